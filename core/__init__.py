@@ -1,0 +1,1 @@
+"""The algorithms: files and arrays in, files and arrays out. Internal."""

@@ -1,0 +1,28 @@
+"""The interface between the text pipeline and a translation engine."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+#: In raw text each protected span reaches the engine as one of these Unicode noncharacters,
+#: numbered from the first within its sentence. In tokenized text they are ordinary characters.
+MARKS = "".join(map(chr, range(0xFDD0, 0xFDF0)))
+
+
+@dataclass(frozen=True, slots=True)
+class Hypothesis:
+    """One candidate translation. `score` ranks it, and higher is better."""
+
+    text: str
+    score: float
+    features: Mapping[str, float]
+
+
+class Engine(Protocol):
+    """Translates sentences. Everything about lines, markup and capitals is the pipeline's job."""
+
+    def fits(self, sentence: str) -> bool:
+        """Whether the sentence is short enough to translate whole."""
+
+    def translate(self, sentences: Sequence[str], nbest: int) -> list[list[Hypothesis]]:
+        """For each sentence, from one to `nbest` hypotheses with distinct texts, best first."""

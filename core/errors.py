@@ -1,0 +1,5 @@
+"""The error that every layer raises for input that it cannot use."""
+
+
+class InputError(ValueError):
+    """A file, argument or setting cannot be used. The message says why, and what to do."""

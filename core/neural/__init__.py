@@ -1,0 +1,1 @@
+"""Neural machine translation in PyTorch."""

@@ -1,0 +1,1 @@
+"""Reading users' text, and the pipeline that wraps every engine."""

@@ -1,0 +1,17 @@
+"""How a corpus writes its text, which a system trained on it must follow."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Convention:
+    """The languages, as normalized BCP 47 tags, and the form of the text.
+
+    With `tokenized`, tokens are what spaces separate, and nothing is masked, split into
+    sentences or recased. With `lowercase`, an engine sees and writes only lower case.
+    """
+
+    source_lang: str
+    target_lang: str
+    tokenized: bool = False
+    lowercase: bool = False

@@ -1,0 +1,1 @@
+"""Tables, job state and the artifact store. Internal."""

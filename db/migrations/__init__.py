@@ -1,0 +1,1 @@
+"""Alembic revisions. `mtfarm.db.database` applies them when it connects."""

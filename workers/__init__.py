@@ -1,0 +1,1 @@
+"""Job kinds, and the processes that run them. Internal."""
