@@ -1,0 +1,26 @@
+"""Sentences in capitals, which engines see in lower case."""
+
+import regex
+
+from mtfarm.core.text.languages import base_language
+
+_DOTLESS_I = {"tr", "az"}
+_CAPITALS = regex.compile(r"\p{Lu}\p{Lu}")
+_OTHER_LETTER = regex.compile(r"[^\P{Ll}ß]|[^\P{Lo}ªº]")
+
+
+def in_capitals(sentence: str) -> bool:
+    """Whether every letter is a capital. An acronym in a Chinese sentence is not that."""
+    return not _OTHER_LETTER.search(sentence) and bool(_CAPITALS.search(sentence))
+
+
+def lower(text: str, lang: str) -> str:
+    if base_language(lang) in _DOTLESS_I:
+        text = text.replace("I", "ı")
+    return text.replace("İ", "i").lower()
+
+
+def upper(text: str, lang: str) -> str:
+    if base_language(lang) in _DOTLESS_I:
+        text = text.replace("i", "İ")
+    return text.upper()

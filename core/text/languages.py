@@ -1,0 +1,45 @@
+"""Language codes as people type them, and how each language writes."""
+
+from functools import lru_cache
+
+import langcodes
+
+from mtfarm.core.errors import InputError
+
+_WITHOUT_SENTENCE_SPACES = {"Hans", "Hant", "Hani", "Jpan", "Hira", "Kana", "Yiii"}
+_WITHOUT_WORD_SPACES = _WITHOUT_SENTENCE_SPACES | {"Thai", "Laoo", "Khmr", "Mymr", "Tibt"}
+
+
+def parse_language(code: str) -> str:
+    """The normalized BCP 47 tag for a code such as `EN`, `deu`, `en-US` or `pt_BR`."""
+    if isinstance(code, str) and code.isascii() and langcodes.tag_is_valid(code.strip()):
+        tag = langcodes.standardize_tag(code.strip())
+        if langcodes.Language.get(tag).language:
+            return tag
+    raise InputError(f"{code!r} is not a language code. Use one such as 'en', 'de' or 'pt-BR'.")
+
+
+def same_language(a: str, b: str) -> bool:
+    """Whether two tags name one language in one script, whatever their regions."""
+    return base_language(a) == base_language(b) and _script(a) == _script(b)
+
+
+@lru_cache(maxsize=1024)
+def base_language(tag: str) -> str:
+    """The language alone: `pt` for `pt-BR`, and `zh` for Mandarin's own code, `cmn`."""
+    return langcodes.Language.get(tag).prefer_macrolanguage().language or "und"
+
+
+def spaces_words(tag: str) -> bool:
+    """Whether the language puts spaces between words. Chinese, Japanese and Thai do not."""
+    return _script(tag) not in _WITHOUT_WORD_SPACES
+
+
+def spaces_sentences(tag: str) -> bool:
+    """Whether it puts spaces between sentences. Thai does; Chinese and Japanese do not."""
+    return _script(tag) not in _WITHOUT_SENTENCE_SPACES
+
+
+@lru_cache(maxsize=1024)
+def _script(tag: str) -> str | None:
+    return langcodes.Language.get(tag).prefer_macrolanguage().maximize().script

@@ -1,0 +1,88 @@
+"""Taking protected spans out of a text, and putting them back.
+
+In a masked text one character, a slot, stands for each span. Slots say only what the sentence
+splitter needs to know. An engine sees them numbered, as the first characters of `MARKS`.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import regex
+
+from mtfarm.core.engine import MARKS
+from mtfarm.core.text.spans import find_spans, parse_tag
+
+ATOM, NUMBER, OPEN, CLOSE, BLOCK = MARKS[:5]
+MARK = re.compile(f"[{MARKS}]")
+
+_BLOCK_TAG = re.compile("p|div|li|[uod]l|d[td]|t[dhr]|table|h[1-6]|title|blockquote|option")
+_LETTER = regex.compile(r"\p{L}")
+_CONTEXT = 12  # How many characters on each side can change where a span starts or ends.
+
+
+@dataclass(frozen=True, slots=True)
+class Masked:
+    """A text with one slot for each of `spans`. Without spans, any character is only text."""
+
+    text: str
+    spans: tuple[str, ...] = ()
+
+    @property
+    def has_words(self) -> bool:
+        return bool(_LETTER.search(self.text))
+
+    def fill(self, fillers: Iterable[str]) -> str:
+        """The text with its slots replaced, in order."""
+        fillers = iter(fillers)
+        return MARK.sub(lambda _: next(fillers), self.text) if self.spans else self.text
+
+    def cut(self, offsets: Iterable[int]) -> Iterator["Masked"]:
+        """The pieces before, between and after these rising offsets."""
+        start = used = 0
+        for end in (*offsets, len(self.text)):
+            text = self.text[start:end]
+            count = len(MARK.findall(text)) if self.spans else 0
+            yield Masked(text, self.spans[used : used + count])
+            start, used = end, used + count
+
+
+def mask(text: str) -> Masked:
+    """Replace each protected span with a slot."""
+    parts, spans, end = [], [], 0
+    for match in find_spans(text):
+        parts += [text[end : match.start()], _slot(match)]
+        spans.append(match[0])
+        end = match.end()
+    return Masked("".join(parts) + text[end:], tuple(spans))
+
+
+def unmask(masked: Masked) -> str:
+    """Put the spans back, with a space wherever one would run into its new neighbour."""
+    if not masked.spans:
+        return masked.text
+    first, *texts = MARK.split(masked.text)
+    parts, before = [first], first[-_CONTEXT:]
+    for span, text, following in zip(masked.spans, texts, (*masked.spans[1:], ""), strict=True):
+        after = (text[:_CONTEXT] + following[:_CONTEXT])[:_CONTEXT]
+        if not _stands("", span, after) and _stands("", span, ""):
+            split = 1 if text.startswith(tuple(".,:;!?")) else 0
+            text = f"{text[:split]} {text[split:]}"
+        if not _stands(before, span, "") and _stands("", span, ""):
+            span = " " + span
+        parts += [span, text]
+        before = (before + span + text)[-_CONTEXT:]
+    return "".join(parts)
+
+
+def _slot(match: regex.Match[str]) -> str:
+    if match.lastgroup == "tag" and (tag := parse_tag(match[0])):
+        name, closes = tag
+        return BLOCK if _BLOCK_TAG.fullmatch(name) else CLOSE if closes else OPEN
+    return NUMBER if match.lastgroup == "number" else ATOM
+
+
+def _stands(before: str, span: str, after: str) -> bool:
+    """Whether a reader would still find exactly this span between these neighbours."""
+    place = len(before), len(before) + len(span)
+    return any(match.span() == place for match in find_spans(before + span + after))

@@ -1,0 +1,124 @@
+"""The pipeline that wraps every engine: mask, split, translate, check, join, unmask.
+
+Whatever the engine does, each line gets a translation of one line, with its protected spans.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mtfarm.core.engine import MARKS, Engine, Hypothesis
+from mtfarm.core.text import casing
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.joining import Option, join
+from mtfarm.core.text.masking import MARK, Masked
+from mtfarm.core.text.repair import is_intact, repair
+from mtfarm.core.text.segments import Sentence, segment, single_spaced
+
+#: How many hypotheses to ask for, in a second call, where the first ones are of no use.
+SECOND_NBEST = 4
+
+_Answer = list[Hypothesis] | Exception
+
+
+@dataclass(frozen=True, slots=True)
+class TranslatedLine:
+    """At least one hypothesis, best first. With a `failure`, the only one is the source."""
+
+    hypotheses: list[Hypothesis]
+    failure: str | None = None
+
+
+def translate_lines(
+    engine: Engine, lines: Sequence[str], convention: Convention, nbest: int = 1
+) -> list[TranslatedLine]:
+    """Translate each line. Raises only if the engine runs out of memory or fails on everything."""
+    lines = [line.replace("\n", " ") for line in lines]
+    segmented = [segment(line, convention, engine.fits) for line in lines]
+    sentences = dict.fromkeys(p for parts in segmented for p in parts if isinstance(p, Sentence))
+    outcomes = _translate(engine, list(sentences), convention, nbest)
+
+    def finish(line: str, parts: list[Sentence | Masked]) -> TranslatedLine:
+        translated: list[Masked | list[Option]] = []
+        for part in parts:
+            outcome = outcomes[part] if isinstance(part, Sentence) else part
+            if isinstance(outcome, str):
+                return TranslatedLine([Hypothesis(line, 0.0, {})], outcome)
+            translated.append(outcome)
+        if not any(isinstance(part, list) for part in translated) and not convention.tokenized:
+            return TranslatedLine([Hypothesis(line, 0.0, {})])
+        return TranslatedLine(join(translated, convention, nbest))
+
+    return [finish(line, parts) for line, parts in zip(lines, segmented, strict=True)]
+
+
+def _translate(
+    engine: Engine, sentences: list[Sentence], convention: Convention, nbest: int
+) -> dict[Sentence, list[Option] | str]:
+    """For each sentence, its options or the reason why it has none."""
+    answers = _ask(engine, sentences, nbest)
+    errors = [answer for answer in answers.values() if isinstance(answer, Exception)]
+    if errors and len(errors) == len(answers):
+        raise errors[0]
+    outcomes: dict[Sentence, list[Option] | str] = {}
+    for sentence in sentences:
+        if isinstance(answer := answers[sentence.text], Exception):
+            outcomes[sentence] = f"The engine failed with {type(answer).__name__}: {answer}"
+        else:
+            outcomes[sentence] = _options(answer, sentence, convention, mend=False)
+
+    unusable = [sentence for sentence in sentences if not outcomes[sentence]]
+    more = _ask(engine, unusable, SECOND_NBEST) if nbest < SECOND_NBEST else {}
+    for sentence in unusable:
+        first, second = answers[sentence.text], more.get(sentence.text, [])
+        outcomes[sentence] = (
+            _options(second, sentence, convention, mend=False)
+            or _options(first, sentence, convention, mend=True)
+            or _options(second, sentence, convention, mend=True)
+            or "The engine gave an empty translation."
+        )
+    return outcomes
+
+
+def _ask(engine: Engine, sentences: list[Sentence], nbest: int) -> dict[str, _Answer]:
+    """Call the engine once. If it raises, bisect to find the texts at fault."""
+
+    def bisect(texts: list[str]) -> dict[str, _Answer]:
+        try:
+            return dict(zip(texts, engine.translate(texts, nbest), strict=True))
+        except Exception as error:
+            if _out_of_memory(error):
+                raise
+            if len(texts) == 1:
+                return {texts[0]: error}
+        middle = len(texts) // 2
+        return bisect(texts[:middle]) | bisect(texts[middle:])
+
+    return bisect(list(dict.fromkeys(s.text for s in sentences))) if sentences else {}
+
+
+def _out_of_memory(error: Exception) -> bool:
+    """PyTorch and CTranslate2 say so only in the words of a `RuntimeError`."""
+    signs = "out of memory", "outofmemory", "allocate memory", "bad_alloc", "alloc_failed"
+    return isinstance(error, MemoryError) or any(sign in repr(error).lower() for sign in signs)
+
+
+def _options(
+    answer: _Answer, sentence: Sentence, convention: Convention, *, mend: bool
+) -> list[Option]:
+    """The hypotheses that are intact, or with `mend` all of them repaired, but no empty one."""
+    options: dict[Masked, Option] = {}
+    for hypothesis in answer if isinstance(answer, list) else []:
+        text = single_spaced(hypothesis.text, convention.tokenized)
+        if convention.tokenized:
+            masked = Masked(text)
+        else:
+            if mend:
+                text = repair(text, sentence)
+            if not (mend or is_intact(text, sentence)) or not MARK.sub("", text).strip():
+                continue
+            if sentence.capitals:
+                text = casing.upper(text, convention.target_lang)
+            masked = Masked(text, tuple(sentence.spans[MARKS.index(m)] for m in MARK.findall(text)))
+        if text:
+            options.setdefault(masked, Option(masked, hypothesis))
+    return list(options.values())

@@ -1,0 +1,116 @@
+"""Dividing a line into the sentences that an engine sees and the layout round them.
+
+Training and translation both go through here, so an engine meets only one form of text.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from mtfarm.core.engine import MARKS
+from mtfarm.core.text import casing
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.masking import BLOCK, CLOSE, OPEN, Masked, mask
+from mtfarm.core.text.sentences import BREAKS, best_cut, sentence_boundaries
+from mtfarm.core.text.spans import pair_tags
+
+_MARKERS = re.compile(
+    r"\s*+(?:(?:[-*+•◦▪‣·–—]|>++|#{1,6}|\[[ xX]\]|\d{1,3}(?:\.\d{1,3})*+[.)]"
+    r"|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,4})\)|[a-h]\.(?!\s\w\.))\s++)*+"
+)
+_SPACES = re.compile(f"[ \n{BREAKS}]{{2,}}|[\n{BREAKS}]")
+_TOKEN_GAP = re.compile("[ \t\n]{2,}|[\t\n]")
+_TAGS = OPEN + CLOSE + BLOCK
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """What an engine sees, the span for each of its marks, and whether it was in capitals."""
+
+    text: str
+    spans: tuple[str, ...]
+    capitals: bool
+
+
+def segment(
+    line: str, convention: Convention, fits: Callable[[str], bool]
+) -> list[Sentence | Masked]:
+    """The line as sentences to translate, and layout to copy, in order."""
+    lang, tokenized = convention.source_lang, convention.tokenized
+
+    def divide(piece: Masked, capitals: bool) -> Iterator[Sentence | Masked]:
+        if not piece.has_words:
+            yield piece
+            return
+        before, body, after = peel(piece)
+        yield before
+        text = ""
+        if len(body.spans) <= len(MARKS):
+            text = engine_form(body.fill(MARKS), lang, convention, capitals)
+        if text and (len(body.text) == 1 or fits(text)):
+            yield Sentence(text, body.spans, capitals)
+        else:
+            for half in body.cut([best_cut(body.text, tokenized)]):
+                yield from divide(half, capitals)
+        yield after
+
+    if tokenized:
+        parts = list(divide(Masked(_TOKEN_GAP.sub(" ", line)), False))
+    else:
+        marker, masked = mask_line(line)
+        parts = [Masked(marker)]
+        for piece in split(masked, lang):
+            parts += divide(piece, casing.in_capitals(piece.text))
+    return [part for part in parts if part.text]
+
+
+def mask_line(line: str) -> tuple[str, Masked]:
+    """The line's indent and list markers, and the rest of it, masked."""
+    marker = match[0] if (match := _MARKERS.match(line)) else ""
+    return marker, mask(line[len(marker) :])
+
+
+def split(masked: Masked, lang: str) -> list[Masked]:
+    """Pieces of at most one sentence each, which together are the whole."""
+    offsets = list(sentence_boundaries(masked.text, lang))
+    return list(masked.cut(offsets)) if offsets else [masked]
+
+
+def peel(piece: Masked) -> tuple[Masked, Masked, Masked]:
+    """Take off whitespace, and the tags that wrap the whole piece or reach outside it."""
+    text = piece.text
+    partners = pair_tags(piece.spans)
+    start, end, first, last = 0, len(text), 0, len(piece.spans) - 1
+    while start < end:
+        opens = first in partners and text[start] in _TAGS
+        closes = last in partners and text[end - 1] in _TAGS
+        if text[start].isspace():
+            start += 1
+        elif text[end - 1].isspace():
+            end -= 1
+        elif opens and closes and partners[first] == last:
+            start, end, first, last = start + 1, end - 1, first + 1, last - 1
+        elif opens and partners[first] is None and text[start] != CLOSE:
+            start, first = start + 1, first + 1
+        elif closes and partners[last] is None and text[end - 1] != OPEN:
+            end, last = end - 1, last - 1
+        else:
+            break
+    return (
+        Masked(text[:start], piece.spans[:first]),
+        Masked(text[start:end], piece.spans[first : last + 1]),
+        Masked(text[end:], piece.spans[last + 1 :]),
+    )
+
+
+def engine_form(text: str, lang: str, convention: Convention, capitals: bool) -> str:
+    """Single spaces, and lower case if the convention or the sentence's capitals call for it."""
+    text = single_spaced(text, convention.tokenized)
+    return casing.lower(text, lang) if capitals or convention.lowercase else text
+
+
+def single_spaced(text: str, tokenized: bool) -> str:
+    """One space for each run of spaces and breaks. No-break spaces stay."""
+    if text.isprintable() and "  " not in text:
+        return text.strip()
+    return (_TOKEN_GAP if tokenized else _SPACES).sub(" ", text).strip()

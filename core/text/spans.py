@@ -1,0 +1,116 @@
+"""Finding the spans that must come through translation unchanged.
+
+Every pattern is possessive and stops at the next character that could start it again, or has a
+bounded length, so a search takes linear time.
+"""
+
+import re
+from collections.abc import Iterator
+
+import regex
+
+from mtfarm.core.engine import MARKS
+
+#: The scripts that put no spaces between words, as the inside of a character class.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+
+# Letters without case are left out, since Chinese or Korean words touch a number or an address.
+_WORD = r"\p{Lu}\p{Ll}\p{N}_"
+_URL_CHAR = rf"""[^\s\p{{C}}<>"`()\[\].,;:!?'*|«»“”‘’…\u3000-\u303f\uff00-\uffef{UNSPACED}]"""
+_BRACES = r"\{[^{}]*+\}"
+for _ in range(4):
+    _BRACES = rf"\{{(?:[^{{}}]++|{_BRACES})*+\}}"
+
+_KINDS = {
+    "code": [
+        r"```[^`]++```",
+        r"``(?:[^`]|`(?!`))++(?<!\s)``",
+        r"(?::[a-zA-Z][\w.+-]{0,30}+){1,3}:`[^`]++`",  # A reST role.
+        rf"(?<![`{_WORD}])`[^`\s][^`]*+(?<!\s)`_{{0,2}}",
+        r"<(?P<element>code|kbd|script|style)(?:\s[^<>]*+)?>[^<]*+</(?P=element)>",
+        r"<(?:!--|![A-Z\[]|[?%])[^<>]*+>",
+    ],
+    "address": [
+        rf"(?:(?<![a-zA-Z])[a-zA-Z]{{2,12}}+://|(?<![{_WORD}.])(?i:www\.|mailto:))"
+        rf"(?:[.,;:!?'*]*+(?:{_URL_CHAR}|\([^\s()<>]*+\)|\[\w*+\]|(?<=[/=])[{UNSPACED}]++))++",
+        rf"(?<![{_WORD}.+-])[{_WORD}.+-]{{1,64}}+@[{_WORD}-]++(?:\.[{_WORD}-]++)++",
+        rf"(?<![{_WORD}])[A-Z]:(?:\\[\w$~-]++(?:\.\w++)*+)++",
+    ],
+    "tag": [
+        r"</?\w[\w:.-]*+(?:\s++(?:checked|controls|disabled|hidden|open|required|selected))*+"
+        r"""(?:(?=\s[^<>=]*+=)(?:"[^"<]*+"|'[^'<]*+'|[^<>])++|\s*+/?)>""",
+        r"\[(?=[^\[\]]*+\]\([^\s()\[\]]*+\))",  # The two ends of a Markdown link.
+        r"\]\([^\s()\[\]]*+\)",
+    ],
+    "entity": [r"&(?:[a-zA-Z][a-zA-Z0-9]{1,30}+|#\d{1,7}+|#[xX][0-9a-fA-F]{1,6}+);"],
+    "placeholder": [
+        rf"(?=\$\{{|\{{[{{%#]|\{{\s*+\w++\s*+,\s*+(?:plural|select|number|date|time))\$?{_BRACES}",
+        r"[%#]?\{[\w.\[\]-]*+(?:![rsa])?(?::(?:[^{}]|\{\w*+\})*+)?\}",
+        rf"(?<![{_WORD}])\$(?:[a-zA-Z_][a-zA-Z0-9_]*+|\(\w++\))",
+        r"%[A-Z_][A-Z0-9_]++%",
+        r"(?:%\([\w.-]++\)|%\d++\$|(?<!\d)%)[-+#]?(?:\d++|\*)?(?:\.(?:\d++|\*))?"
+        r"(?:(?:hh|ll|[hlLzjt])[diouxXf]|[a-zA-Z@])",
+        r"%%|(?<!\d)%\d{1,2}+(?![.,]?\d)",
+        r"\\[nrt]",
+    ],
+    "symbol": [
+        r"\|{3,}+",
+        r"(?:[\d#*]\ufe0f?\u20e3|[\p{Extended_Pictographic}\p{Regional_Indicator}]"
+        r"[\p{Emoji_Modifier}\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*+)++",
+        rf"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff\ufffe\uffff▁￭￨{MARKS}]++",
+    ],
+    "number": [
+        rf"(?<![{_WORD}]|\d[.,:/])\d++(?:[.,:/]\d++|[\xa0\u202f]\d{{3}}(?!\d))*+(?![{_WORD}])",
+        r"(?<![a-zA-Z\d])(?=[a-zA-Z\d]{0,64}?\d{5})[a-zA-Z\d]++",  # A serial number.
+    ],
+}
+_SPAN = regex.compile(
+    "|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in _KINDS.items())
+)
+# Most sentences have nothing that a span needs, and this is far quicker to rule out.
+_HINT = re.compile(r"""[^\w ,.;!?'"()’“”„«»¿¡–—。，、-]|\d|[wW]{3}\.""")
+
+_TAG = re.compile(r"<(/?)(\w[\w:.-]*+)(?:[^<]*[^/<])?>")
+_VOID = {"br", "hr", "img", "input", "link", "meta", "wbr", "unk"}
+
+
+def find_spans(text: str) -> Iterator[regex.Match[str]]:
+    """The protected spans, in order. Each match's `lastgroup` is its kind."""
+    return _SPAN.finditer(text) if _HINT.search(text) else iter(())
+
+
+def parse_tag(span: str) -> tuple[str, bool] | None:
+    """The name of a tag that opens or closes something, and whether it closes."""
+    if span[0] in "[]":
+        return "[", span[0] == "]"
+    if (tag := _TAG.fullmatch(span)) and tag[2].lower() not in _VOID:
+        return tag[2].lower(), bool(tag[1])
+    return None
+
+
+def pair_tags(spans: tuple[str, ...]) -> dict[int, int | None]:
+    """For the index of each tag, its partner's, or None if the partner is outside these spans.
+
+    A tag that is alone inside a pair, as in `<b>Dear <name></b>`, is a placeholder and left out.
+    """
+    partners: dict[int, int | None] = {}
+    pending: list[int] = []
+    opened: dict[str, list[int]] = {}
+    for index, span in enumerate(spans):
+        if not (tag := parse_tag(span)):
+            continue
+        name, closes = tag
+        starts = opened.setdefault(name, [])
+        while starts and starts[-1] not in partners:
+            starts.pop()
+        if closes and starts:
+            start = starts.pop()
+            while (inner := pending.pop()) != start:
+                del partners[inner]
+            partners[start], partners[index] = index, start
+        else:
+            partners[index] = None
+            pending.append(index)
+            if not closes:
+                starts.append(index)
+    return partners

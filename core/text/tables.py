@@ -1,0 +1,204 @@
+"""Sentence pairs from TSV and CSV files.
+
+Two kinds of file share the suffix `.tsv`. Spreadsheets quote cells as in CSV, while MT people
+join two lines with a tab, and their quote marks are text. The whole file says which it is, so
+it is read twice. Whatever stays ambiguous is an error.
+"""
+
+import csv
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.text import compression
+from mtfarm.core.text.headers import header_columns
+from mtfarm.core.text.languages import parse_language
+from mtfarm.core.text.reading import MAX_LINE_CHARS, read_lines
+
+_DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma"}
+_SAMPLE_ROWS = 200
+_CR = "\ud800"  # Stands in for a lone CR, at which `csv` would end the row. No text holds it.
+_LETTER = re.compile(r"[^\W\d]")
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    line: int
+    cells: list[str]
+    raw: str
+
+    @property
+    def filled(self) -> int:
+        return sum(1 for cell in self.cells if cell.strip())
+
+
+class _QuoteError(InputError):
+    pass
+
+
+def read_pairs(
+    path: str | os.PathLike[str], langs: tuple[str, str], encoding: str | None = None
+) -> Iterator[tuple[str, str]]:
+    """Stream a table's (source, target) pairs, without its header and its empty rows."""
+    path = Path(path).expanduser()
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise InputError(f"{path} is a pipe, and a table is read twice. Save it as a file.")
+    table = _Table(path, (parse_language(langs[0]), parse_language(langs[1])), encoding)
+    delimiter = table.delimiter()
+    quoted = delimiter != "\t" or table.is_csv or table.quotes_cells()
+    return table.pairs(table.rows(delimiter, quoted), delimiter)
+
+
+@dataclass(frozen=True)
+class _Table:
+    path: Path
+    langs: tuple[str, str]
+    encoding: str | None
+
+    @property
+    def is_csv(self) -> bool:
+        suffixes = [s for s in map(str.lower, self.path.suffixes) if s not in compression.SUFFIXES]
+        return suffixes[-1:] == [".csv"]
+
+    def at(self, line: int) -> str:
+        return f"{self.path}, line {line:,}"
+
+    def rows(self, delimiter: str, quoted: bool) -> Iterator[_Row]:
+        """The rows that are not empty, without the `sep=;` that Excel may put first."""
+        lines = read_lines(self.path, self.encoding)
+        if quoted:
+            rows = self._quoted_rows(lines, delimiter)
+        else:
+            rows = (_Row(n, line.split(delimiter), line) for n, line in enumerate(lines, 1))
+        for row in rows:
+            if any(map(str.strip, row.cells)) and (row.line, row.raw) != (1, f"sep={delimiter}"):
+                yield row
+
+    def _quoted_rows(self, lines: Iterable[str], delimiter: str) -> Iterator[_Row]:
+        raw: list[str] = []
+
+        def feed() -> Iterator[str]:
+            for line in lines:
+                raw.append(line)
+                yield line.replace("\r", _CR) + "\n"
+
+        start, padded = 1, delimiter != "\t"
+        try:
+            for cells in csv.reader(
+                feed(), delimiter=delimiter, skipinitialspace=padded, strict=True
+            ):
+                yield _Row(start, [cell.replace(_CR, "\r") for cell in cells], "\n".join(raw))
+                start += len(raw)
+                raw.clear()
+        except csv.Error:
+            raise _QuoteError(
+                f"{self.at(start)}: a quote mark opens a cell and does not close it. Put the "
+                'whole cell in quotes, and write each quote mark inside it twice ("").'
+            ) from None
+
+    def delimiter(self) -> str:
+        """The one that a header uses, or else the one that gives the first rows two columns."""
+        samples = {delimiter: self._sample(delimiter) for delimiter in _DELIMITERS}
+        for delimiter, rows in samples.items():
+            if self._header(rows):
+                return delimiter
+        if not self.is_csv:
+            return "\t"
+        shares = {
+            delimiter: sum(len(row.cells) > 1 and row.filled <= 2 for row in rows) / len(rows)
+            for delimiter, rows in samples.items()
+            if rows
+        }
+        best = [delimiter for delimiter in shares if shares[delimiter] == max(shares.values())]
+        if best == [";", ","] and shares[";"] == 1:
+            raise InputError(
+                f"{self.at(samples[';'][0].line)}: either semicolons or commas could separate "
+                f"the columns. Start the file with a header, such as {';'.join(self.langs)}"
+            )
+        return best[0] if any(shares.values()) else ","
+
+    def _sample(self, delimiter: str) -> list[_Row]:
+        rows: list[_Row] = []
+        with suppress(_QuoteError):
+            rows.extend(islice(self.rows(delimiter, quoted=True), _SAMPLE_ROWS))
+        return rows
+
+    def _header(self, rows: list[_Row]) -> tuple[_Row, tuple[int, int]] | None:
+        """The header and its two columns. Only titles, of one cell each, may stand above it."""
+        row = next((row for row in rows if row.filled > 1), None)
+        if row and (columns := header_columns(row.cells, self.langs, self.at(row.line))):
+            return row, columns
+        return None
+
+    def quotes_cells(self) -> bool:
+        """Whether quote marks round the cells of a tab-separated file are CSV's, and not text."""
+        escaped = wrapped = rows = 0  # The first line of each kind, and a count.
+        plain = plain_comma = needless = False
+        try:
+            for rows, row in enumerate(self.rows("\t", quoted=True), 1):
+                for cell in filter(None, row.cells):
+                    if '"' not in row.raw or '"' + cell.replace('"', '""') + '"' not in row.raw:
+                        if '"' in cell:
+                            raise _QuoteError(f"{self.at(row.line)}: a quote mark is bare.")
+                        plain = plain or (rows > 1 and bool(_LETTER.search(cell)))
+                        plain_comma = plain_comma or "," in cell
+                    elif "\t" in cell and ("\n" in cell or len(row.cells) == 1):
+                        raise _QuoteError(f"{self.at(row.line)}: quotes span several cells.")
+                    elif re.search('["\t\n]', cell):
+                        escaped = escaped or row.line
+                    else:
+                        wrapped = wrapped or row.line
+                        needless = needless or not re.search("[,;]", cell)
+        except _QuoteError as error:
+            if escaped:
+                raise InputError(
+                    f"{error} Line {escaped:,} is quoted as a spreadsheet does it, so this is "
+                    "ambiguous. Quote both alike, or give the two sides as two files."
+                ) from None
+            return False
+        if escaped or (wrapped and not plain and rows > 1):
+            return True
+        if not wrapped or plain_comma or (needless and plain):  # No spreadsheet writes these.
+            return False
+        raise InputError(
+            f"{self.at(wrapped)}: the quote marks round a cell may be text or a spreadsheet's. "
+            "If they are a spreadsheet's, name the file .csv. If they are text, give the two "
+            "sides as two files."
+        )
+
+    def pairs(self, rows: Iterator[_Row], delimiter: str) -> Iterator[tuple[str, str]]:
+        sample = list(islice(rows, _SAMPLE_ROWS))
+        header, (source, target) = self._header(sample) or (_Row(0, [], ""), (0, 1))
+        width = max((i + 1 for i, cell in enumerate(header.cells) if cell.strip()), default=2)
+        for row in chain(sample, rows):
+            cells = row.cells
+            if row.line <= header.line or cells == header.cells:
+                continue
+            if len(cells) <= max(source, target) or any(map(str.strip, cells[width:])):
+                raise self._width_error(row, width, delimiter)
+            pair = cells[source].replace("\n", " "), cells[target].replace("\n", " ")
+            if len(row.raw) > MAX_LINE_CHARS:
+                raise InputError(
+                    f"{self.at(row.line)} starts a row that is longer than the limit of "
+                    f"{MAX_LINE_CHARS:,} characters. Split it."
+                )
+            yield pair
+
+    def _width_error(self, row: _Row, width: int, delimiter: str) -> InputError:
+        name = _DELIMITERS[delimiter]
+        if len(row.cells) > width:
+            remedy = (
+                f"If a {name} is part of the text, quote its cell. If there are more columns, "
+                f"start the file with a header that names each, {' and '.join(self.langs)} too."
+            )
+        else:
+            remedy = f"Each row needs a source and a target, with a {name} between them."
+            if delimiter == "\t" and not self.is_csv:
+                remedy += " If commas or semicolons separate them, name the file .csv."
+        columns = f"{len(row.cells)} column{'s' * (len(row.cells) > 1)}"
+        return InputError(f"{self.at(row.line)} has {columns}, not {width}. {remedy}")

@@ -1,0 +1,117 @@
+"""Training pairs in the form that the pipeline gives an engine, and expects back from it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import regex
+
+from mtfarm.core.engine import MARKS
+from mtfarm.core.text.casing import in_capitals
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.masking import MARK, Masked
+from mtfarm.core.text.segments import engine_form, mask_line, peel, split
+from mtfarm.core.text.spans import UNSPACED
+
+#: A pair with more words than this on a side is left out.
+MAX_WORDS = 400
+
+_CHARS_A_WORD = 20  # No text counts as fewer words than its length over this.
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
+
+
+def training_pairs(
+    pairs: Iterable[tuple[str, str]], convention: Convention, counts: Counter[str]
+) -> Iterator[tuple[str, str]]:
+    """Mask, split and recase the pairs, and count those left out as `empty` or `too_long`."""
+    for source, target in pairs:
+        if not source.strip() or not target.strip():
+            counts["empty"] += 1
+        elif _too_long(source) or _too_long(target):
+            counts["too_long"] += 1
+        elif convention.tokenized:
+            yield _engine_forms(source, target, convention, False, False)
+        else:
+            yield from _raw_pairs(mask_line(source)[1], mask_line(target)[1], convention, counts)
+
+
+def _too_long(text: str) -> bool:
+    """In a script without spaces, two characters count as a word."""
+    if len(text) <= MAX_WORDS:
+        return False
+    words = len(text.split()) + len(_UNSPACED.findall(text)) // 2
+    return max(words, len(text) / _CHARS_A_WORD) > MAX_WORDS
+
+
+def _raw_pairs(
+    source: Masked, target: Masked, convention: Convention, counts: Counter[str]
+) -> Iterator[tuple[str, str]]:
+    if not source.has_words or not target.text.strip():  # No engine is asked for such a line.
+        counts["empty"] += 1
+        return
+    sentences = [(peel(s)[1], peel(t)[1]) for s, t in _sentence_pairs(source, target, convention)]
+    if any(_shared(s, t) > len(MARKS) for s, t in sentences):
+        counts["too_long"] += 1
+        return
+    forms = []
+    for s, t in sentences:
+        capitals = in_capitals(s.text)
+        both = capitals and in_capitals(t.text)
+        forms.append(_engine_forms(*_with_marks(s, t), convention, capitals, both))
+    if all(map(all, forms)):
+        yield from forms
+    else:
+        counts["empty"] += 1
+
+
+def _sentence_pairs(
+    source: Masked, target: Masked, convention: Convention
+) -> list[tuple[Masked, Masked]]:
+    """Sentence by sentence if the counts, the lengths and the spans agree, and otherwise whole."""
+    sources = [piece for piece in split(source, convention.source_lang) if piece.has_words]
+    targets = [piece for piece in split(target, convention.target_lang) if piece.has_words]
+    if len(sources) != len(targets):
+        return [(source, target)]
+    pairs = list(zip(sources, targets, strict=True))
+    if len(pairs) == 1:
+        return pairs
+    ratio = len(target.text) / len(source.text)
+    plausible = all(
+        0.6 < (len(t.text) + 10) / (len(s.text) * ratio + 10) < 1 / 0.6 for s, t in pairs
+    )
+    together = _shared(_spans_of(sources), _spans_of(targets))
+    if plausible and sum(_shared(s, t) for s, t in pairs) == together:
+        return pairs
+    return [(source, target)]
+
+
+def _spans_of(pieces: list[Masked]) -> Masked:
+    return Masked("", tuple(span for piece in pieces for span in piece.spans))
+
+
+def _shared(source: Masked, target: Masked) -> int:
+    return (Counter(source.spans) & Counter(target.spans)).total() if source.spans else 0
+
+
+def _with_marks(source: Masked, target: Masked) -> tuple[str, str]:
+    """Give the spans on both sides matching marks. The others go back in as text."""
+    if not source.spans and not target.spans:
+        return source.text, target.text
+    # A mark in the user's own text, left there, would pass for one of ours.
+    sources, targets = ([MARK.sub("", span) for span in side.spans] for side in (source, target))
+    unmatched: list[str | None] = list(target.spans)
+    marks = iter(MARKS)
+    for i, span in enumerate(source.spans):
+        if span in unmatched:
+            j = unmatched.index(span)
+            sources[i] = targets[j] = next(marks)
+            unmatched[j] = None
+    return source.fill(sources), target.fill(targets)
+
+
+def _engine_forms(
+    source: str, target: str, convention: Convention, source_capitals: bool, target_capitals: bool
+) -> tuple[str, str]:
+    return (
+        engine_form(source, convention.source_lang, convention, source_capitals),
+        engine_form(target, convention.target_lang, convention, target_capitals),
+    )
