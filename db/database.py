@@ -1,0 +1,102 @@
+"""Connections, the one lock on the job graph, and bringing the schema up to date."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from mtfarm.core.errors import InputError
+
+#: The newest revision in `migrations/versions`. Alembic loads only when the database differs.
+REVISION = "0001"
+
+_BEGIN = {
+    "sqlite": "BEGIN IMMEDIATE",
+    # A process that freezes with the lock loses its connection, so it cannot stall the farm.
+    "postgresql": "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'; "
+    "SELECT pg_advisory_xact_lock(7886755)",
+}
+
+
+class Database:
+    """SQLite or PostgreSQL, which behave alike here.
+
+    SQLite keeps its rollback journal, because its write-ahead log is unsafe on NFS.
+    """
+
+    def __init__(self, url: str) -> None:
+        self.engine = _create_engine(url)
+        self._writer = threading.Lock()  # spares this process's threads SQLite's slow polling
+        try:
+            self._migrate()
+        except sa.exc.DatabaseError as error:
+            reason = str(error.orig).strip().splitlines()[0]
+            raise InputError(f"Cannot open the database {self}: {reason}") from None
+
+    def __str__(self) -> str:
+        return self.engine.url.set(query={}).render_as_string(hide_password=True)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def execute(self, statement: sa.Executable, **values: Any) -> list[sa.Row[*tuple[Any, ...]]]:
+        """Run one statement, atomic by itself, and return its rows."""
+        with self.engine.connect() as connection:
+            result = connection.execute(statement, values)
+            return list(result) if result.returns_rows else []
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        """A transaction that excludes every other, so two changes to the graph never interleave."""
+        with self._writer, self.engine.connect() as connection:
+            connection.exec_driver_sql(_BEGIN[self.engine.dialect.name])
+            yield connection
+            connection.commit()
+
+    def _migrate(self) -> None:
+        with self.engine.connect() as connection:
+            if _revision(connection) == REVISION:
+                return
+        from alembic import command
+        from alembic.config import Config
+
+        with self.transaction() as connection:
+            if (found := _revision(connection)) > REVISION:
+                raise InputError(
+                    f"The database {self} has schema {found}, and this mtfarm knows only "
+                    f"{REVISION}. Upgrade mtfarm."
+                )
+            config = Config(attributes={"connection": connection})
+            scripts = Path(__file__).with_name("migrations")
+            config.set_main_option("script_location", str(scripts).replace("%", "%%"))
+            command.upgrade(config, "head")
+
+
+def _revision(connection: sa.Connection) -> str:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return ""
+    return connection.scalar(sa.text("SELECT version_num FROM alembic_version")) or ""
+
+
+def _create_engine(address: str) -> sa.Engine:
+    try:
+        url = sa.make_url(address)
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unknown")
+    options: dict[str, Any]
+    if url.get_backend_name() == "sqlite":
+        options = {"timeout": 600}
+    elif url.get_backend_name() in ("postgres", "postgresql"):
+        url = url.set(drivername="postgresql+psycopg")
+        options = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
+    else:
+        raise InputError("MTFARM_DB must look like postgresql://user:password@host/database.")
+    engine = sa.create_engine(
+        url, isolation_level="AUTOCOMMIT", connect_args=options, max_overflow=-1
+    )
+    if engine.dialect.name == "sqlite":
+        sa.event.listen(engine, "connect", lambda link, _: link.execute("PRAGMA foreign_keys = 1"))
+    return engine

@@ -1,0 +1,257 @@
+"""The job graph, and how a change to one job spreads through it.
+
+Demand flows down, from requests to inputs: it wakes jobs, sets their priority, and cancels those
+that nothing needs. Outcomes flow up: a result readies the jobs that waited for it, and a failure
+ends them. Every change happens inside `Database.transaction`, one at a time.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypedDict
+
+import sqlalchemy as sa
+
+from mtfarm.db import catalog
+from mtfarm.db.database import Database
+from mtfarm.db.sql import Now, among
+from mtfarm.db.store import Store, digest_of
+from mtfarm.db.tables import (
+    CANCELLED,
+    DONE,
+    DORMANT,
+    LIVE,
+    READY,
+    STALE,
+    UNFINISHED,
+    WAITING,
+    edges,
+    jobs,
+    requests,
+)
+
+
+class Spec(TypedDict):
+    """A job to record. All but `inputs` are columns of its row."""
+
+    id: str
+    kind: str
+    version: int
+    params: dict[str, Any]
+    queue: str
+    subject: str
+    product: str | None
+    traits: dict[str, Any]
+    inputs: list[str]
+
+
+#: Joins a job to the edges that it waits on: its follower's once it has one, else its inputs'.
+WAITS_ON = (edges.c.job_id == jobs.c.id) & (
+    jobs.c.follower_id.is_(None) | (jobs.c.follower_id == edges.c.input_id)
+)
+
+# These run for every job, so they are built once.
+_JOB: sa.BindParameter[str] = sa.bindparam("job")
+_STORE_RESULT = (
+    jobs.update()
+    .where(jobs.c.id == _JOB)
+    .values(status=DONE, progress=1, note="", checkpoint=None, error=None, finished_at=Now())
+    .values(digest=sa.func.coalesce(jobs.c.digest, sa.bindparam("new_digest")))
+    .returning(jobs.c.digest, jobs.c.product, jobs.c.params)
+)
+_FULFIL_REQUESTS = (
+    requests.update()
+    .where(requests.c.job_id == _JOB, requests.c.status == LIVE)
+    .values(status=DONE)
+)
+_UNBLOCK = (
+    jobs.update()
+    .where(jobs.c.id.in_(sa.select(edges.c.job_id).where(edges.c.input_id == _JOB)))
+    .where(jobs.c.status == WAITING, sa.func.coalesce(jobs.c.follower_id, _JOB) == _JOB)
+    .values(blockers=jobs.c.blockers - 1)
+    .returning(jobs.c.id, jobs.c.blockers, jobs.c.follower_id)
+)
+
+
+class Graph:
+    """The graph, within one transaction."""
+
+    def __init__(self, connection: sa.Connection, store: Store) -> None:
+        self.connection = connection
+        self._store = store
+
+    def add(self, specs: Sequence[Spec]) -> None:
+        """Record the jobs that are new. They stay dormant until something needs them."""
+        known = self._ids(sa.select(jobs.c.id).where(among(jobs.c.id, (s["id"] for s in specs))))
+        new = [spec for spec in specs if spec["id"] not in known]
+        rows = [{key: value for key, value in spec.items() if key != "inputs"} for spec in new]
+        links = [{"job_id": spec["id"], "input_id": i} for spec in new for i in spec["inputs"]]
+        if rows:
+            self.connection.execute(jobs.insert().values(status=STALE), rows)
+        if links:
+            self.connection.execute(edges.insert(), links)
+
+    def need(self, ids: Collection[str], priority: int) -> None:
+        """Have these jobs run at this priority or higher, with all that they lack.
+
+        The descent stops at finished jobs whose bytes exist.
+        """
+        unsettled: set[str] = set()
+        columns = sa.select(jobs.c.id, jobs.c.status, jobs.c.priority, jobs.c.result)
+        while ids:
+            rows = self.connection.execute(columns.where(among(jobs.c.id, ids))).all()
+            lost = {r.id for r in rows if r.status == DONE and not self._store.holds(r.result)}
+            woken = lost | {r.id for r in rows if r.status in DORMANT}
+            raised = {r.id for r in rows if r.status in UNFINISHED and r.priority < priority}
+            self._set(woken, status=WAITING, failures=0, losses=0, error=None, cause_id=None)
+            self._set(woken | raised, priority=priority, finished_at=None)
+            unsettled |= woken | self._dependents(lost)
+            ids = self._inputs(woken | raised)
+        self._recount(unsettled)
+
+    def reconsider(self, ids: Collection[str]) -> None:
+        """Demand for these jobs has fallen: lower their priority, or cancel them."""
+        while ids:
+            asked = sa.select(requests.c.job_id, requests.c.priority).where(
+                among(requests.c.job_id, ids), requests.c.status == LIVE
+            )
+            needed = sa.select(edges.c.input_id, jobs.c.priority).where(
+                among(edges.c.input_id, ids), WAITS_ON, jobs.c.status.in_(UNFINISHED)
+            )
+            demand: dict[str, int] = {}
+            for job_id, priority in self.connection.execute(asked.union_all(needed)):
+                demand[job_id] = max(priority, demand.get(job_id, priority))
+            changed = [i for i, old in self._priorities(ids).items() if demand.get(i) != old]
+            self._set(set(changed) - set(demand), status=CANCELLED, finished_at=Now())
+            for priority in set(demand.values()):
+                self._set([i for i in changed if demand.get(i) == priority], priority=priority)
+            ids = self._inputs(changed)
+
+    def complete(self, job_id: str, result: Any, stats: dict[str, Any]) -> None:
+        """Give a job its result, which is also the result of every job that it follows."""
+        digest = digest_of(result)
+        values = {"result": result, "stats": stats, "new_digest": digest}
+        pending = [job_id]
+        while pending:
+            job_id = pending.pop()
+            job = self.connection.execute(_STORE_RESULT, {"job": job_id, **values}).one()
+            self.connection.execute(_FULFIL_REQUESTS, {"job": job_id})
+            if job.product:
+                catalog.record(self.connection, job_id, job.product, job.params, result, stats)
+            if job.digest != digest:
+                self._set([job_id], digest=digest)
+                self._outdate_dependents(job_id)
+                continue
+            free = [r for r in self.connection.execute(_UNBLOCK, {"job": job_id}) if not r.blockers]
+            self._make_ready([row.id for row in free if not row.follower_id])
+            pending += [row.id for row in free if row.follower_id]
+
+    def follow(self, job_id: str, specs: Sequence[Spec], follower_id: str) -> None:
+        """End a job's own work: its result will be the follower's."""
+        self.add(specs)
+        if follower_id not in self._inputs([job_id]):
+            self.connection.execute(edges.insert().values(job_id=job_id, input_id=follower_id))
+        self._set([job_id], follower_id=follower_id, checkpoint=None)
+        self.requeue(job_id)
+
+    def requeue(self, job_id: str, delay: float = 0) -> None:
+        """Put a job that was running back in line, behind any input that must be made again."""
+        self._set([job_id], status=WAITING)
+        self.need(self._inputs([job_id]), self._priorities([job_id])[job_id])
+        self._recount([job_id], delay)
+
+    def abort(self, job_id: str, status: str) -> None:
+        """End a job as failed or cancelled, and with it every job that waits for it."""
+        ended: set[str] = set()
+        level = set(self._priorities([job_id]))
+        while level:
+            self._set(level, status=status, cause_id=job_id, finished_at=Now())
+            ended |= level
+            level = set(self._priorities(self._dependents(level)))
+        live = among(requests.c.job_id, ended), requests.c.status == LIVE
+        self.connection.execute(requests.update().where(*live).values(status=status))
+        self.reconsider(self._inputs(ended))
+
+    def _outdate_dependents(self, job_id: str) -> None:
+        """A lost result came out differently the second time: discard what was built on the first.
+
+        A job that only passed the result on, from its follower, keeps that follower.
+        """
+        outdated: set[str] = set()
+        level = {job_id}
+        while level:
+            users = sa.select(edges.c.job_id).where(among(edges.c.input_id, level))
+            level = self._ids(users) - outdated
+            outdated |= level
+        wanted = self._priorities(outdated)
+        replanned = self._ids(
+            sa.select(jobs.c.id).where(
+                among(edges.c.input_id, outdated | {job_id}),
+                edges.c.job_id == jobs.c.id,
+                jobs.c.follower_id != edges.c.input_id,
+            )
+        )
+        follower = sa.select(jobs.c.follower_id).where(jobs.c.id == edges.c.job_id)
+        self.connection.execute(
+            edges.delete().where(
+                among(edges.c.job_id, replanned), edges.c.input_id == follower.scalar_subquery()
+            )
+        )
+        self._set(replanned, follower_id=None)
+        self._set(outdated, status=STALE, checkpoint=None, digest=None)
+        for priority in set(wanted.values()):
+            self.need([i for i in wanted if wanted[i] == priority], priority)
+
+    def _recount(self, ids: Collection[str], delay: float = 0) -> None:
+        """Count what each of these jobs waits for, and move on those that wait for nothing."""
+        if not ids:
+            return
+        other = jobs.alias()
+        unfinished = sa.select(sa.func.count()).where(
+            WAITS_ON, edges.c.input_id == other.c.id, other.c.status != DONE
+        )
+        rows = self.connection.execute(
+            jobs.update()
+            .where(among(jobs.c.id, ids), jobs.c.status.in_([WAITING, READY]))
+            .values(status=WAITING, blockers=unfinished.correlate(jobs).scalar_subquery())
+            .returning(jobs.c.id, jobs.c.blockers, jobs.c.follower_id)
+        )
+        free = [row for row in rows if not row.blockers]
+        self._make_ready([row.id for row in free if not row.follower_id], delay)
+        for row in free:
+            if row.follower_id:
+                outcome = sa.select(jobs.c.result, jobs.c.stats).where(jobs.c.id == row.follower_id)
+                self.complete(row.id, *self.connection.execute(outcome).one())
+
+    def _make_ready(self, ids: Collection[str], delay: float = 0) -> None:
+        if ids:
+            self._set(ids, status=READY, ready_at=Now() + delay, published_at=None)
+
+    def _inputs(self, ids: Collection[str]) -> set[str]:
+        if not ids:
+            return set()
+        return self._ids(sa.select(edges.c.input_id).where(among(jobs.c.id, ids), WAITS_ON))
+
+    def _dependents(self, ids: Collection[str]) -> set[str]:
+        if not ids:
+            return set()
+        return self._ids(sa.select(jobs.c.id).where(among(edges.c.input_id, ids), WAITS_ON))
+
+    def _priorities(self, ids: Iterable[str]) -> dict[str, int]:
+        """Those of the jobs that are unfinished, with their priorities."""
+        query = sa.select(jobs.c.id, jobs.c.priority).where(
+            among(jobs.c.id, ids), jobs.c.status.in_(UNFINISHED)
+        )
+        return {row.id: row.priority for row in self.connection.execute(query)}
+
+    def _ids(self, query: sa.Select[Any]) -> set[str]:
+        return set(self.connection.scalars(query))
+
+    def _set(self, ids: Collection[str], **values: Any) -> None:
+        if ids:
+            self.connection.execute(jobs.update().where(among(jobs.c.id, ids)).values(**values))
+
+
+@contextmanager
+def changing(database: Database, store: Store) -> Iterator[Graph]:
+    with database.transaction() as connection:
+        yield Graph(connection, store)

@@ -1,0 +1,82 @@
+"""What clients ask of the graph. Jobs are shared; each request belongs to one call."""
+
+import os
+import socket
+from typing import Any
+
+import sqlalchemy as sa
+
+from mtfarm.core.errors import InputError
+from mtfarm.db.database import Database
+from mtfarm.db.graph import Graph
+from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, WITHDRAWN, jobs, requests
+
+#: The shortest start of an id that stands for the whole.
+MIN_PREFIX = 4
+
+
+def submit(graph: Graph, job_id: str, name: str | None = None, priority: int = 0) -> int:
+    """Ask for a recorded job, reviving it if it has failed or was cancelled. Returns the request."""
+    graph.need([job_id], priority)
+    done = sa.select(jobs.c.status).where(jobs.c.id == job_id).scalar_subquery() == DONE
+    request = requests.insert().values(
+        job_id=job_id,
+        name=name,
+        priority=priority,
+        status=sa.case((done, DONE), else_=LIVE),
+        client=f"{socket.gethostname()}:{os.getpid()}",
+    )
+    return int(graph.connection.execute(request.returning(requests.c.id)).scalar_one())
+
+
+def withdraw(graph: Graph, request_id: int) -> None:
+    """Take back one request. Its jobs stop unless another needs them."""
+    update = requests.update().where(requests.c.id == request_id, requests.c.status == LIVE)
+    rows = graph.connection.scalars(update.values(status=WITHDRAWN).returning(requests.c.job_id))
+    graph.reconsider(rows.all())
+
+
+def retry(graph: Graph, job_id: str) -> list[str]:
+    """Ask again for a job, and for all that its first cause ended. Returns the jobs asked for.
+
+    The requests are reopened, so they keep their names, priorities and order.
+    """
+    cause = sa.select(jobs.c.cause_id).where(jobs.c.id == job_id).scalar_subquery()
+    ended = sa.select(jobs.c.id).where(jobs.c.cause_id == cause, jobs.c.status != DONE)
+    reopened = graph.connection.execute(
+        requests.update()
+        .where(requests.c.job_id.in_(ended), requests.c.status.in_([FAILED, CANCELLED]))
+        .values(status=LIVE)
+        .returning(requests.c.job_id, requests.c.priority)
+    ).all()
+    for request in reopened:
+        graph.need([request.job_id], request.priority)
+    if job_id not in {request.job_id for request in reopened}:
+        last = graph.connection.execute(_latest(requests.c.job_id == job_id)).first()
+        submit(graph, job_id, *((last.name, last.priority) if last else ()))
+    return list({job_id: None} | {request.job_id: None for request in reopened})
+
+
+def resolve(database: Database, name_or_id: str, *, newest: bool = False) -> tuple[str, Any]:
+    """The job that a name or the start of an id stands for, and its last request, if it has one.
+
+    A name stands for its last success, or for its last request while it has none or with `newest`.
+    """
+    named = requests.c.name == name_or_id
+    for condition in [named] if newest else [named & (requests.c.status == DONE), named]:
+        if found := database.execute(_latest(condition)):
+            return found[0].job_id, found[0]
+    # Ids are hexadecimal, so those with this start sort below the start and a "g".
+    matches = sa.select(jobs.c.id).where(jobs.c.id >= name_or_id, jobs.c.id < name_or_id + "g")
+    ids = [row.id for row in database.execute(matches.limit(2)) if row.id.startswith(name_or_id)]
+    if not ids or len(name_or_id) < MIN_PREFIX:
+        raise InputError(f"Nothing has the name or id {name_or_id!r}. `mtfarm status` lists them.")
+    if len(ids) > 1:
+        raise InputError(f"Several ids start with {name_or_id!r}. Give more of the id.")
+    found = database.execute(_latest(requests.c.job_id == ids[0], requests.c.status == LIVE))
+    found = found or database.execute(_latest(requests.c.job_id == ids[0]))
+    return ids[0], found[0] if found else None
+
+
+def _latest(*conditions: sa.ColumnElement[bool]) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(requests).where(*conditions).order_by(requests.c.id.desc()).limit(1)

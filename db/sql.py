@@ -1,0 +1,58 @@
+"""The few pieces of SQL that differ between SQLite and PostgreSQL."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+
+class Now(FunctionElement[float]):
+    """The database's clock, in seconds since 1970. No worker's clock is ever trusted."""
+
+    type = sa.Double()
+    inherit_cache = True
+
+
+@compiles(Now, "postgresql")
+def _now_in_postgresql(element: Now, compiler: SQLCompiler, **options: Any) -> str:
+    return "date_part('epoch', clock_timestamp())"
+
+
+@compiles(Now, "sqlite")
+def _now_in_sqlite(element: Now, compiler: SQLCompiler, **options: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400)"
+
+
+class _Elements(FunctionElement[str]):
+    inherit_cache = True
+
+
+@compiles(_Elements, "postgresql")
+def _elements_in_postgresql(element: _Elements, compiler: SQLCompiler, **options: Any) -> str:
+    return f"(SELECT unnest({compiler.process(element.clauses, **options)}))"
+
+
+@compiles(_Elements, "sqlite")
+def _elements_in_sqlite(element: _Elements, compiler: SQLCompiler, **options: Any) -> str:
+    return f"(SELECT value FROM json_each({compiler.process(element.clauses, **options)}))"
+
+
+_ID_LIST = sa.JSON().with_variant(sa.ARRAY(sa.Text), "postgresql")
+
+
+def among(column: sa.ColumnElement[str], ids: Iterable[str]) -> sa.ColumnElement[bool]:
+    """`column IN ids` with one parameter, since both databases limit how many there may be."""
+    return column.bool_op("IN")(_Elements(sa.literal(list(ids), _ID_LIST)))
+
+
+class Prose(sa.TypeDecorator[str]):
+    """Text from anywhere. NUL and lone surrogates, which PostgreSQL refuses, are spelled out."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and value.replace("\0", r"\0").encode(errors="backslashreplace").decode()

@@ -1,0 +1,111 @@
+"""What people ask about jobs: where one stands, what it came from, and what the farm is doing."""
+
+from collections.abc import Collection
+from graphlib import TopologicalSorter
+from typing import Any
+
+import sqlalchemy as sa
+
+from mtfarm.db.database import Database
+from mtfarm.db.graph import WAITS_ON
+from mtfarm.db.sql import Now, among
+from mtfarm.db.tables import DONE, LIVE, READY, RUNNING, UNFINISHED, WAITING, edges, jobs, requests
+
+#: To its owner, a job that has handed its work to a follower is still running.
+_STATUS = sa.case(
+    ((jobs.c.status == WAITING) & jobs.c.follower_id.is_not(None), RUNNING), else_=jobs.c.status
+).label("status")
+_SECONDS = (sa.func.coalesce(jobs.c.finished_at, Now()) - jobs.c.started_at).label("seconds")
+_SUMMARY = (*jobs.c["id", "kind", "subject"], _STATUS, _SECONDS, jobs.c.worker)
+
+
+def job(database: Database, job_id: str) -> Any:
+    return database.execute(sa.select(jobs).where(jobs.c.id == job_id))[0]
+
+
+def status(database: Database, job_id: str) -> str:
+    return str(database.execute(sa.select(_STATUS).where(jobs.c.id == job_id))[0].status)
+
+
+def outcomes(database: Database, ids: Collection[str]) -> dict[str, Any]:
+    """The result and stats of those of the jobs that are done."""
+    query = sa.select(jobs.c.id, jobs.c.result, jobs.c.stats).where(
+        among(jobs.c.id, ids), jobs.c.status == DONE
+    )
+    return {row.id: [row.result, row.stats] for row in database.execute(query)}
+
+
+def request_status(database: Database, request_id: int) -> str:
+    return str(database.execute(sa.select(requests.c.status).filter_by(id=request_id))[0].status)
+
+
+def lineage(database: Database, job_id: str) -> list[dict[str, Any]]:
+    """A job and all that it came from, each after its inputs."""
+    found = sa.select(jobs.c.id).where(jobs.c.id == job_id).cte(recursive=True)
+    found = found.union(sa.select(edges.c.input_id).where(edges.c.job_id == found.c.id))
+    query = sa.select(*_SUMMARY, jobs.c.version, jobs.c.params, jobs.c.attempt)
+    rows = database.execute(query.join(found, found.c.id == jobs.c.id))
+    steps = {row.id: row._asdict() | {"inputs": []} for row in rows}
+    for edge in database.execute(sa.select(edges).where(among(edges.c.job_id, steps))):
+        if edge.input_id in steps:  # else it was recorded between the two queries
+            steps[edge.job_id]["inputs"].append(edge.input_id)
+    order = TopologicalSorter({key: step["inputs"] for key, step in steps.items()})
+    return [steps[key] for key in order.static_order()]
+
+
+def logs(database: Database, ids: Collection[str]) -> dict[str, str]:
+    query = sa.select(jobs.c.id, jobs.c.log).where(among(jobs.c.id, ids), jobs.c.log != "")
+    return {row.id: row.log for row in database.execute(query)}
+
+
+def stages(database: Database, job_id: str) -> list[Any]:
+    """The work that a job still waits for, with sibling shards as one row."""
+    found = sa.select(jobs.c.id).where(jobs.c.id == job_id).cte(recursive=True)
+    found = found.union(
+        sa.select(edges.c.input_id).where(
+            jobs.c.id == found.c.id, jobs.c.status == WAITING, WAITS_ON
+        )
+    )
+    running = sa.func.count().filter(jobs.c.status == RUNNING)
+    ready = sa.func.count().filter(jobs.c.status == READY)
+    query = (
+        sa.select(
+            *jobs.c["kind", "subject", "queue"],
+            sa.func.count().label("jobs"),
+            sa.func.count().filter(jobs.c.status == DONE).label("done"),
+            running.label("running"),
+            sa.func.avg(jobs.c.progress).label("progress"),
+            sa.func.max(jobs.c.note).label("note"),
+        )
+        .join(found, found.c.id == jobs.c.id)
+        .group_by(*jobs.c["kind", "subject", "queue"])
+        .having(running + ready > 0)
+    )
+    return database.execute(query.order_by(sa.func.min(jobs.c.created_at)))
+
+
+def recent_requests(database: Database, limit: int | None) -> list[Any]:
+    """The last request for each job and name: the live ones first, then the latest."""
+    last = sa.select(sa.func.max(requests.c.id)).group_by(requests.c.job_id, requests.c.name)
+    cause = jobs.alias()
+    query = (
+        sa.select(*_SUMMARY, requests.c.name, jobs.c.priority, cause.c.error)
+        .add_columns(requests.c.id.label("request"))
+        .join_from(requests, jobs)
+        .outerjoin(cause, cause.c.id == jobs.c.cause_id)
+        .where(requests.c.id.in_(last))
+        .order_by((requests.c.status == LIVE).desc(), requests.c.id.desc())
+    )
+    return sorted(database.execute(query.limit(limit)), key=lambda row: row.request)
+
+
+def running(database: Database) -> list[Any]:
+    query = sa.select(*_SUMMARY, *jobs.c["queue", "attempt", "progress", "note"])
+    return database.execute(query.where(jobs.c.status == RUNNING).order_by(jobs.c.started_at))
+
+
+def queues(database: Database) -> list[Any]:
+    """How many unfinished jobs each queue has in each status."""
+    query = sa.select(jobs.c.queue, jobs.c.status, sa.func.count().label("jobs"))
+    query = query.where(jobs.c.status.in_(UNFINISHED))
+    return database.execute(query.group_by(jobs.c.queue, jobs.c.status))
