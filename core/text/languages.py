@@ -14,7 +14,7 @@ def parse_language(code: str) -> str:
     """The normalized BCP 47 tag for a code such as `EN`, `deu`, `en-US` or `pt_BR`."""
     if isinstance(code, str) and code.isascii() and langcodes.tag_is_valid(code.strip()):
         tag = langcodes.standardize_tag(code.strip())
-        if langcodes.Language.get(tag).language:
+        if (langcodes.Language.get(tag).language or "").isalpha():
             return tag
     raise InputError(f"{code!r} is not a language code. Use one such as 'en', 'de' or 'pt-BR'.")
 

@@ -13,7 +13,7 @@ import regex
 from mtfarm.core.engine import MARKS
 from mtfarm.core.text.spans import find_spans, parse_tag
 
-ATOM, NUMBER, OPEN, CLOSE, BLOCK = MARKS[:5]
+ATOM, NUMBER, OPEN, CLOSE, BLOCK = tuple(MARKS[:5])
 MARK = re.compile(f"[{MARKS}]")
 
 _BLOCK_TAG = re.compile("p|div|li|[uod]l|d[td]|t[dhr]|table|h[1-6]|title|blockquote|option")
@@ -61,14 +61,19 @@ def unmask(masked: Masked) -> str:
     """Put the spans back, with a space wherever one would run into its new neighbour."""
     if not masked.spans:
         return masked.text
+    plain = masked.fill(masked.spans)
+    found = {match.span() for match in find_spans(plain)}
     first, *texts = MARK.split(masked.text)
-    parts, before = [first], first[-_CONTEXT:]
-    for span, text, following in zip(masked.spans, texts, (*masked.spans[1:], ""), strict=True):
-        after = (text[:_CONTEXT] + following[:_CONTEXT])[:_CONTEXT]
-        if not _stands("", span, after) and _stands("", span, ""):
+    parts, start = [first], len(first)
+    before = first[-_CONTEXT:]
+    for span, text in zip(masked.spans, texts, strict=True):
+        end = start + len(span)
+        lost = (start, end) not in found and _stands("", span, "")
+        start = end + len(text)
+        if lost and not _stands("", span, plain[end : end + _CONTEXT]):
             split = 1 if text.startswith(tuple(".,:;!?")) else 0
             text = f"{text[:split]} {text[split:]}"
-        if not _stands(before, span, "") and _stands("", span, ""):
+        if lost and not _stands(before, span, ""):
             span = " " + span
         parts += [span, text]
         before = (before + span + text)[-_CONTEXT:]

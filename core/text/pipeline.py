@@ -5,6 +5,7 @@ Whatever the engine does, each line gets a translation of one line, with its pro
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from mtfarm.core.engine import MARKS, Engine, Hypothesis
 from mtfarm.core.text import casing
@@ -33,7 +34,7 @@ def translate_lines(
 ) -> list[TranslatedLine]:
     """Translate each line. Raises only if the engine runs out of memory or fails on everything."""
     lines = [line.replace("\n", " ") for line in lines]
-    segmented = [segment(line, convention, engine.fits) for line in lines]
+    segmented = [segment(line, convention, partial(_fits, engine)) for line in lines]
     sentences = dict.fromkeys(p for parts in segmented for p in parts if isinstance(p, Sentence))
     outcomes = _translate(engine, list(sentences), convention, nbest)
 
@@ -49,6 +50,13 @@ def translate_lines(
         return TranslatedLine(join(translated, convention, nbest))
 
     return [finish(line, parts) for line, parts in zip(lines, segmented, strict=True)]
+
+
+def _fits(engine: Engine, text: str) -> bool:
+    try:
+        return engine.fits(text)
+    except Exception:  # Left to `translate`, where a failure costs only its own line.
+        return True
 
 
 def _translate(

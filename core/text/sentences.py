@@ -14,7 +14,7 @@ from mtfarm.core.text.masking import ATOM, BLOCK, CLOSE, NUMBER, OPEN
 #: Whitespace that lays a line out. It always ends a sentence, and stays in its place.
 BREAKS = "\t\v\f\r\x85\u2028\u2029"
 
-_SHARED = "dr prof st mr mrs ms jr sr vs etc ca cf fig vol no nr inc ltd co corp al pp tel"
+_SHARED = "dr prof st mr mrs ms jr sr vs etc ca cf fig vol nr inc ltd co corp al pp tel"
 _ABBREVIATIONS = {
     lang: frozenset(f"{_SHARED} {words}".split())
     for lang, words in {
@@ -23,8 +23,8 @@ _ABBREVIATIONS = {
         "de": "bzw usw vgl ggf evtl inkl exkl zzgl bspw sog str hr fr abs abb mio mrd dipl ing "
         "med geb gem bzgl hl max min tsd kap",
         "es": "sra srta sres dra ud uds lic ing av avda pág núm ej ee uu dña sta art aprox",
-        "fr": "mm mme mlle mgr me ste av bd env ex chap art",
-        "it": "sig dott ing avv on ecc pag art es",
+        "fr": "mm mme mlle mgr ste av bd env ex chap art",
+        "it": "sig dott ing avv ecc pag art es",
         "nl": "dhr mevr mw ir drs ing bijv blz enz",
         "pt": "sra dra eng av pág ex exmo exma art",
         "pl": "np tzw ul im inż mgr tj św godz",
@@ -70,10 +70,9 @@ def sentence_boundaries(text: str, lang: str) -> Iterator[int]:
 def best_cut(text: str, tokenized: bool) -> int:
     """The clause, word or character boundary nearest the middle of two or more characters."""
     size = len(text)
-    space = regex.compile(" ") if tokenized else _SPACE
-    for pattern, margin in (_CLAUSE, size // 6), (space, 0), (_CHARACTER, 0):
+    for pattern, margin in (_CLAUSE, size // 6), (_SPACE, 0), (_CHARACTER, 0):
         ends = [match.end() for match in pattern.finditer(text)]
-        if tokenized and pattern is _CLAUSE:
+        if tokenized and pattern is not _CHARACTER:
             ends = [end for end in ends if text[end - 1] == " "]
         if ends := [end for end in ends if margin < end < size - margin]:
             return min(ends, key=lambda end: abs(2 * end - size))

@@ -55,6 +55,7 @@ _KINDS = {
     ],
     "symbol": [
         r"\|{3,}+",
+        r"\x1b\[[\d;]*+m",  # A terminal's colour.
         r"(?:[\d#*]\ufe0f?\u20e3|[\p{Extended_Pictographic}\p{Regional_Indicator}]"
         r"[\p{Emoji_Modifier}\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*+)++",
         rf"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff\ufffe\uffff▁￭￨{MARKS}]++",

@@ -22,6 +22,7 @@ from mtfarm.core.text.reading import MAX_LINE_CHARS, read_lines
 
 _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma"}
 _SAMPLE_ROWS = 200
+_TITLE_ROWS = 5
 _CR = "\ud800"  # Stands in for a lone CR, at which `csv` would end the row. No text holds it.
 _LETTER = re.compile(r"[^\W\d]")
 
@@ -105,9 +106,10 @@ class _Table:
         """The one that a header uses, or else the one that gives the first rows two columns."""
         samples = {delimiter: self._sample(delimiter) for delimiter in _DELIMITERS}
         for delimiter, rows in samples.items():
-            if self._header(rows):
+            divides = 2 * sum(len(row.cells) > 1 for row in rows) >= len(rows)
+            if divides and (self._header(rows) or (delimiter == "\t" and not self.is_csv)):
                 return delimiter
-        if not self.is_csv:
+        if not self.is_csv:  # A text with a comma in each line is not a table.
             return "\t"
         shares = {
             delimiter: sum(len(row.cells) > 1 and row.filled <= 2 for row in rows) / len(rows)
@@ -130,22 +132,25 @@ class _Table:
 
     def _header(self, rows: list[_Row]) -> tuple[_Row, tuple[int, int]] | None:
         """The header and its two columns. Only titles, of one cell each, may stand above it."""
-        row = next((row for row in rows if row.filled > 1), None)
+        row = next((row for row in rows[: _TITLE_ROWS + 1] if row.filled > 1), None)
         if row and (columns := header_columns(row.cells, self.langs, self.at(row.line))):
             return row, columns
         return None
 
     def quotes_cells(self) -> bool:
         """Whether quote marks round the cells of a tab-separated file are CSV's, and not text."""
-        escaped = wrapped = rows = 0  # The first line of each kind, and a count.
-        plain = plain_comma = needless = False
+        escaped = wrapped = 0  # The first line with a cell that only CSV explains, or just quoted.
+        plain = plain_comma = False  # Some cell has words, or a comma, and no quotes.
+        needless = False  # Some cell is quoted although it holds no delimiter.
+        rows = 0
         try:
             for rows, row in enumerate(self.rows("\t", quoted=True), 1):
                 for cell in filter(None, row.cells):
                     if '"' not in row.raw or '"' + cell.replace('"', '""') + '"' not in row.raw:
                         if '"' in cell:
                             raise _QuoteError(f"{self.at(row.line)}: a quote mark is bare.")
-                        plain = plain or (rows > 1 and bool(_LETTER.search(cell)))
+                        if _LETTER.search(cell) and not (rows == 1 and self._header([row])):
+                            plain = True
                         plain_comma = plain_comma or "," in cell
                     elif "\t" in cell and ("\n" in cell or len(row.cells) == 1):
                         raise _QuoteError(f"{self.at(row.line)}: quotes span several cells.")

@@ -49,7 +49,7 @@ def _raw_pairs(
         counts["empty"] += 1
         return
     sentences = [(peel(s)[1], peel(t)[1]) for s, t in _sentence_pairs(source, target, convention)]
-    if any(_shared(s, t) > len(MARKS) for s, t in sentences):
+    if any(_shared([s], [t]) > len(MARKS) for s, t in sentences):
         counts["too_long"] += 1
         return
     forms = []
@@ -78,18 +78,20 @@ def _sentence_pairs(
     plausible = all(
         0.6 < (len(t.text) + 10) / (len(s.text) * ratio + 10) < 1 / 0.6 for s, t in pairs
     )
-    together = _shared(_spans_of(sources), _spans_of(targets))
-    if plausible and sum(_shared(s, t) for s, t in pairs) == together:
+    together = _shared(sources, targets)
+    if plausible and sum(_shared([s], [t]) for s, t in pairs) == together:
         return pairs
     return [(source, target)]
 
 
-def _spans_of(pieces: list[Masked]) -> Masked:
-    return Masked("", tuple(span for piece in pieces for span in piece.spans))
-
-
-def _shared(source: Masked, target: Masked) -> int:
-    return (Counter(source.spans) & Counter(target.spans)).total() if source.spans else 0
+def _shared(sources: list[Masked], targets: list[Masked]) -> int:
+    """How many spans the two sides have in common."""
+    if not any(piece.spans for piece in sources):
+        return 0
+    ours, theirs = (
+        Counter(s for piece in side for s in piece.spans) for side in (sources, targets)
+    )
+    return (ours & theirs).total()
 
 
 def _with_marks(source: Masked, target: Masked) -> tuple[str, str]:

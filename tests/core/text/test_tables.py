@@ -1,0 +1,121 @@
+import csv
+import io
+
+import pytest
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.tables import read_pairs
+
+PAIRS = [("Hello", "Hallo"), ('"Yes," he said; no', "„Ja“, sagte er"), ("Alone", ""), ("a", "b")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, suffix=".tsv", langs=("en", "de")):
+        path = tmp_path / f"pairs{suffix}"
+        path.write_bytes(text.encode())
+        return list(read_pairs(path, langs))
+
+    return read
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("header", [[], [("en", "de")]])
+@pytest.mark.parametrize(("delimiter", "suffix"), [("\t", ".tsv"), (",", ".csv"), (";", ".CSV")])
+def test_spreadsheets(read, delimiter, suffix, header, quoting):
+    text = io.StringIO()
+    rows = [(*row, "", "") for row in [*header, *PAIRS[:2], ("", ""), *PAIRS[2:]]]
+    csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([*rows, ()])
+    assert read(text.getvalue(), suffix) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        PAIRS,
+        [('"Open', '"Offen'), ('shut"', 'zu"')],
+        [('"Open', "Offen"), ('shut"', "zu")],
+        [('"Open', 'Offen"')],
+        [('"Hello"', '"Hallo"'), ("Bye", "Tschüs")],
+        [('"Yes, sir"', '"Ja, Herr"'), ("No, sir", "Nein, Herr")],
+        [("Bye", "Tschüs"), ('"Hello"', '"Hallo"')],
+        [("a\rb", "c\0d")],
+    ],
+)
+def test_quote_marks_in_bare_lines_are_text(read, pairs):
+    assert read("".join(f"{source}\t{target}\n" for source, target in pairs)) == pairs
+
+
+def test_a_break_in_a_cell_becomes_a_space(read):
+    assert read('"one\r\ntwo"\t"a\rb"\n') == [("one two", "a\rb")]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "EN\tDE",
+        "en_US\tde-DE",
+        "eng\tdeu",
+        "English\tGerman",
+        "Englisch\tDeutsch",
+        "English (US)\tGerman (de-DE)",
+        "Source text\tTarget text",
+        "src\ttgt",
+        "Source (en)\tTarget (German)",
+        "text_en\ttext_de",
+        "My glossary\n\nen\tde",
+    ],
+)
+def test_headers(read, header):
+    assert read(f"{header}\nHello\tHallo\n") == [("Hello", "Hallo")]
+    assert read("\t".join(header.split("\n")[-1].split("\t")[::-1]) + "\nJa\tYes") == [
+        ("Yes", "Ja")
+    ]
+
+
+def test_a_header_picks_among_columns_and_may_repeat(read):
+    text = "id\tde\ten-GB\ten-US\tnote\n1\tFarbe\tcolour\tcolor\n"
+    assert read(text * 2, langs=("en-US", "de")) == [("color", "Farbe")] * 2
+
+
+def test_text_is_not_searched_for_a_header(read):
+    assert read("Hi,Hallo\nBye,Tschüs\nen;de;x,y\n", ".csv")[2] == ("en;de;x", "y")
+    assert read("Hi\tHallo\nJa; nein\tYes; no\n")[1] == ("Ja; nein", "Yes; no")
+
+
+def test_excel_names_its_separator(read):
+    assert read("sep=;\na,b;c\n", ".csv") == [("a,b", "c")]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "no\tno",
+        "no\tnein",
+        "Source\tQuelle",
+        "German\tDeutsch",
+        "English\tEnglisch",
+        "the\tdie",
+    ],
+)
+def test_first_pairs_that_are_no_header(read, line):
+    assert read(line) == [tuple(line.split("\t"))]
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix", "message"),
+    [
+        ("a\tb\nc\n", ".tsv", "line 2 has 1 column, not 2"),
+        ("a\tb\n\nc\td\te\n", ".tsv", "line 3 has 3 columns, not 2"),
+        ("Well, hello\n", ".txt", "line 1 has 1 column.*name the file .csv"),
+        ("fr\tde\nOui\tJa\n", ".tsv", "line 1 looks like a header for fr, de"),
+        ("French\tItalian\nOui\tSì\n", ".tsv", "line 1 looks like a header for fr, it"),
+        ("a,b;c\n", ".csv", "line 1: either semicolons or commas"),
+        ('a,b\n"c,d\ne,f\n', ".csv", "line 2: a quote mark opens"),
+        ('a\tb\n"Yes, sir"\tJa\n', ".tsv", "line 2: the quote marks .* may be text"),
+        ('"a ""b"""\tc\n"d" e\tf\n', ".tsv", "line 2: .* Line 1 is quoted"),
+    ],
+)
+def test_what_is_ambiguous_is_named(read, text, suffix, message):
+    with pytest.raises(InputError, match=message):
+        read(text, suffix)
