@@ -65,9 +65,10 @@ _KINDS = {
         r"(?<![a-zA-Z\d])(?=[a-zA-Z\d]{0,64}?\d{5})[a-zA-Z\d]++",  # A serial number.
     ],
 }
-_SPAN = regex.compile(
-    "|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in _KINDS.items())
-)
+# Passes over plain words and spaces without trying each pattern. "ℹ" is both letter and emoji.
+_START = r"(?=[^\p{L} ]|ℹ|(?<![a-zA-Z])[\p{Lu}\p{Ll}]{1,64}+[\d:@._+-])"
+_ANY = "|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in _KINDS.items())
+_SPAN = regex.compile(f"{_START}(?:{_ANY})")
 # Most sentences have nothing that a span needs, and this is far quicker to rule out.
 _HINT = re.compile(r"""[^\w ,.;!?'"()’“”„«»¿¡–—。，、-]|\d|[wW]{3}\.""")
 
