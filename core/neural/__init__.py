@@ -1,1 +1,1 @@
-"""Neural machine translation in PyTorch."""
+"""Neural machine translation: `data.prepare`, `planning.plan`, `training.train`, then `engine`."""

@@ -95,6 +95,7 @@ class Recipe:
     minutes: float | None
     patience: int | None
     validate_every: int
+    dev_tokens: int
     warmup: int
     batch_tokens: int
     learning_rate: float
@@ -105,7 +106,7 @@ class Recipe:
     def __post_init__(self) -> None:
         _check_choice("arch", self.arch, ARCHITECTURES)
         _check_choice("size", self.size, SIZES)
-        for name in ("updates", "validate_every", "warmup", "batch_tokens"):
+        for name in ("updates", "validate_every", "dev_tokens", "warmup", "batch_tokens"):
             _check_integer(self, name, 1, 10**9)
         _check_number(self, "minutes", 0.01, 10**6, optional=True)
         _check_integer(self, "patience", 1, 1000, optional=True)

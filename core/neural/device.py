@@ -1,0 +1,46 @@
+"""Where a network runs, and in what precision."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def device_name(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
+
+
+@functools.cache
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware computes in bfloat16. Where it is emulated, float32 is faster."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    features: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
+def mixed_precision(device: torch.device, *, enabled: bool = True) -> torch.autocast:
+    """Matrix products in bfloat16 where the hardware has it. Weights stay in float32."""
+    if enabled and has_bfloat16(device):
+        return torch.autocast(device.type, torch.bfloat16)
+    return torch.autocast(device.type, enabled=False)
+
+
+def use_threads(threads: int) -> None:
+    if threads != torch.get_num_threads():
+        torch.set_num_threads(threads)
+
+
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Treat vanishing numbers as zero. A CPU can be a hundred times slower on them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)

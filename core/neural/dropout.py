@@ -1,0 +1,33 @@
+"""Dropout (Srivastava et al. 2014), without a random number for each unit.
+
+On a CPU those numbers cost more than the layer that they mask. So one long mask is drawn
+once, and each call takes a stretch of it from a random offset.
+"""
+
+import functools
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+_LONGEST = 1 << 21
+
+
+class Dropout(nn.Module):
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or not self.rate:
+            return x
+        if x.is_cuda or x.numel() > _LONGEST:
+            return F.dropout(x, self.rate)
+        offset = int(torch.randint(_LONGEST, ()))
+        return x * _mask(self.rate)[offset : offset + x.numel()].view(x.shape)
+
+
+@functools.lru_cache(maxsize=2)
+def _mask(rate: float) -> Tensor:
+    noise = torch.rand(2 * _LONGEST, generator=torch.Generator().manual_seed(0))
+    return (noise >= rate) / (1 - rate)

@@ -1,0 +1,122 @@
+"""A neural model as a translation engine and as a scorer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from mtfarm.core.engine import Hypothesis
+from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.neural.batches import pad, token_batches
+from mtfarm.core.neural.device import best_device, mixed_precision, use_threads
+from mtfarm.core.neural.model import Model
+from mtfarm.core.neural.search import Finished, beam_search
+from mtfarm.core.neural.settings import SearchSettings
+
+#: Source pieces × beam in one batch of the search, and pieces in one batch of scoring.
+SEARCH_TOKENS = {"cpu": 10_000, "cuda": 60_000}
+SCORING_TOKENS = {"cpu": 1_000, "cuda": 8_000}
+
+
+class NeuralEngine:
+    """A loaded model, which may serve many jobs."""
+
+    def __init__(self, folder: Path, device: torch.device | None = None) -> None:
+        self.model = Model.load(folder, device or best_device())
+
+    def using(self, search: SearchSettings, host: Host) -> "Translator":
+        return Translator(self.model, search, host)
+
+    def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
+        return self.using(SearchSettings(), Host()).score(sources, targets)
+
+
+@dataclass(frozen=True)
+class Translator:
+    """An `Engine`. A CPU computes in float32, and a GPU in bfloat16 if it has that.
+
+    The features are "nmt", the natural log probability, and the counts "pieces" and "words".
+    """
+
+    model: Model
+    search: SearchSettings
+    host: Host
+
+    def fits(self, sentence: str) -> bool:
+        return len(self.model.vocabulary.encode(sentence)) <= self.model.config.max_source_pieces
+
+    def translate(self, sentences: Sequence[str], nbest: int) -> list[list[Hypothesis]]:
+        vocabulary, device = self.model.vocabulary, self.model.device
+        search = replace(self.search, beam=max(self.search.beam, nbest))
+        sources = [vocabulary.encode(sentence) for sentence in sentences]
+        results: list[list[Hypothesis]] = [[] for _ in sentences]
+        # However short its source, a hypothesis takes a row of logits.
+        lengths = [max(len(source), 8) for source in sources]
+        for batch in self._batches(lengths, lengths, SEARCH_TOKENS[device.type] // search.beam):
+            with self._precision():
+                found = beam_search(
+                    self.model.network,
+                    pad([sources[n] for n in batch], device),
+                    torch.tensor([3 * len(sources[n]) + 10 for n in batch], device=device),
+                    search,
+                    banned=vocabulary.banned,
+                    copied=vocabulary.copied,
+                    poll=self._poll,
+                )
+            for n, hypotheses in zip(batch, found, strict=True):
+                results[n] = self._distinct(hypotheses, nbest) or [self._copy(sentences[n])]
+        return results
+
+    @torch.no_grad()
+    def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
+        """log p(target | source) for each pair."""
+        encode, device = self.model.vocabulary.encode, self.model.device
+        pairs = [(encode(s), encode(t)) for s, t in zip(sources, targets, strict=True)]
+        scores = np.zeros(len(pairs))
+        lengths = [len(s) for s, _ in pairs], [len(t) for _, t in pairs]
+        for batch in self._batches(*lengths, SCORING_TOKENS[device.type]):
+            source, target = (pad([pairs[n][side] for n in batch], device) for side in (0, 1))
+            with self._precision():
+                scores[batch] = self.model.network.score(source, target).tolist()
+        return list(map(float, scores))
+
+    def _batches(self, source: list[int], target: list[int], tokens: int) -> Iterator[list[int]]:
+        done, total = 0, sum(source)
+        for batch in token_batches(np.array(source), np.array(target), tokens):
+            self._poll()
+            yield batch.tolist()
+            done += sum(source[n] for n in batch)
+            self.host.progress(done, total)
+
+    def _poll(self) -> None:
+        if self.host.stopping:
+            raise Interrupted
+        use_threads(self.host.threads)
+
+    def _precision(self) -> torch.autocast:
+        return mixed_precision(self.model.device, enabled=self.model.device.type == "cuda")
+
+    def _distinct(self, found: list[Finished], nbest: int) -> list[Hypothesis]:
+        """The best way to each text that is not blank. Different pieces can spell one text."""
+        best: dict[str, Hypothesis] = {}
+        for finished in found:
+            text = self.model.vocabulary.decode(finished.ids).strip()
+            if text and text not in best:
+                best[text] = _hypothesis(text, finished)
+            if len(best) == nbest:
+                break
+        return list(best.values())
+
+    def _copy(self, sentence: str) -> Hypothesis:
+        """The source itself, for when the model has written nothing but spaces."""
+        ids = self.model.vocabulary.encode(sentence)
+        (total,) = replace(self, host=Host()).score([sentence], [sentence])
+        score = total / len(ids) ** self.search.length_penalty
+        return _hypothesis(sentence, Finished(ids, total, score))
+
+
+def _hypothesis(text: str, finished: Finished) -> Hypothesis:
+    counts = {"pieces": float(len(finished.ids)), "words": float(len(text.split()))}
+    return Hypothesis(text, finished.score, {"nmt": finished.log_probability, **counts})

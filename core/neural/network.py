@@ -1,0 +1,73 @@
+"""The encoder-decoder interface, on which training, search and scoring are written once.
+
+In shapes, B is sentences, K hypotheses for each, S source length, T target length, d the
+width and V the vocabulary.
+"""
+
+from abc import ABC, abstractmethod
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mtfarm.core.neural.dropout import Dropout
+from mtfarm.core.neural.loss import cross_entropy
+from mtfarm.core.neural.vocabulary import PAD, START
+
+#: What the encoder made of each sentence, in tensors of [B, …]. All its hypotheses share it.
+Memory = list[Tensor]
+
+#: What the decoder remembers of each hypothesis, in tensors of [B·K, …].
+State = list[Tensor]
+
+
+class EncoderDecoder(nn.Module, ABC):
+    """p(y | x) = ∏ᵢ softmax(E tᵢ)[yᵢ], where the decoder makes tᵢ from x and y₁ … yᵢ₋₁.
+
+    One matrix E embeds both languages and is the output layer (Press and Wolf 2017).
+    """
+
+    def __init__(self, pieces: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.width = width
+        self.embedding = nn.Embedding(pieces, width)
+        self.dropout = Dropout(dropout)
+        nn.init.normal_(self.embedding.weight, std=0.5 * width**-0.5)
+
+    @abstractmethod
+    def encode(self, source: Tensor) -> Memory:
+        """Read the padded `source` [B, S]."""
+
+    @abstractmethod
+    def decode(self, memory: Memory, previous: Tensor) -> Tensor:
+        """Every tᵢ [B, T, d], given every yᵢ₋₁ [B, T]."""
+
+    @abstractmethod
+    def start(self, memory: Memory) -> State:
+        """The state of each sentence's one empty hypothesis."""
+
+    @abstractmethod
+    def step(self, memory: Memory, state: State, previous: Tensor) -> tuple[Tensor, State]:
+        """The next tᵢ [B, K, d] and state, given each hypothesis's yᵢ₋₁ [B, K]."""
+
+    def embed(self, ids: Tensor) -> Tensor:
+        embedded: Tensor = self.embedding(ids) * self.width**0.5
+        return embedded
+
+    def log_probabilities(self, hidden: Tensor) -> Tensor:
+        """log p over the vocabulary, […, V] in float32, from tᵢ […, d]."""
+        return F.linear(hidden, self.embedding.weight).float().log_softmax(-1)
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        """Every tᵢ [B, T, d] when the decoder is fed `target` [B, T]."""
+        return self.decode(self.encode(source), F.pad(target[:, :-1], (1, 0), value=START))
+
+    def loss(self, source: Tensor, target: Tensor, smoothing: float) -> Tensor:
+        """The label-smoothed cross-entropy, summed over the target's pieces."""
+        real = target != PAD
+        hidden = self(source, target)[real]
+        return cross_entropy(hidden, self.embedding.weight, target[real], smoothing)
+
+    def score(self, source: Tensor, target: Tensor) -> Tensor:
+        """log p(target | source) [B]."""
+        log_p = self.log_probabilities(self(source, target)).gather(2, target[..., None])
+        return log_p[..., 0].masked_fill(target == PAD, 0).sum(1)

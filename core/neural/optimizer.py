@@ -1,0 +1,90 @@
+"""Muon (Jordan et al. 2024) for the hidden matrices, and Adam for the other weights.
+
+Muon replaces a matrix's momentum by the nearest orthogonal matrix, so that each direction
+learns at the same speed. Scaled to the size of Adam's updates (Liu et al. 2025), it shares
+Adam's learning rate and decoupled weight decay. PyTorch's own Muon always computes in bfloat16,
+which is very slow on a CPU without it.
+"""
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor, nn
+
+from mtfarm.core.neural.device import has_bfloat16
+
+MOMENTUM = 0.9
+BETAS = (0.9, 0.98)
+WEIGHT_DECAY = 0.1
+MUON = True
+ADAM_SCALE = 1.0
+
+#: Each step maps every singular value x to ax + bx³ + cx⁵.
+NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 5
+
+
+class Optimizer:
+    def __init__(self, network: nn.Module) -> None:
+        embeddings = {m.weight for m in network.modules() if isinstance(m, nn.Embedding)}
+        matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        self._others = []
+        for weight in network.parameters():
+            if MUON and weight.ndim == 2 and weight not in embeddings:
+                matrices[weight.shape].append(weight)
+            else:
+                self._others.append(weight)
+        #: Matrices of one shape are updated together.
+        self._stacks = list(matrices.values())
+        self._momenta = [torch.zeros_like(torch.stack(stack)) for stack in self._stacks]
+        self._means = [torch.zeros_like(weight) for weight in self._others]
+        self._squares = [torch.zeros_like(weight) for weight in self._others]
+
+    def state(self) -> list[Tensor]:
+        """The tensors that a checkpoint saves and restores in place."""
+        return [*self._momenta, *self._means, *self._squares]
+
+    @torch.no_grad()
+    def step(self, rate: float, update: int) -> None:
+        """Apply the gradients. `update` counts from 1."""
+        for stack, momentum in zip(self._stacks, self._momenta, strict=True):
+            gradient = torch.stack([_gradient(weight) for weight in stack])
+            momentum.lerp_(gradient, 1 - MOMENTUM)
+            directions = orthogonalize(gradient.lerp_(momentum, MOMENTUM))
+            scale = 0.2 * max(gradient.shape[1:]) ** 0.5
+            for weight, direction in zip(stack, directions, strict=True):
+                weight.mul_(1 - rate * WEIGHT_DECAY).sub_(direction, alpha=rate * scale)
+        rate *= ADAM_SCALE
+        for weight in self._others:
+            if weight.ndim == 2:
+                weight.mul_(1 - rate * WEIGHT_DECAY)
+        torch._fused_adam_(
+            list(self._others),
+            [_gradient(weight) for weight in self._others],
+            self._means,
+            self._squares,
+            [],
+            [torch.full((), float(update), device=self._means[0].device)] * len(self._others),
+            lr=rate,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
+            weight_decay=0.0,
+            eps=1e-9,
+            amsgrad=False,
+            maximize=False,
+        )
+
+
+def orthogonalize(matrices: Tensor) -> Tensor:
+    """Roughly U Vᵀ for each U Σ Vᵀ of `matrices` [n, rows, columns], by Newton-Schulz steps."""
+    if matrices.size(1) > matrices.size(2):
+        return orthogonalize(matrices.mT).mT
+    x: Tensor = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    x = x.bfloat16() if has_bfloat16(x.device) else x
+    for a, b, c in NEWTON_SCHULZ:
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x
+
+
+def _gradient(weight: Tensor) -> Tensor:
+    return torch.zeros_like(weight) if weight.grad is None else weight.grad

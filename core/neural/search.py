@@ -1,0 +1,114 @@
+"""Beam search over a batch of sentences (the thesis, section 3.1.3), for any `EncoderDecoder`.
+
+Each step extends a sentence's K live hypotheses by every piece. An extension that ends the
+sentence and is among the best `beam` is finished, and the best `beam` of the others live on.
+A sentence leaves the batch at its own length limit, or once it has `beam` finished hypotheses
+and no live one scores better than their best. Nothing depends on the other sentences.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import torch
+from torch import Tensor
+
+from mtfarm.core.neural.network import EncoderDecoder
+from mtfarm.core.neural.settings import SearchSettings
+from mtfarm.core.neural.vocabulary import END, START
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    ids: list[int]
+    log_probability: float
+    score: float
+
+
+@torch.no_grad()
+def beam_search(
+    network: EncoderDecoder,
+    source: Tensor,
+    limits: Tensor,
+    settings: SearchSettings,
+    *,
+    banned: Sequence[int],
+    copied: Sequence[int],
+    poll: Callable[[], None] = lambda: None,
+) -> list[list[Finished]]:
+    """The finished hypotheses, best first, of each sentence in `source` [B, S].
+
+    A hypothesis has from 2 to `limits` [B] pieces, with its END. It has no `banned` piece, and
+    each `copied` piece at most as often as its source. `poll` is called at every step.
+    """
+    beam, device = settings.beam, source.device
+    never, rationed = (torch.tensor(p, dtype=torch.long, device=device) for p in (banned, copied))
+    finished: list[list[Finished]] = [[] for _ in source]
+    memory = network.encode(source)
+    state = network.start(memory)
+    numbers = torch.arange(len(source), device=device)  # [B], of the sentences still searched
+    ends = torch.zeros_like(numbers)  # [B], how many hypotheses each has finished
+    best = torch.full((len(source),), -torch.inf, device=device)  # [B], their best score
+    totals = torch.zeros(len(source), 1, device=device)  # [B, K], log probabilities
+    prefixes = torch.full((len(source), 1), START, device=device)  # [B·K, length]
+    quotas = (source[..., None] == rationed).sum(1)  # [B·K, copied]
+
+    for length in count(1):
+        poll()
+        live = totals.size(1)
+        hidden, state = network.step(memory, state, prefixes[:, -1].view(-1, live))
+        log_p = network.log_probabilities(hidden)  # [B, K, V]
+        ending = totals + log_p[..., END] if length > 1 else totals - torch.inf
+        rows = log_p.flatten(0, 1).index_fill_(1, never, -torch.inf)
+        rows[:, END] = -torch.inf
+        rows[:, rationed] = rows[:, rationed].masked_fill_(quotas == 0, -torch.inf)
+        totals, parents, pieces = _best_extensions(totals, log_p, beam)
+        totals.masked_fill_((limits <= length)[:, None], -torch.inf)
+
+        threshold = torch.cat([totals, ending], 1).topk(min(beam, totals.size(1) + live)).values
+        ended = (ending >= threshold[:, -1:]) & ending.isfinite()
+        norm = length**settings.length_penalty
+        for number, ids, total in zip(
+            numbers[:, None].expand_as(ended)[ended].tolist(),
+            prefixes[ended.flatten(), 1:].tolist(),
+            ending[ended].tolist(),
+            strict=True,
+        ):
+            finished[number].append(Finished([*ids, END], total, total / norm))
+        ends += ended.sum(1)
+        best = best.maximum(ending.masked_fill(~ended, -torch.inf).amax(1) / norm)
+
+        leader = totals[:, 0] / norm
+        going = leader.isfinite() & ((ends < beam) | (leader > best))
+        parents += live * torch.arange(len(parents), device=device)[:, None]
+        if not going.all():
+            kept = going.nonzero()[:, 0]
+            if not len(kept):
+                break
+            numbers, limits, ends, best, totals, parents, pieces, *memory = (
+                tensor.index_select(0, kept)
+                for tensor in (numbers, limits, ends, best, totals, parents, pieces, *memory)
+            )
+        parents, pieces = parents.flatten(), pieces.view(-1, 1)
+        state = [tensor.index_select(0, parents) for tensor in state]
+        prefixes = torch.cat([prefixes[parents], pieces], 1)
+        quotas = quotas[parents] - (pieces == rationed).long()
+
+    return [sorted(found, key=lambda hypothesis: -hypothesis.score) for found in finished]
+
+
+def _best_extensions(totals: Tensor, log_p: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The totals, parents and pieces [B, beam] of the best of `totals` [B, K] + `log_p` [B, K, V].
+
+    Finding maxima is several times faster than ranking. So the vocabulary is cut into blocks,
+    and only the `beam` blocks with the highest maxima, which hold all the winners, are ranked.
+    """
+    pieces = log_p.size(2)
+    size = 64 if pieces % 64 == 0 else pieces
+    blocks = log_p.view(len(log_p), -1, size)
+    bases = totals.repeat_interleave(pieces // size, 1)
+    chosen = (bases + blocks.amax(2)).topk(min(beam, blocks.size(1))).indices
+    candidates = blocks.take_along_dim(chosen[..., None], 1) + bases.gather(1, chosen)[..., None]
+    totals, places = candidates.flatten(1).topk(min(beam, chosen.size(1) * size))
+    places = chosen.gather(1, places // size) * size + places % size
+    return totals, places // pieces, places % pieces

@@ -1,0 +1,119 @@
+"""Trains a translation model on prepared data, and validates it by BLEU."""
+
+import logging
+import random
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from sacrebleu.metrics.bleu import BLEU
+from torch import Tensor
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import Host
+from mtfarm.core.neural.batches import Integers, Prepared
+from mtfarm.core.neural.device import best_device, device_name, has_bfloat16
+from mtfarm.core.neural.engine import Translator
+from mtfarm.core.neural.model import Config, Model
+from mtfarm.core.neural.network import EncoderDecoder
+from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings
+from mtfarm.core.neural.trainer import Trainer
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.pipeline import translate_lines
+
+log = logging.getLogger(__name__)
+
+#: A model takes sources as long as the longest that it was trained on, and at least this long.
+MIN_SOURCE_PIECES = 64
+
+
+def train(
+    data: Path,
+    recipe: Recipe,
+    dev_source: Sequence[str],
+    dev_references: Sequence[Sequence[str]],
+    folder: Path,
+    init: Path | None,
+    host: Host,
+) -> dict[str, Any]:
+    """Train by the recipe, from the model `init` if given, and write the model to `folder`."""
+    started = time.monotonic()
+    corpus = Prepared(data)
+    model = initial_model(corpus, recipe, init)
+    dev = _dev_sample(model, dev_source, dev_references, recipe.dev_tokens)
+    setting = {
+        "device": device_name(model.device),
+        "precision": "bfloat16" if has_bfloat16(model.device) else "float32",
+        "dev_sentences": len(dev),
+    }
+    log.info("Training with %s by %s", setting, recipe)
+    task = Translation(model, corpus, recipe, dev)
+    stats = Trainer(model.network, task, recipe, host, started).train()
+    model.save(folder)
+    return {**stats, **setting, "arch": recipe.arch, "size": recipe.size, "recipe": asdict(recipe)}
+
+
+def initial_model(corpus: Prepared, recipe: Recipe, init: Path | None) -> Model:
+    longest = max(int(corpus.source.lengths.max()), MIN_SOURCE_PIECES)
+    if init:
+        model = Model.load(init, best_device(), recipe.dropout)
+        longest = max(longest, model.config.max_source_pieces)
+        config = replace(model.config, convention=corpus.convention, max_source_pieces=longest)
+        return replace(model, config=config)
+    torch.manual_seed(recipe.seed)
+    config = Config(recipe.arch, recipe.size, SIZES[recipe.size], corpus.convention, longest)
+    return Model.create(config, corpus.vocabulary, best_device(), recipe.dropout)
+
+
+@dataclass
+class Translation:
+    """The trainer's `Task`. Each row of `dev` is a source and its references."""
+
+    model: Model
+    corpus: Prepared
+    recipe: Recipe
+    dev: Sequence[tuple[str, ...]] = ()
+    metric: str = "dev_bleu"
+
+    def batches(self, epoch: int) -> list[Integers]:
+        return self.corpus.batches(self.recipe.batch_tokens, self.recipe.seed, epoch)
+
+    def loss(self, network: EncoderDecoder, batch: Integers) -> tuple[Tensor, int]:
+        source = self.corpus.source.padded(batch).to(self.model.device)
+        target = self.corpus.target.padded(batch).to(self.model.device)
+        tokens = int(self.corpus.target.lengths[batch].sum())
+        return network.loss(source, target, self.recipe.label_smoothing), tokens
+
+    def validate(self, network: EncoderDecoder, host: Host) -> float:
+        """BLEU of greedy search, through the pipeline that users' text goes through."""
+        convention = self.corpus.convention
+        engine = Translator(replace(self.model, network=network), SearchSettings(beam=1), host)
+        sources, *references = zip(*self.dev, strict=True)
+        lines = translate_lines(engine, sources, convention, 1)
+        texts = [line.hypotheses[0].text if line.hypotheses else "" for line in lines]
+        return round(float(_bleu(convention).corpus_score(texts, references).score), 3)
+
+
+def _bleu(convention: Convention) -> BLEU:
+    language = convention.target_lang.split("-")[0]
+    unspaced = language in ("zh", "yue", "ja", "th", "lo", "km", "my")
+    tokenizer = "none" if convention.tokenized else "char" if unspaced else "13a"
+    return BLEU(convention.lowercase, force=True, tokenize=tokenizer, effective_order=True)
+
+
+def _dev_sample(
+    model: Model, source: Sequence[str], references: Sequence[Sequence[str]], tokens: int
+) -> list[tuple[str, ...]]:
+    """A fixed random sample of the dev set, with about `tokens` source pieces at most."""
+    rows = [row for row in zip(source, *references, strict=True) if row[0].strip() and any(row[1:])]
+    if not rows:
+        raise InputError("The dev corpus has no sentence with a translation to validate on.")
+    random.Random(0).shuffle(rows)
+    for size, row in enumerate(rows, 1):
+        tokens -= len(model.vocabulary.encode(row[0]))
+        if tokens <= 0:
+            return rows[:size]
+    return rows

@@ -1,0 +1,162 @@
+"""The Transformer (Vaswani et al. 2017, "Attention is all you need").
+
+Departures: each sublayer normalizes its input, x + Sublayer(LayerNorm(x)) (Xiong et al. 2020),
+and its last matrix starts at zero, so that high learning rates are stable; and the linear maps
+have no biases. Beside the letters of `network`, h is the number of heads.
+"""
+
+import functools
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mtfarm.core.neural.dropout import Dropout
+from mtfarm.core.neural.network import EncoderDecoder, Memory, State
+from mtfarm.core.neural.settings import Shape
+from mtfarm.core.neural.vocabulary import PAD
+
+
+class Sublayer(nn.Module):
+    """x + Dropout(outward(f(inward(LayerNorm(x))))), for an f that subclasses give."""
+
+    def __init__(self, shape: Shape, f_in: int, f_out: int, dropout: float) -> None:
+        super().__init__()
+        self.heads = shape.heads
+        self.width = shape.width
+        self.norm = nn.LayerNorm(shape.width)
+        self.inward = nn.Linear(shape.width, f_in, bias=False)
+        self.outward = nn.Linear(f_out, shape.width, bias=False)
+        self.dropout = Dropout(dropout)
+        nn.init.zeros_(self.outward.weight)
+
+    def add(self, x: Tensor, result: Tensor) -> Tensor:
+        total: Tensor = x + self.dropout(self.outward(result))
+        return total
+
+    def split_heads(self, x: Tensor) -> tuple[Tensor, ...]:
+        """[B, T, n·d] → n tensors of [B, h, T, d/h]."""
+        parts = x.view(*x.shape[:2], -1, self.heads, self.width // self.heads).unbind(2)
+        return tuple(part.transpose(1, 2) for part in parts)
+
+
+def join_heads(x: Tensor) -> Tensor:
+    """[B, h, T, d/h] → [B, T, d]."""
+    return x.transpose(1, 2).flatten(2)
+
+
+class FeedForward(Sublayer):
+    """FFN(x) = max(0, x W₁) W₂ (equation 2)."""
+
+    def __init__(self, shape: Shape, dropout: float) -> None:
+        super().__init__(shape, shape.feedforward, shape.feedforward, dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.add(x, F.relu(self.inward(self.norm(x))))
+
+
+class SelfAttention(Sublayer):
+    """softmax(Q Kᵀ / √dₖ) V (equation 1), with Q, K and V from one matrix product."""
+
+    def __init__(self, shape: Shape, dropout: float) -> None:
+        super().__init__(shape, 3 * shape.width, shape.width, dropout)
+
+    def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Attend where `mask` [B, 1, 1, S] is true or, with none, to the past."""
+        query, keys, values = self.split_heads(self.inward(self.norm(x)))
+        result = F.scaled_dot_product_attention(query, keys, values, mask, is_causal=mask is None)
+        return self.add(x, join_heads(result))
+
+    def step(self, x: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """One position `x` [B, K, d], after those in `keys` and `values` [B·K, h, T, d/h]."""
+        query, key, value = self.split_heads(self.inward(self.norm(x)).flatten(0, 1)[:, None])
+        keys, values = torch.cat([keys, key], 2), torch.cat([values, value], 2)
+        weights = (query @ keys.mT * query.size(-1) ** -0.5).softmax(-1)
+        return self.add(x, (weights @ values).view(x.shape)), keys, values
+
+
+class SourceAttention(Sublayer):
+    """Equation 1, with the decoder's queries and the encoder's keys and values.
+
+    In search a sentence's K hypotheses stand where its T positions do in training, so the
+    keys and values are never copied for each hypothesis.
+    """
+
+    def __init__(self, shape: Shape, dropout: float) -> None:
+        super().__init__(shape, shape.width, shape.width, dropout)
+        self.keys_values = nn.Linear(shape.width, 2 * shape.width, bias=False)
+
+    def forward(self, x: Tensor, keys_values: Tensor, mask: Tensor) -> Tensor:
+        (query,) = self.split_heads(self.inward(self.norm(x)))
+        keys, values = self.split_heads(keys_values)
+        return self.add(x, join_heads(F.scaled_dot_product_attention(query, keys, values, mask)))
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, shape: Shape, dropout: float) -> None:
+        super().__init__()
+        self.attention = SelfAttention(shape, dropout)
+        self.feedforward = FeedForward(shape, dropout)
+
+
+class DecoderLayer(EncoderLayer):
+    def __init__(self, shape: Shape, dropout: float) -> None:
+        super().__init__(shape, dropout)
+        self.source = SourceAttention(shape, dropout)
+
+
+class Transformer(EncoderDecoder):
+    """The memory is the source's mask, then each decoder layer's keys and values of the source.
+
+    The state is each decoder layer's keys, then its values, of the target so far.
+    """
+
+    def __init__(self, pieces: int, shape: Shape, dropout: float) -> None:
+        super().__init__(pieces, shape.width, dropout)
+        self.heads = shape.heads
+        self.encoder = [EncoderLayer(shape, dropout) for _ in range(shape.encoder_layers)]
+        self.decoder = [DecoderLayer(shape, dropout) for _ in range(shape.decoder_layers)]
+        self.layers = nn.ModuleList([*self.encoder, *self.decoder])
+        self.encoder_norm = nn.LayerNorm(shape.width)
+        self.decoder_norm = nn.LayerNorm(shape.width)
+
+    def encode(self, source: Tensor) -> Memory:
+        mask = (source != PAD)[:, None, None]
+        x = self.dropout(self.embed(source) + self._positions(source.size(1)))
+        for layer in self.encoder:
+            x = layer.feedforward(layer.attention(x, mask))
+        x = self.encoder_norm(x)
+        return [mask, *(layer.source.keys_values(x) for layer in self.decoder)]
+
+    def decode(self, memory: Memory, previous: Tensor) -> Tensor:
+        mask, *sources = memory
+        x = self.dropout(self.embed(previous) + self._positions(previous.size(1)))
+        for layer, source in zip(self.decoder, sources, strict=True):
+            x = layer.feedforward(layer.source(layer.attention(x), source, mask))
+        hidden: Tensor = self.decoder_norm(x)
+        return hidden
+
+    def start(self, memory: Memory) -> State:
+        nothing = memory[1].new_empty(len(memory[1]), self.heads, 0, self.width // self.heads)
+        return [nothing] * (2 * len(self.decoder))
+
+    def step(self, memory: Memory, state: State, previous: Tensor) -> tuple[Tensor, State]:
+        mask, *sources = memory
+        x = self.embed(previous) + self._positions(state[0].size(2) + 1)[-1]
+        longer = []
+        for n, layer in enumerate(self.decoder):
+            x, keys, values = layer.attention.step(x, state[2 * n], state[2 * n + 1])
+            x = layer.feedforward(layer.source(x, sources[n], mask))
+            longer += [keys, values]
+        return self.decoder_norm(x), longer
+
+    def _positions(self, length: int) -> Tensor:
+        rows = max(1024, 1 << length.bit_length())
+        return _sinusoids(rows, self.width, self.embedding.weight.device)[:length]
+
+
+@functools.lru_cache(maxsize=8)
+def _sinusoids(length: int, width: int, device: torch.device) -> Tensor:
+    """PE(p, 2i) = sin(p / 10000^(2i/d)) and PE(p, 2i + 1) = cos(the same) (section 3.5)."""
+    angles = torch.arange(length)[:, None] / 10_000 ** (torch.arange(0, width, 2) / width)
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1).to(device)
