@@ -1,1 +1,8 @@
 """Neural machine translation: `data.prepare`, `planning.plan`, `training.train`, then `engine`."""
+
+import os
+
+# PyTorch's threads wait for each other by spinning, by default for milliseconds. When another
+# program has one of the cores, that is paid on every operation, and a run all but stops.
+# OpenMP reads this when PyTorch is first imported.
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")

@@ -35,7 +35,7 @@ class NeuralEngine:
 
 @dataclass(frozen=True)
 class Translator:
-    """An `Engine`. A CPU computes in float32, and a GPU in bfloat16 if it has that.
+    """An `Engine`. A GPU computes in bfloat16 unless `float32` is set, and a CPU never does.
 
     The features are "nmt", the natural log probability, and the counts "pieces" and "words".
     """
@@ -43,6 +43,7 @@ class Translator:
     model: Model
     search: SearchSettings
     host: Host
+    float32: bool = False
 
     def fits(self, sentence: str) -> bool:
         return len(self.model.vocabulary.encode(sentence)) <= self.model.config.max_source_pieces
@@ -96,7 +97,8 @@ class Translator:
         use_threads(self.host.threads)
 
     def _precision(self) -> torch.autocast:
-        return mixed_precision(self.model.device, enabled=self.model.device.type == "cuda")
+        device = self.model.device
+        return mixed_precision(device, enabled=device.type == "cuda" and not self.float32)
 
     def _distinct(self, found: list[Finished], nbest: int) -> list[Hypothesis]:
         """The best way to each text that is not blank. Different pieces can spell one text."""

@@ -1,0 +1,103 @@
+"""A toy language pair, in which each word has one translation, and models trained on it."""
+
+import functools
+import random
+from pathlib import Path
+
+import pytest
+import torch
+
+from mtfarm.core.host import Host
+from mtfarm.core.neural.data import prepare
+from mtfarm.core.neural.model import NETWORKS
+from mtfarm.core.neural.planning import plan
+from mtfarm.core.neural.settings import ARCHITECTURES, Shape, TrainSettings
+from mtfarm.core.neural.training import train
+from mtfarm.core.text.convention import Convention
+
+GERMAN = ["rot", "blau", "hund", "katze", "haus", "baum", "klein", "alt", "vogel", "fisch"]
+ENGLISH = ["red", "blue", "dog", "cat", "house", "tree", "small", "old", "bird", "fish"]
+
+
+class OneThread(Host):
+    threads = 1
+
+
+class Toy:
+    def __init__(self, folder: Path):
+        self.folder = folder
+        self.convention = Convention("de", "en")
+        self.dev_source, self.dev_target = map(list, zip(*self.pairs(40, seed=1), strict=True))
+        self.data = self.prepare(self.pairs(1500, seed=0), folder / "data")
+        self.model = functools.cache(self._model)
+
+    @staticmethod
+    def pairs(count, seed):
+        chance = random.Random(seed)
+        rows = [chance.sample(range(10), chance.randint(2, 6)) for _ in range(count)]
+        return [
+            tuple(" ".join(words[n] for n in row) for words in (GERMAN, ENGLISH)) for row in rows
+        ]
+
+    def prepare(self, pairs, folder, init=None):
+        prepare(
+            lambda: pairs, self.convention, folder, vocabulary_size=None, init=init, host=Host()
+        )
+        return folder
+
+    def recipe(self, **settings):
+        settings = {"size": "tiny", "batch_tokens": 200} | settings
+        return plan(self.data, TrainSettings(**settings), None, OneThread())
+
+    def train(self, recipe, folder, host=None, *, init=None, data=None, references=None):
+        references = [references or self.dev_target]
+        data, host = data or self.data, host or OneThread()
+        return train(data, recipe, self.dev_source, references, folder, init, host)
+
+    def _model(self, arch):
+        folder = self.folder / arch
+        return folder, self.train(self.recipe(arch=arch, updates=200), folder)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_core():
+    """Networks this small are slower on several threads, and much slower on a busy machine."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mtfarm.core.neural.trainer.usable_cores", lambda: [0])
+        patch.setattr("mtfarm.core.host.usable_cores", lambda: [0])
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        yield
+        torch.set_num_threads(threads)
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    return Toy(tmp_path_factory.mktemp("toy"))
+
+
+@pytest.fixture(params=ARCHITECTURES)
+def arch(request):
+    return request.param
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def device(request):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+    return torch.device(request.param)
+
+
+@pytest.fixture
+def random_network(arch, device):
+    """Makes a network in which no weight is zero, so that every path through it matters."""
+
+    def make(pieces):
+        torch.manual_seed(0)
+        network = NETWORKS[arch](pieces, Shape(16, 2, 2, 2, 24), 0.0).eval()
+        for weight in network.parameters():
+            weight.detach().add_(0.2 * torch.randn_like(weight))
+        return network.to(device)
+
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield make

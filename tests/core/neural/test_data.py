@@ -1,0 +1,134 @@
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from mtfarm.core.engine import MARKS
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import Host
+from mtfarm.core.neural import data
+from mtfarm.core.neural.batches import Prepared, token_batches
+from mtfarm.core.neural.copying import marked_pair
+from mtfarm.core.neural.vocabulary import END, UNKNOWN, Vocabulary
+from mtfarm.core.text.convention import Convention
+
+ODD = [
+    "<s> a </s> <unk> <pad> <0x41>",
+    "nul \0 tab \t feed \f separator \u2028 next \x85 return \r",
+    "▁ ▁▁a b▁ ▁",
+    "  two  spaces ",
+    "ﬁ ½ Ａ e\u0301 \u00a0 \u200b \ufffd ⁇ ▅",
+    "||| [x] ((( &amp;",
+    "日本語 ไทย 🙂",
+    f"{MARKS[0]}a{MARKS[1]} {MARKS[31]}",
+    "",
+]
+PAIRS = [("ein Hund", "a dog"), ("eine Katze", "a cat"), ("ein Haus", "a house"), ("ja", "yes")]
+
+
+def prepare(pairs, folder, *, tokenized=False, size=None, init=None):
+    convention = Convention("de", "en", tokenized)
+    return data.prepare(
+        lambda: iter(pairs), convention, folder, vocabulary_size=size, init=init, host=Host()
+    )
+
+
+def texts(corpus, side):
+    ids = side.padded(np.arange(len(side.lengths)))
+    return [corpus.vocabulary.decode(row) for row in ids.tolist()]
+
+
+@pytest.mark.parametrize("marks", [False, True])
+@pytest.mark.parametrize("corpus", [ODD * 20, ["plain words"], ["\0"]], ids=["seen", "new", "none"])
+def test_odd_text_round_trips(corpus, marks):
+    vocabulary = Vocabulary.learn(corpus, 600, marks=marks)
+    for text in ODD:
+        *ids, end = vocabulary.encode(text)
+        assert end == END
+        assert all(piece > END for piece in ids)
+        assert vocabulary.decode(ids) == text
+
+
+def test_a_mark_is_one_piece_and_cannot_be_spelled_in_bytes():
+    vocabulary = Vocabulary.learn(["a b"], 500, marks=True)
+    assert vocabulary.encode(MARKS)[1:-1] == vocabulary.marks
+    in_bytes = Vocabulary.learn(["a b"], 500, marks=False).encode(MARKS[0])[1:-1]
+    assert vocabulary.decode(piece + len(MARKS) for piece in in_bytes) == ""
+
+
+def test_an_alphabet_larger_than_the_vocabulary():
+    text = "".join(map(chr, range(0x4E00, 0x4E00 + 3000)))
+    vocabulary = Vocabulary.learn([text], 500, marks=True)
+    assert len(vocabulary) <= 500
+    assert UNKNOWN not in vocabulary.encode(text)
+    assert vocabulary.decode(vocabulary.encode(text)) == text
+
+
+def test_four_sentences_are_enough_and_bad_pairs_are_counted(tmp_path):
+    many_pieces = " ".join(f"w{n}" for n in range(100, 200))
+    stats = prepare([*PAIRS, ("", "x"), ("Wort " * 5000, "x"), (many_pieces, "x")], tmp_path)
+    assert (stats["pairs"], stats["empty"], stats["too_long"]) == (4, 1, 2)
+    corpus = Prepared(tmp_path)
+    sides = texts(corpus, corpus.source), texts(corpus, corpus.target)
+    assert list(zip(*sides, strict=True)) == PAIRS
+    assert stats["target_tokens"] == len(np.load(tmp_path / "target.npy"))
+
+
+def test_a_corpus_with_nothing_to_train_on(tmp_path):
+    with pytest.raises(InputError, match="2 have an empty side"):
+        prepare([("", "a"), ("b", " ")], tmp_path)
+
+
+def test_preparing_from_a_sample_is_repeatable(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(data, "SAMPLE_PAIRS", 20)
+    files = []
+    for name in "ab":
+        assert prepare(toy.pairs(200, seed=0), tmp_path / name)["pairs"] == 200
+        files.append({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()})
+    assert files[0] == files[1]
+
+
+def test_init_keeps_its_vocabulary(toy, tmp_path):
+    prepare(PAIRS, tmp_path, init=toy.data)
+    assert Vocabulary.load(tmp_path).encode("hund") == Vocabulary.load(toy.data).encode("hund")
+    with pytest.raises(InputError, match="vocabulary_size"):
+        prepare(PAIRS, tmp_path, init=toy.data, size=1000)
+
+
+def test_made_up_marks_stand_for_a_shared_word():
+    a, b = MARKS[:2]
+    made = {marked_pair("Anna ist {da}", "it is Anna", random.Random(n)) for n in range(40)}
+    assert {
+        (f"{a} ist {{da}}", f"it is {a}"),
+        (f"{a}Anna{b} ist {{da}}", f"it is {a}Anna{b}"),
+    } < made
+    assert marked_pair("in Rom", "in Rome", random.Random(0)) is None
+
+
+@pytest.mark.parametrize(("tokenized", "expected"), [(False, 4), (True, 0)])
+def test_a_few_pairs_of_raw_text_teach_copying(tmp_path, tokenized, expected):
+    prepare([("Anna singt", "Anna sings")] * 110, tmp_path, tokenized=tokenized)
+    corpus = Prepared(tmp_path)
+    assert sum(MARKS[0] in text for text in texts(corpus, corpus.target)) == expected
+
+
+def test_batches_hold_every_pair_once_within_the_budget():
+    chance = np.random.default_rng(0)
+    target = chance.integers(2, 40, 20_000)
+    source = target + chance.integers(0, 10, len(target))
+    batches = token_batches(source, target, 1000, chance)
+    assert sorted(np.concatenate(batches)) == list(range(len(target)))
+    sizes = [len(batch) * (source[batch].max() + target[batch].max()) for batch in batches]
+    assert max(sizes) <= 2 * 1000
+    assert sum(sizes) < 1.04 * (source + target).sum()
+    assert [len(batch) for batch in token_batches(source[:3], target[:3], 1)] == [1, 1, 1]
+
+
+def test_settings_and_preparation_load_no_pytorch():
+    script = (
+        "import sys, mtfarm.core.neural.settings; assert 'numpy' not in sys.modules;"
+        "import mtfarm.core.neural.data; assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
