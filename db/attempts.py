@@ -28,7 +28,7 @@ _LEASE = Now() + sa.bindparam("lease", type_=sa.Double)
 _LATEST = (jobs.c.id == _JOB) & (jobs.c.attempt == sa.bindparam("number"))
 _HELD = _LATEST & (jobs.c.status == RUNNING)
 _CHECK_HELD = sa.select(jobs.c.failures).where(_HELD)
-_CLAIM = (
+_CLAIM: sa.Update = (
     jobs.update()
     .where(DUE)
     .values(status=RUNNING, attempt=jobs.c.attempt + 1, lease_until=_LEASE, started_at=Now())

@@ -145,6 +145,11 @@ class Graph:
             self._make_ready([row.id for row in free if not row.follower_id])
             pending += [row.id for row in free if row.follower_id]
 
+    def supply(self, job_id: str, result: Any, stats: dict[str, Any]) -> None:
+        """Give a job the result that a client has worked out, unless it has one."""
+        if self.connection.scalar(sa.select(jobs.c.status).where(jobs.c.id == job_id)) != DONE:
+            self.complete(job_id, result, stats)
+
     def follow(self, job_id: str, specs: Sequence[Spec], follower_id: str) -> None:
         """End a job's own work: its result will be the follower's."""
         self.add(specs)

@@ -16,7 +16,7 @@ MIN_PREFIX = 4
 
 
 def submit(graph: Graph, job_id: str, name: str | None = None, priority: int = 0) -> int:
-    """Ask for a recorded job, reviving it if it has failed or was cancelled. Returns the request."""
+    """Ask for a recorded job, reviving it if it failed or was cancelled. Returns the request."""
     graph.need([job_id], priority)
     done = sa.select(jobs.c.status).where(jobs.c.id == job_id).scalar_subquery() == DONE
     request = requests.insert().values(

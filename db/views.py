@@ -39,13 +39,24 @@ def request_status(database: Database, request_id: int) -> str:
     return str(database.execute(sa.select(requests.c.status).filter_by(id=request_id))[0].status)
 
 
+def ended_requests(database: Database, ids: Collection[int]) -> list[Any]:
+    """Those of these requests that are no longer live, with their jobs' stats."""
+    query = sa.select(*requests.c["id", "job_id", "name", "status"], *jobs.c["subject", "stats"])
+    query = query.join_from(requests, jobs).where(
+        requests.c.id.between(min(ids, default=0), max(ids, default=0)),
+        among(sa.cast(requests.c.id, sa.Text), map(str, ids)),
+        requests.c.status != LIVE,
+    )
+    return database.execute(query.order_by(requests.c.id))
+
+
 def lineage(database: Database, job_id: str) -> list[dict[str, Any]]:
     """A job and all that it came from, each after its inputs."""
     found = sa.select(jobs.c.id).where(jobs.c.id == job_id).cte(recursive=True)
     found = found.union(sa.select(edges.c.input_id).where(edges.c.job_id == found.c.id))
     query = sa.select(*_SUMMARY, jobs.c.version, jobs.c.params, jobs.c.attempt)
     rows = database.execute(query.join(found, found.c.id == jobs.c.id))
-    steps = {row.id: row._asdict() | {"inputs": []} for row in rows}
+    steps: dict[str, dict[str, Any]] = {row.id: row._asdict() | {"inputs": []} for row in rows}
     for edge in database.execute(sa.select(edges).where(among(edges.c.job_id, steps))):
         if edge.input_id in steps:  # else it was recorded between the two queries
             steps[edge.job_id]["inputs"].append(edge.input_id)

@@ -1,0 +1,27 @@
+"""Signs that an output is written in another form than its references, which misleads a score."""
+
+import re
+from collections.abc import Callable, Sequence
+
+_DETACHED_STOP = re.compile(r"\w [.,](?: |$)")
+
+
+def mismatches(output: Sequence[str], reference: Sequence[str], lowercase: bool) -> list[str]:
+    """A warning for each such sign. With `lowercase`, the score already ignores capitals."""
+    warnings = []
+    pairs = [("The output", output, "the references are", reference)]
+    pairs += [("The reference", reference, "the output is", output)]
+    for one, lines, other, others in pairs:
+        if not lowercase and _share(lines, _cased) < 0.2 * _share(others, _cased) - 0.05:
+            warnings.append(f"{one} is in lower case and {other} not. Try lowercase=True.")
+        if _share(lines, _DETACHED_STOP.search) > _share(others, _DETACHED_STOP.search) + 0.4:
+            warnings.append(f"{one} looks tokenized and {other} not.")
+    return warnings
+
+
+def _cased(line: str) -> bool:
+    return line != line.lower()
+
+
+def _share(lines: Sequence[str], test: Callable[[str], object]) -> float:
+    return sum(bool(test(line)) for line in lines) / max(1, len(lines))

@@ -1,0 +1,26 @@
+"""What a user may ask of an evaluation. Imports no metric, so that a client can check it."""
+
+from dataclasses import dataclass
+
+from mtfarm.core.checks import check_choice, check_flag, check_integer
+from mtfarm.core.errors import InputError
+
+#: Each metric's key, and its name in print.
+METRICS = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER"}
+
+
+@dataclass(frozen=True)
+class ScoreSettings:
+    metrics: tuple[str, ...] = tuple(METRICS)
+    lowercase: bool = False
+    resamples: int = 1000
+    seed: int = 12345
+
+    def __post_init__(self) -> None:
+        if not self.metrics:
+            raise InputError(f"metrics is empty. Choose from {', '.join(METRICS)}.")
+        for metric in self.metrics:
+            check_choice("metric", metric, METRICS)
+        check_flag("lowercase", self.lowercase)
+        check_integer("resamples", self.resamples, 40, 100_000)
+        check_integer("seed", self.seed, 0, 2**32 - 1)

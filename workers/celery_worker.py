@@ -1,0 +1,142 @@
+"""`mtfarm worker`: a Celery worker whose tasks claim a job and watch it run in a slot.
+
+Tasks only supervise runner processes, so threads serve as Celery's pool. One process then holds
+the heartbeat, the reaper and the slots, and a signal reaches them all.
+"""
+
+import logging
+import os
+import queue
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from celery import signals
+from celery.concurrency.thread import TaskPool
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import usable_cores
+from mtfarm.db.database import Database
+from mtfarm.db.store import Store
+from mtfarm.workers import machine
+from mtfarm.workers.delivery import TASK, Publisher
+from mtfarm.workers.reaper import reap
+from mtfarm.workers.settings import Settings
+from mtfarm.workers.slot import Slot
+from mtfarm.workers.worker import HEARTBEAT, Worker
+
+log = logging.getLogger(__name__)
+
+
+class AttemptFailed(Exception):
+    """Marks the task as failed in Flower. The database has already recorded why."""
+
+
+class WakingPool(TaskPool):  # type: ignore[misc]
+    """Celery's thread pool, but a task that ends wakes the event loop to fetch the next.
+
+    Otherwise a worker that prefetches nothing sleeps for up to a second between tasks.
+    """
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._ear, self._bell = os.pipe()
+        os.set_blocking(self._bell, False)
+
+    def register_with_event_loop(self, loop: Any) -> None:
+        loop.add_reader(self._ear, os.read, self._ear, 4096)
+
+    def on_apply(self, *arguments: Any, **options: Any) -> Any:
+        result = super().on_apply(*arguments, **options)
+        result.f.add_done_callback(self._ring)
+        return result
+
+    def _ring(self, _: object) -> None:
+        with suppress(BlockingIOError):
+            os.write(self._bell, b".")
+
+
+def slot_devices(queues: Sequence[str], slots: int | None) -> list[machine.Gpu | None]:
+    """By default a slot for each GPU if the `gpu` queue has any, else for each core of `cpu`."""
+    gpus = machine.gpus() if "gpu" in queues else []
+    slots = slots or len(gpus) or (len(usable_cores()) if "cpu" in queues else 1)
+    return [gpus[n % len(gpus)] if gpus else None for n in range(slots)]
+
+
+class CeleryWorker:
+    def __init__(self, settings: Settings, queues: Sequence[str], slots: int | None) -> None:
+        if not settings.broker:
+            raise InputError(
+                "A worker needs MTFARM_DB, MTFARM_BROKER and MTFARM_STORE. Without them, scripts "
+                "and commands run their own jobs and need no worker."
+            )
+        self._database = Database(settings.database)
+        self._store = Store(settings.store, settings.cache)
+        devices = slot_devices(queues, slots)
+        self._worker = Worker(settings, self._database, self._store, queues, devices)
+        self._publisher = Publisher(settings.broker, self._database)
+        self._idle: queue.LifoQueue[Slot] = queue.LifoQueue()  # the warmest slot first
+        for slot in self._worker.slots:
+            self._idle.put(slot)
+
+    def serve(self) -> None:
+        """Run until SIGTERM or Ctrl-C, then checkpoint and hand back what is running."""
+        worker, app = self._worker, self._publisher.app
+
+        def run(task: Any, job_id: str) -> str:
+            return self._run(task, job_id)
+
+        app.task(run, name=TASK, bind=True, throws=(AttemptFailed,))
+        heart = threading.Thread(target=self._keep_house, daemon=True)
+        signals.worker_ready.connect(lambda **_: heart.start(), weak=False)
+        signals.worker_shutting_down.connect(lambda **_: worker.stopping.set(), weak=False)
+        for chatty in ("celery.app.trace", "celery.worker.strategy"):
+            logging.getLogger(chatty).setLevel(logging.WARNING)
+        log.info("%s starts with %d slots", worker.name, len(worker.slots))
+        try:
+            app.Worker(
+                hostname=worker.name,
+                queues=list(worker.queues),
+                concurrency=len(worker.slots),
+                pool_cls=WakingPool,
+                without_gossip=True,
+                without_mingle=True,
+                loglevel="INFO",
+                quiet=True,
+            ).start()
+        finally:
+            worker.stopping.set()
+            for _ in worker.slots:
+                self._idle.get()
+            if heart.is_alive():
+                heart.join()
+            worker.close()
+
+    def _run(self, task: Any, job_id: str) -> str:
+        def report(progress: float, note: str) -> None:
+            with suppress(Exception):  # Flower's view is never worth a job.
+                task.send_event("task-progress", result=f"{progress:.0%} {note}", retry=False)
+
+        slot = self._idle.get()
+        try:
+            if self._worker.stopping.is_set() or not (attempt := self._worker.claims.take(job_id)):
+                return "skipped"
+            ending = slot.run(attempt, report)
+        finally:
+            self._idle.put(slot)
+        log.info("%s %s: %s", attempt.job.kind, job_id, ending.get("error", ending["end"]))
+        self._publisher.nudge()
+        if ending["end"] == "failed":
+            raise AttemptFailed(ending["error"])
+        return str(ending["end"])
+
+    def _keep_house(self) -> None:
+        while not self._worker.stopping.is_set():
+            try:
+                self._worker.beat()
+                reap(self._database, self._store)
+                self._publisher.nudge()
+            except Exception as error:
+                log.warning("Missed a heartbeat: %s", getattr(error, "orig", error))
+            self._worker.stopping.wait(HEARTBEAT)

@@ -1,0 +1,72 @@
+"""What a running job has: its inputs, the store, a scratch folder, and its supervisor's ear."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from mtfarm.core.host import Host
+from mtfarm.db.store import Blob, LostBlob, Store
+from mtfarm.workers.job import Inputs, Json
+
+_REPORT_SECONDS = 0.25
+
+
+class Context(Host):
+    def __init__(self, order: Json, store: Store, tell: Callable[[Json], None]) -> None:
+        self.inputs = Inputs(order["inputs"])
+        self.store = store
+        self.share: int = order["threads"]
+        self.checkpoint_seconds = order["checkpoint_seconds"]
+        self._path = f"{order['id']}/{order['attempt']}"
+        self._checkpoint: list[Blob] | None = order["checkpoint"]
+        self._checkpoints = 0
+        self._tell = tell
+        self._reported = 0.0
+
+    @property
+    def threads(self) -> int:
+        return self.share
+
+    @cached_property
+    def scratch(self) -> Path:
+        """An empty folder that is deleted when the job ends."""
+        return Path(tempfile.mkdtemp())
+
+    def folder(self, name: str) -> Path:
+        """A new folder within `scratch`."""
+        (self.scratch / name).mkdir()
+        return self.scratch / name
+
+    def keep(self, file: Path) -> Blob:
+        """Store an output file."""
+        return self.store.put(file, f"jobs/{self._path}/{file.name}")
+
+    def keep_folder(self, folder: Path) -> list[Blob]:
+        return self.store.put_folder(folder, f"jobs/{self._path}/{folder.name}")
+
+    def progress(self, done: float, total: float, note: str = "") -> None:
+        if (now := time.monotonic()) - self._reported >= _REPORT_SECONDS:
+            self._reported = now
+            self._tell({"progress": min(float(done / total), 1) if total else 0, "note": note})
+
+    def save_checkpoint(self, write: Callable[[Path], None]) -> None:
+        self._checkpoints += 1
+        with tempfile.TemporaryDirectory() as folder:
+            write(Path(folder))
+            path = f"checkpoints/{self._path}.{self._checkpoints}"
+            self._checkpoint = self.store.put_folder(Path(folder), path)
+        self._tell({"checkpoint": self._checkpoint})
+
+    def last_checkpoint(self) -> Path | None:
+        try:
+            return self.store.fetch_folder(self._checkpoint) if self._checkpoint else None
+        except LostBlob as error:
+            print(f"Starting over, because the checkpoint is lost: {error}")
+            return None
+
+    def close(self) -> None:
+        if "scratch" in vars(self):
+            shutil.rmtree(self.scratch, ignore_errors=True)

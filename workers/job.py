@@ -1,0 +1,185 @@
+"""What a job kind is, and how a job gets its id.
+
+A kind is a frozen dataclass. Its fields are inputs (other jobs), JSON values, settings dataclasses
+and tuples of these. The id hashes the kind, its version and the fields, so a job is named by what
+it computes. Raise `version` when the same fields would give another result.
+
+A field added after a release declares the value that reproduces the earlier behaviour:
+
+    prune: int = field(default=2, metadata={"legacy": 0})
+
+It is left out of the id only when it has that value, so old results stay valid and a new default
+never serves one of them.
+"""
+
+import hashlib
+import json
+import typing
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+if TYPE_CHECKING:
+    from mtfarm.db.graph import Spec
+    from mtfarm.workers.context import Context
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What is known of a text, corpus or system before its job has run."""
+
+    langs: tuple[str, ...] = ()
+    tokenized: bool = False
+    lowercase: bool = False
+    references: int = 0
+    engine: str | None = None
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A job that is already recorded."""
+
+    id: str
+    traits: Traits = field(default_factory=Traits)
+
+
+class Result(NamedTuple):
+    value: Json
+    stats: Json
+
+
+class Inputs:
+    """The results of a job's inputs."""
+
+    def __init__(self, outcomes: dict[str, Any]) -> None:
+        self._outcomes = outcomes
+
+    def __getitem__(self, job: "Input") -> Json:
+        return Result(*self._outcomes[job.id]).value
+
+    def stats(self, job: "Input") -> Json:
+        return Result(*self._outcomes[job.id]).stats
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: ClassVar[str]
+    version: ClassVar[int] = 1
+    #: What a client gets a handle to: "text", "corpus", "system" and so on.
+    product: ClassVar[str | None] = None
+    #: Whether it saves checkpoints. Such a job is asked to stop, and any other is killed.
+    resumable: ClassVar[bool] = False
+    #: Whether it wants a whole device, so that a local pool with no GPU runs one at a time.
+    exclusive: ClassVar[bool] = False
+
+    @property
+    def queue(self) -> str:
+        return "cpu"
+
+    @property
+    def traits(self) -> Traits:
+        return Traits()
+
+    def run(self, context: "Context") -> "Result | Job":
+        """Compute the result, or return a follower whose result will be this job's."""
+        raise NotImplementedError
+
+    @cached_property
+    def params(self) -> Json:
+        return encode_fields(self)
+
+    @cached_property
+    def id(self) -> str:
+        key = json.dumps([self.kind, self.version, self.params], sort_keys=True, allow_nan=False)
+        return hashlib.sha256(key.encode()).hexdigest()[:24]
+
+    @cached_property
+    def inputs(self) -> dict[str, "Input"]:
+        return {job.id: job for f in fields(self) for job in _jobs_in(getattr(self, f.name))}
+
+    @classmethod
+    def from_params(cls, params: Json) -> Self:
+        return decode_fields(cls, params)
+
+    def tree(self) -> list["Job"]:
+        """This job and the unrecorded ones under it, each once and after its inputs."""
+        below = (job for top in self.inputs.values() if isinstance(top, Job) for job in top.tree())
+        return [*{job.id: job for job in below}.values(), self]
+
+    def spec(self, subject: str) -> "Spec":
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "version": self.version,
+            "params": self.params,
+            "queue": self.queue,
+            "subject": subject,
+            "product": self.product,
+            "traits": encode_fields(self.traits),
+            "inputs": list(self.inputs),
+        }
+
+
+@dataclass(frozen=True)
+class InstantJob(Job):
+    """Only rearranges its inputs' results. If they exist, the client does that at once."""
+
+    def derive(self, inputs: Inputs) -> Result:
+        raise NotImplementedError
+
+    def run(self, context: "Context") -> Result:
+        return self.derive(context.inputs)
+
+
+Input = Job | Ref
+
+_T = typing.TypeVar("_T")
+
+
+def encode_fields(instance: Any) -> Json:
+    """A dataclass as JSON, less the fields that have their legacy value."""
+    values = ((f, getattr(instance, f.name)) for f in fields(instance))
+    return {f.name: _encode(value) for f, value in values if f.metadata.get("legacy", ...) != value}
+
+
+def decode_fields(cls: type[_T], params: Json) -> _T:
+    known = fields(typing.cast(Any, cls))
+    legacy = {f.name: f.metadata["legacy"] for f in known if "legacy" in f.metadata}
+    hints = _hints(typing.cast(type, cls))
+    return cls(**legacy | {name: _decode(hints[name], v) for name, v in params.items()})
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, Job | Ref):
+        return {"$job": value.id}
+    if is_dataclass(value):
+        return encode_fields(value)
+    if isinstance(value, tuple):
+        return [_encode(item) for item in value]
+    return value
+
+
+def _decode(hint: Any, value: Any) -> Any:
+    if isinstance(value, dict) and "$job" in value:
+        return Ref(value["$job"])
+    if isinstance(hint, type) and is_dataclass(hint):
+        return decode_fields(hint, value)
+    if typing.get_origin(hint) is tuple:
+        return tuple(_decode(typing.get_args(hint)[0], item) for item in value)
+    return value
+
+
+@cache
+def _hints(cls: type) -> dict[str, Any]:
+    return typing.get_type_hints(cls)
+
+
+def _jobs_in(value: Any) -> Iterator[Input]:
+    if isinstance(value, Job | Ref):
+        yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _jobs_in(item)

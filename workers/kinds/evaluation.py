@@ -1,0 +1,43 @@
+"""Scoring systems' translations of one corpus against its references."""
+
+from dataclasses import asdict, dataclass
+
+from mtfarm.core.metrics.settings import ScoreSettings
+from mtfarm.workers.context import Context
+from mtfarm.workers.job import Input, Job, Result
+from mtfarm.workers.kinds.systems import count_trained_on
+from mtfarm.workers.texts import read_text
+
+
+@dataclass(frozen=True)
+class Evaluate(Job):
+    kind = "evaluate"
+    product = "evaluation"
+
+    systems: tuple[Input, ...]
+    translations: tuple[Input, ...]
+    corpus: Input
+    settings: ScoreSettings
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.metrics.mismatch import mismatches
+        from mtfarm.core.metrics.scoring import compare
+
+        store, inputs = context.store, context.inputs
+        sides = inputs[self.corpus]["sides"]
+        source, *references = (list(read_text(store, side)) for side in sides)
+        outputs = [list(read_text(store, inputs[job])) for job in self.translations]
+        lang, tokenized = sides[1]["lang"], sides[1]["tokenized"]
+        table = compare(outputs, references, self.settings, lang, tokenized)
+        rows = []
+        for system, translation, output, scores in zip(
+            self.systems, self.translations, outputs, table, strict=True
+        ):
+            warnings = mismatches(output, references[0], self.settings.lowercase)
+            if overlap := count_trained_on(store, inputs[system]["seen"], source):
+                warnings.append(f"It was trained on {overlap:,} of the {len(source):,} sentences.")
+            if failures := inputs.stats(translation)["failures"]:
+                warnings.append(f"It copied {failures:,} lines untranslated.")
+            measured = {metric: asdict(score) for metric, score in scores.items()}
+            rows.append({"scores": measured, "overlap": overlap, "warnings": warnings})
+        return Result({"systems": rows}, {"lines": len(source), "references": len(references)})

@@ -1,0 +1,133 @@
+"""Training a neural system: prepare the data on a CPU, plan on the device, then fit the model."""
+
+import logging
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from mtfarm.core.neural.settings import Recipe, SearchSettings, TrainSettings
+from mtfarm.core.text.convention import Convention
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import SYSTEM_FORMAT
+from mtfarm.workers.job import Input, Job, Result, Traits, encode_fields
+from mtfarm.workers.kinds.systems import count_trained_on
+from mtfarm.workers.texts import read_text
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PrepareNmt(Job):
+    """Learns the subwords and turns the corpus into ids. Every architecture shares the result."""
+
+    kind = "prepare_nmt"
+
+    corpus: Input
+    vocabulary_size: int | None
+    init: Input | None
+
+    @property
+    def traits(self) -> Traits:
+        return self.corpus.traits
+
+    def run(self, context: Context) -> Result:
+        import numpy as np
+
+        from mtfarm.core.holdout import fingerprints
+        from mtfarm.core.neural.data import prepare
+
+        store = context.store
+        source, target, *_ = context.inputs[self.corpus]["sides"]
+        convention = Convention(
+            source["lang"], target["lang"], source["tokenized"], source["lowercase"]
+        )
+        stats = prepare(
+            lambda: zip(read_text(store, source), read_text(store, target), strict=True),
+            convention,
+            folder := context.folder("data"),
+            vocabulary_size=self.vocabulary_size,
+            init=_model_folder(context, self.init),
+            host=context,
+        )
+        prints = context.scratch / "seen.npy"
+        np.save(prints, np.unique(fingerprints(read_text(store, source))))
+        seen = [context.keep(prints), *(context.inputs[self.init]["seen"] if self.init else [])]
+        files = context.keep_folder(folder)
+        return Result({"files": files, "convention": asdict(convention), "seen": seen}, stats)
+
+
+@dataclass(frozen=True)
+class TrainNmt(Job):
+    """Makes the choices that depend on the device, once. They become its follower's recipe."""
+
+    kind = "train_nmt"
+    product = "system"
+    exclusive = True
+
+    data: Input
+    dev: Input
+    init: Input | None
+    settings: TrainSettings
+    search: SearchSettings
+
+    @property
+    def queue(self) -> str:
+        return "gpu"
+
+    @property
+    def traits(self) -> Traits:
+        return replace(self.data.traits, references=0, engine="neural")
+
+    def run(self, context: Context) -> Job:
+        from mtfarm.core.neural.planning import plan
+
+        data = context.store.fetch_folder(context.inputs[self.data]["files"])
+        recipe = plan(data, self.settings, _model_folder(context, self.init), context)
+        return FitNmt(self.data, self.dev, self.init, recipe, self.search)
+
+
+@dataclass(frozen=True)
+class FitNmt(Job):
+    kind = "fit_nmt"
+    resumable = True
+    exclusive = True
+
+    data: Input
+    dev: Input
+    init: Input | None
+    recipe: Recipe
+    search: SearchSettings
+
+    @property
+    def queue(self) -> str:
+        return "gpu"
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.neural.training import train
+
+        store, data = context.store, context.inputs[self.data]
+        source, *references = (list(read_text(store, s)) for s in context.inputs[self.dev]["sides"])
+        warnings = []
+        if overlap := count_trained_on(store, data["seen"], source):
+            warnings.append(
+                f"The training data has {overlap:,} of the {len(source):,} dev sentences, "
+                "which flatters dev BLEU."
+            )
+            log.warning(warnings[0])
+        stats = train(
+            store.fetch_folder(data["files"]),
+            self.recipe,
+            source,
+            references,
+            folder := context.folder("model"),
+            _model_folder(context, self.init),
+            context,
+        )
+        system = {"format": SYSTEM_FORMAT, "engine": "neural", "convention": data["convention"]}
+        system |= {"search": encode_fields(self.search), "seen": data["seen"]}
+        system["files"] = context.keep_folder(folder)
+        stats |= {"dev_overlap": overlap, "warnings": warnings}
+        return Result(system, context.inputs.stats(self.data) | stats)
+
+
+def _model_folder(context: Context, system: Input | None) -> Path | None:
+    return context.store.fetch_folder(context.inputs[system]["files"]) if system else None

@@ -1,0 +1,120 @@
+"""Translation: a planning job fans out into shards, and a join lists their outputs in order.
+
+A translation is a text with two more lists of files, each JSON lines. `hypotheses` has, for each
+line, its n-best list of `[text, score, features]`. `failures` has `[line, source, cause]`, with
+the line counted within its shard, for each line that was copied untranslated.
+"""
+
+import json
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mtfarm.core.text.convention import Convention
+from mtfarm.db.store import Blob, Store
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import ENGINES, load_engine
+from mtfarm.workers.job import Input, Job, Json, Result, Traits
+from mtfarm.workers.texts import manifest, read_chunk, write_chunks
+
+SHARD_LINES = 500
+
+
+@dataclass(frozen=True)
+class Translate(Job):
+    kind = "translate"
+    product = "translation"
+
+    system: Input
+    source: Input
+    nbest: int
+
+    @property
+    def traits(self) -> Traits:
+        return replace(self.system.traits, langs=self.system.traits.langs[1:], engine=None)
+
+    def run(self, context: Context) -> Job:
+        system, source = context.inputs[self.system], context.inputs[self.source]
+        shard = TranslateShard(
+            self.system, system["engine"], {}, source["lowercase"], 0, self.nbest
+        )
+        shards = [
+            replace(shard, chunk=chunk, start=start)
+            for chunk in source["chunks"]
+            for start in range(0, chunk["lines"], SHARD_LINES)
+        ]
+        return JoinShards(self.system, tuple(shards))
+
+
+@dataclass(frozen=True)
+class TranslateShard(Job):
+    """Named by its chunk's content, so the same lines are translated once, however they came."""
+
+    kind = "translate_shard"
+
+    system: Input
+    engine: str
+    chunk: Json
+    lowercase: bool
+    start: int
+    nbest: int
+
+    @property
+    def queue(self) -> str:
+        return ENGINES[self.engine].queue
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.text.pipeline import translate_lines
+
+        system = context.inputs[self.system]
+        engine, started = load_engine(system, context), time.monotonic()
+        chunk = read_chunk(context.store, self.chunk, self.lowercase)
+        source = chunk[self.start : self.start + SHARD_LINES]
+        lines = translate_lines(engine, source, Convention(**system["convention"]), self.nbest)
+        lists = [[[h.text, h.score, dict(h.features)] for h in line.hypotheses] for line in lines]
+        failures = [[n, source[n], line.failure] for n, line in enumerate(lines) if line.failure]
+        value = {
+            "chunks": write_chunks(context.store, (line.hypotheses[0].text for line in lines)),
+            "hypotheses": _keep_records(context, "hypotheses.jsonl", lists),
+            "failures": _keep_records(context, "failures.jsonl", failures) if failures else None,
+        }
+        stats = {"lines": len(lines), "failures": len(failures), "hypotheses": sum(map(len, lists))}
+        return Result(value, stats | {"seconds": time.monotonic() - started})
+
+
+@dataclass(frozen=True)
+class JoinShards(Job):
+    kind = "join_shards"
+
+    system: Input
+    shards: tuple[Input, ...]
+
+    def run(self, context: Context) -> Result:
+        chunks: list[Json] = []
+        hypotheses, failures = [], []
+        totals = dict.fromkeys(("lines", "failures", "hypotheses", "seconds"), 0)
+        for job in self.shards:
+            shard = context.inputs[job]
+            chunks += shard["chunks"]
+            hypotheses.append(shard["hypotheses"])
+            if shard["failures"]:
+                failures.append({"start": totals["lines"], "file": shard["failures"]})
+            totals = {key: total + context.inputs.stats(job)[key] for key, total in totals.items()}
+        convention = context.inputs[self.system]["convention"]
+        text = manifest(chunks, convention | {"lang": convention["target_lang"]})
+        copied = f"{totals['failures']:,} of {totals['lines']:,} lines were copied untranslated."
+        stats: Json = {**totals, "words": text["words"], "shards": len(self.shards)}
+        stats["warnings"] = [f"{copied} `.failures` says why."] if failures else []
+        return Result(text | {"hypotheses": hypotheses, "failures": failures}, stats)
+
+
+def _keep_records(context: Context, name: str, records: Iterable[Any]) -> Blob:
+    file = context.scratch / name
+    file.write_bytes("".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records).encode())
+    return context.keep(file)
+
+
+def read_records(store: Store, blob: Blob) -> Iterator[Any]:
+    with store.fetch(blob).open("rb") as file:
+        yield from map(json.loads, file)

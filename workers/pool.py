@@ -1,0 +1,108 @@
+"""The local pool: with no broker, a client runs the home's jobs itself.
+
+A file lock allows one pool for each home. The other clients' pools stand by, and one takes over
+when the holder exits. Whoever gets the lock knows that no job is running, and needs no leases.
+"""
+
+import logging
+import threading
+from collections.abc import Collection
+from pathlib import Path
+
+import filelock
+
+from mtfarm.core.host import usable_cores
+from mtfarm.db import attempts, roster
+from mtfarm.db.database import Database
+from mtfarm.db.store import Store
+from mtfarm.workers import machine
+from mtfarm.workers.kinds import KINDS
+from mtfarm.workers.settings import QUEUES, Settings
+from mtfarm.workers.slot import Slot
+from mtfarm.workers.worker import HEARTBEAT, Worker
+
+log = logging.getLogger(__name__)
+
+#: Seconds between looks for the lock, and for jobs that another client has submitted.
+_POLL = 0.2
+
+
+class LocalPool:
+    """A `cpu` slot for each core and a `gpu` slot for each GPU. With no GPU, slots take both."""
+
+    def __init__(self, settings: Settings, database: Database, store: Store, home: Path) -> None:
+        self._database = database
+        self._store = store
+        self._lock = filelock.FileLock(home / "pool.lock", thread_local=False)
+        self._leading = threading.Event()
+        gpus, cores = machine.gpus(), len(usable_cores())
+        self._worker = Worker(settings, database, store, QUEUES, [*gpus, *[None] * cores])
+        exclusive = [name for name, kind in KINDS.items() if kind.exclusive]
+        # For each slot, the queues that it serves and the kinds that it leaves to others.
+        duties: list[tuple[Collection[str], Collection[str]]] = []
+        duties += [(["gpu"], ())] * len(gpus) if gpus else [(QUEUES, ())]
+        duties += [(["cpu"], ())] * cores if gpus else [(QUEUES, exclusive)] * (cores - 1)
+        self._bells = [threading.Event() for _ in duties]
+        # Every thread starts now, because Python starts none once a script has begun to exit.
+        self._servers = [
+            threading.Thread(target=self._serve, args=(slot, bell, *duty), daemon=True)
+            for slot, bell, duty in zip(self._worker.slots, self._bells, duties, strict=True)
+        ]
+        self._leader = threading.Thread(target=self._lead, daemon=True)
+        for thread in [*self._servers, self._leader]:
+            thread.start()
+
+    def nudge(self) -> None:
+        """Jobs may have become ready."""
+        for bell in self._bells:
+            bell.set()
+
+    def close(self) -> None:
+        """Have running jobs save their checkpoints, hand them back, and give up the lock."""
+        self._worker.stopping.set()
+        self.nudge()
+        for thread in [*self._servers, self._leader]:
+            thread.join()
+        if self._lock.is_locked:
+            self._worker.close()
+            self._lock.release()
+
+    def _lead(self) -> None:
+        """Get the lock, then keep the heartbeat."""
+        pause = 0.0
+        while not self._worker.stopping.wait(pause):
+            try:
+                if not self._leading.is_set():
+                    self._take_over()
+                self._worker.beat()
+                self._leading.set()
+                pause = HEARTBEAT
+            except filelock.Timeout:
+                pause = _POLL
+            except Exception:
+                log.exception("The local pool cannot reach its home, and will try again")
+                pause = HEARTBEAT
+
+    def _take_over(self) -> None:
+        if not self._lock.is_locked:
+            self._lock.acquire(blocking=False)
+        attempts.expire(self._database, self._store, everything=True)
+        for worker in roster.alive(self._database):
+            roster.leave(self._database, worker.name)
+
+    def _serve(
+        self, slot: Slot, bell: threading.Event, queues: Collection[str], skip: Collection[str]
+    ) -> None:
+        while not self._worker.stopping.is_set():
+            bell.clear()
+            try:
+                if not self._leading.wait(_POLL / 4):
+                    continue
+                if attempt := self._worker.claims.take_next(queues, skip):
+                    slot.run(attempt)
+                    self.nudge()
+                else:
+                    bell.wait(_POLL * max(1, len(self._bells) / 4))
+            except Exception:
+                log.exception("A slot of the local pool failed, and will try again")
+                self._worker.stopping.wait(HEARTBEAT)

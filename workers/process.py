@@ -1,0 +1,85 @@
+"""A supervisor's end of one runner process: starting it, talking to it and killing it."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from mtfarm.workers.job import Json
+from mtfarm.workers.settings import Settings
+
+#: How much of a job's output is kept, from the end.
+LOG_BYTES = 100_000
+
+
+class RunnerProcess:
+    """`device` is the runner's `CUDA_VISIBLE_DEVICES`: one GPU, or none."""
+
+    def __init__(self, settings: Settings, device: str) -> None:
+        self._scratch = Path(tempfile.mkdtemp(prefix="mtfarm-"))
+        self._output = (self._scratch / "output").open("a+b", buffering=0)
+        environment = {"OPENBLAS_NUM_THREADS": "1", "GOMP_SPINCOUNT": "30000", **os.environ}
+        environment |= {"CUDA_VISIBLE_DEVICES": device, "TMPDIR": str(self._scratch)}
+        for secret in ("MTFARM_DB", "MTFARM_BROKER"):
+            environment.pop(secret, None)
+        ours, theirs = socket.socketpair()
+        with theirs:
+            # -P keeps a user's own `random.py` or `tokenize.py` out of the runner's imports.
+            command = [sys.executable, "-P", "-u", "-X", "faulthandler", "-m"]
+            command += ["mtfarm.workers.runner", str(theirs.fileno())]
+            self._process = subprocess.Popen(
+                [*command, settings.store, str(settings.cache)],
+                stdin=subprocess.DEVNULL,
+                stdout=self._output,
+                stderr=self._output,
+                env=environment,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        self._line = Connection(ours.detach())
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def send(self, message: Json) -> None:
+        """If the runner is dead, the next `receive` says so."""
+        with suppress(OSError):
+            self._line.send_bytes(json.dumps(message).encode())
+
+    def receive(self, timeout: float) -> Json:
+        """The next message, an empty one if none comes in time, or a failure if the runner died."""
+        try:
+            return dict(json.loads(self._line.recv_bytes())) if self._line.poll(timeout) else {}
+        except (EOFError, OSError):
+            code = self._process.wait()
+        how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
+        hint = " The machine may be out of memory." if code == -signal.SIGKILL else ""
+        return {"end": "failed", "error": f"The job's process {how}.{hint}", "final": False}
+
+    def output(self) -> str:
+        """The end of what the runner has printed since `clear_output`."""
+        start = max(0, os.fstat(self._output.fileno()).st_size - LOG_BYTES)
+        return os.pread(self._output.fileno(), LOG_BYTES, start).decode(errors="replace")
+
+    def clear_output(self) -> None:
+        self._output.truncate(0)
+
+    def kill(self) -> None:
+        """End the runner and whatever it started."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+
+    def close(self) -> None:
+        self.kill()
+        self._line.close()
+        self._output.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)

@@ -1,0 +1,96 @@
+"""The process in which jobs run. It outlives them, so imports and the last model stay warm.
+
+A runner has the store but no database. It exchanges JSON with its supervisor, `Slot`:
+
+    in    {"run": order}, then {"threads": n} or {"stop": true} at any time
+    out   {"progress": …} and {"checkpoint": …}, then one {"end": …}
+
+It has a session of its own, and kills that session when the supervisor's end of the line closes.
+"""
+
+import json
+import logging
+import os
+import queue
+import shutil
+import signal
+import sys
+import threading
+import traceback
+from functools import partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NoReturn
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import Interrupted
+from mtfarm.db.store import Store
+from mtfarm.workers.context import Context
+from mtfarm.workers.job import Job, Json
+from mtfarm.workers.kinds import KINDS
+
+
+def main(descriptor: str, store_url: str, cache: str) -> NoReturn:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("mtfarm").setLevel(logging.INFO)
+    # A scheduler signals every process of a worker. The supervisor decides how the job stops.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    line = Connection(int(descriptor))
+    os.set_inheritable(line.fileno(), False)
+    orders: queue.SimpleQueue[tuple[Json, Context]] = queue.SimpleQueue()
+    store = Store(store_url, Path(cache))
+    threading.Thread(target=_listen, args=(line, store, orders), daemon=True).start()
+    while True:
+        order, context = orders.get()
+        ending = _run(order, context)
+        context.close()
+        _tell(line, ending)
+
+
+def _listen(
+    line: Connection, store: Store, orders: "queue.SimpleQueue[tuple[Json, Context]]"
+) -> None:
+    try:
+        while True:
+            message = json.loads(line.recv_bytes())
+            if "run" in message:
+                context = Context(message["run"], store, partial(_tell, line))
+                orders.put((message["run"], context))
+            context.share = message.get("threads", context.share)
+            context.stopping |= "stop" in message
+    finally:
+        shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)
+        os.killpg(0, signal.SIGKILL)
+
+
+def _tell(line: Connection, message: Json) -> None:
+    line.send_bytes(json.dumps(message).encode())
+
+
+def _run(order: Json, context: Context) -> Json:
+    try:
+        kind = KINDS.get(order["kind"])
+        if not kind or kind.version != order["version"]:
+            raise InputError(
+                f"This worker has no version {order['version']} of the job {order['kind']!r}. "
+                "Install the same mtfarm on every client and worker."
+            )
+        outcome = kind.from_params(order["params"]).run(context)
+        if isinstance(outcome, Job):
+            specs = [job.spec(order["subject"]) for job in outcome.tree()]
+            return {"end": "followed", "specs": specs, "follower": outcome.id}
+        # JSON has no NaN or infinity, and PostgreSQL insists.
+        value, stats = json.loads(json.dumps(outcome), parse_constant=lambda _: None)
+        return {"end": "done", "value": value, "stats": stats}
+    except Interrupted:
+        return {"end": "stopped"}
+    except InputError as error:
+        print(error)
+        return {"end": "failed", "error": str(error), "final": True}
+    except Exception as error:
+        traceback.print_exc()
+        return {"end": "failed", "error": f"{type(error).__name__}: {error}", "final": False}
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

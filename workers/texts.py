@@ -1,0 +1,75 @@
+"""A stored text: a manifest of immutable chunks of lines.
+
+    {"lang", "tokenized", "lowercase", "lines", "words", "chunks": [{"file", "lines", "words"}]}
+
+A chunk is UTF-8 with a line feed after each line, stored under its hash. It keeps its capitals:
+`lowercase` is applied on reading, so both forms of a text share their bytes.
+"""
+
+import hashlib
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from mtfarm.db.store import Blob, Store
+from mtfarm.workers.job import Json
+
+#: A chunk ends at either limit. They decide the ids of imported texts, so they stay as they are.
+CHUNK_LINES = 10_000
+CHUNK_CHARS = 2_000_000
+
+
+class ChunkWriter:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._chunks: list[Json] = []
+        self._lines: list[str] = []
+        self._chars = 0
+
+    def write(self, line: str) -> None:
+        self._lines.append(line)
+        self._chars += len(line)
+        if len(self._lines) == CHUNK_LINES or self._chars >= CHUNK_CHARS:
+            self._flush()
+
+    def finish(self) -> list[Json]:
+        if self._lines:
+            self._flush()
+        return self._chunks
+
+    def _flush(self) -> None:
+        content = ("\n".join(self._lines) + "\n").encode()
+        digest = hashlib.sha256(content).hexdigest()
+        blob = Blob(path=f"texts/{digest}", sha256=digest, size=len(content))
+        if not self._store.holds(blob):
+            with tempfile.NamedTemporaryFile() as file:
+                file.write(content)
+                file.flush()
+                self._store.put(Path(file.name), blob["path"])
+        words = sum(len(line.split()) for line in self._lines)
+        self._chunks.append({"file": blob, "lines": len(self._lines), "words": words})
+        self._lines, self._chars = [], 0
+
+
+def write_chunks(store: Store, lines: Iterable[str]) -> list[Json]:
+    writer = ChunkWriter(store)
+    for line in lines:
+        writer.write(line)
+    return writer.finish()
+
+
+def manifest(chunks: Sequence[Json], like: Json) -> Json:
+    """The text that has these chunks, in the language and form of `like`."""
+    form = {key: like[key] for key in ("lang", "tokenized", "lowercase")}
+    totals = {key: sum(chunk[key] for chunk in chunks) for key in ("lines", "words")}
+    return form | totals | {"chunks": list(chunks)}
+
+
+def read_chunk(store: Store, chunk: Json, lowercase: bool = False) -> list[str]:
+    content = store.fetch(chunk["file"]).read_bytes().decode()
+    return (content.lower() if lowercase else content).split("\n")[:-1]
+
+
+def read_text(store: Store, text: Json) -> Iterator[str]:
+    for chunk in text["chunks"]:
+        yield from read_chunk(store, chunk, text["lowercase"])
