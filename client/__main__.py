@@ -1,0 +1,3 @@
+from mtfarm.cli import main
+
+main()

@@ -1,0 +1,104 @@
+"""`mtfarm doctor`: tries each part that a job depends on, and says what is wrong."""
+
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import usable_cores
+from mtfarm.db import requests, roster
+from mtfarm.db.database import REVISION
+from mtfarm.session import MAX_PRIORITY, Session
+from mtfarm.workers import machine
+from mtfarm.workers.delivery import celery_app
+from mtfarm.workers.kinds.probe import Probe
+from mtfarm.workers.settings import QUEUES, Settings
+from mtfarm.workers.texts import read_chunk, write_chunks
+
+_PROBE_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    ok: bool
+    detail: str
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    yield _try("machine", _machine)
+    yield _try("PyTorch", _pytorch)
+    if settings.broker:
+        yield _try("broker", partial(_broker, settings.broker))
+    try:
+        session = Session(settings)
+    except InputError as error:
+        yield Finding("database", False, str(error))
+        return
+    yield Finding("database", True, f"{settings.home or session.database}, schema {REVISION}")
+    yield _try("store", partial(_store, session))
+    if settings.broker:
+        for queue in QUEUES:
+            yield _try(f"{queue} queue", partial(_queue, session, queue))
+    session.close(wait=False)
+
+
+def _try(check: str, action: Callable[[], str]) -> Finding:
+    try:
+        return Finding(check, True, action())
+    except Exception as error:
+        return Finding(check, False, (str(error) or repr(error)).splitlines()[0])
+
+
+def _machine() -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in machine.versions().items())
+    return f"{len(usable_cores())} cores, {machine.memory() / 2**30:.0f} GiB; {versions}"
+
+
+def _pytorch() -> str:
+    code = "import torch; print(torch.cuda.device_count())"
+    answer = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
+    if answer.returncode:
+        raise InputError(f"It does not load: {answer.stderr.strip().rpartition(chr(10))[2]}")
+    gpus = machine.gpus()
+    if gpus and not int(answer.stdout):
+        raise InputError(f"It cannot use the {gpus[0].name}. Install a CUDA build for this driver.")
+    return ", ".join(gpu.name for gpu in gpus) or "no GPU here, so this machine trains on its CPU"
+
+
+def _broker(url: str) -> str:
+    with celery_app(url).connection_for_write() as connection:
+        connection.ensure_connection(max_retries=0)
+        return str(connection.as_uri())
+
+
+def _store(session: Session) -> str:
+    (chunk,) = write_chunks(session.store, [uuid.uuid4().hex])
+    read_chunk(session.store, chunk)
+    session.store.remove(chunk["file"]["path"])
+    return f"{session.store.url} takes a file and gives it back"
+
+
+def _queue(session: Session, queue: str) -> str:
+    workers = [worker for worker in roster.alive(session.database) if queue in worker.queues]
+    if not workers:
+        raise InputError(f"No worker is alive. Start one with: mtfarm worker --queue {queue}")
+    ours = machine.versions()["mtfarm"]
+    for worker in workers:
+        if (theirs := worker.versions["mtfarm"]) != ours:
+            raise InputError(f"{worker.name} has mtfarm {theirs}, and this is {ours}.")
+    if all(worker.busy >= worker.slots for worker in workers):
+        return f"workers alive: {len(workers)}, with every slot busy"
+    (chunk,) = write_chunks(session.store, [token := uuid.uuid4().hex])
+    probe, started = Probe(token, queue, chunk), time.monotonic()
+    request = session.submit(probe, "mtfarm doctor", priority=MAX_PRIORITY)
+    try:
+        session.wait(probe.id, _PROBE_SECONDS)
+    finally:
+        session.change(lambda graph: requests.withdraw(graph, request))
+        session.store.remove(chunk["file"]["path"])
+    return f"workers alive: {len(workers)}; a test job took {time.monotonic() - started:.2f} s"

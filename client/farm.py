@@ -1,0 +1,260 @@
+"""The public calls. Each checks its arguments, records its jobs and returns a handle at once."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from mtfarm.arguments import check_handle, check_match, language_pair, settings_from
+from mtfarm.core.checks import check_flag, check_integer
+from mtfarm.core.errors import InputError
+from mtfarm.core.metrics.settings import ScoreSettings
+from mtfarm.core.neural.settings import SearchSettings, TrainSettings
+from mtfarm.core.text.languages import parse_language, same_language
+from mtfarm.core.text.reading import check_lines
+from mtfarm.db import requests, views
+from mtfarm.evaluation import Evaluation
+from mtfarm.handle import Handle
+from mtfarm.importing import import_table, import_text
+from mtfarm.products import Corpus, FilePath, System, Text, Translation
+from mtfarm.session import Session
+from mtfarm.workers.job import Input, Traits, decode_fields
+from mtfarm.workers.kinds.corpora import AddCorpus, AddText, Side, check_line_counts
+from mtfarm.workers.kinds.evaluation import Evaluate
+from mtfarm.workers.kinds.nmt import PrepareNmt, TrainNmt
+from mtfarm.workers.kinds.translation import Translate
+from mtfarm.workers.settings import Settings
+from mtfarm.workers.texts import write_chunks
+
+MAX_NBEST = 1000
+
+_HANDLES: dict[str | None, type[Handle]] = {
+    "text": Text,
+    "corpus": Corpus,
+    "system": System,
+    "translation": Translation,
+    "evaluation": Evaluation,
+    None: Handle,
+}
+
+
+def connect(home: FilePath | None = None) -> "Farm":
+    """The farm that MTFARM_DB, MTFARM_BROKER and MTFARM_STORE name, or else one on this machine.
+
+    That one lives in `home`, which defaults to MTFARM_HOME and then to `./.mtfarm`.
+    """
+    return Farm(Session(Settings.load(home)))
+
+
+class Farm:
+    """Get one from `connect`.
+
+    Every call takes `name=`, by which any client can `get` the result, and `priority=`, with
+    which higher numbers run first.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        self._session.close(wait=kind is None)
+
+    def __repr__(self) -> str:
+        return f"<Farm {self._session.settings.home or self._session.database}>"
+
+    def add_text(
+        self,
+        path: FilePath,
+        *,
+        lang: str,
+        tokenized: bool = False,
+        encoding: str | None = None,
+        name: str | None = None,
+        priority: int = 0,
+    ) -> Text:
+        """Add a file of lines in one language."""
+        job = self._file(path, parse_language(lang), tokenized, encoding)
+        return Text._ask(self._session, job, _title(path), name, priority)
+
+    def add_corpus(
+        self,
+        source: FilePath | Text,
+        target: FilePath | Text | Sequence[FilePath | Text] | None = None,
+        *,
+        langs: tuple[str, str],
+        tokenized: bool = False,
+        lowercase: bool = False,
+        encoding: str | None = None,
+        name: str | None = None,
+        priority: int = 0,
+    ) -> Corpus:
+        """Add texts that translate each other line by line, or one TSV or CSV table of pairs.
+
+        Several targets are several references.
+        """
+        langs = language_pair(langs)
+        check_flag("tokenized", tokenized)
+        check_flag("lowercase", lowercase)
+        sides: Sequence[Input]
+        if target is None and not isinstance(source, Text):
+            columns = import_table(self._session, source, langs, encoding)
+            sides = [AddText(*column, tokenized) for column in zip(columns, langs, strict=True)]
+        else:
+            targets = list(target) if isinstance(target, list | tuple) else [target]
+            sides = self._sides([source, *targets], langs, tokenized, encoding)
+        if isinstance(sides[0], AddText) and not sides[0].chunks:
+            raise InputError(f"{source} is empty. A corpus needs at least one pair.")
+        job = AddCorpus(tuple(sides), lowercase or any(side.traits.lowercase for side in sides))
+        return Corpus._ask(self._session, job, _title(source), name, priority)
+
+    def train_nmt(
+        self,
+        corpus: Corpus,
+        dev: Corpus,
+        *,
+        init: System | None = None,
+        name: str | None = None,
+        priority: int = 0,
+        **settings: Any,
+    ) -> System:
+        """Train a neural system, or fine-tune the one in `init`.
+
+        The main settings are `arch=` ("transformer" or "rnnsearch"), `size=`, `seed=`, and one of
+        `minutes=` and `updates=`. With neither of those, training stops when dev BLEU does.
+        """
+        training = settings_from(TrainSettings, settings)
+        check_handle(self._session, "corpus", corpus, Corpus)
+        check_handle(self._session, "dev", dev, Corpus)
+        check_match(corpus, dev)
+        if init is not None:
+            check_handle(self._session, "init", init, System)
+            check_match(corpus, init)
+            for kept in settings.keys() & {"arch", "vocabulary_size"}:
+                raise InputError(f"Fine-tuning keeps the {kept} of init, so leave {kept}= out.")
+        start = init._ref if init else None
+        data = PrepareNmt(corpus._ref, training.vocabulary_size, start)
+        job = TrainNmt(data, dev._ref, start, training, SearchSettings())
+        subject = f"{f'{init._label} tuned' if init else training.arch} on {corpus._label}"
+        return System._ask(self._session, job, subject, name, priority)
+
+    def translate(
+        self,
+        system: System,
+        source: FilePath | Text | Corpus | Iterable[str],
+        *,
+        nbest: int = 1,
+        encoding: str | None = None,
+        name: str | None = None,
+        priority: int = 0,
+    ) -> Translation:
+        """Translate a file, a text, a corpus's source, or a list of strings."""
+        check_handle(self._session, "system", system, System)
+        check_integer("nbest", nbest, 1, MAX_NBEST)
+        lang, tokenized = system.langs[0], system._traits.tokenized
+        text: Input
+        if isinstance(source, Handle):
+            paired = isinstance(source, Corpus)
+            check_handle(self._session, "source", source, Corpus if paired else Text)
+            check_match(system, source)
+            text = Side(source._ref, 0) if paired else source._ref
+        elif isinstance(source, str | os.PathLike) or not isinstance(source, Iterable):
+            if isinstance(source, str) and " " in source and not os.path.lexists(source):
+                raise InputError(
+                    f"There is no file {source!r:.80}. To translate a sentence, put it in a list."
+                )
+            text = self._file(source, lang, tokenized, encoding)
+        else:
+            chunks = write_chunks(self._session.store, check_lines(source))
+            text = AddText(tuple(chunks), lang, tokenized)
+        job, subject = Translate(system._ref, text, nbest), f"{_title(source)} by {system._label}"
+        return Translation._ask(self._session, job, subject, name, priority)
+
+    def evaluate(
+        self,
+        systems: System | Sequence[System],
+        corpus: Corpus,
+        *,
+        metrics: Sequence[str] = ScoreSettings.metrics,
+        lowercase: bool = ScoreSettings.lowercase,
+        name: str | None = None,
+        priority: int = 0,
+        **bootstrap: Any,
+    ) -> Evaluation:
+        """Translate a corpus with each system, score them, and test each against the first.
+
+        `resamples=` and `seed=` set the paired bootstrap.
+        """
+        systems = list(systems) if isinstance(systems, list | tuple) else [systems]  # type: ignore[list-item]
+        if not systems:
+            raise InputError("Give at least one system to evaluate.")
+        check_handle(self._session, "corpus", corpus, Corpus)
+        for system in systems:
+            check_handle(self._session, "Each system", system, System)
+            check_match(system, corpus)
+        names = [metrics] if isinstance(metrics, str) else metrics
+        scoring = {"metrics": tuple(dict.fromkeys(str(metric).lower() for metric in names))}
+        cased = {"lowercase": lowercase or corpus._traits.lowercase}
+        refs = tuple(system._ref for system in systems)
+        job = Evaluate(
+            refs,
+            tuple(Translate(ref, Side(corpus._ref, 0), 1) for ref in refs),
+            corpus._ref,
+            settings_from(ScoreSettings, scoring | cased | bootstrap),
+        )
+        labels = tuple(system._label for system in systems)
+        subject = f"{corpus._label} by {', '.join(labels)}"
+        return replace(
+            Evaluation._ask(self._session, job, subject, name, priority), _systems=labels
+        )
+
+    def get(self, name_or_id: str) -> Any:
+        """The handle for a name, an id or the start of an id, from whichever client asked for it.
+
+        A name stands for the last result that succeeded under it.
+        """
+        job_id, request = requests.resolve(self._session.database, name_or_id)
+        job = views.job(self._session.database, job_id)
+        name, request_id = (request.name, request.id) if request else (None, None)
+        traits = decode_fields(Traits, job.traits)
+        return _HANDLES[job.product](self._session, job_id, name, job.subject, traits, request_id)
+
+    def _file(self, path: FilePath, lang: str, tokenized: bool, encoding: str | None) -> AddText:
+        check_flag("tokenized", tokenized)
+        return AddText(import_text(self._session, path, encoding), lang, tokenized)
+
+    def _sides(
+        self, given: list[Any], langs: tuple[str, str], tokenized: bool, encoding: str | None
+    ) -> list[Input]:
+        if len(given) < 2 or any(side is None for side in given):
+            raise InputError("A corpus needs a target: a path, a Text, or a list of them.")
+        sides: list[Input] = []
+        counts = []
+        for side, lang in zip(given, [langs[0], *[langs[1]] * (len(given) - 1)], strict=True):
+            if isinstance(side, Handle):
+                check_handle(self._session, "A side", side, Text)
+                if not same_language(found := side._traits.langs[0], lang):
+                    raise InputError(f"{side._label} is in {found}, and langs= says {lang}.")
+                if side._traits.tokenized != tokenized:
+                    raise InputError(
+                        f"{side._label} has tokenized={not tokenized}, and so must this corpus."
+                    )
+                sides.append(side._ref)
+            else:
+                sides.append(text := self._file(side, lang, tokenized, encoding))
+                counts.append((str(side), sum(chunk["lines"] for chunk in text.chunks)))
+        if counts:
+            check_line_counts(counts)
+        return sides
+
+
+def _title(source: object) -> str:
+    if isinstance(source, Handle):
+        return source._label
+    return Path(source).name if isinstance(source, str | os.PathLike) else "a list of lines"

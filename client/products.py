@@ -1,0 +1,157 @@
+"""Handles to texts, corpora, systems and translations."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+from mtfarm.arguments import check_handle, check_match, settings_from
+from mtfarm.core.checks import check_integer
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.reading import write_lines
+from mtfarm.handle import Handle
+from mtfarm.workers.engines import ENGINES
+from mtfarm.workers.kinds.corpora import AddCorpus, Concatenate, Side
+from mtfarm.workers.kinds.split import Split
+from mtfarm.workers.kinds.systems import WithOptions
+from mtfarm.workers.kinds.translation import read_records
+from mtfarm.workers.texts import read_text
+
+FilePath = str | os.PathLike[str]
+
+
+class Text(Handle):
+    """Lines in one language."""
+
+    @property
+    def lang(self) -> str:
+        return self._traits.langs[0]
+
+    def lines(self) -> list[str]:
+        return list(self)
+
+    def __iter__(self) -> Iterator[str]:
+        """The lines, without holding them all in memory."""
+        return read_text(self._session.store, self._result)
+
+    def save(self, path: FilePath) -> None:
+        """Write the lines as UTF-8, compressed if the path ends in .gz, .bz2, .xz or .zst."""
+        write_lines(path, iter(self))
+
+
+class Corpus(Handle):
+    """A source text and its translations, line by line."""
+
+    @property
+    def langs(self) -> tuple[str, str]:
+        return cast(tuple[str, str], self._traits.langs)
+
+    @property
+    def source(self) -> Text:
+        return Text._ask(self._session, Side(self._ref, 0), self._label)
+
+    @property
+    def target(self) -> Text:
+        """The first reference."""
+        return Text._ask(self._session, Side(self._ref, 1), self._label)
+
+    def __add__(self, other: "Corpus") -> "Corpus":
+        check_handle(self._session, "What is added to a corpus", other, Corpus)
+        check_match(self, other)
+        for trait in ("lowercase", "references"):
+            ours, theirs = getattr(self._traits, trait), getattr(other._traits, trait)
+            if ours != theirs:
+                raise InputError(
+                    f"{self._label} has {trait}={ours} and {other._label} has {trait}={theirs}. "
+                    "Only corpora of the same form can be added."
+                )
+        subject = f"{self._label} + {other._label}"
+        return Corpus._ask(self._session, Concatenate(self._ref, other._ref), subject)
+
+    def reversed(self, *, name: str | None = None, priority: int = 0) -> "Corpus":
+        """The first reference as the source, and the source as the target."""
+        job = AddCorpus((Side(self._ref, 1), Side(self._ref, 0)), self._traits.lowercase)
+        return Corpus._ask(self._session, job, f"{self._label} reversed", name, priority)
+
+    def split(self, *sizes: float, seed: int = 1, priority: int = 0) -> tuple["Corpus", ...]:
+        """What remains, then a random part of each size: `train, dev = corpus.split(1000)`.
+
+        A size is a number of pairs or, below 1, a share. No two parts share a source sentence.
+        """
+        check_integer("seed", seed, 0, 2**32 - 1)
+        if not sizes or not all(_is_size(size) for size in sizes):
+            raise InputError(f"Sizes must be numbers of pairs, or shares below 1, not {sizes!r}.")
+        return tuple(
+            Corpus._ask(
+                self._session,
+                Split(self._ref, sizes, seed, part),
+                f"{self._label} part {part}",
+                priority=priority,
+            )
+            for part in range(len(sizes) + 1)
+        )
+
+    def save(self, source_path: FilePath, target_path: FilePath) -> None:
+        """Write the source and the first reference."""
+        if Path(source_path).resolve() == Path(target_path).resolve():
+            raise InputError(f"The source and the target cannot both be saved as {source_path}.")
+        for path, side in zip((source_path, target_path), self._result["sides"], strict=False):
+            write_lines(path, read_text(self._session.store, side))
+
+
+class System(Handle):
+    """Something that translates."""
+
+    @property
+    def langs(self) -> tuple[str, str]:
+        return cast(tuple[str, str], self._traits.langs)
+
+    def with_options(
+        self, *, name: str | None = None, priority: int = 0, **search: Any
+    ) -> "System":
+        """The same model with other search settings, such as `beam=`. Nothing is retrained."""
+        settings = settings_from(ENGINES[self._traits.engine or ""].search, search)
+        options = {key: getattr(settings, key) for key in sorted(search)}
+        subject = " ".join([self._label, *(f"{key}={search[key]}" for key in options)])
+        return System._ask(self._session, WithOptions(self._ref, options), subject, name, priority)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A line that was copied because it could not be translated. The first line is 1."""
+
+    line: int
+    source: str
+    cause: str
+
+
+class Translation(Text):
+    """Exactly one line for each line of the source, in order."""
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [
+            Failure(shard["start"] + offset + 1, source, cause)
+            for shard in self._result["failures"]
+            for offset, source, cause in read_records(self._session.store, shard["file"])
+        ]
+
+    def save_nbest(self, path: FilePath) -> None:
+        """Write Moses's format: `line from 0 ||| text ||| name= value … ||| score`."""
+        write_lines(path, self._nbest_lines())
+
+    def _nbest_lines(self) -> Iterator[str]:
+        files = self._result["hypotheses"]
+        lists = (record for file in files for record in read_records(self._session.store, file))
+        for number, hypotheses in enumerate(lists):
+            for text, score, features in hypotheses:
+                # Bars that would read as the format's separator take Moses's own escape.
+                text = re.sub(r"\|{3,}", lambda bars: "&#124;" * len(bars[0]), text)
+                values = " ".join(f"{name}= {value:g}" for name, value in features.items())
+                yield f"{number} ||| {text} ||| {values} ||| {score:g}"
+
+
+def _is_size(size: object) -> bool:
+    return (type(size) is int and size >= 1) or (isinstance(size, float) and 0 < size < 1)

@@ -1,0 +1,103 @@
+"""Progress bars for a job that is being waited for, on a terminal or in a notebook."""
+
+import logging
+import sys
+import time
+from typing import TYPE_CHECKING, Any, Self
+
+from mtfarm.db import roster, views
+from mtfarm.db.database import Database
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+log = logging.getLogger("mtfarm")
+
+_REFRESH_SECONDS = 0.5
+_UNSERVED_SECONDS = 5.0
+
+
+class Display:
+    """A bar for each stage that is ready or running. A stage's shards share one."""
+
+    def __init__(self, database: Database, job_id: str, *, shared: bool) -> None:
+        self._database = database
+        self._job_id = job_id
+        self._shared = shared
+        self._started = self._refreshed = time.monotonic()
+        self._bars: Progress | None = None
+        self._tasks: dict[tuple[str, str], TaskID] = {}
+        self._cell: Any = None
+        self._unserved: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._cell:
+            self._cell.update({"text/plain": ""}, raw=True)
+        elif self._bars:
+            self._bars.stop()
+
+    def update(self) -> None:
+        now, visible = time.monotonic(), _in_notebook() or _on_terminal()
+        if now - self._refreshed < (_REFRESH_SECONDS if visible else _UNSERVED_SECONDS):
+            return
+        self._refreshed = now
+        stages = views.stages(self._database, self._job_id)
+        if self._shared and now - self._started >= _UNSERVED_SECONDS:
+            self._warn_unserved({stage.queue for stage in stages})
+        if visible:
+            self._draw(stages)
+
+    def _warn_unserved(self, queues: set[str]) -> None:
+        for queue in queues - self._unserved - set(roster.slots_by_queue(self._database)):
+            log.warning("Waiting for a worker. Start one with: mtfarm worker --queue %s", queue)
+            self._unserved.add(queue)
+
+    def _draw(self, stages: list[Any]) -> None:
+        bars = self._bars = self._bars or _make_bars()
+        current = {(stage.kind, stage.subject): stage for stage in stages}
+        for key in self._tasks.keys() - current.keys():
+            bars.remove_task(self._tasks.pop(key))
+        for key, stage in current.items():
+            note = f"{stage.done}/{stage.jobs} jobs" if stage.jobs > 1 else stage.note
+            note = note if stage.running else f"queued for a {stage.queue} slot"
+            if key not in self._tasks:
+                title = f"{stage.kind} {stage.subject:.30}"
+                self._tasks[key] = bars.add_task(title, total=1, completed=stage.progress, note="")
+            bars.update(self._tasks[key], completed=stage.progress, note=note)
+        if not _in_notebook():
+            bars.start()
+            bars.refresh()
+        elif self._cell:
+            self._cell.update(bars.make_tasks_table(bars.tasks))
+        else:  # IPython's own display, since Rich's would need ipywidgets.
+            display = sys.modules["IPython.display"].display
+            self._cell = display(bars.make_tasks_table(bars.tasks), display_id=True)
+
+
+def _make_bars() -> "Progress":
+    from rich import progress
+    from rich.console import Console
+
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(bar_width=20),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(compact=True),
+        progress.TextColumn("left  {task.fields[note]}", style="dim", markup=False),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        speed_estimate_period=120,
+    )
+
+
+def _on_terminal() -> bool:
+    return bool(sys.stderr and sys.stderr.isatty())
+
+
+def _in_notebook() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")

@@ -1,0 +1,223 @@
+"""One client's link to a farm: it records requests, waits for them, and cleans up at exit."""
+
+import atexit
+import logging
+import os
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Protocol, TypeVar
+
+from sqlalchemy.exc import OperationalError
+
+from mtfarm.core.checks import check_integer
+from mtfarm.core.errors import InputError
+from mtfarm.db import requests, views
+from mtfarm.db.database import Database
+from mtfarm.db.graph import Graph, changing
+from mtfarm.db.store import Store
+from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, STALE, UNFINISHED
+from mtfarm.progress import Display
+from mtfarm.workers.job import Inputs, InstantJob, Job, Result
+from mtfarm.workers.settings import Settings
+
+log = logging.getLogger("mtfarm")
+
+MAX_NAME = 200
+MAX_PRIORITY = 1_000_000
+
+_LOG_LINES = 20
+_T = TypeVar("_T")
+
+
+class JobFailed(RuntimeError):
+    """A job failed or was cancelled.
+
+    `job_id` is the job where that began, `cause` is its error, and `log` is its output.
+    """
+
+    def __init__(self, message: str, job_id: str = "", cause: str = "", log: str = "") -> None:
+        super().__init__(message)
+        self.job_id = job_id
+        self.cause = cause
+        self.log = log
+
+
+class Delivery(Protocol):
+    def nudge(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class Session:
+    def __init__(self, settings: Settings) -> None:
+        if settings.home:
+            try:
+                settings.home.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(
+                    f"Cannot use {settings.home} as a home: {error.strerror}."
+                ) from None
+        self.settings = settings
+        self.database = Database(settings.database)
+        self.store = Store(settings.store, settings.cache)
+        self._delivery: Delivery | None = None
+        #: This client's requests whose outcome it has not seen, each with its job.
+        self._open: dict[int, str] = {}
+        self._pid = os.getpid()
+
+    def submit(self, job: Job, subject: str, name: str | None = None, priority: int = 0) -> int:
+        """Record a job and those under it, and ask for it. Returns the request."""
+        check_request(name, priority)
+        tree = job.tree()
+        derived = self._derive(tree)
+        with changing(self.database, self.store) as graph:
+            graph.add([step.spec(subject) for step in tree])
+            for job_id, result in derived.items():
+                graph.supply(job_id, *result)
+            request = requests.submit(graph, job.id, name, priority)
+        if job.id not in derived:
+            self._open[request] = job.id
+            if views.status(self.database, job.id) != DONE:
+                self._nudge()
+        return request
+
+    def retry(self, job_id: str) -> list[str]:
+        """Revive a job and whatever ended with it. Returns the jobs that are asked for again."""
+        revived = self.change(lambda graph: requests.retry(graph, job_id))
+        self._nudge()
+        return revived
+
+    def change(self, action: Callable[[Graph], _T]) -> _T:
+        """Change the graph in one transaction."""
+        with changing(self.database, self.store) as graph:
+            return action(graph)
+
+    def wait(self, job_id: str, timeout: float | None = None) -> Any:
+        """A job's row, once it is done."""
+        try:
+            self._watch(job_id, timeout)
+        except KeyboardInterrupt:
+            self.close(wait=False)
+            raise
+        job = views.job(self.database, job_id)
+        self._report_ended(failures=job.status == DONE)
+        if job.status != DONE:
+            raise self._failure(job)
+        return job
+
+    def close(self, *, wait: bool) -> None:
+        """Stop a local pool, after this client's requests if `wait`. Later use starts another."""
+        try:
+            if wait and self.settings.home and self._delivery:
+                for request, job_id in list(self._open.items()):
+                    if views.request_status(self.database, request) == LIVE:
+                        self._watch(job_id, None)
+            if wait:
+                self._report_ended()
+        finally:
+            atexit.unregister(self._at_exit)
+            delivery, self._delivery = self._delivery, None
+            if delivery:
+                delivery.close()
+                self._report_paused()
+            self.database.close()
+
+    def _derive(self, tree: list[Job]) -> dict[str, Result]:
+        """The results of the instant jobs whose inputs exist."""
+        instant = [job for job in tree if isinstance(job, InstantJob)]
+        known = views.outcomes(self.database, {i for job in instant for i in job.inputs})
+        derived = {}
+        for job in instant:
+            if job.inputs.keys() <= known.keys():
+                known[job.id] = derived[job.id] = job.derive(Inputs(known))
+        return derived
+
+    def _nudge(self) -> None:
+        if not self._delivery:
+            self._delivery = self._start_delivery()
+            atexit.register(self._at_exit)
+        self._delivery.nudge()
+
+    def _start_delivery(self) -> Delivery:
+        if self.settings.home:
+            from mtfarm.workers.pool import LocalPool
+
+            return LocalPool(self.settings, self.database, self.store, self.settings.home)
+        from mtfarm.workers.delivery import Publisher
+
+        return Publisher(self.settings.broker or "", self.database)
+
+    def _watch(self, job_id: str, timeout: float | None) -> None:
+        started = time.monotonic()
+        with Display(self.database, job_id, shared=not self.settings.home) as display:
+            while True:
+                with suppress(OperationalError):  # The jobs outlast a restart, and so does this.
+                    status = views.status(self.database, job_id)
+                    if status == STALE:
+                        self.change(lambda graph: requests.submit(graph, job_id))
+                    elif status not in UNFINISHED:
+                        return
+                    if not self._delivery:
+                        self._nudge()
+                    display.update()
+                waited = time.monotonic() - started
+                if timeout is not None and waited >= timeout:
+                    raise TimeoutError(f"Job {job_id} is unfinished after {timeout:g} s.")
+                time.sleep(min(0.005 + waited / 20, 0.25))
+
+    def _failure(self, job: Any) -> JobFailed:
+        cause = views.job(self.database, job.cause_id) if job.cause_id else job
+        title = f"{cause.kind} {cause.id} ({cause.subject})"
+        if job.status == CANCELLED:
+            message = f"{title} was cancelled. Ask for it again to resume it."
+            return JobFailed(message, cause.id, "cancelled", cause.log)
+        error = cause.error or "It has been asked for again since."
+        tail = "\n".join(cause.log.splitlines()[-_LOG_LINES:])
+        more = f"\n\nThe end of its log, which `mtfarm logs {cause.id}` prints:\n{tail}"
+        return JobFailed(
+            f"{title} failed: {error}{more if tail else ''}", cause.id, error, cause.log
+        )
+
+    def _report_ended(self, *, failures: bool = True) -> None:
+        """Pass on, once, the warnings and failures of requests that the user has not waited for."""
+        for request in views.ended_requests(self.database, list(self._open)):
+            self._open.pop(request.id, None)
+            for message in request.stats.get("warnings", []) if request.status == DONE else []:
+                warnings.warn(f"{request.name or request.subject}: {message}", stacklevel=_caller())
+            if request.status == FAILED and failures:
+                log.warning("%s", self._failure(views.job(self.database, request.job_id)))
+
+    def _report_paused(self) -> None:
+        ended = {request.id for request in views.ended_requests(self.database, list(self._open))}
+        paused = sorted({job[:8] for request, job in self._open.items() if request not in ended})
+        self._open.clear()
+        if paused and self.settings.home:
+            log.warning(
+                "Unfinished work is saved, and resumes when this home next runs a job. "
+                "To drop it: mtfarm cancel %s",
+                " ".join(paused),
+            )
+
+    def _at_exit(self) -> None:
+        if os.getpid() == self._pid:
+            with suppress(KeyboardInterrupt):
+                # Python sets `last_value` when a script ends with an exception.
+                self.close(wait=not hasattr(sys, "last_value"))
+
+
+def check_request(name: str | None, priority: int) -> None:
+    check_integer("priority", priority, -MAX_PRIORITY, MAX_PRIORITY)
+    if name is not None and not (
+        isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= MAX_NAME
+    ):
+        raise InputError(f"name must be 1 to {MAX_NAME} printable characters, not {name!r:.80}.")
+
+
+def _caller() -> int:
+    """The `stacklevel` at which a warning points to the user's own line."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals["__name__"].startswith("mtfarm."):
+        frame, level = frame.f_back, level + 1
+    return level
