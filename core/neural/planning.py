@@ -10,6 +10,8 @@ import math
 import time
 from pathlib import Path
 
+import torch
+
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural.batches import Prepared
@@ -32,7 +34,7 @@ NEEDS = {
 }
 
 #: Without `updates`, a run is capped at these epochs, but within these updates.
-MAX_EPOCHS = 60
+MAX_EPOCHS = 40
 CAP_RANGE = (300, 300_000)
 
 #: The share of the minutes that is left for updates, after validations and checkpoints.
@@ -52,6 +54,7 @@ class _Planner:
     def __init__(self, corpus: Prepared, settings: TrainSettings, init: Path | None) -> None:
         self.corpus, self.settings, self.init = corpus, settings, init
         self.arch = settings.arch
+        self.most_tokens = MAX_EPOCHS * corpus.tokens
         #: The sizes to choose from, smallest first.
         self.sizes = [size for size, (tokens, _) in NEEDS.items() if tokens <= corpus.tokens]
         if init:
@@ -66,9 +69,9 @@ class _Planner:
             self.sizes = [settings.size]
 
     def untimed(self) -> Recipe:
-        tokens = MAX_EPOCHS * self.corpus.tokens
+        tokens = self.most_tokens
         if updates := self.settings.updates:
-            tokens = updates * (self.settings.batch_tokens or _batch_tokens(updates**2 * 4))
+            tokens = updates * self._batch_tokens(updates**2)
         larger = [size for size in self.sizes[1:] if NEEDS[size][1] <= tokens]
         return self._recipe([self.sizes[0], *larger][-1], tokens)
 
@@ -77,7 +80,10 @@ class _Planner:
         tokens = self._affordable(size, host)
         for candidate in larger:
             needed = NEEDS[candidate][1]
-            if tokens < needed or (affordable := self._affordable(candidate, host)) < needed:
+            try:
+                if tokens < needed or (affordable := self._affordable(candidate, host)) < needed:
+                    break
+            except torch.OutOfMemoryError:
                 break
             size, tokens = candidate, affordable
         return self._recipe(size, tokens)
@@ -85,8 +91,8 @@ class _Planner:
     def _affordable(self, size: str, host: Host) -> int:
         """The tokens that a run of this size would see in the minutes, by timing its updates."""
         seconds = 60 * (self.settings.minutes or 0)
-        on_gpu = best_device().type == "cuda"
-        recipe = self._recipe(size, 1_000_000_000 if on_gpu else 1_000_000)
+        # A GPU shows its speed, and the limit of its memory, only on the largest batches.
+        recipe = self._recipe(size, self.most_tokens if best_device().type == "cuda" else 10**6)
         model = initial_model(self.corpus, recipe, self.init)
         task, optimizer = Translation(model, self.corpus, recipe), Optimizer(model.network)
         batches, speeds, spent = task.batches(0), list[float](), 0.0
@@ -95,7 +101,7 @@ class _Planner:
             if host.stopping:
                 raise Interrupted
             batch, started = batches[len(speeds) % len(batches)], time.monotonic()
-            update(model.network.train(), optimizer, task, batch, 0, 1)
+            update(model.network, optimizer, task, batch, 0, 1)
             elapsed = time.monotonic() - started
             lengths = self.corpus.source.lengths[batch] + self.corpus.target.lengths[batch]
             spent += elapsed if speeds else 0  # The first update also loads kernels.
@@ -107,40 +113,39 @@ class _Planner:
     def _recipe(self, size: str, tokens: int) -> Recipe:
         """The schedule of a run that has the time to see `tokens` tokens."""
         settings, epoch = self.settings, self.corpus.tokens
-        most = MAX_EPOCHS * epoch
-        batch = settings.batch_tokens or _batch_tokens(
-            tokens if settings.updates else min(tokens, most)
-        )
+        batch = self._batch_tokens(tokens)
         step = min(batch, epoch)
-        cap = settings.updates or _clamp(most // step, *CAP_RANGE)
-        updates = settings.updates or _clamp(tokens // step, 1, cap) if settings.minutes else cap
-        early_stopping = not settings.updates and not settings.minutes
-        validate_every = max(updates // 8, 1)
-        if early_stopping:
-            validate_every = _clamp(epoch // step, 20, 2000)
-        rate = 0.01 * (128 / max(SIZES[size].width, 128)) ** 0.75
+        cap = settings.updates or _clamp(self.most_tokens // step, *CAP_RANGE)
+        expected = _clamp(tokens // step, 1, cap) if settings.minutes else cap
+        patient = not settings.updates and not settings.minutes
+        interval = _clamp(epoch // step, 20, 2000) if patient else max(expected // 8, 1)
+        rate = _peak_rate(SIZES[size].width, expected) / (5 if self.init else 1)
+        dropout = _dropout(expected * step / epoch)
         return Recipe(
             arch=self.arch,
             size=size,
             updates=cap,
             minutes=settings.minutes,
-            patience=settings.patience if early_stopping else None,
-            validate_every=validate_every,
-            dev_tokens=_clamp(validate_every * step // 20, 500, 50_000),
-            warmup=_clamp(updates // 20, 1, 2000),
+            patience=settings.patience if patient else None,
+            validate_every=interval,
+            dev_tokens=_clamp(interval * step // 25, 500, 50_000),
+            warmup=_clamp(expected // 20, 1, 2000),
             batch_tokens=batch,
-            learning_rate=settings.learning_rate or round(rate / 5 if self.init else rate, 5),
-            dropout=_dropout(updates * step / epoch)
-            if settings.dropout is None
-            else settings.dropout,
+            learning_rate=settings.learning_rate or round(rate, 5),
+            dropout=dropout if settings.dropout is None else settings.dropout,
             label_smoothing=settings.label_smoothing,
             seed=settings.seed,
         )
 
+    def _batch_tokens(self, tokens: int) -> int:
+        """A longer run takes both more and larger batches."""
+        root = math.sqrt(min(tokens, self.most_tokens))
+        return self.settings.batch_tokens or _clamp(128 * round(root / 128), 1024, 16_384)
 
-def _batch_tokens(tokens: int) -> int:
-    """A longer run takes both more and larger batches."""
-    return _clamp(128 * round(math.sqrt(tokens) / 128), 512, 16_384)
+
+def _peak_rate(width: int, updates: int) -> float:
+    """Wider networks and longer runs take smaller steps."""
+    return 0.01 * math.pow(128 / max(width, 128), 0.75) * math.pow(2000 / max(updates, 2000), 0.25)
 
 
 def _dropout(epochs: float) -> float:

@@ -23,6 +23,10 @@ _CONTROLS = "".join(map(chr, [*range(0x20), 0x7F]))
 _RESERVED = 4 + 256 + len(MARKS)
 _MARK = re.compile(f"[{MARKS}]")
 
+# A word after a mark gets one more space, so that it has its usual pieces even inside a tag.
+_BEFORE_WORD = re.compile(rf"(?<=[{MARKS}])(?= *\w)")
+_ADDED_SPACE = re.compile(rf"(?<=[{MARKS}]) (?= *\w)")
+
 
 class Vocabulary:
     """Turns text into ids and back."""
@@ -91,6 +95,8 @@ class Vocabulary:
 
     def encode(self, text: str) -> list[int]:
         """The pieces of the text, then `END`."""
+        if self.marks:
+            text = _BEFORE_WORD.sub(" ", text)
         first, *others = f" {text}".split(_SPACE)
         ids: list[int] = self._pieces.encode(first)
         for part in others:
@@ -103,6 +109,7 @@ class Vocabulary:
         text = b"".join(self._spellings[piece] for piece in ids).decode(errors="ignore")
         if self.marks:
             text = _MARK.sub(lambda m: m[0] if self.marks[MARKS.index(m[0])] in ids else "", text)
+            text = _ADDED_SPACE.sub("", text)
         return text.removeprefix(" ")
 
     def _byte_ids(self, text: str) -> list[int]:

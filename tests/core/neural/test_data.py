@@ -22,7 +22,7 @@ ODD = [
     "ﬁ ½ Ａ e\u0301 \u00a0 \u200b \ufffd ⁇ ▅",
     "||| [x] ((( &amp;",
     "日本語 ไทย 🙂",
-    f"{MARKS[0]}a{MARKS[1]} {MARKS[31]}",
+    f"{MARKS[0]}a{MARKS[1]} {MARKS[31]} b {MARKS[2]}  c{MARKS[3]} .",
     "",
 ]
 PAIRS = [("ein Hund", "a dog"), ("eine Katze", "a cat"), ("ein Haus", "a house"), ("ja", "yes")]
@@ -56,6 +56,12 @@ def test_a_mark_is_one_piece_and_cannot_be_spelled_in_bytes():
     assert vocabulary.encode(MARKS)[1:-1] == vocabulary.marks
     in_bytes = Vocabulary.learn(["a b"], 500, marks=False).encode(MARKS[0])[1:-1]
     assert vocabulary.decode(piece + len(MARKS) for piece in in_bytes) == ""
+
+
+def test_a_word_inside_a_tag_has_its_usual_pieces():
+    vocabulary = Vocabulary.learn(["a word"] * 5, 500, marks=True)
+    word, _ = vocabulary.encode("word")
+    assert word in vocabulary.encode(f"a {MARKS[0]}word{MARKS[1]}")
 
 
 def test_an_alphabet_larger_than_the_vocabulary():
