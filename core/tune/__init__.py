@@ -1,0 +1,1 @@
+"""Tuning the weights of a log-linear model on n-best lists."""
