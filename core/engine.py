@@ -11,11 +11,16 @@ MARKS = "".join(map(chr, range(0xFDD0, 0xFDF0)))
 
 @dataclass(frozen=True, slots=True)
 class Hypothesis:
-    """One candidate translation. `score` ranks it, and higher is better."""
+    """One candidate translation. `score` ranks it, and higher is better.
+
+    `links` are pairs of indexes, from 0 and source first, of the space-separated words of the
+    engine's input and of `text`. They are `None` from an engine that has none.
+    """
 
     text: str
     score: float
     features: Mapping[str, float]
+    links: Sequence[tuple[int, int]] | None = None
 
 
 class Engine(Protocol):
