@@ -11,6 +11,9 @@ from mtfarm.core.checks import check_integer
 #: The longest sentence that is searched whole, in words.
 MAX_WORDS = 250
 
+#: The longest jump between phrases, which keeps a hypothesis's coverage in one machine word.
+MAX_DISTORTION = 62
+
 #: The value of the feature "unknown" for each word that is copied.
 UNKNOWN_PENALTY = -100.0
 
@@ -32,7 +35,7 @@ class SearchSettings:
 
     `beam` is the number of hypotheses made for each count of covered source words.
     `table_limit` is the number of translations kept for each source phrase.
-    A `distortion_limit` of 0 is monotone, and one of `MAX_WORDS` allows any order.
+    A `distortion_limit` of 0 is monotone. For Moses's "no limit", give `MAX_DISTORTION`.
     """
 
     beam: int = 400
@@ -41,7 +44,7 @@ class SearchSettings:
 
     def __post_init__(self) -> None:
         check_integer("beam", self.beam, 1, 100_000)
-        check_integer("distortion_limit", self.distortion_limit, 0, MAX_WORDS)
+        check_integer("distortion_limit", self.distortion_limit, 0, MAX_DISTORTION)
         check_integer("table_limit", self.table_limit, 1, 100_000)
 
 
