@@ -1,4 +1,4 @@
-"""Sentences in capitals, which engines see in lower case."""
+"""Changing case, and sentences in capitals, which engines see in lower case."""
 
 import regex
 
@@ -24,3 +24,9 @@ def upper(text: str, lang: str) -> str:
     if base_language(lang) in _DOTLESS_I:
         text = text.replace("i", "İ")
     return text.upper()
+
+
+def capitalize(word: str, lang: str) -> str:
+    """The word with its first letter in title case, and the others as they are."""
+    dotted = word.startswith("i") and base_language(lang) in _DOTLESS_I
+    return ("İ" if dotted else word[:1].title()) + word[1:]
