@@ -20,6 +20,9 @@ from mtfarm.core.text.encoded import load_array
 
 FORMAT = 1
 
+#: No score is lower, as in Moses.
+LOWEST_SCORE = -100.0
+
 #: The node of the empty phrase.
 ROOT = 0
 
