@@ -2,6 +2,50 @@ import os
 from pathlib import Path
 
 import pytest
+from cluster import Cluster, MissingServer, Postgres
+
+TOYS = Path(__file__).with_name("toys")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--fail-on-skip",
+        action="store_true",
+        help="fail a test that lacks its data or server; only CUDA may be missing",
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("fail_on_skip") and "cuda" not in _marks(item):
+        report.outcome = "failed"
+        report.longrepr = str(report.longrepr)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    if report.skipped and collector.config.getoption("fail_on_skip"):
+        report.outcome = "failed"
+        report.longrepr = str(report.longrepr)
+    return report
+
+
+def _marks(item):
+    return {mark.name for mark in item.iter_markers()}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_farm(tmp_path_factory):
+    """Keeps the tests away from whatever farm the developer's shell names."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in os.environ.keys() - {"MTFARM_TEST_DATA"}:
+            if name.startswith(("MTFARM_", "FLOWER_")):
+                patch.delenv(name)
+        patch.setenv("MTFARM_HOME", str(tmp_path_factory.getbasetemp() / "unused-home"))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +55,35 @@ def data():
     if not folder:
         pytest.skip("MTFARM_TEST_DATA does not name the folder of test corpora")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    try:
+        server = Postgres()
+    except MissingServer as error:
+        pytest.skip(str(error))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def cluster(postgres):
+    """A shared farm with no workers yet, whose leases and checkpoints are short."""
+    try:
+        with Cluster(postgres, MTFARM_LEASE_SECONDS="4", MTFARM_CHECKPOINT_SECONDS="0.3") as farm:
+            yield farm
+    except MissingServer as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def toy_kinds(monkeypatch):
+    """Teaches this process, and those that it starts, the job kinds of `toys/toy_jobs.py`."""
+    from toy_jobs import TOY_KINDS
+
+    from mtfarm.workers.kinds import KINDS
+
+    monkeypatch.setenv("PYTHONPATH", str(TOYS), prepend=os.pathsep)
+    for name, kind in TOY_KINDS.items():
+        monkeypatch.setitem(KINDS, name, kind)

@@ -1,0 +1,91 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from cluster import free_port
+
+from mtfarm.core.errors import InputError
+from mtfarm.db import database, migrations, tables
+from mtfarm.db.database import Database
+from mtfarm.db.sql import Now, among
+
+
+def test_the_migrations_build_the_schema_that_the_code_declares(board):
+    with board.database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+    head = ScriptDirectory(str(Path(migrations.__file__).parent)).get_current_head()
+    assert head == database.REVISION
+
+
+def test_clients_that_start_together_create_the_schema_once(url):
+    with ThreadPoolExecutor(6) as pool:
+        opened = list(pool.map(Database, [url] * 6))
+    versions = opened[0].execute(sa.text("SELECT version_num FROM alembic_version"))
+    assert versions == [(database.REVISION,)]
+    for each in opened:
+        each.close()
+
+
+def test_a_newer_schema_is_refused(board, url):
+    board.database.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(InputError, match=r"has schema 9999.*Upgrade mtfarm"):
+        Database(url)
+
+
+def test_transactions_from_several_clients_lose_no_update(board, url):
+    board.add(a="")
+
+    def increment(_):
+        own = Database(url)
+        for _ in range(15):
+            with own.transaction() as connection:
+                value = connection.scalar(sa.select(tables.jobs.c.failures))
+                connection.execute(tables.jobs.update().values(failures=value + 1))
+        own.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(increment, range(4)))
+    assert board.row("a").failures == 60
+
+
+def test_a_transaction_that_raises_changes_nothing(board):
+    with pytest.raises(KeyError), board.changing() as graph:
+        graph.add(board.specs(a=""))
+        raise KeyError
+    assert board.database.execute(sa.select(tables.jobs)) == []
+
+
+def test_the_clock_is_in_seconds_since_1970(board):
+    before = time.time()
+    now = board.database.execute(sa.select(Now()))[0][0]
+    assert before - 0.01 <= now <= time.time() + 0.01
+
+
+def test_a_list_of_ids_may_be_longer_than_the_limit_on_parameters(board):
+    board.add(a="", b="")
+    wanted = among(tables.jobs.c.id, [*map(str, range(70_000)), "b"])
+    assert board.database.execute(sa.select(tables.jobs.c.id).where(wanted)) == [("b",)]
+
+
+def test_text_that_postgresql_refuses_is_spelled_out(board):
+    board.add(a="")
+    board.ask("a")
+    board.take("a").fail("NUL \0, surrogate \udc80, '); DROP TABLE jobs; --", final=True)
+    assert board.row("a").error == r"NUL \0, surrogate \udc80, '); DROP TABLE jobs; --"
+
+
+def test_an_unreachable_database_is_named_without_its_password():
+    with pytest.raises(InputError, match="Cannot open the database") as raised:
+        Database(f"postgresql://mtfarm:s3cret@127.0.0.1:{free_port()}/farm")
+    assert "s3cret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("address", ["mysql://host/farm", "farm.db", ""])
+def test_other_addresses_are_refused(address):
+    with pytest.raises(InputError, match="MTFARM_DB must look like"):
+        Database(address)

@@ -1,0 +1,187 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from mtfarm.db import attempts, requests, views
+from mtfarm.db.database import Database
+
+
+def test_a_job_runs_only_when_asked_for_and_after_its_inputs(board):
+    board.add(a="", b="a", c="a", d="b c", unasked="a")
+    assert board.drain() == ""
+    request = board.ask("d")
+    assert board.statuses("a b c d unasked") == "ready waiting waiting waiting stale"
+    assert board.drain() == "a b c d"
+    assert views.request_status(board.database, request) == "done"
+
+
+def test_asking_again_runs_nothing(board):
+    board.add(a="", b="a")
+    board.ask("b")
+    board.drain()
+    board.add(a="", b="a", c="b")
+    assert views.request_status(board.database, board.ask("b")) == "done"
+    board.ask("c")
+    assert board.drain() == "c"
+
+
+def test_inputs_that_finish_together_do_not_strand_their_job(board, url):
+    other = attempts.Claims(database := Database(url), board.store, "other", lease=60)
+    with ThreadPoolExecutor(2) as pool:
+        for n in range(20):
+            board.add(**{f"a{n}": "", f"b{n}": "", f"c{n}": f"a{n} b{n}"})
+            board.ask(f"c{n}")
+            claimed = [board.take(f"a{n}"), other.take(f"b{n}")]
+            assert all(pool.map(lambda attempt: attempt.finish({}, {}), claimed))
+            assert board.drain() == f"c{n}"
+    database.close()
+
+
+def test_an_input_runs_at_the_highest_priority_that_needs_it(board):
+    board.add(first="", shared="", low="shared", high="shared")
+    board.ask("first", priority=1)
+    board.ask("low")
+    urgent = board.ask("high", priority=5)
+    assert board.row("shared").priority == 5
+    board.withdraw(urgent)
+    assert board.row("shared").priority == 0
+    board.ask("high", priority=2)
+    assert board.drain() == "shared high first low"
+
+
+def test_a_job_stops_only_when_its_last_request_is_withdrawn(board):
+    board.add(a="", b="a")
+    mine, yours = board.ask("b"), board.ask("b")
+    attempt = board.take("a")
+    board.withdraw(mine)
+    assert attempt.renew(0.5, "")
+    board.withdraw(yours)
+    assert board.statuses("a b") == "cancelled cancelled"
+    assert not attempt.renew(0.6, "")
+    assert not attempt.finish({}, {})
+
+
+def test_a_failure_ends_what_waits_for_it_and_spares_what_others_need(board):
+    board.add(bad="", sibling="", shared="", middle="bad", top="middle sibling shared")
+    request = board.ask("top")
+    board.ask("shared")
+    board.take("bad").fail("Line 3 is bad.", final=True)
+    assert board.statuses("bad middle top sibling shared") == "failed failed failed cancelled ready"
+    assert board.row("top").cause_id == "bad"
+    assert views.request_status(board.database, request) == "failed"
+
+
+def test_asking_again_revives_a_job_with_its_finished_inputs(board):
+    board.add(a="", b="", c="a b")
+    board.ask("c")
+    board.finish("a")
+    board.take("b").fail("", final=True)
+    board.ask("c")
+    assert board.drain() == "b c"
+    assert board.row("c").cause_id is None
+
+
+def test_retry_reopens_every_request_that_one_cause_ended(board):
+    board.add(a="", b="a", c="a")
+    asked = [board.ask("b", name="bee"), board.ask("c", priority=3)]
+    board.take("a").fail("", final=True)
+    with board.changing() as graph:
+        assert sorted(requests.retry(graph, "b")) == ["b", "c"]
+    assert board.drain() == "a c b"
+    assert [views.request_status(board.database, request) for request in asked] == ["done"] * 2
+
+
+def test_a_job_takes_the_result_of_its_chain_of_followers(board):
+    board.add(plan="", user="plan")
+    board.ask("user", priority=4)
+    board.take("plan").follow(board.specs(x="", y="", join="x y"), "join")
+    assert views.status(board.database, "plan") == "running"
+    assert board.row("x").priority == 4
+    board.finish("x")
+    board.finish("y")
+    board.take("join").follow(board.specs(last=""), "last")
+    board.take("last").finish({"answer": 42}, {"lines": 2})
+    assert (board.row("plan").result, board.row("plan").stats) == ({"answer": 42}, {"lines": 2})
+    assert board.drain() == "user"
+    lineage = [step["id"] for step in views.lineage(board.database, "user")]
+    assert (sorted(lineage[:3]), lineage[3:]) == (["last", "x", "y"], ["join", "plan", "user"])
+
+
+def test_a_follower_that_is_already_done_finishes_its_job_at_once(board):
+    board.add(done="", plan="")
+    board.ask("done")
+    board.finish("done")
+    board.ask("plan")
+    board.take("plan").follow(board.specs(done=""), "done")
+    assert board.row("plan").result == board.row("done").result
+
+
+def test_a_revived_job_keeps_its_finished_shards_and_does_not_plan_again(board):
+    board.add(plan="")
+    request = board.ask("plan")
+    board.take("plan").follow(board.specs(x="", y="", join="x y"), "join")
+    board.finish("x")
+    board.withdraw(request)
+    board.ask("plan")
+    assert board.drain() == "y join"
+    assert board.statuses("plan") == "done"
+
+
+def test_submission_stops_at_the_first_result_whose_bytes_exist(board):
+    board.add(a="", b="a", c="b", d="a")
+    board.ask("b")
+    board.finish("a")
+    board.finish("b")
+    board.store.remove("jobs/a")
+    board.ask("c")
+    assert board.drain() == "c"
+    board.ask("d")
+    assert board.statuses("a d") == "ready waiting"
+
+
+@pytest.mark.parametrize(("second", "reruns"), [("same", "c"), ("different", "b c")])
+def test_a_result_is_never_paired_with_an_input_that_came_out_differently(board, second, reruns):
+    board.add(a="", b="a", c="a b")
+    board.ask("b")
+    board.finish("a", "same")
+    board.finish("b")
+    board.store.remove("jobs/a")
+    board.ask("c")
+    board.finish("a", second)
+    assert board.drain() == reruns
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_exactly_the_needed_jobs_are_unfinished_after_any_history(board, seed):
+    chance = random.Random(seed)
+    names = [f"j{n}" for n in range(10)]
+    inputs = {job: chance.sample(names[:n], min(n, 2)) for n, job in enumerate(names)}
+    board.add(**{job: " ".join(needs) for job, needs in inputs.items()})
+    asked = {}
+    for _ in range(40):
+        move = chance.choice(["ask", "ask", "withdraw", "finish", "fail", "release"])
+        if move == "ask":
+            job, priority = chance.choice(names), chance.randrange(4)
+            asked[board.ask(job, priority)] = job, priority
+        elif move == "withdraw" and asked:
+            board.withdraw(chance.choice(list(asked)))
+        elif attempt := board.claims.take_next(["cpu"]):
+            endings = {"finish": ({}, {}), "fail": ("",)}
+            arguments = endings.get(move, ())
+            ending = getattr(attempt, move if arguments else "release")
+            ending(*arguments, **({"final": True} if move == "fail" else {}))
+
+        rows = {job: board.row(job) for job in names}
+        for request in views.ended_requests(board.database, asked):
+            del asked[request.id]
+        needed, unvisited = {}, list(asked.values())
+        while unvisited:
+            job, priority = unvisited.pop()
+            if rows[job].status != "done":
+                needed[job] = max(priority, needed.get(job, 0))
+                unvisited += [(need, priority) for need in inputs[job]]
+        unfinished = {job: row for job, row in rows.items() if row.status in ("ready", "waiting")}
+        assert {job: row.priority for job, row in unfinished.items()} == needed
+        for job, row in unfinished.items():
+            assert (row.status == "ready") == all(rows[i].status == "done" for i in inputs[job])
