@@ -32,7 +32,7 @@ _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls, or that allocates."""
-    return _compile(function)
+    return _compile(function, _nrt=True, fastmath=False)
 
 
 def step(function: _Function) -> _Function:
@@ -40,7 +40,7 @@ def step(function: _Function) -> _Function:
 
     It counts no references, which makes a call with a tuple of arrays five times cheaper.
     """
-    return _compile(function, _nrt=False)
+    return _compile(function, _nrt=False, fastmath=False)
 
 
 def vector_step(function: _Function) -> _Function:
@@ -70,19 +70,34 @@ def in_threads(
 
 
 def _compile(function: _Function, **options: Any) -> _Function:
+    """Every option must be given, or the function would inherit those of its first caller."""
     config = cast(Any, numba.config)
-    given = config.CACHE_DIR
-    root = given or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mtfarm"
-    config.CACHE_DIR = str(Path(root, "kernels", _fingerprint(Path(function.__code__.co_filename))))
+    given, folder = config.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename))
+    config.CACHE_DIR = folder
     try:
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
+        return cast(_Function, numba.njit(cache=bool(folder), **_OPTIONS, **options)(function))
     finally:
         config.CACHE_DIR = given
 
 
 @cache
+def _cache_folder(file: Path) -> str:
+    """Where a module's kernels are kept, or "" if that cannot be written.
+
+    Numba's own fallbacks would not be keyed by the fingerprint, so then nothing is kept.
+    """
+    try:
+        root = cast(Any, numba.config).CACHE_DIR
+        root = root or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mtfarm")
+        folder = Path(root, "kernels", _fingerprint(file))
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):  # The second is a user without a home.
+        return ""
+    return str(folder) if os.access(folder, os.W_OK) else ""
+
+
 def _fingerprint(file: Path) -> str:
-    """A hash of a module and of all that it imports from `core`.
+    """A hash of a module and of all that it imports by `from mtfarm.core... import`.
 
     Numba checks only a kernel's own file, and would run a stale copy of a callee from another.
     """
