@@ -10,9 +10,9 @@ a corpus's target tokens differ from those of the same lines as a text.
 """
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,18 +20,13 @@ from numpy.typing import NDArray
 from mtfarm.core.text import casing, masking
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import Encoded
+from mtfarm.core.text.interning import intern_lines, rewrite
 from mtfarm.core.text.masking import NUMBER, Masked
 from mtfarm.core.text.segments import mask_line, peel, single_spaced, split
-from mtfarm.core.text.words import (
-    JOINER,
-    MARK,
-    Count,
-    Words,
-    precedes_first_word,
-    space_separated,
-)
+from mtfarm.core.text.words import MARK, Count, Words, precedes_first_word
 
-_STOPS = frozenset(".!?…")
+_Side = tuple[list[str], list[Masked]]  # A line's sentences as a model reads them, and as masked.
+
 _NOT_DIGIT = re.compile(r"\D")
 _WHITESPACE = re.compile(r"\s")
 
@@ -43,8 +38,16 @@ def encode_pairs(
     source, target = Words.source(convention), Words.target(convention)
     if convention.tokenized:
         return encode_text(sources, source), encode_text(targets, target)
-    both = Encoded.of(chain.from_iterable(token_pairs(sources, targets, convention)))
-    return _truecase(_every_other(both, 0), source), _truecase(_every_other(both, 1), target)
+    sizes = array("i")  # Of each side of each line in turn, in sentences.
+
+    def sentences() -> Iterator[str]:
+        for pair in _pairs(sources, targets, convention):
+            for words, (texts, _) in zip((source, target), pair, strict=True):
+                sizes.append(len(texts))
+                yield from map(words.spaced, texts)
+
+    both = intern_lines(sentences())
+    return _side(both, np.array(sizes), 0, source), _side(both, np.array(sizes), 1, target)
 
 
 def encode_text(lines: Iterable[str], words: Words, count: Count | None = None) -> Encoded:
@@ -53,30 +56,28 @@ def encode_text(lines: Iterable[str], words: Words, count: Count | None = None) 
     For text that a model is to score, `count` is that model's evidence for capitals.
     """
     if words.tokenized:
-        if words.lowercase:
-            lines = (casing.lower(line, words.lang) for line in lines)
-        return Encoded.of(map(space_separated, lines))
-    sentences = (sentence for line in lines for sentence in _sentences(line, words))
-    return _truecase(Encoded.of(_tokens([s], words, True) for s in sentences), words, count)
+        text = intern_lines(lines)
+        return rewrite(text, lambda w: [casing.lower(w, words.lang)]) if words.lowercase else text
+    texts = (text for line in lines for text in _texts(_sentences(line, words), words, True))
+    return _truecase(rewrite(intern_lines(map(words.spaced, texts)), words.divide), words, count)
 
 
 def token_pairs(
     sources: Iterable[str], targets: Iterable[str], convention: Convention
 ) -> Iterator[tuple[list[str], list[str]]]:
     """The tokens of `encode_pairs`, before truecasing."""
-    for (source, _), (target, _) in _pairs(sources, targets, convention):
-        yield source, target
+    source_words, target_words = Words.source(convention), Words.target(convention)
+    for source, target in _pairs(sources, targets, convention):
+        yield _tokens(source, source_words), _tokens(target, target_words)
 
 
 def readable_pairs(
     sources: Iterable[str], targets: Iterable[str], convention: Convention
 ) -> Iterator[tuple[str, str]]:
     """Lines whose space-separated words are the tokens that links count, with spans for marks."""
+    source_words, target_words = Words.source(convention), Words.target(convention)
     for source, target in _pairs(sources, targets, convention):
-        yield _readable(*source), _readable(*target)
-
-
-_Side = tuple[list[str], list[Masked]]  # A line's tokens, and the sentences that they came from.
+        yield _readable(source, source_words), _readable(target, target_words)
 
 
 def _pairs(
@@ -93,8 +94,8 @@ def _pairs(
             source, target = _keep_numbers(source, shared), _keep_numbers(target, shared)
         capitals = any(casing.in_capitals(sentence.text) for sentence in source)
         yield (
-            (_tokens(source, source_words, capitals), source),
-            (_tokens(target, target_words, capitals), target),
+            (_texts(source, source_words, capitals), source),
+            (_texts(target, target_words, capitals), target),
         )
 
 
@@ -104,14 +105,18 @@ def _sentences(line: str, words: Words) -> list[Masked]:
     return [peel(piece)[1] for piece in split(mask_line(line)[1], words.lang) if piece.has_words]
 
 
-def _tokens(sentences: list[Masked], words: Words, lower_capitals: bool) -> list[str]:
-    tokens = []
+def _texts(sentences: list[Masked], words: Words, lower_capitals: bool) -> list[str]:
+    texts = []
     for sentence in sentences:
         text = sentence.text if words.tokenized else single_spaced(sentence.text, False)
         if words.lowercase or (lower_capitals and words.truecased and casing.in_capitals(text)):
             text = casing.lower(text, words.lang)
-        tokens += words.tokens(text)
-    return tokens
+        texts.append(text)
+    return texts
+
+
+def _tokens(side: _Side, words: Words) -> list[str]:
+    return [token for text in side[0] for token in words.tokens(text)]
 
 
 def _slots(sentence: Masked) -> Iterable[tuple[str, str]]:
@@ -144,17 +149,25 @@ def _keep_numbers(sentences: list[Masked], kept: Counter[str]) -> list[Masked]:
     return result
 
 
-def _readable(tokens: list[str], sentences: list[Masked]) -> str:
-    if spans := [span for sentence in sentences for span in sentence.spans]:
+def _readable(side: _Side, words: Words) -> str:
+    tokens = _tokens(side, words)
+    if spans := [span for sentence in side[1] for span in sentence.spans]:
         unused = iter(spans)
         tokens = [token.replace(MARK, next(unused)) if MARK in token else token for token in tokens]
     return " ".join(_WHITESPACE.sub("␣", token) for token in tokens)
 
 
-def _every_other(text: Encoded, first: int) -> Encoded:
-    lengths = np.diff(text.starts)
-    ids = text.ids[np.repeat(np.arange(len(text)) % 2 == first, lengths)]
-    return _renumbered(text.words, ids, np.concatenate([[0], np.cumsum(lengths[first::2])]))
+def _side(both: Encoded, sizes: NDArray[np.int32], side: int, words: Words) -> Encoded:
+    """One side's tokens: truecased as sentences, and then joined into lines."""
+    ours = np.repeat(np.arange(len(sizes)) % 2 == side, sizes)
+    lengths = np.diff(both.starts)
+    text = _renumbered(both.words, both.ids[np.repeat(ours, lengths)], _starts(lengths[ours]))
+    text = _truecase(rewrite(text, words.divide), words)
+    return Encoded(text.words, text.ids, text.starts[_starts(sizes[side::2])])
+
+
+def _starts(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
 def _truecase(text: Encoded, words: Words, count: Count | None = None) -> Encoded:
@@ -176,13 +189,11 @@ def _truecase(text: Encoded, words: Words, count: Count | None = None) -> Encode
 
 
 def _first_words(text: Encoded) -> NDArray[np.intp]:
-    """The positions of the words that are the first after a line's start or a stop."""
+    """The position of each sentence's first word, if it has one."""
     is_word = np.array([not precedes_first_word(token) for token in text.words], bool)
-    is_stop = np.array([token.lstrip(JOINER) in _STOPS for token in text.words], bool)
-    begins = np.append(is_stop[text.ids], False)
-    begins[text.starts] = True
-    places = np.flatnonzero(is_word[text.ids])
-    return places[np.diff(np.cumsum(begins, dtype=np.int32)[places], prepend=0) > 0]
+    places = np.flatnonzero(np.append(is_word[text.ids], True))
+    firsts = places[np.searchsorted(places, text.starts[:-1])]
+    return firsts[firsts < text.starts[1:]]
 
 
 def _renumbered(words: list[str], ids: NDArray[np.int32], starts: NDArray[np.int64]) -> Encoded:

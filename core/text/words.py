@@ -121,11 +121,19 @@ class Words:
         """The tokens of a masked sentence, in the case that they have there."""
         if self.tokenized:
             return space_separated(sentence)
-        spaced = spaces_words(self.lang)
+        return [token for word in self.spaced(sentence).split(" ") for token in self.divide(word)]
+
+    def spaced(self, sentence: str) -> str:
+        """A raw sentence in the form in which each space-separated word can be divided alone."""
         sentence = _PROTECTED.sub(MARK, sentence)
-        if _MAYBE_WIDE.search(sentence):
-            sentence = _CLOSED[spaced].sub(f" {SPACE} ", re.sub(" +", " ", sentence).strip(" "))
-        return [token for word in sentence.split(" ") for token in _word_tokens(word, spaced)]
+        if not _MAYBE_WIDE.search(sentence):
+            return sentence
+        sentence = re.sub(" +", " ", sentence).strip(" ")
+        return _CLOSED[spaces_words(self.lang)].sub(f" {SPACE} ", sentence)
+
+    def divide(self, word: str) -> Sequence[str]:
+        """The tokens of one word of a `spaced` sentence."""
+        return _word_tokens(word, self.lang)
 
     def split(self, sentence: str, count: Count = lambda _: 0) -> Split:
         """An engine's sentence as tokens, with `count` as the evidence for capitals.
@@ -212,15 +220,17 @@ def _is_plain(token: str) -> bool:
 
 
 @lru_cache(maxsize=1 << 17)
-def _word_tokens(word: str, spaced: bool) -> tuple[str, ...]:
+def _word_tokens(word: str, lang: str) -> tuple[str, ...]:
     """The pieces of a space-separated word, each joiner on the lesser or the outer of two."""
-    pieces = _pieces(word)
+    if word.isascii() and word.isalpha():
+        return (word,)
+    pieces, closed = _pieces(word), _CLOSED[spaces_words(lang)]
     ranks = [1 if piece == MARK else 2 * any(map(str.isalnum, piece)) for piece in pieces]
     core = next((place for place, rank in enumerate(ranks) if rank), 0)
     tokens = pieces.copy()
     for right in range(1, len(pieces)):
         left = right - 1
-        if _CLOSED[spaced].match(f"{pieces[left][-1]} {pieces[right][0]}", 1):
+        if closed.match(f"{pieces[left][-1]} {pieces[right][0]}", 1):
             continue
         if right <= core or ranks[left] < ranks[right]:
             tokens[left] += JOINER
