@@ -10,7 +10,9 @@ import regex
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import spaces_sentences
+from mtfarm.core.text.linking import Places, line_links, locate
 from mtfarm.core.text.masking import BLOCK, CLOSE, Masked, unmask
+from mtfarm.core.text.segments import Sentence
 from mtfarm.core.text.spans import UNSPACED
 
 _WIDE = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
@@ -19,30 +21,56 @@ _TRIES = 10  # Combinations to try for each distinct text that is wanted.
 
 @dataclass(frozen=True, slots=True)
 class Option:
-    """One translation of a sentence, and the hypothesis that it came from."""
+    """One translation of a sentence, and the span for each mark in its text, from left to right."""
 
-    masked: Masked
     hypothesis: Hypothesis
+    spans: tuple[str, ...] = ()
 
 
 def join(
-    parts: Sequence[Masked | list[Option]], convention: Convention, nbest: int
+    line: str,
+    parts: Sequence[Sentence | Masked],
+    lists: list[list[Option]],
+    convention: Convention,
+    nbest: int,
 ) -> list[Hypothesis]:
-    """The best lines that this layout and one option for each sentence can make."""
-    lists = [part for part in parts if isinstance(part, list)]
+    """The best lines that this layout and one option from each sentence's list can make."""
+    if len(parts) == len(lists) == 1 and not parts[0].spans:
+        return [option.hypothesis for option in lists[0][:nbest]]
+    translated = [isinstance(part, Sentence) for part in parts]
+    source_places: list[Places] = []
     lines: dict[str, Hypothesis] = {}
     for ranks in islice(_best_first(lists), _TRIES * nbest):
         chosen = [options[ranks.get(i, 0)] for i, options in enumerate(lists)]
-        text = _write(parts, iter(chosen), convention)
-        features: dict[str, float] = {}
-        for option in chosen:
-            for name, value in option.hypothesis.features.items():
-                features[name] = features.get(name, 0.0) + value
+        unused = iter(chosen)
+        targets = [next(unused) if isinstance(part, Sentence) else part for part in parts]
+        if (text := _write(targets, convention)) in lines:
+            continue
+        links = None
+        if all(option.hypothesis.links is not None for option in chosen):
+            source_places = source_places or locate(line, map(_masked, parts), translated)
+            links = line_links(
+                source_places,
+                locate(text, map(_masked, targets), translated),
+                ((t.hypothesis.links or ()) if isinstance(t, Option) else () for t in targets),
+            )
         score = sum((option.hypothesis.score for option in chosen), 0.0)
-        lines.setdefault(text, Hypothesis(text, score, features))
+        lines[text] = Hypothesis(text, score, _summed_features(chosen), links)
         if len(lines) == nbest:
             break
     return list(lines.values())
+
+
+def _masked(part: Sentence | Option | Masked) -> Masked:
+    return Masked(part.hypothesis.text if isinstance(part, Option) else part.text, part.spans)
+
+
+def _summed_features(chosen: list[Option]) -> dict[str, float]:
+    features = dict(chosen[0].hypothesis.features)
+    for option in chosen[1:]:
+        for name, value in option.hypothesis.features.items():
+            features[name] = features.get(name, 0.0) + value
+    return features
 
 
 def _best_first(lists: list[list[Option]]) -> Iterator[dict[int, int]]:
@@ -62,15 +90,13 @@ def _best_first(lists: list[list[Option]]) -> Iterator[dict[int, int]]:
                 heapq.heappush(heap, (loss + drop, (*steps, i)))
 
 
-def _write(
-    parts: Sequence[Masked | list[Option]], chosen: Iterator[Option], convention: Convention
-) -> str:
+def _write(parts: Sequence[Option | Masked], convention: Convention) -> str:
     texts: list[str] = []
     spans: list[str] = []
     last = None  # Where the previous sentence is in `texts`.
     for part in parts:
-        masked = next(chosen).masked if isinstance(part, list) else part
-        if isinstance(part, list):
+        masked = _masked(part)
+        if isinstance(part, Option):
             if last is not None:
                 gap = "".join(texts[last + 1 :])
                 texts[last + 1 :] = [_respace(texts[last], gap, masked.text, convention)]

@@ -4,13 +4,14 @@ Whatever the engine does, each line gets a translation of one line, with its pro
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from mtfarm.core.engine import MARKS, Engine, Hypothesis
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.joining import Option, join
+from mtfarm.core.text.linking import relink
 from mtfarm.core.text.masking import MARK, Masked
 from mtfarm.core.text.repair import is_intact, repair
 from mtfarm.core.text.segments import Sentence, segment, single_spaced
@@ -23,7 +24,11 @@ _Answer = list[Hypothesis] | Exception
 
 @dataclass(frozen=True, slots=True)
 class TranslatedLine:
-    """At least one hypothesis, best first. With a `failure`, the only one is the source."""
+    """At least one hypothesis, best first. With a `failure`, the only one is the source.
+
+    Links count the space-separated words of the source line and of the hypothesis. They are
+    `None` where the engine gave none, and so for a line that was copied.
+    """
 
     hypotheses: list[Hypothesis]
     failure: str | None = None
@@ -39,15 +44,15 @@ def translate_lines(
     outcomes = _translate(engine, list(sentences), convention, nbest)
 
     def finish(line: str, parts: list[Sentence | Masked]) -> TranslatedLine:
-        translated: list[Masked | list[Option]] = []
-        for part in parts:
-            outcome = outcomes[part] if isinstance(part, Sentence) else part
+        lists: list[list[Option]] = []
+        for outcome in (outcomes[part] for part in parts if isinstance(part, Sentence)):
             if isinstance(outcome, str):
                 return TranslatedLine([Hypothesis(line, 0.0, {})], outcome)
-            translated.append(outcome)
-        if not any(isinstance(part, list) for part in translated) and not convention.tokenized:
-            return TranslatedLine([Hypothesis(line, 0.0, {})])
-        return TranslatedLine(join(translated, convention, nbest))
+            lists.append(outcome)
+        if not lists:
+            text = "".join(part.text for part in parts) if convention.tokenized else line
+            return TranslatedLine([Hypothesis(text, 0.0, {})])
+        return TranslatedLine(join(line, parts, lists, convention, nbest))
 
     return [finish(line, parts) for line, parts in zip(lines, segmented, strict=True)]
 
@@ -114,19 +119,22 @@ def _options(
     answer: _Answer, sentence: Sentence, convention: Convention, *, mend: bool
 ) -> list[Option]:
     """The hypotheses that are intact, or with `mend` all of them repaired, but no empty one."""
-    options: dict[Masked, Option] = {}
+    options: dict[str, Option] = {}
     for hypothesis in answer if isinstance(answer, list) else []:
-        text = single_spaced(hypothesis.text, convention.tokenized)
-        if convention.tokenized:
-            masked = Masked(text)
-        else:
+        text, links = single_spaced(hypothesis.text, convention.tokenized), hypothesis.links
+        if not convention.tokenized:
             if mend:
                 text = repair(text, sentence)
             if not (mend or is_intact(text, sentence)) or not MARK.sub("", text).strip():
                 continue
-            if sentence.capitals:
-                text = casing.upper(text, convention.target_lang)
-            masked = Masked(text, tuple(sentence.spans[MARKS.index(m)] for m in MARK.findall(text)))
+        if links and text != hypothesis.text:
+            links = relink(links, hypothesis.text, text)
+        if sentence.capitals:
+            text = casing.upper(text, convention.target_lang)
+        if text != hypothesis.text:
+            hypothesis = replace(hypothesis, text=text, links=links)
+        marks = MARK.findall(text) if sentence.spans else ()
+        spans = tuple([sentence.spans[MARKS.index(mark)] for mark in marks])
         if text:
-            options.setdefault(masked, Option(masked, hypothesis))
+            options.setdefault(text, Option(hypothesis, spans))
     return list(options.values())

@@ -1,0 +1,87 @@
+"""Carrying an engine's word links from its sentences to the lines that they are part of.
+
+An engine's link joins the words that hold the text of its two ends. What is copied, layout or a
+protected span, is linked to its copy word for word, wherever the engine put it.
+
+Between a line and its sentences, whitespace comes and goes but the other characters keep their
+number and order. So a place is counted in those characters, and the line says which word it is in.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import accumulate
+
+from mtfarm.core.text.masking import MARK, Masked
+from mtfarm.core.text.words import space_separated
+
+Links = Sequence[tuple[int, int]]
+
+
+@dataclass(frozen=True, slots=True)
+class Places:
+    """Which of a line's words hold one of its parts."""
+
+    #: For each word of a sentence that is more than marks, the words that hold its text.
+    words: dict[int, list[int]] = field(default_factory=dict)
+    #: For each mark of a sentence, or "" for layout, the word that holds each of its words.
+    copies: dict[str, list[int]] = field(default_factory=dict)
+
+
+def locate(line: str, parts: Iterable[Masked], translated: Iterable[bool]) -> list[Places]:
+    """The places of the parts that make up a line: sentences with numbered marks, and layout."""
+    ends = list(accumulate(len("".join(word.split())) for word in space_separated(line)))
+    passed = 0
+
+    def advance(text: str) -> Iterator[range]:
+        nonlocal passed
+        for piece in text.split():
+            first, passed = bisect_right(ends, passed), passed + len(piece)
+            yield range(first, bisect_right(ends, passed - 1, first) + 1)
+
+    def copy(text: str) -> list[int]:
+        return [words[0] for words in advance(text)]
+
+    def sentence(part: Masked) -> Places:
+        places, spans = Places(), iter(part.spans)
+        for index, word in enumerate(space_separated(part.text)):
+            texts, marks = (MARK.split(word), MARK.findall(word)) if part.spans else ([word], [])
+            for text, mark in zip(texts, [*marks, ""], strict=True):
+                for words in advance(text):
+                    places.words.setdefault(index, []).extend(words)
+                if mark:
+                    places.copies[mark] = copy(next(spans))
+        return places
+
+    return [
+        sentence(part) if is_sentence else Places(copies={"": copy(part.fill(part.spans))})
+        for part, is_sentence in zip(parts, translated, strict=True)
+    ]
+
+
+def line_links(sources: list[Places], targets: list[Places], links: Iterable[Links]) -> Links:
+    """The links between two lines, from the places and the links of each of their parts."""
+    found: set[tuple[int, int]] = set()
+    for source, target, pairs in zip(sources, targets, links, strict=True):
+        ours, theirs = source.words, target.words
+        found.update((s, t) for i, j in pairs for s in ours.get(i, ()) for t in theirs.get(j, ()))
+        for mark, words in source.copies.items():
+            found.update(zip(words, target.copies[mark], strict=True))
+    return sorted(found)
+
+
+def relink(links: Links, old: str, new: str) -> Links:
+    """The links of a translation after an edit, for the words of which something is left."""
+    (before, old_words), (after, new_words) = _characters(old), _characters(new)
+    moved: dict[int, set[int]] = {}
+    for start, to, size in SequenceMatcher(None, before, after, False).get_matching_blocks():
+        for offset in range(size):
+            moved.setdefault(old_words[start + offset], set()).add(new_words[to + offset])
+    return sorted({(source, word) for source, target in links for word in moved.get(target, ())})
+
+
+def _characters(text: str) -> tuple[str, list[int]]:
+    """The text without its spaces, and the word of each character."""
+    words = space_separated(text)
+    return "".join(words), [index for index, word in enumerate(words) for _ in word]
