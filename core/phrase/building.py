@@ -3,7 +3,7 @@
 import json
 from array import array
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.phrase.arrays import ranges, save_arrays, starts_of
 from mtfarm.core.phrase.settings import table_features
 from mtfarm.core.phrase.table import FORMAT, Entry, PhraseTable
 from mtfarm.core.phrase.trie import Phrases, build_trie, sorted_order
@@ -35,15 +36,9 @@ def build_table(entries: Iterable[Entry], folder: Path) -> PhraseTable:
         columns.add(entry)
     if not columns.target_lengths:
         raise InputError("A phrase table needs at least one entry.")
-    folder.mkdir(parents=True, exist_ok=True)
     save_arrays(folder, columns.arrays())
     longest_source = max(columns.source_lengths)
     return finish_table(folder, list(columns.source_ids), list(columns.target_ids), longest_source)
-
-
-def save_arrays(folder: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
-    for name, values in arrays.items():
-        np.save(folder / f"{name}.npy", values)
 
 
 def finish_table(
@@ -65,20 +60,6 @@ def finish_table(
     for name, content in files.items():
         (folder / f"{name}.json").write_bytes(json.dumps(content, ensure_ascii=False).encode())
     return PhraseTable.load(folder)
-
-
-def starts_of(sizes: Any) -> NDArray[np.int64]:
-    """Where each of some consecutive items starts, and then where the last one ends."""
-    starts = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, dtype=np.int64, out=starts[1:])
-    return starts
-
-
-def ranges(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
-    """The numbers from each start, as many as its size, in one array."""
-    places = starts_of(sizes)
-    numbers: NDArray[np.int64] = np.repeat(starts - places[:-1], sizes) + np.arange(places[-1])
-    return numbers
 
 
 def _numbering(*known: _Key) -> defaultdict[_Key, int]:

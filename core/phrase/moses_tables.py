@@ -1,7 +1,7 @@
 """Reading Moses's text phrase tables and reordering tables.
 
 A line is `source ||| target ||| probabilities`. In a phrase table, links and more fields may
-follow, of which only the links are used. Words are kept as they are spelled, escapes included.
+follow, of which only the links are used. Moses's escapes, such as `&apos;`, stay as they are.
 """
 
 import math
@@ -17,6 +17,7 @@ import numpy as np
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.lm.spelling import ESCAPE, unspell
 from mtfarm.core.phrase.building import MAX_LENGTH, build_table
 from mtfarm.core.phrase.table import LOWEST_SCORE, Entry, PhraseTable
 from mtfarm.core.text.reading import read_lines
@@ -138,6 +139,8 @@ def _split(line: str) -> tuple[_Phrase, _Phrase, list[str]]:
     source, target = tuple(space_separated(fields[0])), tuple(space_separated(fields[1]))
     if len(source) > MAX_LENGTH or len(target) > MAX_LENGTH:
         raise InputError(f"a phrase is longer than the limit of {MAX_LENGTH} words. Remove it")
+    if ESCAPE in line:  # The language model's words are read in the same way.
+        target = tuple(map(unspell, target))
     return source, target, fields[2:]
 
 

@@ -1,0 +1,193 @@
+"""Counting one shard's phrase pairs: those whose source starts with one of a range of words.
+
+A shard sees every occurrence of its source phrases, so it settles all but the two phrase
+probabilities, which also need the counts of target phrases in the other shards.
+"""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.host import Host
+from mtfarm.core.kernels import in_threads
+from mtfarm.core.phrase.arrays import ranges, starts_of
+from mtfarm.core.phrase.bitext import Side
+from mtfarm.core.phrase.extraction import Occurrences, Suffixes, extract
+from mtfarm.core.phrase.fingerprints import distinct, row_keys
+from mtfarm.core.phrase.lexicon import phrase_weights
+from mtfarm.core.phrase.table import NEXT, PREVIOUS
+from mtfarm.core.phrase.table_settings import TableSettings
+from mtfarm.core.phrase.trie import Phrases, build_trie, shared_lengths, sorted_order
+
+#: Target phrases are grouped by the first byte of their fingerprints, and added up group by group.
+BUCKETS = 256
+
+_BATCH_POSITIONS = 1 << 14
+
+
+class Corpus(NamedTuple):
+    source: Side
+    target: Side
+    source_weights: NDArray[np.float32]
+    target_weights: NDArray[np.float32]
+
+
+class _Counted(NamedTuple):
+    """Some source phrases, all their pairs, and the entries, which are the pairs that are kept."""
+
+    source_offsets: NDArray[np.int32]  # [phrases]
+    source_lengths: NDArray[np.uint8]  # [phrases]
+    translations: NDArray[np.int32]  # [phrases] Its number of pairs.
+    counts: NDArray[np.int32]  # [pairs]
+    target_keys: NDArray[np.uint64]  # [pairs]
+    kept: NDArray[np.bool_]  # [pairs]
+    lexical: NDArray[np.float32]  # [entries, 2] Of the source and of the target.
+    orientations: NDArray[np.int32]  # [entries, 6] Counts.
+    link_keys: NDArray[np.uint64]  # [entries]
+    spans: NDArray[np.int32]  # [entries, 4] Source offset and length, target offset and length.
+
+
+def count_pairs(
+    corpus: Corpus, words: range, settings: TableSettings, host: Host
+) -> dict[str, NDArray[Any]]:
+    """The arrays of the shard whose source phrases start with these words."""
+    suffixes = _sort_suffixes(corpus.source, words, settings.max_phrase_length, host)
+    size = len(suffixes.positions)
+
+    def count(first: int) -> _Counted:
+        last = min(first + _BATCH_POSITIONS, size)
+        return _count(
+            extract(corpus.source, corpus.target, suffixes, first, last), corpus, settings
+        )
+
+    batches = []
+    for batch in in_threads(count, range(0, size, _BATCH_POSITIONS), host):
+        batches.append(batch)
+        host.progress(len(batches) * _BATCH_POSITIONS, size, "extracting phrases")
+    counted = _Counted._make(map(np.concatenate, zip(*batches, strict=True)))
+    del batches
+    sources = Phrases(corpus.source.ids, counted.source_offsets.astype(int), counted.source_lengths)
+    entries = np.minimum(counted.translations, settings.max_translations, dtype=np.int64)
+    return {
+        **build_trie(sources, entries)._asdict(),
+        **_pair_arrays(counted),
+        **_entry_arrays(counted),
+    }
+
+
+def _sort_suffixes(source: Side, words: range, max_length: int, host: Host) -> Suffixes:
+    """Sorts by the first word, and then each run of words on a thread."""
+    positions = np.flatnonzero((source.ids >= words.start) & (source.ids < words.stop))
+    keys = np.sort(source.ids[positions].astype(np.int64) << 32 | positions)
+    firsts, positions = keys >> 32, keys & 0xFFFFFFFF
+    cuts = np.unique(np.searchsorted(firsts, firsts[::_BATCH_POSITIONS])).tolist()
+
+    def sort(run: tuple[int, int]) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+        starts = positions[slice(*run)]
+        windows = np.lib.stride_tricks.sliding_window_view(source.ids, max_length)[starts]
+        lengths = np.full(len(starts), max_length, np.uint8)
+        phrases = Phrases(windows.ravel(), np.arange(len(starts)) * max_length, lengths)
+        order = sorted_order(phrases)
+        return starts[order], shared_lengths(phrases.select(order))
+
+    ordered, shared = zip(*in_threads(sort, pairwise([*cuts, len(positions)]), host), strict=True)
+    return Suffixes(np.concatenate(ordered), np.concatenate(shared), max_length)
+
+
+def _count(found: Occurrences, corpus: Corpus, settings: TableSettings) -> _Counted:
+    openers = np.flatnonzero(found.opens_source)
+    starts = np.append(openers, len(found.opens_source))
+    pairs, firsts = distinct(found.target_keys, starts)
+    counts = np.bincount(pairs)
+    translations = np.diff(pairs[openers], append=len(firsts))
+
+    usual = _with_usual_links(found, starts, pairs, len(firsts))
+    source = found.source_offsets[usual], found.source_lengths[usual]
+    target = found.target_offsets[usual], found.target_lengths[usual]
+    lexical = np.column_stack(
+        [
+            phrase_weights(corpus.source_weights, *source),
+            phrase_weights(corpus.target_weights, *target),
+        ]
+    )
+    orientations = np.zeros((len(firsts), 6), np.int32)
+    if settings.reordering:
+        for columns in (PREVIOUS + found.previous, NEXT + found.following):
+            np.add.at(orientations.ravel(), 6 * pairs + columns, np.int32(1))
+    kept = _best(translations, counts, lexical, settings.max_translations)
+    return _Counted(
+        found.source_offsets[openers],
+        found.source_lengths[openers],
+        translations.astype(np.int32),
+        counts.astype(np.int32),
+        found.target_keys[firsts],
+        kept,
+        lexical.compress(kept, axis=0),
+        orientations.compress(kept, axis=0),
+        found.link_keys[usual[kept]],
+        np.column_stack([*source, *target]).compress(kept, axis=0),
+    )
+
+
+def _with_usual_links(
+    found: Occurrences, starts: NDArray[np.int64], pairs: NDArray[np.int64], size: int
+) -> NDArray[np.int64]:
+    """For each pair, its first occurrence of those that have its most frequent links."""
+    variants, firsts = distinct(found.target_keys + found.link_keys * np.uint64(3), starts)
+    best = np.zeros(size, np.int64)
+    np.maximum.at(best, pairs[firsts], np.bincount(variants) << 32 | (0xFFFFFFFF - firsts))
+    return 0xFFFFFFFF - (best & 0xFFFFFFFF)
+
+
+def _best(
+    translations: NDArray[np.int64],
+    counts: NDArray[np.int64],
+    lexical: NDArray[np.float32],
+    most: int,
+) -> NDArray[np.bool_]:
+    """Which pairs are among the most frequent of their source. Lexical weights break ties."""
+    crowded = np.flatnonzero(translations > most)
+    sizes = translations[crowded]
+    rivals = ranges(starts_of(translations)[crowded], sizes)
+    order = np.lexsort([-lexical[rivals].sum(axis=1), -counts[rivals], np.repeat(crowded, sizes)])
+    kept = np.ones(len(counts), np.bool_)
+    kept[rivals[order]] = ranges(np.zeros_like(sizes), sizes) < most
+    return kept
+
+
+def _pair_arrays(counted: _Counted) -> dict[str, NDArray[Any]]:
+    """Counts and target fingerprints go in order of buckets. `places` finds a pair's there."""
+    buckets = (counted.target_keys >> np.uint64(56)).astype(np.uint8)
+    order = np.argsort(buckets, kind="stable")
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order), dtype=np.int32)
+    return {
+        "translations": counted.translations,
+        "kept": counted.kept,
+        "places": places,
+        "bucket_starts": starts_of(np.bincount(buckets, minlength=BUCKETS)),
+        "target_keys": counted.target_keys[order],
+        "counts": counted.counts[order],
+        "counts_of_counts": np.bincount(np.minimum(counted.counts, 5), minlength=6),
+        "longest_source": counted.source_lengths.max(initial=0, keepdims=True),
+    }
+
+
+def _entry_arrays(counted: _Counted) -> dict[str, NDArray[Any]]:
+    """Each distinct pattern of links and row of orientations is stored once, with its key."""
+    patterns, examples = distinct(counted.link_keys)
+    keys = row_keys(counted.orientations)
+    rows, firsts = distinct(keys)
+    return {
+        "lexical": counted.lexical,
+        "target_offsets": counted.spans[:, 2],
+        "target_lengths": counted.spans[:, 3].astype(np.uint8),
+        "pattern_numbers": patterns.astype(np.int32),
+        "pattern_keys": counted.link_keys[examples],
+        "pattern_values": counted.spans[examples],
+        "orientation_numbers": rows.astype(np.int32),
+        "orientation_keys": keys[firsts],
+        "orientation_values": counted.orientations[firsts],
+    }

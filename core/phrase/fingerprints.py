@@ -1,0 +1,76 @@
+"""64-bit fingerprints, which stand for target phrases, links and rows of counts in training.
+
+Among 20 million target phrases, two share a fingerprint with a probability of 1e-5. They would
+then share their count, and nothing worse would follow. Fingerprints are the same in every run.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.kernels import kernel, step
+
+#: The fingerprint of nothing.
+EMPTY = np.uint64(0x243F6A8885A308D3)
+
+_ODD, _SHIFT = np.uint64(0xD6E8FEB86659FD93), np.uint64(32)
+
+
+@step
+def extended(key: np.uint64, value: int) -> np.uint64:
+    """The fingerprint of a sequence and one more number."""
+    key = (key ^ np.uint64(value)) * _ODD
+    key = (key ^ (key >> _SHIFT)) * _ODD
+    return key ^ (key >> _SHIFT)
+
+
+@kernel
+def row_keys(rows: NDArray[np.int32]) -> NDArray[np.uint64]:
+    keys = np.empty(len(rows), np.uint64)
+    for row in range(len(rows)):
+        key = EMPTY
+        for column in range(rows.shape[1]):
+            key = extended(key, np.int64(rows[row, column]))  # type: ignore[arg-type]
+        keys[row] = key
+    return keys
+
+
+def distinct(
+    keys: NDArray[np.uint64], starts: NDArray[np.int64] | None = None
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Number fingerprints in order of first occurrence. Gives each one's number, and those firsts.
+
+    With `starts`, fingerprints are equal only within one of the groups that start there.
+    """
+    if starts is None:
+        starts = np.array([0, len(keys)])
+    numbers, firsts = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
+    slots = np.empty(4 * int(np.diff(starts).max(initial=0)) + 1, np.int32)
+    found = _number_groups(keys, starts, slots, numbers, firsts)
+    return numbers, firsts[:found]
+
+
+@step
+def _number_groups(
+    keys: NDArray[np.uint64],
+    starts: NDArray[np.int64],
+    slots: NDArray[np.int32],
+    numbers: NDArray[np.int64],
+    firsts: NDArray[np.int64],
+) -> int:
+    """Each group gets a table of its own size, which for most stays in the fastest cache."""
+    found = 0
+    for group in range(len(starts) - 1):
+        size = 1
+        while size < 2 * (starts[group + 1] - starts[group]):
+            size *= 2
+        for slot in range(size):
+            slots[slot] = -1
+        for item in range(starts[group], starts[group + 1]):
+            slot = int(np.int64(keys[item]) & (size - 1))
+            while slots[slot] >= 0 and keys[firsts[slots[slot]]] != keys[item]:
+                slot = (slot + 1) & (size - 1)
+            if slots[slot] < 0:
+                slots[slot], firsts[found] = found, item
+                found += 1
+            numbers[item] = slots[slot]
+    return found

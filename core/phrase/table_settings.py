@@ -1,0 +1,32 @@
+"""The settings of a phrase table's training.
+
+This module imports neither NumPy nor Numba, so that a client can check its arguments.
+"""
+
+from dataclasses import dataclass
+
+from mtfarm.core.checks import check_choice, check_flag, check_integer
+
+SMOOTHINGS = ("kneser-ney", "none")
+
+
+@dataclass(frozen=True)
+class TableSettings:
+    """Keywords of `train_phrase`.
+
+    `max_phrase_length` is the most words on either side of a pair.
+    `max_translations` is the most pairs stored for a source phrase. The rest are still counted.
+    `smoothing` is that of the two phrase probabilities.
+    `reordering` says whether to estimate a lexicalized reordering model.
+    """
+
+    max_phrase_length: int = 7
+    max_translations: int = 100
+    smoothing: str = "kneser-ney"
+    reordering: bool = True
+
+    def __post_init__(self) -> None:
+        check_integer("max_phrase_length", self.max_phrase_length, 1, 20)
+        check_integer("max_translations", self.max_translations, 1, 10**9)
+        check_choice("smoothing", self.smoothing, SMOOTHINGS)
+        check_flag("reordering", self.reordering)
