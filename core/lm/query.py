@@ -19,6 +19,7 @@ both are. Most contexts have a word or two, which share a cache line with their 
 """
 
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -129,3 +130,8 @@ class NgramModel:
     def ids_of(self, words: Iterable[str]) -> NDArray[np.int32]:
         """This model's ids for another vocabulary, with `UNKNOWN` for the words that it lacks."""
         return np.fromiter(map(self.ids.get, words, repeat(UNKNOWN)), np.int32)
+
+    def frequency(self, word: str) -> float:
+        """A word's unigram probability, or 0 if it is unknown: the evidence for truecasing."""
+        number = self.ids.get(word)
+        return 0.0 if number is None else math.exp(self.arrays.cells[1 + number]["weight"])

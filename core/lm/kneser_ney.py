@@ -1,0 +1,206 @@
+"""Interpolated modified Kneser-Ney (Chen and Goodman 1998), as Heafield et al. (2013) estimate it.
+
+With a(c w) the adjusted count of word w after context c, and c' that context less its first word,
+
+    p(w | c) = (a(c w) - D(a(c w))) / Σ a(c ·) + backoff(c) p(w | c')
+
+where backoff(c) is all that the discounts and pruning have taken. Each order has three discounts D,
+for counts of 1, 2 and more. Unigrams are interpolated with the uniform distribution.
+
+Unlike KenLM's lmplz, this leaves out blank lines, and never refuses a text for being small.
+"""
+
+import tempfile
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import Host
+from mtfarm.core.kernels import in_threads, step
+from mtfarm.core.lm import blocks
+from mtfarm.core.lm.counting import MANY, Statistics, count_partition
+from mtfarm.core.lm.partitions import chunks, write_partitions
+from mtfarm.core.lm.query import BEGIN, END, GAP, SPECIALS, UNKNOWN, context_length
+from mtfarm.core.lm.settings import LmSettings
+from mtfarm.core.text.encoded import Encoded
+
+MAX_TOKENS = 2**31 - 1
+
+#: For an order whose counts of counts give no discounts. They are lmplz's.
+FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
+
+
+class _Vocabulary(NamedTuple):
+    """Words that are pruned still have ids, after the model's own, until counting is over."""
+
+    words: list[str]
+    ids: NDArray[np.int32]  # [the text's words]
+    frequencies: NDArray[np.int64]  # [all ids] `END` has one for each sentence.
+
+
+def estimate(
+    text: Encoded,
+    settings: LmSettings,
+    folder: Path,
+    *,
+    scratch: Path,
+    host: Host,
+    vocabulary: Collection[str] | None = None,
+) -> dict[str, Any]:
+    """Write the model of a text into a folder, and give its stats.
+
+    With a `vocabulary`, the model has exactly those words, and the text's others count as <unk>.
+    """
+    if not 0 < len(text.ids) <= MAX_TOKENS - len(text):
+        raise InputError(
+            f"The text has {len(text.ids):,} words, and a language model needs from 1 to "
+            f"{MAX_TOKENS:,}. Give it {'less' if len(text.ids) else 'some'} text."
+        )
+    known = _number_words(text, vocabulary, settings.thresholds[0])
+    with tempfile.TemporaryDirectory(dir=scratch) as room:
+        cells, bounds, statistics = _count(text, known, settings, folder, Path(room), host)
+
+    estimated = [_discounts(counts) for counts in statistics.spectrum.tolist()]
+    discounts = np.array([(0.0, *(found or FALLBACK_DISCOUNTS)) for found in estimated])
+    unigrams = _smooth_unigrams(cells, known, statistics.unigrams, discounts[0], settings)
+
+    def smooth(run: tuple[int, int]) -> None:
+        lower = np.empty((settings.order, len(unigrams)))
+        _smooth(cells, *run, discounts, unigrams, lower)
+
+    for done, _ in enumerate(in_threads(smooth, pairwise(bounds), host)):
+        host.progress(3 + done / len(bounds), 5, "smoothing")
+    host.progress(4, 5, "linking")
+    sentences = int(known.frequencies[END])
+    return {
+        "sentences": sentences,
+        "blank": len(text) - sentences,
+        "words": len(text.ids),
+        "vocabulary": len(known.words) - len(SPECIALS),
+        "ngrams": blocks.finish(folder, cells, known.words, settings.order),
+        "discounts": discounts[:, 1:].tolist(),
+        "warnings": _warnings([n for n, found in enumerate(estimated, 1) if not found]),
+    }
+
+
+def _number_words(text: Encoded, fixed: Collection[str] | None, threshold: int) -> _Vocabulary:
+    counts, sentences = np.zeros(len(text.words), np.int64), 0
+    for first, last in chunks(text):
+        starts = text.starts[first : last + 1]
+        counts += np.bincount(text.ids[starts[0] : starts[-1]], minlength=len(counts))
+        sentences += int(np.count_nonzero(np.diff(starts)))
+    if fixed is None:
+        kept = blocks.scrambled(text.words[word] for word in np.flatnonzero(counts > threshold))
+        pruned = [text.words[word] for word in np.flatnonzero(counts <= threshold)]
+    else:
+        kept, pruned = blocks.scrambled(set(fixed)), []
+    numbers = {word: number for number, word in enumerate(kept + pruned, len(SPECIALS))}
+    ids = np.array([numbers.get(word, UNKNOWN) for word in text.words], np.int32)
+    frequencies = np.bincount(ids, counts, len(SPECIALS) + len(numbers)).astype(np.int64)
+    frequencies[END] = sentences
+    return _Vocabulary([*SPECIALS, *kept], ids, frequencies)
+
+
+def _count(
+    text: Encoded, known: _Vocabulary, settings: LmSettings, folder: Path, scratch: Path, host: Host
+) -> tuple[NDArray[np.void], list[int], Statistics]:
+    """Write the blocks of adjusted counts. Gives the cells and each partition's bounds in them."""
+    order, words = settings.order, len(known.frequencies)
+    total, files = Statistics.zeros(order, words), []
+    if order == 1:
+        total.unigrams[:] = known.frequencies
+    else:
+        files = write_partitions(text, known.ids, known.frequencies, order, scratch, host)
+
+    def count(path: Path) -> tuple[NDArray[np.void], Statistics]:
+        return count_partition(path, settings.thresholds, words, len(known.words))
+
+    def pieces() -> Iterator[NDArray[np.void]]:
+        for done, (piece, statistics) in enumerate(in_threads(count, files, host)):
+            host.progress(1 + 2 * done / len(files), 5, "counting")
+            total.spectrum[:] += statistics.spectrum
+            total.unigrams[:] += statistics.unigrams
+            yield piece
+
+    cells, bounds = blocks.write_blocks(folder, len(known.words), pieces())
+    total.spectrum[0] = np.bincount(np.minimum(total.unigrams, MANY), minlength=MANY + 1)
+    return cells, bounds, total
+
+
+def _discounts(spectrum: list[int]) -> tuple[float, ...] | None:
+    """Chen and Goodman's equation 26, if it gives discounts that leave every word some chance."""
+    if not all(spectrum[1:4]):
+        return None
+    y = spectrum[1] / (spectrum[1] + 2 * spectrum[2])
+    found = tuple(n - (n + 1) * y * spectrum[n + 1] / spectrum[n] for n in (1, 2, 3))
+    return found if min(found) > 1e-9 else None
+
+
+def _warnings(orders: list[int]) -> list[str]:
+    if not orders:
+        return []
+    return [
+        "The text is too small or too repetitive to estimate the discounts of "
+        f"{', '.join(f'{n}-grams' for n in orders)}, so they are {FALLBACK_DISCOUNTS}. "
+        "Give more text, remove repeated lines, or lower the order."
+    ]
+
+
+def _smooth_unigrams(
+    cells: NDArray[np.void],
+    known: _Vocabulary,
+    adjusted: NDArray[np.int64],
+    discounts: NDArray[np.float64],
+    settings: LmSettings,
+) -> NDArray[np.float64]:
+    """Fill the block of the empty context. Gives its probabilities."""
+    words = len(known.words)
+    kept = known.frequencies[:words] > settings.thresholds[0]
+    kept[: len(SPECIALS)] = known.frequencies[: len(SPECIALS)] > 0
+    counts = adjusted[:words] * kept
+    shares = (counts - discounts[np.minimum(counts, 3)]) / adjusted.sum()
+    probabilities: NDArray[np.float64] = shares + (1 - shares.sum()) / (words - 1)
+    probabilities[BEGIN] = 1.0  # It is never predicted. This is how lmplz writes that.
+    kept[BEGIN], kept[END] = True, False
+    cells["weight"][1 : 1 + words] = np.log(probabilities)
+    cells["state"][1 : 1 + words] = kept & (settings.order > 1)
+    return probabilities
+
+
+@step
+def _smooth(
+    cells: NDArray[np.void],
+    block: int,
+    stop: int,
+    discounts: NDArray[np.float64],
+    unigrams: NDArray[np.float64],
+    lower: NDArray[np.float64],
+) -> None:
+    """Turn the counts of a run of blocks into weights, and leave the blocks ready to link.
+
+    `lower[n, w]` is w's probability after the latest context of `n` words. The latest that is one
+    word shorter than a context is its suffix, and has all of its words.
+    """
+    while block < stop:
+        header, end = cells[block], blocks.block_end(cells, block)
+        length, total = context_length(cells, block), header["state"]
+        taken = float(total)
+        for at in range(block + 1, end):
+            count = cells[at]["state"]  # It is 0 in a gap.
+            taken -= count - discounts[length, min(count, 3)]
+        for at in range(block + 1, end):
+            entry = cells[at]
+            word, count = entry["key"], entry["state"]
+            if word != GAP:
+                shorter = unigrams[word] if length == 1 else lower[length - 1, word]
+                probability = (count - discounts[length, min(count, 3)] + taken * shorter) / total
+                lower[length, word] = probability
+                entry["weight"] = np.log(np.float32(probability))
+                entry["state"] = length + 1 < len(discounts) and word != END
+        header["weight"], header["state"] = np.log(np.float32(taken / total)), length - 1
+        block = end
