@@ -125,6 +125,7 @@ class Cluster:
                 "MTFARM_BROKER": self.redis.url,
                 "MTFARM_STORE": str(self.folder / "store"),
                 "XDG_CACHE_HOME": str(self.folder / "cache"),
+                "NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR") or str(_usual_cache()),
             } | self._environment
             stack.callback(_set_environment, {name: os.environ.get(name) for name in settings})
             _set_environment(dict(settings))
@@ -165,6 +166,11 @@ class Cluster:
         with suppress(psycopg.errors.UndefinedTable):
             return {name for (name,) in self.query("SELECT name FROM workers")}
         return set()
+
+
+def _usual_cache() -> Path:
+    """Where kernels are already compiled."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mtfarm"
 
 
 def _set_environment(values: dict[str, str | None]) -> None:

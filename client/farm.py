@@ -219,7 +219,7 @@ class Farm:
 
         A name stands for the last result that succeeded under it.
         """
-        job_id, request = requests.resolve(self._session.database, name_or_id)
+        job_id, request = requests.resolve(self._session.database, str(name_or_id))
         job = views.job(self._session.database, job_id)
         name, request_id = (request.name, request.id) if request else (None, None)
         traits = decode_fields(Traits, job.traits)

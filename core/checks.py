@@ -15,6 +15,13 @@ def check_integer(name: str, value: object, low: int, high: int) -> None:
         raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
 
 
+def check_number(name: str, value: object, low: float, high: float) -> float:
+    """Returns the value as a float, so that 20 and 20.0 name the same job."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise InputError(f"{name} must be a number from {low:g} to {high:,}, not {value!r}.")
+    return float(value)
+
+
 def check_flag(name: str, value: object) -> None:
     if not isinstance(value, bool):
         raise InputError(f"{name} must be True or False, not {value!r}.")

@@ -1,6 +1,7 @@
 """What clients ask of the graph. Jobs are shared; each request belongs to one call."""
 
 import os
+import re
 import socket
 from typing import Any
 
@@ -11,8 +12,7 @@ from mtfarm.db.database import Database
 from mtfarm.db.graph import Graph
 from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, WITHDRAWN, jobs, requests
 
-#: The shortest start of an id that stands for the whole.
-MIN_PREFIX = 4
+_START_OF_ID = re.compile("[0-9a-f]{4,}")
 
 
 def submit(graph: Graph, job_id: str, name: str | None = None, priority: int = 0) -> int:
@@ -66,16 +66,21 @@ def resolve(database: Database, name_or_id: str, *, newest: bool = False) -> tup
     for condition in [named] if newest else [named & (requests.c.status == DONE), named]:
         if found := database.execute(_latest(condition)):
             return found[0].job_id, found[0]
-    # Ids are hexadecimal, so those with this start sort below the start and a "g".
-    matches = sa.select(jobs.c.id).where(jobs.c.id >= name_or_id, jobs.c.id < name_or_id + "g")
-    ids = [row.id for row in database.execute(matches.limit(2)) if row.id.startswith(name_or_id)]
-    if not ids or len(name_or_id) < MIN_PREFIX:
+    if not (ids := _ids_starting(database, name_or_id)):
         raise InputError(f"Nothing has the name or id {name_or_id!r}. `mtfarm status` lists them.")
     if len(ids) > 1:
         raise InputError(f"Several ids start with {name_or_id!r}. Give more of the id.")
     found = database.execute(_latest(requests.c.job_id == ids[0], requests.c.status == LIVE))
     found = found or database.execute(_latest(requests.c.job_id == ids[0]))
     return ids[0], found[0] if found else None
+
+
+def _ids_starting(database: Database, start: str) -> list[str]:
+    """At most two. Ids are hexadecimal, so they sort below the start and a "g"."""
+    if not _START_OF_ID.fullmatch(start):
+        return []
+    matches = sa.select(jobs.c.id).where(jobs.c.id >= start, jobs.c.id < start + "g")
+    return [row.id for row in database.execute(matches.limit(2))]
 
 
 def _latest(*conditions: sa.ColumnElement[bool]) -> sa.Select[*tuple[Any, ...]]:

@@ -117,7 +117,9 @@ class Store:
     @cached_property
     def _folder(self) -> Path | None:
         """The store's own folder, if it has one on this machine."""
-        return Path(self._files.path) if self._files.fs.local_file else None
+        from fsspec.implementations.local import LocalFileSystem
+
+        return Path(self._files.path) if isinstance(self._files.fs, LocalFileSystem) else None
 
     def _matches(self, file: Path, blob: Blob) -> bool:
         if not file.exists():

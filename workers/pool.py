@@ -10,6 +10,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 import filelock
+import fsspec  # noqa: F401  The store loads it late, and it cannot load once a script is exiting.
 
 from mtfarm.core.host import usable_cores
 from mtfarm.db import attempts, roster

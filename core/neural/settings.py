@@ -3,9 +3,11 @@
 This module imports neither PyTorch nor NumPy, so that a client can check its arguments.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from types import NoneType
+from typing import get_args
 
+from mtfarm.core.checks import check_choice, check_integer, check_number
 from mtfarm.core.errors import InputError
 
 
@@ -50,20 +52,9 @@ class TrainSettings:
     patience: int = 5
 
     def __post_init__(self) -> None:
-        _check_choice("arch", self.arch, ARCHITECTURES)
-        if self.size is not None:
-            _check_choice("size", self.size, SIZES)
+        _check(self)
         if self.updates is not None and self.minutes is not None:
             raise InputError("Give updates= or minutes=, not both.")
-        _check_integer(self, "updates", 1, 10**9, optional=True)
-        _check_number(self, "minutes", 0.01, 10**6, optional=True)
-        _check_integer(self, "seed", 0, 2**32 - 1)
-        _check_integer(self, "vocabulary_size", 500, 250_000, optional=True)
-        _check_integer(self, "batch_tokens", 16, 10**6, optional=True)
-        _check_number(self, "learning_rate", 1e-8, 1, optional=True)
-        _check_number(self, "dropout", 0, 0.9, optional=True)
-        _check_number(self, "label_smoothing", 0, 0.9)
-        _check_integer(self, "patience", 1, 1000)
 
 
 @dataclass(frozen=True)
@@ -77,8 +68,7 @@ class SearchSettings:
     length_penalty: float = 1.0
 
     def __post_init__(self) -> None:
-        _check_integer(self, "beam", 1, 1000)
-        _check_number(self, "length_penalty", 0, 5)
+        _check(self)
 
 
 @dataclass(frozen=True)
@@ -104,40 +94,38 @@ class Recipe:
     seed: int
 
     def __post_init__(self) -> None:
-        _check_choice("arch", self.arch, ARCHITECTURES)
-        _check_choice("size", self.size, SIZES)
-        for name in ("updates", "validate_every", "dev_tokens", "warmup", "batch_tokens"):
-            _check_integer(self, name, 1, 10**9)
-        _check_number(self, "minutes", 0.01, 10**6, optional=True)
-        _check_integer(self, "patience", 1, 1000, optional=True)
-        _check_number(self, "learning_rate", 1e-8, 1)
-        _check_number(self, "dropout", 0, 0.9)
-        _check_number(self, "label_smoothing", 0, 0.9)
-        _check_integer(self, "seed", 0, 2**32 - 1)
+        _check(self)
 
 
-def _check_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name}={value!r} is unknown. Choose from {', '.join(choices)}.")
+#: The least and greatest value of each numeric setting.
+_INTEGERS = {
+    "seed": (0, 2**32 - 1),
+    "updates": (1, 10**9),
+    "vocabulary_size": (500, 250_000),
+    "batch_tokens": (16, 10**6),
+    "patience": (1, 1000),
+    "validate_every": (1, 10**9),
+    "dev_tokens": (1, 10**9),
+    "warmup": (1, 10**9),
+    "beam": (1, 1000),
+}
+_NUMBERS = {
+    "minutes": (0.01, 10**6),
+    "learning_rate": (1e-8, 1),
+    "dropout": (0, 0.9),
+    "label_smoothing": (0, 0.9),
+    "length_penalty": (0, 5),
+}
 
 
-def _check_integer(
-    settings: object, name: str, low: int, high: int, *, optional: bool = False
-) -> None:
-    value = getattr(settings, name)
-    if value is None and optional:
-        return
-    if type(value) is not int or not low <= value <= high:
-        raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
-
-
-def _check_number(
-    settings: object, name: str, low: float, high: float, *, optional: bool = False
-) -> None:
-    """Also stores the value as a float, so that 20 and 20.0 name the same job."""
-    value = getattr(settings, name)
-    if value is None and optional:
-        return
-    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-        raise InputError(f"{name} must be a number from {low:g} to {high:,}, not {value!r}.")
-    object.__setattr__(settings, name, float(value))
+def _check(settings: TrainSettings | SearchSettings | Recipe) -> None:
+    for field in fields(settings):
+        name, value = field.name, getattr(settings, field.name)
+        if value is None and NoneType in get_args(field.type):
+            continue
+        if name in _INTEGERS:
+            check_integer(name, value, *_INTEGERS[name])
+        elif name in _NUMBERS:
+            object.__setattr__(settings, name, check_number(name, value, *_NUMBERS[name]))
+        else:
+            check_choice(name, value, {"arch": ARCHITECTURES, "size": SIZES}[name])

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from sacrebleu.metrics.bleu import BLEU
 from torch import Tensor
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
+from mtfarm.core.metrics.scoring import bleu
 from mtfarm.core.neural.batches import Integers, Prepared
 from mtfarm.core.neural.device import best_device, device_name, has_bfloat16
 from mtfarm.core.neural.engine import Translator
@@ -21,7 +21,6 @@ from mtfarm.core.neural.model import Config, Model
 from mtfarm.core.neural.network import EncoderDecoder
 from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings
 from mtfarm.core.neural.trainer import Trainer
-from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.pipeline import translate_lines
 
 log = logging.getLogger(__name__)
@@ -94,14 +93,9 @@ class Translation:
         sources, *references = zip(*self.dev, strict=True)
         lines = translate_lines(engine, sources, convention, 1)
         texts = [line.hypotheses[0].text if line.hypotheses else "" for line in lines]
-        return round(float(_bleu(convention).corpus_score(texts, references).score), 3)
-
-
-def _bleu(convention: Convention) -> BLEU:
-    language = convention.target_lang.split("-")[0]
-    unspaced = language in ("zh", "yue", "ja", "th", "lo", "km", "my")
-    tokenizer = "none" if convention.tokenized else "char" if unspaced else "13a"
-    return BLEU(convention.lowercase, force=True, tokenize=tokenizer, effective_order=True)
+        metric = bleu(convention.target_lang, convention.tokenized, convention.lowercase)
+        metric.effective_order = True  # A dev set of single words still tells models apart.
+        return round(float(metric.corpus_score(texts, references).score), 3)
 
 
 def _dev_sample(

@@ -29,7 +29,10 @@ def test_a_folder_keeps_its_shape(store, tmp_path):
     for name in ("config", "lm/words"):
         (tmp_path / "model" / name).write_text(name)
     folder = store.fetch_folder(store.put_folder(tmp_path / "model", "jobs/a/1/model"))
-    assert [(folder / name).read_text() for name in ("config", "lm/words")] == ["config", "lm/words"]
+    assert [(folder / name).read_text() for name in ("config", "lm/words")] == [
+        "config",
+        "lm/words",
+    ]
 
 
 def test_a_damaged_file_is_never_served_and_then_counts_as_lost(store, tmp_path):

@@ -93,6 +93,7 @@ class Count(Job):
             number += 1
             context.save_checkpoint(lambda to, n=number: (to / "number").write_text(str(n)))
             record(self.folder, number)
+            context.progress(number, 1000, "counting")
             if context.stopping:
                 raise Interrupted
             time.sleep(0.1)

@@ -1,11 +1,11 @@
-"""A toy language pair, in which each word has one translation, and models trained on it."""
+"""Models trained on the toy language pair."""
 
 import functools
-import random
 from pathlib import Path
 
 import pytest
 import torch
+import toy_text
 
 from mtfarm.core.host import Host
 from mtfarm.core.neural.data import prepare
@@ -14,9 +14,6 @@ from mtfarm.core.neural.planning import plan
 from mtfarm.core.neural.settings import ARCHITECTURES, Shape, TrainSettings
 from mtfarm.core.neural.training import train
 from mtfarm.core.text.convention import Convention
-
-GERMAN = ["rot", "blau", "hund", "katze", "haus", "baum", "klein", "alt", "vogel", "fisch"]
-ENGLISH = ["red", "blue", "dog", "cat", "house", "tree", "small", "old", "bird", "fish"]
 
 
 class OneThread(Host):
@@ -31,13 +28,7 @@ class Toy:
         self.data = self.prepare(self.pairs(1500, seed=0), folder / "data")
         self.model = functools.cache(self._model)
 
-    @staticmethod
-    def pairs(count, seed):
-        chance = random.Random(seed)
-        rows = [chance.sample(range(10), chance.randint(2, 6)) for _ in range(count)]
-        return [
-            tuple(" ".join(words[n] for n in row) for words in (GERMAN, ENGLISH)) for row in rows
-        ]
+    pairs = staticmethod(toy_text.pairs)
 
     def prepare(self, pairs, folder, init=None):
         prepare(

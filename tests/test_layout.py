@@ -1,0 +1,52 @@
+"""The rules on what imports what, and that the package holds every folder."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+MAY_IMPORT = {"core": {"core"}, "db": {"db"}, "workers": {"workers", "db", "core"}}
+
+
+def loaded_by(code):
+    script = f"import sys\n{code}\nprint(*{{name.split('.')[0] for name in sys.modules}})"
+    done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return set(done.stdout.split())
+
+
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_imports_run_one_way(package):
+    imported = set()
+    for file in (ROOT / package).rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                imported.add(node.module)
+            elif isinstance(node, ast.Import):
+                imported.update(alias.name for alias in node.names)
+    # Every package raises the one `InputError`.
+    own = {name for name in imported if name.startswith("mtfarm")} - {"mtfarm.core.errors"}
+    assert {name.removeprefix("mtfarm.").split(".")[0] for name in own} == MAY_IMPORT[package]
+
+
+def test_a_client_loads_no_numeric_library(tmp_path):
+    code = f"import mtfarm, mtfarm.cli, mtfarm.workers.pool; mtfarm.connect({str(tmp_path)!r})"
+    assert not loaded_by(code) & {"torch", "numba", "numpy", "sacrebleu", "celery"}
+
+
+def test_the_core_loads_neither_celery_nor_sqlalchemy():
+    files = (file.relative_to(ROOT).with_suffix("") for file in (ROOT / "core").rglob("[!_]*.py"))
+    loaded = loaded_by("\n".join(f"import mtfarm.{'.'.join(file.parts)}" for file in files))
+    assert "torch" in loaded
+    assert not loaded & {"celery", "sqlalchemy", "core", "db", "workers"}
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {file.parent for top in MAY_IMPORT for file in (ROOT / top).rglob("*.py")}
+    found = {".".join(["mtfarm", *folder.relative_to(ROOT).parts]) for folder in folders}
+    assert set(listed) == {"mtfarm", *found}

@@ -1,0 +1,48 @@
+from dataclasses import dataclass, field
+
+from mtfarm.core.neural.settings import SearchSettings, TrainSettings
+from mtfarm.workers.job import Input, Job, Ref
+from mtfarm.workers.kinds.nmt import TrainNmt
+
+
+@dataclass(frozen=True)
+class Released(Job):
+    kind = "model"
+
+    corpus: Input
+    order: int
+
+
+@dataclass(frozen=True)
+class Extended(Released):
+    prune: int = field(default=2, metadata={"legacy": 0})
+
+
+@dataclass(frozen=True)
+class Corrected(Released):
+    version = 2
+
+
+def test_an_id_is_a_frozen_function_of_kind_version_and_parameters():
+    # sha256 of: ["model", 1, {"corpus": {"$job": "a"}, "order": 5}]
+    assert Released(Ref("a"), 5).id == "eaaf977f814b4b7a95206e17"
+    others = [Released(Ref("b"), 5), Released(Ref("a"), 4), Corrected(Ref("a"), 5)]
+    assert len({job.id for job in [Released(Ref("a"), 5), *others]}) == 4
+
+
+def test_an_input_counts_by_its_id_whether_or_not_it_is_recorded():
+    inner = Released(Ref("a"), 5)
+    assert Released(inner, 3).id == Released(Ref(inner.id), 3).id
+    assert Released(inner, 3).tree() == [inner, Released(inner, 3)]
+
+
+def test_a_later_parameter_keeps_old_ids_only_at_its_legacy_value():
+    old = Released(Ref("a"), 5)
+    assert Extended(Ref("a"), 5, prune=0).id == old.id != Extended(Ref("a"), 5).id
+    assert Extended.from_params(old.params).prune == 0
+
+
+def test_a_job_comes_back_from_its_parameters():
+    job = TrainNmt(Ref("a"), Ref("b"), None, TrainSettings(minutes=20), SearchSettings())
+    assert TrainNmt.from_params(job.params) == job
+    assert job.id == TrainNmt(Ref("a"), Ref("b"), None, TrainSettings(minutes=20.0), job.search).id
