@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from mtfarm.core.host import Host, Interrupted, usable_cores
 
@@ -28,6 +29,9 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 
 #: Lets sums be vectorized, and keeps the meaning of infinity.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
+
+#: Numba would compile a function again for a narrower integer, and for each constant.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: _Function) -> _Function:

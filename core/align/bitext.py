@@ -32,7 +32,7 @@ class Bitext(NamedTuple):
         return cls(*(load_array(folder / f"{name}.npy") for name in cls._fields))
 
     def save(self, folder: Path) -> None:
-        for name, array in zip(self._fields, self, strict=True):
+        for name, array in self._asdict().items():
             np.save(folder / f"{name}.npy", array)
 
     @property
@@ -67,7 +67,7 @@ class Bitext(NamedTuple):
 
 
 class Occurrences(NamedTuple):
-    """Source word `w` is at `positions[k]` of `pairs[k]`, for `k` in `starts[w] : starts[w + 1]`."""
+    """Source word `w` is at `positions[k]` of `pairs[k]`, for `k` in `starts[w]:starts[w + 1]`."""
 
     starts: NDArray[np.int64]
     pairs: NDArray[np.int32]

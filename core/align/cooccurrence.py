@@ -48,7 +48,7 @@ def first_lexicon(text: Bitext, source_words: int, target_words: int, host: Host
     def count(words: tuple[int, int]) -> _Entries:
         room = np.minimum(source.cells[slice(*words)], target_words).sum()
         found = _rows(text, index, source, target, *words, int(room), LEAST)
-        return _Entries(*(array.copy() for array in found))
+        return _Entries(found.sources.copy(), found.targets.copy(), found.probabilities.copy())
 
     least, parts = LEAST, [count((0, 0))]
     for part in in_threads(count, pairwise([*firsts, source_words]), host):

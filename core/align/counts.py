@@ -26,7 +26,7 @@ from mtfarm.core.align.posteriors import (
     cells_of,
     posteriors,
 )
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.kernels import kernel, step, wide
 from mtfarm.core.text.encoded import load_array
 
 #: A link whose two counts add up to less than this is not counted.
@@ -46,7 +46,9 @@ class Counts(NamedTuple):
     def zeros(cls, lexicon: Lexicon, entries: int | None = None) -> Self:
         rows = len(lexicon.probabilities) if entries is None else entries
         nulls = len(lexicon.null_targets), len(lexicon.null_sources)
-        return cls(*(np.zeros(shape, np.int64) for shape in [(rows, 2), *nulls, (2, STATISTICS), 2]))
+        return cls(
+            *(np.zeros(shape, np.int64) for shape in [(rows, 2), *nulls, (2, STATISTICS), 2])
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -87,7 +89,7 @@ def count_batch(text: Bitext, parameters: Parameters, model: int, agreement: boo
 def _count(
     batch: Batch, parameters: Parameters, model: int, agreement: bool, found: BatchCounts
 ) -> int:
-    text, others, size = batch.text, found.others, np.int64(0)
+    text, others, size = batch.text, found.others, wide(0)
     for group in range(len(batch.pairs)):
         forward, reverse = posteriors(batch, group, parameters, model)
         size = _list_links(batch, group, forward.grid, reverse.grid, agreement, found, size)
@@ -100,7 +102,7 @@ def _count(
             others.log_likelihoods[REVERSE] += _count_sentence(
                 source, reverse, lane, others.null_sources, others.statistics[REVERSE]
             )
-    return int(size)
+    return size
 
 
 @step
@@ -111,8 +113,8 @@ def _list_links(
     reverse: Rows,
     agreement: bool,
     found: BatchCounts,
-    size: np.int64,
-) -> np.int64:
+    size: int,
+) -> int:
     for i in range(len(reverse)):
         for lane in range(LANES):
             first, end = cells_of(batch, group, lane, i)

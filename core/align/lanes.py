@@ -34,7 +34,7 @@ _ROWS = types.Array(types.float32, 2, "C")
 
 
 @_numba.register_model(_RowType)
-class _RowModel(_numba.models.PrimitiveModel):
+class _RowModel(_numba.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _VECTOR)
 

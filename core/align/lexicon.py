@@ -22,6 +22,15 @@ FLOOR = 1e-7
 #: An expected count of one. Counts are integers, so that their sums do not depend on the order.
 ONE = 1 << 24
 
+#: Added to each word's total, so that a rare word cannot claim all of its sentences.
+SMOOTHING = ONE // 2
+
+#: Added to the count of two words that are spelled the same, as names, numbers and cognates are.
+TWIN_PRIOR = ONE
+
+#: An entry stays if it has this probability in either direction.
+LEAST = 1e-3
+
 
 class Lexicon(NamedTuple):
     """Source word `w` has the entries `starts[w] : starts[w + 1]`, in no particular order."""
@@ -76,15 +85,11 @@ def estimate(
     counts: NDArray[np.int64],
     null_targets: NDArray[np.int64],
     null_sources: NDArray[np.int64],
-    *,
-    smoothing: float,
-    least: float,
+    twins: NDArray[np.int32],
 ) -> Lexicon:
-    """The M-step: each count over its given word's total, which is first raised by `smoothing`.
-
-    An entry stays if it has a probability of `least` in either direction.
-    """
-    table = _normalize(lexicon, counts, max(smoothing * ONE, 1.0), least)
+    """The M-step: each count over its given word's total. It adds the twins' prior to `counts`."""
+    counts[:-1][np.repeat(twins, np.diff(lexicon.starts)) == lexicon.targets] += TWIN_PRIOR
+    table = _normalize(lexicon, counts)
     return Lexicon(*table, distribution(null_targets), distribution(null_sources))
 
 
@@ -95,7 +100,7 @@ def distribution(counts: NDArray[np.int64]) -> NDArray[np.float32]:
 
 @kernel
 def _normalize(
-    lexicon: Lexicon, counts: NDArray[np.int64], smoothing: float, least: float
+    lexicon: Lexicon, counts: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32]]:
     source_totals, target_totals = _totals(lexicon, counts)
     starts = np.zeros(len(lexicon.starts), np.int64)
@@ -105,11 +110,11 @@ def _normalize(
     for word in range(len(source_totals)):
         for entry in range(lexicon.starts[word], lexicon.starts[word + 1]):
             targets[kept] = target = lexicon.targets[entry]
-            forward = counts[entry, FORWARD] / (source_totals[word] + smoothing)
-            reverse = counts[entry, REVERSE] / (target_totals[target] + smoothing)
+            forward = counts[entry, FORWARD] / (source_totals[word] + SMOOTHING)
+            reverse = counts[entry, REVERSE] / (target_totals[target] + SMOOTHING)
             probabilities[kept, FORWARD] = max(forward, FLOOR)
             probabilities[kept, REVERSE] = max(reverse, FLOOR)
-            kept += max(forward, reverse) >= least
+            kept += max(forward, reverse) >= LEAST
         starts[word + 1] = kept
     probabilities[kept, FORWARD] = probabilities[kept, REVERSE] = FLOOR
     return starts, targets[:kept], probabilities[: kept + 1]

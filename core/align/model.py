@@ -48,9 +48,8 @@ class Model:
         return cls(parameters, about["source_forms"], about["target_forms"], about["stats"])
 
     def save(self, folder: Path) -> None:
-        lexicon, *positions = self.parameters
-        names = Lexicon._fields + _POSITION_ARRAYS
-        for name, array in zip(names, [*lexicon, *positions], strict=True):
+        positions = {name: getattr(self.parameters, name) for name in _POSITION_ARRAYS}
+        for name, array in (self.parameters.lexicon._asdict() | positions).items():
             np.save(folder / f"{name}.npy", array)
         about = {
             "format": FORMAT,

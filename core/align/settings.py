@@ -11,6 +11,9 @@ from mtfarm.core.errors import InputError
 #: A pair with a longer side is left out of training, and gets no links.
 MAX_WORDS = 500
 
+#: About half a million pairs. Less work than this would not pay for moving a model and its counts.
+SHARD_BATCHES = 128
+
 #: For each model, the iterations of simpler models that it starts from.
 _LEAD_IN = {
     "ibm1": (),
@@ -61,3 +64,7 @@ class AlignSettings:
     def schedule(self) -> tuple[str, ...]:
         """The model that each iteration of EM trains."""
         return _LEAD_IN[self.model] + (self.model,) * self.iterations
+
+
+#: The links from which `train_phrase` extracts by default.
+FOR_PHRASES = AlignSettings()

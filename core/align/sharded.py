@@ -18,12 +18,15 @@ from mtfarm.core.align.bitext import Bitext
 from mtfarm.core.align.counts import Counts
 from mtfarm.core.align.links import Links
 from mtfarm.core.align.model import Model
-from mtfarm.core.align.settings import AlignSettings
+from mtfarm.core.align.settings import SHARD_BATCHES, AlignSettings
 from mtfarm.core.host import Host
 from mtfarm.core.text.encoded import Encoded
 
-#: About half a million pairs. Less work than this would not pay for moving a model and its counts.
-SHARD_BATCHES = 128
+
+def is_large(source: Encoded, target: Encoded, shard_batches: int = SHARD_BATCHES) -> bool:
+    """Whether the corpus has work for more than one shard."""
+    text = Bitext(source.ids, source.starts, target.ids, target.starts)
+    return len(text.batch_starts()) - 1 > shard_batches
 
 
 def prepare(

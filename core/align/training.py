@@ -29,10 +29,6 @@ from mtfarm.core.text.encoded import Encoded
 
 _Result = TypeVar("_Result")
 
-SMOOTHING = 0.0
-LEAST = 1e-3
-TWIN = 0.0
-
 
 def align(
     source: Encoded,
@@ -82,9 +78,13 @@ def begin(
 
 
 def expect(
-    text: Bitext, model: Model, settings: AlignSettings, host: Host, passes: tuple[int, int] = (0, 1)
+    text: Bitext,
+    model: Model,
+    settings: AlignSettings,
+    host: Host,
+    passes: tuple[int, int] = (0, 1),
 ) -> Counts:
-    """The E-step of the model's next iteration. `passes` are those done and in all, for progress."""
+    """The E-step of the model's next iteration. For progress, `passes` are those done and all."""
     name = _next_iteration(model, settings)
     counts = Counts.zeros(model.parameters.lexicon)
     for found in _over_batches(
@@ -102,10 +102,7 @@ def maximize(model: Model, counts: Counts, settings: AlignSettings) -> Model:
     """The M-step, from the counts of the whole corpus."""
     name = _next_iteration(model, settings)
     lexicon, tensions, jumps = model.parameters
-    if TWIN:
-        tw = twins(model.source_forms, model.target_forms)
-        counts.entries[:-1][np.repeat(tw, np.diff(lexicon.starts)) == lexicon.targets] += int(TWIN * ONE)
-    lexicon = estimate(lexicon, *counts[:3], smoothing=SMOOTHING, least=LEAST)
+    lexicon = estimate(lexicon, *counts[:3], twins(model.source_forms, model.target_forms))
     if name == "ibm2":
         tensions = np.array(list(map(ibm.estimate_tension, tensions, counts.statistics)))
     elif name == "hmm":
@@ -126,7 +123,11 @@ def maximize(model: Model, counts: Counts, settings: AlignSettings) -> Model:
 
 
 def decode(
-    text: Bitext, model: Model, settings: AlignSettings, host: Host, passes: tuple[int, int] = (0, 1)
+    text: Bitext,
+    model: Model,
+    settings: AlignSettings,
+    host: Host,
+    passes: tuple[int, int] = (0, 1),
 ) -> Links:
     """The links that a trained model gives."""
     choices = MODELS.index(settings.model), settings.symmetrize, settings.threshold

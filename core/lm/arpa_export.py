@@ -8,7 +8,7 @@ every compressed format here allows streams to be joined.
 import gzip
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -17,11 +17,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads, step
+from mtfarm.core.kernels import in_threads, step, wide
 from mtfarm.core.lm.blocks import block_end
 from mtfarm.core.lm.query import EMPTY, GAP, SPECIALS, NgramModel, context_length
 from mtfarm.core.lm.spelling import Spellings, spell
 from mtfarm.core.text import compression
+from mtfarm.core.text.reading import writing
 
 #: About how many n-grams a thread takes at a time.
 BATCH = 1 << 15
@@ -37,10 +38,12 @@ class _Ngrams(NamedTuple):
     entries: NDArray[np.int32]  # [n-grams] Their cells.
 
 
-def export_arpa(model: NgramModel, path: Path, host: Host) -> None:
-    """Write the file, compressed if its suffix says so."""
-    cells = model.arrays.cells
-    spellings = Spellings.of([*SPECIALS, *map(spell, model.words[len(SPECIALS) :])])
+def export_arpa(
+    model: NgramModel, path: Path, host: Host, respell: Callable[[str], str] = str
+) -> None:
+    """Write the file, compressed if its suffix says so. Each word goes through `respell`."""
+    cells, words = model.arrays.cells, map(respell, model.words[len(SPECIALS) :])
+    spellings = Spellings.of([*SPECIALS, *map(spell, words)])
     sizes = np.diff(spellings.starts) + 1
 
     def lines(ngrams: _Ngrams) -> tuple[bytes, int]:
@@ -53,7 +56,7 @@ def export_arpa(model: NgramModel, path: Path, host: Host) -> None:
 
     header = "".join(f"ngram {n}={count}\n" for n, count in enumerate(model.counts, 1))
     done = 0
-    with path.open("wb") as file:
+    with writing(path) as file:
         file.write(_compress(f"\\data\\\n{header}".encode(), path.suffix))
         for order in range(1, model.order + 1):
             file.write(_compress(f"\n\\{order}-grams:\n".encode(), path.suffix))
@@ -96,7 +99,7 @@ def _count_entries(
 ) -> None:
     """Sum up how many words follow each n-gram. One that leads to a shorter state has none."""
     for index in range(len(states)):  # A loop without branches waits for many blocks at once.
-        starts[index + 1] = context_length(cells, np.int64(states[index])) == length
+        starts[index + 1] = context_length(cells, wide(states[index])) == length
     for index in range(len(states)):
         at, count = states[index] + 1, 0
         while starts[index + 1] and cells[at]["key"] >= 0:
@@ -111,7 +114,7 @@ def _extend(
 ) -> None:
     row, length = 0, contexts.shape[1]
     for index in range(len(states)):
-        block = np.int64(states[index])
+        block = wide(states[index])
         if context_length(cells, block) < length:
             continue
         for at in range(block + 1, block_end(cells, block)):
@@ -125,7 +128,7 @@ def _extend(
 @step
 def _find_backoffs(cells: NDArray[np.void], ngrams: _Ngrams, backoffs: NDArray[np.float32]) -> None:
     for row in range(len(backoffs)):
-        state = np.int64(cells[ngrams.entries[row]]["state"])
+        state = wide(cells[ngrams.entries[row]]["state"])
         own = context_length(cells, state) == ngrams.words.shape[1]
         backoffs[row] = cells[state]["weight"] * own
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step
+from mtfarm.core.kernels import step, wide
 from mtfarm.core.lm.spelling import Spellings
 
 #: What is wrong with a line.
@@ -131,7 +131,7 @@ def _slot(lexicon: Lexicon, text: NDArray[np.uint8], start: int, end: int) -> in
     letters, starts = lexicon.spellings
     code, mask = 0x811C9DC5, len(lexicon.slots) - 1
     for at in range(start, end):
-        code = (code ^ np.int64(text[at])) * 0x01000193 & 0xFFFFFFFF
+        code = (code ^ wide(text[at])) * 0x01000193 & 0xFFFFFFFF
     slot = (code ^ code >> 15) & mask
     while lexicon.slots[slot] >= 0:
         spelling = lexicon.slots[slot]

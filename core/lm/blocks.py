@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.kernels import kernel, step, wide
 from mtfarm.core.lm.query import (
     BEGIN,
     CELL,
@@ -180,14 +180,14 @@ def _link_words(cells: NDArray[np.void], cursors: NDArray[np.int64]) -> int:
 def _link_entry(cells: NDArray[np.void], block: int, at: int, cursors: NDArray[np.int64]) -> None:
     """An entry whose weight is NaN is there only as a context, and backs off for its score."""
     header, entry = cells[block], cells[at]
-    word = np.int64(entry["key"])
+    word = wide(entry["key"])
     state = EMPTY
     if entry["state"]:
         own = cursors[word]
         cursors[word] = block_end(cells, own)
         state = own if _matters(cells, own) else EMPTY
     if state == EMPTY or np.isnan(entry["weight"]):
-        score, shorter = follow(cells, np.int64(header["state"]), word)
+        score, shorter = follow(cells, wide(header["state"]), word)
         state = state or shorter
         if np.isnan(entry["weight"]):
             entry["weight"] = header["weight"] + score

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step
+from mtfarm.core.kernels import step, wide
 from mtfarm.core.lm.blocks import CELLS_AN_ENTRY, insert, open_block
 from mtfarm.core.lm.partitions import take_partition, working_array
 from mtfarm.core.lm.query import BEGIN, CELL, END
@@ -111,10 +111,10 @@ def _write_block(
     end = open_block(cells, block, length, kept, counter.known)
     cells[block]["state"] = total
     for index in range(distinct):
-        word = np.int64(counter.seen[index])
+        word = wide(counter.seen[index])
         tally = counter.tallies[word]
         if tally["occurrences"] > threshold:
-            end = max(end, insert(cells, block, word, 0.0, np.int64(tally["adjusted"])))
+            end = max(end, insert(cells, block, word, 0.0, wide(tally["adjusted"])))
     return end
 
 

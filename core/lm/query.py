@@ -31,7 +31,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.kernels import step
+from mtfarm.core.kernels import step, wide
 from mtfarm.core.text.encoded import load_array
 
 FORMAT = 1
@@ -76,7 +76,7 @@ def follow(cells: NDArray[np.void], state: int, word: int) -> tuple[float, int]:
         while np.uint32(cells[at]["key"]) < np.uint32(word):
             at = np.uint32(at + 1)
         if cells[at]["key"] == word:
-            return backoff + cells[at]["weight"], np.int64(cells[at]["state"])  # type: ignore[return-value]
+            return backoff + cells[at]["weight"], wide(cells[at]["state"])
         backoff += header["weight"]
         state = header["state"]
 

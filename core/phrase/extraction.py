@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step
+from mtfarm.core.kernels import step, wide
 from mtfarm.core.phrase.bitext import BOUNDARY, Side
 from mtfarm.core.phrase.fingerprints import EMPTY, extended
 from mtfarm.core.phrase.table import DISCONTINUOUS, MONOTONE, SWAP
@@ -62,7 +62,7 @@ def _extract(
 ) -> int:
     """Gives the number of occurrences, of which only those that fit are written."""
     positions, shared, max_length = suffixes
-    found = np.int64(0)
+    found = wide(0)
     for head in range(first, last):
         longest = _words_ahead(source, positions[head], max_length)
         for length in range(shared[head] + 1, longest + 1):
@@ -150,7 +150,7 @@ def _orientation(target: Side, neighbour: int, straight: int, inverted: int) -> 
 def _phrase_key(side: Side, start: int, end: int) -> np.uint64:
     key = EMPTY
     for token in range(start, end):
-        key = extended(key, np.int64(side.ids[token]))
+        key = extended(key, wide(side.ids[token]))
     return key
 
 

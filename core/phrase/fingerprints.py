@@ -7,7 +7,7 @@ then share their count, and nothing worse would follow. Fingerprints are the sam
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.kernels import kernel, step, wide
 
 #: The fingerprint of nothing.
 EMPTY = np.uint64(0x243F6A8885A308D3)
@@ -29,7 +29,7 @@ def row_keys(rows: NDArray[np.int32]) -> NDArray[np.uint64]:
     for row in range(len(rows)):
         key = EMPTY
         for column in range(rows.shape[1]):
-            key = extended(key, np.int64(rows[row, column]))  # type: ignore[arg-type]
+            key = extended(key, wide(rows[row, column]))
         keys[row] = key
     return keys
 
@@ -66,7 +66,7 @@ def _number_groups(
         for slot in range(size):
             slots[slot] = -1
         for item in range(starts[group], starts[group + 1]):
-            slot = int(np.int64(keys[item]) & (size - 1))
+            slot = int(wide(keys[item]) & (size - 1))
             while slots[slot] >= 0 and keys[firsts[slots[slot]]] != keys[item]:
                 slot = (slot + 1) & (size - 1)
             if slots[slot] < 0:

@@ -15,7 +15,7 @@ from mtfarm.core.phrase.moses_ini import DEFAULT_PHRASE_LENGTH, PLAIN_FEATURES, 
 from mtfarm.core.phrase.moses_lines import Layout, spell_lines
 from mtfarm.core.phrase.settings import REORDERING_FEATURES, SearchSettings, lm_features
 from mtfarm.core.phrase.table import PhraseTable, TableArrays
-from mtfarm.core.text.reading import write_lines
+from mtfarm.core.text.reading import write_lines, writing
 
 PHRASE_TABLE, REORDERING_TABLE = "phrase-table.gz", "reordering-table.gz"
 
@@ -36,7 +36,6 @@ def export_model(
     have been through `moses_spelling`. Target words are spelled as they will be there.
     """
     ini = list(_ini_lines(table, weights, search, lms))
-    folder.mkdir(parents=True, exist_ok=True)
     arrays, host = table.arrays, host or Host()
     source = Spellings.of([moses_spelling(word) for word in table.source_words])
     target = Spellings.of([spell(moses_spelling(word)) for word in table.target_words])
@@ -66,7 +65,7 @@ def _write_table(path: Path, arrays: TableArrays, layout: Layout, host: Host) ->
         lines = spell_lines(arrays, layout, first, min(first + _BATCH_ENTRIES, entries))
         return gzip.compress(lines.data, 1, mtime=0) if len(lines) else b""
 
-    with path.open("wb") as file:
+    with writing(path) as file:
         batches = in_threads(compress, range(0, entries, _BATCH_ENTRIES), host)
         for done, member in enumerate(batches):
             host.progress(done * _BATCH_ENTRIES, entries, f"writing {path.name}")

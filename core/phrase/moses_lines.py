@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step
+from mtfarm.core.kernels import step, wide
 from mtfarm.core.lm.spelling import Spellings
 from mtfarm.core.phrase.table import ROOT, TableArrays, target_of
 
@@ -48,17 +48,17 @@ def spell_lines(table: TableArrays, layout: Layout, first: int, last: int) -> _B
 def _put_lines(
     table: TableArrays, layout: Layout, node: int, first: int, last: int, out: _Bytes
 ) -> int:
-    at = np.int64(0)
+    at = wide(0)
     for entry in range(first, last):
         while table.entry_starts[node + 1] <= entry:
             node += 1
-        ending = np.int64(layout.ending_numbers[entry])
+        ending = wide(layout.ending_numbers[entry])
         if layout.endings.starts[ending] == layout.endings.starts[ending + 1]:
             continue
         at = _put_bars(out, _put_source(out, at, table, node, layout.source_words))
         start, end = target_of(table, entry)
         for token in range(start, end):
-            at = _put_word(out, at, layout.target_words, np.int64(table.targets[token]))
+            at = _put_word(out, at, layout.target_words, wide(table.targets[token]))
         at = _put_bars(out, at)
         for column in range(layout.scores):
             at = _put(out, _put_probability(out, at, table.scores[entry, column]), _SPACE)
@@ -78,7 +78,7 @@ def _put_source(out: _Bytes, at: int, table: TableArrays, node: int, words: Spel
                 low = middle
             else:
                 high = middle
-        at = _put_word(out, at, words, np.int64(table.edge_words[low]))
+        at = _put_word(out, at, words, wide(table.edge_words[low]))
         reached = table.edge_nodes[low]
     return at
 
@@ -92,7 +92,7 @@ def _put_probability(out: _Bytes, at: int, score: float) -> int:
         digits, exponent = _UNIT, exponent + 1
     if -4 <= exponent <= 0:
         return _put_decimal(out, at, digits, _UNIT * 10**-exponent)
-    at = _put(out, _put_decimal(out, at, digits, np.int64(_UNIT)), _E)
+    at = _put(out, _put_decimal(out, at, digits, wide(_UNIT)), _E)
     if exponent < 0:
         at = _put(out, at, _MINUS)
     if abs(exponent) >= 10:
@@ -127,7 +127,7 @@ def _put_word(out: _Bytes, at: int, words: Spellings, word: int) -> int:
 @step
 def _put_text(out: _Bytes, at: int, texts: Spellings, number: int) -> int:
     for place in range(texts.starts[number], texts.starts[number + 1]):
-        at = _put(out, at, np.int64(texts.letters[place]))
+        at = _put(out, at, wide(texts.letters[place]))
     return at
 
 

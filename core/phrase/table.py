@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.kernels import step
+from mtfarm.core.kernels import step, wide
 from mtfarm.core.text.encoded import load_array
 
 FORMAT = 1
@@ -65,7 +65,7 @@ def child(table: TableArrays, node: int, word: int) -> int:
             low = middle + 1
         else:
             high = middle
-    return table.edge_nodes[low] if low < end and table.edge_words[low] == word else -1  # type: ignore[no-any-return]
+    return table.edge_nodes[low] if low < end and table.edge_words[low] == word else -1
 
 
 @step
@@ -78,7 +78,7 @@ def entries_of(table: TableArrays, node: int) -> tuple[int, int]:
 def target_of(table: TableArrays, entry: int) -> tuple[int, int]:
     """The range of `targets` that holds the entry's words."""
     start = table.target_offsets[entry]
-    return start, start + np.int64(table.target_lengths[entry])
+    return start, start + wide(table.target_lengths[entry])
 
 
 @step

@@ -77,7 +77,7 @@ def prepare(
     _check_corpus(source, target, links, settings)
     host.progress(0, 1, "estimating the lexicon")
     sides = lay_out(source, target, links, marks, host)
-    for prefix, side, given in [("source.", *sides), ("target.", *reversed(sides))]:
+    for prefix, (side, given) in {"source.": sides, "target.": sides[::-1]}.items():
         save_arrays(folder, side._asdict() | {"weights": token_weights(side, given, host)}, prefix)
     cuts = _cut_words(sides[0].ids, shard_tokens)
     plan = {"settings": asdict(settings), "cuts": cuts}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.kernels import kernel, step, wide
 from mtfarm.core.phrase.table import ROOT
 
 
@@ -121,7 +121,7 @@ def _list_edges(
     path[0] = ROOT
     edge = 0
     for phrase in range(len(shared)):
-        for depth in range(np.int64(shared[phrase]), np.int64(phrases.lengths[phrase])):
+        for depth in range(wide(shared[phrase]), wide(phrases.lengths[phrase])):
             parents[edge], words[edge] = path[depth], phrases.ids[phrases.offsets[phrase] + depth]
             edge += 1
             path[depth + 1] = edge

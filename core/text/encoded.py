@@ -43,6 +43,11 @@ class Encoded:
         np.save(folder / "ids.npy", self.ids)
         np.save(folder / "starts.npy", self.starts)
 
+    def most_frequent(self, count: int) -> list[str]:
+        """Among equally frequent words, the earlier comes first."""
+        order = np.argsort(-np.bincount(self.ids, minlength=len(self.words)), kind="stable")
+        return [self.words[word] for word in order[:count].tolist()]
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

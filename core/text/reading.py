@@ -11,6 +11,7 @@ import re
 import shutil
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -72,17 +73,26 @@ def check_lines(strings: Iterable[str]) -> Iterator[str]:
 
 def write_lines(path: str | os.PathLike[str], lines: Iterable[str]) -> None:
     """Write UTF-8, compressed by suffix. The file changes only once every line is written."""
+    lines = iter(lines)
+    with writing(path) as file, compression.compressing(file, Path(path).suffix) as stream:
+        while batch := list(islice(lines, 1000)):
+            stream.write(("\n".join(batch) + "\n").encode())
+
+
+@contextmanager
+def writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """An open file, which replaces the one at `path` if the block succeeds."""
     path = Path(path).expanduser()
     if path.exists() and not path.is_file():  # A pipe or a device, which a rename would replace.
         with _create(path, path) as file:
-            _write(file, path.suffix, lines)
+            yield file
         return
     final = path.resolve()
     draft = final.with_name(f".{os.urandom(8).hex()}.part")
     file = _create(draft, path)
     try:
         with file:
-            _write(file, path.suffix, lines)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if final.exists():
@@ -98,13 +108,6 @@ def _create(path: Path, name: Path) -> BinaryIO:
         return path.open("wb")
     except OSError as error:
         raise InputError(f"{name} cannot be written: {error.strerror}.") from None
-
-
-def _write(file: BinaryIO, suffix: str, lines: Iterable[str]) -> None:
-    lines = iter(lines)
-    with compression.compressing(file, suffix) as stream:
-        while batch := list(islice(lines, 1000)):
-            stream.write(("\n".join(batch) + "\n").encode())
 
 
 def _lines(chunks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:

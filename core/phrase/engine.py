@@ -1,0 +1,148 @@
+"""A phrase table and language models as a translation engine."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.engine import Hypothesis
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import Host
+from mtfarm.core.kernels import in_threads
+from mtfarm.core.lm.query import NgramModel
+from mtfarm.core.phrase.features.base import Models
+from mtfarm.core.phrase.features.catalog import WeightedFeatures, load_features
+from mtfarm.core.phrase.lattice import Lattice
+from mtfarm.core.phrase.lookup import Lookup
+from mtfarm.core.phrase.nbest import best_derivations
+from mtfarm.core.phrase.options import Given, Options
+from mtfarm.core.phrase.search import SearchGraph, search
+from mtfarm.core.phrase.settings import MAX_WORDS, SearchSettings
+from mtfarm.core.phrase.spelling import numbered_target, spell
+from mtfarm.core.phrase.table import ROOT, PhraseTable
+from mtfarm.core.text.words import MARK, MARK_TOKENS, Split, Words
+
+
+@dataclass(frozen=True)
+class Forced:
+    """Tokens `start` to `end` of `PhraseEngine.split(sentence)` must become the text `target`."""
+
+    start: int
+    end: int
+    target: str
+
+
+class PhraseEngine:
+    """A loaded model, which may serve many jobs. `feature_names` are those that need weights."""
+
+    def __init__(self, table: Path, lms: Sequence[Path], source: Words, target: Words) -> None:
+        self.table, self.source, self.target = PhraseTable.load(table), source, target
+        self.features = load_features(Models(self.table, [NgramModel.load(lm) for lm in lms]))
+        self.feature_names = [name for feature in self.features for name in feature.names]
+        self._target_ids = dict(zip(self.table.target_words, count()))
+        self._source_ids, self._evidence = self.table.source_ids, _translation_counts(self.table)
+        self.is_mark = None
+        if not source.tokenized:
+            self.is_mark = np.zeros(len(self.table.target_words), np.bool_)
+            self.is_mark[[self._target_ids[m] for m in MARK_TOKENS if m in self._target_ids]] = True
+
+    def using(self, weights: Mapping[str, float], search: SearchSettings, host: Host) -> "Decoder":
+        return Decoder(self, WeightedFeatures(self.features, weights), search, host)
+
+    def split(self, sentence: str) -> Split:
+        """The tokens that are translated."""
+        return self.source.split(sentence, self._count)
+
+    def word_numbers(self, options: Options) -> NDArray[np.int32]:
+        """A number for each of the options' words, the same wherever the word is the same."""
+        new = dict(zip(options.given_words, count(len(self.table.target_words))))
+        given = [self._target_ids.get(word, new[word]) for word in options.given_words]
+        return np.concatenate([options.table_words, np.array(given, np.int32)])
+
+    def _count(self, token: str) -> float:
+        return self._evidence[self._source_ids[token]] + 1 if token in self._source_ids else 0
+
+
+class Decoder:
+    """An `Engine`. It gets faster as it meets source phrases again, so keep it for a whole text."""
+
+    def __init__(
+        self, model: PhraseEngine, features: WeightedFeatures, search: SearchSettings, host: Host
+    ) -> None:
+        self.model, self.features, self.search, self.host = model, features, search, host
+        self._lookup = Lookup(model.table, features, search.table_limit, model.is_mark)
+
+    def fits(self, sentence: str) -> bool:
+        return len(self.model.source.tokens(sentence)) <= MAX_WORDS
+
+    def translate(
+        self, sentences: Sequence[str], nbest: int, forced: Sequence[Sequence[Forced]] | None = None
+    ) -> list[list[Hypothesis]]:
+        """`forced` has the forced translations of each sentence."""
+        tasks = zip(sentences, [()] * len(sentences) if forced is None else forced, strict=True)
+        results = []
+        for hypotheses in in_threads(lambda task: self._translate(*task, nbest), tasks, self.host):
+            results.append(hypotheses)
+            self.host.progress(len(results), len(sentences))
+        return results
+
+    def lattice(
+        self, sentence: str, forced: Sequence[Forced] = (), margin: float = math.inf
+    ) -> Lattice:
+        """What the search found, or the part of it on paths within `margin` of the best score."""
+        if not margin >= 0:
+            raise InputError(f"margin must be 0 or more, not {margin!r}.")
+        split = self.model.split(sentence)
+        graph = self._search(split, forced)
+        source = [t.replace(MARK, split.marks.get(i, MARK)) for i, t in enumerate(split.tokens)]
+        target = partial(numbered_target, graph.options, split.marks)
+        return Lattice.of(graph, source, target, margin)
+
+    def _translate(self, sentence: str, forced: Sequence[Forced], nbest: int) -> list[Hypothesis]:
+        model, split = self.model, self.model.split(sentence)
+        graph = self._search(split, forced)
+        derivations = best_derivations(graph, model.word_numbers(graph.options), nbest)
+        sides = model.source, model.target
+        return spell(derivations, graph.options, split, sides, self.features.names)
+
+    def _search(self, split: Split, forced: Sequence[Forced]) -> SearchGraph:
+        if len(split.tokens) > MAX_WORDS:
+            raise InputError(
+                f"A sentence has {len(split.tokens):,} words, and the phrase-based search takes "
+                f"up to {MAX_WORDS}. Split it."
+            )
+        options = self._lookup.options(split.tokens, _given(forced, split, self.model.target))
+        return search(options, self.features, self.search)
+
+
+def _given(forced: Sequence[Forced], split: Split, words: Words) -> list[Given]:
+    given, free = [], 0
+    for span in sorted(forced, key=lambda span: span.start):
+        if not free <= span.start < span.end <= len(split.tokens):
+            raise InputError(
+                f"{span} is empty, overlaps another, or is outside the sentence's "
+                f"{len(split.tokens)} tokens. Give separate spans of at least one token."
+            )
+        target = words.tokens(span.target)
+        marks = sum(span.start <= place < span.end for place in split.marks)
+        if not words.tokenized and marks != sum(token in MARK_TOKENS for token in target):
+            raise InputError(
+                f"{span} makes or loses a protected span. Give it the source's {marks}."
+            )
+        given.append(Given(span.start, span.end, target))
+        free = span.end
+    return given
+
+
+def _translation_counts(table: PhraseTable) -> NDArray[np.int64]:
+    """How many translations each source word has, which stands in for how frequent it was."""
+    arrays, counts = table.arrays, np.zeros(len(table.source_words), np.int64)
+    edges = slice(*arrays.edge_starts[ROOT : ROOT + 2])
+    nodes = arrays.edge_nodes[edges]
+    counts[arrays.edge_words[edges]] = arrays.entry_starts[nodes + 1] - arrays.entry_starts[nodes]
+    return counts

@@ -1,0 +1,54 @@
+"""A binary max-heap of integer items, in two arrays of which the first `size` places are used."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.kernels import step, wide
+
+Keys = NDArray[np.float64]
+Items = NDArray[np.int64]
+
+
+@step
+def heapify(keys: Keys, items: Items, size: int) -> None:
+    for place in range(size // 2 - 1, -1, -1):
+        _sink(keys, items, size, place, keys[place], items[place])
+
+
+@step
+def push(keys: Keys, items: Items, size: int, key: float, item: int) -> int:
+    """Add an item, and return the new size."""
+    place = size
+    while place > 0 and keys[np.uint32((place - 1) >> 1)] < key:
+        parent = np.uint32((place - 1) >> 1)
+        keys[np.uint32(place)], items[np.uint32(place)] = keys[parent], items[parent]
+        place = (place - 1) >> 1
+    keys[place], items[place] = key, item
+    return size + 1
+
+
+@step
+def replace_top(keys: Keys, items: Items, size: int, key: float, item: int) -> None:
+    _sink(keys, items, size, wide(0), key, item)
+
+
+@step
+def drop_top(keys: Keys, items: Items, size: int) -> int:
+    """Remove the first item, and return the new size."""
+    replace_top(keys, items, size - 1, keys[size - 1], items[size - 1])
+    return size - 1
+
+
+@step
+def _sink(keys: Keys, items: Items, size: int, place: int, key: float, item: int) -> None:
+    """Indexes are unsigned, which spares a test for a negative one at each level."""
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        sibling = min(child + 1, size - 1)
+        child += keys[np.uint32(sibling)] > keys[np.uint32(child)]
+        below, here = np.uint32(child), np.uint32(place)
+        if keys[below] <= key:
+            break
+        keys[here], items[here] = keys[below], items[below]
+        place = child
+    keys[place], items[place] = key, item

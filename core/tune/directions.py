@@ -1,0 +1,63 @@
+"""Distances and directions in weight space, measured by what they do to the ranking of a list.
+
+Features differ in scale, and many rise and fall together. So the length of a vector of weights is
+the spread of the scores that it gives within a list, and random directions are drawn evenly in that
+measure. Otherwise nearly all of them would only trade the largest feature against the rest.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.tune.line_search import Floats
+from mtfarm.core.tune.pool import Pool
+
+#: Added to the correlations' diagonal. It bounds the pull of features that are nearly redundant.
+_RIDGE = 0.05
+
+#: A feature that varies less than this, for its size, differs only by rounding.
+_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True)
+class Directions:
+    """Vectors that change only the `free` weights: those not fixed, whose features vary."""
+
+    free: NDArray[np.bool_]
+    #: Of the free features, within a list, as a mean over the lists.
+    covariance: Floats
+    #: Turns independent normal draws into free weights.
+    whitening: Floats
+
+    @classmethod
+    def of(cls, pool: Pool, tuned: NDArray[np.bool_]) -> Self:
+        covariance = np.zeros((len(pool.names), len(pool.names)))
+        for start, end in pairwise(pool.starts.tolist()):
+            rows = pool.features[start:end].astype(np.float64)
+            rows -= rows.mean(0)
+            # Not BLAS, whose last bits may depend on its threads.
+            covariance += np.einsum("ri,rj->ij", rows, rows) / (end - start)
+        covariance /= len(pool.starts) - 1
+        spreads = np.sqrt(covariance.diagonal())
+        free = tuned & (spreads > _ROUNDING * np.abs(pool.features[pool.starts[:-1]]).mean(0))
+        covariance, spreads = covariance[np.ix_(free, free)], spreads[free]
+        correlation = covariance / np.outer(spreads, spreads) + _RIDGE * np.eye(len(spreads))
+        whitening = np.linalg.inv(np.linalg.cholesky(correlation)).T / spreads[:, None]
+        return cls(free, covariance, whitening)
+
+    def length(self, vector: Floats) -> float:
+        free = vector[self.free]
+        return float(np.sqrt(max(float(free @ self.covariance @ free), 0.0)))
+
+    def axes(self) -> list[Floats]:
+        """Of length 1, along each free weight."""
+        return [axis / self.length(axis) for axis in np.eye(len(self.free))[self.free]]
+
+    def random(self, generator: np.random.Generator) -> Floats:
+        """Of length about 1."""
+        vector, size = np.zeros(len(self.free)), len(self.whitening)
+        vector[self.free] = self.whitening @ generator.normal(size=size) / np.sqrt(size)
+        return vector

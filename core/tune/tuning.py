@@ -1,0 +1,104 @@
+"""Tuning as a chain of steps: translate the dev set, call `advance`, and repeat until it stops.
+
+Nothing here knows the engine. Lists that do not depend on the weights, as in rescoring, add nothing
+the second time, and so end the chain there.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from sacrebleu.metrics.bleu import BLEU
+
+from mtfarm.core.engine import Hypothesis
+from mtfarm.core.host import Host
+from mtfarm.core.tune.mert import optimize
+from mtfarm.core.tune.pool import Pool
+from mtfarm.core.tune.settings import TuneSettings
+from mtfarm.core.tune.statistics import MATCHES, ORDER
+
+#: A gain in BLEU that is not worth translating the dev set again.
+MIN_GAIN = 0.05
+
+#: How many iterations in a row may fail to gain that much, once one has beaten the first.
+PATIENCE = 3
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """One translation of the dev set. Its fields are JSON."""
+
+    weights: dict[str, float]
+    #: Of the engine's own output with these weights.
+    bleu: float
+    #: In the merged lists, with this iteration's.
+    hypotheses: int
+
+
+@dataclass(frozen=True)
+class Progress:
+    pool: Pool
+    history: tuple[Iteration, ...]
+    #: The weights to translate with next or, once stopped, the result.
+    weights: dict[str, float]
+    #: Why tuning stopped, as a sentence, or None if it goes on.
+    stopped: str | None = None
+    #: Set when the dev set gave nothing to tune on.
+    warning: str | None = None
+
+
+def advance(
+    lists: Sequence[Sequence[Hypothesis]],
+    references: Sequence[Sequence[str]],
+    metric: BLEU,
+    weights: Mapping[str, float],
+    fixed: Collection[str],
+    settings: TuneSettings,
+    host: Host,
+    pool: Pool | None = None,
+    history: Sequence[Iteration] = (),
+) -> Progress:
+    """Take in the `lists` that `weights` gave. `pool` and `history` are the last step's."""
+    new = Pool.of(lists, references, metric, sorted(weights))
+    pool = pool.merged(new) if pool else new
+    history = (*history, Iteration(dict(weights), new.first_bleu, len(pool)))
+    if useless := _useless(pool):
+        return Progress(pool, history, history[0].weights, useless, useless)
+    if not (stopped := reason_to_stop(history, settings)):
+        optimum = optimize(pool, weights, fixed, settings, host, len(history))
+        if optimum.bleu >= optimum.start_bleu + MIN_GAIN:
+            return Progress(pool, history, optimum.weights)
+        stopped = "No other weights do better on the merged n-best lists."
+    return Progress(pool, history, best_iteration(history).weights, stopped)
+
+
+def reason_to_stop(history: Sequence[Iteration], settings: TuneSettings) -> str | None:
+    """The first iterations often lose BLEU, while the lists learn what bad output looks like."""
+    bleus = [iteration.bleu for iteration in history]
+    earlier, recent = bleus[:-PATIENCE], bleus[-PATIENCE:]
+    if len(history) > 1 and history[-1].hypotheses == history[-2].hypotheses:
+        return "The last iteration found no new translations."
+    if earlier and bleus[0] < max(earlier) > max(recent) - MIN_GAIN:
+        return f"Dev BLEU has not risen in {PATIENCE} iterations."
+    if len(history) >= settings.iterations:
+        return f"The limit of iterations={settings.iterations} was reached."
+    return None
+
+
+def best_iteration(history: Sequence[Iteration]) -> Iteration:
+    """By the BLEU of real output, and in a tie the earliest."""
+    return max(history, key=lambda iteration: iteration.bleu)
+
+
+def _useless(pool: Pool) -> str | None:
+    if not pool.statistics[:, MATCHES + ORDER - 1].any():
+        return (
+            f"No translation of the dev set shares {ORDER} words in a row with its reference, so "
+            "BLEU without smoothing is 0 whatever the weights, and they were left as they are. "
+            "Tune on more or longer sentences, like those that the system was trained on."
+        )
+    if len(pool) == len(pool.starts) - 1:
+        return (
+            "Each dev sentence has only one translation, so the weights were left as they are. "
+            "Tune on more or longer sentences, like those that the system was trained on."
+        )
+    return None

@@ -1,0 +1,23 @@
+import pytest
+
+from mtfarm.core.metrics.scoring import bleu
+from mtfarm.core.text.reading import read_lines
+from mtfarm.core.tune.nbest import read_nbest
+from mtfarm.core.tune.pool import Pool
+
+
+@pytest.fixture(scope="session")
+def metric():
+    return bleu("en", tokenized=True, lowercase=False)
+
+
+@pytest.fixture(scope="session")
+def moses(data, metric):
+    """The pool of one of Moses's five iterations, with the features in Moses's order."""
+    references = [list(read_lines(data / "moses-mert/reference.en"))]
+
+    def pool(iteration):
+        lists = list(read_nbest(data / f"moses-mert/nbest.{iteration}.gz"))
+        return Pool.of(lists, references, metric, list(lists[0][0].features))
+
+    return pool
