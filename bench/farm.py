@@ -9,28 +9,26 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
-import psutil
 from cluster import Cluster, until
+from measure import DATA, run
 
 import mtfarm
 from mtfarm.core.text.reading import read_lines, write_lines
 from mtfarm.workers.kinds.probe import Probe
 
-MULTI30K = Path(os.environ["MTFARM_TEST_DATA"]) / "multi30k"
+MULTI30K = DATA / "multi30k"
 
 SCRIPT = f"""
 import mtfarm
 
 farm = mtfarm.connect()
 train, dev, test = (
-    farm.add_corpus(f"{MULTI30K}/{{part}}.de{{gz}}", f"{MULTI30K}/{{part}}.en{{gz}}", langs=("de", "en"))
-    for part, gz in [("train", ".gz"), ("dev", ""), ("test", "")]
+    farm.add_corpus(f"{{stem}}.de{{gz}}", f"{{stem}}.en{{gz}}", langs=("de", "en"))
+    for stem, gz in [("{MULTI30K}/train", ".gz"), ("{MULTI30K}/dev", ""), ("{MULTI30K}/test", "")]
 )
 system = farm.train_nmt(train, dev, size="tiny", updates=300, name="tiny")
 print(farm.evaluate(system, test))
@@ -42,10 +40,10 @@ def empty_jobs(count: int = 2000) -> None:
     """From the first submission to the last result, with the client and both servers running."""
     with Cluster() as cluster, mtfarm.connect() as farm:
         cluster.worker("cpu")
-        for run, size in [("warm-up", 100), ("timed", count)]:
+        for title, size in [("warm-up", 100), ("timed", count)]:
             started = time.monotonic()
             for number in range(size):
-                farm._session.submit(job := Probe(f"{run} {number}"), "an empty job")
+                farm._session.submit(job := Probe(f"{title} {number}"), "an empty job")
             submitted = time.monotonic()
             farm._session.wait(job.id)
             until(lambda: not cluster.query("SELECT 1 FROM jobs WHERE status != 'done'"), "the end")
@@ -66,7 +64,7 @@ def start_up(folder: Path) -> None:
         "The script again": ["-c", SCRIPT],
     }
     for title, arguments in commands.items():
-        seconds = [python(arguments, folder)[0] for _ in range(5)]
+        seconds = [run([sys.executable, *arguments], folder).seconds for _ in range(5)]
         print(f"{title}: {statistics.median(seconds):.2f} s, at most {max(seconds):.2f}")
     print(f"Attempts at jobs in those runs: {attempts() - before}")
 
@@ -78,10 +76,10 @@ def memory(folder: Path, lines: int = 10_000) -> None:
         sentences = islice(cycle(read_lines(MULTI30K / "train.de.gz")), count)
         write_lines(folder / "in.de", (f"{line} {count + n}" for n, line in enumerate(sentences)))
         command = ["-m", "mtfarm", "translate", "tiny", "in.de", "-o", "out.en", "--beam=1"]
-        seconds, peak = python(command, folder, watch=True)
+        cost = run([sys.executable, *command], folder)
         assert sum(1 for _ in read_lines(folder / "out.en")) == count
-        print(f"{count:,} lines: {peak / 2**20:.0f} MiB in all processes, {seconds:.0f} s")
-        peaks.append(peak)
+        print(f"{count:,} lines: {cost.total >> 20} MiB in all processes, {cost.seconds:.0f} s")
+        peaks.append(cost.total)
     print(f"Ten times the lines: {peaks[1] / peaks[0]:.2f} times the memory")
 
 
@@ -114,26 +112,6 @@ def faults(folder: Path, lines: int = 10_000) -> None:
     print(f"{same:,} of {lines:,} lines are those of the unbroken run")
 
 
-def python(arguments: list[str], folder: Path, watch: bool = False) -> tuple[float, int]:
-    """The seconds that a command takes, and the peak of its processes' summed resident memory."""
-    started, peak = time.monotonic(), 0
-    process = psutil.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
-
-    def sample() -> None:
-        nonlocal peak
-        while process.returncode is None:
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.05)
-
-    if watch:
-        threading.Thread(target=sample, daemon=True).start()
-    if process.wait():
-        raise SystemExit(f"{arguments} failed")
-    return time.monotonic() - started, peak
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["jobs", "start", "memory", "faults"])
@@ -143,7 +121,7 @@ def main() -> None:
     if {"start", "memory", "faults"} & set(parts):
         with tempfile.TemporaryDirectory() as folder:
             os.environ["MTFARM_HOME"] = f"{folder}/home"
-            python(["-c", SCRIPT], Path(folder))
+            run([sys.executable, "-c", SCRIPT], Path(folder))
             if "start" in parts:
                 start_up(Path(folder))
             if "memory" in parts:

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from mtfarm.farm import Farm as Farm
     from mtfarm.farm import connect as connect
     from mtfarm.handle import Handle as Handle
+    from mtfarm.models import Alignment as Alignment
+    from mtfarm.models import LanguageModel as LanguageModel
+    from mtfarm.models import System as System
     from mtfarm.products import Corpus as Corpus
     from mtfarm.products import Failure as Failure
-    from mtfarm.products import System as System
     from mtfarm.products import Text as Text
     from mtfarm.products import Translation as Translation
     from mtfarm.session import JobFailed as JobFailed
@@ -32,7 +34,9 @@ _HOMES = {
     "Handle": "handle",
     "Text": "products",
     "Corpus": "products",
-    "System": "products",
+    "Alignment": "models",
+    "LanguageModel": "models",
+    "System": "models",
     "Translation": "products",
     "Failure": "products",
     "Evaluation": "evaluation",

@@ -1,8 +1,10 @@
 """Checks that a call's arguments fit each other, made before any job is recorded."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, TypeVar
 
 from mtfarm.core.errors import InputError
@@ -10,7 +12,17 @@ from mtfarm.core.text.languages import parse_language, same_language
 from mtfarm.handle import Handle
 from mtfarm.session import Session
 
+FilePath = str | os.PathLike[str]
+
 _T = TypeVar("_T")
+
+_MAKERS = {
+    "Text": "farm.add_text(…) or corpus.target",
+    "Corpus": "farm.add_corpus(…)",
+    "Alignment": "farm.align(…) or farm.import_alignment(…)",
+    "LanguageModel": "farm.train_lm(…) or farm.import_lm(…)",
+    "System": "farm.get(name)",
+}
 
 
 def settings_from(cls: type[_T], keywords: Mapping[str, Any]) -> _T:
@@ -31,20 +43,34 @@ def language_pair(langs: Sequence[str]) -> tuple[str, str]:
     return parse_language(langs[0]), parse_language(langs[1])
 
 
+def check_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the path of a file, not {path!r:.80}.")
+    return Path(path).expanduser()
+
+
+def title_of(source: object) -> str:
+    """What to call a handle, a file or a list."""
+    if isinstance(source, Handle):
+        return source._label
+    return Path(source).name if isinstance(source, str | os.PathLike) else "a list of lines"
+
+
 def check_handle(session: Session, argument: str, value: object, kind: type[Handle]) -> None:
     if not isinstance(value, kind):
-        maker = "farm.add_corpus(…)" if kind.__name__ == "Corpus" else "farm.get(name)"
+        name = kind.__name__
         raise InputError(
-            f"{argument} must be a {kind.__name__}, such as {maker} returns, not {value!r:.80}."
+            f"{argument} must be {'an' if name[0] in 'AEIOU' else 'a'} {name}, such as "
+            f"{_MAKERS[name]} returns, not {value!r:.80}."
         )
     if value._session.settings.database != session.settings.database:
         raise InputError(f"{argument} belongs to another farm.")
 
 
-def check_match(one: Handle, other: Handle) -> None:
-    """Both must have the same languages, as far as both have any, and be tokenized alike."""
+def check_match(one: Handle, other: Handle, side: int = 0) -> None:
+    """Both must be tokenized alike, and have the same languages from the other's `side` on."""
     a, b = one._traits, other._traits
-    if not all(map(same_language, a.langs, b.langs)):
+    if not all(map(same_language, a.langs, b.langs[side:])):
         raise InputError(
             f"The languages don't match: {one._label} is {'→'.join(a.langs)} "
             f"and {other._label} is {'→'.join(b.langs)}."
@@ -54,4 +80,14 @@ def check_match(one: Handle, other: Handle) -> None:
         raise InputError(
             f"{tokenized._label} is tokenized and {raw._label} is raw. "
             "Add the texts of both with the same tokenized=."
+        )
+
+
+def check_same_tokens(lm: Handle, corpus: Handle) -> None:
+    """A language model must know the very tokens of the corpus's target."""
+    check_match(lm, corpus, side=1)
+    if (ours := lm._traits.lowercase) != (theirs := corpus._traits.lowercase):
+        raise InputError(
+            f"{lm._label} has lowercase={ours} and {corpus._label} has lowercase={theirs}. "
+            "Add both with the same lowercase=."
         )

@@ -3,11 +3,17 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from mtfarm.arguments import check_handle, check_match, language_pair, settings_from
+from mtfarm.arguments import (
+    FilePath,
+    check_handle,
+    check_match,
+    language_pair,
+    settings_from,
+    title_of,
+)
 from mtfarm.core.checks import check_flag, check_integer
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
@@ -18,9 +24,11 @@ from mtfarm.db import requests, views
 from mtfarm.evaluation import Evaluation
 from mtfarm.handle import Handle
 from mtfarm.importing import import_table, import_text
-from mtfarm.products import Corpus, FilePath, System, Text, Translation
+from mtfarm.models import Alignment, LanguageModel, System
+from mtfarm.products import Corpus, Text, Translation
 from mtfarm.session import Session
-from mtfarm.workers.job import Input, Traits, decode_fields
+from mtfarm.statistical import StatisticalCalls
+from mtfarm.workers.job import Input
 from mtfarm.workers.kinds.corpora import AddCorpus, AddText, Side, check_line_counts
 from mtfarm.workers.kinds.evaluation import Evaluate
 from mtfarm.workers.kinds.nmt import PrepareNmt, TrainNmt
@@ -33,6 +41,8 @@ MAX_NBEST = 1000
 _HANDLES: dict[str | None, type[Handle]] = {
     "text": Text,
     "corpus": Corpus,
+    "alignment": Alignment,
+    "lm": LanguageModel,
     "system": System,
     "translation": Translation,
     "evaluation": Evaluation,
@@ -48,7 +58,7 @@ def connect(home: FilePath | None = None) -> "Farm":
     return Farm(Session(Settings.load(home)))
 
 
-class Farm:
+class Farm(StatisticalCalls):
     """Get one from `connect`.
 
     Every call takes `name=`, by which any client can `get` the result, and `priority=`, with
@@ -75,13 +85,16 @@ class Farm:
         *,
         lang: str,
         tokenized: bool = False,
+        lowercase: bool = False,
         encoding: str | None = None,
         name: str | None = None,
         priority: int = 0,
     ) -> Text:
         """Add a file of lines in one language."""
+        check_flag("lowercase", lowercase)
         job = self._file(path, parse_language(lang), tokenized, encoding)
-        return Text._ask(self._session, job, _title(path), name, priority)
+        job = replace(job, lowercase=lowercase)
+        return Text._ask(self._session, job, title_of(path), name, priority)
 
     def add_corpus(
         self,
@@ -112,7 +125,7 @@ class Farm:
         if isinstance(sides[0], AddText) and not sides[0].chunks:
             raise InputError(f"{source} is empty. A corpus needs at least one pair.")
         job = AddCorpus(tuple(sides), lowercase or any(side.traits.lowercase for side in sides))
-        return Corpus._ask(self._session, job, _title(source), name, priority)
+        return Corpus._ask(self._session, job, title_of(source), name, priority)
 
     def train_nmt(
         self,
@@ -136,6 +149,8 @@ class Farm:
         if init is not None:
             check_handle(self._session, "init", init, System)
             check_match(corpus, init)
+            if init._traits.engine != "neural":
+                raise InputError(f"init must be a neural system, and {init._label} is not.")
             for kept in settings.keys() & {"arch", "vocabulary_size"}:
                 raise InputError(f"Fine-tuning keeps the {kept} of init, so leave {kept}= out.")
         start = init._ref if init else None
@@ -173,7 +188,7 @@ class Farm:
         else:
             chunks = write_chunks(self._session.store, check_lines(source))
             text = AddText(tuple(chunks), lang, tokenized)
-        job, subject = Translate(system._ref, text, nbest), f"{_title(source)} by {system._label}"
+        job, subject = Translate(system._ref, text, nbest), f"{title_of(source)} by {system._label}"
         return Translation._ask(self._session, job, subject, name, priority)
 
     def evaluate(
@@ -220,10 +235,8 @@ class Farm:
         A name stands for the last result that succeeded under it.
         """
         job_id, request = requests.resolve(self._session.database, str(name_or_id))
-        job = views.job(self._session.database, job_id)
-        name, request_id = (request.name, request.id) if request else (None, None)
-        traits = decode_fields(Traits, job.traits)
-        return _HANDLES[job.product](self._session, job_id, name, job.subject, traits, request_id)
+        product = views.job(self._session.database, job_id).product
+        return _HANDLES[product]._recorded(self._session, job_id, request)
 
     def _file(self, path: FilePath, lang: str, tokenized: bool, encoding: str | None) -> AddText:
         check_flag("tokenized", tokenized)
@@ -252,9 +265,3 @@ class Farm:
         if counts:
             check_line_counts(counts)
         return sides
-
-
-def _title(source: object) -> str:
-    if isinstance(source, Handle):
-        return source._label
-    return Path(source).name if isinstance(source, str | os.PathLike) else "a list of lines"

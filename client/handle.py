@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from mtfarm.db import requests, views
 from mtfarm.session import Session
-from mtfarm.workers.job import Job, Json, Ref, Traits
+from mtfarm.workers.job import Job, Json, Ref, Traits, decode_fields
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +58,14 @@ class Handle:
     @property
     def _result(self) -> Json:
         return dict(self._session.wait(self.id).result)
+
+    @classmethod
+    def _recorded(cls, session: Session, job_id: str, request: Any = None) -> Self:
+        """The handle to a job in the database, as that row of `requests` asked for it."""
+        job = views.job(session.database, job_id)
+        name, request_id = (request.name, request.id) if request else (None, None)
+        traits = decode_fields(Traits, job.traits)
+        return cls(session, job_id, name, job.subject, traits, request_id)
 
     @classmethod
     def _ask(

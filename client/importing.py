@@ -2,19 +2,23 @@
 
 import hashlib
 import json
-import os
 import stat
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from mtfarm.arguments import FilePath, check_path
+from mtfarm.converting import convert
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import read_lines, write_lines
-from mtfarm.products import FilePath
 from mtfarm.session import Session
 from mtfarm.workers.job import Json
 from mtfarm.workers.texts import ChunkWriter, write_chunks
+
+if TYPE_CHECKING:
+    from mtfarm.core.phrase.moses_ini import MosesModel
 
 #: Raise this when a reader would give other lines for the same file.
 _READERS = 1
@@ -26,10 +30,21 @@ Chunks = tuple[Json, ...]
 
 
 def import_text(session: Session, path: FilePath, encoding: str | None) -> Chunks:
-    def read() -> list[list[Json]]:
-        return [write_chunks(session.store, read_lines(path, encoding))]
+    def read() -> list[Json]:
+        return write_chunks(session.store, read_lines(path, encoding))
 
-    return _once(session, path, [encoding], read)[0]
+    return tuple(_once(session, [path], ["text", encoding], read))
+
+
+def import_links(session: Session, path: FilePath, encoding: str | None) -> Chunks:
+    """The links in their plain form, so that their order and spacing do not count."""
+
+    def read() -> list[Json]:
+        from mtfarm.core.align.pharaoh import link_lines, read_links
+
+        return write_chunks(session.store, link_lines(read_links(path, None, encoding)))
+
+    return tuple(_once(session, [path], ["links", encoding], read))
 
 
 def import_table(
@@ -44,33 +59,43 @@ def import_table(
             target.write(pair[1])
         return [source.finish(), target.finish()]
 
-    return _once(session, path, [encoding, *langs], read)
+    return list(map(tuple, _once(session, [path], ["table", encoding, langs], read)))
 
 
-def _once(
-    session: Session, path: FilePath, how: list[str | None], read: Callable[[], list[list[Json]]]
-) -> list[Chunks]:
-    """Call `read`, unless this very file was read in this way before and its chunks are there."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"Expected the path of a file, not {path!r:.80}.")
-    entry = _cache_entry(session, Path(path).expanduser(), how)
+def import_arpa(session: Session, path: FilePath, encoding: str | None, words: Json) -> Json:
+    order = {"path": check_path(path), "encoding": encoding, "words": words}
+    return dict(_once(session, [path], order, lambda: convert(session, "import_arpa", **order)))
+
+
+def import_tables(session: Session, model: "MosesModel") -> Json:
+    order: Json = {"phrases": model.phrase_table, "reordering": model.reordering_table}
+    paths = [path for path in order.values() if path]
+    order |= {"scores": model.scores, "max_phrase_length": model.max_phrase_length}
+    return dict(_once(session, paths, order, lambda: convert(session, "import_tables", **order)))
+
+
+def _once(session: Session, paths: list[FilePath], how: object, read: Callable[[], Any]) -> Any:
+    """Call `read`, unless these very files were read in this way before and the result is there."""
+    entry, files = None, [_identity(check_path(path)) for path in paths]
+    if all(files):
+        key = hashlib.sha256(ascii([_READERS, files, how]).encode()).hexdigest()
+        entry = session.settings.cache / "imports" / key
     with suppress(OSError, ValueError):
-        if entry and session.store.holds(texts := json.loads(entry.read_bytes())):
-            return [tuple(chunks) for chunks in texts]
-    texts = read()
+        if entry and session.store.holds(stored := json.loads(entry.read_bytes())):
+            return stored
+    stored = read()
     if entry:
         with suppress(InputError):  # A cache that can't be written costs only time.
-            write_lines(entry, [json.dumps(texts)])
-    return [tuple(chunks) for chunks in texts]
+            write_lines(entry, [json.dumps(stored)])
+    return stored
 
 
-def _cache_entry(session: Session, path: Path, how: list[str | None]) -> Path | None:
+def _identity(path: Path) -> list[object] | None:
+    """What changes whenever the file does, if anything can be trusted to."""
     try:
         file = path.stat()
     except (OSError, ValueError):  # The reader explains.
         return None
     if not stat.S_ISREG(file.st_mode) or time.time_ns() - file.st_ctime_ns < _SETTLE_NS:
         return None
-    identity = [str(path.absolute()), file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns]
-    key = hashlib.sha256(ascii([_READERS, identity, how]).encode()).hexdigest()
-    return session.settings.cache / "imports" / key
+    return [str(path.absolute()), file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns]

@@ -1,25 +1,19 @@
-"""Handles to texts, corpora, systems and translations."""
+"""Handles to texts, corpora and translations."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
-from mtfarm.arguments import check_handle, check_match, settings_from
+from mtfarm.arguments import FilePath, check_handle, check_match, check_path
 from mtfarm.core.checks import check_integer
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import write_lines
 from mtfarm.handle import Handle
-from mtfarm.workers.engines import ENGINES
 from mtfarm.workers.kinds.corpora import AddCorpus, Concatenate, Side
 from mtfarm.workers.kinds.split import Split
-from mtfarm.workers.kinds.systems import WithOptions
-from mtfarm.workers.kinds.translation import read_records
+from mtfarm.workers.kinds.translation import read_lists, read_records
 from mtfarm.workers.texts import read_text
-
-FilePath = str | os.PathLike[str]
 
 
 class Text(Handle):
@@ -38,7 +32,7 @@ class Text(Handle):
 
     def save(self, path: FilePath) -> None:
         """Write the lines as UTF-8, compressed if the path ends in .gz, .bz2, .xz or .zst."""
-        write_lines(path, iter(self))
+        write_lines(check_path(path), iter(self))
 
 
 class Corpus(Handle):
@@ -95,27 +89,10 @@ class Corpus(Handle):
 
     def save(self, source_path: FilePath, target_path: FilePath) -> None:
         """Write the source and the first reference."""
-        if Path(source_path).resolve() == Path(target_path).resolve():
+        if check_path(source_path).resolve() == check_path(target_path).resolve():
             raise InputError(f"The source and the target cannot both be saved as {source_path}.")
         for path, side in zip((source_path, target_path), self._result["sides"], strict=False):
             write_lines(path, read_text(self._session.store, side))
-
-
-class System(Handle):
-    """Something that translates."""
-
-    @property
-    def langs(self) -> tuple[str, str]:
-        return cast(tuple[str, str], self._traits.langs)
-
-    def with_options(
-        self, *, name: str | None = None, priority: int = 0, **search: Any
-    ) -> "System":
-        """The same model with other search settings, such as `beam=`. Nothing is retrained."""
-        settings = settings_from(ENGINES[self._traits.engine or ""].search, search)
-        options = {key: getattr(settings, key) for key in sorted(search)}
-        subject = " ".join([self._label, *(f"{key}={search[key]}" for key in options)])
-        return System._ask(self._session, WithOptions(self._ref, options), subject, name, priority)
 
 
 @dataclass(frozen=True)
@@ -138,19 +115,23 @@ class Translation(Text):
             for offset, source, cause in read_records(self._session.store, shard["file"])
         ]
 
-    def save_nbest(self, path: FilePath) -> None:
-        """Write Moses's format: `line from 0 ||| text ||| name= value … ||| score`."""
-        write_lines(path, self._nbest_lines())
+    def save_nbest(self, path: FilePath, *, links: bool = False) -> None:
+        """Write Moses's format: `line from 0 ||| text ||| name= value … ||| score`.
 
-    def _nbest_lines(self) -> Iterator[str]:
-        files = self._result["hypotheses"]
-        lists = (record for file in files for record in read_records(self._session.store, file))
+        With `links`, a fifth field has the `i-j` word links, if the engine gives any.
+        """
+        write_lines(check_path(path), self._nbest_lines(links))
+
+    def _nbest_lines(self, links: bool = False) -> Iterator[str]:
+        lists = read_lists(self._session.store, self._result, links=links)
         for number, hypotheses in enumerate(lists):
-            for text, score, features in hypotheses:
+            for hypothesis in hypotheses:
                 # Bars that would read as the format's separator take Moses's own escape.
-                text = re.sub(r"\|{3,}", lambda bars: "&#124;" * len(bars[0]), text)
-                values = " ".join(f"{name}= {value:g}" for name, value in features.items())
-                yield f"{number} ||| {text} ||| {values} ||| {score:g}"
+                text = re.sub(r"\|{3,}", lambda bars: "&#124;" * len(bars[0]), hypothesis.text)
+                values = " ".join(f"{n}= {value:.7g}" for n, value in hypothesis.features.items())
+                line = f"{number} ||| {text} ||| {values} ||| {hypothesis.score:.8g}"
+                pairs = "".join(f" {i}-{j}" for i, j in hypothesis.links or ())
+                yield f"{line} |||{pairs}" if links else line
 
 
 def _is_size(size: object) -> bool:

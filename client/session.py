@@ -45,6 +45,10 @@ class JobFailed(RuntimeError):
         self.log = log
 
 
+class JobRefusedError(JobFailed, InputError):
+    """A job failed on bad input that only it could see."""
+
+
 class Delivery(Protocol):
     def nudge(self) -> None: ...
     def close(self) -> None: ...
@@ -127,7 +131,8 @@ class Session:
     def _derive(self, tree: list[Job]) -> dict[str, Result]:
         """The results of the instant jobs whose inputs exist."""
         instant = [job for job in tree if isinstance(job, InstantJob)]
-        known = views.outcomes(self.database, {i for job in instant for i in job.inputs})
+        wanted = {i for job in instant for i in job.inputs}
+        known = views.outcomes(self.database, wanted) if wanted else {}
         derived = {}
         for job in instant:
             if job.inputs.keys() <= known.keys():
@@ -176,6 +181,8 @@ class Session:
         error = cause.error or "It has been asked for again since."
         tail = "\n".join(cause.log.splitlines()[-_LOG_LINES:])
         more = f"\n\nThe end of its log, which `mtfarm logs {cause.id}` prints:\n{tail}"
+        if cause.bad_input:
+            return JobRefusedError(f"{title} failed: {error}", cause.id, error, cause.log)
         return JobFailed(
             f"{title} failed: {error}{more if tail else ''}", cause.id, error, cause.log
         )

@@ -62,13 +62,15 @@ class Attempt:
         self._key = {"job": job.id, "number": job.attempt}
 
     def inputs(self) -> dict[str, Any]:
-        """The result and stats of each input, by its id."""
+        """The result, stats and traits of each input, by its id."""
         if not self.job.fed:
             return {}
-        query = sa.select(jobs.c.id, jobs.c.result, jobs.c.stats).where(
+        query = sa.select(*jobs.c["id", "result", "stats", "traits"]).where(
             edges.c.job_id == self.job.id, edges.c.input_id == jobs.c.id
         )
-        return {row.id: [row.result, row.stats] for row in self._database.execute(query)}
+        return {
+            row.id: [row.result, row.stats, row.traits] for row in self._database.execute(query)
+        }
 
     def renew(self, progress: float, note: str) -> bool:
         """Extend the lease. False if the job was cancelled or given to another worker."""
@@ -110,14 +112,14 @@ class Attempt:
                 graph.requeue(self.job.id)
 
     def fail(self, error: str, *, final: bool) -> None:
-        """Count a failure. Of several that another try might have cured, the first is reported."""
+        """Count a failure. A `final` one is bad input. Of the others, the first is reported."""
         with self._ending() as graph:
             if not graph:
                 return
             update = jobs.update().where(jobs.c.id == self.job.id).returning(jobs.c.failures)
             first = sa.func.coalesce(jobs.c.error, sa.literal(error, jobs.c.error.type))
             update = update.values(failures=jobs.c.failures + 1, error=error if final else first)
-            failures = graph.connection.execute(update).scalar_one()
+            failures = graph.connection.execute(update.values(bad_input=final)).scalar_one()
             if final or failures > len(RETRY_DELAYS):
                 graph.abort(self.job.id, FAILED)
             else:

@@ -44,8 +44,23 @@ def _corpus(params: Json, corpus: Json, stats: Json) -> Rows:
 
 def _system(params: Json, system: Json, stats: Json) -> Rows:
     row = {key: system["convention"][key] for key in ("source_lang", "target_lang")}
-    row |= {"engine": system["engine"], "bytes": sum(blob["size"] for blob in blobs_in(system))}
+    row |= {"engine": system["engine"], "bytes": _bytes(system)}
     yield tables.models, row | {"dev_bleu": stats.get("dev_bleu")}
+
+
+def _alignment(params: Json, alignment: Json, stats: Json) -> Rows:
+    source, target = alignment["texts"]
+    row = {"source_lang": source["lang"], "target_lang": target["lang"]}
+    yield tables.models, row | {"engine": "alignment", "bytes": _bytes(alignment["links"])}
+
+
+def _lm(params: Json, lm: Json, stats: Json) -> Rows:
+    row = {"engine": lm["engine"], "source_lang": lm["words"]["lang"]}
+    yield tables.models, row | {"bytes": _bytes(lm)}
+
+
+def _bytes(result: Any) -> int:
+    return sum(blob["size"] for blob in blobs_in(result))
 
 
 def _translation(params: Json, translation: Json, stats: Json) -> Rows:
@@ -67,6 +82,8 @@ def _evaluation(params: Json, evaluation: Json, stats: Json) -> Rows:
 _ROWS: dict[str, Callable[[Json, Json, Json], Rows]] = {
     "text": _text,
     "corpus": _corpus,
+    "alignment": _alignment,
+    "lm": _lm,
     "system": _system,
     "translation": _translation,
     "evaluation": _evaluation,

@@ -49,8 +49,30 @@ WAITS_ON = (edges.c.job_id == jobs.c.id) & (
     jobs.c.follower_id.is_(None) | (jobs.c.follower_id == edges.c.input_id)
 )
 
+_FRESH = {"failures": 0, "losses": 0} | dict.fromkeys(
+    ["error", "bad_input", "cause_id", "finished_at"]
+)
+
 # These run for every job, so they are built once.
 _JOB: sa.BindParameter[str] = sa.bindparam("job")
+_THESE = among(jobs.c.id)
+_KNOWN = sa.select(jobs.c.id).where(_THESE)
+_INSERT = jobs.insert().values(status=STALE)
+_STANDING = sa.select(*jobs.c["id", "status", "priority", "result"]).where(_THESE)
+_INPUTS = sa.select(edges.c.input_id).where(_THESE, WAITS_ON)
+_SET = jobs.update().where(_THESE)
+_input = jobs.alias()
+_BLOCKERS = sa.select(sa.func.count()).where(
+    WAITS_ON, edges.c.input_id == _input.c.id, _input.c.status != DONE
+)
+_RECOUNT = (
+    _SET.where((jobs.c.status == WAITING) | (jobs.c.status == READY))
+    .values(status=WAITING, blockers=_BLOCKERS.correlate(jobs).scalar_subquery())
+    .returning(jobs.c.id, jobs.c.blockers, jobs.c.follower_id)
+)
+_MAKE_READY = _SET.values(
+    status=READY, ready_at=Now() + sa.bindparam("delay", type_=sa.Double), published_at=None
+)
 _STORE_RESULT = (
     jobs.update()
     .where(jobs.c.id == _JOB)
@@ -81,12 +103,12 @@ class Graph:
 
     def add(self, specs: Sequence[Spec]) -> None:
         """Record the jobs that are new. They stay dormant until something needs them."""
-        known = self._ids(sa.select(jobs.c.id).where(among(jobs.c.id, (s["id"] for s in specs))))
+        known = set(self.connection.scalars(_KNOWN, {"ids": [spec["id"] for spec in specs]}))
         new = [spec for spec in specs if spec["id"] not in known]
         rows = [{key: value for key, value in spec.items() if key != "inputs"} for spec in new]
         links = [{"job_id": spec["id"], "input_id": i} for spec in new for i in spec["inputs"]]
         if rows:
-            self.connection.execute(jobs.insert().values(status=STALE), rows)
+            self.connection.execute(_INSERT, rows)
         if links:
             self.connection.execute(edges.insert(), links)
 
@@ -96,14 +118,13 @@ class Graph:
         The descent stops at finished jobs whose bytes exist.
         """
         unsettled: set[str] = set()
-        columns = sa.select(jobs.c.id, jobs.c.status, jobs.c.priority, jobs.c.result)
         while ids:
-            rows = self.connection.execute(columns.where(among(jobs.c.id, ids))).all()
+            rows = self.connection.execute(_STANDING, {"ids": list(ids)}).all()
             lost = {r.id for r in rows if r.status == DONE and not self._store.holds(r.result)}
             woken = lost | {r.id for r in rows if r.status in DORMANT}
             raised = {r.id for r in rows if r.status in UNFINISHED and r.priority < priority}
-            self._set(woken, status=WAITING, failures=0, losses=0, error=None, cause_id=None)
-            self._set(woken | raised, priority=priority, finished_at=None)
+            self._set(woken, status=WAITING, priority=priority, **_FRESH)
+            self._set(raised, priority=priority)
             unsettled |= woken | self._dependents(lost)
             ids = self._inputs(woken | raised)
         self._recount(unsettled)
@@ -210,16 +231,7 @@ class Graph:
         """Count what each of these jobs waits for, and move on those that wait for nothing."""
         if not ids:
             return
-        other = jobs.alias()
-        unfinished = sa.select(sa.func.count()).where(
-            WAITS_ON, edges.c.input_id == other.c.id, other.c.status != DONE
-        )
-        rows = self.connection.execute(
-            jobs.update()
-            .where(among(jobs.c.id, ids), jobs.c.status.in_([WAITING, READY]))
-            .values(status=WAITING, blockers=unfinished.correlate(jobs).scalar_subquery())
-            .returning(jobs.c.id, jobs.c.blockers, jobs.c.follower_id)
-        )
+        rows = self.connection.execute(_RECOUNT, {"ids": list(ids)})
         free = [row for row in rows if not row.blockers]
         self._make_ready([row.id for row in free if not row.follower_id], delay)
         for row in free:
@@ -229,12 +241,12 @@ class Graph:
 
     def _make_ready(self, ids: Collection[str], delay: float = 0) -> None:
         if ids:
-            self._set(ids, status=READY, ready_at=Now() + delay, published_at=None)
+            self.connection.execute(_MAKE_READY, {"ids": list(ids), "delay": delay})
 
     def _inputs(self, ids: Collection[str]) -> set[str]:
         if not ids:
             return set()
-        return self._ids(sa.select(edges.c.input_id).where(among(jobs.c.id, ids), WAITS_ON))
+        return set(self.connection.scalars(_INPUTS, {"ids": list(ids)}))
 
     def _dependents(self, ids: Collection[str]) -> set[str]:
         if not ids:
@@ -253,7 +265,7 @@ class Graph:
 
     def _set(self, ids: Collection[str], **values: Any) -> None:
         if ids:
-            self.connection.execute(jobs.update().where(among(jobs.c.id, ids)).values(**values))
+            self.connection.execute(_SET.values(**values), {"ids": list(ids)})
 
 
 @contextmanager

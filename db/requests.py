@@ -14,19 +14,17 @@ from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, WITHDRAWN, jobs, req
 
 _START_OF_ID = re.compile("[0-9a-f]{4,}")
 
+_DONE = sa.exists().where(jobs.c.id == sa.bindparam("job"), jobs.c.status == DONE)
+_RECORD = requests.insert().values(status=sa.case((_DONE, DONE), else_=LIVE))
+_RECORD = _RECORD.returning(requests.c.id)
+
 
 def submit(graph: Graph, job_id: str, name: str | None = None, priority: int = 0) -> int:
     """Ask for a recorded job, reviving it if it failed or was cancelled. Returns the request."""
     graph.need([job_id], priority)
-    done = sa.select(jobs.c.status).where(jobs.c.id == job_id).scalar_subquery() == DONE
-    request = requests.insert().values(
-        job_id=job_id,
-        name=name,
-        priority=priority,
-        status=sa.case((done, DONE), else_=LIVE),
-        client=f"{socket.gethostname()}:{os.getpid()}",
-    )
-    return int(graph.connection.execute(request.returning(requests.c.id)).scalar_one())
+    request = {"job": job_id, "job_id": job_id, "name": name, "priority": priority}
+    request["client"] = f"{socket.gethostname()}:{os.getpid()}"
+    return int(graph.connection.execute(_RECORD, request).scalar_one())
 
 
 def withdraw(graph: Graph, request_id: int) -> None:

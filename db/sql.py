@@ -43,9 +43,15 @@ def _elements_in_sqlite(element: _Elements, compiler: SQLCompiler, **options: An
 _ID_LIST = sa.JSON().with_variant(sa.ARRAY(sa.Text), "postgresql")
 
 
-def among(column: sa.ColumnElement[str], ids: Iterable[str]) -> sa.ColumnElement[bool]:
-    """`column IN ids` with one parameter, since both databases limit how many there may be."""
-    return column.bool_op("IN")(_Elements(sa.literal(list(ids), _ID_LIST)))
+def among(
+    column: sa.ColumnElement[str], ids: Iterable[str] | None = None
+) -> sa.ColumnElement[bool]:
+    """`column IN ids` with one parameter, since both databases limit how many there may be.
+
+    Without `ids`, the statement takes them as its parameter of that name.
+    """
+    given = sa.bindparam("ids", type_=_ID_LIST) if ids is None else sa.literal(list(ids), _ID_LIST)
+    return column.bool_op("IN")(_Elements(given))
 
 
 class Prose(sa.TypeDecorator[str]):

@@ -3,6 +3,7 @@
 A job's result is JSON in which each file appears as a `Blob`. Paths in the store:
 
     texts/<hash>                           a chunk of imported lines
+    imports/<hash>/<name>                  a model that a client has converted
     jobs/<id>/<attempt>/<name>             what an attempt produced
     checkpoints/<id>/<attempt>.<n>/<name>  where an unfinished job resumes
 """
@@ -19,6 +20,9 @@ from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from mtfarm.core.errors import InputError
+
+#: A file of this many bytes is checked once on each machine, and a smaller one at every read.
+_LARGE = 1 << 22
 
 
 class Blob(TypedDict):
@@ -52,7 +56,6 @@ class Store:
     def __init__(self, url: str, cache: Path) -> None:
         self.url = url
         self._cache = cache
-        self._verified: dict[Path, tuple[int, int]] = {}
 
     def put(self, file: Path, path: str) -> Blob:
         """Store a file. It is whole and durable before any row can refer to it."""
@@ -60,6 +63,7 @@ class Store:
         if self._folder:
             with _replacing(self._folder / path) as partial:
                 shutil.copyfile(file, partial)
+            self._remember(self._mark(self._folder / path, blob), blob)
         else:
             self._files.put_file(str(file), path)
         return blob
@@ -67,6 +71,11 @@ class Store:
     def put_folder(self, folder: Path, path: str) -> list[Blob]:
         files = sorted(file for file in folder.rglob("*") if file.is_file())
         return [self.put(file, f"{path}/{file.relative_to(folder).as_posix()}") for file in files]
+
+    def put_by_content(self, folder: Path) -> list[Blob]:
+        """Store a folder under a path that depends only on its files."""
+        content = {file.name: _sha256(file) for file in folder.iterdir()}
+        return self.put_folder(folder, f"imports/{digest_of(content)}")
 
     def fetch(self, blob: Blob) -> Path:
         """A local, read-only file with the blob's content.
@@ -124,12 +133,23 @@ class Store:
     def _matches(self, file: Path, blob: Blob) -> bool:
         if not file.exists():
             return False
-        status = file.stat()
-        stamp = (status.st_size, status.st_ctime_ns)
-        if self._verified.get(file) != stamp and _sha256(file) != blob["sha256"]:
-            return False
-        self._verified[file] = stamp
+        if not (mark := self._mark(file, blob)).exists():
+            if _sha256(file) != blob["sha256"]:
+                return False
+            self._remember(mark, blob)
         return True
+
+    def _mark(self, file: Path, blob: Blob) -> Path:
+        """Where it is noted that the file was checked. Any write to it moves its change time."""
+        status = file.stat()
+        stamp = f"{status.st_ino}-{status.st_size}-{status.st_ctime_ns}"
+        return self._cache / "checked" / f"{blob['sha256']}-{stamp}"
+
+    def _remember(self, mark: Path, blob: Blob) -> None:
+        if blob["size"] >= _LARGE:
+            with suppress(OSError):  # A cache that can't be written costs only time.
+                mark.parent.mkdir(parents=True, exist_ok=True)
+                mark.touch()
 
 
 def _sha256(file: Path) -> str:

@@ -78,6 +78,7 @@ jobs = sa.Table(
     Column("digest", sa.Text),
     Column("stats", _JSON),
     Column("error", Prose),
+    Column("bad_input", sa.Boolean),  # whether the error is one that no other try would cure
     Column("cause_id", sa.Text),  # the job whose failure or cancelling ended this one
     _required("created_at", sa.Double, default=Now()),
     Column("started_at", sa.Double),

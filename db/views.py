@@ -15,6 +15,7 @@ from mtfarm.db.tables import DONE, LIVE, READY, RUNNING, UNFINISHED, WAITING, ed
 _STATUS = sa.case(
     ((jobs.c.status == WAITING) & jobs.c.follower_id.is_not(None), RUNNING), else_=jobs.c.status
 ).label("status")
+_STATUS_OF = sa.select(_STATUS).where(jobs.c.id == sa.bindparam("job"))
 _SECONDS = (sa.func.coalesce(jobs.c.finished_at, Now()) - jobs.c.started_at).label("seconds")
 _SUMMARY = (*jobs.c["id", "kind", "subject"], _STATUS, _SECONDS, jobs.c.worker)
 
@@ -24,7 +25,7 @@ def job(database: Database, job_id: str) -> Any:
 
 
 def status(database: Database, job_id: str) -> str:
-    return str(database.execute(sa.select(_STATUS).where(jobs.c.id == job_id))[0].status)
+    return str(database.execute(_STATUS_OF, job=job_id)[0].status)
 
 
 def outcomes(database: Database, ids: Collection[str]) -> dict[str, Any]:

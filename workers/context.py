@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mtfarm.core.host import Host
 from mtfarm.db.store import Blob, LostBlob, Store
-from mtfarm.workers.job import Inputs, Json
+from mtfarm.workers.job import Input, Inputs, Json
 
 _REPORT_SECONDS = 0.25
 
@@ -39,6 +39,10 @@ class Context(Host):
         """A new folder within `scratch`."""
         (self.scratch / name).mkdir()
         return self.scratch / name
+
+    def files_of(self, job: Input, key: str = "files") -> Path:
+        """The folder that an input's result lists under `key`."""
+        return self.store.fetch_folder(self.inputs[job][key])
 
     def keep(self, file: Path) -> Blob:
         """Store an output file."""

@@ -4,23 +4,29 @@ A system is JSON:
 
     {"format", "engine", "convention", "search", "files", "seen"}
 
-`seen` holds fingerprints of the sentences that it was trained on.
+`seen` holds fingerprints of the sentences that it was trained on. A system that can be tuned also
+has `weights`. A phrase-based one has its `lms`, and the version of the word `boundaries`.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.engine import Engine
 from mtfarm.core.errors import InputError
-from mtfarm.core.neural.settings import SearchSettings
-from mtfarm.workers.context import Context
+from mtfarm.core.host import Host
+from mtfarm.core.neural import settings as neural
+from mtfarm.core.phrase import settings as phrase
+from mtfarm.core.text.convention import Convention
+from mtfarm.db.store import Store
 from mtfarm.workers.job import Json, decode_fields
 
 if TYPE_CHECKING:
     from mtfarm.core.neural.engine import NeuralEngine
+    from mtfarm.core.phrase.engine import Decoder, PhraseEngine
+    from mtfarm.core.text.words import Words
 
 SYSTEM_FORMAT = 1
 
@@ -30,18 +36,20 @@ class EngineKind:
     queue: str
     #: The dataclass of what `with_options` may change.
     search: type[Any]
-    load: Callable[[Json, Any, Context], Engine]
+    load: Callable[[Json, Store, Host], Engine]
+    #: The weights that tuning leaves alone, or `None` for an engine that has no weights.
+    fixed: Collection[str] | None = None
 
 
-def load_engine(system: Json, context: Context) -> Engine:
+def load_engine(system: Json, store: Store, host: Host) -> Engine:
     if system["format"] > SYSTEM_FORMAT:
         raise InputError("This system was made by a newer mtfarm. Upgrade mtfarm on the workers.")
-    kind = ENGINES[system["engine"]]
-    return kind.load(system, decode_fields(kind.search, system["search"]), context)
+    return ENGINES[system["engine"]].load(system, store, host)
 
 
-def _load_neural(system: Json, search: SearchSettings, context: Context) -> Engine:
-    return _neural_model(context.store.fetch_folder(system["files"])).using(search, context)
+def _load_neural(system: Json, store: Store, host: Host) -> Engine:
+    search = decode_fields(neural.SearchSettings, system["search"])
+    return _neural_model(store.fetch_folder(system["files"])).using(search, host)
 
 
 @lru_cache(maxsize=1)
@@ -51,4 +59,30 @@ def _neural_model(folder: Path) -> "NeuralEngine":
     return NeuralEngine(folder)
 
 
-ENGINES = {"neural": EngineKind("gpu", SearchSettings, _load_neural)}
+def load_decoder(system: Json, store: Store, host: Host) -> "Decoder":
+    from mtfarm.core.text.words import Words
+
+    convention = Convention(**system["convention"])
+    source = replace(Words.source(convention), version=system["boundaries"])
+    target = Words.target(convention)
+    for name, lm in zip(phrase.lm_features(len(system["lms"])), system["lms"], strict=True):
+        target.check_fits(Words(**lm["words"]), name)
+    lms = tuple(store.fetch_folder(lm["files"]) for lm in system["lms"])
+    model = _phrase_model(store.fetch_folder(system["files"]), lms, source, target)
+    search = decode_fields(phrase.SearchSettings, system["search"])
+    return model.using(system["weights"], search, host)
+
+
+@lru_cache(maxsize=1)
+def _phrase_model(
+    table: Path, lms: tuple[Path, ...], source: "Words", target: "Words"
+) -> "PhraseEngine":
+    from mtfarm.core.phrase.engine import PhraseEngine
+
+    return PhraseEngine(table, lms, source, target)
+
+
+ENGINES = {
+    "neural": EngineKind("gpu", neural.SearchSettings, _load_neural),
+    "phrase": EngineKind("cpu", phrase.SearchSettings, load_decoder, phrase.FIXED_FEATURES),
+}

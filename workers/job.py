@@ -15,7 +15,7 @@ never serves one of them.
 import hashlib
 import json
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -29,13 +29,16 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Traits:
-    """What is known of a text, corpus or system before its job has run."""
+    """What is known of a text, corpus or model before its job has run."""
 
     langs: tuple[str, ...] = ()
     tokenized: bool = False
     lowercase: bool = False
     references: int = 0
     engine: str | None = None
+    #: The id of an alignment's corpus, and those of a system's language models.
+    corpus: str | None = None
+    lms: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,9 @@ class Ref:
 
     id: str
     traits: Traits = field(default_factory=Traits)
+
+
+_NO_REFS: Mapping[str, Ref] = {}
 
 
 class Result(NamedTuple):
@@ -58,10 +64,14 @@ class Inputs:
         self._outcomes = outcomes
 
     def __getitem__(self, job: "Input") -> Json:
-        return Result(*self._outcomes[job.id]).value
+        return Result(*self._outcomes[job.id][:2]).value
 
     def stats(self, job: "Input") -> Json:
-        return Result(*self._outcomes[job.id]).stats
+        return Result(*self._outcomes[job.id][:2]).stats
+
+    def refs(self) -> dict[str, Ref]:
+        """Each input with its traits, which follow its result and stats."""
+        return {i: Ref(i, decode_fields(Traits, found[2])) for i, found in self._outcomes.items()}
 
 
 @dataclass(frozen=True)
@@ -101,8 +111,8 @@ class Job:
         return {job.id: job for f in fields(self) for job in _jobs_in(getattr(self, f.name))}
 
     @classmethod
-    def from_params(cls, params: Json) -> Self:
-        return decode_fields(cls, params)
+    def from_params(cls, params: Json, refs: Mapping[str, Ref] = _NO_REFS) -> Self:
+        return decode_fields(cls, params, refs)
 
     def tree(self) -> list["Job"]:
         """This job and the unrecorded ones under it, each once and after its inputs."""
@@ -145,11 +155,11 @@ def encode_fields(instance: Any) -> Json:
     return {f.name: _encode(value) for f, value in values if f.metadata.get("legacy", ...) != value}
 
 
-def decode_fields(cls: type[_T], params: Json) -> _T:
+def decode_fields(cls: type[_T], params: Json, refs: Mapping[str, Ref] = _NO_REFS) -> _T:
     known = fields(typing.cast(Any, cls))
     legacy = {f.name: f.metadata["legacy"] for f in known if "legacy" in f.metadata}
     hints = _hints(typing.cast(type, cls))
-    return cls(**legacy | {name: _decode(hints[name], v) for name, v in params.items()})
+    return cls(**legacy | {name: _decode(hints[name], v, refs) for name, v in params.items()})
 
 
 def _encode(value: Any) -> Any:
@@ -162,13 +172,13 @@ def _encode(value: Any) -> Any:
     return value
 
 
-def _decode(hint: Any, value: Any) -> Any:
+def _decode(hint: Any, value: Any, refs: Mapping[str, Ref]) -> Any:
     if isinstance(value, dict) and "$job" in value:
-        return Ref(value["$job"])
+        return refs.get(value["$job"]) or Ref(value["$job"])
     if isinstance(hint, type) and is_dataclass(hint):
-        return decode_fields(hint, value)
+        return decode_fields(hint, value, refs)
     if typing.get_origin(hint) is tuple:
-        return tuple(_decode(typing.get_args(hint)[0], item) for item in value)
+        return tuple(_decode(typing.get_args(hint)[0], item, refs) for item in value)
     return value
 
 

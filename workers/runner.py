@@ -75,7 +75,7 @@ def _run(order: Json, context: Context) -> Json:
                 f"This worker has no version {order['version']} of the job {order['kind']!r}. "
                 "Install the same mtfarm on every client and worker."
             )
-        outcome = kind.from_params(order["params"]).run(context)
+        outcome = kind.from_params(order["params"], context.inputs.refs()).run(context)
         if isinstance(outcome, Job):
             specs = [job.spec(order["subject"]) for job in outcome.tree()]
             return {"end": "followed", "specs": specs, "follower": outcome.id}

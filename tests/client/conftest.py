@@ -1,11 +1,13 @@
 import shutil
 import subprocess
 import sys
+from itertools import islice
 
 import pytest
 from toy_text import write_corpus
 
 import mtfarm
+from mtfarm.core.text.reading import read_lines, write_lines
 
 
 @pytest.fixture(scope="session")
@@ -55,3 +57,26 @@ def run(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def captions(data, tmp_path_factory):
+    """Adds the first lines of a part of Multi30k to a farm."""
+    folder = tmp_path_factory.mktemp("captions")
+
+    def add(farm, part, lines, *, tokenized=True, **options):
+        paths = []
+        for lang in ("de", "en"):
+            (file,) = (data / "multi30k" / ("tok" * tokenized)).glob(f"{part}.{lang}*")
+            paths.append(folder / f"{part}.{lines}.{tokenized}.{lang}")
+            write_lines(paths[-1], islice(read_lines(file), lines))
+        return farm.add_corpus(*paths, langs=("de", "en"), tokenized=tokenized, **options)
+
+    return add
+
+
+@pytest.fixture(scope="session")
+def warm(tmp_path_factory):
+    """A farm whose runners keep their kernels loaded through many tests."""
+    with mtfarm.connect(tmp_path_factory.mktemp("warm")) as farm:
+        yield farm

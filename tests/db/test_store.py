@@ -1,4 +1,5 @@
 import hashlib
+import time
 import uuid
 
 import pytest
@@ -68,3 +69,16 @@ def test_a_digest_depends_on_content_and_not_on_the_attempt(store, tmp_path):
 def test_an_unknown_scheme_is_refused(tmp_path):
     with pytest.raises(InputError, match="MTFARM_STORE must be"):
         put(Store("nothing://bucket", tmp_path), tmp_path, b"")
+
+
+def test_a_large_file_is_hashed_once_on_a_machine_and_again_when_it_changes(tmp_path, monkeypatch):
+    first, second = (Store(str(tmp_path / "store"), tmp_path / "cache") for _ in range(2))
+    blob = put(first, tmp_path, bytes(5_000_000))
+    with monkeypatch.context() as patch:
+        patch.delattr(hashlib, "file_digest")
+        file = second.fetch(blob)
+    time.sleep(0.02)
+    with file.open("r+b") as stream:
+        stream.write(b"!")
+    with pytest.raises(LostBlob, match="checksum differs"):
+        second.fetch(blob)

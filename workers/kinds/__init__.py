@@ -1,7 +1,20 @@
 """The job kinds that a worker can run. Each imports its algorithm only when it runs."""
 
 from mtfarm.workers.job import Job
-from mtfarm.workers.kinds import corpora, evaluation, nmt, probe, split, systems, translation
+from mtfarm.workers.kinds import (
+    alignment,
+    corpora,
+    evaluation,
+    ngrams,
+    nmt,
+    phrase,
+    probe,
+    split,
+    systems,
+    tokens,
+    translation,
+    tuning,
+)
 
 KINDS: dict[str, type[Job]] = {
     kind.kind: kind
@@ -11,10 +24,33 @@ KINDS: dict[str, type[Job]] = {
         corpora.Side,
         corpora.Concatenate,
         split.Split,
+        tokens.EncodeCorpus,
+        alignment.Align,
+        alignment.ImportAlignment,
+        alignment.ShardBitext,
+        alignment.AlignShards,
+        alignment.CountLinks,
+        alignment.EstimateLinks,
+        alignment.LinkShard,
+        alignment.JoinLinks,
+        ngrams.TrainLm,
+        ngrams.ImportLm,
+        ngrams.Perplexity,
+        phrase.PrepareTable,
+        phrase.TrainTable,
+        phrase.CountPhrases,
+        phrase.JoinTable,
+        phrase.TrainPhrase,
+        phrase.ImportMoses,
+        tuning.Tune,
+        tuning.TuneOn,
+        tuning.Reweigh,
+        tuning.Optimize,
         nmt.PrepareNmt,
         nmt.TrainNmt,
         nmt.FitNmt,
         systems.WithOptions,
+        systems.Fingerprint,
         translation.Translate,
         translation.TranslateShard,
         translation.JoinShards,

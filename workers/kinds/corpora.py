@@ -19,14 +19,16 @@ def corpus_result(sides: Sequence[Json], **more: Json) -> Result:
     return Result({"sides": list(sides), **more}, stats)
 
 
-def check_line_counts(counts: Sequence[tuple[str, int]]) -> None:
+def check_line_counts(
+    counts: Sequence[tuple[str, int]], rule: str = "A corpus needs one translation for each line."
+) -> None:
     """`counts` has a name and a number of lines for each side, the source first."""
     (source, expected), *targets = counts
     for target, found in targets:
         if found != expected:
             raise InputError(
                 f"{target} has {found:,} line{'s' * (found != 1)} and {source} has {expected:,}. "
-                "A corpus needs one translation for each line."
+                + rule
             )
 
 
@@ -40,13 +42,14 @@ class AddText(InstantJob):
     chunks: tuple[Json, ...]
     lang: str
     tokenized: bool
+    lowercase: bool = False
 
     @property
     def traits(self) -> Traits:
-        return Traits((self.lang,), self.tokenized)
+        return Traits((self.lang,), self.tokenized, self.lowercase)
 
     def derive(self, inputs: Inputs) -> Result:
-        form = {"lang": self.lang, "tokenized": self.tokenized, "lowercase": False}
+        form = {"lang": self.lang, "tokenized": self.tokenized, "lowercase": self.lowercase}
         return text_result(manifest(self.chunks, form))
 
 

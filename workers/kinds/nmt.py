@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from mtfarm.core.neural.settings import Recipe, SearchSettings, TrainSettings
-from mtfarm.core.text.convention import Convention
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Job, Result, Traits, encode_fields
-from mtfarm.workers.kinds.systems import count_trained_on
+from mtfarm.workers.kinds.systems import count_trained_on, keep_fingerprints
+from mtfarm.workers.kinds.tokens import convention_of
 from mtfarm.workers.texts import read_text
 
 log = logging.getLogger(__name__)
@@ -30,16 +30,11 @@ class PrepareNmt(Job):
         return self.corpus.traits
 
     def run(self, context: Context) -> Result:
-        import numpy as np
-
-        from mtfarm.core.holdout import fingerprints
         from mtfarm.core.neural.data import prepare
 
         store = context.store
-        source, target, *_ = context.inputs[self.corpus]["sides"]
-        convention = Convention(
-            source["lang"], target["lang"], source["tokenized"], source["lowercase"]
-        )
+        source, target, *_ = sides = context.inputs[self.corpus]["sides"]
+        convention = convention_of(sides)
         stats = prepare(
             lambda: zip(read_text(store, source), read_text(store, target), strict=True),
             convention,
@@ -48,9 +43,8 @@ class PrepareNmt(Job):
             init=_model_folder(context, self.init),
             host=context,
         )
-        prints = context.scratch / "seen.npy"
-        np.save(prints, np.unique(fingerprints(read_text(store, source))))
-        seen = [context.keep(prints), *(context.inputs[self.init]["seen"] if self.init else [])]
+        seen = [keep_fingerprints(context, source)]
+        seen += context.inputs[self.init]["seen"] if self.init else []
         files = context.keep_folder(folder)
         return Result({"files": files, "convention": asdict(convention), "seen": seen}, stats)
 
@@ -80,7 +74,7 @@ class TrainNmt(Job):
     def run(self, context: Context) -> Job:
         from mtfarm.core.neural.planning import plan
 
-        data = context.store.fetch_folder(context.inputs[self.data]["files"])
+        data = context.files_of(self.data)
         recipe = plan(data, self.settings, _model_folder(context, self.init), context)
         return FitNmt(self.data, self.dev, self.init, recipe, self.search)
 
@@ -130,4 +124,4 @@ class FitNmt(Job):
 
 
 def _model_folder(context: Context, system: Input | None) -> Path | None:
-    return context.store.fetch_folder(context.inputs[system]["files"]) if system else None
+    return context.files_of(system) if system else None

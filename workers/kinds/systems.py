@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from mtfarm.db.store import Blob, Store
-from mtfarm.workers.job import Input, Inputs, InstantJob, Json, Result, Traits
+from mtfarm.workers.context import Context
+from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
+from mtfarm.workers.texts import read_text
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,28 @@ class WithOptions(InstantJob):
         system = inputs[self.system]
         search = system["search"] | self.options
         return Result(system | {"search": search}, inputs.stats(self.system) | {"warnings": []})
+
+
+@dataclass(frozen=True)
+class Fingerprint(Job):
+    """What a system that is trained on this source text has `seen`."""
+
+    kind = "fingerprint"
+
+    text: Input
+
+    def run(self, context: Context) -> Result:
+        return Result({"seen": [keep_fingerprints(context, context.inputs[self.text])]}, {})
+
+
+def keep_fingerprints(context: Context, text: Json) -> Blob:
+    import numpy as np
+
+    from mtfarm.core.holdout import fingerprints
+
+    prints = np.unique(fingerprints(read_text(context.store, text)))
+    np.save(file := context.scratch / "seen.npy", prints)
+    return context.keep(file)
 
 
 def count_trained_on(store: Store, seen: Iterable[Blob], lines: Iterable[str]) -> int:

@@ -1,8 +1,8 @@
 """Translation: a planning job fans out into shards, and a join lists their outputs in order.
 
-A translation is a text with two more lists of files, each JSON lines. `hypotheses` has, for each
-line, its n-best list of `[text, score, features]`. `failures` has `[line, source, cause]`, with
-the line counted within its shard, for each line that was copied untranslated.
+A translation is a text with two more lists of files. `hypotheses` has each shard's n-best lists,
+as `core/lists.py` writes them. `failures` has JSON lines of `[line, source, cause]`, with the line
+counted within its shard, for each line that was copied untranslated.
 """
 
 import json
@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mtfarm.core.engine import Hypothesis
 from mtfarm.core.text.convention import Convention
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
@@ -32,7 +33,8 @@ class Translate(Job):
 
     @property
     def traits(self) -> Traits:
-        return replace(self.system.traits, langs=self.system.traits.langs[1:], engine=None)
+        system = self.system.traits
+        return Traits(system.langs[1:], system.tokenized, system.lowercase)
 
     def run(self, context: Context) -> Job:
         system, source = context.inputs[self.system], context.inputs[self.source]
@@ -65,18 +67,19 @@ class TranslateShard(Job):
         return ENGINES[self.engine].queue
 
     def run(self, context: Context) -> Result:
+        from mtfarm.core.lists import save_lists
         from mtfarm.core.text.pipeline import translate_lines
 
         system = context.inputs[self.system]
-        engine, started = load_engine(system, context), time.monotonic()
+        engine, started = load_engine(system, context.store, context), time.monotonic()
         chunk = read_chunk(context.store, self.chunk, self.lowercase)
         source = chunk[self.start : self.start + SHARD_LINES]
         lines = translate_lines(engine, source, Convention(**system["convention"]), self.nbest)
-        lists = [[[h.text, h.score, dict(h.features)] for h in line.hypotheses] for line in lines]
+        save_lists(lists := [line.hypotheses for line in lines], file := context.scratch / "lists")
         failures = [[n, source[n], line.failure] for n, line in enumerate(lines) if line.failure]
         value = {
             "chunks": write_chunks(context.store, (line.hypotheses[0].text for line in lines)),
-            "hypotheses": _keep_records(context, "hypotheses.jsonl", lists),
+            "hypotheses": context.keep(file),
             "failures": _keep_records(context, "failures.jsonl", failures) if failures else None,
         }
         stats = {"lines": len(lines), "failures": len(failures), "hypotheses": sum(map(len, lists))}
@@ -118,3 +121,11 @@ def _keep_records(context: Context, name: str, records: Iterable[Any]) -> Blob:
 def read_records(store: Store, blob: Blob) -> Iterator[Any]:
     with store.fetch(blob).open("rb") as file:
         yield from map(json.loads, file)
+
+
+def read_lists(store: Store, translation: Json, *, links: bool) -> Iterator[list[Hypothesis]]:
+    """The n-best list of each line in turn."""
+    from mtfarm.core.lists import load_lists
+
+    for blob in translation["hypotheses"]:
+        yield from load_lists(store.fetch(blob), links=links)

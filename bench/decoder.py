@@ -1,0 +1,60 @@
+"""The decoder against Moses, on one Multi30k model that mtfarm trains and tunes, and both load.
+
+    MTFARM_TEST_DATA=… python bench/decoder.py
+
+Start-up is left out on both sides. For Moses that is the time of a run on no sentences. mtfarm's
+farm has already translated other sentences, and its time runs from the call to the saved file.
+"""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from measure import CORES, DATA, has_peer, run, unpack
+
+import mtfarm
+from mtfarm.core.tune.nbest import read_nbest
+
+TOK = DATA / "multi30k/tok"
+SEARCHES = {
+    "cube pruning, pop limit 400": ["-search-algorithm", 1, "-cube-pruning-pop-limit", 400],
+    "default search": ["-search-algorithm", 0],
+}
+
+
+def report(title: str, lists: Path, seconds: float) -> list[float]:
+    scores = [found[0].score for found in read_nbest(lists)]
+    speed = len(scores) / seconds
+    print(f"{title}: mean score {statistics.mean(scores):.4f}, {speed:.0f} sentences a second")
+    return scores
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name, mtfarm.connect(Path(name, "home")) as farm:
+        folder = Path(name, "model")
+        train, dev = (
+            farm.add_corpus(f"{TOK}/{de}", f"{TOK}/{en}", langs=("de", "en"), tokenized=True)
+            for de, en in [("train.de.gz", "train.en.gz"), ("dev.de", "dev.en")]
+        )
+        farm.tune(farm.train_phrase(train), dev).save(folder, format="moses")
+        system = farm.import_moses(folder / "moses.ini", langs=("de", "en"))
+        farm.translate(system, dev).wait()
+        unpack(folder, "source", TOK / "test.de")
+        started = time.monotonic()
+        farm.translate(system, folder / "source").save_nbest(folder / "ours")
+        ours = report("mtfarm", folder / "ours", seconds := time.monotonic() - started)
+        for title, search in SEARCHES.items() if has_peer("moses") else []:
+            command = ["moses", "-f", "moses.ini", "-threads", CORES, "-v", 0, *search]
+            loading = min(run(command, folder).seconds for _ in range(2))
+            decoding = run(command, folder, "source").seconds - loading
+            run([*command, "-n-best-list", "theirs", 1], folder, "source")
+            theirs = report(f"Moses, {title}", folder / "theirs", decoding)
+            gaps = [a - b for a, b in zip(ours, theirs, strict=True)]
+            better, worse = sum(gap > 2e-3 for gap in gaps), sum(gap < -2e-3 for gap in gaps)
+            print(f"  mtfarm is {decoding / seconds:.1f} times as fast.", end=" ")
+            print(f"It scores higher on {better} sentences and lower on {worse}.")
+
+
+if __name__ == "__main__":
+    main()

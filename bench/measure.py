@@ -1,0 +1,79 @@
+"""What the benchmarks share: the data, finding peers, and timing whole commands."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from mtfarm.core.host import usable_cores
+from mtfarm.core.text.reading import read_lines, write_lines
+
+DATA = Path(os.environ["MTFARM_TEST_DATA"]).resolve()
+CORES = len(usable_cores())
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    #: The peaks of resident memory, mapped files included: of any one process, and of their sum.
+    largest: int
+    total: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.largest / 2**20:,.0f} MiB in the largest process"
+
+
+def has_peer(*programs: str) -> bool:
+    if missing := [program for program in programs if not shutil.which(program)]:
+        print(f"Not compared, because PATH lacks {', '.join(missing)}.")
+    return not missing
+
+
+def run(
+    command: Sequence[object], folder: Path, stdin: str | None = None, stdout: str = "output"
+) -> Cost:
+    """Run a command in a folder, which gets its output, and its errors as `log`."""
+    largest = total = 0
+
+    def sample() -> None:
+        nonlocal largest, total
+        while not ended.wait(0.1):
+            with suppress(psutil.Error):
+                parent = psutil.Process(process.pid)
+                sizes = [p.memory_info().rss for p in [parent, *parent.children(recursive=True)]]
+                largest, total = max(largest, *sizes), max(total, sum(sizes))
+
+    with ExitStack() as files:
+        started, ended = time.monotonic(), threading.Event()
+        process = subprocess.Popen(
+            list(map(str, command)),
+            cwd=folder,
+            stdin=files.enter_context((folder / stdin).open()) if stdin else subprocess.DEVNULL,
+            stdout=files.enter_context((folder / stdout).open("w")),
+            stderr=files.enter_context((folder / "log").open("w")),
+        )
+        threading.Thread(target=sample, daemon=True).start()
+        code = process.wait()
+        ended.set()
+    if code:
+        raise SystemExit(f"{command[0]} failed:\n{(folder / 'log').read_text()[-3000:]}")
+    return Cost(time.monotonic() - started, largest, total)
+
+
+def script(code: str, folder: Path, home: str = "home") -> Cost:
+    """Run a user's script, which has `farm`, in a new process."""
+    start = f"import mtfarm\nfarm = mtfarm.connect({home!r})\n"
+    return run([sys.executable, "-c", start + code], folder)
+
+
+def unpack(folder: Path, name: str, *files: Path, lines: int | None = None) -> None:
+    """Write files one after the other as plain text, which every peer reads."""
+    write_lines(folder / name, [line for file in files for line in read_lines(file)][:lines])

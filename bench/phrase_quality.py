@@ -1,0 +1,106 @@
+"""Multi30k de→en, tokenized: BLEU and time of training and tuning, against Moses's.
+
+    MTFARM_TEST_DATA=… python bench/phrase_quality.py [--test] [--tunings 3]
+
+Moses gets fast_align with grow-diag-final-and, a 5-gram model from `lmplz`, and its usual
+`msd-bidirectional-fe`. It tunes with cube pruning at pop limit 400, which is several times faster
+than its default search, and translates for the score with the default search.
+"""
+
+import argparse
+import shutil
+import statistics
+import tempfile
+from pathlib import Path
+
+import sacrebleu
+from measure import CORES, DATA, has_peer, run, script, unpack
+
+from mtfarm.core.text.reading import read_lines, write_lines
+
+PROGRAMS = "moses", "lmplz", "build_binary", "fast_align", "atools"
+SCRIPTS = "train-model.perl", "mert-moses.pl"
+
+TRAIN = """
+train, dev = (
+    farm.add_corpus(f"{part}.de", f"{part}.en", langs=("de", "en"), tokenized=True)
+    for part in ("train", "dev")
+)
+system = farm.train_phrase(train).wait()
+"""
+
+
+def bleu(folder: Path, part: str) -> float:
+    output, reference = (list(read_lines(folder / name)) for name in ("output", f"{part}.en"))
+    return float(sacrebleu.corpus_bleu(output, [reference], tokenize="none", force=True).score)
+
+
+def report(title: str, training: float, runs: list[tuple[float, float]]) -> float:
+    seconds, scores = zip(*runs, strict=True)
+    total = training + statistics.mean(seconds)
+    print(f"{title}: mean BLEU {statistics.mean(scores):.2f}, trained and tuned in {total:.0f} s")
+    print(f"  training: {training:.1f} s")
+    print(*(f"  tuning: {time:.0f} s, BLEU {score:.2f}" for time, score in runs), sep="\n")
+    return total
+
+
+def with_mtfarm(folder: Path, part: str, tunings: int) -> float:
+    script(TRAIN + "farm.tune(system, dev, iterations=2).wait()", folder, home="compiling")
+    training, runs = script(TRAIN, folder).seconds, []
+    for seed in range(1, tunings + 1):
+        shutil.copytree(folder / "home", folder / (home := f"home{seed}"))
+        cost = script(TRAIN + f"farm.tune(system, dev, seed={seed}, name='t').wait()", folder, home)
+        script(f"print(*farm.translate(farm.get('t'), '{part}.de'), sep='\\n')", folder, home)
+        runs.append((cost.seconds, bleu(folder, part)))
+    return report("mtfarm", training, runs)
+
+
+def with_moses(folder: Path, part: str, tunings: int) -> float:
+    sides = zip(read_lines(folder / "train.de"), read_lines(folder / "train.en"), strict=True)
+    write_lines(folder / "pairs", map(" ||| ".join, sides))
+    align, links = ["fast_align", "-i", "pairs", "-d", "-o", "-v"], "grow-diag-final-and"
+    extract = ["train-model.perl", "-root-dir", folder, "-corpus", "train", "-f", "de", "-e", "en"]
+    extract += ["-first-step", 4, "-alignment-file", "links", "-alignment", links, "-cores", CORES]
+    extract += ["-reordering", "msd-bidirectional-fe", "-lm", f"0:5:{folder}/lm.binary:8"]
+    steps = [
+        run(align, folder, stdout="forward"),
+        run([*align, "-r"], folder, stdout="reverse"),
+        run(
+            ["atools", "-i", "forward", "-j", "reverse", "-c", links],
+            folder,
+            None,
+            f"links.{links}",
+        ),
+        run(["lmplz", "-o", 5, "-S", "1G", "-T", folder], folder, "train.en", "lm.arpa"),
+        run(["build_binary", "lm.arpa", "lm.binary"], folder),
+        run(extract, folder),
+    ]
+    moses, runs = Path(shutil.which("moses") or ""), []
+    for seed in range(1, tunings + 1):
+        tune = ["mert-moses.pl", "dev.de", "dev.en", moses, "model/moses.ini"]
+        tune += ["--working-dir", folder / f"mert{seed}", "--mertdir", moses.resolve().parent]
+        tune += ["--threads", CORES, "--mertargs", f"-r {seed}", "--decoder-flags"]
+        tune += [f"-threads {CORES} -v 0 -search-algorithm 1 -cube-pruning-pop-limit 400"]
+        seconds = run(tune, folder).seconds
+        run(["moses", "-f", f"mert{seed}/moses.ini", "-threads", CORES], folder, f"{part}.de")
+        runs.append((seconds, bleu(folder, part)))
+    return report("Moses", sum(step.seconds for step in steps), runs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--test", action="store_true", help="score the test set, not dev")
+    parser.add_argument("--tunings", type=int, default=3)
+    options = parser.parse_args()
+    part = "test" if options.test else "dev"
+    with tempfile.TemporaryDirectory() as name:
+        for file in (DATA / "multi30k/tok").iterdir():
+            unpack(folder := Path(name), file.name.removesuffix(".gz"), file)
+        ours = with_mtfarm(folder, part, options.tunings)
+        if has_peer(*PROGRAMS, *SCRIPTS):
+            theirs = with_moses(folder, part, options.tunings)
+            print(f"Moses takes {theirs / ours:.1f} times as long")
+
+
+if __name__ == "__main__":
+    main()

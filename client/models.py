@@ -1,0 +1,118 @@
+"""Handles to what is trained: alignments, language models and systems."""
+
+import math
+import warnings
+from typing import Any, cast
+
+from mtfarm.arguments import FilePath, check_path, settings_from
+from mtfarm.converting import convert
+from mtfarm.core.checks import check_choice, check_number
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.reading import check_lines
+from mtfarm.handle import Handle
+from mtfarm.workers.engines import ENGINES
+from mtfarm.workers.kinds.alignment import lengths_of, load_links
+from mtfarm.workers.kinds.systems import WithOptions
+
+
+class Alignment(Handle):
+    """Links between the tokens of each pair of a corpus."""
+
+    @property
+    def langs(self) -> tuple[str, str]:
+        return cast(tuple[str, str], self._traits.langs)
+
+    def save(
+        self,
+        path: FilePath,
+        source_path: FilePath | None = None,
+        target_path: FilePath | None = None,
+    ) -> None:
+        """Write a line of `i-j` links for each pair, source first and from 0.
+
+        With two more paths, also write the tokens that the links count.
+        """
+        from mtfarm.core.align.pharaoh import write_links
+
+        if (source_path is None) != (target_path is None):
+            raise InputError("To save the tokens, give both source_path and target_path.")
+        given = [path] if source_path is None else [path, source_path, target_path]
+        path, *sides = paths = list(map(check_path, given))
+        if len({file.resolve() for file in paths}) < len(paths):
+            raise InputError("The links and the two sides' tokens need three different files.")
+        write_links(path, load_links(self._session.store, alignment := self._result))
+        if sides:
+            convert(self._session, "export_tokens", alignment=alignment, paths=sides)
+
+    def score(self, gold: FilePath, *, encoding: str | None = None) -> dict[str, Any]:
+        """`aer`, `precision` and `recall` in per cent, over the first `pairs`, which `gold` covers.
+
+        In `gold`, `i-j` is a sure link and `i?j` a possible one.
+        """
+        from mtfarm.core.align.scoring import score
+
+        gold, store, alignment = check_path(gold), self._session.store, self._result
+        return score(load_links(store, alignment), gold, lengths_of(store, alignment), encoding)
+
+
+class LanguageModel(Handle):
+    """Probabilities of the sentences of one language."""
+
+    @property
+    def lang(self) -> str:
+        return self._traits.langs[0]
+
+    def save(self, path: FilePath) -> None:
+        """Write an ARPA file, compressed if the path ends in .gz, .bz2, .xz or .zst."""
+        convert(self._session, "export_arpa", path=check_path(path), lm=self._result)
+
+
+class System(Handle):
+    """Something that translates."""
+
+    @property
+    def langs(self) -> tuple[str, str]:
+        return cast(tuple[str, str], self._traits.langs)
+
+    @property
+    def lms(self) -> list[LanguageModel]:
+        """The language models behind the features `lm0`, `lm1` and so on."""
+        return [LanguageModel._recorded(self._session, job_id) for job_id in self._traits.lms]
+
+    def with_options(
+        self, *, name: str | None = None, priority: int = 0, **search: Any
+    ) -> "System":
+        """The same model with other search settings, such as `beam=`. Nothing is retrained."""
+        settings = settings_from(ENGINES[self._traits.engine or ""].search, search)
+        options = {key: getattr(settings, key) for key in sorted(search)}
+        subject = " ".join([self._label, *(f"{key}={search[key]}" for key in options)])
+        return System._ask(self._session, WithOptions(self._ref, options), subject, name, priority)
+
+    def save(self, folder: FilePath, *, format: str | None = None) -> None:
+        """With `format="moses"`, write a phrase-based system as a folder that Moses loads."""
+        check_choice("format", format, ["moses"])
+        self._check_phrase_based("can be saved for Moses")
+        if not self._traits.tokenized:
+            warnings.warn(
+                f"{self._label} was trained on raw text, and Moses does not have mtfarm's "
+                "tokenizer. For a model meant for Moses, add the corpus with tokenized=True.",
+                stacklevel=2,
+            )
+        convert(self._session, "export_moses", folder=check_path(folder), system=self._result)
+
+    def save_lattice(self, sentence: str, path: FilePath, *, margin: float = math.inf) -> None:
+        """Write the search lattice of a sentence, or its paths within `margin` of the best score.
+
+        A path that ends in .dot or .gv gets Graphviz. Any other gets OpenFst's text format, and
+        the same path with .syms added gets the symbols.
+        """
+        self._check_phrase_based("has lattices")
+        (line,) = check_lines([sentence])
+        order = {"line": line, "margin": check_number("margin", margin, 0, math.inf)}
+        convert(
+            self._session, "export_lattice", path=check_path(path), system=self._result, **order
+        )
+
+    def _check_phrase_based(self, ability: str) -> None:
+        if (engine := self._traits.engine) != "phrase":
+            raise InputError(f"{self._label} is {engine}. Only a phrase-based system {ability}.")

@@ -1,0 +1,129 @@
+"""Converting models from and to other tools' files, in a process of its own beside a client.
+
+That keeps Numba out of the client, a user's paths away from workers, and text forms of models out
+of the store. `client/converting.py` starts it with a file that holds the order, in which it leaves
+the `result` or the `error`.
+"""
+
+import json
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import Host
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.reading import write_lines
+from mtfarm.db.store import Store
+from mtfarm.workers.job import Json, decode_fields
+
+
+def import_arpa(store: Store, path: str, encoding: str | None, words: Json) -> Json:
+    from mtfarm.core.lm import arpa_import
+    from mtfarm.core.text.words import Words
+
+    with tempfile.TemporaryDirectory() as folder:
+        stats = arpa_import.import_arpa(Path(path), Path(folder), Host(), encoding=encoding)
+        files = store.put_by_content(Path(folder))
+    model = {"engine": "ngram", "words": asdict(Words(**words)), "files": files}
+    return {"model": model, "warnings": stats.pop("warnings"), "stats": stats}
+
+
+def import_tables(
+    store: Store, phrases: str, reordering: str | None, scores: int, max_phrase_length: int
+) -> Json:
+    from mtfarm.core.phrase import moses_tables
+    from mtfarm.core.text.words import VERSION
+
+    with tempfile.TemporaryDirectory() as folder:
+        table = moses_tables.import_tables(
+            Path(phrases),
+            Path(reordering) if reordering else None,
+            Path(folder),
+            scores=scores,
+            max_phrase_length=max_phrase_length,
+        )
+        stored = {"files": store.put_by_content(Path(folder)), "boundaries": VERSION}
+        return {"table": stored, "stats": {"entries": len(table)}}
+
+
+def export_arpa(store: Store, lm: Json, path: str, respell: Callable[[str], str] = str) -> None:
+    from mtfarm.core.lm import arpa_export
+    from mtfarm.core.lm.query import NgramModel
+
+    model = NgramModel.load(store.fetch_folder(lm["files"]))
+    arpa_export.export_arpa(model, Path(path), Host(), respell)
+
+
+def export_moses(store: Store, system: Json, folder: str) -> None:
+    """The `moses.ini` comes last, so a folder that has one is whole."""
+    from mtfarm.core.phrase.moses_export import export_model, moses_spelling
+    from mtfarm.core.phrase.settings import SearchSettings, lm_features
+    from mtfarm.core.phrase.table import PhraseTable
+
+    names = [f"{name}.arpa.gz" for name in lm_features(len(system["lms"]))]
+    for lm, name in zip(system["lms"], names, strict=True):
+        export_arpa(store, lm, str(Path(folder, name)), moses_spelling)
+    table = PhraseTable.load(store.fetch_folder(system["files"]))
+    search = decode_fields(SearchSettings, system["search"])
+    export_model(table, system["weights"], search, names, Path(folder))
+
+
+def export_tokens(store: Store, alignment: Json, paths: list[str]) -> None:
+    from mtfarm.core.text.encoding import readable_pairs
+    from mtfarm.workers.kinds.tokens import convention_of
+    from mtfarm.workers.texts import read_text
+
+    for side, path in enumerate(paths):
+        source, target = (read_text(store, text) for text in alignment["texts"])
+        pairs = readable_pairs(source, target, convention_of(alignment["texts"]))
+        write_lines(path, (pair[side] for pair in pairs))
+
+
+def export_lattice(store: Store, system: Json, line: str, path: str, margin: float) -> None:
+    from mtfarm.core.text.segments import Sentence, segment
+    from mtfarm.workers.engines import load_decoder
+
+    decoder = load_decoder(system, store, Host())
+    parts = segment(line, Convention(**system["convention"]), decoder.fits)
+    sentences = [part for part in parts if isinstance(part, Sentence)]
+    if len(sentences) != 1:
+        raise InputError(f"A lattice is of one sentence, and {line!r:.80} has {len(sentences)}.")
+    lattice = decoder.lattice(sentences[0].text, margin=margin)
+    if not system["convention"]["tokenized"]:
+        lattice = lattice.unmasked(sentences[0].spans)
+    if Path(path).suffix.lower() in (".dot", ".gv"):
+        write_lines(path, lattice.graphviz())
+    else:
+        write_lines(path, lattice.openfst())
+        write_lines(f"{path}.syms", lattice.symbols())
+
+
+_CONVERSIONS: list[Callable[..., Any]] = [
+    import_arpa,
+    import_tables,
+    export_arpa,
+    export_moses,
+    export_tokens,
+    export_lattice,
+]
+
+
+def main(file: Path) -> None:
+    order = json.loads(file.read_bytes())
+    conversion = {function.__name__: function for function in _CONVERSIONS}[order["name"]]
+    try:
+        store = Store(order["store"], Path(order["cache"]))
+        answer = {"result": conversion(store, **order["arguments"])}
+    except (InputError, OSError) as error:
+        answer = {"error": str(error), "bad_input": isinstance(error, InputError)}
+    file.write_text(json.dumps(answer))
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        main(Path(sys.argv[1]))

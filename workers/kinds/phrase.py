@@ -1,0 +1,132 @@
+"""Phrase-based systems. A table is prepared, counted shard by shard, and joined."""
+
+from dataclasses import asdict, dataclass, replace
+
+from mtfarm.core.phrase.settings import SearchSettings
+from mtfarm.core.phrase.table_settings import TableSettings
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import SYSTEM_FORMAT
+from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits, encode_fields
+from mtfarm.workers.kinds.alignment import load_links
+from mtfarm.workers.kinds.tokens import convention_of, load_sides
+
+
+@dataclass(frozen=True)
+class PrepareTable(Job):
+    kind = "prepare_table"
+
+    alignment: Input
+    settings: TableSettings
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.phrase.training import prepare
+        from mtfarm.core.text.words import MARK_TOKENS
+
+        alignment = context.inputs[self.alignment]
+        convention = convention_of(alignment["texts"])
+        shards = prepare(
+            *load_sides(context.store, alignment),
+            load_links(context.store, alignment),
+            folder := context.folder("corpus"),
+            self.settings,
+            marks=() if convention.tokenized else MARK_TOKENS,
+            host=context,
+        )
+        form = {"convention": asdict(convention), "boundaries": alignment["boundaries"]}
+        return Result({"files": context.keep_folder(folder), "shards": shards, "form": form}, {})
+
+
+@dataclass(frozen=True)
+class TrainTable(Job):
+    kind = "train_table"
+
+    prepared: Input
+
+    def run(self, context: Context) -> Job:
+        shards = range(context.inputs[self.prepared]["shards"])
+        return JoinTable(self.prepared, tuple(CountPhrases(self.prepared, n) for n in shards))
+
+
+@dataclass(frozen=True)
+class CountPhrases(Job):
+    kind = "count_phrases"
+
+    prepared: Input
+    number: int
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.phrase.training import count_shard
+
+        out = context.folder("counts")
+        count_shard(context.files_of(self.prepared), self.number, out, context)
+        return Result({"files": context.keep_folder(out)}, {})
+
+
+@dataclass(frozen=True)
+class JoinTable(Job):
+    kind = "join_table"
+
+    prepared: Input
+    counts: tuple[Input, ...]
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.phrase.training import join_shards
+
+        shards, out = [context.files_of(job) for job in self.counts], context.folder("table")
+        stats = join_shards(context.files_of(self.prepared), shards, out, context)
+        form = context.inputs[self.prepared]["form"]
+        return Result(form | {"files": context.keep_folder(out)}, stats)
+
+
+@dataclass(frozen=True)
+class TrainPhrase(InstantJob):
+    """Puts a table and language models together, with the weights that tuning starts from."""
+
+    kind = "train_phrase"
+    product = "system"
+
+    corpus: Input
+    table: Input
+    lms: tuple[Input, ...]
+    seen: Input
+    weights: Json
+    search: SearchSettings
+
+    @property
+    def traits(self) -> Traits:
+        lms = tuple(lm.id for lm in self.lms)
+        return replace(self.corpus.traits, references=0, engine="phrase", lms=lms)
+
+    def derive(self, inputs: Inputs) -> Result:
+        parts = inputs[self.table] | inputs[self.seen] | {"weights": self.weights}
+        system = _system(parts, [inputs[lm] for lm in self.lms], self.search)
+        return Result(system, inputs.stats(self.table) | {"weights": self.weights})
+
+
+@dataclass(frozen=True)
+class ImportMoses(InstantJob):
+    """`table` is what a client has converted and stored. The id depends on its content."""
+
+    kind = "import_moses"
+    product = "system"
+
+    table: Json
+    lms: tuple[Input, ...]
+    weights: Json
+    search: SearchSettings
+    stats: Json
+
+    @property
+    def traits(self) -> Traits:
+        langs = tuple(self.table["convention"][key] for key in ("source_lang", "target_lang"))
+        return Traits(langs, tokenized=True, engine="phrase", lms=tuple(lm.id for lm in self.lms))
+
+    def derive(self, inputs: Inputs) -> Result:
+        parts = self.table | {"seen": [], "weights": self.weights}
+        system = _system(parts, [inputs[lm] for lm in self.lms], self.search)
+        return Result(system, self.stats | {"weights": self.weights})
+
+
+def _system(parts: Json, lms: list[Json], search: SearchSettings) -> Json:
+    system = {"format": SYSTEM_FORMAT, "engine": "phrase", "search": encode_fields(search)}
+    return system | parts | {"lms": lms}
