@@ -124,7 +124,10 @@ class Farm(StatisticalCalls):
             sides = self._sides([source, *targets], langs, tokenized, encoding)
         if isinstance(sides[0], AddText) and not sides[0].chunks:
             raise InputError(f"{source} is empty. A corpus needs at least one pair.")
-        job = AddCorpus(tuple(sides), lowercase or any(side.traits.lowercase for side in sides))
+        lowered = {side.traits.lowercase for side in sides}
+        if len(lowered) > 1 and not lowercase:
+            raise InputError("One side has lowercase=True, and so must this corpus.")
+        job = AddCorpus(tuple(sides), lowercase or all(lowered))
         return Corpus._ask(self._session, job, title_of(source), name, priority)
 
     def train_nmt(
@@ -212,6 +215,7 @@ class Farm(StatisticalCalls):
         check_handle(self._session, "corpus", corpus, Corpus)
         for system in systems:
             check_handle(self._session, "Each system", system, System)
+            check_match(system, systems[0])
             check_match(system, corpus)
         names = [metrics] if isinstance(metrics, str) else metrics
         scoring = {"metrics": tuple(dict.fromkeys(str(metric).lower() for metric in names))}

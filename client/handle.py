@@ -57,7 +57,7 @@ class Handle:
 
     @property
     def _result(self) -> Json:
-        return dict(self._session.wait(self.id).result)
+        return self._session.result(self.id)
 
     @classmethod
     def _recorded(cls, session: Session, job_id: str, request: Any = None) -> Self:

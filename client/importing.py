@@ -62,15 +62,16 @@ def import_table(
     return list(map(tuple, _once(session, [path], ["table", encoding, langs], read)))
 
 
-def import_arpa(session: Session, path: FilePath, encoding: str | None, words: Json) -> Json:
-    order = {"path": check_path(path), "encoding": encoding, "words": words}
+def import_arpa(session: Session, path: FilePath, encoding: str | None) -> Json:
+    order = {"path": check_path(path), "encoding": encoding}
     return dict(_once(session, [path], order, lambda: convert(session, "import_arpa", **order)))
 
 
-def import_tables(session: Session, model: "MosesModel") -> Json:
+def import_tables(session: Session, model: "MosesModel", encoding: str | None) -> Json:
     order: Json = {"phrases": model.phrase_table, "reordering": model.reordering_table}
     paths = [path for path in order.values() if path]
     order |= {"scores": model.scores, "max_phrase_length": model.max_phrase_length}
+    order["encoding"] = encoding
     return dict(_once(session, paths, order, lambda: convert(session, "import_tables", **order)))
 
 

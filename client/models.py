@@ -6,12 +6,12 @@ from typing import Any, cast
 
 from mtfarm.arguments import FilePath, check_path, settings_from
 from mtfarm.converting import convert
-from mtfarm.core.checks import check_choice, check_number
+from mtfarm.core.checks import check_number
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import check_lines
 from mtfarm.handle import Handle
 from mtfarm.workers.engines import ENGINES
-from mtfarm.workers.kinds.alignment import lengths_of, load_links
+from mtfarm.workers.kinds.alignment import doubts_about, lengths_of, load_links
 from mtfarm.workers.kinds.systems import WithOptions
 
 
@@ -49,9 +49,11 @@ class Alignment(Handle):
 
         In `gold`, `i-j` is a sure link and `i?j` a possible one.
         """
-        from mtfarm.core.align.scoring import score
+        from mtfarm.core.align.scoring import read_gold, score
 
         gold, store, alignment = check_path(gold), self._session.store, self._result
+        for doubt in doubts_about(store, alignment, read_gold(gold, encoding)[1]):
+            warnings.warn(f"{gold}: {doubt}", stacklevel=2)
         return score(load_links(store, alignment), gold, lengths_of(store, alignment), encoding)
 
 
@@ -90,7 +92,8 @@ class System(Handle):
 
     def save(self, folder: FilePath, *, format: str | None = None) -> None:
         """With `format="moses"`, write a phrase-based system as a folder that Moses loads."""
-        check_choice("format", format, ["moses"])
+        if format != "moses":
+            raise InputError('The one format that a system can be saved in is format="moses".')
         self._check_phrase_based("can be saved for Moses")
         if not self._traits.tokenized:
             warnings.warn(

@@ -44,12 +44,12 @@ class Corpus(Handle):
 
     @property
     def source(self) -> Text:
-        return Text._ask(self._session, Side(self._ref, 0), self._label)
+        return self._side(0)
 
     @property
     def target(self) -> Text:
         """The first reference."""
-        return Text._ask(self._session, Side(self._ref, 1), self._label)
+        return self._side(1)
 
     def __add__(self, other: "Corpus") -> "Corpus":
         check_handle(self._session, "What is added to a corpus", other, Corpus)
@@ -93,6 +93,12 @@ class Corpus(Handle):
             raise InputError(f"The source and the target cannot both be saved as {source_path}.")
         for path, side in zip((source_path, target_path), self._result["sides"], strict=False):
             write_lines(path, read_text(self._session.store, side))
+
+    def _side(self, index: int) -> Text:
+        """Looking at a side is no request, so it neither revives the corpus nor keeps it alive."""
+        subject = f"{'target' if index else 'source'} of {self._label}"
+        self._session.record(job := Side(self._ref, index), subject)
+        return Text(self._session, job.id, None, subject, job.traits, None)
 
 
 @dataclass(frozen=True)

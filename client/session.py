@@ -6,8 +6,8 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol, TypeVar
 
 from sqlalchemy.exc import OperationalError
@@ -20,7 +20,7 @@ from mtfarm.db.graph import Graph, changing
 from mtfarm.db.store import Store
 from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, STALE, UNFINISHED
 from mtfarm.progress import Display
-from mtfarm.workers.job import Inputs, InstantJob, Job, Result
+from mtfarm.workers.job import Inputs, InstantJob, Job, Json, Result
 from mtfarm.workers.settings import Settings
 
 log = logging.getLogger("mtfarm")
@@ -29,6 +29,7 @@ MAX_NAME = 200
 MAX_PRIORITY = 1_000_000
 
 _LOG_LINES = 20
+_PATIENCE = 5.0  # Seconds of waiting before a local farm says what else it is doing.
 _T = TypeVar("_T")
 
 
@@ -69,23 +70,33 @@ class Session:
         self._delivery: Delivery | None = None
         #: This client's requests whose outcome it has not seen, each with its job.
         self._open: dict[int, str] = {}
+        self._told_of_others = False
         self._pid = os.getpid()
 
     def submit(self, job: Job, subject: str, name: str | None = None, priority: int = 0) -> int:
         """Record a job and those under it, and ask for it. Returns the request."""
         check_request(name, priority)
-        tree = job.tree()
-        derived = self._derive(tree)
-        with changing(self.database, self.store) as graph:
-            graph.add([step.spec(subject) for step in tree])
-            for job_id, result in derived.items():
-                graph.supply(job_id, *result)
+        with self._recording(job, subject) as (graph, result):
             request = requests.submit(graph, job.id, name, priority)
-        if job.id not in derived:
+        if result:
+            _warn(subject, result.stats)
+        else:
             self._open[request] = job.id
             if views.status(self.database, job.id) != DONE:
                 self._nudge()
         return request
+
+    def record(self, job: Job, subject: str) -> None:
+        """Record a job without asking for it. It runs once something needs it or waits for it."""
+        with self._recording(job, subject):
+            pass
+
+    def result(self, job_id: str) -> Json:
+        """Wait for a job's result, and have it made again if any of its files is lost."""
+        if not self.store.holds(result := self.wait(job_id).result):
+            self._revive(job_id)
+            result = self.wait(job_id).result
+        return dict(result)
 
     def retry(self, job_id: str) -> list[str]:
         """Revive a job and whatever ended with it. Returns the jobs that are asked for again."""
@@ -128,6 +139,20 @@ class Session:
                 self._report_paused()
             self.database.close()
 
+    @contextmanager
+    def _recording(self, job: Job, subject: str) -> Iterator[tuple[Graph, Result | None]]:
+        """The transaction that records a job, and its result if this client could work that out."""
+        derived = self._derive(tree := job.tree())
+        with changing(self.database, self.store) as graph:
+            graph.add([step.spec(subject) for step in tree])
+            for job_id, result in derived.items():
+                graph.supply(job_id, *result)
+            yield graph, derived.get(job.id)
+
+    def _revive(self, job_id: str) -> None:
+        self.change(lambda graph: requests.submit(graph, job_id))
+        self._nudge()
+
     def _derive(self, tree: list[Job]) -> dict[str, Result]:
         """The results of the instant jobs whose inputs exist."""
         instant = [job for job in tree if isinstance(job, InstantJob)]
@@ -161,13 +186,15 @@ class Session:
                 with suppress(OperationalError):  # The jobs outlast a restart, and so does this.
                     status = views.status(self.database, job_id)
                     if status == STALE:
-                        self.change(lambda graph: requests.submit(graph, job_id))
+                        self._revive(job_id)
                     elif status not in UNFINISHED:
                         return
                     if not self._delivery:
                         self._nudge()
                     display.update()
                 waited = time.monotonic() - started
+                if waited > _PATIENCE and self.settings.home and not self._told_of_others:
+                    self._report_others(job_id)
                 if timeout is not None and waited >= timeout:
                     raise TimeoutError(f"Job {job_id} is unfinished after {timeout:g} s.")
                 time.sleep(min(0.005 + waited / 20, 0.25))
@@ -191,10 +218,22 @@ class Session:
         """Pass on, once, the warnings and failures of requests that the user has not waited for."""
         for request in views.ended_requests(self.database, list(self._open)):
             self._open.pop(request.id, None)
-            for message in request.stats.get("warnings", []) if request.status == DONE else []:
-                warnings.warn(f"{request.name or request.subject}: {message}", stacklevel=_caller())
+            if request.status == DONE:
+                _warn(request.name or request.subject, request.stats)
             if request.status == FAILED and failures:
                 log.warning("%s", self._failure(views.job(self.database, request.job_id)))
+
+    def _report_others(self, job_id: str) -> None:
+        """An abandoned training resumes by itself, and may hold the slot that this waits for."""
+        self._told_of_others = True
+        for other in views.live_requests(self.database):
+            if other.job_id not in {job_id, *self._open.values()}:
+                log.warning(
+                    "This home is also working on an earlier request, %s. "
+                    "To drop it: mtfarm cancel %s",
+                    other.name or other.subject,
+                    other.job_id[:8],
+                )
 
     def _report_paused(self) -> None:
         ended = {request.id for request in views.ended_requests(self.database, list(self._open))}
@@ -220,6 +259,11 @@ def check_request(name: str | None, priority: int) -> None:
         isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= MAX_NAME
     ):
         raise InputError(f"name must be 1 to {MAX_NAME} printable characters, not {name!r:.80}.")
+
+
+def _warn(subject: str, stats: Json) -> None:
+    for message in stats.get("warnings", []):
+        warnings.warn(f"{subject}: {message}", stacklevel=_caller())
 
 
 def _caller() -> int:

@@ -1,7 +1,5 @@
 """The calls of `Farm` that make statistical models: alignments, n-gram models and phrase tables."""
 
-import os
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -17,15 +15,15 @@ from mtfarm.arguments import (
     settings_from,
     title_of,
 )
-from mtfarm.core.align.settings import FOR_PHRASES, AlignSettings
+from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.checks import check_flag, check_integer
 from mtfarm.core.errors import InputError
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.phrase.settings import SearchSettings, default_weights
 from mtfarm.core.phrase.table_settings import TableSettings
-from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.core.text.languages import parse_language
-from mtfarm.core.text.reading import check_lines
+from mtfarm.core.text.reading import check_lines, read_lines
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.handle import Handle
 from mtfarm.models import Alignment, LanguageModel, System
@@ -91,6 +89,7 @@ class StatisticalCalls:
         order: int = LmSettings.order,
         *,
         vocabulary: Vocabulary | None = None,
+        encoding: str | None = None,
         name: str | None = None,
         priority: int = 0,
         **settings: Any,
@@ -105,7 +104,7 @@ class StatisticalCalls:
             check_integer("vocabulary", vocabulary, 1, 10**9)
             job = TrainLm(text._ref, chosen, shortlist=vocabulary)
         else:
-            job = TrainLm(text._ref, chosen, self._vocabulary(text, vocabulary))
+            job = TrainLm(text._ref, chosen, self._vocabulary(text, vocabulary, encoding))
         subject = f"{order}-grams of {text._label}"
         return LanguageModel._ask(self._session, job, subject, name, priority)
 
@@ -152,7 +151,7 @@ class StatisticalCalls:
         """
         chosen = settings_from(TableSettings, settings)
         check_handle(self._session, "corpus", corpus, Corpus)
-        links: Input = Align(EncodeCorpus(corpus._ref), FOR_PHRASES)
+        links: Input = Align(EncodeCorpus(corpus._ref), AlignSettings())
         if alignment is not None:
             check_handle(self._session, "alignment", alignment, Alignment)
             if alignment._traits.corpus != corpus.id:
@@ -187,20 +186,15 @@ class StatisticalCalls:
         name: str | None = None,
         priority: int = 0,
     ) -> System:
-        """Add a phrase-based Moses model that has text tables. It translates tokenized text.
-
-        `encoding` is that of the `moses.ini`.
-        """
+        """Add a phrase-based Moses model that has text tables. It translates tokenized text."""
         from mtfarm.core.phrase.moses_ini import read_ini
 
         source, target = language_pair(langs)
         model = read_ini(check_path(ini), encoding)
-        lms = tuple(self._arpa(path, None, target, True, False) for path in model.lms)
-        stored = importing.import_tables(self._session, model)
+        lms = tuple(self._arpa(path, encoding, target, True, False) for path in model.lms)
+        stored = importing.import_tables(self._session, model, encoding)
         table = stored["table"] | {"convention": asdict(Convention(source, target, True))}
         stats = stored["stats"] | {"warnings": list(model.warnings)}
-        for message in model.warnings:
-            warnings.warn(message, stacklevel=2)
         job = ImportMoses(table, lms, model.weights, model.search, stats)
         return System._ask(self._session, job, title_of(ini), name, priority)
 
@@ -234,12 +228,16 @@ class StatisticalCalls:
         self, path: FilePath, encoding: str | None, lang: str, tokenized: bool, lowercase: bool
     ) -> ImportLm:
         words = {"lang": lang, "tokenized": tokenized, "lowercase": lowercase}
-        stored = importing.import_arpa(self._session, path, encoding, words)
-        for message in stored["warnings"]:
-            warnings.warn(message, stacklevel=3)
-        return ImportLm(stored["model"], stored["stats"])
+        model = {"engine": "ngram", "words": words | {"version": BOUNDARIES}}
+        stored = importing.import_arpa(self._session, path, encoding)
+        if not tokenized and stored["foreign"]:
+            raise InputError(
+                f"{path} does not have mtfarm's tokens, such as ￭. for a full stop, so it cannot "
+                "serve raw text. Use it with tokenized text, or train a model with train_lm."
+            )
+        return ImportLm(model | {"files": stored["files"]}, stored["stats"])
 
-    def _vocabulary(self, text: Text, given: Any) -> Input | None:
+    def _vocabulary(self, text: Text, given: Any, encoding: str | None) -> Input | None:
         """The job whose words are those of a model, a text, a file or a list."""
         if given is None:
             return None
@@ -248,10 +246,15 @@ class StatisticalCalls:
             check_handle(self._session, "vocabulary", given, kind)
             check_match(text, given)
             return given._ref
-        if isinstance(given, str | os.PathLike) or not isinstance(given, Iterable):
-            chunks = importing.import_text(self._session, given, None)
-        else:
-            chunks = tuple(write_chunks(self._session.store, sorted(set(check_lines(given)))))
-        if not any(chunk["words"] for chunk in chunks):
+        listed = isinstance(given, Iterable) and not isinstance(given, str)
+        words = set()
+        for line in check_lines(given) if listed else read_lines(check_path(given), encoding):
+            if " " in (word := line.replace("\t", " ").strip(" ")):
+                raise InputError(
+                    f"A vocabulary has one word on each line, and {line!r:.40} is several. "
+                    "Leave out any counts. For the words of a text, give farm.add_text(…)."
+                )
+            words.add(word)
+        if not (words := words - {"", "<s>", "</s>", "<unk>", "<UNK>"}):
             raise InputError("vocabulary has no words. Leave it out to keep every word.")
-        return AddText(chunks, text.lang, True)
+        return AddText(tuple(write_chunks(self._session.store, sorted(words))), text.lang, True)

@@ -8,6 +8,9 @@ from typing import Protocol
 #: numbered from the first within its sentence. In tokenized text they are ordinary characters.
 MARKS = "".join(map(chr, range(0xFDD0, 0xFDF0)))
 
+#: The marks of a sentence that are tags with their partner in it, each opening one with its closer.
+Pairs = tuple[tuple[str, str], ...]
+
 
 @dataclass(frozen=True, slots=True)
 class Hypothesis:
@@ -29,5 +32,10 @@ class Engine(Protocol):
     def fits(self, sentence: str) -> bool:
         """Whether the sentence is short enough to translate whole."""
 
-    def translate(self, sentences: Sequence[str], nbest: int) -> list[list[Hypothesis]]:
-        """For each sentence, from one to `nbest` hypotheses with distinct texts, best first."""
+    def translate(
+        self, sentences: Sequence[str], nbest: int, *, pairs: Sequence[Pairs] | None = None
+    ) -> list[list[Hypothesis]]:
+        """For each sentence, from one to `nbest` hypotheses with distinct texts, best first.
+
+        An engine that can should keep within each of a sentence's `pairs` what it encloses.
+        """

@@ -1,7 +1,7 @@
 """Connections, the one lock on the job graph, and bringing the schema up to date."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -45,14 +45,14 @@ class Database:
     def execute(self, statement: sa.Executable, **values: Any) -> list[sa.Row[*tuple[Any, ...]]]:
         """Run one statement, atomic by itself, and return its rows."""
         with self.engine.connect() as connection:
-            result = connection.execute(statement, values)
+            result = _first(connection, lambda: connection.execute(statement, values))
             return list(result) if result.returns_rows else []
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
         """A transaction that excludes every other, so two changes to the graph never interleave."""
         with self._writer, self.engine.connect() as connection:
-            connection.exec_driver_sql(_BEGIN[self.engine.dialect.name])
+            _first(connection, lambda: connection.exec_driver_sql(_BEGIN[self.engine.dialect.name]))
             yield connection
             connection.commit()
 
@@ -73,6 +73,22 @@ class Database:
             scripts = Path(__file__).with_name("migrations")
             config.set_main_option("script_location", str(scripts).replace("%", "%%"))
             command.upgrade(config, "head")
+
+
+def _first(
+    connection: sa.Connection, execute: Callable[[], sa.CursorResult[Any]]
+) -> sa.CursorResult[Any]:
+    """Run the first statement on a pooled connection, which a restart may have left dead.
+
+    Pinging each one first would double the round trips of a job.
+    """
+    try:
+        return execute()
+    except sa.exc.DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+    connection.rollback()
+    return execute()
 
 
 def _revision(connection: sa.Connection) -> str:

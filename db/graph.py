@@ -223,6 +223,7 @@ class Graph:
             )
         )
         self._set(replanned, follower_id=None)
+        self._set(wanted, attempt=jobs.c.attempt + 1)  # No late checkpoint of these may count.
         self._set(outdated, status=STALE, checkpoint=None, digest=None)
         for priority in set(wanted.values()):
             self.need([i for i in wanted if wanted[i] == priority], priority)

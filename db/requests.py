@@ -12,7 +12,7 @@ from mtfarm.db.database import Database
 from mtfarm.db.graph import Graph
 from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, WITHDRAWN, jobs, requests
 
-_START_OF_ID = re.compile("[0-9a-f]{4,}")
+_START_OF_ID = re.compile("[0-9a-f]{8,}")
 
 _DONE = sa.exists().where(jobs.c.id == sa.bindparam("job"), jobs.c.status == DONE)
 _RECORD = requests.insert().values(status=sa.case((_DONE, DONE), else_=LIVE))

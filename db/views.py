@@ -40,6 +40,13 @@ def request_status(database: Database, request_id: int) -> str:
     return str(database.execute(sa.select(requests.c.status).filter_by(id=request_id))[0].status)
 
 
+def live_requests(database: Database) -> list[Any]:
+    """A row for each job that a request still waits for."""
+    query = sa.select(requests.c.job_id, sa.func.max(requests.c.name).label("name"), jobs.c.subject)
+    query = query.join_from(requests, jobs).where(requests.c.status == LIVE)
+    return database.execute(query.group_by(requests.c.job_id, jobs.c.subject))
+
+
 def ended_requests(database: Database, ids: Collection[int]) -> list[Any]:
     """Those of these requests that are no longer live, with their jobs' stats."""
     query = sa.select(*requests.c["id", "job_id", "name", "status"], *jobs.c["subject", "stats"])

@@ -21,7 +21,7 @@ from mtfarm.db.database import Database
 from mtfarm.db.store import Store
 from mtfarm.workers import machine
 from mtfarm.workers.delivery import TASK, Publisher
-from mtfarm.workers.reaper import reap
+from mtfarm.workers.reaper import Reaper
 from mtfarm.workers.settings import Settings
 from mtfarm.workers.slot import Slot
 from mtfarm.workers.worker import HEARTBEAT, Worker
@@ -132,10 +132,11 @@ class CeleryWorker:
         return str(ending["end"])
 
     def _keep_house(self) -> None:
+        reaper = Reaper(self._database, self._store, self._worker.settings.lease_seconds)
         while not self._worker.stopping.is_set():
             try:
                 self._worker.beat()
-                reap(self._database, self._store)
+                reaper.reap()
                 self._publisher.nudge()
             except Exception as error:
                 log.warning("Missed a heartbeat: %s", getattr(error, "orig", error))

@@ -10,34 +10,39 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
-from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.core.text.reading import write_lines
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json, decode_fields
 
 
-def import_arpa(store: Store, path: str, encoding: str | None, words: Json) -> Json:
+def import_arpa(store: Store, path: str, encoding: str | None) -> Json:
+    """`foreign` says that its punctuation shows it not to be of mtfarm's raw text."""
     from mtfarm.core.lm import arpa_import
-    from mtfarm.core.text.words import Words
+    from mtfarm.core.lm.query import NgramModel
+    from mtfarm.core.text.words import JOINER
 
     with tempfile.TemporaryDirectory() as folder:
         stats = arpa_import.import_arpa(Path(path), Path(folder), Host(), encoding=encoding)
-        files = store.put_by_content(Path(folder))
-    model = {"engine": "ngram", "words": asdict(Words(**words)), "files": files}
-    return {"model": model, "warnings": stats.pop("warnings"), "stats": stats}
+        words = NgramModel.load(Path(folder)).words
+        foreign = "." in words and not any(JOINER in word for word in words)
+        return {"files": store.put_by_content(Path(folder)), "stats": stats, "foreign": foreign}
 
 
 def import_tables(
-    store: Store, phrases: str, reordering: str | None, scores: int, max_phrase_length: int
+    store: Store,
+    phrases: str,
+    reordering: str | None,
+    scores: int,
+    max_phrase_length: int,
+    encoding: str | None,
 ) -> Json:
     from mtfarm.core.phrase import moses_tables
-    from mtfarm.core.text.words import VERSION
 
     with tempfile.TemporaryDirectory() as folder:
         table = moses_tables.import_tables(
@@ -46,8 +51,9 @@ def import_tables(
             Path(folder),
             scores=scores,
             max_phrase_length=max_phrase_length,
+            encoding=encoding,
         )
-        stored = {"files": store.put_by_content(Path(folder)), "boundaries": VERSION}
+        stored = {"files": store.put_by_content(Path(folder)), "boundaries": BOUNDARIES}
         return {"table": stored, "stats": {"entries": len(table)}}
 
 
@@ -65,6 +71,8 @@ def export_moses(store: Store, system: Json, folder: str) -> None:
     from mtfarm.core.phrase.settings import SearchSettings, lm_features
     from mtfarm.core.phrase.table import PhraseTable
 
+    if (earlier := Path(folder, "moses.ini")).is_file():
+        earlier.unlink()
     names = [f"{name}.arpa.gz" for name in lm_features(len(system["lms"]))]
     for lm, name in zip(system["lms"], names, strict=True):
         export_arpa(store, lm, str(Path(folder, name)), moses_spelling)
@@ -93,10 +101,10 @@ def export_lattice(store: Store, system: Json, line: str, path: str, margin: flo
     sentences = [part for part in parts if isinstance(part, Sentence)]
     if len(sentences) != 1:
         raise InputError(f"A lattice is of one sentence, and {line!r:.80} has {len(sentences)}.")
-    lattice = decoder.lattice(sentences[0].text, margin=margin)
+    lattice = decoder.lattice(sentences[0].text, margin=margin, pairs=sentences[0].pairs)
     if not system["convention"]["tokenized"]:
         lattice = lattice.unmasked(sentences[0].spans)
-    if Path(path).suffix.lower() in (".dot", ".gv"):
+    if {".dot", ".gv"} & set(Path(path.lower()).suffixes[-2:]):
         write_lines(path, lattice.graphviz())
     else:
         write_lines(path, lattice.openfst())

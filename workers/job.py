@@ -2,7 +2,8 @@
 
 A kind is a frozen dataclass. Its fields are inputs (other jobs), JSON values, settings dataclasses
 and tuples of these. The id hashes the kind, its version and the fields, so a job is named by what
-it computes. Raise `version` when the same fields would give another result.
+it computes. Raise `version` when the same fields would give another result. That also renames
+the jobs that plan this kind, since their result is its result.
 
 A field added after a release declares the value that reproduces the earlier behaviour:
 
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from mtfarm.workers.context import Context
 
 Json = dict[str, Any]
+
+_BY_KIND: dict[str, type["Job"]] = {}
 
 
 @dataclass(frozen=True)
@@ -80,10 +83,16 @@ class Job:
     version: ClassVar[int] = 1
     #: What a client gets a handle to: "text", "corpus", "system" and so on.
     product: ClassVar[str | None] = None
+    #: The kinds of the jobs that `run` may return, as a follower or under one.
+    plans: ClassVar[tuple[str, ...]] = ()
     #: Whether it saves checkpoints. Such a job is asked to stop, and any other is killed.
     resumable: ClassVar[bool] = False
     #: Whether it wants a whole device, so that a local pool with no GPU runs one at a time.
     exclusive: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            _BY_KIND[cls.kind] = cls
 
     @property
     def queue(self) -> str:
@@ -103,7 +112,8 @@ class Job:
 
     @cached_property
     def id(self) -> str:
-        key = json.dumps([self.kind, self.version, self.params], sort_keys=True, allow_nan=False)
+        parts = [self.kind, self.version, self.params, *_planned_versions(self.plans)]
+        key = json.dumps(parts, sort_keys=True, allow_nan=False)
         return hashlib.sha256(key.encode()).hexdigest()[:24]
 
     @cached_property
@@ -147,6 +157,14 @@ class InstantJob(Job):
 Input = Job | Ref
 
 _T = typing.TypeVar("_T")
+
+
+def _planned_versions(kinds: tuple[str, ...]) -> list[tuple[str, int]]:
+    """Those above 1, of these kinds and of all that they plan in turn."""
+    found = set(kinds)
+    while more := {planned for kind in found for planned in _BY_KIND[kind].plans} - found:
+        found |= more
+    return sorted((kind, _BY_KIND[kind].version) for kind in found if _BY_KIND[kind].version > 1)
 
 
 def encode_fields(instance: Any) -> Json:

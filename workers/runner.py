@@ -71,13 +71,15 @@ def _run(order: Json, context: Context) -> Json:
     try:
         kind = KINDS.get(order["kind"])
         if not kind or kind.version != order["version"]:
-            raise InputError(
+            raise LookupError(
                 f"This worker has no version {order['version']} of the job {order['kind']!r}. "
                 "Install the same mtfarm on every client and worker."
             )
         outcome = kind.from_params(order["params"], context.inputs.refs()).run(context)
         if isinstance(outcome, Job):
             specs = [job.spec(order["subject"]) for job in outcome.tree()]
+            if unplanned := {spec["kind"] for spec in specs} - {*kind.plans}:
+                raise TypeError(f"{kind.__name__}.plans lacks {unplanned}.")
             return {"end": "followed", "specs": specs, "follower": outcome.id}
         # JSON has no NaN or infinity, and PostgreSQL insists.
         value, stats = json.loads(json.dumps(outcome), parse_constant=lambda _: None)

@@ -45,9 +45,13 @@ class Slot:
         except Exception as error:
             log.exception("Could not supervise job %s", attempt.job.id)
             self.close()
-            ending = {"end": "failed", "error": f"{type(error).__name__}: {error}", "final": False}
+            ending = _failure(error)
         self._persist(self._save_log, attempt)
-        self._persist(self._record, attempt, ending)
+        try:
+            self._persist(self._record, attempt, ending)
+        except Exception as error:
+            log.exception("Could not record the end of job %s", attempt.job.id)
+            self._persist(self._record, attempt, ending := _failure(error))
         if ending["end"] == "failed" and not ending["final"]:
             self.close()  # The next try gets a clean process, and a clean GPU.
         return ending
@@ -123,3 +127,7 @@ class Slot:
                     raise
                 log.warning("Waiting for the database: %s", error.orig)
                 time.sleep(1)
+
+
+def _failure(error: Exception) -> Json:
+    return {"end": "failed", "error": f"{type(error).__name__}: {error}", "final": False}

@@ -65,11 +65,17 @@ def manifest(chunks: Sequence[Json], like: Json) -> Json:
     return form | totals | {"chunks": list(chunks)}
 
 
-def read_chunk(store: Store, chunk: Json, lowercase: bool = False) -> list[str]:
-    content = store.fetch(chunk["file"]).read_bytes().decode()
-    return (content.lower() if lowercase else content).split("\n")[:-1]
+def read_chunk(store: Store, chunk: Json) -> list[str]:
+    return store.fetch(chunk["file"]).read_bytes().decode().split("\n")[:-1]
 
 
 def read_text(store: Store, text: Json) -> Iterator[str]:
     for chunk in text["chunks"]:
-        yield from read_chunk(store, chunk, text["lowercase"])
+        lines = read_chunk(store, chunk)
+        yield from lowered(lines, text["lang"]) if text["lowercase"] else lines
+
+
+def lowered(lines: list[str], lang: str) -> list[str]:
+    from mtfarm.core.text import casing
+
+    return casing.lower("\n".join(lines), lang).split("\n")

@@ -22,8 +22,9 @@ FLOOR = 1e-7
 #: An expected count of one. Counts are integers, so that their sums do not depend on the order.
 ONE = 1 << 24
 
-#: Added to each word's total, so that a rare word cannot claim all of its sentences.
-SMOOTHING = ONE // 2
+#: Added to each word's total, so that a rare word cannot claim all of its sentences. A vocabulary
+#: below `_FULL_SMOOTHING` words gets less, or NULL would take every word of a tiny corpus.
+SMOOTHING, _FULL_SMOOTHING = ONE // 2, 2000
 
 #: Added to the count of two words that are spelled the same, as names, numbers and cognates are.
 TWIN_PRIOR = ONE
@@ -103,6 +104,7 @@ def _normalize(
     lexicon: Lexicon, counts: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32]]:
     source_totals, target_totals = _totals(lexicon, counts)
+    smoothing = SMOOTHING * min(len(target_totals) / _FULL_SMOOTHING, 1.0)
     starts = np.zeros(len(lexicon.starts), np.int64)
     targets = np.empty(len(counts), np.int32)
     probabilities = np.empty((len(counts), 2), np.float32)
@@ -110,8 +112,8 @@ def _normalize(
     for word in range(len(source_totals)):
         for entry in range(lexicon.starts[word], lexicon.starts[word + 1]):
             targets[kept] = target = lexicon.targets[entry]
-            forward = counts[entry, FORWARD] / (source_totals[word] + SMOOTHING)
-            reverse = counts[entry, REVERSE] / (target_totals[target] + SMOOTHING)
+            forward = counts[entry, FORWARD] / (source_totals[word] + smoothing)
+            reverse = counts[entry, REVERSE] / (target_totals[target] + smoothing)
             probabilities[kept, FORWARD] = max(forward, FLOOR)
             probabilities[kept, REVERSE] = max(reverse, FLOOR)
             kept += max(forward, reverse) >= LEAST

@@ -23,10 +23,7 @@ def score(
 
     With the corpus's `lengths`, gold links that lie outside their sentences are refused.
     """
-    lines = list(read_lines(gold, encoding))
-    while lines and not lines[-1].strip():
-        lines.pop()
-    sure, possible = parse_gold(lines, str(gold))
+    sure, possible = read_gold(gold, encoding)
     pairs = len(sure)
     if pairs > len(links):
         raise InputError(
@@ -45,6 +42,14 @@ def score(
         "recall": 100 * recalled / len(needed),
         "pairs": pairs,
     }
+
+
+def read_gold(gold: str | os.PathLike[str], encoding: str | None) -> tuple[Links, Links]:
+    """The sure and the possible links, up to the last line that has any."""
+    lines = list(read_lines(gold, encoding))
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return parse_gold(lines, str(gold))
 
 
 def _as_set(links: Links) -> set[tuple[int, int, int]]:

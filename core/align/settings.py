@@ -64,7 +64,3 @@ class AlignSettings:
     def schedule(self) -> tuple[str, ...]:
         """The model that each iteration of EM trains."""
         return _LEAD_IN[self.model] + (self.model,) * self.iterations
-
-
-#: The links from which `train_phrase` extracts by default.
-FOR_PHRASES = AlignSettings()

@@ -65,11 +65,11 @@ def import_arpa(
         orders.append(Listed(*map(np.concatenate, zip(*parts, strict=True))))
     reader.close()
 
-    warnings = _repair(orders, reader.name)
+    warnings = _repair(orders)
     listed = sum(len(order.words) for order in orders)
     ngrams, repeats = build(orders, words, folder)
     if repeats:
-        warnings.append(f"{reader.name} repeats {repeats:,} n-grams. The first of each counts.")
+        warnings.append(f"The ARPA file repeats {repeats:,} n-grams. The first of each counts.")
     return {
         "vocabulary": len(words) - len(SPECIALS),
         "ngrams": ngrams,
@@ -202,7 +202,7 @@ def _vocabulary(unigrams: list[_Batch]) -> tuple[list[str], Lexicon]:
     return [*SPECIALS, *map(unspell, ordered)], Lexicon.of(ids | SPECIAL_IDS)
 
 
-def _repair(orders: list[Listed], name: str) -> list[str]:
+def _repair(orders: list[Listed]) -> list[str]:
     """Add missing symbols, and lower probabilities above one. Gives a warning for each."""
     warnings, unigrams = [], orders[0]
     if UNKNOWN not in unigrams.words:
@@ -211,17 +211,19 @@ def _repair(orders: list[Listed], name: str) -> list[str]:
             np.insert(unigrams.weights, 0, (MISSING_UNKNOWN * math.log(10), 0), axis=0),
         )
         warnings.append(
-            f"{name} has no <unk>, so each unknown word has a log10 probability of "
+            f"The ARPA file has no <unk>, so each unknown word has a log10 probability of "
             f"{MISSING_UNKNOWN}, which swamps perplexity."
         )
     for special, column in ((BEGIN, 0), (END, -1)):
         if special not in unigrams.words:
             orders[:] = [_copy_unknown(order, special, column) for order in orders]
-            warnings.append(f"{name} has no {SPECIALS[special]}, so that is scored as <unk>.")
+            warnings.append(
+                f"The ARPA file has no {SPECIALS[special]}, so that is scored as <unk>."
+            )
     if positive := sum(int(np.count_nonzero(order.weights[:, 0] > 0)) for order in orders):
         for order in orders:
             order.weights[:, 0] = np.minimum(order.weights[:, 0], 0)
-        warnings.append(f"{name} has {positive:,} log probabilities above 0. They count as 0.")
+        warnings.append(f"{positive:,} log probabilities are above 0. They count as 0.")
     return warnings
 
 

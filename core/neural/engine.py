@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from mtfarm.core.engine import Hypothesis
+from mtfarm.core.engine import Hypothesis, Pairs
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural.batches import pad, token_batches
 from mtfarm.core.neural.device import best_device, mixed_precision, use_threads
@@ -48,7 +48,9 @@ class Translator:
     def fits(self, sentence: str) -> bool:
         return len(self.model.vocabulary.encode(sentence)) <= self.model.config.max_source_pieces
 
-    def translate(self, sentences: Sequence[str], nbest: int) -> list[list[Hypothesis]]:
+    def translate(
+        self, sentences: Sequence[str], nbest: int, *, pairs: Sequence[Pairs] | None = None
+    ) -> list[list[Hypothesis]]:
         vocabulary, device = self.model.vocabulary, self.model.device
         search = replace(self.search, beam=max(self.search.beam, nbest))
         sources = [vocabulary.encode(sentence) for sentence in sentences]

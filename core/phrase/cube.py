@@ -17,6 +17,7 @@ from mtfarm.core.phrase.coverage import cover, is_free, next_starts
 from mtfarm.core.phrase.future import future_score
 from mtfarm.core.phrase.heap import Items, Keys, drop_top, heapify, push, replace_top
 from mtfarm.core.phrase.stacks import NONE, Hypotheses, Stacks
+from mtfarm.core.phrase.zones import Zones, may_take
 
 #: An option as the search sees it. Its estimate is its score and a guess at its context features.
 CHOICE = np.dtype(
@@ -39,6 +40,7 @@ class Menu(NamedTuple):
     futures: NDArray[np.float64]  # [words + 1, words + 1]
     distortion_limit: int
     jump_cost: float
+    zones: Zones
 
 
 @kernel
@@ -82,6 +84,8 @@ def _corners(
             start = gap if place < low else place
             option, end = menu.firsts[start, length], start + length
             if option == NONE or not is_free(gap, window, start, end):
+                continue
+            if not may_take(menu.zones, gap, window, start, end, menu.distortion_limit):
                 continue
             new_gap, new_window = cover(gap, window, start, end)
             rest = future_score(menu.futures, new_gap, new_window, end, menu.jump_cost)

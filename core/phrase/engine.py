@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.engine import Hypothesis
+from mtfarm.core.engine import Hypothesis, Pairs
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.kernels import in_threads
@@ -25,6 +25,7 @@ from mtfarm.core.phrase.search import SearchGraph, search
 from mtfarm.core.phrase.settings import MAX_WORDS, SearchSettings
 from mtfarm.core.phrase.spelling import numbered_target, spell
 from mtfarm.core.phrase.table import ROOT, PhraseTable
+from mtfarm.core.phrase.zones import NO_ZONES, find_zones
 from mtfarm.core.text.words import MARK, MARK_TOKENS, Split, Words
 
 
@@ -81,10 +82,16 @@ class Decoder:
         return len(self.model.source.tokens(sentence)) <= MAX_WORDS
 
     def translate(
-        self, sentences: Sequence[str], nbest: int, forced: Sequence[Sequence[Forced]] | None = None
+        self,
+        sentences: Sequence[str],
+        nbest: int,
+        forced: Sequence[Sequence[Forced]] | None = None,
+        *,
+        pairs: Sequence[Pairs] | None = None,
     ) -> list[list[Hypothesis]]:
         """`forced` has the forced translations of each sentence."""
-        tasks = zip(sentences, [()] * len(sentences) if forced is None else forced, strict=True)
+        nothing = [()] * len(sentences)
+        tasks = zip(sentences, forced or nothing, pairs or nothing, strict=True)
         results = []
         for hypotheses in in_threads(lambda task: self._translate(*task, nbest), tasks, self.host):
             results.append(hypotheses)
@@ -92,32 +99,40 @@ class Decoder:
         return results
 
     def lattice(
-        self, sentence: str, forced: Sequence[Forced] = (), margin: float = math.inf
+        self,
+        sentence: str,
+        forced: Sequence[Forced] = (),
+        margin: float = math.inf,
+        pairs: Pairs = (),
     ) -> Lattice:
         """What the search found, or the part of it on paths within `margin` of the best score."""
         if not margin >= 0:
             raise InputError(f"margin must be 0 or more, not {margin!r}.")
         split = self.model.split(sentence)
-        graph = self._search(split, forced)
+        graph = self._search(split, forced, pairs)
         source = [t.replace(MARK, split.marks.get(i, MARK)) for i, t in enumerate(split.tokens)]
         target = partial(numbered_target, graph.options, split.marks)
         return Lattice.of(graph, source, target, margin)
 
-    def _translate(self, sentence: str, forced: Sequence[Forced], nbest: int) -> list[Hypothesis]:
+    def _translate(
+        self, sentence: str, forced: Sequence[Forced], pairs: Pairs, nbest: int
+    ) -> list[Hypothesis]:
         model, split = self.model, self.model.split(sentence)
-        graph = self._search(split, forced)
+        graph = self._search(split, forced, pairs)
         derivations = best_derivations(graph, model.word_numbers(graph.options), nbest)
         sides = model.source, model.target
         return spell(derivations, graph.options, split, sides, self.features.names)
 
-    def _search(self, split: Split, forced: Sequence[Forced]) -> SearchGraph:
+    def _search(self, split: Split, forced: Sequence[Forced], pairs: Pairs) -> SearchGraph:
         if len(split.tokens) > MAX_WORDS:
             raise InputError(
                 f"A sentence has {len(split.tokens):,} words, and the phrase-based search takes "
                 f"up to {MAX_WORDS}. Split it."
             )
         options = self._lookup.options(split.tokens, _given(forced, split, self.model.target))
-        return search(options, self.features, self.search)
+        taken = {place for span in forced for place in range(span.start, span.end)}
+        zones = NO_ZONES if self.model.source.tokenized else find_zones(split, pairs, taken)
+        return search(options, zones, self.features, self.search)
 
 
 def _given(forced: Sequence[Forced], split: Split, words: Words) -> list[Given]:

@@ -113,4 +113,5 @@ class Lattice:
 
 
 def _quoted(words: Sequence[str]) -> str:
-    return " ".join(words).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+    text = " ".join(words).replace("\0", "␀")
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")

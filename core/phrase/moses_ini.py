@@ -145,7 +145,7 @@ def read_ini(path: str | os.PathLike[str], encoding: str | None = None) -> Moses
     return MosesModel(
         phrase_table=_file(table, folder),
         reordering_table=_file(by_kind[REORDERING], folder) if REORDERING in by_kind else None,
-        lms=tuple(_arpa_file(lm, folder) for lm in lms),
+        lms=tuple(_arpa_file(lm, folder, encoding) for lm in lms),
         scores=scores,
         max_phrase_length=longest,
         weights=_weights(features, sections["weight"], scores),
@@ -242,7 +242,7 @@ def _file(feature: _Feature, folder: Path) -> Path:
     )
 
 
-def _arpa_file(lm: _Feature, folder: Path) -> Path:
+def _arpa_file(lm: _Feature, folder: Path, encoding: str | None) -> Path:
     path = _file(lm, folder)
     try:
         with path.open("rb") as file:
@@ -252,7 +252,7 @@ def _arpa_file(lm: _Feature, folder: Path) -> Path:
     if binary:
         raise lm.line.error(f"{path} is a binary language model. Name its ARPA file instead")
     if lm.kind != "KENLM":  # KenLM ignores order=, and the others cut the model down to it.
-        counts = map(_ARPA_COUNT.match, islice(read_lines(path), 100))
+        counts = map(_ARPA_COUNT.match, islice(read_lines(path, encoding), 100))
         order = max((int(count[1]) for count in counts if count), default=0)
         if (wanted := lm.integer("order", 1, 1000, order)) < order:
             raise lm.line.error(

@@ -39,13 +39,14 @@ def import_tables(
     scores: int | None = None,
     max_phrase_length: int = MAX_LENGTH,
     host: Host | None = None,
+    encoding: str | None = None,
 ) -> PhraseTable:
     """Convert Moses's tables, in any order of lines, to a table in `folder`.
 
     Each entry must have `scores` probabilities, or by default as many as the first. Those with
     over `max_phrase_length` source words are left out, since Moses would never look them up.
     """
-    entries = read_entries(phrase_table, reordering_table, scores, host)
+    entries = read_entries(phrase_table, reordering_table, scores, host, encoding)
     return build_table((e for e in entries if len(e.source) <= max_phrase_length), folder)
 
 
@@ -54,6 +55,7 @@ def read_entries(
     reordering_table: Path | None = None,
     scores: int | None = None,
     host: Host | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Entry]:
     """Stream a phrase table's entries, each with its reordering scores if it has any."""
 
@@ -67,13 +69,15 @@ def read_entries(
         return Entry(source, target, logs, links, ())
 
     host = host or Host()
-    entries = _parse_lines(phrase_table, parse, host)
+    entries = _parse_lines(phrase_table, encoding, parse, host)
     if reordering_table is None:
         return entries
-    return _with_reordering(entries, reordering_table, host)
+    return _with_reordering(entries, reordering_table, encoding, host)
 
 
-def _with_reordering(entries: Iterator[Entry], path: Path, host: Host) -> Iterator[Entry]:
+def _with_reordering(
+    entries: Iterator[Entry], path: Path, encoding: str | None, host: Host
+) -> Iterator[Entry]:
     """Pairs are matched by a 64-bit hash, so that the reordering table takes 12 bytes a line."""
     rows: list[tuple[float, ...]] = [()]
     row_numbers: dict[str, int] = {}
@@ -85,7 +89,7 @@ def _with_reordering(entries: Iterator[Entry], path: Path, host: Host) -> Iterat
         return hash((source, target)), row_numbers[fields[0]]
 
     hashes, numbers = array("q"), array("i")
-    for key, number in _parse_lines(path, parse, host):
+    for key, number in _parse_lines(path, encoding, parse, host):
         hashes.append(key)
         numbers.append(number)
     order = np.argsort(hashes, kind="stable")
@@ -105,11 +109,14 @@ def _with_reordering(entries: Iterator[Entry], path: Path, host: Host) -> Iterat
 
 
 def _parse_lines(
-    path: Path, parse: Callable[[_Phrase, _Phrase, list[str]], _Parsed], host: Host
+    path: Path,
+    encoding: str | None,
+    parse: Callable[[_Phrase, _Phrase, list[str]], _Parsed],
+    host: Host,
 ) -> Iterator[_Parsed]:
     """Call `parse` on each line's source, target and other fields, and say where it fails."""
     empty = True
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_lines(path, encoding), 1):
         if number % 50_000 == 0:
             if host.stopping:
                 raise Interrupted

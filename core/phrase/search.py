@@ -17,6 +17,7 @@ from mtfarm.core.phrase.future import span_futures
 from mtfarm.core.phrase.options import Options
 from mtfarm.core.phrase.settings import SearchSettings
 from mtfarm.core.phrase.stacks import EMPTY, NONE, Hypotheses, Stacks, close_stack
+from mtfarm.core.phrase.zones import Zones
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ class SearchGraph:
     context_values: NDArray[np.float32]  # [context features, hypotheses] Of the last phrase alone.
 
 
-def search(options: Options, features: WeightedFeatures, settings: SearchSettings) -> SearchGraph:
+def search(
+    options: Options, zones: Zones, features: WeightedFeatures, settings: SearchSettings
+) -> SearchGraph:
     words, beam = len(options.source), settings.beam
     phrase_values, scores, estimates = features.score(options)
     longest = int((options.ends - options.starts).max(initial=0))
@@ -39,7 +42,7 @@ def search(options: Options, features: WeightedFeatures, settings: SearchSetting
     choices["start"], choices["end"] = options.starts, options.ends
     _chain(choices, np.argsort(-estimates, kind="stable"), firsts)
     futures = span_futures(firsts, estimates)
-    menu = Menu(choices, firsts, futures, settings.distortion_limit, features.jump_cost)
+    menu = Menu(choices, firsts, futures, settings.distortion_limit, features.jump_cost, zones)
 
     stacks = Stacks.start(words, beam, len(features.context))
     values = np.empty((len(features.context_weights), len(stacks.hypotheses)), np.float32)

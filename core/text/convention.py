@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+#: The version of `words.py`. It rises with any change to the tokens of any raw text.
+BOUNDARIES = 1
+
 
 @dataclass(frozen=True)
 class Convention:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from mtfarm.core.engine import MARKS, Engine, Hypothesis
+from mtfarm.core.engine import MARKS, Engine, Hypothesis, Pairs
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.joining import Option, join
@@ -74,7 +74,7 @@ def _translate(
         raise errors[0]
     outcomes: dict[Sentence, list[Option] | str] = {}
     for sentence in sentences:
-        if isinstance(answer := answers[sentence.text], Exception):
+        if isinstance(answer := answers[sentence], Exception):
             outcomes[sentence] = f"The engine failed with {type(answer).__name__}: {answer}"
         else:
             outcomes[sentence] = _options(answer, sentence, convention, mend=False)
@@ -82,7 +82,7 @@ def _translate(
     unusable = [sentence for sentence in sentences if not outcomes[sentence]]
     more = _ask(engine, unusable, SECOND_NBEST) if nbest < SECOND_NBEST else {}
     for sentence in unusable:
-        first, second = answers[sentence.text], more.get(sentence.text, [])
+        first, second = answers[sentence], more.get(sentence, [])
         outcomes[sentence] = (
             _options(second, sentence, convention, mend=False)
             or _options(first, sentence, convention, mend=True)
@@ -92,21 +92,24 @@ def _translate(
     return outcomes
 
 
-def _ask(engine: Engine, sentences: list[Sentence], nbest: int) -> dict[str, _Answer]:
+def _ask(engine: Engine, sentences: list[Sentence], nbest: int) -> dict[Sentence, _Answer]:
     """Call the engine once. If it raises, bisect to find the texts at fault."""
 
-    def bisect(texts: list[str]) -> dict[str, _Answer]:
+    def bisect(asked: list[tuple[str, Pairs]]) -> dict[tuple[str, Pairs], _Answer]:
+        texts, pairs = zip(*asked, strict=True)
         try:
-            return dict(zip(texts, engine.translate(texts, nbest), strict=True))
+            return dict(zip(asked, engine.translate(texts, nbest, pairs=pairs), strict=True))
         except Exception as error:
             if _out_of_memory(error):
                 raise
-            if len(texts) == 1:
-                return {texts[0]: error}
-        middle = len(texts) // 2
-        return bisect(texts[:middle]) | bisect(texts[middle:])
+            if len(asked) == 1:
+                return {asked[0]: error}
+        middle = len(asked) // 2
+        return bisect(asked[:middle]) | bisect(asked[middle:])
 
-    return bisect(list(dict.fromkeys(s.text for s in sentences))) if sentences else {}
+    forms = {sentence: (sentence.text, sentence.pairs) for sentence in sentences}
+    answers = bisect(list(dict.fromkeys(forms.values()))) if forms else {}
+    return {sentence: answers[form] for sentence, form in forms.items()}
 
 
 def _out_of_memory(error: Exception) -> bool:

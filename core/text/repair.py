@@ -1,7 +1,8 @@
 """Checking that a translation kept its sentence's marks, and mending one that did not.
 
 A translation is intact when it has each mark once and no placeholder of its own making, its
-tags nest, and placeholders that a program fills by position, such as `%s`, keep their order.
+tags nest and have not lost their content, and placeholders that a program fills by position, such
+as `%s`, keep their order.
 """
 
 import re
@@ -28,6 +29,7 @@ def is_intact(text: str, sentence: Sentence) -> bool:
     return (
         sorted(order) == list(range(len(sentence.spans)))
         and _nests(order, pair_tags(sentence.spans))
+        and not _emptied(text, sentence)
         and [index for index in order if index in positional] == positional
         and _without_inventions(text, sentence) == text
     )
@@ -36,7 +38,7 @@ def is_intact(text: str, sentence: Sentence) -> bool:
 def repair(text: str, sentence: Sentence) -> str:
     """The nearest intact text: extras dropped, missing marks inserted, tags put in order."""
     marks = MARKS[: len(sentence.spans)]
-    unseen = set(marks)
+    unseen = set(marks) - set(_emptied(text, sentence))
 
     def first_only(match: re.Match[str]) -> str:
         if match[0] not in unseen:
@@ -53,6 +55,12 @@ def repair(text: str, sentence: Sentence) -> str:
     if not _nests([MARKS.index(mark) for mark in MARK.findall(text)], partners):
         text = _reorder(text, sorted(partners))
     return _reorder(text, _positional(sentence))
+
+
+def _emptied(text: str, sentence: Sentence) -> str:
+    """The marks of the pairs that enclose nothing here, and something in the source."""
+    ours, theirs = text.replace(" ", ""), sentence.text.replace(" ", "")
+    return "".join(p for p in map("".join, sentence.pairs) if p in ours and p not in theirs)
 
 
 def _positional(sentence: Sentence) -> list[int]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from mtfarm.core.engine import MARKS
+from mtfarm.core.engine import MARKS, Pairs
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.masking import BLOCK, CLOSE, OPEN, Masked, mask
@@ -30,6 +30,11 @@ class Sentence:
     text: str
     spans: tuple[str, ...]
     capitals: bool
+
+    @property
+    def pairs(self) -> Pairs:
+        partners = pair_tags(self.spans).items()
+        return tuple((MARKS[a], MARKS[b]) for a, b in partners if b is not None and a < b)
 
 
 def segment(

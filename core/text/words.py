@@ -31,12 +31,9 @@ import regex
 from mtfarm.core.engine import MARKS
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import casing
-from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.core.text.languages import same_language, spaces_words
 from mtfarm.core.text.spans import UNSPACED
-
-#: Rises with any change to the tokens of any text.
-VERSION = 1
 
 JOINER, SPACE, MARK = "￭", "▁", MARKS[0]
 MARK_TOKENS = frozenset({MARK, JOINER + MARK, MARK + JOINER, JOINER + MARK + JOINER})
@@ -83,13 +80,13 @@ class Words:
     lang: str
     tokenized: bool = False
     lowercase: bool = False
-    version: int = VERSION
+    version: int = BOUNDARIES
 
     def __post_init__(self) -> None:
-        if self.version != VERSION:
+        if self.version != BOUNDARIES and not self.tokenized:
             raise InputError(
                 f"This model has version {self.version} of the word boundaries, and this mtfarm "
-                f"has version {VERSION}. Train it again, or use the mtfarm that trained it."
+                f"has version {BOUNDARIES}. Train it again, or use the mtfarm that trained it."
             )
 
     @classmethod

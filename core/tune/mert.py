@@ -1,7 +1,7 @@
 """Minimum error rate training (Och 2003): the weights with the best BLEU on merged n-best lists.
 
-From the current weights and from random points around them, it climbs by exact line searches,
-along each weight and in as many random directions (Cer et al. 2008).
+It climbs by exact line searches, along each weight and in as many random directions (Cer et al.
+2008): from the current weights, and then from waves of random points around the best so far.
 """
 
 from collections.abc import Collection, Mapping
@@ -27,7 +27,6 @@ _REACHES = (2.0, 2.0, 1.0)
 
 #: A step ends in the middle of the best interval, or this far into a wide one.
 _DEPTH = 0.1
-_TOLERANCE = 0.0
 
 
 @dataclass(frozen=True)
@@ -108,12 +107,11 @@ class _Search:
         return point
 
     def average(self, optima: list[_Point]) -> _Point:
-        """The mean of as many of the best optima as keep nearly the BLEU of the very best."""
+        """The mean of as many of the best optima as keep the BLEU of the very best."""
         optima = sorted(optima, key=lambda optimum: -optimum.bleu)
-        least = optima[0].bleu - _TOLERANCE
         for count in range(len(optima), 1, -1):
             moves = [optimum.weights - self.start for optimum in optima[:count]]
-            if (mean := self.point(self.start + np.mean(moves, 0))).bleu >= least:
+            if (mean := self.point(self.start + np.mean(moves, 0))).bleu >= optima[0].bleu:
                 return mean
         return optima[0]
 

@@ -1,9 +1,9 @@
 """The n-best lists of all iterations so far, merged, as features and BLEU statistics."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, repeat
+from itertools import accumulate, chain, islice, pairwise, repeat
 from pathlib import Path
 from typing import Self
 
@@ -19,6 +19,7 @@ from mtfarm.core.tune.statistics import corpus_bleu, list_statistics
 FORMAT = 1
 
 _ARRAYS = ("features", "statistics", "starts", "copied")
+_BATCH_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -39,31 +40,25 @@ class Pool:
     @classmethod
     def of(
         cls,
-        lists: Sequence[Sequence[Hypothesis]],
+        lists: Iterable[Sequence[Hypothesis]],
         references: Sequence[Sequence[str]],
         metric: BLEU,
         names: Sequence[str],
     ) -> Self:
         """One iteration's lists. A named feature that is absent is 0, and others are ignored."""
-        _check_shapes(lists, references)
-        lists = [[h for h in found if h.features] or found[:1] for found in lists]
-        starts = np.cumsum([0, *map(len, lists)])
-        values = (
-            v for found in lists for h in found for v in map(h.features.get, names, repeat(0))
-        )
-        with np.errstate(over="ignore"):
-            features = np.fromiter(values, np.float32).reshape(starts[-1], len(names))
-        for row, column in np.argwhere(~np.isfinite(features))[:1]:
-            raise InputError(
-                f"A translation of dev line {np.searchsorted(starts, row, 'right'):,} has the "
-                f"value {features[row, column]} for {names[column]!r}. Features must be finite."
-            )
-        statistics = list_statistics(
-            [[h.text for h in found] for found in lists], references, metric
-        )
-        copied = np.array([not found[0].features for found in lists])
-        rows = [range(start, end) for start, end in pairwise(starts.tolist())]
-        return cls._distinct(tuple(names), features, statistics, rows, copied)
+        features, statistics, sizes = [], [], [0]
+        copied: list[bool] = []
+        checked = _checked(lists, references)
+        while batch := list(islice(checked, _BATCH_LINES)):
+            lines = slice(len(copied), len(copied) + len(batch))
+            texts = [[h.text for h in found] for found in batch]
+            features += [_features(found, n, names) for n, found in enumerate(batch, lines.start)]
+            statistics.append(list_statistics(texts, [side[lines] for side in references], metric))
+            sizes += map(len, batch)
+            copied += [not found[0].features for found in batch]
+        rows = [range(start, end) for start, end in pairwise(accumulate(sizes))]
+        arrays = np.concatenate(features), np.concatenate(statistics)
+        return cls._distinct(tuple(names), *arrays, rows, np.array(copied))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -123,17 +118,33 @@ class Pool:
         )
 
 
-def _check_shapes(
-    lists: Sequence[Sequence[Hypothesis]], references: Sequence[Sequence[str]]
-) -> None:
-    if not lists or not references:
+def _features(found: Sequence[Hypothesis], line: int, names: Sequence[str]) -> NDArray[np.float32]:
+    values = chain.from_iterable(map(h.features.get, names, repeat(0)) for h in found)
+    with np.errstate(over="ignore"):
+        features = np.fromiter(values, np.float32).reshape(len(found), len(names))
+    for row, column in np.argwhere(~np.isfinite(features))[:1]:
+        raise InputError(
+            f"A translation of dev line {line + 1:,} has the value {features[row, column]} for "
+            f"{names[column]!r}. Features must be finite."
+        )
+    return features
+
+
+def _checked(
+    lists: Iterable[Sequence[Hypothesis]], references: Sequence[Sequence[str]]
+) -> Iterator[Sequence[Hypothesis]]:
+    """Each line's hypotheses that have features, or else its copy."""
+    if not references or not references[0]:
         raise InputError("The dev set is empty. Tuning needs sentences and their references.")
+    count, shortest = 0, min(map(len, references))
+    for count, found in enumerate(lists, 1):
+        if not found:
+            raise InputError(f"Dev line {count:,} has an empty n-best list. Give it a translation.")
+        if count <= shortest:
+            yield [h for h in found if h.features] or found[:1]
     for reference in references:
-        if len(reference) != len(lists):
+        if len(reference) != count:
             raise InputError(
-                f"There are {len(lists):,} n-best lists and {len(reference):,} references. "
+                f"There are {count:,} n-best lists and {len(reference):,} references. "
                 "Tuning needs one list for each line of the dev set."
             )
-    for line, hypotheses in enumerate(lists, 1):
-        if not hypotheses:
-            raise InputError(f"Dev line {line:,} has an empty n-best list. Give it a translation.")

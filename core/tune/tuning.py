@@ -4,7 +4,7 @@ Nothing here knows the engine. Lists that do not depend on the weights, as in re
 the second time, and so end the chain there.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sacrebleu.metrics.bleu import BLEU
@@ -47,7 +47,7 @@ class Progress:
 
 
 def advance(
-    lists: Sequence[Sequence[Hypothesis]],
+    lists: Iterable[Sequence[Hypothesis]],
     references: Sequence[Sequence[str]],
     metric: BLEU,
     weights: Mapping[str, float],

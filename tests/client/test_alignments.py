@@ -84,3 +84,14 @@ def test_links_that_do_not_fit_are_refused(warm, little, write, content, message
 def test_an_alignment_serves_only_its_own_corpus(warm, little):
     with pytest.raises(InputError, match="another corpus"):
         warm.train_phrase(little.reversed(), alignment=warm.align(little))
+
+
+def test_links_that_count_spaces_get_a_warning_on_raw_text(warm, write):
+    sides = write("a.de", "Ein Hund.\n" * 12), write("a.en", "A dog.\n" * 12)
+    corpus = warm.add_corpus(*sides, langs=("de", "en"))
+    fitting = warm.import_alignment(corpus, write("ours", "0-0 1-1 2-2\n" * 12))
+    assert fitting.stats["warnings"] == []
+    with pytest.warns(UserWarning, match="seem to count what spaces separate"):
+        warm.import_alignment(corpus, spaced := write("spaced", "0-0 1-1\n" * 12)).wait()
+    with pytest.warns(UserWarning, match="seem to count what spaces separate"):
+        fitting.score(spaced)

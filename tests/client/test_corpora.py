@@ -113,7 +113,7 @@ def test_adding_a_file_again_restores_its_lost_chunks(farm, corpus, tmp_path):
 def test_another_client_finds_a_result_by_name_or_id(farm, write, tmp_path):
     text = farm.add_text(write("a.de", DE), lang="de", name="greetings")
     with mtfarm.connect(tmp_path / "home") as other:
-        for key in ("greetings", text.id, text.id[:6]):
+        for key in ("greetings", text.id, text.id[:8]):
             found = other.get(key)
             assert (type(found), found.id, found.lang) == (mtfarm.Text, text.id, "de")
 
@@ -142,3 +142,19 @@ def test_another_client_finds_a_result_by_name_or_id(farm, write, tmp_path):
 def test_bad_arguments_are_refused_at_the_call(farm, corpus, call, message):
     with pytest.raises(InputError, match=message):
         call(farm, corpus)
+
+
+def test_lower_case_follows_the_language_and_never_spreads_unasked(farm, write):
+    path = write("a.tr", "IŞIK İstanbul\n")
+    text = farm.add_text(path, lang="tr", lowercase=True)
+    assert text.lines() == ["ışık istanbul"]
+    with pytest.raises(InputError, match="One side has lowercase=True"):
+        farm.add_corpus(text, path, langs=("tr", "en"))
+
+
+def test_a_result_whose_file_is_lost_is_made_again_when_it_is_read(farm, write):
+    lines = write("a", "".join(f"line {n}\n" for n in range(9)))
+    _, part = farm.add_corpus(lines, lines, langs=("de", "en")).split(3)
+    before = part.source.lines()
+    farm._session.store.remove(part._result["sides"][0]["chunks"][0]["file"]["path"])
+    assert part.source.lines() == before

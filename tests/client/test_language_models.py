@@ -43,18 +43,34 @@ def test_every_tools_file_imports(warm, data):
         models = {file.name: warm.import_lm(file, lang="en") for file in (data / "arpa").iterdir()}
     assert models["kenlm-test-5gram.arpa"].stats["vocabulary"] == 37 - 3
     assert models["kenlm-lmplz-toy-3gram.arpa"].stats["ngrams"] == [5, 7, 7]
-    assert any("srilm-5gram.arpa.gz has no <unk>" in str(warning.message) for warning in caught)
+    assert any(
+        "srilm-5gram.arpa.gz: The ARPA file has no <unk>" in str(warning.message)
+        for warning in caught
+    )
 
 
 def test_each_way_of_giving_a_vocabulary(warm, write, tmp_path):
     text = warm.add_text(write("a", "b a c\nb a\nb\n"), lang="en", tokenized=True)
     words = write("words", "a\nb\n")
     listed = warm.add_text(words, lang="en", tokenized=True)
-    for vocabulary in (2, ["b", "a"], words, listed, warm.train_lm(listed, 1)):
+    for vocabulary in (2, ["<s>", "b", "a", "<unk>"], words, listed, warm.train_lm(listed, 1)):
         lm = warm.train_lm(text, 2, vocabulary=vocabulary)
         assert (lm.stats["vocabulary"], warm.perplexity(lm, text).stats["unknown"]) == (2, 1)
     lm.save(tmp_path / "lm.arpa")
     assert unigrams(tmp_path / "lm.arpa") == {"a", "b"}
+
+
+def test_a_listed_sign_stands_for_its_tokens_in_raw_text(warm, write):
+    text = warm.add_text(write("a", "a (b), a.\n"), lang="en")
+    lm = warm.train_lm(text, 2, vocabulary=list("ab(),."))
+    assert warm.perplexity(lm, text).stats["unknown"] == 0
+    with pytest.raises(InputError, match="one word on each line"):
+        warm.train_lm(text, vocabulary=write("counts", "a\t3000\n"))
+
+
+def test_another_tools_model_cannot_serve_raw_text(warm, data):
+    with pytest.raises(InputError, match="does not have mtfarm's tokens"):
+        warm.import_lm(data / "arpa/irstlm-3gram.arpa", lang="en", tokenized=False)
 
 
 def test_a_bad_file_is_refused_at_the_call_with_its_line(warm, write):

@@ -80,6 +80,23 @@ def test_raw_text_keeps_its_placeholders_capitals_and_layout(warm, raw):
     assert second == "<b>A DOG.</b>"
 
 
+def test_tags_and_brackets_keep_their_words(warm, raw):
+    source = ["Ein <b>Mann</b> läuft.", "Ein [Hund](http://x.org) läuft.", "Ein (Hund) läuft."]
+    bold, link, aside = warm.translate(raw, source)
+    assert "<b>man</b>" in bold and "[dog](http://x.org)" in link and "(dog)" in aside
+
+
+@pytest.mark.filterwarnings("ignore:.*too small or too repetitive")
+@pytest.mark.parametrize(
+    "pairs", [{"Haus": "house"}, {"das Haus": "the house"}, {"a b": "v w", "c": "x", "d e": "y z"}]
+)
+def test_the_smallest_corpora_are_learned(warm, write, pairs):
+    sides = write("a.de", "\n".join(pairs)), write("a.en", "\n".join(pairs.values()))
+    system = warm.train_phrase(warm.add_corpus(*sides, langs=("de", "en"), tokenized=True))
+    assert warm.translate(system, list(pairs)).lines() == list(pairs.values())
+    assert any("discounts of 1-grams" in warning for warning in system.stats["warnings"])
+
+
 def test_a_systems_models_are_those_of_the_separate_calls(warm, system, captions):
     corpus = captions(warm, "train", 3000)
     (lm,) = warm.get("phrases").lms
@@ -112,7 +129,7 @@ def test_mosess_models_give_mosess_translations(warm, data, tmp_path):
     german = warm.import_moses(folder / "de-en/moses.ini", langs=("de", "en"))
     words = [token.split("|")[0] for token in (folder / "de-en/input.de").read_text().split()]
     (line,) = warm.translate(german, [" ".join(words)])
-    assert f"TRANSLATION_1={line}" in (folder / "de-en/expected.txt").read_text()
+    assert f"TRANSLATION_0={line}" in (folder / "de-en/expected.txt").read_text()
 
 
 def test_a_lattice_has_the_translation_as_its_best_path(warm, raw, tmp_path):

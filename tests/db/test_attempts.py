@@ -155,10 +155,10 @@ def test_a_name_moves_only_when_the_new_result_succeeds(board):
 
 
 def test_the_start_of_an_id_must_be_long_enough_and_unique(board):
-    board.add(abcd01="", abcd02="", ffff00="")
-    assert requests.resolve(board.database, "ffff") == ("ffff00", None)
+    board.add(abcdabcd01="", abcdabcd02="", ffffffff00="")
+    assert requests.resolve(board.database, "ffffffff") == ("ffffffff00", None)
     with pytest.raises(InputError, match="Several ids"):
-        requests.resolve(board.database, "abcd")
-    for unknown in ("ff", "", "%", "____", "a\0b"):
+        requests.resolve(board.database, "abcdabcd")
+    for unknown in ("ffff", "", "%", "_" * 8, "a\0b"):
         with pytest.raises(InputError, match="Nothing has the name or id"):
             requests.resolve(board.database, unknown)

@@ -152,6 +152,18 @@ def test_a_result_is_never_paired_with_an_input_that_came_out_differently(board,
     assert board.drain() == reruns
 
 
+def test_a_checkpoint_of_an_input_that_came_out_differently_is_refused(board):
+    board.add(a="", b="a", c="a")
+    board.ask("b")
+    board.finish("a", "first")
+    training = board.take("b")
+    board.store.remove("jobs/a")
+    board.ask("c")
+    board.finish("a", "second")
+    training.save_checkpoint([board.file("checkpoints/b/1.1/weights", "of the first")])
+    assert board.take("b").checkpoint is None
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_exactly_the_needed_jobs_are_unfinished_after_any_history(board, seed):
     chance = random.Random(seed)

@@ -51,6 +51,7 @@ class Say(Job):
 @dataclass(frozen=True)
 class FanOut(Job):
     kind = "fan_out"
+    plans = ("say",)
 
     folder: str
     parts: int
@@ -105,6 +106,7 @@ class Break(Job):
     """Fails in the given way until the gate opens or it has failed `times` times."""
 
     kind = "break"
+    plans = ("say",)
 
     folder: str
     how: str

@@ -1,6 +1,7 @@
 """Faults in a shared farm, with real PostgreSQL, Redis and worker processes."""
 
 import signal
+import time
 
 import pytest
 import redis
@@ -107,3 +108,19 @@ def test_a_job_that_ends_while_postgresql_is_down_keeps_its_result(cluster, clie
         cluster.postgres.start()
     assert client.wait(job.id, 120).attempt == 1
     assert client.run(Say(folder, "next")).stats["said"] == "next"
+
+
+def test_an_outage_longer_than_a_lease_restarts_no_job_and_no_client(cluster, client, folder):
+    holder = cluster.worker("cpu", slots=1)
+    client.ask(job := Block(folder))
+    counted(folder, 1)
+    cluster.worker("gpu", slots=1)
+    cluster.postgres.stop()
+    holder.send_signal(signal.SIGSTOP)  # So that the other worker is the first to come back.
+    time.sleep(5)
+    cluster.postgres.start()
+    time.sleep(2.5)
+    holder.send_signal(signal.SIGCONT)
+    client.ask(job)
+    open_gate(folder)
+    assert client.wait(job.id, 120).attempt == 1

@@ -1,8 +1,11 @@
 from dataclasses import dataclass, field
 
 from mtfarm.core.neural.settings import SearchSettings, TrainSettings
+from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.job import Input, Job, Ref
 from mtfarm.workers.kinds.nmt import TrainNmt
+from mtfarm.workers.kinds.translation import TranslateShard
+from mtfarm.workers.kinds.tuning import Tune
 
 
 @dataclass(frozen=True)
@@ -46,3 +49,13 @@ def test_a_job_comes_back_from_its_parameters():
     job = TrainNmt(Ref("a"), Ref("b"), None, TrainSettings(minutes=20), SearchSettings())
     assert TrainNmt.from_params(job.params) == job
     assert job.id == TrainNmt(Ref("a"), Ref("b"), None, TrainSettings(minutes=20.0), job.search).id
+
+
+def test_a_new_version_of_a_follower_renames_whatever_plans_it(monkeypatch):
+    def ids():
+        tune = Tune(Ref("a"), Ref("b"), TuneSettings())
+        return tune.id, TrainNmt(Ref("a"), Ref("b"), None, TrainSettings(), SearchSettings()).id
+
+    before = ids()
+    monkeypatch.setattr(TranslateShard, "version", 2)
+    assert [old == new for old, new in zip(before, ids(), strict=True)] == [False, True]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 class Align(Job):
     kind = "align"
     product = "alignment"
+    plans = ("shard_bitext", "align_shards")
 
     tokens: Input
     settings: AlignSettings
@@ -64,7 +65,9 @@ class ImportAlignment(Job):
         tokens, name = context.inputs[self.tokens], "The file of links"
         links = parse_links(read_text(context.store, context.inputs[self.lines]), name)
         check_links(links, lengths_of(context.store, tokens), name)
-        return _alignment(context, tokens, links, {"pairs": len(links), "links": len(links.source)})
+        stats: Json = {"pairs": len(links), "links": len(links.source)}
+        stats["warnings"] = doubts_about(context.store, tokens, links)
+        return _alignment(context, tokens, links, stats)
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,7 @@ class AlignShards(Job):
     """Plans the next pass over the shards, once `model` has had `iterations`."""
 
     kind = "align_shards"
+    plans = ("count_links", "estimate_links", "align_shards", "link_shard", "join_links")
 
     tokens: Input
     shards: Input
@@ -194,9 +198,28 @@ def lengths_of(store: Store, tokens: Json) -> "Lengths":
     return np.diff(source.starts), np.diff(target.starts)
 
 
+def doubts_about(store: Store, tokens: Json, links: "Links") -> list[str]:
+    """A warning if the first pairs' links seem to count spaces, where raw text has more tokens."""
+    if tokens["texts"][0]["tokenized"]:
+        return []
+    chances, sample = 0, list(links[:1000])
+    for side, lengths in enumerate(lengths_of(store, tokens)):
+        lines = read_text(store, tokens["texts"][side])
+        for pair, line, length in zip(sample, lines, lengths, strict=False):
+            spaced = len(line.split())
+            if any(link[side] >= spaced for link in pair):
+                return []
+            chances += bool(pair and length > spaced)
+    doubt = (
+        "These links seem to count what spaces separate, and a raw corpus has its punctuation as "
+        "tokens of their own. Add the corpus with tokenized=True."
+    )
+    return [doubt] if chances >= 10 else []
+
+
 def _alignment(context: Context, tokens: Json, links: "Links", stats: Json) -> Result:
     links.save(folder := context.folder("links"))
-    warnings = []
+    warnings = stats.get("warnings", [])
     if long := stats.get("too_long"):
         warnings.append(f"Pairs with over {MAX_WORDS} tokens on a side have no links: {long:,}.")
     return Result(tokens | {"links": context.keep_folder(folder)}, stats | {"warnings": warnings})

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 from mtfarm.core.lm.settings import LmSettings
+from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.tokens import words_of
@@ -25,6 +26,7 @@ class TrainLm(Job):
     settings: LmSettings
     vocabulary: Input | None = None
     shortlist: int | None = None
+    boundaries: int = BOUNDARIES
 
     @property
     def traits(self) -> Traits:
@@ -45,12 +47,18 @@ class TrainLm(Job):
             host=context,
             vocabulary=self._fixed_words(context, encoded),
         )
+        if encoded.words[0] == "<s>":
+            stats["warnings"].append(
+                "The text starts with <s>, which counts as an ordinary word. Remove its sentence "
+                "markers: the model adds its own."
+            )
         files = context.keep_folder(folder)
         return Result({"engine": "ngram", "words": asdict(words), "files": files}, stats)
 
     def _fixed_words(self, context: Context, text: "Encoded") -> Collection[str] | None:
         from mtfarm.core.lm.query import NgramModel
         from mtfarm.core.text.encoding import encode_text
+        from mtfarm.core.text.words import JOINER
 
         if self.vocabulary is None:
             return None if self.shortlist is None else text.most_frequent(self.shortlist)
@@ -58,7 +66,10 @@ class TrainLm(Job):
         if "engine" in given:
             return NgramModel.load(context.files_of(self.vocabulary)).ids.keys()
         given = given | {"lowercase": context.inputs[self.text]["lowercase"]}
-        return encode_text(read_text(context.store, given), words_of(given)).words
+        words = set(encode_text(read_text(context.store, given), words_of(given)).words)
+        if given["tokenized"] == context.inputs[self.text]["tokenized"]:
+            return words
+        return words | {token for token in text.words if token.strip(JOINER) in words}
 
 
 @dataclass(frozen=True)

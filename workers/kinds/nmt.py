@@ -55,6 +55,7 @@ class TrainNmt(Job):
 
     kind = "train_nmt"
     product = "system"
+    plans = ("fit_nmt",)
     exclusive = True
 
     data: Input

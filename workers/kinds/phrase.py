@@ -33,12 +33,14 @@ class PrepareTable(Job):
             host=context,
         )
         form = {"convention": asdict(convention), "boundaries": alignment["boundaries"]}
-        return Result({"files": context.keep_folder(folder), "shards": shards, "form": form}, {})
+        value = {"files": context.keep_folder(folder), "shards": shards, "form": form}
+        return Result(value, {"warnings": context.inputs.stats(self.alignment)["warnings"]})
 
 
 @dataclass(frozen=True)
 class TrainTable(Job):
     kind = "train_table"
+    plans = ("count_phrases", "join_table")
 
     prepared: Input
 
@@ -74,6 +76,7 @@ class JoinTable(Job):
 
         shards, out = [context.files_of(job) for job in self.counts], context.folder("table")
         stats = join_shards(context.files_of(self.prepared), shards, out, context)
+        stats["warnings"] += context.inputs.stats(self.prepared)["warnings"]
         form = context.inputs[self.prepared]["form"]
         return Result(form | {"files": context.keep_folder(out)}, stats)
 
@@ -98,9 +101,8 @@ class TrainPhrase(InstantJob):
         return replace(self.corpus.traits, references=0, engine="phrase", lms=lms)
 
     def derive(self, inputs: Inputs) -> Result:
-        parts = inputs[self.table] | inputs[self.seen] | {"weights": self.weights}
-        system = _system(parts, [inputs[lm] for lm in self.lms], self.search)
-        return Result(system, inputs.stats(self.table) | {"weights": self.weights})
+        parts = inputs[self.table] | inputs[self.seen]
+        return _system(self, inputs, parts, inputs.stats(self.table))
 
 
 @dataclass(frozen=True)
@@ -122,11 +124,11 @@ class ImportMoses(InstantJob):
         return Traits(langs, tokenized=True, engine="phrase", lms=tuple(lm.id for lm in self.lms))
 
     def derive(self, inputs: Inputs) -> Result:
-        parts = self.table | {"seen": [], "weights": self.weights}
-        system = _system(parts, [inputs[lm] for lm in self.lms], self.search)
-        return Result(system, self.stats | {"weights": self.weights})
+        return _system(self, inputs, self.table | {"seen": []}, self.stats)
 
 
-def _system(parts: Json, lms: list[Json], search: SearchSettings) -> Json:
-    system = {"format": SYSTEM_FORMAT, "engine": "phrase", "search": encode_fields(search)}
-    return system | parts | {"lms": lms}
+def _system(job: TrainPhrase | ImportMoses, inputs: Inputs, parts: Json, stats: Json) -> Result:
+    system = {"format": SYSTEM_FORMAT, "engine": "phrase", "search": encode_fields(job.search)}
+    system |= parts | {"weights": job.weights, "lms": [inputs[lm] for lm in job.lms]}
+    warnings = stats["warnings"] + [text for lm in job.lms for text in inputs.stats(lm)["warnings"]]
+    return Result(system, stats | {"weights": job.weights, "warnings": warnings})

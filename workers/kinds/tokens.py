@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
@@ -21,6 +21,7 @@ class EncodeCorpus(Job):
     kind = "encode_corpus"
 
     corpus: Input
+    boundaries: int = BOUNDARIES
 
     @property
     def traits(self) -> Traits:
@@ -29,7 +30,6 @@ class EncodeCorpus(Job):
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.text.encoding import encode_pairs
-        from mtfarm.core.text.words import VERSION
 
         texts = context.inputs[self.corpus]["sides"][:2]
         source, target = (read_text(context.store, text) for text in texts)
@@ -37,7 +37,7 @@ class EncodeCorpus(Job):
         for name, side in zip(("source", "target"), encoded, strict=True):
             side.save(folder := context.folder(name))
             sides.append(context.keep_folder(folder))
-        return Result({"sides": sides, "texts": texts, "boundaries": VERSION}, {})
+        return Result({"sides": sides, "texts": texts, "boundaries": self.boundaries}, {})
 
 
 def convention_of(texts: list[Json]) -> Convention:

@@ -8,7 +8,8 @@ counted within its shard, for each line that was copied untranslated.
 import json
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from mtfarm.core.engine import Hypothesis
@@ -17,7 +18,7 @@ from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import ENGINES, load_engine
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
-from mtfarm.workers.texts import manifest, read_chunk, write_chunks
+from mtfarm.workers.texts import lowered, manifest, read_chunk, write_chunks
 
 SHARD_LINES = 500
 
@@ -26,6 +27,7 @@ SHARD_LINES = 500
 class Translate(Job):
     kind = "translate"
     product = "translation"
+    plans = ("translate_shard", "join_shards")
 
     system: Input
     source: Input
@@ -38,11 +40,11 @@ class Translate(Job):
 
     def run(self, context: Context) -> Job:
         system, source = context.inputs[self.system], context.inputs[self.source]
-        shard = TranslateShard(
-            self.system, system["engine"], {}, source["lowercase"], 0, self.nbest
+        shard = partial(
+            TranslateShard, self.system, system["engine"], source["lowercase"], self.nbest
         )
         shards = [
-            replace(shard, chunk=chunk, start=start)
+            shard(chunk, start, min(start + SHARD_LINES, chunk["lines"]))
             for chunk in source["chunks"]
             for start in range(0, chunk["lines"], SHARD_LINES)
         ]
@@ -57,10 +59,11 @@ class TranslateShard(Job):
 
     system: Input
     engine: str
-    chunk: Json
     lowercase: bool
-    start: int
     nbest: int
+    chunk: Json
+    start: int
+    end: int
 
     @property
     def queue(self) -> str:
@@ -72,9 +75,10 @@ class TranslateShard(Job):
 
         system = context.inputs[self.system]
         engine, started = load_engine(system, context.store, context), time.monotonic()
-        chunk = read_chunk(context.store, self.chunk, self.lowercase)
-        source = chunk[self.start : self.start + SHARD_LINES]
-        lines = translate_lines(engine, source, Convention(**system["convention"]), self.nbest)
+        convention = Convention(**system["convention"])
+        source = read_chunk(context.store, self.chunk)[self.start : self.end]
+        source = lowered(source, convention.source_lang) if self.lowercase else source
+        lines = translate_lines(engine, source, convention, self.nbest)
         save_lists(lists := [line.hypotheses for line in lines], file := context.scratch / "lists")
         failures = [[n, source[n], line.failure] for n, line in enumerate(lines) if line.failure]
         value = {

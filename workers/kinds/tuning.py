@@ -22,6 +22,7 @@ from mtfarm.workers.texts import read_text
 class Tune(Job):
     kind = "tune"
     product = "system"
+    plans = ("side", "translate", "optimize", "tune_on")
 
     system: Input
     dev: Input
@@ -40,6 +41,7 @@ class TuneOn(Job):
     """Plans another iteration after the `last`, or gives the system its final weights."""
 
     kind = "tune_on"
+    plans = ("reweigh", "side", "translate", "optimize", "tune_on")
 
     system: Input
     dev: Input
@@ -106,7 +108,7 @@ class Optimize(Job):
         _, *references = inputs[self.dev]["sides"]
         lowercase = system["convention"]["lowercase"] or references[0]["lowercase"]
         progress = advance(
-            list(read_lists(store, inputs[self.lists], links=False)),
+            read_lists(store, inputs[self.lists], links=False),
             [list(read_text(store, reference)) for reference in references],
             bleu(references[0]["lang"], references[0]["tokenized"], lowercase),
             system["weights"],

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections import defaultdict
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -231,3 +233,33 @@ def test_a_new_feature_is_a_class_and_a_line_in_the_table(tmp_path, monkeypatch)
     (found,) = decoder.translate(["a b"], 2)
     counts = [(hypothesis.text, hypothesis.features["alliteration"]) for hypothesis in found]
     assert counts == [("big bear", 1), ("large bear", 0)]
+
+
+@pytest.mark.parametrize("limit", [0, 2, 3, 5, 9])
+@pytest.mark.parametrize(
+    ("sentence", "zones"),
+    [
+        (f"a {ONE}b c{TWO} d", [(1, 4)]),
+        ("a (b „c“) d", [(1, 6), (3, 5)]),
+        ("(a) [b] c", [(0, 2), (3, 5)]),
+        (f"{ONE}a (b{TWO} c)", [(0, 4)]),
+    ],
+)
+def test_zones_allow_just_the_orders_that_keep_them_whole(tmp_path, sentence, zones, limit):
+    def allowed(order):
+        for n, place in enumerate(order):
+            gap, last_end = min(order[n:]), order[n - 1] + 1 if n else 0
+            if abs(place - last_end) > limit or (place != gap and place + 1 - gap > limit):
+                return False
+        inside = (order[order.index(first) : order.index(last) + 1] for first, last in zones)
+        return [sorted(part) for part in inside] == [list(range(a, b + 1)) for a, b in zones]
+
+    decoder = small_decoder(
+        tmp_path, [("x", "y", 1)], raw=True, beam=10_000, distortion_limit=limit
+    )
+    lattice = decoder.lattice(sentence, pairs=((ONE, TWO),) * (ONE in sentence))
+    tokens, orders = Words("de").tokens(sentence), defaultdict(set, {0: {()}})
+    for arc in lattice.arcs:
+        place = tokens.index(arc.source[0].replace(TWO, ONE))
+        orders[arc.head] |= {(*order, place) for order in orders[arc.tail]}
+    assert orders[lattice.goal] == set(filter(allowed, permutations(range(len(tokens)))))

@@ -22,7 +22,7 @@ class Engine:
     def fits(self, sentence):
         return len(sentence) <= self.limit
 
-    def translate(self, sentences, nbest):
+    def translate(self, sentences, nbest, pairs):
         return [
             [
                 Hypothesis(text, -n, {"f": 1}, links)

@@ -25,7 +25,7 @@ class Engine:
     def fits(self, sentence):
         return len(sentence) <= self.limit
 
-    def translate(self, sentences, nbest):
+    def translate(self, sentences, nbest, pairs):
         self.calls.append(list(sentences))
         answers = ([a] if isinstance(a, str) else a for a in map(self.answer, sentences))
         return [
@@ -123,7 +123,7 @@ def test_nothing_is_lost_from_a_long_line(line):
 def test_the_best_combinations_agree_with_brute_force():
     sentences = ["Aa.", "Bbbb.", "Cccccccccc."]
     engine = Engine(lambda s: [s, s + "!", s + "!!"])
-    lists = engine.translate(sentences, 3)
+    lists = engine.translate(sentences, 3, None)
     scores = {
         " ".join(h.text for h in chosen): sum(h.score for h in chosen)
         for chosen in itertools.product(*lists)
@@ -240,3 +240,9 @@ def test_a_copying_engine_gives_a_real_manual_back(data):
     lines = list(read_lines(data / "python-docs/dev.en"))
     results = translate_lines(Engine(), lines, RAW)
     assert [r.hypotheses[0].text.split() for r in results] == [line.split() for line in lines]
+
+
+def test_a_pair_of_tags_that_lost_its_words_is_put_back_where_it_was():
+    assert translate("A <b>man</b> runs.", lambda _: f"Ein Mann läuft {A}{B}.") == (
+        "Ein <b>Mann</b> läuft."
+    )

@@ -56,7 +56,7 @@ def test_saving_and_loading(pool_of, tmp_path):
 @pytest.mark.parametrize(
     ("lists", "message"),
     [
-        ([], "dev set is empty"),
+        ([], "0 n-best lists and 2 references"),
         ([[("a", {})]], "1 n-best lists and 2 references"),
         ([[("a", {})], []], "line 2 has an empty n-best list"),
         ([[("a", {})], [("a", {"g": float("nan")})]], "line 2 has the value nan for 'g'"),
