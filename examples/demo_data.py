@@ -33,6 +33,9 @@ MIN_PAIRS = 5000
 
 _SPANISH = re.compile(r".*/es(_ES)?/LC_MESSAGES/[^/]+\.po")
 
+# Babel refuses a catalogue whose header has a date in another form.
+_DATE = re.compile(rb'"(PO-Revision|POT-Creation)-Date:')
+
 # Plone's ids are keys, and its English is in a comment.
 _DEFAULT = re.compile(r'Default: "(.*)"')
 
@@ -58,7 +61,8 @@ def read_wheel(wheel: Path) -> Iterator[tuple[str, str]]:
 
     with zipfile.ZipFile(wheel) as archive:
         for name in sorted(filter(_SPANISH.fullmatch, archive.namelist())):
-            for message in read_po(archive.read(name).splitlines()):
+            lines = archive.read(name).splitlines()
+            for message in read_po([line for line in lines if not _DATE.match(line)]):
                 if not message.id or message.fuzzy:
                     continue
                 default = _DEFAULT.search(" ".join(message.auto_comments))

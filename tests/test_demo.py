@@ -17,6 +17,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 CATALOGUE = r"""
 msgid ""
 msgstr ""
+"PO-Revision-Date: 2024-05-01 10:00 +0200\n"
 "Content-Type: text/plain; charset=UTF-8\n"
 "Plural-Forms: nplurals=3; plural=n == 1 ? 0 : n != 0 && n % 1000000 == 0 ? 1 : 2;\n"
 
