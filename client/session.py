@@ -81,10 +81,10 @@ class Session:
         if result:
             _warn(subject, result.stats)
         else:
-            self._open[request] = job.id
-            if views.status(self.database, job.id) != DONE:
+            self._open[request.id] = job.id
+            if request.status == LIVE:
                 self._nudge()
-        return request
+        return int(request.id)
 
     def record(self, job: Job, subject: str) -> None:
         """Record a job without asking for it. It runs once something needs it or waits for it."""

@@ -13,6 +13,12 @@ from mtfarm.core.errors import InputError
 #: The newest revision in `migrations/versions`. Alembic loads only when the database differs.
 REVISION = "0001"
 
+_SET_UP = {
+    "sqlite": "PRAGMA foreign_keys = 1",
+    # Plan each statement once, and by its indexes even while the tables are small.
+    "postgresql": "SET plan_cache_mode = force_generic_plan; "
+    "SET enable_seqscan = off; SET jit = off",
+}
 _BEGIN = {
     "sqlite": "BEGIN IMMEDIATE",
     # A process that freezes with the lock loses its connection, so it cannot stall the farm.
@@ -113,6 +119,5 @@ def _create_engine(address: str) -> sa.Engine:
     engine = sa.create_engine(
         url, isolation_level="AUTOCOMMIT", connect_args=options, max_overflow=-1
     )
-    if engine.dialect.name == "sqlite":
-        sa.event.listen(engine, "connect", lambda link, _: link.execute("PRAGMA foreign_keys = 1"))
+    sa.event.listen(engine, "connect", lambda link, _: link.execute(_SET_UP[engine.dialect.name]))
     return engine

@@ -49,18 +49,18 @@ WAITS_ON = (edges.c.job_id == jobs.c.id) & (
     jobs.c.follower_id.is_(None) | (jobs.c.follower_id == edges.c.input_id)
 )
 
-_FRESH = {"failures": 0, "losses": 0} | dict.fromkeys(
-    ["error", "bad_input", "cause_id", "finished_at"]
-)
-
 # These run for every job, so they are built once.
 _JOB: sa.BindParameter[str] = sa.bindparam("job")
 _THESE = among(jobs.c.id)
 _KNOWN = sa.select(jobs.c.id).where(_THESE)
 _INSERT = jobs.insert().values(status=STALE)
-_STANDING = sa.select(*jobs.c["id", "status", "priority", "result"]).where(_THESE)
+_FED = sa.exists().where(edges.c.job_id == jobs.c.id).label("fed")
+_STANDING = sa.select(*jobs.c["id", "status", "priority", "result"], _FED).where(_THESE)
 _INPUTS = sa.select(edges.c.input_id).where(_THESE, WAITS_ON)
 _SET = jobs.update().where(_THESE)
+_WAKE = _SET.values(status=WAITING, failures=0, losses=0).values(
+    dict.fromkeys(["error", "bad_input", "cause_id", "finished_at"])
+)
 _input = jobs.alias()
 _BLOCKERS = sa.select(sa.func.count()).where(
     WAITS_ON, edges.c.input_id == _input.c.id, _input.c.status != DONE
@@ -123,10 +123,11 @@ class Graph:
             lost = {r.id for r in rows if r.status == DONE and not self._store.holds(r.result)}
             woken = lost | {r.id for r in rows if r.status in DORMANT}
             raised = {r.id for r in rows if r.status in UNFINISHED and r.priority < priority}
-            self._set(woken, status=WAITING, priority=priority, **_FRESH)
+            if woken:
+                self.connection.execute(_WAKE, {"ids": list(woken), "priority": priority})
             self._set(raised, priority=priority)
             unsettled |= woken | self._dependents(lost)
-            ids = self._inputs(woken | raised)
+            ids = self._inputs((woken | raised) & {r.id for r in rows if r.fed})
         self._recount(unsettled)
 
     def reconsider(self, ids: Collection[str]) -> None:

@@ -16,15 +16,15 @@ _START_OF_ID = re.compile("[0-9a-f]{8,}")
 
 _DONE = sa.exists().where(jobs.c.id == sa.bindparam("job"), jobs.c.status == DONE)
 _RECORD = requests.insert().values(status=sa.case((_DONE, DONE), else_=LIVE))
-_RECORD = _RECORD.returning(requests.c.id)
+_RECORD = _RECORD.returning(requests.c.id, requests.c.status)
 
 
-def submit(graph: Graph, job_id: str, name: str | None = None, priority: int = 0) -> int:
-    """Ask for a recorded job, reviving it if it failed or was cancelled. Returns the request."""
+def submit(graph: Graph, job_id: str, name: str | None = None, priority: int = 0) -> Any:
+    """Ask for a recorded job, reviving it if need be. Returns the request's `id` and `status`."""
     graph.need([job_id], priority)
     request = {"job": job_id, "job_id": job_id, "name": name, "priority": priority}
     request["client"] = f"{socket.gethostname()}:{os.getpid()}"
-    return int(graph.connection.execute(_RECORD, request).scalar_one())
+    return graph.connection.execute(_RECORD, request).one()
 
 
 def withdraw(graph: Graph, request_id: int) -> None:

@@ -26,18 +26,20 @@ def _now_in_sqlite(element: Now, compiler: SQLCompiler, **options: Any) -> str:
     return "((julianday('now') - 2440587.5) * 86400)"
 
 
-class _Elements(FunctionElement[str]):
+class _Among(FunctionElement[bool]):
     inherit_cache = True
 
 
-@compiles(_Elements, "postgresql")
-def _elements_in_postgresql(element: _Elements, compiler: SQLCompiler, **options: Any) -> str:
-    return f"(SELECT unnest({compiler.process(element.clauses, **options)}))"
+@compiles(_Among, "postgresql")
+def _among_in_postgresql(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, ids = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"({column} = ANY({ids}))"
 
 
-@compiles(_Elements, "sqlite")
-def _elements_in_sqlite(element: _Elements, compiler: SQLCompiler, **options: Any) -> str:
-    return f"(SELECT value FROM json_each({compiler.process(element.clauses, **options)}))"
+@compiles(_Among, "sqlite")
+def _among_in_sqlite(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, ids = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"({column} IN (SELECT value FROM json_each({ids})))"
 
 
 _ID_LIST = sa.JSON().with_variant(sa.ARRAY(sa.Text), "postgresql")
@@ -51,7 +53,7 @@ def among(
     Without `ids`, the statement takes them as its parameter of that name.
     """
     given = sa.bindparam("ids", type_=_ID_LIST) if ids is None else sa.literal(list(ids), _ID_LIST)
-    return column.bool_op("IN")(_Elements(given))
+    return _Among(column, given).as_comparison(1, 2)
 
 
 class Prose(sa.TypeDecorator[str]):

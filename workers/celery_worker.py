@@ -132,11 +132,10 @@ class CeleryWorker:
         return str(ending["end"])
 
     def _keep_house(self) -> None:
-        reaper = Reaper(self._database, self._store, self._worker.settings.lease_seconds)
+        reaper = Reaper(self._database, self._store, self._worker)
         while not self._worker.stopping.is_set():
             try:
-                self._worker.beat()
-                reaper.reap()
+                reaper.beat_and_reap()
                 self._publisher.nudge()
             except Exception as error:
                 log.warning("Missed a heartbeat: %s", getattr(error, "orig", error))

@@ -33,7 +33,7 @@ class Board:
 
     def ask(self, job, priority=0, name=None):
         with self.changing() as graph:
-            return requests.submit(graph, job, name, priority)
+            return requests.submit(graph, job, name, priority).id
 
     def withdraw(self, request):
         with self.changing() as graph:
