@@ -2,16 +2,17 @@
 
     MTFARM_TEST_DATA=… python bench/decoder.py
 
-Start-up is left out on both sides. For Moses that is the time of a run on no sentences. mtfarm's
+Start-up is left out on both sides. Moses is timed from its first translation to its last. mtfarm's
 farm has already translated other sentences, and its time runs from the call to the saved file.
 """
 
 import statistics
+import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from measure import CORES, DATA, has_peer, run, unpack
+from measure import CORES, DATA, has_peer, unpack
 
 import mtfarm
 from mtfarm.core.tune.nbest import read_nbest
@@ -30,6 +31,15 @@ def report(title: str, lists: Path, seconds: float) -> list[float]:
     return scores
 
 
+def moses_seconds(command: list[object], folder: Path) -> float:
+    """From the first translation to the last."""
+    with (folder / "source").open() as source:
+        pipes = {"stdin": source, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(list(map(str, command)), cwd=folder, **pipes) as moses:
+            times = [time.monotonic() for _ in moses.stdout or ()]
+    return times[-1] - times[0]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name, mtfarm.connect(Path(name, "home")) as farm:
         folder = Path(name, "model")
@@ -37,7 +47,7 @@ def main() -> None:
             farm.add_corpus(f"{TOK}/{de}", f"{TOK}/{en}", langs=("de", "en"), tokenized=True)
             for de, en in [("train.de.gz", "train.en.gz"), ("dev.de", "dev.en")]
         )
-        farm.tune(farm.train_phrase(train), dev).save(folder, format="moses")
+        farm.tune(farm.train_phrase(train), dev, iterations=4).save(folder, format="moses")
         system = farm.import_moses(folder / "moses.ini", langs=("de", "en"))
         farm.translate(system, dev).wait()
         unpack(folder, "source", TOK / "test.de")
@@ -46,9 +56,7 @@ def main() -> None:
         ours = report("mtfarm", folder / "ours", seconds := time.monotonic() - started)
         for title, search in SEARCHES.items() if has_peer("moses") else []:
             command = ["moses", "-f", "moses.ini", "-threads", CORES, "-v", 0, *search]
-            loading = min(run(command, folder).seconds for _ in range(2))
-            decoding = run(command, folder, "source").seconds - loading
-            run([*command, "-n-best-list", "theirs", 1], folder, "source")
+            decoding = moses_seconds([*command, "-n-best-list", "theirs", 1], folder)
             theirs = report(f"Moses, {title}", folder / "theirs", decoding)
             gaps = [a - b for a, b in zip(ours, theirs, strict=True)]
             better, worse = sum(gap > 2e-3 for gap in gaps), sum(gap < -2e-3 for gap in gaps)

@@ -74,6 +74,13 @@ def script(code: str, folder: Path, home: str = "home") -> Cost:
     return run([sys.executable, "-c", start + code], folder)
 
 
+def compile_kernels(folder: Path) -> None:
+    """Run the phrase-based chain on a little text, so that no later run is the first."""
+    corpus = f'"{DATA}/multi30k/tok/dev.de", "{DATA}/multi30k/tok/dev.en", langs=("de", "en")'
+    code = f"train, dev = farm.add_corpus({corpus}, tokenized=True).split(50)\n"
+    script(code + "farm.tune(farm.train_phrase(train), dev, iterations=2).wait()", folder, "first")
+
+
 def unpack(folder: Path, name: str, *files: Path, lines: int | None = None) -> None:
     """Write files one after the other as plain text, which every peer reads."""
     write_lines(folder / name, [line for file in files for line in read_lines(file)][:lines])

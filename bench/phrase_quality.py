@@ -11,10 +11,11 @@ import argparse
 import shutil
 import statistics
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import sacrebleu
-from measure import CORES, DATA, has_peer, run, script, unpack
+from measure import CORES, DATA, compile_kernels, has_peer, run, script, unpack
 
 from mtfarm.core.text.reading import read_lines, write_lines
 
@@ -35,24 +36,28 @@ def bleu(folder: Path, part: str) -> float:
     return float(sacrebleu.corpus_bleu(output, [reference], tokenize="none", force=True).score)
 
 
-def report(title: str, training: float, runs: list[tuple[float, float]]) -> float:
-    seconds, scores = zip(*runs, strict=True)
-    total = training + statistics.mean(seconds)
-    print(f"{title}: mean BLEU {statistics.mean(scores):.2f}, trained and tuned in {total:.0f} s")
-    print(f"  training: {training:.1f} s")
-    print(*(f"  tuning: {time:.0f} s, BLEU {score:.2f}" for time, score in runs), sep="\n")
-    return total
+def report(title: str, training: float, tunings: Iterable[tuple[float, float]]) -> float:
+    """`tunings` gives the seconds and the BLEU of each."""
+    print(f"{title}\n  training: {training:.1f} s", flush=True)
+    runs = []
+    for seconds, score in tunings:
+        print(f"  tuning: {seconds:.0f} s, BLEU {score:.2f}", flush=True)
+        runs.append((seconds, score))
+    seconds, score = map(statistics.mean, zip(*runs, strict=True))
+    print(f"  mean BLEU {score:.2f}, trained and tuned in {training + seconds:.0f} s")
+    return training + seconds
 
 
 def with_mtfarm(folder: Path, part: str, tunings: int) -> float:
-    script(TRAIN + "farm.tune(system, dev, iterations=2).wait()", folder, home="compiling")
-    training, runs = script(TRAIN, folder).seconds, []
-    for seed in range(1, tunings + 1):
+    compile_kernels(folder)
+
+    def tuning(seed: int) -> tuple[float, float]:
         shutil.copytree(folder / "home", folder / (home := f"home{seed}"))
         cost = script(TRAIN + f"farm.tune(system, dev, seed={seed}, name='t').wait()", folder, home)
         script(f"print(*farm.translate(farm.get('t'), '{part}.de'), sep='\\n')", folder, home)
-        runs.append((cost.seconds, bleu(folder, part)))
-    return report("mtfarm", training, runs)
+        return cost.seconds, bleu(folder, part)
+
+    return report("mtfarm", script(TRAIN, folder).seconds, map(tuning, range(1, tunings + 1)))
 
 
 def with_moses(folder: Path, part: str, tunings: int) -> float:
@@ -75,16 +80,18 @@ def with_moses(folder: Path, part: str, tunings: int) -> float:
         run(["build_binary", "lm.arpa", "lm.binary"], folder),
         run(extract, folder),
     ]
-    moses, runs = Path(shutil.which("moses") or ""), []
-    for seed in range(1, tunings + 1):
+    moses = Path(shutil.which("moses") or "")
+
+    def tuning(seed: int) -> tuple[float, float]:
         tune = ["mert-moses.pl", "dev.de", "dev.en", moses, "model/moses.ini"]
         tune += ["--working-dir", folder / f"mert{seed}", "--mertdir", moses.resolve().parent]
         tune += ["--threads", CORES, "--mertargs", f"-r {seed}", "--decoder-flags"]
         tune += [f"-threads {CORES} -v 0 -search-algorithm 1 -cube-pruning-pop-limit 400"]
         seconds = run(tune, folder).seconds
         run(["moses", "-f", f"mert{seed}/moses.ini", "-threads", CORES], folder, f"{part}.de")
-        runs.append((seconds, bleu(folder, part)))
-    return report("Moses", sum(step.seconds for step in steps), runs)
+        return seconds, bleu(folder, part)
+
+    return report("Moses", sum(step.seconds for step in steps), map(tuning, range(1, tunings + 1)))
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import DATA, run, script, unpack
+from measure import DATA, compile_kernels, run, script, unpack
 
 PAIRS = 273_368
 
@@ -49,6 +49,7 @@ def measure(folder: Path, pairs: int, test: bool) -> None:
         for part in ("train", "dev", "test"):
             file = DATA / f"news-commentary/{part}.{lang}.gz"
             unpack(folder, f"{part}.{lang}", file, lines=pairs if part == "train" else None)
+    compile_kernels(folder)
     print(f"{pairs:,} pairs\n  training: {script(TRAIN, folder)}", flush=True)
     print(f"  tuning: {script(TRAIN + TUNE, folder)}")
     show()

@@ -11,6 +11,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -62,7 +63,9 @@ def read_wheel(wheel: Path) -> Iterator[tuple[str, str]]:
     with zipfile.ZipFile(wheel) as archive:
         for name in sorted(filter(_SPANISH.fullmatch, archive.namelist())):
             lines = archive.read(name).splitlines()
-            for message in read_po([line for line in lines if not _DATE.match(line)]):
+            with redirect_stdout(None):  # Babel prints every line that it skips.
+                catalogue = read_po([line for line in lines if not _DATE.match(line)])
+            for message in catalogue:
                 if not message.id or message.fuzzy:
                     continue
                 default = _DEFAULT.search(" ".join(message.auto_comments))

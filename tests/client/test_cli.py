@@ -68,7 +68,7 @@ def test_retry_resumes_a_failed_job_under_its_name(toy_kinds, farm, run, tmp_pat
     farm._session.close(wait=False)
     row = run("status", "--home", "home").stdout.splitlines()[-2]
     assert row.split()[1:] == ["say", "[b]x", "failed", "Line", "3", "is", "bad."]
-    assert "Line 3 is bad." in run("retry", "[b]x", "--home", "home", code=1).stderr
+    assert "Line 3 is bad." in run("retry", "[b]x", "--home", "home", code=2).stderr
     open_gate(tmp_path)
     assert run("retry", "[b]x", "--home", "home").stdout == "[b]x: done\n"
 
