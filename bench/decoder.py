@@ -24,20 +24,29 @@ SEARCHES = {
 }
 
 
-def report(title: str, lists: Path, seconds: float) -> list[float]:
-    scores = [found[0].score for found in read_nbest(lists)]
+def report(title: str, scores: list[float], seconds: float) -> None:
     speed = len(scores) / seconds
     print(f"{title}: mean score {statistics.mean(scores):.4f}, {speed:.0f} sentences a second")
-    return scores
 
 
-def moses_seconds(command: list[object], folder: Path) -> float:
-    """From the first translation to the last."""
+def with_moses(search: list[object], folder: Path) -> tuple[list[float], float]:
+    """The scores, and the seconds from the first translation to the last."""
+    command = [
+        "moses",
+        "-f",
+        "moses.ini",
+        "-threads",
+        CORES,
+        "-v",
+        0,
+        "-output-hypo-score",
+        *search,
+    ]
     with (folder / "source").open() as source:
         pipes = {"stdin": source, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         with subprocess.Popen(list(map(str, command)), cwd=folder, **pipes) as moses:
-            times = [time.monotonic() for _ in moses.stdout or ()]
-    return times[-1] - times[0]
+            lines = [(float(line.split()[0]), time.monotonic()) for line in moses.stdout or ()]
+    return [score for score, _ in lines], lines[-1][1] - lines[0][1]
 
 
 def main() -> None:
@@ -53,11 +62,11 @@ def main() -> None:
         unpack(folder, "source", TOK / "test.de")
         started = time.monotonic()
         farm.translate(system, folder / "source").save_nbest(folder / "ours")
-        ours = report("mtfarm", folder / "ours", seconds := time.monotonic() - started)
+        seconds = time.monotonic() - started
+        report("mtfarm", ours := [best.score for (best,) in read_nbest(folder / "ours")], seconds)
         for title, search in SEARCHES.items() if has_peer("moses") else []:
-            command = ["moses", "-f", "moses.ini", "-threads", CORES, "-v", 0, *search]
-            decoding = moses_seconds([*command, "-n-best-list", "theirs", 1], folder)
-            theirs = report(f"Moses, {title}", folder / "theirs", decoding)
+            theirs, decoding = with_moses(search, folder)
+            report(f"Moses, {title}", theirs, decoding)
             gaps = [a - b for a, b in zip(ours, theirs, strict=True)]
             better, worse = sum(gap > 2e-3 for gap in gaps), sum(gap < -2e-3 for gap in gaps)
             print(f"  mtfarm is {decoding / seconds:.1f} times as fast.", end=" ")

@@ -127,13 +127,14 @@ def write_model(folder: Path, model: Path) -> None:
     write_lines(folder / "vocabulary.txt", (SPECIALS.get(piece, str(piece)) for piece in order))
 
 
-def run_peer(peer: str, python: str, folder: Path, engine: NeuralEngine) -> Result:
+def run_peer(peer: str, python: str, folder: Path, engine: NeuralEngine) -> Result | None:
     environment = os.environ | {"OMP_NUM_THREADS": str(len(usable_cores()))}
     del environment["GOMP_SPINCOUNT"]  # mtfarm's own, which trades speed for sharing cores.
     script = Path(__file__).with_name("toolkits") / f"run_{peer}.py"
     run = subprocess.run([python, script, folder], env=environment, capture_output=True, text=True)
     if run.returncode:
-        sys.exit(f"{PEERS[peer]} failed:\n{run.stderr[-3000:]}")
+        print(f"{PEERS[peer]} failed, and is left out:\n{run.stderr[-3000:]}", file=sys.stderr)
+        return None
     result = json.loads((folder / "result.json").read_text())
     for search in result["searches"]:
         outputs = [[int(t) for t in line.split() if t.isdecimal()] for line in search["outputs"]]
@@ -196,7 +197,7 @@ def compare(options: argparse.Namespace, folder: Path) -> None:
     for peer, title in PEERS.items():
         if python := getattr(options, peer):
             print(f"Running {title}", flush=True)
-            results.append(run_peer(peer, python, folder, engine))
+            results += filter(None, [run_peer(peer, python, folder, engine)])
     report(results, references)
 
 

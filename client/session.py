@@ -197,7 +197,7 @@ class Session:
                     self._report_others(job_id)
                 if timeout is not None and waited >= timeout:
                     raise TimeoutError(f"Job {job_id} is unfinished after {timeout:g} s.")
-                time.sleep(min(0.005 + waited / 20, 0.25))
+                time.sleep(min(0.005 + waited / 50, 0.25))
 
     def _failure(self, job: Any) -> JobFailed:
         cause = views.job(self.database, job.cause_id) if job.cause_id else job

@@ -2,6 +2,8 @@
 
 Kernels release the GIL and run on plain threads. Numba's own parallel loops would bring a second
 OpenMP runtime into a process that may also hold PyTorch's.
+
+Numba may fail to type a call to a kernel whose result `:=` binds, so those are plain assignments.
 """
 
 import hashlib
@@ -62,6 +64,9 @@ def in_threads(
             for task in tasks:
                 if host.stopping:
                     raise Interrupted
+                if host.threads == 1 and not pending:
+                    yield work(task)
+                    continue
                 # With every core, tasks queue ahead so that no thread waits for a slow neighbour.
                 ahead = 2 if host.threads >= len(usable_cores()) else 1
                 while len(pending) >= ahead * host.threads:

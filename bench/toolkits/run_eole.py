@@ -28,6 +28,7 @@ def configuration() -> TrainConfig:
         data={"corpus": text},
         src_vocab=str(FOLDER / "vocabulary.txt"),
         share_vocab=True,
+        pad_token="<pad>",
         vocab_size_multiple=1,
         model={
             "architecture": "transformer",
@@ -102,10 +103,9 @@ def main() -> None:
 
     checkpoint = MODEL / "model.00.safetensors"
     save_file(load_file(checkpoint) | converted(trained_weights()), checkpoint)
-    for precision, dtype in ("float32", "fp32"), ("int8", "int8"):
-        settings = {"beam_size": TASK.beam, "compute_dtype": dtype}
-        engine = InferenceEnginePY(PredictConfig(model_path=str(MODEL), src="", **settings))
-        trial.time_search(precision, partial(with_eole, engine), BATCH_SIZES)
+    settings = {"beam_size": TASK.beam, "compute_dtype": "fp32"}  # 0.6.4 fails on int8 on a CPU.
+    engine = InferenceEnginePY(PredictConfig(model_path=str(MODEL), src="", **settings))
+    trial.time_search("float32", partial(with_eole, engine), BATCH_SIZES)
 
     exported = EoleConverter(str(MODEL)).convert(str(FOLDER / "ctranslate2"))
     # A batch on each core is faster than one batch on all of them.

@@ -16,26 +16,9 @@ def heapify(keys: Keys, items: Items, size: int) -> None:
 
 
 @step
-def push(keys: Keys, items: Items, size: int, key: float, item: int) -> int:
-    """Add an item, and return the new size."""
-    place = size
-    while place > 0 and keys[np.uint32((place - 1) >> 1)] < key:
-        parent = np.uint32((place - 1) >> 1)
-        keys[np.uint32(place)], items[np.uint32(place)] = keys[parent], items[parent]
-        place = (place - 1) >> 1
-    keys[place], items[place] = key, item
-    return size + 1
-
-
-@step
-def replace_top(keys: Keys, items: Items, size: int, key: float, item: int) -> None:
-    _sink(keys, items, size, wide(0), key, item)
-
-
-@step
 def drop_top(keys: Keys, items: Items, size: int) -> int:
     """Remove the first item, and return the new size."""
-    replace_top(keys, items, size - 1, keys[size - 1], items[size - 1])
+    _sink(keys, items, size - 1, wide(0), keys[size - 1], items[size - 1])
     return size - 1
 
 

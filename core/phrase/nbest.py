@@ -14,9 +14,7 @@ from numpy.typing import NDArray
 
 from mtfarm.core.kernels import kernel, step, wide
 from mtfarm.core.phrase.search import SearchGraph
-from mtfarm.core.phrase.stacks import EMPTY, NONE, Hypotheses
-
-_MIXER = 0x2545F4914F6CDD1D
+from mtfarm.core.phrase.stacks import EMPTY, MIXER, NONE, Hypotheses
 
 
 class Derivation(NamedTuple):
@@ -111,5 +109,5 @@ def _next_worse(hypotheses: Hypotheses, node: int, arc: int) -> int:
 
 @step
 def _mix(text: int, number: int) -> int:
-    mixed = (text ^ (number + 1)) * _MIXER
+    mixed = (text ^ (number + 1)) * MIXER
     return mixed ^ ((mixed >> 32) & 0xFFFFFFFF)

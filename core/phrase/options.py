@@ -5,7 +5,6 @@ They come from the table, from forced translations, and from copying a word that
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, Self
 
@@ -74,14 +73,11 @@ class Options:
     def __len__(self) -> int:
         return len(self.starts)
 
-    @cached_property
-    def words(self) -> list[str]:
-        """The words of all the options, spelled out."""
-        spellings = map(self.table.target_words.__getitem__, self.table_words.tolist())
-        return [*spellings, *self.given_words]
-
     def target(self, option: int) -> list[str]:
-        return self.words[self.word_starts[option] : self.word_starts[option + 1]]
+        start, end = self.word_starts[option : option + 2].tolist()
+        if (known := len(self.table_words)) <= start:
+            return list(self.given_words[start - known : end - known])
+        return [self.table.target_words[word] for word in self.table_words[start:end].tolist()]
 
     def links(self, option: int) -> list[tuple[int, int]]:
         """Positions in the sentence and in its target. With none known, all are linked."""

@@ -38,7 +38,7 @@ class SearchSettings:
     A `distortion_limit` of 0 is monotone. For Moses's "no limit", give `MAX_DISTORTION`.
     """
 
-    beam: int = 1000
+    beam: int = 1500
     distortion_limit: int = 6
     table_limit: int = 20
 

@@ -32,7 +32,7 @@ HYPOTHESIS = np.dtype(
 
 Hypotheses = NDArray[np.void]
 
-_MIXER = 0x2545F4914F6CDD1D
+MIXER = 0x2545F4914F6CDD1D
 
 
 class Stacks(NamedTuple):
@@ -106,7 +106,7 @@ def _recombine(
     for n in range(first, last):
         key = _position(hypotheses, n)
         for feature in range(len(states)):
-            key = (key ^ states[feature, n]) * _MIXER
+            key = (key ^ states[feature, n]) * MIXER
         slot = 0 if complete else (key >> 40) & (len(slots) - 1)
         while slots[slot] != NONE and not complete:
             other = winners[slots[slot]]
@@ -150,7 +150,7 @@ def _position(hypotheses: Hypotheses, n: int) -> int:
     """A hash, in its high bits, of a hypothesis's group."""
     hypothesis = hypotheses[n]
     ends = wide(hypothesis["gap"]) << 32 | wide(hypothesis["end"])
-    return (wide(hypothesis["window"]) * _MIXER ^ ends) * _MIXER
+    return (wide(hypothesis["window"]) * MIXER ^ ends) * MIXER
 
 
 @step

@@ -40,7 +40,7 @@ def test_results_keep_their_order_when_a_later_task_ends_first(four_cores):
     assert list(in_threads(work, [0, 1], Share(2))) == [True, None]
 
 
-@pytest.mark.parametrize(("threads", "ahead"), [(1, 1), (3, 3), (4, 8)])
+@pytest.mark.parametrize(("threads", "ahead"), [(1, 0), (3, 3), (4, 8)])
 def test_few_tasks_are_taken_ahead(four_cores, threads, ahead):
     tasks = iter(range(100))
     assert next(in_threads(str, tasks, Share(threads))) == "0"

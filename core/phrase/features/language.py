@@ -12,7 +12,11 @@ from mtfarm.core.lm import query
 from mtfarm.core.phrase.features.base import ContextFeature, Models, Scorer, States, Values
 from mtfarm.core.phrase.options import Options
 from mtfarm.core.phrase.settings import lm_features
-from mtfarm.core.phrase.stacks import EMPTY, Hypotheses
+from mtfarm.core.phrase.stacks import EMPTY, MIXER, Hypotheses
+
+#: Many hypotheses add one option to one state. A slot remembers the last such pair to land in it.
+_MEMO = np.dtype([("key", np.int64), ("score", np.float32), ("state", np.int32)])
+_MEMO_BITS = 12
 
 
 class LanguageModel(ContextFeature):
@@ -33,7 +37,9 @@ class LanguageModel(ContextFeature):
     ) -> Scorer:
         cells, states[EMPTY] = self._lm.arrays.cells, self._lm.arrays.begin
         sentence = options.word_starts, self._words(options), len(options.source)
-        return partial(_extend, cells, *sentence, hypotheses, states, values)
+        memos = np.empty(1 << _MEMO_BITS, _MEMO)
+        memos["key"] = -1
+        return partial(_extend, cells, *sentence, memos, hypotheses, states, values)
 
     def _words(self, options: Options) -> NDArray[np.int32]:
         given = self._lm.ids_of(options.given_words)
@@ -54,6 +60,7 @@ def _extend(
     starts: NDArray[np.int64],
     words: NDArray[np.int32],
     source_length: int,
+    memos: NDArray[np.void],
     hypotheses: Hypotheses,
     states: States,
     values: Values,
@@ -62,7 +69,12 @@ def _extend(
 ) -> None:
     for n in range(first, last):
         option, state = hypotheses[n]["option"], states[hypotheses[n]["previous"]]
-        total, state = _phrase(cells, state, words, starts[option], starts[option + 1])
+        key = state << 32 | option
+        memo = memos[np.uint64(key * MIXER) >> np.uint64(64 - _MEMO_BITS)]
+        if memo["key"] != key:
+            found = _phrase(cells, state, words, starts[option], starts[option + 1])
+            memo["key"], memo["score"], memo["state"] = key, found[0], found[1]
+        total, state = memo["score"], wide(memo["state"])
         if hypotheses[n]["gap"] == source_length:
             total += query.follow(cells, state, wide(query.END))[0]
         values[0, n], states[n] = total, state
