@@ -67,6 +67,7 @@ def with_moses(folder: Path, part: str, tunings: int) -> float:
     extract = ["train-model.perl", "-root-dir", folder, "-corpus", "train", "-f", "de", "-e", "en"]
     extract += ["-first-step", 4, "-alignment-file", "links", "-alignment", links, "-cores", CORES]
     extract += ["-reordering", "msd-bidirectional-fe", "-lm", f"0:5:{folder}/lm.binary:8"]
+    (folder / "model").mkdir()
     steps = [
         run(align, folder, stdout="forward"),
         run([*align, "-r"], folder, stdout="reverse"),

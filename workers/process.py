@@ -18,6 +18,14 @@ from mtfarm.workers.settings import Settings
 #: How much of a job's output is kept, from the end.
 LOG_BYTES = 100_000
 
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "GOMP_SPINCOUNT": "30000",
+    # Or glibc hands each sentence's arrays back to the system, and decoding is half page faults.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
+
 
 class RunnerProcess:
     """`device` is the runner's `CUDA_VISIBLE_DEVICES`: one GPU, or none."""
@@ -25,7 +33,7 @@ class RunnerProcess:
     def __init__(self, settings: Settings, device: str) -> None:
         self._scratch = Path(tempfile.mkdtemp(prefix="mtfarm-"))
         self._output = (self._scratch / "output").open("a+b", buffering=0)
-        environment = {"OPENBLAS_NUM_THREADS": "1", "GOMP_SPINCOUNT": "30000", **os.environ}
+        environment = _TUNING | dict(os.environ)
         environment |= {"CUDA_VISIBLE_DEVICES": device, "TMPDIR": str(self._scratch)}
         for secret in ("MTFARM_DB", "MTFARM_BROKER"):
             environment.pop(secret, None)

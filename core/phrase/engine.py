@@ -47,13 +47,21 @@ class PhraseEngine:
         self.feature_names = [name for feature in self.features for name in feature.names]
         self._target_ids = dict(zip(self.table.target_words, count()))
         self._source_ids, self._evidence = self.table.source_ids, _translation_counts(self.table)
+        self._last: tuple[object, Lookup] | None = None
         self.is_mark = None
         if not source.tokenized:
             self.is_mark = np.zeros(len(self.table.target_words), np.bool_)
             self.is_mark[[self._target_ids[m] for m in MARK_TOKENS if m in self._target_ids]] = True
 
     def using(self, weights: Mapping[str, float], search: SearchSettings, host: Host) -> "Decoder":
-        return Decoder(self, WeightedFeatures(self.features, weights), search, host)
+        """The next decoder with the same weights starts with the phrases that this one ranked."""
+        features, key = (
+            WeightedFeatures(self.features, weights),
+            (dict(weights), search.table_limit),
+        )
+        if not self._last or self._last[0] != key or self._last[1].is_full:
+            self._last = key, Lookup(self.table, features, search.table_limit, self.is_mark)
+        return Decoder(self, features, self._last[1], search, host)
 
     def split(self, sentence: str) -> Split:
         """The tokens that are translated."""
@@ -70,13 +78,18 @@ class PhraseEngine:
 
 
 class Decoder:
-    """An `Engine`. It gets faster as it meets source phrases again, so keep it for a whole text."""
+    """An `Engine`: a model with its weights and search settings."""
 
     def __init__(
-        self, model: PhraseEngine, features: WeightedFeatures, search: SearchSettings, host: Host
+        self,
+        model: PhraseEngine,
+        features: WeightedFeatures,
+        lookup: Lookup,
+        search: SearchSettings,
+        host: Host,
     ) -> None:
         self.model, self.features, self.search, self.host = model, features, search, host
-        self._lookup = Lookup(model.table, features, search.table_limit, model.is_mark)
+        self._lookup = lookup
 
     def fits(self, sentence: str) -> bool:
         return len(self.model.source.tokens(sentence)) <= MAX_WORDS

@@ -28,6 +28,11 @@ class Lookup:
         self._table, self._features, self._limit, self._is_mark = table, features, limit, is_mark
         self._best: dict[int, NDArray[np.int64]] = {}  # By a source phrase's first entry.
 
+    @property
+    def is_full(self) -> bool:
+        """Whether what it remembers has reached about 30 MB."""
+        return len(self._best) > 100_000
+
     def options(self, source: Sequence[str], forced: Sequence[Given]) -> Options:
         """Only its forced translation covers any word of a forced span."""
         ids = np.fromiter(map(self._table.source_ids.get, source, repeat(-1)), np.int32)
