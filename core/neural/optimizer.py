@@ -16,8 +16,6 @@ from mtfarm.core.neural.device import has_bfloat16
 MOMENTUM = 0.9
 BETAS = (0.9, 0.98)
 WEIGHT_DECAY = 0.1
-MUON = True
-ADAM_SCALE = 1.0
 
 #: Each step maps every singular value x to ax + bx³ + cx⁵.
 NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 5
@@ -29,7 +27,7 @@ class Optimizer:
         matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
         self._others = []
         for weight in network.parameters():
-            if MUON and weight.ndim == 2 and weight not in embeddings:
+            if weight.ndim == 2 and weight not in embeddings:
                 matrices[weight.shape].append(weight)
             else:
                 self._others.append(weight)
@@ -53,7 +51,6 @@ class Optimizer:
             scale = 0.2 * max(gradient.shape[1:]) ** 0.5
             for weight, direction in zip(stack, directions, strict=True):
                 weight.mul_(1 - rate * WEIGHT_DECAY).sub_(direction, alpha=rate * scale)
-        rate *= ADAM_SCALE
         for weight in self._others:
             if weight.ndim == 2:
                 weight.mul_(1 - rate * WEIGHT_DECAY)

@@ -40,6 +40,17 @@ class Sublayer(nn.Module):
         return tuple(part.transpose(1, 2) for part in parts)
 
 
+def attend(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+    """Equation 1, where `mask` is true or, with none, over the past.
+
+    On a CPU, the fused kernel's gradient in bfloat16 would take a third of all training time.
+    """
+    if query.is_cuda or query.dtype == torch.float32:
+        return F.scaled_dot_product_attention(query, keys, values, mask, is_causal=mask is None)
+    with torch.autocast("cpu", enabled=False):
+        return attend(query.float(), keys.float(), values.float(), mask)
+
+
 def join_heads(x: Tensor) -> Tensor:
     """[B, h, T, d/h] → [B, T, d]."""
     return x.transpose(1, 2).flatten(2)
@@ -64,8 +75,7 @@ class SelfAttention(Sublayer):
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         """Attend where `mask` [B, 1, 1, S] is true or, with none, to the past."""
         query, keys, values = self.split_heads(self.inward(self.norm(x)))
-        result = F.scaled_dot_product_attention(query, keys, values, mask, is_causal=mask is None)
-        return self.add(x, join_heads(result))
+        return self.add(x, join_heads(attend(query, keys, values, mask)))
 
     def step(self, x: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """One position `x` [B, K, d], after those in `keys` and `values` [B·K, h, T, d/h]."""
@@ -89,7 +99,7 @@ class SourceAttention(Sublayer):
     def forward(self, x: Tensor, keys_values: Tensor, mask: Tensor) -> Tensor:
         (query,) = self.split_heads(self.inward(self.norm(x)))
         keys, values = self.split_heads(keys_values)
-        return self.add(x, join_heads(F.scaled_dot_product_attention(query, keys, values, mask)))
+        return self.add(x, join_heads(attend(query, keys, values, mask)))
 
 
 class EncoderLayer(nn.Module):
