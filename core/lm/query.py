@@ -43,7 +43,8 @@ SPECIALS = ("<unk>", "<s>", "</s>")
 #: The state of no context, from which a phrase is scored on its own.
 EMPTY = 0
 
-CELL = np.dtype([("key", np.int32), ("weight", np.float32), ("state", np.int32)], align=True)
+#: A file does not keep `align=True`, and a process that has seen both forms calls kernels slowly.
+CELL = np.dtype([("key", np.int32), ("weight", np.float32), ("state", np.int32)])
 GAP = 2**31 - 1
 
 #: A block's scale is its cells for each word of the vocabulary, with this many binary places.
