@@ -21,7 +21,7 @@ LOG_BYTES = 100_000
 _TUNING = {
     "OPENBLAS_NUM_THREADS": "1",
     "GOMP_SPINCOUNT": "30000",
-    # Or glibc hands each sentence's arrays back to the system, and decoding is half page faults.
+    # glibc then keeps each sentence's arrays for the next.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
 }
