@@ -35,9 +35,8 @@ import torch
 from mtfarm.core.host import Host
 from mtfarm.core.neural.data import prepare
 from mtfarm.core.neural.engine import NeuralEngine, Translator
-from mtfarm.core.neural.planning import plan
 from mtfarm.core.neural.settings import SearchSettings, TrainSettings
-from mtfarm.core.neural.training import train
+from mtfarm.core.neural.training import plan, train
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.reading import read_lines
 

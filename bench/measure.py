@@ -1,5 +1,6 @@
 """What the benchmarks share: the data, finding peers, and timing whole commands."""
 
+import argparse
 import os
 import shutil
 import subprocess
@@ -13,11 +14,19 @@ from pathlib import Path
 
 import psutil
 
+import mtfarm
 from mtfarm.core.host import usable_cores
 from mtfarm.core.text.reading import read_lines, write_lines
 
 DATA = Path(os.environ["MTFARM_TEST_DATA"]).resolve()
 CORES = len(usable_cores())
+
+#: Each corpus's folder, languages and form.
+CORPORA = {
+    "multi30k": ("multi30k/tok", ("de", "en"), {"tokenized": True}),
+    "python-docs": ("python-docs", ("en", "es"), {}),
+    "news-commentary": ("news-commentary", ("es", "en"), {"tokenized": True, "lowercase": True}),
+}
 
 
 @dataclass(frozen=True)
@@ -84,3 +93,22 @@ def compile_kernels(folder: Path) -> None:
 def unpack(folder: Path, name: str, *files: Path, lines: int | None = None) -> None:
     """Write files one after the other as plain text, which every peer reads."""
     write_lines(folder / name, [line for file in files for line in read_lines(file)][:lines])
+
+
+def options_of(description: str | None) -> argparse.ArgumentParser:
+    """The arguments of a benchmark whose experiments take long."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--test", action="store_true", help="score the test set, not dev")
+    parser.add_argument("--home", default="build/bench", help="finished jobs there are not rerun")
+    return parser
+
+
+def add_parts(farm: mtfarm.Farm, name: str) -> list[mtfarm.Corpus]:
+    """The train, dev and test parts of one of `CORPORA`."""
+    folder, langs, form = CORPORA[name]
+    return [
+        farm.add_corpus(
+            *(next((DATA / folder).glob(f"{part}.{lang}*")) for lang in langs), langs=langs, **form
+        )
+        for part in ("train", "dev", "test")
+    ]

@@ -13,7 +13,7 @@ from measure import CORES, DATA, has_peer, run
 from mtfarm.core.host import Host
 from mtfarm.core.metrics.scoring import bleu
 from mtfarm.core.text.reading import read_lines
-from mtfarm.core.tune.mert import optimize
+from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.nbest import read_nbest
 from mtfarm.core.tune.pool import Pool
 from mtfarm.core.tune.settings import TuneSettings
@@ -33,7 +33,7 @@ def main() -> None:
         started = time.monotonic()
         found = optimize(pool, weights, (), TuneSettings(seed=seed), Host())
         seconds = time.monotonic() - started
-        print(f"mtfarm, seed {seed}: BLEU {found.bleu / 100:.6f}, {seconds:.2f} s")
+        print(f"mtfarm, seed {seed}: BLEU {found.score / 100:.6f}, {seconds:.2f} s")
     for seed in (1, 2, 3) if has_peer("mert") else ():
         files = ["--ffile", LISTS / "features.txt", "--scfile", LISTS / "scores.txt"]
         files += ["--ifile", LISTS / "init.weights"]

@@ -37,9 +37,8 @@ from mtfarm.core.host import Host, usable_cores
 from mtfarm.core.neural.batches import Prepared
 from mtfarm.core.neural.data import prepare
 from mtfarm.core.neural.engine import NeuralEngine
-from mtfarm.core.neural.planning import plan
 from mtfarm.core.neural.settings import Recipe, SearchSettings, TrainSettings
-from mtfarm.core.neural.training import train
+from mtfarm.core.neural.training import plan, train
 from mtfarm.core.neural.vocabulary import END, PAD, START, UNKNOWN
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.reading import read_lines, write_lines

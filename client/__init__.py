@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mtfarm.models import LanguageModel as LanguageModel
     from mtfarm.models import System as System
     from mtfarm.products import Corpus as Corpus
+    from mtfarm.products import Dropped as Dropped
     from mtfarm.products import Failure as Failure
     from mtfarm.products import Text as Text
     from mtfarm.products import Translation as Translation
@@ -38,6 +39,7 @@ _HOMES = {
     "LanguageModel": "models",
     "System": "models",
     "Translation": "products",
+    "Dropped": "products",
     "Failure": "products",
     "Evaluation": "evaluation",
     "JobFailed": "session",

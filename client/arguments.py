@@ -31,9 +31,8 @@ def settings_from(cls: type[_T], keywords: Mapping[str, Any]) -> _T:
     for keyword in keywords:
         if keyword not in names:
             guess = "".join(f" Did you mean {g}=?" for g in get_close_matches(keyword, names, 1))
-            raise InputError(
-                f"There is no setting {keyword}=.{guess} There are: {', '.join(names)}."
-            )
+            known = ", ".join(names) or "none"
+            raise InputError(f"There is no setting {keyword}=.{guess} There are: {known}.")
     return cls(**keywords)
 
 
@@ -67,10 +66,20 @@ def check_handle(session: Session, argument: str, value: object, kind: type[Hand
         raise InputError(f"{argument} belongs to another farm.")
 
 
-def check_match(one: Handle, other: Handle, side: int = 0) -> None:
-    """Both must be tokenized alike, and have the same languages from the other's `side` on."""
+def listed(given: Any) -> list[Any]:
+    """A list or tuple's items, or the one thing that was given in place of one."""
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def check_match(
+    one: Handle, other: Handle, *, reverse: bool = False, sides: int = 2, casing: bool = False
+) -> None:
+    """Both must be tokenized alike, have the same languages, and with `casing` the same case.
+
+    Languages are compared for as many `sides` as both have, from the source or the other's target.
+    """
     a, b = one._traits, other._traits
-    if not all(map(same_language, a.langs, b.langs[side:])):
+    if not all(map(same_language, a.langs[:sides], b.langs[::-1] if reverse else b.langs)):
         raise InputError(
             f"The languages don't match: {one._label} is {'→'.join(a.langs)} "
             f"and {other._label} is {'→'.join(b.langs)}."
@@ -81,13 +90,8 @@ def check_match(one: Handle, other: Handle, side: int = 0) -> None:
             f"{tokenized._label} is tokenized and {raw._label} is raw. "
             "Add the texts of both with the same tokenized=."
         )
-
-
-def check_same_tokens(lm: Handle, corpus: Handle) -> None:
-    """A language model must know the very tokens of the corpus's target."""
-    check_match(lm, corpus, side=1)
-    if (ours := lm._traits.lowercase) != (theirs := corpus._traits.lowercase):
+    if casing and a.lowercase != b.lowercase:
         raise InputError(
-            f"{lm._label} has lowercase={ours} and {corpus._label} has lowercase={theirs}. "
-            "Add both with the same lowercase=."
+            f"{one._label} has lowercase={a.lowercase} and {other._label} has "
+            f"lowercase={b.lowercase}. Add both with the same lowercase=."
         )

@@ -11,6 +11,7 @@ from mtfarm.arguments import (
     check_handle,
     check_match,
     language_pair,
+    listed,
     settings_from,
     title_of,
 )
@@ -26,8 +27,10 @@ from mtfarm.handle import Handle
 from mtfarm.importing import import_table, import_text
 from mtfarm.models import Alignment, LanguageModel, System
 from mtfarm.products import Corpus, Text, Translation
+from mtfarm.selecting import SelectingCalls
 from mtfarm.session import Session
 from mtfarm.statistical import StatisticalCalls
+from mtfarm.tuning import TuningCalls
 from mtfarm.workers.job import Input
 from mtfarm.workers.kinds.corpora import AddCorpus, AddText, Side, check_line_counts
 from mtfarm.workers.kinds.evaluation import Evaluate
@@ -58,7 +61,7 @@ def connect(home: FilePath | None = None) -> "Farm":
     return Farm(Session(Settings.load(home)))
 
 
-class Farm(StatisticalCalls):
+class Farm(SelectingCalls, StatisticalCalls, TuningCalls):
     """Get one from `connect`.
 
     Every call takes `name=`, by which any client can `get` the result, and `priority=`, with
@@ -120,8 +123,7 @@ class Farm(StatisticalCalls):
             columns = import_table(self._session, source, langs, encoding)
             sides = [AddText(*column, tokenized) for column in zip(columns, langs, strict=True)]
         else:
-            targets = list(target) if isinstance(target, list | tuple) else [target]
-            sides = self._sides([source, *targets], langs, tokenized, encoding)
+            sides = self._sides([source, *listed(target)], langs, tokenized, encoding)
         if isinstance(sides[0], AddText) and not sides[0].chunks:
             raise InputError(f"{source} is empty. A corpus needs at least one pair.")
         lowered = {side.traits.lowercase for side in sides}
@@ -209,8 +211,7 @@ class Farm(StatisticalCalls):
 
         `resamples=` and `seed=` set the paired bootstrap.
         """
-        systems = list(systems) if isinstance(systems, list | tuple) else [systems]  # type: ignore[list-item]
-        if not systems:
+        if not (systems := listed(systems)):
             raise InputError("Give at least one system to evaluate.")
         check_handle(self._session, "corpus", corpus, Corpus)
         for system in systems:

@@ -13,9 +13,10 @@ from mtfarm.arguments import FilePath, check_path
 from mtfarm.converting import convert
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.tune.nbest import is_nbest, parse_nbest
 from mtfarm.session import Session
 from mtfarm.workers.job import Json
-from mtfarm.workers.texts import ChunkWriter, write_chunks
+from mtfarm.workers.texts import ChunkWriter, read_chunk, write_chunks
 
 if TYPE_CHECKING:
     from mtfarm.core.phrase.moses_ini import MosesModel
@@ -34,6 +35,19 @@ def import_text(session: Session, path: FilePath, encoding: str | None) -> Chunk
         return write_chunks(session.store, read_lines(path, encoding))
 
     return tuple(_once(session, [path], ["text", encoding], read))
+
+
+def import_outputs(session: Session, path: FilePath, encoding: str | None) -> Json:
+    """A file of translations or, if it starts as one does, of n-best lists, which are checked."""
+
+    def read() -> Json:
+        chunks = write_chunks(session.store, read_lines(path, encoding))
+        lines = (line for chunk in chunks for line in read_chunk(session.store, chunk))
+        nbest = bool(chunks) and is_nbest(read_chunk(session.store, chunks[0]))
+        count = sum(1 for _ in (parse_nbest(lines, str(path)) if nbest else lines))
+        return {"chunks": chunks, "nbest": nbest, "lines": count}
+
+    return dict(_once(session, [path], ["outputs", encoding], read))
 
 
 def import_links(session: Session, path: FilePath, encoding: str | None) -> Chunks:

@@ -66,7 +66,12 @@ class LanguageModel(Handle):
 
     def save(self, path: FilePath) -> None:
         """Write an ARPA file, compressed if the path ends in .gz, .bz2, .xz or .zst."""
+        self._check_ngrams("can be saved as ARPA")
         convert(self._session, "export_arpa", path=check_path(path), lm=self._result)
+
+    def _check_ngrams(self, ability: str) -> None:
+        if self._traits.engine != "ngram":
+            raise InputError(f"{self._label} is not one n-gram model, and only such {ability}.")
 
 
 class System(Handle):

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 from mtfarm.arguments import FilePath, check_handle, check_match, check_path
 from mtfarm.core.checks import check_integer
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import write_lines
+from mtfarm.core.text.spreadsheets import write_table
 from mtfarm.handle import Handle
 from mtfarm.workers.kinds.corpora import AddCorpus, Concatenate, Side
-from mtfarm.workers.kinds.split import Split
-from mtfarm.workers.kinds.translation import read_lists, read_records
+from mtfarm.workers.kinds.shards import read_lists
+from mtfarm.workers.kinds.subsets import Split
+from mtfarm.workers.records import read_records
 from mtfarm.workers.texts import read_text
 
 
@@ -33,6 +35,16 @@ class Text(Handle):
     def save(self, path: FilePath) -> None:
         """Write the lines as UTF-8, compressed if the path ends in .gz, .bz2, .xz or .zst."""
         write_lines(check_path(path), iter(self))
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """A pair that `clean` left out. The first line is 1."""
+
+    line: int
+    reason: str
+    source: str
+    target: str
 
 
 class Corpus(Handle):
@@ -94,6 +106,22 @@ class Corpus(Handle):
         for path, side in zip((source_path, target_path), self._result["sides"], strict=False):
             write_lines(path, read_text(self._session.store, side))
 
+    @property
+    def dropped(self) -> list[Dropped]:
+        """The pairs that `clean` left out of this corpus."""
+        return [Dropped(*record) for record in self._dropped()]
+
+    def save_dropped(self, path: FilePath) -> None:
+        """Write those pairs, with their lines and reasons, as CSV or TSV for a spreadsheet."""
+        write_table(check_path(path), ["line", "reason", *self.langs], self._dropped())
+
+    def _dropped(self) -> Iterator[list[Any]]:
+        if not (file := self._result.get("dropped")):
+            raise InputError(
+                f"{self._label} is not what farm.clean(…) returns, so it drops nothing."
+            )
+        return read_records(self._session.store, file)
+
     def _side(self, index: int) -> Text:
         """Looking at a side is no request, so it neither revives the corpus nor keeps it alive."""
         subject = f"{'target' if index else 'source'} of {self._label}"
@@ -129,7 +157,7 @@ class Translation(Text):
         write_lines(check_path(path), self._nbest_lines(links))
 
     def _nbest_lines(self, links: bool = False) -> Iterator[str]:
-        lists = read_lists(self._session.store, self._result, links=links)
+        lists = read_lists(self._session.store, self._result["hypotheses"], links=links)
         for number, hypotheses in enumerate(lists):
             for hypothesis in hypotheses:
                 # Bars that would read as the format's separator take Moses's own escape.

@@ -1,6 +1,6 @@
-"""The calls of `Farm` that make statistical models: alignments, n-gram models and phrase tables."""
+"""The calls of `Farm` that make alignments and phrase-based systems."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,42 +10,30 @@ from mtfarm.arguments import (
     check_handle,
     check_match,
     check_path,
-    check_same_tokens,
     language_pair,
+    listed,
     settings_from,
     title_of,
 )
 from mtfarm.core.align.settings import AlignSettings
-from mtfarm.core.checks import check_flag, check_integer
 from mtfarm.core.errors import InputError
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.phrase.settings import SearchSettings, default_weights
 from mtfarm.core.phrase.table_settings import TableSettings
-from mtfarm.core.text.convention import BOUNDARIES, Convention
-from mtfarm.core.text.languages import parse_language
-from mtfarm.core.text.reading import check_lines, read_lines
-from mtfarm.core.tune.settings import TuneSettings
-from mtfarm.handle import Handle
+from mtfarm.core.text.convention import Convention
+from mtfarm.language import LanguageCalls
 from mtfarm.models import Alignment, LanguageModel, System
-from mtfarm.products import Corpus, Text
-from mtfarm.session import Session
-from mtfarm.workers.engines import ENGINES
+from mtfarm.products import Corpus
 from mtfarm.workers.job import Input
 from mtfarm.workers.kinds.alignment import Align, ImportAlignment
 from mtfarm.workers.kinds.corpora import AddText, Side, check_line_counts
-from mtfarm.workers.kinds.ngrams import ImportLm, Perplexity, TrainLm
+from mtfarm.workers.kinds.ngrams import TrainLm
 from mtfarm.workers.kinds.phrase import ImportMoses, PrepareTable, TrainPhrase, TrainTable
 from mtfarm.workers.kinds.systems import Fingerprint
 from mtfarm.workers.kinds.tokens import EncodeCorpus
-from mtfarm.workers.kinds.tuning import Tune
-from mtfarm.workers.texts import write_chunks
-
-Vocabulary = int | LanguageModel | Text | FilePath | Iterable[str]
 
 
-class StatisticalCalls:
-    _session: Session
-
+class StatisticalCalls(LanguageCalls):
     def align(
         self,
         corpus: Corpus,
@@ -83,58 +71,6 @@ class StatisticalCalls:
         job = ImportAlignment(EncodeCorpus(corpus._ref), AddText(chunks, "zxx", True))
         return Alignment._ask(self._session, job, title_of(path), name, priority)
 
-    def train_lm(
-        self,
-        text: Text,
-        order: int = LmSettings.order,
-        *,
-        vocabulary: Vocabulary | None = None,
-        encoding: str | None = None,
-        name: str | None = None,
-        priority: int = 0,
-        **settings: Any,
-    ) -> LanguageModel:
-        """Estimate an n-gram model by interpolated modified Kneser-Ney. `prune=` makes it smaller.
-
-        `vocabulary` is a number of most frequent words, or a model, text, file or list of words.
-        """
-        check_handle(self._session, "text", text, Text)
-        chosen = settings_from(LmSettings, {"order": order, **settings})
-        if isinstance(vocabulary, int | float):
-            check_integer("vocabulary", vocabulary, 1, 10**9)
-            job = TrainLm(text._ref, chosen, shortlist=vocabulary)
-        else:
-            job = TrainLm(text._ref, chosen, self._vocabulary(text, vocabulary, encoding))
-        subject = f"{order}-grams of {text._label}"
-        return LanguageModel._ask(self._session, job, subject, name, priority)
-
-    def import_lm(
-        self,
-        arpa: FilePath,
-        *,
-        lang: str,
-        tokenized: bool = True,
-        lowercase: bool = False,
-        encoding: str | None = None,
-        name: str | None = None,
-        priority: int = 0,
-    ) -> LanguageModel:
-        """Add an ARPA file. Give `tokenized=False` only for one that mtfarm made from raw text."""
-        check_flag("tokenized", tokenized)
-        check_flag("lowercase", lowercase)
-        job = self._arpa(arpa, encoding, parse_language(lang), tokenized, lowercase)
-        return LanguageModel._ask(self._session, job, title_of(arpa), name, priority)
-
-    def perplexity(
-        self, lm: LanguageModel, text: Text, *, name: str | None = None, priority: int = 0
-    ) -> Handle:
-        """Score a text. `.stats` has its `perplexity`, unknown words included, and their share."""
-        check_handle(self._session, "lm", lm, LanguageModel)
-        check_handle(self._session, "text", text, Text)
-        check_match(lm, text)
-        job, subject = Perplexity(lm._ref, text._ref), f"{text._label} under {lm._label}"
-        return Handle._ask(self._session, job, subject, name, priority)
-
     def train_phrase(
         self,
         corpus: Corpus,
@@ -160,12 +96,12 @@ class StatisticalCalls:
                     f"{corpus._label}. Give align or import_alignment this very corpus."
                 )
             links = alignment._ref
-        models: tuple[Input, ...] = (TrainLm(Side(corpus._ref, 1), LmSettings()),)
+        models: tuple[Input, ...] = (TrainLm(LmSettings(), text=Side(corpus._ref, 1)),)
         if lms is not None:
-            given: list[Any] = list(lms) if isinstance(lms, list | tuple) else [lms]
-            for lm in given:
+            for lm in (given := listed(lms)):
                 check_handle(self._session, "Each of lms", lm, LanguageModel)
-                check_same_tokens(lm, corpus)
+                check_match(lm, corpus, reverse=True, casing=True)
+                lm._check_ngrams("can serve in the decoder. Use it in rescore")
             models = tuple(lm._ref for lm in given)
         job = TrainPhrase(
             corpus._ref,
@@ -197,64 +133,3 @@ class StatisticalCalls:
         stats = stored["stats"] | {"warnings": list(model.warnings)}
         job = ImportMoses(table, lms, model.weights, model.search, stats)
         return System._ask(self._session, job, title_of(ini), name, priority)
-
-    def tune(
-        self,
-        system: System,
-        dev: Corpus,
-        method: str = TuneSettings.method,
-        *,
-        name: str | None = None,
-        priority: int = 0,
-        **settings: Any,
-    ) -> System:
-        """Give a system the weights that translate `dev` best, by BLEU.
-
-        The settings are `nbest=`, `iterations=`, `restarts=` and `seed=`.
-        """
-        chosen = settings_from(TuneSettings, {"method": method, **settings})
-        check_handle(self._session, "system", system, System)
-        check_handle(self._session, "dev", dev, Corpus)
-        check_match(system, dev)
-        if ENGINES[engine := system._traits.engine or ""].fixed is None:
-            raise InputError(
-                f"{system._label} is {engine}, and has no feature weights to tune. "
-                "To train it further, use train_nmt(…, init=system)."
-            )
-        job = Tune(system._ref, dev._ref, chosen)
-        return System._ask(self._session, job, f"{system._label} tuned", name, priority)
-
-    def _arpa(
-        self, path: FilePath, encoding: str | None, lang: str, tokenized: bool, lowercase: bool
-    ) -> ImportLm:
-        words = {"lang": lang, "tokenized": tokenized, "lowercase": lowercase}
-        model = {"engine": "ngram", "words": words | {"version": BOUNDARIES}}
-        stored = importing.import_arpa(self._session, path, encoding)
-        if not tokenized and stored["foreign"]:
-            raise InputError(
-                f"{path} does not have mtfarm's tokens, such as ￭. for a full stop, so it cannot "
-                "serve raw text. Use it with tokenized text, or train a model with train_lm."
-            )
-        return ImportLm(model | {"files": stored["files"]}, stored["stats"])
-
-    def _vocabulary(self, text: Text, given: Any, encoding: str | None) -> Input | None:
-        """The job whose words are those of a model, a text, a file or a list."""
-        if given is None:
-            return None
-        if isinstance(given, Handle):
-            kind = Text if isinstance(given, Text) else LanguageModel
-            check_handle(self._session, "vocabulary", given, kind)
-            check_match(text, given)
-            return given._ref
-        listed = isinstance(given, Iterable) and not isinstance(given, str)
-        words = set()
-        for line in check_lines(given) if listed else read_lines(check_path(given), encoding):
-            if " " in (word := line.replace("\t", " ").strip(" ")):
-                raise InputError(
-                    f"A vocabulary has one word on each line, and {line!r:.40} is several. "
-                    "Leave out any counts. For the words of a text, give farm.add_text(…)."
-                )
-            words.add(word)
-        if not (words := words - {"", "<s>", "</s>", "<unk>", "<UNK>"}):
-            raise InputError("vocabulary has no words. Leave it out to keep every word.")
-        return AddText(tuple(write_chunks(self._session.store, sorted(words))), text.lang, True)

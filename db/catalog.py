@@ -30,15 +30,20 @@ def _side(text: Json) -> Json:
 
 def _text(params: Json, text: Json, stats: Json) -> Rows:
     yield tables.corpora, _side(text)
+    yield from _selection(params, text, stats)
 
 
 def _corpus(params: Json, corpus: Json, stats: Json) -> Rows:
     source, target, *_ = corpus["sides"]
     row = _side(source) | {"target_lang": target["lang"], "target_words": target["words"]}
     yield tables.corpora, row
-    if selection := corpus.get("selection"):
+    yield from _selection(params, corpus, stats)
+
+
+def _selection(params: Json, result: Json, stats: Json) -> Rows:
+    if selection := result.get("selection"):
         row = {"pool_id": params["pool"]["$job"], "method": selection["method"]}
-        row |= {"lines": source["lines"], "line_numbers": selection["line_numbers"]["path"]}
+        row |= {"lines": stats["lines"], "line_numbers": selection["line_numbers"]["path"]}
         yield tables.selections, row
 
 

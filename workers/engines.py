@@ -5,7 +5,8 @@ A system is JSON:
     {"format", "engine", "convention", "search", "files", "seen"}
 
 `seen` holds fingerprints of the sentences that it was trained on. A system that can be tuned also
-has `weights`. A phrase-based one has its `lms`, and the version of the word `boundaries`.
+has `weights`. A phrase-based one has its `lms`, and the version of the word `boundaries`. Rescored
+systems and other people's outputs have no loader and no `files`: see their job kinds.
 """
 
 from collections.abc import Callable, Collection
@@ -19,12 +20,13 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.neural import settings as neural
 from mtfarm.core.phrase import settings as phrase
+from mtfarm.core.rescore.settings import RescoreSettings
 from mtfarm.core.text.convention import Convention
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json, decode_fields
 
 if TYPE_CHECKING:
-    from mtfarm.core.neural.engine import NeuralEngine
+    from mtfarm.core.neural.engine import NeuralEngine, Translator
     from mtfarm.core.phrase.engine import Decoder, PhraseEngine
     from mtfarm.core.text.words import Words
 
@@ -33,21 +35,32 @@ SYSTEM_FORMAT = 1
 
 @dataclass(frozen=True)
 class EngineKind:
-    queue: str
     #: The dataclass of what `with_options` may change.
     search: type[Any]
-    load: Callable[[Json, Store, Host], Engine]
+    load: Callable[[Json, Store, Host], Engine] | None = None
+    queue: str = "cpu"
     #: The weights that tuning leaves alone, or `None` for an engine that has no weights.
     fixed: Collection[str] | None = None
 
 
-def load_engine(system: Json, store: Store, host: Host) -> Engine:
+@dataclass(frozen=True)
+class _NoSettings:
+    pass
+
+
+def check_format(system: Json) -> None:
     if system["format"] > SYSTEM_FORMAT:
         raise InputError("This system was made by a newer mtfarm. Upgrade mtfarm on the workers.")
-    return ENGINES[system["engine"]].load(system, store, host)
 
 
-def _load_neural(system: Json, store: Store, host: Host) -> Engine:
+def load_engine(system: Json, store: Store, host: Host) -> Engine:
+    check_format(system)
+    if not (load := ENGINES[system["engine"]].load):
+        raise TypeError(f"A system that is {system['engine']} does not decode.")
+    return load(system, store, host)
+
+
+def load_translator(system: Json, store: Store, host: Host) -> "Translator":
     search = decode_fields(neural.SearchSettings, system["search"])
     return _neural_model(store.fetch_folder(system["files"])).using(search, host)
 
@@ -83,6 +96,8 @@ def _phrase_model(
 
 
 ENGINES = {
-    "neural": EngineKind("gpu", neural.SearchSettings, _load_neural),
-    "phrase": EngineKind("cpu", phrase.SearchSettings, load_decoder, phrase.FIXED_FEATURES),
+    "neural": EngineKind(neural.SearchSettings, load_translator, "gpu"),
+    "phrase": EngineKind(phrase.SearchSettings, load_decoder, fixed=phrase.FIXED_FEATURES),
+    "rescored": EngineKind(RescoreSettings, fixed=phrase.FIXED_FEATURES),
+    "outputs": EngineKind(_NoSettings),
 }

@@ -50,7 +50,7 @@ def ter(lang: str, tokenized: bool, lowercase: bool) -> TER:
     return TER(normalized=unspaced, asian_support=unspaced)
 
 
-_METRICS: dict[str, Callable[[str, bool, bool], Metric]] = {"bleu": bleu, "chrf": chrf, "ter": ter}
+SCORERS: dict[str, Callable[[str, bool, bool], Metric]] = {"bleu": bleu, "chrf": chrf, "ter": ter}
 
 
 def compare(
@@ -63,7 +63,7 @@ def compare(
     """Each system's scores. `references` has a list of lines for each reference."""
     table: list[dict[str, Score]] = [{} for _ in outputs]
     for name in settings.metrics:
-        metric = _METRICS[name](lang, tokenized, settings.lowercase)
+        metric = SCORERS[name](lang, tokenized, settings.lowercase)
         for row, score in zip(
             table, _bootstrap(metric, outputs, references, settings), strict=True
         ):

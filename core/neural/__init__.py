@@ -1,4 +1,4 @@
-"""Neural machine translation: `data.prepare`, `planning.plan`, `training.train`, then `engine`."""
+"""Neural machine translation: `data.prepare`, `training.plan` and `train`, then `engine`."""
 
 import os
 

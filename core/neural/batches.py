@@ -44,10 +44,16 @@ class Prepared:
         self.tokens = int(lengths.sum()) // 2
 
     def batches(self, tokens: int, seed: int, epoch: int) -> list[Integers]:
-        """Every pair once, in an order that depends only on the arguments."""
-        chance = np.random.default_rng([seed, epoch])
-        batches = token_batches(self.source.lengths, self.target.lengths, tokens, chance)
-        return [batches[number] for number in chance.permutation(len(batches))]
+        return shuffled_batches(self.source.lengths, self.target.lengths, tokens, seed, epoch)
+
+
+def shuffled_batches(
+    source: Integers, target: Integers, tokens: int, seed: int, epoch: int
+) -> list[Integers]:
+    """Every pair once, in an order that depends only on the arguments."""
+    chance = np.random.default_rng([seed, epoch])
+    batches = token_batches(source, target, tokens, chance)
+    return [batches[number] for number in chance.permutation(len(batches))]
 
 
 def token_batches(

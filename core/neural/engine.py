@@ -1,23 +1,31 @@
 """A neural model as a translation engine and as a scorer."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from mtfarm.core.engine import Hypothesis, Pairs
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural.batches import pad, token_batches
 from mtfarm.core.neural.device import best_device, mixed_precision, use_threads
 from mtfarm.core.neural.model import Model
+from mtfarm.core.neural.prefixes import Sequences, levels, runs
 from mtfarm.core.neural.search import Finished, beam_search
 from mtfarm.core.neural.settings import SearchSettings
+from mtfarm.core.neural.vocabulary import START
 
 #: Source pieces × beam in one batch of the search, and pieces in one batch of scoring.
 SEARCH_TOKENS = {"cpu": 10_000, "cuda": 60_000}
 SCORING_TOKENS = {"cpu": 1_000, "cuda": 8_000}
+
+#: With fewer targets for a source, scoring all positions at once is faster than sharing.
+MIN_SHARING = 4
 
 
 class NeuralEngine:
@@ -74,16 +82,45 @@ class Translator:
 
     @torch.no_grad()
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
-        """log p(target | source) for each pair."""
-        encode, device = self.model.vocabulary.encode, self.model.device
+        """log p(target | source) for each pair.
+
+        Where a source has several targets, as in an n-best list, it is encoded once, and so is
+        each prefix that they share.
+        """
+        encode, device = cache(self.model.vocabulary.encode), self.model.device
         pairs = [(encode(s), encode(t)) for s, t in zip(sources, targets, strict=True)]
-        scores = np.zeros(len(pairs))
-        lengths = [len(s) for s, _ in pairs], [len(t) for _, t in pairs]
+        scores, counts = np.zeros(len(pairs)), Counter(sources)
+        shared = np.array([counts[source] >= MIN_SHARING for source in sources], bool)
+        alone = np.flatnonzero(~shared)
+        lengths = [len(pairs[n][0]) for n in alone], [len(pairs[n][1]) for n in alone]
         for batch in self._batches(*lengths, SCORING_TOKENS[device.type]):
-            source, target = (pad([pairs[n][side] for n in batch], device) for side in (0, 1))
+            source, target = (
+                pad([pairs[n][side] for n in alone[batch]], device) for side in (0, 1)
+            )
             with self._precision():
-                scores[batch] = self.model.network.score(source, target).tolist()
+                scores[alone[batch]] = self.model.network.score(source, target).tolist()
+        order = sorted(np.flatnonzero(shared).tolist(), key=lambda n: (len(pairs[n][0]), pairs[n]))
+        sizes = np.array([max(len(pairs[n][0]), 8) for n in order], np.int64)
+        for run in runs(sizes, SEARCH_TOKENS[device.type]):
+            self._poll()
+            with self._precision():
+                scores[order[run]] = self._score_lists([pairs[n] for n in order[run]])
+            self.host.progress(run.stop, len(order))
         return list(map(float, scores))
+
+    def _score_lists(self, pairs: list[tuple[list[int], list[int]]]) -> NDArray[np.float64]:
+        network, device = self.model.network, self.model.device
+        numbers: dict[tuple[int, ...], int] = {}
+        roots = np.array([numbers.setdefault(tuple(source), len(numbers)) for source, _ in pairs])
+        memory = network.encode(pad(list(map(list, numbers)), device))
+        state, scores = network.start(memory), np.zeros(len(pairs))
+        targets = Sequences.of([target for _, target in pairs])
+        for level in levels(targets, START, device, roots):
+            memory, state = ([part[level.parents] for part in old] for old in (memory, state))
+            hidden, state = network.step(memory, state, level.previous[:, None])
+            log_p = network.log_probabilities(hidden[:, 0])[level.nodes, level.words]
+            scores[level.rows] += log_p.cpu().numpy()[level.edges]
+        return scores
 
     def _batches(self, source: list[int], target: list[int], tokens: int) -> Iterator[list[int]]:
         done, total = 0, sum(source)

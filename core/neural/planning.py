@@ -8,19 +8,17 @@ sets the dropout.
 import logging
 import math
 import time
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
 
 import torch
+from torch import nn
 
-from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.neural.batches import Prepared
 from mtfarm.core.neural.device import best_device, use_threads
-from mtfarm.core.neural.model import Config
 from mtfarm.core.neural.optimizer import Optimizer
-from mtfarm.core.neural.settings import SIZES, Recipe, TrainSettings
-from mtfarm.core.neural.trainer import update
-from mtfarm.core.neural.training import Translation, initial_model
+from mtfarm.core.neural.settings import SIZES, Recipe, RunSettings
+from mtfarm.core.neural.trainer import Task, update
 
 log = logging.getLogger(__name__)
 
@@ -41,41 +39,42 @@ CAP_RANGE = (300, 300_000)
 UPDATE_SHARE = 0.93
 
 
-def plan(data: Path, settings: TrainSettings, init: Path | None, host: Host) -> Recipe:
-    """Resolve the settings. Only with `minutes` does the result depend on the machine."""
-    corpus = Prepared(data)
-    planner = _Planner(corpus, settings, init)
-    recipe = planner.timed(host) if settings.minutes else planner.untimed()
-    log.info("Planned %s", recipe)
-    return recipe
+class Planner:
+    """Plans a run over `tokens` an epoch, at `pace` times the usual learning rate.
 
+    `trial` makes a network and its task, for timing.
+    """
 
-class _Planner:
-    def __init__(self, corpus: Prepared, settings: TrainSettings, init: Path | None) -> None:
-        self.corpus, self.settings, self.init = corpus, settings, init
-        self.arch = settings.arch
-        self.most_tokens = MAX_EPOCHS * corpus.tokens
+    def __init__(
+        self,
+        settings: RunSettings,
+        tokens: int,
+        trial: Callable[[Recipe], tuple[nn.Module, Task[Any]]],
+        *,
+        epochs: int = MAX_EPOCHS,
+        pace: float = 1.0,
+    ) -> None:
+        self.settings, self.tokens, self.trial, self.pace = settings, tokens, trial, pace
+        self.most_tokens = epochs * tokens
         #: The sizes to choose from, smallest first.
-        self.sizes = [size for size, (tokens, _) in NEEDS.items() if tokens <= corpus.tokens]
-        if init:
-            config = Config.load(init)
-            if settings.size not in (None, config.size):
-                raise InputError(
-                    f"size={settings.size!r} cannot be used with init=, whose size is "
-                    f"{config.size!r}. Fine-tuning keeps the size, so leave size= out."
-                )
-            self.arch, self.sizes = config.arch, [config.size]
-        elif settings.size:
+        self.sizes = [size for size, (needed, _) in NEEDS.items() if needed <= tokens]
+        if settings.size:
             self.sizes = [settings.size]
 
-    def untimed(self) -> Recipe:
+    def plan(self, host: Host) -> Recipe:
+        """Resolve the settings. Only with `minutes` does the result depend on the machine."""
+        recipe = self._timed(host) if self.settings.minutes else self._untimed()
+        log.info("Planned %s", recipe)
+        return recipe
+
+    def _untimed(self) -> Recipe:
         tokens = self.most_tokens
         if updates := self.settings.updates:
             tokens = updates * self._batch_tokens(updates**2)
         larger = [size for size in self.sizes[1:] if NEEDS[size][1] <= tokens]
         return self._recipe([self.sizes[0], *larger][-1], tokens)
 
-    def timed(self, host: Host) -> Recipe:
+    def _timed(self, host: Host) -> Recipe:
         size, *larger = self.sizes
         tokens = self._affordable(size, host)
         for candidate in larger:
@@ -93,36 +92,35 @@ class _Planner:
         seconds = 60 * (self.settings.minutes or 0)
         # A GPU shows its speed, and the limit of its memory, only on the largest batches.
         recipe = self._recipe(size, self.most_tokens if best_device().type == "cuda" else 10**6)
-        model = initial_model(self.corpus, recipe, self.init)
-        task, optimizer = Translation(model, self.corpus, recipe), Optimizer(model.network)
+        network, task = self.trial(recipe)
+        optimizer = Optimizer(network)
         batches, speeds, spent = task.batches(0), list[float](), 0.0
         use_threads(host.threads)
         while len(speeds) < 3 or (spent < min(2, seconds / 30) and len(speeds) < 30):
             if host.stopping:
                 raise Interrupted
             batch, started = batches[len(speeds) % len(batches)], time.monotonic()
-            update(model.network, optimizer, task, batch, 0, 1)
+            _, tokens = update(network, optimizer, task, batch, 0, 1)
             elapsed = time.monotonic() - started
-            lengths = self.corpus.source.lengths[batch] + self.corpus.target.lengths[batch]
             spent += elapsed if speeds else 0  # The first update also loads kernels.
-            speeds.append(lengths.sum() / 2 / elapsed)
+            speeds.append(tokens / elapsed)
         speed = sorted(speeds)[len(speeds) // 2]
         log.info("Size %s trains on %.0f tokens a second", size, speed)
         return int(UPDATE_SHARE * seconds * speed)
 
     def _recipe(self, size: str, tokens: int) -> Recipe:
         """The schedule of a run that has the time to see `tokens` tokens."""
-        settings, epoch = self.settings, self.corpus.tokens
+        settings, epoch = self.settings, self.tokens
         batch = self._batch_tokens(tokens)
         step = min(batch, epoch)
         cap = settings.updates or _clamp(self.most_tokens // step, *CAP_RANGE)
         expected = _clamp(tokens // step, 1, cap) if settings.minutes else cap
         patient = not settings.updates and not settings.minutes
         interval = _clamp(epoch // step, 20, 2000) if patient else max(expected // 8, 1)
-        rate = _peak_rate(SIZES[size].width, expected) / (5 if self.init else 1)
+        rate = self.pace * _peak_rate(SIZES[size].width, expected)
         dropout = _dropout(expected * step / epoch)
         return Recipe(
-            arch=self.arch,
+            arch=settings.arch,
             size=size,
             updates=cap,
             minutes=settings.minutes,
@@ -133,7 +131,7 @@ class _Planner:
             batch_tokens=batch,
             learning_rate=settings.learning_rate or round(rate, 5),
             dropout=dropout if settings.dropout is None else settings.dropout,
-            label_smoothing=settings.label_smoothing,
+            label_smoothing=getattr(settings, "label_smoothing", 0.0),
             seed=settings.seed,
         )
 

@@ -23,6 +23,7 @@ class Shape:
 
 
 ARCHITECTURES = ("transformer", "rnnsearch")
+LM_ARCHITECTURES = ("brnn", "rnn", "feedforward", "transformer")
 
 #: From the smallest to the largest. "base" and "big" are those of Vaswani et al. (2017).
 SIZES = {
@@ -36,25 +37,47 @@ SIZES = {
 
 
 @dataclass(frozen=True)
-class TrainSettings:
-    """The keywords of `train_nmt`. What is left as `None` is chosen by `planning.plan`."""
+class RunSettings:
+    """The keywords of every neural trainer. What is left as `None` is chosen by the `Planner`."""
 
-    arch: str = "transformer"
+    arch: str
     size: str | None = None
     updates: int | None = None
     minutes: float | None = None
     seed: int = 1
-    vocabulary_size: int | None = None
     batch_tokens: int | None = None
     learning_rate: float | None = None
     dropout: float | None = None
-    label_smoothing: float = 0.1
     patience: int = 5
 
     def __post_init__(self) -> None:
         _check(self)
         if self.updates is not None and self.minutes is not None:
             raise InputError("Give updates= or minutes=, not both.")
+
+
+@dataclass(frozen=True)
+class TrainSettings(RunSettings):
+    """The keywords of `train_nmt`."""
+
+    arch: str = "transformer"
+    vocabulary_size: int | None = None
+    label_smoothing: float = 0.1
+
+    def __post_init__(self) -> None:
+        check_choice("arch", self.arch, ARCHITECTURES)
+        super().__post_init__()
+
+
+@dataclass(frozen=True)
+class NeuralLmSettings(RunSettings):
+    """The keywords of `train_neural_lm`."""
+
+    arch: str = "brnn"
+
+    def __post_init__(self) -> None:
+        check_choice("arch", self.arch, LM_ARCHITECTURES)
+        super().__post_init__()
 
 
 @dataclass(frozen=True)
@@ -76,7 +99,7 @@ class Recipe:
     """A training plan with nothing left to choose.
 
     Training ends after `updates` or `minutes`, whichever comes first. With `patience`, it
-    also winds down once that many validations in a row have not improved dev BLEU.
+    also winds down once that many validations in a row have not improved the dev score.
     """
 
     arch: str
@@ -118,7 +141,7 @@ _NUMBERS = {
 }
 
 
-def _check(settings: TrainSettings | SearchSettings | Recipe) -> None:
+def _check(settings: RunSettings | SearchSettings | Recipe) -> None:
     for field in fields(settings):
         name, value = field.name, getattr(settings, field.name)
         if value is None and NoneType in get_args(field.type):
@@ -127,5 +150,5 @@ def _check(settings: TrainSettings | SearchSettings | Recipe) -> None:
             check_integer(name, value, *_INTEGERS[name])
         elif name in _NUMBERS:
             object.__setattr__(settings, name, check_number(name, value, *_NUMBERS[name]))
-        else:
-            check_choice(name, value, {"arch": ARCHITECTURES, "size": SIZES}[name])
+        elif name == "size":
+            check_choice(name, value, SIZES)

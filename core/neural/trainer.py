@@ -24,7 +24,13 @@ from torch import Tensor, nn
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted, usable_cores
 from mtfarm.core.neural.batches import Integers
-from mtfarm.core.neural.device import flushing_denormals, mixed_precision, use_threads
+from mtfarm.core.neural.device import (
+    device_name,
+    flushing_denormals,
+    has_bfloat16,
+    mixed_precision,
+    use_threads,
+)
 from mtfarm.core.neural.model import save_tensors
 from mtfarm.core.neural.optimizer import Optimizer
 from mtfarm.core.neural.schedule import Run
@@ -52,7 +58,7 @@ class Task(Protocol[Network]):
         """The summed loss, and the number of tokens that it is summed over."""
 
     def validate(self, network: Network, host: Host) -> float:
-        """Higher is better. Raises `Interrupted` when the host is stopping."""
+        """Higher is better, so a perplexity is negated. Raises `Interrupted` on request."""
 
 
 def update(
@@ -98,7 +104,9 @@ class Trainer(Generic[Network]):
 
     def train(self) -> dict[str, Any]:
         """Train to the end, leave the chosen weights in the network, and return statistics."""
-        run = self.run
+        run, device = self.run, next(self.network.parameters()).device
+        precision = "bfloat16" if has_bfloat16(device) else "float32"
+        log.info("Training on %s in %s by %s", device_name(device), precision, self.recipe)
         try:
             while not run.updates or run.level() > 0:
                 if self.host.stopping:
@@ -120,10 +128,15 @@ class Trainer(Generic[Network]):
             "seconds": round(self._seconds(), 2),
             "parameters": sum(weight.numel() for weight in self.network.parameters()),
             "tokens_per_second": round(run.tokens / run.update_seconds),
-            self.task.metric: score,
+            self.task.metric: score and abs(score),
             "weights": weights,
             "stopped_early": run.stalled_at is not None,
             "curve": run.curve,
+            "device": device_name(device),
+            "precision": precision,
+            "arch": self.recipe.arch,
+            "size": self.recipe.size,
+            "recipe": asdict(self.recipe),
         }
 
     def _seconds(self) -> float:
@@ -188,7 +201,8 @@ class Trainer(Generic[Network]):
     def _record(self, score: float) -> None:
         run = self.run
         point = {"updates": run.updates, "seconds": self._seconds(), "loss": run.loss}
-        point = {name: round(x, 3) for name, x in (point | {self.task.metric: score}).items()}
+        point[self.task.metric] = abs(score)
+        point = {name: round(value, 3) for name, value in point.items()}
         run.curve.append(point)
         log.info("%s", ", ".join(f"{name} {value:g}" for name, value in point.items()))
 

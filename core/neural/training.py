@@ -1,10 +1,9 @@
 """Trains a translation model on prepared data, and validates it by BLEU."""
 
-import logging
 import random
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +14,36 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.metrics.scoring import bleu
 from mtfarm.core.neural.batches import Integers, Prepared
-from mtfarm.core.neural.device import best_device, device_name, has_bfloat16
+from mtfarm.core.neural.device import best_device
 from mtfarm.core.neural.engine import Translator
 from mtfarm.core.neural.model import Config, Model
 from mtfarm.core.neural.network import EncoderDecoder
-from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings
+from mtfarm.core.neural.planning import Planner
+from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings, TrainSettings
 from mtfarm.core.neural.trainer import Trainer
 from mtfarm.core.text.pipeline import translate_lines
 
-log = logging.getLogger(__name__)
-
 #: A model takes sources as long as the longest that it was trained on, and at least this long.
 MIN_SOURCE_PIECES = 64
+
+
+def plan(data: Path, settings: TrainSettings, init: Path | None, host: Host) -> Recipe:
+    """Resolve the settings. Fine-tuning keeps the network, and takes smaller steps."""
+    corpus = Prepared(data)
+    if init:
+        config = Config.load(init)
+        if settings.size not in (None, config.size):
+            raise InputError(
+                f"size={settings.size!r} cannot be used with init=, whose size is "
+                f"{config.size!r}. Fine-tuning keeps the size, so leave size= out."
+            )
+        settings = replace(settings, arch=config.arch, size=config.size)
+
+    def trial(recipe: Recipe) -> tuple[EncoderDecoder, Translation]:
+        model = initial_model(corpus, recipe, init)
+        return model.network, Translation(model, corpus, recipe)
+
+    return Planner(settings, corpus.tokens, trial, pace=0.2 if init else 1).plan(host)
 
 
 def train(
@@ -43,16 +60,10 @@ def train(
     corpus = Prepared(data)
     model = initial_model(corpus, recipe, init)
     dev = _dev_sample(model, dev_source, dev_references, recipe.dev_tokens)
-    setting = {
-        "device": device_name(model.device),
-        "precision": "bfloat16" if has_bfloat16(model.device) else "float32",
-        "dev_sentences": len(dev),
-    }
-    log.info("Training with %s by %s", setting, recipe)
     task = Translation(model, corpus, recipe, dev)
     stats = Trainer(model.network, task, recipe, host, started).train()
     model.save(folder)
-    return {**stats, **setting, "arch": recipe.arch, "size": recipe.size, "recipe": asdict(recipe)}
+    return stats | {"dev_sentences": len(dev)}
 
 
 def initial_model(corpus: Prepared, recipe: Recipe, init: Path | None) -> Model:

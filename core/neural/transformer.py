@@ -132,7 +132,7 @@ class Transformer(EncoderDecoder):
 
     def encode(self, source: Tensor) -> Memory:
         mask = (source != PAD)[:, None, None]
-        x = self.dropout(self.embed(source) + self._positions(source.size(1)))
+        x = self.dropout(self.embed(source) + positions(source.size(1), self.embedding.weight))
         for layer in self.encoder:
             x = layer.feedforward(layer.attention(x, mask))
         x = self.encoder_norm(x)
@@ -140,7 +140,7 @@ class Transformer(EncoderDecoder):
 
     def decode(self, memory: Memory, previous: Tensor) -> Tensor:
         mask, *sources = memory
-        x = self.dropout(self.embed(previous) + self._positions(previous.size(1)))
+        x = self.dropout(self.embed(previous) + positions(previous.size(1), self.embedding.weight))
         for layer, source in zip(self.decoder, sources, strict=True):
             x = layer.feedforward(layer.source(layer.attention(x), source, mask))
         hidden: Tensor = self.decoder_norm(x)
@@ -152,7 +152,7 @@ class Transformer(EncoderDecoder):
 
     def step(self, memory: Memory, state: State, previous: Tensor) -> tuple[Tensor, State]:
         mask, *sources = memory
-        x = self.embed(previous) + self._positions(state[0].size(2) + 1)[-1]
+        x = self.embed(previous) + positions(state[0].size(2) + 1, self.embedding.weight)[-1]
         longer = []
         for n, layer in enumerate(self.decoder):
             x, keys, values = layer.attention.step(x, state[2 * n], state[2 * n + 1])
@@ -160,9 +160,11 @@ class Transformer(EncoderDecoder):
             longer += [keys, values]
         return self.decoder_norm(x), longer
 
-    def _positions(self, length: int) -> Tensor:
-        rows = max(1024, 1 << length.bit_length())
-        return _sinusoids(rows, self.width, self.embedding.weight.device)[:length]
+
+def positions(length: int, like: Tensor) -> Tensor:
+    """What is added to the first `length` embeddings of a sentence, if they are `like` these."""
+    rows = max(1024, 1 << length.bit_length())
+    return _sinusoids(rows, like.size(-1), like.device)[:length]
 
 
 @functools.lru_cache(maxsize=8)

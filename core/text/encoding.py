@@ -55,10 +55,20 @@ def encode_text(lines: Iterable[str], words: Words, count: Count | None = None) 
 
     For text that a model is to score, `count` is that model's evidence for capitals.
     """
+    texts = (text for line in lines for text in sentences_of(line, words))
+    return encode_sentences(lines if words.tokenized else texts, words, count)
+
+
+def sentences_of(line: str, words: Words) -> list[str]:
+    """A line's sentences as a language model reads them, before they become tokens."""
+    return [line] if words.tokenized else _texts(_sentences(line, words), words, True)
+
+
+def encode_sentences(texts: Iterable[str], words: Words, count: Count | None = None) -> Encoded:
+    """The second half of `encode_text`, for what `sentences_of` gives."""
     if words.tokenized:
-        text = intern_lines(lines)
+        text = intern_lines(texts)
         return rewrite(text, lambda w: [casing.lower(w, words.lang)]) if words.lowercase else text
-    texts = (text for line in lines for text in _texts(_sentences(line, words), words, True))
     return _truecase(rewrite(intern_lines(map(words.spaced, texts)), words.divide), words, count)
 
 

@@ -34,12 +34,14 @@ def training_pairs(
             yield from _raw_pairs(mask_line(source)[1], mask_line(target)[1], convention, counts)
 
 
+def count_words(text: str) -> float:
+    """For a limit on length. In a script without spaces, two characters count as a word."""
+    unspaced = 0 if text.isascii() else len(_UNSPACED.findall(text))
+    return max(len(text.split()) + unspaced // 2, len(text) / _CHARS_A_WORD)
+
+
 def _too_long(text: str) -> bool:
-    """In a script without spaces, two characters count as a word."""
-    if len(text) <= MAX_WORDS:
-        return False
-    words = len(text.split()) + len(_UNSPACED.findall(text)) // 2
-    return max(words, len(text) / _CHARS_A_WORD) > MAX_WORDS
+    return len(text) > MAX_WORDS and count_words(text) > MAX_WORDS
 
 
 def _raw_pairs(

@@ -5,6 +5,7 @@ the spread of the scores that it gives within a list, and random directions are 
 measure. Otherwise nearly all of them would only trade the largest feature against the rest.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -56,8 +57,25 @@ class Directions:
         """Of length 1, along each free weight."""
         return [axis / self.length(axis) for axis in np.eye(len(self.free))[self.free]]
 
+    def whitened(self, pool: Pool) -> NDArray[np.float32]:
+        """The pool's free features, mixed to be about uncorrelated, with spreads of 1."""
+        firsts = np.repeat(pool.starts[:-1], np.diff(pool.starts))
+        features = (pool.features - pool.features[firsts])[:, self.free]
+        mixed = np.einsum("ri,ij->rj", features, self.whitening.astype(np.float32))
+        return np.ascontiguousarray(mixed)
+
+    def weights_of(self, whitened: Floats) -> Floats:
+        """The vector that ranks as these weights of the `whitened` features do."""
+        vector = np.zeros(len(self.free))
+        vector[self.free] = self.whitening @ whitened
+        return vector
+
+    def frame(self, generator: np.random.Generator) -> Floats:
+        """A random row for each free weight, at right angles and of length about 1."""
+        rotation = np.linalg.qr(generator.normal(size=self.whitening.shape)).Q
+        return np.array([self.weights_of(row) for row in rotation])
+
     def random(self, generator: np.random.Generator) -> Floats:
         """Of length about 1."""
-        vector, size = np.zeros(len(self.free)), len(self.whitening)
-        vector[self.free] = self.whitening @ generator.normal(size=size) / np.sqrt(size)
-        return vector
+        size = len(self.whitening)
+        return self.weights_of(generator.normal(size=size)) / math.sqrt(size)

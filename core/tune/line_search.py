@@ -1,7 +1,7 @@
-"""Och's exact line search (Och 2003): BLEU at every point of a line through weight space.
+"""Och's exact line search (Och 2003): the metric at every point of a line through weight space.
 
 At `weights + x * direction`, a hypothesis scores `height + x * slope`. A list's winner changes only
-at the corners of the upper envelope of those lines, so corpus BLEU is constant between the corners
+at the corners of the upper envelope of those lines, so the metric is constant between the corners
 of all lists, and one sweep over them finds it everywhere.
 
 Och sorts each list by slope. Here the envelope comes from quickhull: where two of its lines cross,
@@ -14,20 +14,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.kernels import kernel, step
-from mtfarm.core.tune.statistics import WIDTH, corpus_bleu
+from mtfarm.core.tune.statistics import corpus_score
 
 Floats = NDArray[np.float64]
 _Rows = NDArray[np.int64]
 _Columns = NDArray[np.float32]
 _Statistics = NDArray[np.int32]
 
-#: Scores this close are equal. Lines that meet in one point then give one corner.
+#: Totals this close are equal. Lines that meet in one point then give one corner.
 _ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
 class Surface:
-    """BLEU as a function of the weights. Of hypotheses with equal scores, the first wins.
+    """The score as a function of the weights. Of hypotheses with equal totals, the first wins.
 
     `columns[feature, row]`, `statistics` and `starts` are a pool's, with the features transposed.
     """
@@ -36,67 +36,67 @@ class Surface:
     statistics: _Statistics
     starts: _Rows
 
-    def scores(self, weights: Floats) -> Floats:
-        scores = np.empty(self.columns.shape[1])
-        _score_lists(self.columns, self.starts, weights, scores)
-        return scores
+    def totals(self, weights: Floats) -> Floats:
+        totals = np.empty(self.columns.shape[1])
+        _add_up_lists(self.columns, self.starts, weights, totals)
+        return totals
 
     def winners(self, weights: Floats) -> _Rows:
         """The row that each list would put first."""
         winners = np.empty(len(self.starts) - 1, np.int64)
-        _choose(self.scores(weights), self.starts, winners)
+        _choose(self.totals(weights), self.starts, winners)
         return winners
 
-    def bleu(self, weights: Floats) -> float:
-        return corpus_bleu(self.statistics[self.winners(weights)].sum(0, np.int64))
+    def score(self, weights: Floats) -> float:
+        return corpus_score(self.statistics[self.winners(weights)].sum(0, np.int64))
 
-    def along(self, scores: Floats, direction: Floats) -> tuple[Floats, Floats]:
-        """From the weights that give `scores`: the corners, rising, and the BLEU around them.
+    def along(self, totals: Floats, direction: Floats) -> tuple[Floats, Floats]:
+        """From the weights that give `totals`: the corners, rising, and the scores around them.
 
-        The first BLEU is that before the first corner, and the last is that after the last.
+        The first score is that before the first corner, and the last is that after the last.
         """
-        firsts, corners, changes = _envelopes(self.columns, self.starts, scores, direction)
+        firsts, corners, changes = _envelopes(self.columns, self.starts, totals, direction)
         order = np.argsort(corners)
         sums = self.statistics[firsts].sum(0, np.int64)
-        bleus = np.empty(len(corners) + 1)
-        _sweep(self.statistics, sums, changes[order], bleus)
+        scores = np.empty(len(corners) + 1)
+        _sweep(self.statistics, sums, changes[order], scores)
         corners = corners[order]
-        # Where several lists change at once, only the BLEU after the last of them is real.
+        # Where several lists change at once, only the score after the last of them is real.
         real = np.diff(corners, append=np.inf) > _ROUNDING * (1 + np.abs(corners))
-        return corners[real], bleus[np.append(True, real)]
+        return corners[real], scores[np.append(True, real)]
 
 
 @step
-def _score_lists(columns: _Columns, starts: _Rows, weights: Floats, scores: Floats) -> None:
+def _add_up_lists(columns: _Columns, starts: _Rows, weights: Floats, totals: Floats) -> None:
     for line in range(len(starts) - 1):
-        _score(columns, starts[line], weights, scores[starts[line] : starts[line + 1]])
+        _add_up(columns, starts[line], weights, totals[starts[line] : starts[line + 1]])
 
 
 @step
-def _score(columns: _Columns, start: int, weights: Floats, scores: Floats) -> None:
-    for row in range(len(scores)):
-        scores[row] = 0.0
+def _add_up(columns: _Columns, start: int, weights: Floats, totals: Floats) -> None:
+    for row in range(len(totals)):
+        totals[row] = 0.0
     for feature in range(len(weights)):
         weight = weights[feature]
         if weight != 0:
-            values = columns[feature, start : start + len(scores)]
-            for row in range(len(scores)):
-                scores[row] += weight * values[row]
+            values = columns[feature, start : start + len(totals)]
+            for row in range(len(totals)):
+                totals[row] += weight * values[row]
 
 
 @step
-def _choose(scores: Floats, starts: _Rows, winners: _Rows) -> None:
+def _choose(totals: Floats, starts: _Rows, winners: _Rows) -> None:
     for line in range(len(winners)):
         best = starts[line]
         for row in range(best + 1, starts[line + 1]):
-            if scores[row] > scores[best]:
+            if totals[row] > totals[best]:
                 best = row
         winners[line] = best
 
 
 @kernel
 def _envelopes(
-    columns: _Columns, starts: _Rows, scores: Floats, direction: Floats
+    columns: _Columns, starts: _Rows, totals: Floats, direction: Floats
 ) -> tuple[_Rows, Floats, _Rows]:
     """Each list's winner at -∞, and for each corner its x and the rows that lose and win there."""
     longest = 0
@@ -105,12 +105,12 @@ def _envelopes(
     space, hull = np.empty(longest), np.empty(longest, np.int64)
     candidates, stack = np.empty(longest, np.int64), np.empty((longest, 2), np.int64)
     firsts = np.empty(len(starts) - 1, np.int64)
-    corners, changes = np.empty(len(scores)), np.empty((len(scores), 2), np.int64)
+    corners, changes = np.empty(len(totals)), np.empty((len(totals), 2), np.int64)
     found = 0
     for line in range(len(firsts)):
         start, end = starts[line], starts[line + 1]
-        heights, slopes = scores[start:end], space[: end - start]
-        _score(columns, start, direction, slopes)
+        heights, slopes = totals[start:end], space[: end - start]
+        _add_up(columns, start, direction, slopes)
         for n in range(1, _envelope(heights, slopes, candidates, stack, hull)):
             corners[found] = _crossing(heights, slopes, hull[n - 1], hull[n])
             changes[found, 0], changes[found, 1] = start + hull[n - 1], start + hull[n]
@@ -187,10 +187,10 @@ def _crossing(heights: Floats, slopes: Floats, left: int, right: int) -> float:
 
 
 @step
-def _sweep(statistics: _Statistics, sums: _Rows, changes: _Rows, bleus: Floats) -> None:
-    bleus[0] = corpus_bleu(sums)
+def _sweep(statistics: _Statistics, sums: _Rows, changes: _Rows, scores: Floats) -> None:
+    scores[0] = corpus_score(sums)
     for n in range(len(changes)):
         loser, winner = changes[n, 0], changes[n, 1]
-        for column in range(WIDTH):
+        for column in range(len(sums)):
             sums[column] += statistics[winner, column] - statistics[loser, column]
-        bleus[n + 1] = corpus_bleu(sums)
+        scores[n + 1] = corpus_score(sums)

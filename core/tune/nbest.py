@@ -9,13 +9,14 @@ label with several values, such as `tm`, gives the names `tm_0`, `tm_1` and so o
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import read_lines
 
 _FORM = "Each line must read `line from 0 ||| text ||| name= value … ||| score`."
+_START = re.compile(r"\s*\d+\s*\|\|\|.*\|\|\|")
 _UNLABELLED = "feature"
 _NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf|infinity|nan)", re.I)
 _LINK = re.compile(r"(\d{1,9})-(\d{1,9})")
@@ -25,10 +26,19 @@ _ESCAPED_BARS = re.compile("(?:&#124;){3,}")
 def read_nbest(
     path: str | os.PathLike[str], encoding: str | None = None
 ) -> Iterator[list[Hypothesis]]:
+    return parse_nbest(read_lines(path, encoding), str(path))
+
+
+def is_nbest(lines: Iterable[str]) -> bool:
+    """Whether the first line that is not blank starts with a number and the separator."""
+    return bool(_START.match(next(filter(str.strip, lines), "")))
+
+
+def parse_nbest(lines: Iterable[str], path: str) -> Iterator[list[Hypothesis]]:
     """Stream the list of each source line in turn, with its hypotheses in the file's order."""
     hypotheses: list[Hypothesis] = []
     current = 0
-    for place, line in enumerate(read_lines(path, encoding), 1):
+    for place, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:

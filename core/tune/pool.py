@@ -1,20 +1,20 @@
-"""The n-best lists of all iterations so far, merged, as features and BLEU statistics."""
+"""The n-best lists of all iterations so far, merged, as features and a metric's statistics."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate, chain, islice, pairwise, repeat
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.base import Metric
 
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.encoded import load_array
-from mtfarm.core.tune.statistics import corpus_bleu, list_statistics
+from mtfarm.core.tune.statistics import corpus_score, list_statistics
 
 FORMAT = 1
 
@@ -26,7 +26,7 @@ _BATCH_LINES = 200
 class Pool:
     """Line `n` has the rows in `range(starts[n], starts[n + 1])`, at least one, oldest first.
 
-    A row is a hypothesis: its `features` in the order of `names`, and its BLEU `statistics`. No two
+    A row is a hypothesis: its `features` in the order of `names`, and its `statistics`. No two
     rows of a line have the same features, since no weights could choose the second. A line that was
     `copied` has had no hypothesis with features, and has one row, which always counts.
     """
@@ -42,7 +42,7 @@ class Pool:
         cls,
         lists: Iterable[Sequence[Hypothesis]],
         references: Sequence[Sequence[str]],
-        metric: BLEU,
+        metric: Metric,
         names: Sequence[str],
     ) -> Self:
         """One iteration's lists. A named feature that is absent is 0, and others are ignored."""
@@ -79,9 +79,26 @@ class Pool:
         return len(self.features)
 
     @property
-    def first_bleu(self) -> float:
-        """The BLEU of each line's first hypothesis, which in one iteration is its output."""
-        return corpus_bleu(self.statistics[self.starts[:-1]].sum(0, np.int64))
+    def first_score(self) -> float:
+        """The score of each line's first hypothesis, which in one iteration is its output."""
+        return corpus_score(self.sums(self.starts[:-1]))
+
+    def sums(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        sums: NDArray[np.int64] = self.statistics[rows].sum(0, np.int64)
+        return sums
+
+    def spread(self, values: NDArray[np.float64]) -> float:
+        """The standard deviation within a list, of a value for each row."""
+        firsts, sizes = self.starts[:-1], np.diff(self.starts)
+        values = values - np.repeat(values[firsts], sizes)
+        means, squares = (np.add.reduceat(values**power, firsts) / sizes for power in (1, 2))
+        return float(np.sqrt(np.mean(squares - means**2)))
+
+    def renamed(self, sources: Mapping[str, str]) -> Self:
+        """The pool that has only these features, each with the values of its source."""
+        names = tuple(sorted(sources))
+        columns = [self.names.index(sources[name]) for name in names]
+        return replace(self, names=names, features=np.ascontiguousarray(self.features[:, columns]))
 
     def merged(self, new: "Pool") -> Self:
         """With the rows of `new` that these lists lack. A translation replaces a copy."""

@@ -4,25 +4,32 @@ from dataclasses import dataclass
 
 from mtfarm.core.checks import check_choice, check_integer
 
-METHODS = ("mert",)
+METHODS = ("mert", "simplex", "mira", "pro")
+
+#: The metrics that can be tuned for.
+METRICS = ("bleu", "chrf", "ter")
 
 
 @dataclass(frozen=True)
 class TuneSettings:
     """How long and how widely to search for weights.
 
-    The dev set is translated into lists of `nbest` at most `iterations` times. Between two, the
-    search climbs from the current weights and from `restarts` random points.
+    The dev set is translated into lists of `nbest` at most `iterations` times. Between two, MERT
+    and the simplex climb from the current weights and from `restarts` random points.
     """
 
     method: str = "mert"
+    metric: str = "bleu"
     nbest: int = 100
     iterations: int = 15
     restarts: int = 20
     seed: int = 1
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, METHODS)
+        for name, choices in ("method", METHODS), ("metric", METRICS):
+            if isinstance(value := getattr(self, name), str):
+                object.__setattr__(self, name, value := value.lower())
+            check_choice(name, value, choices)
         check_integer("nbest", self.nbest, 2, 1000)
         check_integer("iterations", self.iterations, 2, 100)
         check_integer("restarts", self.restarts, 0, 1000)

@@ -7,16 +7,17 @@ the second time, and so end the chain there.
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.base import Metric
 
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.host import Host
-from mtfarm.core.tune.mert import optimize
+from mtfarm.core.metrics.settings import METRICS
+from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.pool import Pool
 from mtfarm.core.tune.settings import TuneSettings
-from mtfarm.core.tune.statistics import MATCHES, ORDER
+from mtfarm.core.tune.statistics import BLEU_WIDTH, MATCHES, ORDER
 
-#: A gain in BLEU that is not worth translating the dev set again.
+#: A gain in the metric that is not worth translating the dev set again.
 MIN_GAIN = 0.05
 
 #: How many iterations in a row may fail to gain that much, once one has beaten the first.
@@ -28,8 +29,8 @@ class Iteration:
     """One translation of the dev set. Its fields are JSON."""
 
     weights: dict[str, float]
-    #: Of the engine's own output with these weights.
-    bleu: float
+    #: Of the engine's own output with these weights. Higher is better, so TER is negative.
+    score: float
     #: In the merged lists, with this iteration's.
     hypotheses: int
 
@@ -49,7 +50,7 @@ class Progress:
 def advance(
     lists: Iterable[Sequence[Hypothesis]],
     references: Sequence[Sequence[str]],
-    metric: BLEU,
+    metric: Metric,
     weights: Mapping[str, float],
     fixed: Collection[str],
     settings: TuneSettings,
@@ -60,37 +61,38 @@ def advance(
     """Take in the `lists` that `weights` gave. `pool` and `history` are the last step's."""
     new = Pool.of(lists, references, metric, sorted(weights))
     pool = pool.merged(new) if pool else new
-    history = (*history, Iteration(dict(weights), new.first_bleu, len(pool)))
-    if useless := _useless(pool):
+    history = (*history, Iteration(dict(weights), new.first_score, len(pool)))
+    if useless := why_useless(pool):
         return Progress(pool, history, history[0].weights, useless, useless)
     if not (stopped := reason_to_stop(history, settings)):
         optimum = optimize(pool, weights, fixed, settings, host, len(history))
-        if optimum.bleu >= optimum.start_bleu + MIN_GAIN:
+        if optimum.score >= optimum.start_score + MIN_GAIN:
             return Progress(pool, history, optimum.weights)
         stopped = "No other weights do better on the merged n-best lists."
     return Progress(pool, history, best_iteration(history).weights, stopped)
 
 
 def reason_to_stop(history: Sequence[Iteration], settings: TuneSettings) -> str | None:
-    """The first iterations often lose BLEU, while the lists learn what bad output looks like."""
-    bleus = [iteration.bleu for iteration in history]
-    earlier, recent = bleus[:-PATIENCE], bleus[-PATIENCE:]
+    """The first iterations often lose, while the lists learn what bad output looks like."""
+    scores = [iteration.score for iteration in history]
+    earlier, recent = scores[:-PATIENCE], scores[-PATIENCE:]
     if len(history) > 1 and history[-1].hypotheses == history[-2].hypotheses:
         return "The last iteration found no new translations."
-    if earlier and bleus[0] < max(earlier) > max(recent) - MIN_GAIN:
-        return f"Dev BLEU has not risen in {PATIENCE} iterations."
+    if earlier and scores[0] < max(earlier) > max(recent) - MIN_GAIN:
+        return f"Dev {METRICS[settings.metric]} has not improved in {PATIENCE} iterations."
     if len(history) >= settings.iterations:
         return f"The limit of iterations={settings.iterations} was reached."
     return None
 
 
 def best_iteration(history: Sequence[Iteration]) -> Iteration:
-    """By the BLEU of real output, and in a tie the earliest."""
-    return max(history, key=lambda iteration: iteration.bleu)
+    """By the score of real output, and in a tie the earliest."""
+    return max(history, key=lambda iteration: iteration.score)
 
 
-def _useless(pool: Pool) -> str | None:
-    if not pool.statistics[:, MATCHES + ORDER - 1].any():
+def why_useless(pool: Pool) -> str | None:
+    """Why these lists give nothing to tune on, if so."""
+    if pool.statistics.shape[1] == BLEU_WIDTH and not pool.statistics[:, MATCHES + ORDER - 1].any():
         return (
             f"No translation of the dev set shares {ORDER} words in a row with its reference, so "
             "BLEU without smoothing is 0 whatever the weights, and they were left as they are. "

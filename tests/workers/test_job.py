@@ -4,7 +4,7 @@ from mtfarm.core.neural.settings import SearchSettings, TrainSettings
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.job import Input, Job, Ref
 from mtfarm.workers.kinds.nmt import TrainNmt
-from mtfarm.workers.kinds.translation import TranslateShard
+from mtfarm.workers.kinds.shards import TranslateShard
 from mtfarm.workers.kinds.tuning import Tune
 
 

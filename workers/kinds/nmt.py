@@ -73,7 +73,7 @@ class TrainNmt(Job):
         return replace(self.data.traits, references=0, engine="neural")
 
     def run(self, context: Context) -> Job:
-        from mtfarm.core.neural.planning import plan
+        from mtfarm.core.neural.training import plan
 
         data = context.files_of(self.data)
         recipe = plan(data, self.settings, _model_folder(context, self.init), context)

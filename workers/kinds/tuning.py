@@ -7,15 +7,20 @@ lists, so a lost worker costs one step.
 """
 
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
-from mtfarm.core.tune.settings import TuneSettings
+from mtfarm.core.tune.settings import METRICS, TuneSettings
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import ENGINES
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.corpora import Side
+from mtfarm.workers.kinds.shards import read_lists
 from mtfarm.workers.kinds.systems import count_trained_on
-from mtfarm.workers.kinds.translation import Translate, read_lists
+from mtfarm.workers.kinds.translation import Translate
 from mtfarm.workers.texts import read_text
+
+if TYPE_CHECKING:
+    from sacrebleu.metrics.base import Metric
 
 
 @dataclass(frozen=True)
@@ -53,22 +58,19 @@ class TuneOn(Job):
         if not last["stopped"]:
             weighted = Reweigh(self.system, last["weights"])
             return _iteration(self.system, self.dev, self.settings, weighted, self.last)
-        system, source = inputs[self.system], inputs[self.dev]["sides"][0]
-        warnings = [last["warning"]] if last["warning"] else []
-        lines = read_text(context.store, source)
-        if overlap := count_trained_on(context.store, system["seen"], lines):
-            warnings.append(
-                f"The training data has {overlap:,} of the {source['lines']:,} dev sentences, "
-                "which flatters dev BLEU and favours long phrases."
-            )
-        stats = inputs.stats(self.system) | {
+        system, metric = inputs[self.system], self.settings.metric
+        history = [
+            {"weights": i["weights"], metric: abs(i["score"]), "hypotheses": i["hypotheses"]}
+            for i in last["history"]
+        ]
+        outdated = {f"dev_{name}" for name in METRICS}
+        stats = {k: v for k, v in inputs.stats(self.system).items() if k not in outdated} | {
             "weights": last["weights"],
-            "dev_bleu": next(i["bleu"] for i in last["history"] if i["weights"] == last["weights"]),
-            "iterations": last["history"],
+            f"dev_{metric}": next(i[metric] for i in history if i["weights"] == last["weights"]),
+            "iterations": history,
             "stopped": last["stopped"],
-            "dev_overlap": overlap,
-            "warnings": warnings,
         }
+        stats |= dev_overlap(context, system, self.dev, last["warning"])
         return Result(system | {"weights": last["weights"]}, stats)
 
 
@@ -100,17 +102,13 @@ class Optimize(Job):
     previous: Input | None
 
     def run(self, context: Context) -> Result:
-        from mtfarm.core.metrics.scoring import bleu
         from mtfarm.core.tune.pool import Pool
         from mtfarm.core.tune.tuning import Iteration, advance
 
-        store, inputs, system = context.store, context.inputs, context.inputs[self.system]
-        _, *references = inputs[self.dev]["sides"]
-        lowercase = system["convention"]["lowercase"] or references[0]["lowercase"]
+        inputs, system = context.inputs, context.inputs[self.system]
         progress = advance(
-            read_lists(store, inputs[self.lists], links=False),
-            [list(read_text(store, reference)) for reference in references],
-            bleu(references[0]["lang"], references[0]["tokenized"], lowercase),
+            read_lists(context.store, inputs[self.lists]["hypotheses"], links=False),
+            *dev_task(context, system, self.dev, self.settings.metric),
             system["weights"],
             ENGINES[system["engine"]].fixed or (),
             self.settings,
@@ -118,11 +116,35 @@ class Optimize(Job):
             Pool.load(context.files_of(self.previous)) if self.previous else None,
             [Iteration(**i) for i in inputs[self.previous]["history"]] if self.previous else (),
         )
-        print(f"Iteration {len(progress.history)}: dev BLEU {progress.history[-1].bleu:.2f}")
+        score = abs(progress.history[-1].score)
+        print(f"Iteration {len(progress.history)}: dev {self.settings.metric} {score:.2f}")
         progress.pool.save(folder := context.folder("pool"))
         value = {key: getattr(progress, key) for key in ("weights", "stopped", "warning")}
         value["history"] = [asdict(iteration) for iteration in progress.history]
         return Result(value | {"files": context.keep_folder(folder)}, {})
+
+
+def dev_task(
+    context: Context, system: Json, dev: Input, metric: str
+) -> tuple[list[list[str]], "Metric"]:
+    """The references, and `evaluate`'s metric. A lower-case system's ignores case."""
+    from mtfarm.core.metrics.scoring import SCORERS
+
+    _, *sides = context.inputs[dev]["sides"]
+    lowercase = system["convention"]["lowercase"] or sides[0]["lowercase"]
+    references = [list(read_text(context.store, side)) for side in sides]
+    return references, SCORERS[metric](sides[0]["lang"], sides[0]["tokenized"], lowercase)
+
+
+def dev_overlap(context: Context, system: Json, dev: Input, warning: str | None) -> Json:
+    """The stats on dev sentences that the system was trained on, and the `warnings`."""
+    source, warnings = context.inputs[dev]["sides"][0], [warning] if warning else []
+    if overlap := count_trained_on(context.store, system["seen"], read_text(context.store, source)):
+        warnings.append(
+            f"The training data has {overlap:,} of the {source['lines']:,} dev sentences, "
+            "which flatters dev BLEU and favours the models that have learned them by heart."
+        )
+    return {"dev_overlap": overlap, "warnings": warnings}
 
 
 def _iteration(

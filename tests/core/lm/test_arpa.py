@@ -9,7 +9,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.lm import arpa_export, arpa_import, listed
 from mtfarm.core.lm.query import EMPTY, SPECIALS, advance
-from mtfarm.core.lm.scoring import token_scores
+from mtfarm.core.lm.scoring import NgramScorer
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.reading import read_lines
 
@@ -52,7 +52,7 @@ def assert_scores_follow(model, table, sentences):
         words = tuple(w if (w,) in table else "<unk>" for w in ["<s>", *sentence, "</s>"])
         for end in range(2, len(words) + 1):
             expected.append(backed_off(table, words[max(0, end - model.order) : end]))
-    scores = token_scores(model, Encoded.of(sentences), Host()) / math.log(10)
+    scores = NgramScorer(model).token_scores(Encoded.of(sentences), Host()) / math.log(10)
     np.testing.assert_allclose(scores, expected, atol=3e-5)
 
 
@@ -89,7 +89,7 @@ def test_the_scores_that_kenlm_expects_of_its_test_model(models, data):
         -2.29666,
         -21.2063,
     ]
-    scores = token_scores(model, text, Host()) / math.log(10)
+    scores = NgramScorer(model).token_scores(text, Host()) / math.log(10)
     assert scores[:-1] == pytest.approx(expected, abs=1e-4)
 
 
@@ -149,10 +149,12 @@ def test_a_texts_own_markers_are_ordinary_words(models, zipf):
     names = {f"w{n}": word for n, word in enumerate(odd)}
     plain = zipf(200)
     renamed = [[names.get(word, word) for word in sentence] for sentence in plain]
-    expected = token_scores(models.train(plain), Encoded.of(plain), Host())
+    expected = NgramScorer(models.train(plain)).token_scores(Encoded.of(plain), Host())
     model = models.train(renamed)
     for each in (model, models.read(path := models.export(model))):
-        assert token_scores(each, Encoded.of(renamed), Host()) == pytest.approx(expected, abs=1e-5)
+        assert NgramScorer(each).token_scores(Encoded.of(renamed), Host()) == pytest.approx(
+            expected, abs=1e-5
+        )
     unigrams = [line.split("\t")[1] for line in list(read_lines(path))[8:][: model.counts[0]]]
     assert len(set(unigrams)) == len(unigrams)
     assert {"␛<s>", "␛a%0Db", "|||", "%20"} < set(unigrams)
@@ -177,7 +179,7 @@ def test_other_ways_to_write_a_file(models, text):
 def test_missing_sentence_markers_are_scored_as_unknown_words(models):
     text = "\\data\\\nngram 1=2\nngram 2=3\n\\1-grams:\n-1 <unk> -2\n-3 a -4\n\\2-grams:\n"
     model = models.parse(text + "-5 <unk> a\n-6 a <unk>\n-7 <unk> <unk>\n\\end\\")
-    scores = token_scores(model, Encoded.of([["a", "a"], []]), Host()) / math.log(10)
+    scores = NgramScorer(model).token_scores(Encoded.of([["a", "a"], []]), Host()) / math.log(10)
     assert scores == pytest.approx([-5, -4 - 3, -6, -7])
     assert len(models.stats["warnings"]) == 2
 

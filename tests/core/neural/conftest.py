@@ -10,9 +10,8 @@ import toy_text
 from mtfarm.core.host import Host
 from mtfarm.core.neural.data import prepare
 from mtfarm.core.neural.model import NETWORKS
-from mtfarm.core.neural.planning import plan
 from mtfarm.core.neural.settings import ARCHITECTURES, Shape, TrainSettings
-from mtfarm.core.neural.training import train
+from mtfarm.core.neural.training import plan, train
 from mtfarm.core.text.convention import Convention
 
 

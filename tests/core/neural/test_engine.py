@@ -8,7 +8,7 @@ from mtfarm.core.engine import MARKS
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural import engine as engine_module
-from mtfarm.core.neural.engine import NeuralEngine
+from mtfarm.core.neural.engine import NeuralEngine, Translator
 from mtfarm.core.neural.settings import SearchSettings
 
 CPU = torch.device("cpu")
@@ -101,3 +101,15 @@ def test_a_newer_format_and_a_strange_folder_are_refused(toy, tmp_path):
     config.write_text(json.dumps(json.loads(config.read_text()) | {"format": 2}))
     with pytest.raises(InputError, match="newer mtfarm"):
         NeuralEngine(config.parent)
+
+
+@pytest.mark.parametrize("budget", [30, 10_000])
+def test_lists_that_share_work_score_as_single_pairs_do(toy, arch, device, budget, monkeypatch):
+    monkeypatch.setitem(engine_module.SEARCH_TOKENS, device.type, budget)
+    model = NeuralEngine(toy.model(arch)[0], device).model
+    scorer = Translator(model, SearchSettings(), Host(), float32=True)
+    targets = ["red dog", "red dog cat", "red", "blue dog", "", "red dog", "red old tree bird"]
+    pairs = [(source, target) for target in targets for source in toy.dev_source[:4]]
+    pairs += zip(toy.dev_source[4:9], toy.dev_target[4:9], strict=True)
+    alone = [scorer.score([source], [target])[0] for source, target in pairs]
+    assert scorer.score(*zip(*pairs, strict=True)) == pytest.approx(alone, abs=1e-3)

@@ -1,6 +1,5 @@
 import json
 from dataclasses import asdict
-from types import SimpleNamespace
 
 import pytest
 
@@ -50,9 +49,8 @@ def plan(monkeypatch):
         def affordable(self, size, host):
             return int(60 * settings["minutes"] * speed * (128 / SIZES[size].width) ** 2)
 
-        monkeypatch.setattr(planning, "Prepared", lambda _: SimpleNamespace(tokens=tokens))
-        monkeypatch.setattr(planning._Planner, "_affordable", affordable)
-        return planning.plan(None, TrainSettings(**settings), None, Host())
+        monkeypatch.setattr(planning.Planner, "_affordable", affordable)
+        return planning.Planner(TrainSettings(**settings), tokens, None).plan(Host())
 
     return plan
 

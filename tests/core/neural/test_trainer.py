@@ -12,8 +12,8 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural import training
 from mtfarm.core.neural.engine import NeuralEngine
-from mtfarm.core.neural.planning import plan
 from mtfarm.core.neural.settings import SearchSettings, TrainSettings
+from mtfarm.core.neural.training import plan
 
 
 class Killed(BaseException):

@@ -38,7 +38,7 @@ def test_bleu_between_every_two_crossings_agrees_with_brute_force(seed, metric):
     surface = Surface(draw(3, starts[-1]).astype(np.float32), statistics, starts)
     weights, direction = draw(3), draw(3)
 
-    corners, bleus = surface.along(surface.scores(weights), direction)
+    corners, bleus = surface.along(surface.totals(weights), direction)
     crossings = every_crossing(surface, weights, direction)
     assert all(np.isclose(corner, crossings).any() for corner in corners)
     assert (np.diff(corners) > 0).all()
@@ -46,14 +46,14 @@ def test_bleu_between_every_two_crossings_agrees_with_brute_force(seed, metric):
     for x in np.round(np.add(edges[:-1], edges[1:]) * 2**29) / 2**30:  # Exact in binary.
         expected = pytest.approx(brute_bleu(surface, weights + x * direction, metric))
         assert bleus[np.searchsorted(corners, x)] == expected
-        assert surface.bleu(weights + x * direction) == expected
+        assert surface.score(weights + x * direction) == expected
 
 
 def test_an_envelope_may_hold_every_line():
     slopes = np.random.default_rng(0).permutation(500)
     columns = np.array([-(slopes**2), 2 * slopes], np.float32)  # The tangents of a parabola.
     surface = Surface(columns, np.ones((500, 10), np.int32), np.array([0, 500]))
-    corners, _ = surface.along(surface.scores(np.array([1.0, 0])), np.array([0, 1.0]))
+    corners, _ = surface.along(surface.totals(np.array([1.0, 0])), np.array([0, 1.0]))
     assert corners.tolist() == (np.arange(499) + 0.5).tolist()
 
 
@@ -62,7 +62,7 @@ def test_real_lists_agree_with_brute_force(moses, metric):
     surface = Surface(pool.features.T.copy(), pool.statistics, pool.starts)
     weights = rng.normal(size=14)
     for direction in [*np.eye(14), *rng.normal(size=(5, 14))]:
-        corners, bleus = surface.along(surface.scores(weights), direction)
+        corners, bleus = surface.along(surface.totals(weights), direction)
         for x in [*(corners[1:] + corners[:-1]) / 2, *rng.standard_cauchy(20)]:
             expected = brute_bleu(surface, weights + x * direction, metric)
             assert bleus[np.searchsorted(corners, x)] == pytest.approx(expected)

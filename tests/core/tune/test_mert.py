@@ -6,9 +6,9 @@ import pytest
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.tune.mert import optimize
+from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.settings import TuneSettings
-from mtfarm.core.tune.statistics import corpus_bleu
+from mtfarm.core.tune.statistics import corpus_score
 
 QUICK = TuneSettings(restarts=2)
 
@@ -16,7 +16,7 @@ QUICK = TuneSettings(restarts=2)
 def bleu(pool, weights):
     scores = pool.features @ np.array([weights[name] for name in pool.names])
     rows = [start + scores[start:end].argmax() for start, end in pairwise(pool.starts)]
-    return corpus_bleu(pool.statistics[rows].sum(0, np.int64))
+    return corpus_score(pool.statistics[rows].sum(0, np.int64))
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +32,8 @@ def start(pool, data):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_the_optimum_is_as_good_as_moses_s(pool, start, seed):
     optimum = optimize(pool, start, (), TuneSettings(seed=seed), Host())
-    assert optimum.start_bleu == pytest.approx(20.3991, abs=1e-4)
-    assert bleu(pool, optimum.weights) == optimum.bleu >= 30.4339
+    assert optimum.start_score == pytest.approx(20.3991, abs=1e-4)
+    assert bleu(pool, optimum.weights) == optimum.score >= 30.4339
 
 
 def test_the_seed_decides_the_weights_and_the_threads_do_not(pool, start):
@@ -50,7 +50,7 @@ def test_fixed_weights_stay_and_still_count(pool, start, free):
     optimum = optimize(pool, start, fixed, QUICK, Host())
     assert all(optimum.weights[name] == start[name] for name in fixed)
     by_grid = max(bleu(pool, start | {"w": w}) for w in np.linspace(-10, 10, 200))
-    assert bleu(pool, optimum.weights) == optimum.bleu >= by_grid
+    assert bleu(pool, optimum.weights) == optimum.score >= by_grid
 
 
 def test_a_weight_of_which_the_lists_say_nothing_stays(pool, start):
@@ -62,7 +62,7 @@ def test_a_weight_of_which_the_lists_say_nothing_stays(pool, start):
 def test_neither_the_scale_of_features_nor_a_start_at_zero_matters_much(pool, start):
     scaled = replace(pool, features=pool.features * np.logspace(-4, 4, 14, dtype=np.float32))
     optimum = optimize(scaled, dict.fromkeys(start, 0.0), (), QUICK, Host())
-    assert bleu(scaled, optimum.weights) == optimum.bleu > 30
+    assert bleu(scaled, optimum.weights) == optimum.score > 30
 
 
 def test_bad_weights_and_a_stopping_host(pool, start):

@@ -47,7 +47,7 @@ def test_saving_and_loading(pool_of, tmp_path):
     pool.save(tmp_path)
     loaded = Pool.load(tmp_path)
     assert (loaded.names, rows(loaded.merged(pool))) == (pool.names, rows(pool))
-    assert loaded.first_bleu == pytest.approx(100)
+    assert loaded.first_score == pytest.approx(100)
     (tmp_path / "pool.json").write_text('{"format": 99}')
     with pytest.raises(InputError, match="format 99"):
         Pool.load(tmp_path)

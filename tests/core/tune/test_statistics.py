@@ -2,11 +2,12 @@ import random
 
 import numpy as np
 import pytest
+from sacrebleu.metrics import TER
 
-from mtfarm.core.metrics.scoring import bleu
+from mtfarm.core.metrics.scoring import SCORERS, bleu
 from mtfarm.core.text.reading import read_lines
 from mtfarm.core.tune.nbest import read_nbest
-from mtfarm.core.tune.statistics import corpus_bleu, list_statistics
+from mtfarm.core.tune.statistics import corpus_score, list_statistics
 
 PIECES = [*"aab1 1   ..,-'(好。Σİ\xa0\t\u2028", " a", " a b ", "A", "&amp;", "&quot;", "<skipped>"]
 
@@ -20,8 +21,9 @@ def sacrebleu_statistics(lists, references, metric):
 @pytest.mark.parametrize("lowercase", [False, True])
 @pytest.mark.parametrize(("lang", "tokenized"), [("en", 1), ("en", 0), ("zh", 0), ("ja", 0)])
 @pytest.mark.parametrize("count", [1, 3])
-def test_random_text_is_counted_as_sacrebleu_counts_it(lang, tokenized, lowercase, count):
-    rng, metric = random.Random(count), bleu(lang, tokenized, lowercase)
+@pytest.mark.parametrize("name", SCORERS)
+def test_random_text_is_counted_as_sacrebleu_counts_it(name, lang, tokenized, lowercase, count):
+    rng, metric = random.Random(count), SCORERS[name](lang, tokenized, lowercase)
 
     def texts(size):
         return ["".join(rng.choices(PIECES, k=rng.randint(0, 30))) for _ in range(size)]
@@ -30,12 +32,33 @@ def test_random_text_is_counted_as_sacrebleu_counts_it(lang, tokenized, lowercas
         [texts(rng.randint(0, 8)) for _ in range(80)],
         [texts(80) for _ in range(count)],
     )
-    statistics = list_statistics(lists, references, metric)
-    assert statistics.tolist() == sacrebleu_statistics(lists, references, metric)
-    for row in statistics.astype(np.int64):
-        assert corpus_bleu(row) == pytest.approx(
-            metric._compute_score_from_stats(row.tolist()).score
-        )
+    check_against_sacrebleu(lists, references, metric)
+
+
+def check_against_sacrebleu(lists, references, metric):
+    statistics = list_statistics(lists, references, metric).astype(np.int64)
+    expected, is_ter = sacrebleu_statistics(lists, references, metric), type(metric) is TER
+    assert statistics / (len(references) if is_ter else 1) == pytest.approx(np.array(expected))
+    scores = [metric._compute_score_from_stats(row).score for row in expected]
+    assert [corpus_score(row) * (-1 if is_ter else 1) for row in statistics] == pytest.approx(
+        scores
+    )
+
+
+@pytest.mark.parametrize("name", ["chrf", "ter"])
+def test_real_outputs_are_counted_as_sacrebleu_counts_them(data, name):
+    files = ["reference-A.en", "reference-B.en", "systems/LT22.en", "systems/Online-A.en"]
+    a, b, *systems = (list(read_lines(data / "wmt22-systems" / file))[::12] for file in files)
+    check_against_sacrebleu(list(zip(*systems, strict=True)), [a, b], SCORERS[name]("en", 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "words"), [(45, 50, 4), (70, 90, 40), (2, 130, 9), (90, 3, 5)]
+)
+def test_ter_keeps_sacrebleu_s_limits_on_long_and_lopsided_sentences(ours, theirs, words):
+    rng = np.random.default_rng(ours)
+    text, reference = (" ".join(map(str, rng.integers(0, words, n))) for n in (ours, theirs))
+    check_against_sacrebleu([[text]], [[reference]], TER())
 
 
 def test_real_systems_have_their_published_bleu_against_two_references(data):
@@ -43,7 +66,7 @@ def test_real_systems_have_their_published_bleu_against_two_references(data):
     references = [list(read_lines(folder / f"reference-{name}.en")) for name in "AB"]
     systems = [read_lines(folder / f"systems/{name}.en") for name in ("LT22", "Online-A")]
     statistics = list_statistics(list(zip(*systems, strict=True)), references, metric)
-    scores = [corpus_bleu(statistics[n::2].sum(0, np.int64)) for n in (0, 1)]
+    scores = [corpus_score(statistics[n::2].sum(0, np.int64)) for n in (0, 1)]
     assert scores == pytest.approx([40.35, 50.15], abs=0.005)
 
 

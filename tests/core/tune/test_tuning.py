@@ -69,7 +69,7 @@ def test_a_chain_finds_the_features_that_matter(metric, tmp_path, nbest):
 
     settings = TuneSettings(nbest=nbest, restarts=3)
     result = tune(engine.translate, references, metric, tmp_path, settings)
-    bleus = [iteration.bleu for iteration in result.history]
+    bleus = [iteration.score for iteration in result.history]
     assert bleus == pytest.approx([real_bleu(iteration.weights) for iteration in result.history])
     assert real_bleu(result.weights) == pytest.approx(max(bleus))
     assert max(bleus) >= real_bleu({"errors": 1, "noise": 0, "words": 0.5, "unknown": 1})
@@ -100,7 +100,7 @@ def history(bleus, sizes=None):
         ([30, 31], [5, 5], "no new"),
         ([30, 5, 20, 28, 29], None, None),
         ([30, 31, 30.5, 31.02], None, None),
-        ([30, 31, 30.5, 31.02, 30.9], None, "not risen"),
+        ([30, 31, 30.5, 31.02, 30.9], None, "not improved"),
         ([30, 31, 30.5, 31.02, 31.2], None, None),
         ([30, 31, 32, 33, 34, 35], None, "iterations=6"),
     ],
@@ -115,7 +115,15 @@ def test_the_result_is_the_first_of_the_best_iterations():
 
 
 @pytest.mark.parametrize(
-    "setting", [{"method": "pro"}, {"nbest": 1}, {"iterations": 1}, {"restarts": -1}, {"seed": 0.5}]
+    "setting",
+    [
+        {"method": "sgd"},
+        {"metric": "wer"},
+        {"nbest": 1},
+        {"iterations": 1},
+        {"restarts": -1},
+        {"seed": 0.5},
+    ],
 )
 def test_bad_settings(setting):
     with pytest.raises(InputError, match=next(iter(setting))):

@@ -1,0 +1,74 @@
+"""The calls of `Farm` that keep part of a corpus."""
+
+from typing import Any, TypeVar
+
+from mtfarm.arguments import check_handle, check_match, settings_from
+from mtfarm.core.checks import check_choice, check_integer
+from mtfarm.core.errors import InputError
+from mtfarm.core.select.settings import METHODS, CleanSettings
+from mtfarm.products import Corpus, Text
+from mtfarm.session import Session
+from mtfarm.workers.job import Input, encode_fields
+from mtfarm.workers.kinds.corpora import Side
+from mtfarm.workers.kinds.subsets import Clean, Select, SelectText
+
+_Pool = TypeVar("_Pool", Corpus, Text)
+
+
+class SelectingCalls:
+    _session: Session
+
+    def clean(
+        self, corpus: Corpus, *, name: str | None = None, priority: int = 0, **settings: Any
+    ) -> Corpus:
+        """Drop empty, duplicate, overlong, untranslated, lopsided and wrong-language pairs.
+
+        `.stats["dropped"]` counts each reason, and `.dropped` and `.save_dropped` give the pairs.
+        """
+        chosen = settings_from(CleanSettings, settings)
+        check_handle(self._session, "corpus", corpus, Corpus)
+        job = Clean(corpus._ref, chosen)
+        return Corpus._ask(self._session, job, f"{corpus._label} cleaned", name, priority)
+
+    def select(
+        self,
+        corpus: _Pool,
+        *,
+        like: Text | Corpus | None = None,
+        method: str = "fda5",
+        words: int | None = None,
+        known: Text | Corpus | None = None,
+        name: str | None = None,
+        priority: int = 0,
+        **settings: Any,
+    ) -> _Pool:
+        """The part of a corpus or text that best serves to translate `like`, in at most `words`.
+
+        The methods are "fda5", "infrequent", "cross-entropy" and "random". Only sources are read.
+        For "infrequent", `known` is in-domain data whose n-grams count as already seen.
+        """
+        check_choice("method", method, METHODS)
+        chosen = encode_fields(settings_from(METHODS[method], settings))
+        kind: Any = Text if isinstance(corpus, Text) else Corpus
+        check_handle(self._session, "corpus", corpus, kind)
+        if words is not None:
+            check_integer("words", words, 1, 10**12)
+        if like is None and method != "random":
+            raise InputError(f"method={method!r} needs like=, the text or corpus to select for.")
+        if known is not None and method != "infrequent":
+            raise InputError('known= is only for method="infrequent".')
+        texts = self._source("like", like, corpus), self._source("known", known, corpus)
+        job = (SelectText if kind is Text else Select)(corpus._ref, *texts, method, words, chosen)
+        subject = f"{method} of {corpus._label}" + (f" for {like._label}" if like else "")
+        selection: _Pool = kind._ask(self._session, job, subject, name, priority)
+        return selection
+
+    def _source(self, argument: str, given: Any, pool: Text | Corpus) -> Input | None:
+        if given is None:
+            return None
+        paired = isinstance(given, Corpus)
+        check_handle(self._session, argument, given, Corpus if paired else Text)
+        check_match(
+            pool, given, sides=1, casing=given._traits.lowercase and given._traits.tokenized
+        )
+        return Side(given._ref, 0) if paired else given._ref

@@ -1,0 +1,138 @@
+"""The calls of `Farm` that choose among a system's hypotheses, and that bring in other systems'."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mtfarm import importing
+from mtfarm.arguments import (
+    FilePath,
+    check_handle,
+    check_match,
+    listed,
+    settings_from,
+    title_of,
+)
+from mtfarm.core.errors import InputError
+from mtfarm.core.rescore.settings import RescoreSettings
+from mtfarm.core.text.languages import same_language
+from mtfarm.core.tune.settings import TuneSettings
+from mtfarm.models import LanguageModel, System
+from mtfarm.products import Corpus
+from mtfarm.session import Session
+from mtfarm.workers.engines import ENGINES
+from mtfarm.workers.kinds.corpora import check_line_counts
+from mtfarm.workers.kinds.outputs import RULE, AddOutputs
+from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, LM
+from mtfarm.workers.kinds.rescoring import Rescore
+from mtfarm.workers.kinds.tuning import Tune
+
+Scorer = LanguageModel | System
+
+
+class TuningCalls:
+    _session: Session
+
+    def tune(
+        self,
+        system: System,
+        dev: Corpus,
+        method: str = TuneSettings.method,
+        *,
+        name: str | None = None,
+        priority: int = 0,
+        **settings: Any,
+    ) -> System:
+        """Give a system the weights that translate `dev` best.
+
+        The methods are "mert", "simplex", "mira" and "pro". The settings are `metric=`, `nbest=`,
+        `iterations=`, `restarts=` and `seed=`.
+        """
+        chosen = settings_from(TuneSettings, {"method": method, **settings})
+        self._check_dev(system, dev)
+        if ENGINES[engine := system._traits.engine or ""].fixed is None:
+            further = " To train it further, use train_nmt(…, init=system)." * (engine == "neural")
+            raise InputError(
+                f"{system._label} is {engine}, and has no feature weights to tune. "
+                f"To rerank its n-best lists, use rescore(system, [], dev).{further}"
+            )
+        job = Tune(system._ref, dev._ref, chosen)
+        return System._ask(self._session, job, f"{system._label} tuned", name, priority)
+
+    def rescore(
+        self,
+        system: System,
+        scorers: Scorer | Sequence[Scorer],
+        dev: Corpus,
+        *,
+        nbest: int = RescoreSettings.nbest,
+        replace: str | None = None,
+        name: str | None = None,
+        priority: int = 0,
+        **settings: Any,
+    ) -> System:
+        """Rerank a system's n-best lists, with a feature for each scorer, tuned on `dev`.
+
+        A scorer is a language model, or a neural system in either direction. `replace` names a
+        feature, such as "lm0", that the scorers stand in for. The other settings are `tune`'s.
+        """
+        if "iterations" in settings:
+            raise InputError("rescore translates dev once, so it has no iterations=.")
+        chosen = settings_from(TuneSettings, {"nbest": nbest, **settings})
+        self._check_dev(system, dev)
+        given = listed(scorers)
+        roles = tuple(self._role(scorer, system) for scorer in given)
+        if replace is not None and not (isinstance(replace, str) and replace and given):
+            raise InputError(
+                f'replace must name a feature, such as "lm0", and needs a scorer to stand in for '
+                f"it. It is {replace!r:.80}."
+            )
+        job = Rescore(system._ref, tuple(s._ref for s in given), roles, dev._ref, replace, chosen)
+        subject = " + ".join([system._label, *(s._label for s in given)]) + " reranked" * (
+            not given
+        )
+        subject += f" for {replace}" * bool(replace)
+        return System._ask(self._session, job, subject, name, priority)
+
+    def add_outputs(
+        self,
+        outputs: Mapping[Corpus, FilePath],
+        *,
+        encoding: str | None = None,
+        name: str | None = None,
+        priority: int = 0,
+    ) -> System:
+        """Add another system by its translations, or Moses n-best lists: `{dev: "dev.out", …}`."""
+        if not isinstance(outputs, Mapping) or not outputs:
+            raise InputError(
+                f"outputs must be a dict with a file for each corpus, not {outputs!r:.80}."
+            )
+        files, first = [], next(iter(outputs))
+        for corpus, path in outputs.items():
+            check_handle(self._session, "Each key of outputs", corpus, Corpus)
+            check_match(first, corpus, casing=True)
+            if [other.id for other in outputs].count(corpus.id) > 1:
+                raise InputError(f"{corpus._label} has two files. Add each as a system of its own.")
+            files.append(importing.import_outputs(self._session, path, encoding))
+            if corpus.status == "done":
+                counts = [(corpus._label, corpus.stats["lines"]), (str(path), files[-1]["lines"])]
+                check_line_counts(counts, RULE)
+        job = AddOutputs(tuple(corpus._ref for corpus in outputs), tuple(files))
+        return System._ask(self._session, job, title_of(outputs[first]), name, priority)
+
+    def _check_dev(self, system: System, dev: Corpus) -> None:
+        check_handle(self._session, "system", system, System)
+        check_handle(self._session, "dev", dev, Corpus)
+        check_match(system, dev)
+
+    def _role(self, scorer: Scorer, system: System) -> str:
+        is_system = isinstance(scorer, System)
+        check_handle(self._session, "Each scorer", scorer, System if is_system else LanguageModel)
+        if is_system and (engine := scorer._traits.engine) != "neural":
+            raise InputError(
+                f"{scorer._label} is {engine}. A scorer is a language model or a neural system."
+            )
+        direct = same_language(scorer._traits.langs[0], system.langs[0])
+        role = LM if not is_system else DIRECT if direct else CHANNEL
+        # A lower-case scorer can read capitals, but one that knows them cannot do without.
+        check_match(scorer, system, reverse=role != DIRECT, casing=system._traits.lowercase)
+        return role

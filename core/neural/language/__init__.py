@@ -1,0 +1,1 @@
+"""Neural language models over words: `training.prepare`, `plan` and `train`, then `model`."""

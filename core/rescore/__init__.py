@@ -1,0 +1,1 @@
+"""Reranking n-best lists: `scoring` gives new features, and `reranking` weighs them."""

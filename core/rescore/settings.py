@@ -1,0 +1,36 @@
+"""A rescored system's settings and feature names. Imports nothing heavy, for a client's sake."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import count, islice
+
+from mtfarm.core.checks import check_integer
+from mtfarm.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class RescoreSettings:
+    """The keywords of `with_options`. `nbest` is the size of the lists that are reranked."""
+
+    nbest: int = 200
+
+    def __post_init__(self) -> None:
+        check_integer("nbest", self.nbest, 2, 1000)
+
+
+def scorer_features(scorers: int, taken: Collection[str]) -> list[str]:
+    """`scorer0`, `scorer1` and so on, after those of an earlier rescoring."""
+    return list(islice((name for n in count() if (name := f"scorer{n}") not in taken), scorers))
+
+
+def replaced_features(replace: str | None, features: Collection[str]) -> list[str]:
+    """The feature of that name or else, for `tm`, all of `tm0`, `tm1`, … or `tm_0`, `tm_1`, …."""
+    if replace is None or replace in features:
+        return [replace] if replace else []
+    if group := [name for name in features if re.fullmatch(rf"{re.escape(replace)}_?\d+", name)]:
+        return group
+    raise InputError(
+        f"replace={replace!r} is not a feature of the system. "
+        f"It has: {', '.join(features) or 'none'}."
+    )

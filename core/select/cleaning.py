@@ -1,0 +1,100 @@
+"""Finding the pairs of a corpus that would teach a system something wrong."""
+
+import hashlib
+from array import array
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.select.identification import can_identify, is_foreign
+from mtfarm.core.select.settings import REASONS, CleanSettings
+from mtfarm.core.text.languages import base_language
+from mtfarm.core.text.training import count_words
+
+KEPT = -1
+EMPTY, DUPLICATE, OVERLONG, UNTRANSLATED, LOPSIDED, WRONG_LANGUAGE = range(len(REASONS))
+
+#: Added to both lengths, so that short pairs such as `OK` and `De acuerdo` are not lopsided.
+_SLACK = 10
+
+#: Scripts in which a character does the work of several letters, and how many more.
+_DENSE = (regex.compile(r"\p{Han}"), 2), (regex.compile(r"[\p{Hangul}\p{Hira}\p{Kana}\p{Ethi}]"), 1)
+_NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
+
+_Pair = tuple[str, str]
+
+
+def judge(
+    pairs: Callable[[], Iterable[_Pair]], langs: _Pair, settings: CleanSettings, host: Host
+) -> tuple[NDArray[np.int8], dict[str, Any]]:
+    """For each pair, `KEPT` or the place of its reason in `REASONS`; and stats."""
+    repeats = _repeats(pairs())
+    verdicts = np.empty(len(repeats), np.int8)
+    for number, pair in enumerate(pairs()):
+        if host.stopping:
+            raise Interrupted
+        host.progress(number, len(verdicts), "cleaning")
+        verdicts[number] = _verdict(pair, langs, repeats[number], settings)
+    dropped = {reason: int((verdicts == place).sum()) for place, reason in enumerate(REASONS)}
+    advice = ""
+    if dropped["wrong_language"] > (verdicts == KEPT).sum():
+        advice = f"Most pairs are not {'→'.join(langs)}. Are the sides, or langs=, swapped?"
+    if KEPT not in verdicts:
+        found = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)
+        raise InputError(f"Cleaning would leave no pair: {found}. {advice}".strip())
+    unchecked = [lang for lang in langs if settings.drop_wrong_language and not can_identify(lang)]
+    warnings = [
+        f"Language identification does not know {lang}, so that side was not checked."
+        for lang in unchecked
+    ]
+    return verdicts, {"dropped": dropped, "warnings": [advice] * bool(advice) + warnings}
+
+
+def _verdict(pair: _Pair, langs: _Pair, repeated: bool, settings: CleanSettings) -> int:
+    if not all(map(str.strip, pair)):
+        return EMPTY
+    if settings.drop_duplicates and repeated:
+        return DUPLICATE
+    if settings.max_words and max(map(count_words, pair)) > settings.max_words:
+        return OVERLONG
+    if settings.drop_untranslated and len(set(map(base_language, langs))) > 1 and _is_copy(*pair):
+        return UNTRANSLATED
+    shorter, longer = sorted(_letters(side) + _SLACK for side in pair)
+    if settings.max_ratio and longer > settings.max_ratio * shorter:
+        return LOPSIDED
+    if settings.drop_wrong_language and any(map(is_foreign, pair, langs)):
+        return WRONG_LANGUAGE
+    return KEPT
+
+
+def _repeats(pairs: Iterable[_Pair]) -> NDArray[np.bool_]:
+    """Whether an earlier pair is the same, but for the amount of space between words."""
+    prints = array("Q")
+    for pair in pairs:
+        content = "\n".join(" ".join(side.split()) for side in pair).encode()
+        prints.frombytes(hashlib.blake2b(content, digest_size=8).digest())
+    repeats = np.ones(len(prints), bool)
+    repeats[np.unique(prints, return_index=True)[1]] = False
+    return repeats
+
+
+def _is_copy(source: str, target: str) -> bool:
+    """Whether both have the same letters, and some. A glance at how they begin settles most."""
+    ours, theirs = (_NOT_LETTERS.sub("", side[:12]).casefold() for side in (source, target))
+    if not (ours.startswith(theirs) or theirs.startswith(ours)):
+        return False
+    ours, theirs = (_NOT_LETTERS.sub("", side).casefold() for side in (source, target))
+    return ours == theirs != ""
+
+
+def _letters(text: str) -> int:
+    """About as many characters as an alphabet would need."""
+    length = len("".join(text.split()))
+    if max(text) < "\u1100":
+        return length
+    return length + sum(more * len(script.findall(text)) for script, more in _DENSE)

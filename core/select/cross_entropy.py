@@ -1,0 +1,55 @@
+"""Cross-entropy difference (Moore and Lewis 2010).
+
+A sentence is ranked by its cross-entropy under a model of the wanted text, less that under a model
+of a sample of the pool of the same size. Both know only the words that the wanted text has twice.
+
+Departure: a model flatters the sentences of its own sample, so those are scored by another's.
+"""
+
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.host import Host
+from mtfarm.core.lm.interface import sentence_sums
+from mtfarm.core.lm.kneser_ney import estimate
+from mtfarm.core.lm.query import NgramModel
+from mtfarm.core.lm.scoring import NgramScorer
+from mtfarm.core.lm.settings import LmSettings
+from mtfarm.core.select.pool import Pool
+from mtfarm.core.select.settings import CrossEntropySettings
+from mtfarm.core.text.encoded import Encoded
+from mtfarm.core.text.sampling import Numbers, shuffled, take, within
+
+#: With fewer words that occur twice, the wanted text is too short to do without the others.
+_FEW_WORDS = 500
+
+
+def cross_entropy(pool: Pool, like: Encoded, settings: CrossEntropySettings) -> Numbers:
+    """Without a budget, the sentences that the wanted text's model finds the likelier."""
+    text, lengths, lm = pool.text, np.diff(pool.text.starts), LmSettings(settings.order)
+    repeated = [like.words[word] for word in np.flatnonzero(np.bincount(like.ids) > 1)]
+    vocabulary = repeated if len(repeated) >= _FEW_WORDS else like.words
+    order, size = shuffled(pool.candidates, settings.seed), max(len(like.ids), lengths.max())
+    halves = order[: (len(order) + 1) // 2], order[len(order) // 2 :]
+    first, second = (within(half, lengths, size) for half in halves)
+    general = _entropies(text, take(text, first), vocabulary, lm, pool.host)
+    general[first] = _entropies(take(text, first), take(text, second), vocabulary, lm, pool.host)
+    differences = _entropies(text, like, vocabulary, lm, pool.host) - general
+    ranked = pool.candidates[np.argsort(differences[pool.candidates], kind="stable")]
+    return (
+        within(ranked, pool.sizes, pool.budget) if pool.budget else ranked[differences[ranked] < 0]
+    )
+
+
+def _entropies(
+    text: Encoded, training: Encoded, vocabulary: Collection[str], settings: LmSettings, host: Host
+) -> NDArray[np.float64]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        estimate(training, settings, folder, scratch=folder, host=host, vocabulary=vocabulary)
+        scores = NgramScorer(NgramModel.load(folder)).token_scores(text, host)
+    return np.asarray(-sentence_sums(scores, text) / (np.diff(text.starts) + 1))

@@ -1,0 +1,125 @@
+"""The distinct n-grams of the text to select for, and where other texts have them.
+
+They are numbered in a hash table. A slot holds an n-gram's number, and its key is made of the
+number of its first n - 1 words and its last word.
+"""
+
+from dataclasses import dataclass
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.kernels import kernel, step
+from mtfarm.core.text.encoded import Encoded
+
+_Int32s = NDArray[np.int32]
+_Int64s = NDArray[np.int64]
+
+
+class Occurrences(NamedTuple):
+    """Sentence `n` has `features[starts[n] : starts[n + 1]]`. A repeat within it is `~feature`."""
+
+    features: _Int32s
+    starts: _Int64s
+
+
+class Features:
+    """`sizes` has each n-gram's n."""
+
+    def __init__(self, text: Encoded, order: int) -> None:
+        self.order, self._ids = order, {word: number for number, word in enumerate(text.words)}
+        slots = 1 << (3 * order * len(text.ids) // 2 + 1).bit_length()
+        self._keys, self._numbers = np.zeros(slots, np.int64), np.zeros(slots, np.int32)
+        self.sizes = _number(text.ids, text.starts, order, self._keys, self._numbers)
+
+    def find(self, text: Encoded) -> Occurrences:
+        ids = np.fromiter(map(self._ids.get, text.words, repeat(-1)), np.int32)[text.ids]
+        # Only the part of this array that is written takes memory.
+        found, starts = np.empty(self.order * len(ids), np.int32), np.zeros_like(text.starts)
+        owners = np.full(len(self.sizes), -1)
+        _find(ids, text.starts, self.order, self._keys, self._numbers, owners, found, starts)
+        return Occurrences(found[: starts[-1]], starts)
+
+    def counts(self, occurrences: Occurrences) -> _Int64s:
+        _count(occurrences.features, counts := np.zeros(len(self.sizes), np.int64))
+        return counts
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How much of one text another has."""
+
+    #: For n from 1, the share of its distinct n-grams, or None if it has none.
+    ngrams: list[float | None]
+    #: Its running words that the other lacks, and their share.
+    unknown: int
+    unknown_share: float
+
+
+def coverage(text: Encoded, other: Encoded, order: int = 4) -> Coverage:
+    features = Features(text, order)
+    found, sizes = features.counts(features.find(other)) > 0, features.sizes
+    shares = [float(found[sizes == n].mean()) if n in sizes else None for n in range(1, order + 1)]
+    unknown = int(features.counts(features.find(text))[~found & (sizes == 1)].sum())
+    return Coverage(shares, unknown, unknown / len(text.ids))
+
+
+@kernel
+def _number(ids: _Int32s, starts: _Int64s, order: int, keys: _Int64s, numbers: _Int32s) -> _Int32s:
+    sizes, count = np.empty(order * len(ids), np.int32), 0
+    for sentence in range(1, len(starts)):
+        for start in range(starts[sentence - 1], starts[sentence]):
+            feature = np.int32(-1)
+            for place in range(start, min(start + order, starts[sentence])):
+                slot, key = _slot(keys, feature, ids[place])
+                if not keys[slot]:
+                    keys[slot], numbers[slot], sizes[count] = key, count, place - start + 1
+                    count += 1
+                feature = numbers[slot]
+    return sizes[:count].copy()
+
+
+@step
+def _find(
+    ids: _Int32s,
+    starts: _Int64s,
+    order: int,
+    keys: _Int64s,
+    numbers: _Int32s,
+    owners: _Int64s,
+    found: _Int32s,
+    found_starts: _Int64s,
+) -> None:
+    """`owners` has the last sentence in which each n-gram was found."""
+    count = 0
+    for sentence in range(1, len(starts)):
+        for start in range(starts[sentence - 1], starts[sentence]):
+            feature = np.int32(-1)
+            for place in range(start, min(start + order, starts[sentence])):
+                if ids[place] < 0:
+                    break
+                slot, _ = _slot(keys, feature, ids[place])
+                if not keys[slot]:
+                    break
+                feature = numbers[slot]
+                found[count] = ~feature if owners[feature] == sentence else feature
+                owners[feature], count = sentence, count + 1
+        found_starts[sentence] = count
+
+
+@step
+def _slot(keys: _Int64s, prefix: np.int32, word: np.int32) -> tuple[int, int]:
+    """The n-gram's slot, or the free one that it would take, and its key, which is never 0."""
+    key = (int(prefix) + 2) << 32 | int(word)
+    slot = (key * 0x5851F42D4C957F2D >> 32) & (len(keys) - 1)
+    while keys[slot] and keys[slot] != key:
+        slot = (slot + 1) & (len(keys) - 1)
+    return slot, key
+
+
+@step
+def _count(found: _Int32s, counts: _Int64s) -> None:
+    for feature in found:
+        counts[max(feature, ~feature)] += 1

@@ -1,0 +1,61 @@
+"""Whether a text is clearly in another language than it should be, by py3langid.
+
+A wrong guess costs a good pair, and guesses about short or technical text are poor. So a text is
+foreign only if its words, without code and addresses, make its own language very unlikely.
+"""
+
+from functools import cache
+from typing import Any
+
+import langcodes
+import regex
+from langcodes.data_dicts import MACROLANGUAGES
+
+from mtfarm.core.text.languages import base_language, same_language
+from mtfarm.core.text.masking import mask
+
+#: Fewer letters than this say too little. In a script without spaces, a character counts as three.
+MIN_LETTERS = 20
+
+#: How many times likelier another language must be.
+MIN_ODDS = 100
+
+#: Standard forms that the model tells apart poorly.
+_ALIKE = {"bs", "hr", "sr", "sh"}, {"no", "nb", "nn"}, {"id", "ms"}, {"tl", "fil"}
+
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+
+
+def can_identify(lang: str) -> bool:
+    return bool(_labels(lang))
+
+
+def is_foreign(text: str, lang: str) -> bool:
+    labels = _labels(lang)
+    if not labels or _identifier().classify(text)[0] in labels:
+        return False
+    words = _WORD.findall(mask(text).text)
+    if len(prose := " ".join(words).encode()) < MIN_LETTERS + len(words):
+        return False
+    ranked: list[tuple[str, float]] = _identifier().rank(prose)
+    return ranked[0][1] > MIN_ODDS * sum(p for label, p in ranked if label in {*labels, "zxx"})
+
+
+@cache
+def _labels(lang: str) -> frozenset[str]:
+    """The model's names for the language and its varieties, if it is written as usual."""
+    base = base_language(lang)
+    family = next((group for group in _ALIKE if base in group), {base})
+    if not same_language(lang, base) and base not in ("zh", "sr"):
+        return frozenset()
+    names = {label: langcodes.standardize_tag(label) for label in _identifier().labels}
+    return frozenset(
+        label for label, name in names.items() if family & {label, name, MACROLANGUAGES.get(name)}
+    )
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

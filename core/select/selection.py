@@ -1,0 +1,101 @@
+"""Selecting the lines of a pool that serve a text. A new method is a function and a line here."""
+
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import Host
+from mtfarm.core.select.cross_entropy import cross_entropy
+from mtfarm.core.select.features import coverage
+from mtfarm.core.select.greedy import fda5, infrequent
+from mtfarm.core.select.pool import Pool
+from mtfarm.core.select.settings import RandomSettings
+from mtfarm.core.text import casing
+from mtfarm.core.text.encoded import Encoded
+from mtfarm.core.text.interning import intern_lines, rewrite
+from mtfarm.core.text.languages import spaces_words
+from mtfarm.core.text.sampling import Numbers, shuffled, take, within
+from mtfarm.core.text.words import JOINER, SPACE, Words
+
+
+def _random(pool: Pool, like: Encoded, settings: RandomSettings) -> Numbers:
+    order = shuffled(pool.candidates, settings.seed)
+    return within(order, pool.sizes, pool.budget or pool.usual_budget)
+
+
+#: Each of `settings.METHODS`. They give line numbers in the order of their choice.
+METHODS: dict[str, Callable[[Pool, Encoded, Any], Numbers]] = {
+    "fda5": fda5,
+    "infrequent": infrequent,
+    "cross-entropy": cross_entropy,
+    "random": _random,
+}
+
+
+def select(
+    source: Iterable[str],
+    target: Iterable[str] | None,
+    like: Iterable[str] | None,
+    known: Iterable[str],
+    words: Words,
+    method: str,
+    settings: object,
+    budget: int | None,
+    host: Host,
+) -> tuple[Numbers, dict[str, Any]]:
+    """The rising numbers of the chosen lines, and stats. No pair with a blank side is chosen."""
+    wanted = tokens_of(like or (), words)
+    if like is not None and not len(wanted.ids):
+        raise InputError("like has no words. Give it the text that the selection is for.")
+    text, sizes = _read(source, target, words)
+    pool = Pool(text, sizes, budget, tokens_of(known, words), host)
+    host.progress(1, 3, "selecting")
+    chosen = np.sort(METHODS[method](pool, wanted, settings)) if sizes.any() else pool.candidates
+    if not len(chosen):
+        small = f"words={budget:,} is less than the best line has, or " if budget else ""
+        raise InputError(f"Nothing was selected: {small}the pool has no line that serves like.")
+    stats: dict[str, Any] = {"method": method, "pool_lines": len(text), "warnings": []}
+    if budget and (found := sizes[chosen].sum()) < min(budget - sizes.max(), sizes.sum()):
+        stats["warnings"].append(
+            f"It has {found:,} of the {budget:,} words asked for, because no other line has an "
+            f"n-gram of like that is still wanted.{' Raise threshold=.' * (method == 'infrequent')}"
+        )
+    if like is not None:
+        stats |= asdict(coverage(wanted, take(text, chosen)))
+        stats["coverage"] = stats.pop("ngrams")
+    return chosen, stats
+
+
+def tokens_of(lines: Iterable[str], words: Words) -> Encoded:
+    """A sentence for each line. Raw text is divided into tokens, without capitals or joiners."""
+
+    def tokens(word: str) -> list[str]:
+        pieces = words.divide(casing.lower(word, words.lang))
+        return [piece.strip(JOINER) for piece in pieces if piece != SPACE]
+
+    if not words.tokenized:
+        return rewrite(intern_lines(map(words.spaced, lines)), tokens)
+    text = intern_lines(lines)
+    return rewrite(text, lambda word: [casing.lower(word, words.lang)]) if words.lowercase else text
+
+
+def _read(
+    source: Iterable[str], target: Iterable[str] | None, words: Words
+) -> tuple[Encoded, Numbers]:
+    """Words are what spaces separate or, in a script without spaces, tokens."""
+    counts = array("q")
+
+    def counted() -> Iterator[str]:
+        for line, other in zip(source, target or repeat("text"), strict=False):
+            counts.append(len(line.split()) if other.strip() else 0)
+            yield line
+
+    text, sizes = tokens_of(counted(), words), np.array(counts, np.int64)
+    lengths = np.diff(text.starts)
+    spaced = words.tokenized or spaces_words(words.lang)
+    return text, np.where((sizes > 0) & (lengths > 0), sizes if spaced else lengths, 0)

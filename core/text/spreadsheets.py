@@ -1,0 +1,27 @@
+"""Writing a table that a spreadsheet opens as it is meant."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from mtfarm.core.text import compression
+from mtfarm.core.text.reading import writing
+
+#: A spreadsheet would run a cell that starts with one of these as a formula.
+_FORMULA = "=", "+", "-", "@"
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """TSV if the name says so, and otherwise CSV. The byte-order mark tells Excel it is UTF-8."""
+    delimiter = "\t" if ".tsv" in [suffix.lower() for suffix in path.suffixes[-2:]] else ","
+    with writing(path) as file, compression.compressing(file, path.suffix) as stream:
+        text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
+        table = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
+        table.writerow(header)
+        table.writerows(map(_as_text, row) for row in rows)
+        text.detach()
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA) else cell

@@ -1,0 +1,69 @@
+"""Pairwise ranking optimization (Hopkins and May 2011).
+
+From each list it draws pairs of hypotheses, keeps those whose gains differ most, and fits a
+logistic regression that tells the better of each pair.
+
+Departures: gains are those of `gains.py`. Pairs are drawn mostly from the top of a list, which is
+where the output comes from. The weights move towards the regression's by an exact line search in
+place of a fixed tenth of the way, and that is repeated on the same lists.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from mtfarm.core.tune.gains import Rows, all_gains
+from mtfarm.core.tune.line_search import Floats
+from mtfarm.core.tune.search import Point, Search
+from mtfarm.core.tune.settings import TuneSettings
+
+#: The pairs that are drawn from a list, and those that are kept.
+_DRAWN, _KEPT = 500, 50
+
+_ROUNDS, _NEWTON_STEPS = 8, 6
+
+#: The penalty on the square of the regression's weights, against a loss of 1 for each list.
+_RIDGE = 1.0
+
+_TOP = 3
+
+
+def pro(search: Search, settings: TuneSettings) -> Point:
+    point, directions, generator = search.first, search.directions, search.generator()
+    features = directions.whitened(search.pool)
+    for done in range(_ROUNDS):
+        search.poll()
+        totals = search.surface.totals(point.weights)
+        gains = all_gains(search.pool, search.surface.winners(point.weights))
+        better, worse = _pairs(search.pool.starts, totals, gains, generator)
+        goal = directions.weights_of(_regress((features[better] - features[worse]).astype(float)))
+        if length := directions.length(goal):
+            way = np.where(directions.free, search.unit / length * goal - point.weights, 0)
+            point = search.best_along(point, totals, way)
+        search.host.progress(done + 1, _ROUNDS, "optimizing")
+    return point
+
+
+def _pairs(starts: Rows, totals: Floats, gains: Floats, generator: np.random.Generator) -> Rows:
+    """The better and the worse row of each pair."""
+    kept = []
+    for start, end in pairwise(starts.tolist()):
+        ranked = start + np.argsort(-totals[start:end], kind="stable")
+        pairs = ranked[(len(ranked) * generator.random((2, _DRAWN)) ** _TOP).astype(np.int64)]
+        differences = gains[pairs[0]] - gains[pairs[1]]
+        widest = np.argsort(-np.abs(differences), kind="stable")[:_KEPT]
+        widest = widest[differences[widest] != 0]
+        kept.append(np.where(differences[widest] > 0, pairs[:, widest], pairs[::-1, widest]))
+    return np.hstack(kept)
+
+
+def _regress(differences: Floats) -> Floats:
+    """Newton's method. It does without BLAS, whose last bits may depend on its threads."""
+    weights = np.zeros(differences.shape[1])
+    ridge = _RIDGE * _KEPT * np.eye(len(weights))
+    for _ in range(_NEWTON_STEPS):
+        wrong = 0.5 - 0.5 * np.tanh(np.einsum("pi,i->p", differences, weights) / 2)
+        gradient = np.einsum("pi,p->i", differences, wrong) - ridge @ weights
+        curved = differences * (wrong * (1 - wrong))[:, None]
+        weights += np.linalg.solve(np.einsum("pi,pj->ij", curved, differences) + ridge, gradient)
+    return weights

@@ -1,0 +1,118 @@
+"""Other people's translations and n-best lists, as a system that answers from them.
+
+Such a system has a file of `lists` for each shard of its corpora, and under `places` each shard's
+name, by which a known text is answered line for line. Any other line, such as one of a part that
+was split off, is looked up in the `index`: rows of a source line's hash, a file and a place in it.
+"""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+
+from mtfarm.core.engine import Hypothesis
+from mtfarm.core.errors import InputError
+from mtfarm.core.tune.nbest import parse_nbest
+from mtfarm.db.store import Blob
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import SYSTEM_FORMAT
+from mtfarm.workers.job import Input, Job, Json, Result, Traits
+from mtfarm.workers.kinds.corpora import check_line_counts
+from mtfarm.workers.kinds.shards import Shard, keep_lists, read_lists, shard_result, shards_of
+from mtfarm.workers.kinds.tokens import convention_of
+from mtfarm.workers.texts import read_chunk
+
+RULE = "Outputs need one translation, or one n-best list, for each line of their corpus."
+
+
+@dataclass(frozen=True)
+class AddOutputs(Job):
+    """Each file has its `chunks` of text, whether it is `nbest` lists, and for how many `lines`."""
+
+    kind = "add_outputs"
+    product = "system"
+
+    corpora: tuple[Input, ...]
+    files: tuple[Json, ...]
+
+    @property
+    def traits(self) -> Traits:
+        return replace(self.corpora[0].traits, references=0, engine="outputs")
+
+    def run(self, context: Context) -> Result:
+        import numpy as np
+
+        files, places, index, hypotheses = list[Blob](), dict[str, int](), [], 0
+        features: dict[str, float] = {}
+        for corpus, file in zip(self.corpora, self.files, strict=True):
+            source = (sides := context.inputs[corpus]["sides"])[0]
+            check_line_counts([("the corpus", source["lines"]), ("A file", file["lines"])], RULE)
+            answers = _lists_in(context, file)
+            for shard in shards_of(source):
+                lines = shard.read(context.store, source["lang"])
+                lists = list(islice(answers, len(lines)))
+                index += [(_hash(line), len(files), n) for n, line in enumerate(lines)]
+                places.setdefault(_name(shard), len(files))
+                files.append(keep_lists(context, lists, f"lists{len(files)}"))
+                hypotheses += sum(map(len, lists))
+                features |= {n: 0 for found in lists for h in found for n in h.features}
+        np.save(table := context.scratch / "index.npy", np.array(sorted(index), np.int64).T)
+        system = {"format": SYSTEM_FORMAT, "engine": "outputs", "search": {}, "seen": []}
+        system |= {"convention": asdict(convention_of(sides)), "lists": files, "places": places}
+        stats = {"lines": len(index), "hypotheses": hypotheses, "features": list(features)}
+        return Result(system | {"index": context.keep(table)}, stats)
+
+
+@dataclass(frozen=True)
+class RecallShard(Job):
+    kind = "recall_shard"
+
+    system: Input
+    shard: Shard
+    nbest: int
+
+    def run(self, context: Context) -> Result:
+        system, started = context.inputs[self.system], time.monotonic()
+        if (number := system["places"].get(_name(self.shard))) is not None:
+            lists = list(read_lists(context.store, [system["lists"][number]], links=True))
+        else:
+            lists = self._look_up(context, system)
+        lists = [found[: self.nbest] for found in lists]
+        return shard_result(context, lists, time.monotonic() - started)
+
+    def _look_up(self, context: Context, system: Json) -> list[list[Hypothesis]]:
+        """Of equal source lines, the first answers."""
+        from mtfarm.core.text.encoded import load_array
+
+        form = system["convention"]
+        shard = replace(self.shard, lowercase=self.shard.lowercase or form["lowercase"])
+        lines = shard.read(context.store, form["source_lang"])
+        hashes, files, places = load_array(context.store.fetch(system["index"]))
+        rows = hashes.searchsorted(list(map(_hash, lines))).clip(max=len(hashes) - 1)
+        for line, row in zip(lines, rows, strict=True):
+            if hashes[row] != _hash(line):
+                raise InputError(
+                    f"These outputs have no translation of {line!r:.80}. They know only the "
+                    "corpora that add_outputs was given."
+                )
+        answers: dict[int, list[Hypothesis]] = {}
+        for number in set(files[rows].tolist()):
+            lists = list(read_lists(context.store, [system["lists"][number]], links=True))
+            answers |= {row: lists[places[row]] for row in rows[files[rows] == number]}
+        return [answers[row] for row in rows]
+
+
+def _lists_in(context: Context, file: Json) -> Iterator[list[Hypothesis]]:
+    lines = (line for chunk in file["chunks"] for line in read_chunk(context.store, chunk))
+    if file["nbest"]:
+        return parse_nbest(lines, "The n-best file")
+    return ([Hypothesis(line, 0.0, {})] for line in lines)
+
+
+def _name(shard: Shard) -> str:
+    return f"{shard.chunk['file']['sha256']} {shard.start} {shard.end}"
+
+
+def _hash(line: str) -> int:
+    return int.from_bytes(hashlib.blake2b(line.encode(), digest_size=8).digest(), signed=True)

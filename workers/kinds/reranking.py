@@ -1,0 +1,95 @@
+"""A rescored system's steps for one shard: each scorer on its own queue, then the reranking."""
+
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from mtfarm.core.text.convention import Convention
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import load_translator
+from mtfarm.workers.job import Input, Job, Json, Ref, Result
+from mtfarm.workers.kinds.shards import Shard, read_lists, shard_result
+from mtfarm.workers.language_models import load_lm
+
+if TYPE_CHECKING:
+    from mtfarm.core.rescore.scoring import Columns
+
+#: What a scorer gives: log p(hypothesis), log p(hypothesis | source) or log p(source | hypothesis).
+LM, DIRECT, CHANNEL = "lm", "direct", "channel"
+
+
+@dataclass(frozen=True)
+class ScoreShard(Job):
+    """Named by the scorer and the lists alone, so any rescoring with both reuses it."""
+
+    kind = "score_shard"
+
+    scorer: Input
+    role: str
+    runs_on: str
+    lists: Input
+    shard: Shard
+
+    @classmethod
+    def of(cls, scorer: Json, lists: Input, shard: Shard) -> Self:
+        return cls(Ref(scorer["job"]), scorer["role"], scorer["queue"], lists, shard)
+
+    @property
+    def queue(self) -> str:
+        return self.runs_on
+
+    def run(self, context: Context) -> Result:
+        import numpy as np
+
+        from mtfarm.core.rescore.scoring import lm_scores, translation_scores
+        from mtfarm.core.text.words import Words
+
+        store, scorer = context.store, context.inputs[self.scorer]
+        files, started = [context.inputs[self.lists]["hypotheses"]], time.monotonic()
+        lists = [[h.text for h in found] for found in read_lists(store, files, links=False)]
+        if self.role == LM:
+            scores = lm_scores(load_lm(scorer, store), Words(**scorer["words"]), lists, context)
+        else:
+            form, reverse = Convention(**scorer["convention"]), self.role == CHANNEL
+            source = self.shard.read(store, form.target_lang if reverse else form.source_lang)
+            score = load_translator(scorer, store, context).score
+            scores = translation_scores(score, form, source, lists, reverse=reverse)
+        np.save(file := context.scratch / "scores.npy", scores)
+        return Result({"scores": context.keep(file)}, {"seconds": time.monotonic() - started})
+
+
+@dataclass(frozen=True)
+class RerankShard(Job):
+    """Its `seconds` include those of the steps before it."""
+
+    kind = "rerank_shard"
+
+    system: Input
+    lists: Input
+    scores: tuple[Input, ...]
+    nbest: int
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.rescore.reranking import extended, rerank
+
+        inputs, started = context.inputs, time.monotonic()
+        system, shard = inputs[self.system], inputs[self.lists]
+        columns = {
+            scorer["feature"]: read_scores(context, job)[:, scorer["column"]]
+            for scorer, job in zip(system["scorers"], self.scores, strict=True)
+        }
+        found = read_lists(context.store, [shard["hypotheses"]], links=True)
+        lists = extended(found, columns, own="weights" not in system["base"]["tree"])
+        best = [rerank(hypotheses, system["weights"], self.nbest) for hypotheses in lists]
+        seconds = sum(inputs.stats(job)["seconds"] for job in (self.lists, *self.scores))
+        failures = shard["failures"], inputs.stats(self.lists)["failures"]
+        return shard_result(context, best, seconds + time.monotonic() - started, *failures)
+
+
+def read_scores(context: Context, job: Input) -> "Columns":
+    import numpy as np
+
+    scores: Columns = np.load(
+        context.store.fetch(context.inputs[job]["scores"]), allow_pickle=False
+    )
+    return scores

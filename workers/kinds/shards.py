@@ -1,0 +1,100 @@
+"""A shard of a text, and decoding it.
+
+Every job that translates a shard gives its `chunks` of text and two more files. `hypotheses` has
+the n-best lists, as `core/lists.py` writes them. `failures` has a record of
+`[line, source, cause]`, with the line counted within the shard, for each line that was copied.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mtfarm.core.engine import Hypothesis
+from mtfarm.core.text.convention import Convention
+from mtfarm.db.store import Blob, Store
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import ENGINES, load_engine
+from mtfarm.workers.job import Input, Job, Json, Result
+from mtfarm.workers.records import keep_records
+from mtfarm.workers.texts import lowered, read_chunk, write_chunks
+
+SHARD_LINES = 500
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Named by its chunk's content, so the same lines are translated once, however they came."""
+
+    chunk: Json
+    start: int
+    end: int
+    lowercase: bool
+
+    def read(self, store: Store, lang: str) -> list[str]:
+        lines = read_chunk(store, self.chunk)[self.start : self.end]
+        return lowered(lines, lang) if self.lowercase else lines
+
+
+def shards_of(text: Json) -> list[Shard]:
+    return [
+        Shard(chunk, start, min(start + SHARD_LINES, chunk["lines"]), text["lowercase"])
+        for chunk in text["chunks"]
+        for start in range(0, chunk["lines"], SHARD_LINES)
+    ]
+
+
+@dataclass(frozen=True)
+class TranslateShard(Job):
+    kind = "translate_shard"
+
+    system: Input
+    engine: str
+    shard: Shard
+    nbest: int
+
+    @property
+    def queue(self) -> str:
+        return ENGINES[self.engine].queue
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.text.pipeline import translate_lines
+
+        system = context.inputs[self.system]
+        engine, started = load_engine(system, context.store, context), time.monotonic()
+        convention = Convention(**system["convention"])
+        source = self.shard.read(context.store, convention.source_lang)
+        lines = translate_lines(engine, source, convention, self.nbest)
+        failures = [[n, source[n], line.failure] for n, line in enumerate(lines) if line.failure]
+        file = keep_records(context, "failures.jsonl", failures) if failures else None
+        lists = [line.hypotheses for line in lines]
+        return shard_result(context, lists, time.monotonic() - started, file, len(failures))
+
+
+def shard_result(
+    context: Context,
+    lists: Sequence[Sequence[Hypothesis]],
+    seconds: float,
+    failures: Blob | None = None,
+    failed: int = 0,
+) -> Result:
+    chunks = write_chunks(context.store, (found[0].text for found in lists))
+    value = {"chunks": chunks, "hypotheses": keep_lists(context, lists), "failures": failures}
+    stats = {"lines": len(lists), "failures": failed, "hypotheses": sum(map(len, lists))}
+    return Result(value, stats | {"seconds": seconds})
+
+
+def keep_lists(
+    context: Context, lists: Sequence[Sequence[Hypothesis]], name: str = "lists"
+) -> Blob:
+    from mtfarm.core.lists import save_lists
+
+    save_lists(lists, file := context.scratch / name)
+    return context.keep(file)
+
+
+def read_lists(store: Store, files: Sequence[Blob], *, links: bool) -> Iterator[list[Hypothesis]]:
+    """The n-best list of each line in turn."""
+    from mtfarm.core.lists import load_lists
+
+    for blob in files:
+        yield from load_lists(store.fetch(blob), links=links)

@@ -1,0 +1,43 @@
+"""Loading a language model of any kind. It is JSON, in which `words` is a `Words`:
+
+    {"engine": "ngram" or "neural", "words", "files"}
+    {"engine": "mixture", "words", "members", "weights"}
+
+A mixture's `weights` are `None` while they are open. In a job's traits, a mixture with a neural
+member counts as neural, since that decides its queue.
+"""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mtfarm.db.store import Store
+from mtfarm.workers.job import Input, Json
+
+if TYPE_CHECKING:
+    from mtfarm.core.lm.interface import LanguageModel
+
+
+def queue_of(*models: Input) -> str:
+    return "gpu" if any(model.traits.engine == "neural" for model in models) else "cpu"
+
+
+def load_lm(lm: Json, store: Store) -> "LanguageModel":
+    if lm["engine"] == "mixture":
+        from mtfarm.core.lm.mixture import Mixture
+
+        return Mixture([load_lm(member, store) for member in lm["members"]], lm["weights"])
+    return _load(lm["engine"], store.fetch_folder(lm["files"]))
+
+
+@lru_cache(maxsize=2)
+def _load(engine: str, folder: Path) -> "LanguageModel":
+    if engine == "neural":
+        from mtfarm.core.neural.device import best_device
+        from mtfarm.core.neural.language.model import NeuralLm
+
+        return NeuralLm.load(folder, best_device())
+    from mtfarm.core.lm.query import NgramModel
+    from mtfarm.core.lm.scoring import NgramScorer
+
+    return NgramScorer(NgramModel.load(folder))
