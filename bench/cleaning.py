@@ -23,9 +23,8 @@ def main() -> None:
         for name in CORPORA:
             corpus, started = add_parts(farm, name)[0], time.monotonic()
             dropped = farm.clean(corpus).stats["dropped"]
-            print(
-                f"{name}, {corpus.stats['lines']:,} pairs, {time.monotonic() - started:.0f} s: {dropped}"
-            )
+            seconds = time.monotonic() - started
+            print(f"{name}, {corpus.stats['lines']:,} pairs, {seconds:.0f} s: {dropped}")
         source = Path(folder, "source.en")
         write_lines(source, islice(read_lines(DATA / "python-docs/dev.en"), PLANTED))
         for language, file in NOISE.items():

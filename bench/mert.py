@@ -28,10 +28,10 @@ def main() -> None:
     pool = Pool.of(
         lists, [list(read_lines(LISTS / "reference.en"))], bleu("en", True, False), names
     )
-    optimize(pool, weights, (), TuneSettings(restarts=0), Host())
+    optimize(pool, weights, (), TuneSettings("mert", restarts=0), Host())
     for seed in (1, 2, 3):
         started = time.monotonic()
-        found = optimize(pool, weights, (), TuneSettings(seed=seed), Host())
+        found = optimize(pool, weights, (), TuneSettings("mert", seed=seed), Host())
         seconds = time.monotonic() - started
         print(f"mtfarm, seed {seed}: BLEU {found.score / 100:.6f}, {seconds:.2f} s")
     for seed in (1, 2, 3) if has_peer("mert") else ():

@@ -53,7 +53,9 @@ def with_mtfarm(folder: Path, part: str, tunings: int) -> float:
 
     def tuning(seed: int) -> tuple[float, float]:
         shutil.copytree(folder / "home", folder / (home := f"home{seed}"))
-        cost = script(TRAIN + f"farm.tune(system, dev, seed={seed}, name='t').wait()", folder, home)
+        cost = script(
+            TRAIN + f"farm.tune(system, dev, 'mert', seed={seed}, name='t').wait()", folder, home
+        )
         script(f"print(*farm.translate(farm.get('t'), '{part}.de'), sep='\\n')", folder, home)
         return cost.seconds, bleu(folder, part)
 

@@ -43,9 +43,7 @@ def main() -> None:
             details += [f"λ={weights[0]}" for weights in system.stats["interpolation"].values()]
             print(f"  {use}: {score['bleu']:.2f} ({', '.join(details)})", flush=True)
     stats = systems[0].stats
-    print(
-        f"On dev the decoder has {stats['base_bleu']:.2f}, and the oracle {stats['oracle_bleu']:.2f}"
-    )
+    print(f"On dev: the decoder {stats['base_bleu']:.2f}, the oracle {stats['oracle_bleu']:.2f}")
     for use, bleus in rows.items():
         print(f"{use}: mean {mean(bleus):.2f}, {mean(bleus) - mean(rows['retuned']):+.2f}")
 

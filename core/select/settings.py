@@ -10,7 +10,7 @@ from mtfarm.core.lm.settings import MAX_ORDER
 class Fda5Settings:
     """The five parameters of Biçici and Yuret (2015), with the values of Peris's thesis."""
 
-    order: int = 5
+    order: int = 3
     idf_exponent: float = 1.0  # i
     length_exponent: float = 1.0  # l
     decay: float = 0.5  # d
@@ -25,11 +25,14 @@ class Fda5Settings:
 
 @dataclass(frozen=True)
 class InfrequentSettings:
-    """An n-gram is infrequent until it has been seen `threshold` times."""
+    """An n-gram is infrequent until it has been seen `threshold` times.
 
-    order: int = 5
+    Without `sentence_exponent`, as in the thesis, long and badly aligned sentences win.
+    """
+
+    order: int = 3
     threshold: int = 10
-    sentence_exponent: float = 0.0
+    sentence_exponent: float = 1.0
 
     def __post_init__(self) -> None:
         check_integer("order", self.order, 1, MAX_ORDER)

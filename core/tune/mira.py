@@ -22,8 +22,9 @@ _EPOCHS = 30
 #: The spread of model scores that the search starts with, for a spread of gains of 1.
 _SHARPNESS = 2.0
 
-#: The most that a step may be of the difference between the hope's features and the fear's.
-_STEP = 0.002
+#: The most that a step may be of the difference between the hope's features and the fear's. With
+#: fewer sentences than this for each weight it is less, so that the weights stay near their start.
+_STEP, _SENTENCES_A_WEIGHT = 0.02, 20
 
 
 def mira(search: Search, settings: TuneSettings) -> Point:
@@ -36,10 +37,11 @@ def mira(search: Search, settings: TuneSettings) -> Point:
     base, features = scale * search.surface.totals(start), directions.whitened(pool)
     move, summed = np.zeros((2, features.shape[1]))
     lists, sums, best = (pool.statistics, pool.starts), pool.sums(chosen), search.first
+    limit = _STEP * min(1, len(chosen) / len(move) / _SENTENCES_A_WEIGHT)
     for epoch in range(1, _EPOCHS + 1):
         search.poll()
         order = generator.permutation(len(chosen))
-        _epoch(features, base, *lists, chosen, sums, order, spread, _STEP, move, summed)
+        _epoch(features, base, *lists, chosen, sums, order, spread, limit, move, summed)
         mean = search.point(start + directions.weights_of(summed / (epoch * len(order))) / scale)
         best = mean if mean.score >= best.score else best
         search.host.progress(epoch, _EPOCHS, "optimizing")

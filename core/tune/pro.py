@@ -25,7 +25,8 @@ _ROUNDS, _NEWTON_STEPS = 8, 6
 #: The penalty on the square of the regression's weights, against a loss of 1 for each list.
 _RIDGE = 1.0
 
-_TOP = 3
+#: A drawn rank is the size of the list times a uniform number to this power.
+_TOP = 6
 
 
 def pro(search: Search, settings: TuneSettings) -> Point:

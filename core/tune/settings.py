@@ -18,7 +18,7 @@ class TuneSettings:
     and the simplex climb from the current weights and from `restarts` random points.
     """
 
-    method: str = "mert"
+    method: str = "mira"
     metric: str = "bleu"
     nbest: int = 100
     iterations: int = 15

@@ -3,6 +3,8 @@
 tᵢ = LSTM(tᵢ₋₁, E wᵢ₋₁)
 """
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 
@@ -24,7 +26,7 @@ class Recurrent(Reader):
 
     def forward(self, x: Tensor) -> Tensor:
         # Under autocast cuDNN would take float16, whose gradients vanish without loss scaling.
-        with torch.autocast(x.device.type, enabled=False):
+        with torch.autocast(x.device.type, enabled=False) if x.is_cuda else nullcontext():
             hidden: Tensor = self.lstm(x)[0]
         return hidden
 

@@ -28,7 +28,7 @@ from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.sampling import sample
 
 #: Without `updates`, a run is capped at these epochs.
-MAX_EPOCHS = 12
+MAX_EPOCHS = 8
 
 
 def prepare(text: Encoded, vocabulary: Collection[str] | None, folder: Path) -> dict[str, int]:

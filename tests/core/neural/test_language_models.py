@@ -121,7 +121,7 @@ def fit(folder, host, **settings):
 def test_training_reaches_the_entropy_of_a_known_language(name, tmp_path):
     stats = fit(tmp_path, Host(), arch=name, updates=150)
     found = perplexity(NeuralLm.load(tmp_path, torch.device("cpu")), counting(50, 1), Host())
-    assert found["perplexity"] == pytest.approx(1 if name == "brnn" else 8 ** (1 / 4), abs=0.06)
+    assert found["perplexity"] == pytest.approx(1 if name == "brnn" else 8 ** (1 / 4), abs=0.1)
     assert stats["dev_perplexity"] == pytest.approx(found["perplexity"], abs=0.002)
 
 

@@ -111,7 +111,7 @@ def test_infrequent_recovery_equals_the_naive_algorithm(seed):
 
 
 def test_infrequent_recovery_ends_when_every_ngram_is_frequent_enough():
-    pool = ["a", "b x", "a b", "a", "c", "b"]
+    pool = ["a", "b", "a b", "a", "c", "b x"]
     assert select(pool, ["a b"], "infrequent", threshold=2)[0] == [0, 1, 2]
     assert select(pool, ["a b"], "infrequent", threshold=2, known=["a a"])[0] == [1, 2]
     numbers, stats = select(pool, ["a b"], "infrequent", 7, threshold=1)

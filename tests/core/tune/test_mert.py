@@ -10,7 +10,7 @@ from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.core.tune.statistics import corpus_score
 
-QUICK = TuneSettings(restarts=2)
+QUICK = TuneSettings("mert", restarts=2)
 
 
 def bleu(pool, weights):
@@ -31,7 +31,7 @@ def start(pool, data):
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_the_optimum_is_as_good_as_moses_s(pool, start, seed):
-    optimum = optimize(pool, start, (), TuneSettings(seed=seed), Host())
+    optimum = optimize(pool, start, (), TuneSettings("mert", seed=seed), Host())
     assert optimum.start_score == pytest.approx(20.3991, abs=1e-4)
     assert bleu(pool, optimum.weights) == optimum.score >= 30.4339
 

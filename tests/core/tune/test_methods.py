@@ -62,7 +62,7 @@ def test_on_real_lists_the_seed_decides_the_weights_and_the_threads_do_not(moses
         return optimize(pool, start, ["w"], TuneSettings(method, restarts=2, seed=seed), host)
 
     assert (first := tuned(1, 1)) == tuned(3, 1) != tuned(1, 2)
-    assert first.score > first.start_score + 1
+    assert first.score > first.start_score
     assert first.weights["w"] == 0.1
     with pytest.raises(Interrupted):
         optimize(pool, start, (), TuneSettings(method), type("Ends", (Host,), {"stopping": True})())

@@ -67,7 +67,7 @@ def test_a_chain_finds_the_features_that_matter(metric, tmp_path, nbest):
         outputs = [found[0].text for found in engine.translate(weights, 1)]
         return metric.corpus_score(outputs, [references]).score
 
-    settings = TuneSettings(nbest=nbest, restarts=3)
+    settings = TuneSettings("mert", nbest=nbest, restarts=3)
     result = tune(engine.translate, references, metric, tmp_path, settings)
     bleus = [iteration.score for iteration in result.history]
     assert bleus == pytest.approx([real_bleu(iteration.weights) for iteration in result.history])
