@@ -44,7 +44,7 @@ class TuningCalls:
     ) -> System:
         """Give a system the weights that translate `dev` best.
 
-        The methods are "mert", "simplex", "mira" and "pro". The settings are `metric=`, `nbest=`,
+        The methods are "mira", "mert", "simplex" and "pro". The settings are `metric=`, `nbest=`,
         `iterations=`, `restarts=` and `seed=`.
         """
         chosen = settings_from(TuneSettings, {"method": method, **settings})
@@ -131,7 +131,10 @@ class TuningCalls:
             raise InputError(
                 f"{scorer._label} is {engine}. A scorer is a language model or a neural system."
             )
-        direct = same_language(scorer._traits.langs[0], system.langs[0])
+        langs = scorer._traits.langs  # Between varieties of one language, only the regions tell.
+        direct = (
+            same_language(langs[0], system.langs[0]) and not langs[::-1] == system.langs != langs
+        )
         role = LM if not is_system else DIRECT if direct else CHANNEL
         # A lower-case scorer can read capitals, but one that knows them cannot do without.
         check_match(scorer, system, reverse=role != DIRECT, casing=system._traits.lowercase)

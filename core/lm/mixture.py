@@ -70,15 +70,3 @@ def likeliest_weights(scores: _Floats) -> list[float]:
         if np.abs(weights - before).max() < _SETTLED:
             break
     return list(weights.tolist())
-
-
-def candidates(members: int) -> list[list[float]]:
-    """What rescoring tries: 0.1 to 0.9 for one member, and the rest in equal parts."""
-    return [
-        [
-            round(tenths if k == favoured else (10 - tenths) / (members - 1), 6) / 10
-            for k in range(members)
-        ]
-        for favoured in range(members if members > 2 else 1)
-        for tenths in range(1, 10)
-    ]

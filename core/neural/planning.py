@@ -100,10 +100,10 @@ class Planner:
             if host.stopping:
                 raise Interrupted
             batch, started = batches[len(speeds) % len(batches)], time.monotonic()
-            _, tokens = update(network, optimizer, task, batch, 0, 1)
+            update(network, optimizer, task, batch, 0, 1)
             elapsed = time.monotonic() - started
             spent += elapsed if speeds else 0  # The first update also loads kernels.
-            speeds.append(tokens / elapsed)
+            speeds.append(self.tokens / len(batches) / elapsed)
         speed = sorted(speeds)[len(speeds) // 2]
         log.info("Size %s trains on %.0f tokens a second", size, speed)
         return int(UPDATE_SHARE * seconds * speed)

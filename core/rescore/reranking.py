@@ -1,7 +1,7 @@
 """Adding scorers' features to n-best lists, and ranking those by new weights.
 
 A system that has no weights of its own, such as a neural one, may rank by anything. So its lists
-also get the features `score`, which is the system's own, and `words`.
+also get the features `base_score`, which is the system's own, and `base_words`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.engine import Hypothesis
+from mtfarm.core.text.training import count_words
 
-OWN_SCORE, WORDS = "score", "words"
+OWN_SCORE, WORDS = "base_score", "base_words"
 
 
 def extended(
@@ -32,7 +33,7 @@ def extended(
             continue
         if own:
             added[OWN_SCORE] = [hypothesis.score for hypothesis in found]
-            added[WORDS] = [len(hypothesis.text.split()) for hypothesis in found]
+            added[WORDS] = [count_words(hypothesis.text) for hypothesis in found]
         yield [
             Hypothesis(
                 h.text, h.score, {**h.features, **{n: v[i] for n, v in added.items()}}, h.links

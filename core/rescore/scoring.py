@@ -1,12 +1,13 @@
 """A scorer's log probability for each hypothesis of n-best lists.
 
 Scorers get finished text, and each reads it as it read its training data. A sentence that several
-hypotheses have is scored once. The result has a row for each hypothesis in turn, and one column
-or, for an interpolation whose weights are open, one for each of `mixture.candidates`.
+hypotheses have is scored once. The result has a row for each hypothesis in turn, and a column for
+each way of scoring it. A hypothesis that a scorer cannot read, having no words or too many, gets
+the lowest score of its list.
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence, Sized
 from itertools import chain
 from typing import Generic, TypeVar
 
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from mtfarm.core.host import Host
 from mtfarm.core.lm.interface import LanguageModel, sentence_sums
-from mtfarm.core.lm.mixture import Mixture, candidates, mix
+from mtfarm.core.lm.mixture import Mixture, mix
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoding import encode_sentences, sentences_of
 from mtfarm.core.text.training import training_pairs
@@ -26,17 +27,19 @@ _Part = TypeVar("_Part", bound=Hashable)
 
 
 def lm_scores(
-    model: LanguageModel, words: Words, lists: Sequence[Sequence[str]], host: Host
+    model: LanguageModel,
+    words: Words,
+    lists: Sequence[Sequence[str]],
+    host: Host,
+    mixtures: Sequence[Sequence[float]] = (),
 ) -> Columns:
-    """log p(hypothesis)."""
-    parts = _Parts(sentences_of(text, words) or [""] for text in chain.from_iterable(lists))
+    """log p(hypothesis) or, for a mixture, that with each of these sets of weights."""
+    texts = chain.from_iterable(lists)
+    parts = _Parts(lists, (filter(str.strip, sentences_of(text, words)) for text in texts))
     text = encode_sentences(parts.distinct, words, model.frequency)
-    if isinstance(model, Mixture) and model.weights is None:
+    if isinstance(model, Mixture) and mixtures:
         members = model.member_scores(text, host)
-        columns = [
-            sentence_sums(mix(members, weights), text) for weights in candidates(len(members))
-        ]
-        return parts.sums(columns)
+        return parts.sums([sentence_sums(mix(members, weights), text) for weights in mixtures])
     return parts.sums([sentence_sums(model.token_scores(text, host), text)])
 
 
@@ -48,33 +51,30 @@ def translation_scores(
     *,
     reverse: bool,
 ) -> Columns:
-    """log p(hypothesis | source) or, with `reverse`, log p(source | hypothesis).
-
-    A blank hypothesis gets the lowest score of its list. So does one that is too long to read, and
-    where all are, they all get 0.
-    """
+    """log p(hypothesis | source) or, with `reverse`, log p(source | hypothesis)."""
     pairs = [(source, text) for source, texts in zip(sources, lists, strict=True) for text in texts]
     pairs = [pair[::-1] for pair in pairs] if reverse else pairs
-    parts = _Parts(training_pairs([pair], convention, Counter()) for pair in pairs)
+    parts = _Parts(lists, (training_pairs([pair], convention, Counter()) for pair in pairs))
     sides = ([pair[side] for pair in parts.distinct] for side in (0, 1))
-    columns, unread = parts.sums([np.array(score(*sides), np.float64)]), parts.sizes == 0
-    cuts = np.cumsum([len(texts) for texts in lists])[:-1]
-    for found, missing in zip(np.split(columns, cuts), np.split(unread, cuts), strict=True):
-        found[missing] = found.min(initial=0)
-    return columns
+    return parts.sums([np.array(score(*sides), np.float64)])
 
 
 class _Parts(Generic[_Part]):
-    """The sentences of many hypotheses."""
+    """The sentences of each hypothesis of the lists."""
 
-    def __init__(self, hypotheses: Iterable[Iterable[_Part]]) -> None:
+    def __init__(self, lists: Sequence[Sized], hypotheses: Iterable[Iterable[_Part]]) -> None:
         self.distinct: dict[_Part, int] = {}
         rows = [[self.distinct.setdefault(p, len(self.distinct)) for p in h] for h in hypotheses]
-        self.sizes = np.array(list(map(len, rows)), np.int64)
+        self._lists, self._sizes = np.array(list(map(len, lists))), np.array(list(map(len, rows)))
         self._numbers = np.fromiter(chain.from_iterable(rows), np.int64)
 
     def sums(self, columns: Sequence[NDArray[np.float64]]) -> Columns:
         """Each hypothesis's totals, given each distinct sentence's scores."""
-        owners = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        sums = [np.bincount(owners, column[self._numbers], len(self.sizes)) for column in columns]
-        return np.stack(sums, 1).astype(np.float32)
+        owners = np.repeat(np.arange(len(self._sizes)), self._sizes)
+        sums = np.stack(
+            [np.bincount(owners, c[self._numbers], len(self._sizes)) for c in columns], 1
+        )
+        lowest = np.minimum.reduceat(sums, self._lists.cumsum() - self._lists).repeat(
+            self._lists, 0
+        )
+        return np.where(self._sizes[:, None] > 0, sums, lowest).astype(np.float32)

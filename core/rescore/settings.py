@@ -34,3 +34,15 @@ def replaced_features(replace: str | None, features: Collection[str]) -> list[st
         f"replace={replace!r} is not a feature of the system. "
         f"It has: {', '.join(features) or 'none'}."
     )
+
+
+def candidates(members: int) -> list[list[float]]:
+    """The weights to try for an interpolation: 0.1 to 0.9 for one, and the rest in equal parts."""
+    return [
+        [
+            round(tenths if k == favoured else (10 - tenths) / (members - 1), 6) / 10
+            for k in range(members)
+        ]
+        for favoured in range(members if members > 2 else 1)
+        for tenths in range(1, 10)
+    ]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.select.identification import can_identify, is_foreign
+from mtfarm.core.select.identification import can_identify, count_letters, is_foreign
 from mtfarm.core.select.settings import REASONS, CleanSettings
 from mtfarm.core.text.languages import base_language
 from mtfarm.core.text.training import count_words
@@ -22,8 +22,6 @@ EMPTY, DUPLICATE, OVERLONG, UNTRANSLATED, LOPSIDED, WRONG_LANGUAGE = range(len(R
 #: Added to both lengths, so that short pairs such as `OK` and `De acuerdo` are not lopsided.
 _SLACK = 10
 
-#: Scripts in which a character does the work of several letters, and how many more.
-_DENSE = (regex.compile(r"\p{Han}"), 2), (regex.compile(r"[\p{Hangul}\p{Hira}\p{Kana}\p{Ethi}]"), 1)
 _NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
 
 _Pair = tuple[str, str]
@@ -64,7 +62,7 @@ def _verdict(pair: _Pair, langs: _Pair, repeated: bool, settings: CleanSettings)
         return OVERLONG
     if settings.drop_untranslated and len(set(map(base_language, langs))) > 1 and _is_copy(*pair):
         return UNTRANSLATED
-    shorter, longer = sorted(_letters(side) + _SLACK for side in pair)
+    shorter, longer = sorted(count_letters(side) + _SLACK for side in pair)
     if settings.max_ratio and longer > settings.max_ratio * shorter:
         return LOPSIDED
     if settings.drop_wrong_language and any(map(is_foreign, pair, langs)):
@@ -90,11 +88,3 @@ def _is_copy(source: str, target: str) -> bool:
         return False
     ours, theirs = (_NOT_LETTERS.sub("", side).casefold() for side in (source, target))
     return ours == theirs != ""
-
-
-def _letters(text: str) -> int:
-    """About as many characters as an alphabet would need."""
-    length = len("".join(text.split()))
-    if max(text) < "\u1100":
-        return length
-    return length + sum(more * len(script.findall(text)) for script, more in _DENSE)

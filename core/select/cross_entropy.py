@@ -40,9 +40,7 @@ def cross_entropy(pool: Pool, like: Encoded, settings: CrossEntropySettings) -> 
     general[first] = _entropies(take(text, first), take(text, second), vocabulary, lm, pool.host)
     differences = _entropies(text, like, vocabulary, lm, pool.host) - general
     ranked = pool.candidates[np.argsort(differences[pool.candidates], kind="stable")]
-    return (
-        within(ranked, pool.sizes, pool.budget) if pool.budget else ranked[differences[ranked] < 0]
-    )
+    return pool.fill(ranked) if pool.budget else ranked[differences[ranked] < 0]
 
 
 def _entropies(

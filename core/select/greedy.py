@@ -10,7 +10,8 @@ With L(w) the number of times that the selection has the n-gram w so far:
 
 Scores only fall, so an old score is an upper bound. A priority queue of those needs only its top
 scored again (Minoux 1978), and gives exactly what scoring every sentence each time would. Among
-equal scores the first sentence wins.
+equal scores the first sentence wins. Of sentences that always score alike, as boilerplate does,
+only the first is in the queue.
 """
 
 import heapq
@@ -19,9 +20,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.kernels import kernel, step, wide
 from mtfarm.core.select.features import Features, Occurrences
-from mtfarm.core.select.pool import Pool
+from mtfarm.core.select.pool import SPARE, Pool
 from mtfarm.core.select.settings import Fda5Settings, InfrequentSettings
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.sampling import Numbers
@@ -60,7 +61,24 @@ def infrequent(pool: Pool, like: Encoded, settings: InfrequentSettings) -> Numbe
 
 def _select(pool: Pool, found: Occurrences, values: _Values, s: float, budget: int) -> Numbers:
     divisors = np.diff(pool.text.starts) ** s
-    return _greedy(found, values, divisors, pool.candidates, pool.sizes, budget)
+    twins, lines = np.full(len(divisors), -1), pool.candidates
+    signatures = _signatures(found, np.diff(pool.text.starts))
+    lines = lines[np.argsort(signatures[lines], kind="stable")]
+    alike = signatures[lines[1:]] == signatures[lines[:-1]]
+    twins[lines[:-1][alike]] = lines[1:][alike]
+    firsts = np.sort(lines[np.append(True, ~alike)])
+    return _greedy(found, values, divisors, firsts, twins, pool.sizes, budget, SPARE * budget)
+
+
+@kernel
+def _signatures(found: Occurrences, lengths: Numbers) -> Numbers:
+    """A hash of all that a sentence's score depends on."""
+    signatures = lengths.copy()
+    for n in range(len(lengths)):
+        for feature in found.features[found.starts[n] : found.starts[n + 1]]:
+            mixed = signatures[n] * 0x5851F42D4C957F2D
+            signatures[n] = (mixed ^ mixed >> 29) + feature
+    return signatures
 
 
 @kernel
@@ -68,33 +86,42 @@ def _greedy(
     found: Occurrences,
     values: _Values,
     divisors: _Floats,
-    candidates: Numbers,
+    firsts: Numbers,
+    twins: Numbers,
     sizes: Numbers,
     budget: int,
+    spare: float,
 ) -> Numbers:
-    """It ends when nothing scores above zero, or the best sentence would pass the budget."""
+    """`twins` has each sentence's next that scores alike, or -1. See also `Pool.fill`."""
     now = np.empty(len(values.first))
     for feature in range(len(now)):
         now[feature] = _value(values, feature)
-    queue = [(-_sum(found, now, n) / divisors[n], n) for n in candidates]
+    queue = [(-_sum(found, now, n) / divisors[n], n) for n in firsts]
     heapq.heapify(queue)
-    chosen, count = np.empty(len(candidates), np.int64), 0
+    chosen, count = np.empty(len(sizes), np.int64), 0
     while queue and queue[0][0] < 0:
         old, n = queue[0]
         new = -_sum(found, now, n) / divisors[n]
         if new > old:
             heapq.heapreplace(queue, (new, n))
             continue
-        budget -= sizes[n]
-        if budget < 0:
-            break
         heapq.heappop(queue)
-        chosen[count], count = n, count + 1
-        for occurrence in found.features[found.starts[n] : found.starts[n + 1]]:
-            feature = max(occurrence, ~occurrence)
-            values.seen[feature] += 1
-            now[feature] = _value(values, feature)
+        if twins[n] >= 0:
+            heapq.heappush(queue, (new, twins[n]))
+        if sizes[n] <= budget:
+            chosen[count], count, budget = n, count + 1, budget - sizes[n]
+            _decay(values, now, found.features[found.starts[n] : found.starts[n + 1]])
+        elif budget <= spare:
+            break
     return chosen[:count]
+
+
+@step
+def _decay(values: _Values, now: _Floats, occurrences: NDArray[np.int32]) -> None:
+    for occurrence in occurrences:
+        feature = max(occurrence, ~occurrence)
+        values.seen[feature] += 1
+        now[feature] = _value(values, wide(feature))
 
 
 @step

@@ -14,7 +14,7 @@ from langcodes.data_dicts import MACROLANGUAGES
 from mtfarm.core.text.languages import base_language, same_language
 from mtfarm.core.text.masking import mask
 
-#: Fewer letters than this say too little. In a script without spaces, a character counts as three.
+#: Fewer letters than this say too little.
 MIN_LETTERS = 20
 
 #: How many times likelier another language must be.
@@ -23,7 +23,17 @@ MIN_ODDS = 100
 #: Standard forms that the model tells apart poorly.
 _ALIKE = {"bs", "hr", "sr", "sh"}, {"no", "nb", "nn"}, {"id", "ms"}, {"tl", "fil"}
 
+#: Scripts in which a character does the work of several letters, and how many more.
+_DENSE = (regex.compile(r"\p{Han}"), 2), (regex.compile(r"[\p{Hangul}\p{Hira}\p{Kana}\p{Ethi}]"), 1)
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+
+
+def count_letters(text: str) -> int:
+    """About as many characters as an alphabet would need."""
+    length = len("".join(text.split()))
+    if max(text, default="") < "\u1100":
+        return length
+    return length + sum(more * len(script.findall(text)) for script, more in _DENSE)
 
 
 def can_identify(lang: str) -> bool:
@@ -34,8 +44,7 @@ def is_foreign(text: str, lang: str) -> bool:
     labels = _labels(lang)
     if not labels or _identifier().classify(text)[0] in labels:
         return False
-    words = _WORD.findall(mask(text).text)
-    if len(prose := " ".join(words).encode()) < MIN_LETTERS + len(words):
+    if count_letters(prose := " ".join(_WORD.findall(mask(text).text))) < MIN_LETTERS:
         return False
     ranked: list[tuple[str, float]] = _identifier().rank(prose)
     return ranked[0][1] > MIN_ODDS * sum(p for label, p in ranked if label in {*labels, "zxx"})

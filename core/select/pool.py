@@ -6,10 +6,13 @@ import numpy as np
 
 from mtfarm.core.host import Host
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.sampling import Numbers
+from mtfarm.core.text.sampling import Numbers, within
 
 #: What a method with no end of its own takes of the pool's words, as the thesis did.
 USUAL_SHARE = 0.2
+
+#: The share of a budget that may be left unused.
+SPARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -31,3 +34,12 @@ class Pool:
     @property
     def usual_budget(self) -> int:
         return max(round(USUAL_SHARE * self.sizes.sum()), int(self.sizes.max()))
+
+    def fill(self, ranked: Numbers) -> Numbers:
+        """The first lines that fit. One that does not is passed over, until little is to spare."""
+        left = budget = self.budget or self.usual_budget
+        parts = [ranked[:0]]
+        while left > SPARE * budget and len(ranked := ranked[self.sizes[ranked] <= left]):
+            parts.append(part := within(ranked, self.sizes, left))
+            ranked, left = ranked[len(part) :], left - int(self.sizes[part].sum())
+        return np.concatenate(parts)

@@ -13,19 +13,18 @@ from mtfarm.core.host import Host
 from mtfarm.core.select.cross_entropy import cross_entropy
 from mtfarm.core.select.features import coverage
 from mtfarm.core.select.greedy import fda5, infrequent
-from mtfarm.core.select.pool import Pool
+from mtfarm.core.select.pool import SPARE, Pool
 from mtfarm.core.select.settings import RandomSettings
 from mtfarm.core.text import casing
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.interning import intern_lines, rewrite
 from mtfarm.core.text.languages import spaces_words
-from mtfarm.core.text.sampling import Numbers, shuffled, take, within
+from mtfarm.core.text.sampling import Numbers, shuffled, take
 from mtfarm.core.text.words import JOINER, SPACE, Words
 
 
 def _random(pool: Pool, like: Encoded, settings: RandomSettings) -> Numbers:
-    order = shuffled(pool.candidates, settings.seed)
-    return within(order, pool.sizes, pool.budget or pool.usual_budget)
+    return pool.fill(shuffled(pool.candidates, settings.seed))
 
 
 #: Each of `settings.METHODS`. They give line numbers in the order of their choice.
@@ -57,10 +56,11 @@ def select(
     host.progress(1, 3, "selecting")
     chosen = np.sort(METHODS[method](pool, wanted, settings)) if sizes.any() else pool.candidates
     if not len(chosen):
-        small = f"words={budget:,} is less than the best line has, or " if budget else ""
+        small = f"words={budget:,} is less than any line has, or " if budget else ""
         raise InputError(f"Nothing was selected: {small}the pool has no line that serves like.")
     stats: dict[str, Any] = {"method": method, "pool_lines": len(text), "warnings": []}
-    if budget and (found := sizes[chosen].sum()) < min(budget - sizes.max(), sizes.sum()):
+    found, others = sizes[chosen].sum(), sizes[np.setdiff1d(pool.candidates, chosen, True)]
+    if budget and found < (1 - SPARE) * budget and (found + others <= budget).any():
         stats["warnings"].append(
             f"It has {found:,} of the {budget:,} words asked for, because no other line has an "
             f"n-gram of like that is still wanted.{' Raise threshold=.' * (method == 'infrequent')}"

@@ -35,9 +35,9 @@ def training_pairs(
 
 
 def count_words(text: str) -> float:
-    """For a limit on length. In a script without spaces, two characters count as a word."""
-    unspaced = 0 if text.isascii() else len(_UNSPACED.findall(text))
-    return max(len(text.split()) + unspaced // 2, len(text) / _CHARS_A_WORD)
+    """Roughly. In a script without spaces, two characters count as a word."""
+    spaced, unspaced = (text, 0) if text.isascii() else _UNSPACED.subn(" ", text)
+    return max(len(text.split()), len(spaced.split()) + unspaced / 2, len(text) / _CHARS_A_WORD)
 
 
 def _too_long(text: str) -> bool:

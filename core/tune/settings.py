@@ -33,4 +33,6 @@ class TuneSettings:
         check_integer("nbest", self.nbest, 2, 1000)
         check_integer("iterations", self.iterations, 2, 100)
         check_integer("restarts", self.restarts, 0, 1000)
+        if self.method not in ("mert", "simplex"):  # So that it names no other job.
+            object.__setattr__(self, "restarts", 0)
         check_integer("seed", self.seed, 0, 2**32 - 1)

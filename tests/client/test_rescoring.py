@@ -11,7 +11,7 @@ from mtfarm import InputError
 from mtfarm.core.tune.nbest import read_nbest
 from mtfarm.db import views
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*estimate the discounts")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(estimate the discounts|reversed scorer)")
 
 QUICK = {"nbest": 30, "restarts": 2}
 TINY = {"size": "tiny", "updates": 120, "batch_tokens": 400}
@@ -191,9 +191,9 @@ def test_moses_s_lists_are_retuned_to_its_own_optimum(warm, data, write):
     system = warm.rescore(moses, [], dev, method="mert")
     assert bleu(warm, system, dev) == pytest.approx(system.stats["dev_bleu"])
     assert system.stats["dev_bleu"] > 30
-    replaced = warm.rescore(moses, warm.train_lm(dev.target), dev, replace="lm")
+    replaced = warm.rescore(moses, warm.train_lm(dev.target), dev, replace="lm", method="mert")
     assert replaced.stats["dev_bleu"] > 30
-    assert not {"lm", "score"} & replaced.stats["weights"].keys()
+    assert not {"lm", "base_score"} & replaced.stats["weights"].keys()
 
 
 def test_outputs_answer_by_line_number_and_by_text(warm, write):
@@ -201,13 +201,32 @@ def test_outputs_answer_by_line_number_and_by_text(warm, write):
     corpus = warm.add_corpus(source, target, langs=("de", "en"))
     system = warm.add_outputs({corpus: write("out.gz", gzip.compress(b"yes\r\nno\r\naye\r\n\r\n"))})
     assert warm.translate(system, corpus).lines() == ["yes", "no", "aye", ""]
-    assert warm.translate(system, ["gut", "ja", "nein"]).lines() == ["", "yes", "no"]
+    assert warm.translate(system, ["gut", "ja", "", "nein"]).lines() == ["", "yes", "", "no"]
+    other = warm.add_corpus(source, source, langs=("de", "en"))
+    with pytest.raises(InputError, match="same source"):
+        warm.add_outputs({corpus: target, other: source}).wait()
+    one = warm.add_corpus(
+        line := write("one", "0 ||| eins ||| LM0= 1 ||| 1\n"), line, langs=("de", "en")
+    )
+    with pytest.warns(UserWarning, match="Not every file has LM0"):
+        warm.add_outputs({corpus: target, one: line}).wait()
     with pytest.raises(InputError, match="no translation of 'neu'"):
         warm.translate(system, ["ja", "neu"]).wait()
     with pytest.raises(InputError, match="has 1 line and"):
         warm.add_outputs({corpus: write("short", "0 ||| yes ||| f= 1 ||| 1\n")})
     with pytest.raises(InputError, match="bad, line 2"):
         warm.add_outputs({corpus: write("bad", "0 ||| yes ||| f= 1 ||| 1\n1 ||| no\n")})
+
+
+def test_a_reversed_scorer_is_known_between_varieties_of_one_language(farm, write):
+    corpus = farm.add_corpus(
+        write("a", "color\n"), write("b", "colour\n"), langs=("en-US", "en-GB")
+    )
+    there, back = (farm.train_nmt(c, c, size="tiny") for c in (corpus, corpus.reversed()))
+    rescored = farm.rescore(there, [there, back], corpus)
+    assert views.job(farm._session.database, rescored.id).params["roles"] == ["direct", "channel"]
+    for handle in rescored, there, back:
+        handle.cancel()
 
 
 def test_what_does_not_fit_is_refused_at_the_call(warm, phrase, brnn, train, dev, tmp_path):

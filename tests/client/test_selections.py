@@ -9,6 +9,8 @@ import sqlalchemy as sa
 import mtfarm
 from mtfarm import InputError
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*estimate the discounts")
+
 
 @pytest.fixture(scope="module")
 def pool(warm, captions):

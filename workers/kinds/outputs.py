@@ -9,7 +9,7 @@ import hashlib
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
@@ -44,11 +44,15 @@ class AddOutputs(Job):
         import numpy as np
 
         files, places, index, hypotheses = list[Blob](), dict[str, int](), [], 0
-        features: dict[str, float] = {}
+        features: list[dict[str, None]] = []
+        sources = [context.inputs[corpus]["sides"][0]["chunks"] for corpus in self.corpora]
+        if any(sources.count(source) > 1 for source in sources):
+            raise InputError("Two of the corpora have the same source. Give one file for it.")
         for corpus, file in zip(self.corpora, self.files, strict=True):
             source = (sides := context.inputs[corpus]["sides"])[0]
             check_line_counts([("the corpus", source["lines"]), ("A file", file["lines"])], RULE)
             answers = _lists_in(context, file)
+            features.append({})
             for shard in shards_of(source):
                 lines = shard.read(context.store, source["lang"])
                 lists = list(islice(answers, len(lines)))
@@ -56,11 +60,11 @@ class AddOutputs(Job):
                 places.setdefault(_name(shard), len(files))
                 files.append(keep_lists(context, lists, f"lists{len(files)}"))
                 hypotheses += sum(map(len, lists))
-                features |= {n: 0 for found in lists for h in found for n in h.features}
+                features[-1] |= {n: None for found in lists for h in found for n in h.features}
         np.save(table := context.scratch / "index.npy", np.array(sorted(index), np.int64).T)
         system = {"format": SYSTEM_FORMAT, "engine": "outputs", "search": {}, "seen": []}
         system |= {"convention": asdict(convention_of(sides)), "lists": files, "places": places}
-        stats = {"lines": len(index), "hypotheses": hypotheses, "features": list(features)}
+        stats = {"lines": len(index), "hypotheses": hypotheses} | _feature_stats(features)
         return Result(system | {"index": context.keep(table)}, stats)
 
 
@@ -91,7 +95,7 @@ class RecallShard(Job):
         hashes, files, places = load_array(context.store.fetch(system["index"]))
         rows = hashes.searchsorted(list(map(_hash, lines))).clip(max=len(hashes) - 1)
         for line, row in zip(lines, rows, strict=True):
-            if hashes[row] != _hash(line):
+            if hashes[row] != _hash(line) and line.strip():
                 raise InputError(
                     f"These outputs have no translation of {line!r:.80}. They know only the "
                     "corpora that add_outputs was given."
@@ -100,7 +104,10 @@ class RecallShard(Job):
         for number in set(files[rows].tolist()):
             lists = list(read_lists(context.store, [system["lists"][number]], links=True))
             answers |= {row: lists[places[row]] for row in rows[files[rows] == number]}
-        return [answers[row] for row in rows]
+        blank = [Hypothesis("", 0.0, {})]
+        return [
+            answers[row] if line.strip() else blank for line, row in zip(lines, rows, strict=True)
+        ]
 
 
 def _lists_in(context: Context, file: Json) -> Iterator[list[Hypothesis]]:
@@ -108,6 +115,13 @@ def _lists_in(context: Context, file: Json) -> Iterator[list[Hypothesis]]:
     if file["nbest"]:
         return parse_nbest(lines, "The n-best file")
     return ([Hypothesis(line, 0.0, {})] for line in lines)
+
+
+def _feature_stats(files: list[dict[str, None]]) -> Json:
+    names = list(dict.fromkeys(chain.from_iterable(files)))
+    partial = [name for name in names if not all(name in file for file in files)]
+    warning = f"Not every file has {', '.join(partial):.200}, so rescoring cannot carry over."
+    return {"features": names, "warnings": [warning] if partial else []}
 
 
 def _name(shard: Shard) -> str:

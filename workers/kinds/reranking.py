@@ -27,12 +27,14 @@ class ScoreShard(Job):
     scorer: Input
     role: str
     runs_on: str
+    mixtures: tuple[tuple[float, ...], ...]
     lists: Input
     shard: Shard
 
     @classmethod
     def of(cls, scorer: Json, lists: Input, shard: Shard) -> Self:
-        return cls(Ref(scorer["job"]), scorer["role"], scorer["queue"], lists, shard)
+        mixtures = tuple(map(tuple, scorer["mixtures"]))
+        return cls(Ref(scorer["job"]), scorer["role"], scorer["queue"], mixtures, lists, shard)
 
     @property
     def queue(self) -> str:
@@ -48,7 +50,8 @@ class ScoreShard(Job):
         files, started = [context.inputs[self.lists]["hypotheses"]], time.monotonic()
         lists = [[h.text for h in found] for found in read_lists(store, files, links=False)]
         if self.role == LM:
-            scores = lm_scores(load_lm(scorer, store), Words(**scorer["words"]), lists, context)
+            model, words = load_lm(scorer, store), Words(**scorer["words"])
+            scores = lm_scores(model, words, lists, context, self.mixtures)
         else:
             form, reverse = Convention(**scorer["convention"]), self.role == CHANNEL
             source = self.shard.read(store, form.target_lang if reverse else form.source_lang)

@@ -4,22 +4,25 @@
 
 Beside what every system has, the result holds its `base` and its `scorers`, each as the id of its
 `job` and that job's result, its `tree`. A scorer also has its `role`, its `queue`, the name of its
-`feature`, and which `column` of its scores that is.
+`feature`, and which `column` of its scores that is. An interpolation with open weights has a column
+for each of its `mixtures`.
 """
 
 from dataclasses import dataclass, replace
 
-from mtfarm.core.rescore.settings import RescoreSettings, replaced_features
+from mtfarm.core.rescore.settings import RescoreSettings, candidates, replaced_features
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import ENGINES, SYSTEM_FORMAT
-from mtfarm.workers.job import Input, Job, Json, Result, Traits, encode_fields
+from mtfarm.workers.job import Input, Inputs, Job, Json, Result, Traits, encode_fields
 from mtfarm.workers.kinds.corpora import Side
-from mtfarm.workers.kinds.reranking import ScoreShard, read_scores
+from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, ScoreShard, read_scores
 from mtfarm.workers.kinds.shards import read_lists, shards_of
+from mtfarm.workers.kinds.systems import count_trained_on
 from mtfarm.workers.kinds.translation import SHARD_KINDS, Translate, plan_shard
 from mtfarm.workers.kinds.tuning import dev_overlap, dev_task
 from mtfarm.workers.language_models import queue_of
+from mtfarm.workers.texts import read_text
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,16 @@ class Rescoring(Job):
     replaced: str | None
     settings: TuneSettings
 
-    def entries(self) -> list[Json]:
-        scorers = zip(self.scorers, self.roles, strict=True)
-        return [{"job": job.id, "role": role, "queue": queue_of(job)} for job, role in scorers]
+    def entries(self, inputs: Inputs) -> list[Json]:
+        entries = []
+        for job, role in zip(self.scorers, self.roles, strict=True):
+            tree = inputs[job]
+            is_open = tree["engine"] == "mixture" and not tree["weights"]
+            entry = {"job": job.id, "tree": tree, "role": role, "queue": queue_of(job)}
+            entries.append(
+                entry | {"mixtures": candidates(len(tree["members"])) if is_open else []}
+            )
+        return entries
 
 
 @dataclass(frozen=True)
@@ -56,7 +66,7 @@ class Rescore(Rescoring):
         lists = [plan_shard(self.system, tree, shard, nbest) for shard in shards]
         scores = tuple(
             tuple(ScoreShard.of(scorer, *pair) for pair in zip(lists, shards, strict=True))
-            for scorer in self.entries()
+            for scorer in self.entries(context.inputs)
         )
         task = self.system, self.scorers, self.roles, self.dev, self.replaced, self.settings
         return FitRescoring(*task, Translate(self.system, Side(self.dev, 0), nbest), scores)
@@ -73,7 +83,6 @@ class FitRescoring(Rescoring):
     def run(self, context: Context) -> Result:
         import numpy as np
 
-        from mtfarm.core.lm.mixture import candidates
         from mtfarm.core.rescore.fitting import fit
 
         inputs, base, metric = context.inputs, context.inputs[self.system], self.settings.metric
@@ -87,24 +96,26 @@ class FitRescoring(Rescoring):
             self.settings,
             context,
         )
-        scorers, mixed = self.entries(), {}
-        for scorer, job, name, column in zip(
-            scorers, self.scorers, found.features, found.choices, strict=True
-        ):
-            scorer |= {"tree": (tree := inputs[job]), "feature": name, "column": column}
-            if tree["engine"] == "mixture":
-                mixed[name] = tree["weights"] or candidates(len(tree["members"]))[column]
+        scorers, mixed = self.entries(inputs), {}
+        for scorer, name, column in zip(scorers, found.features, found.choices, strict=True):
+            scorer |= {"feature": name, "column": column}
+            if scorer["tree"]["engine"] == "mixture":
+                mixed[name] = scorer["tree"]["weights"] or scorer["mixtures"][column]
+        seen = {
+            role: [b for s in scorers if s["role"] == role for b in s["tree"]["seen"]]
+            for role in (DIRECT, CHANNEL)
+        }
         system = {
             "format": SYSTEM_FORMAT,
             "engine": "rescored",
             "convention": base["convention"],
             "search": encode_fields(RescoreSettings(self.settings.nbest)),
-            "seen": base["seen"] + [blob for s in scorers for blob in s["tree"].get("seen", ())],
+            "seen": base["seen"] + seen[DIRECT],
             "weights": found.weights,
             "base": {"job": self.system.id, "tree": base},
             "scorers": scorers,
         }
-        stats = dev_overlap(context, system, self.dev, found.warning) | {
+        stats: Json = dev_overlap(context, system, self.dev, found.warning) | {
             "weights": found.weights,
             "interpolation": mixed,
             f"dev_{metric}": abs(found.score),
@@ -112,4 +123,7 @@ class FitRescoring(Rescoring):
             f"oracle_{metric}": abs(found.oracle_score),
             "hypotheses": inputs.stats(self.lists)["hypotheses"],
         }
+        references = read_text(context.store, inputs[self.dev]["sides"][1])
+        if overlap := count_trained_on(context.store, seen[CHANNEL], references):
+            stats["warnings"].append(f"A reversed scorer was trained on {overlap:,} dev sentences.")
         return Result(system, stats)

@@ -8,6 +8,7 @@ from itertools import compress
 from typing import TYPE_CHECKING
 
 from mtfarm.core.select.settings import METHODS, CleanSettings
+from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits, decode_fields
 from mtfarm.workers.kinds.corpora import corpus_result, text_result
@@ -80,6 +81,7 @@ class Select(Subset):
     method: str
     words: int | None
     settings: Json
+    boundaries: int = BOUNDARIES
 
     def run(self, context: Context) -> Result:
         import numpy as np

@@ -47,7 +47,7 @@ class LanguageNetwork(nn.Module, ABC):
 
     @abstractmethod
     def score(self, sentences: Sequences) -> Tensor:
-        """The log probability of each token [N], with no work done twice."""
+        """The log probability of each token [N], reading each shared prefix once."""
 
     @property
     def device(self) -> torch.device:

@@ -5,8 +5,9 @@ import pytest
 
 from mtfarm.core.host import Host
 from mtfarm.core.lm.interface import perplexity
-from mtfarm.core.lm.mixture import Mixture, candidates, likeliest_weights
+from mtfarm.core.lm.mixture import Mixture, likeliest_weights
 from mtfarm.core.lm.scoring import NgramScorer
+from mtfarm.core.rescore.settings import candidates
 from mtfarm.core.text.encoded import Encoded
 
 

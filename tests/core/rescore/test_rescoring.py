@@ -9,7 +9,7 @@ from mtfarm.core.metrics.scoring import bleu
 from mtfarm.core.rescore.fitting import fit
 from mtfarm.core.rescore.reranking import extended, rerank
 from mtfarm.core.rescore.scoring import lm_scores, translation_scores
-from mtfarm.core.rescore.settings import replaced_features, scorer_features
+from mtfarm.core.rescore.settings import candidates, replaced_features, scorer_features
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.words import Words
 from mtfarm.core.tune.settings import TuneSettings
@@ -32,15 +32,18 @@ class Flat:
 
 
 def test_a_language_model_reads_raw_hypotheses_as_it_read_its_text_and_each_sentence_once():
-    lists = [["A dog. It ran to {place}.", "A cat. It ran to {place}."], [""]]
-    assert lm_scores(lm := Flat(-1), Words("en"), lists, Host()).tolist() == [[-10], [-10], [-1]]
-    assert lm.read == ["a dog ￭.", f"it ran to {MARKS[0]} ￭.", "a cat ￭.", ""]
+    lists = [["A dog. It ran to {place}.", "A cat. It ran to {place}.", "..."], [""]]
+    assert lm_scores(lm := Flat(-1), Words("en"), lists, Host()).tolist() == [[-10]] * 3 + [[0]]
+    assert lm.read == ["a dog ￭.", f"it ran to {MARKS[0]} ￭.", "a cat ￭."]
+    assert lm_scores(Mixture([lm, lm]), Words("en"), [[""]], Host(), [[0.5, 0.5]]).tolist() == [[0]]
 
 
 def test_open_weights_give_a_column_for_each_candidate():
     members, words = [Flat(np.log(0.5)), Flat(np.log(0.1))], Words("en", tokenized=True)
     expected = 3 * np.log([0.5 * n / 10 + 0.1 * (1 - n / 10) for n in range(1, 10)])
-    assert lm_scores(Mixture(members), words, [["a b"]], Host())[0] == pytest.approx(expected)
+    assert lm_scores(Mixture(members), words, [["a b"]], Host(), candidates(2))[0] == pytest.approx(
+        expected
+    )
     fixed = lm_scores(Mixture(members, [0.3, 0.7]), words, [["a b"]], Host())
     assert fixed[0] == pytest.approx(expected[2:3])
 
@@ -114,7 +117,7 @@ def test_fitting_finds_the_useful_column_and_reranking_gives_its_score(task, wei
         Host(),
     )
     assert (found.features, found.choices) == (["scorer0"], [1])
-    assert ("lm" in found.weights, "score" in found.weights) == (
+    assert ("lm" in found.weights, "base_score" in found.weights) == (
         not replaced,
         not (weights or replaced),
     )

@@ -8,7 +8,7 @@ import pytest
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
-from mtfarm.core.select import selection
+from mtfarm.core.select import greedy, selection
 from mtfarm.core.select.pool import Pool
 from mtfarm.core.select.settings import METHODS
 from mtfarm.core.text.encoded import Encoded
@@ -46,16 +46,19 @@ def ngrams(lines, order):
 def naive(pool, like, order, value, s, budget, seen):
     """Scores every sentence before each choice."""
     wanted, chosen, left = ngrams(like, order), [], [n for n, line in enumerate(pool) if line]
-    features = [ngrams([line], order) for line in pool]
+    features, spare = [ngrams([line], order) for line in pool], budget / 100
     while left:
         scores = [
             sum(value(w, seen[w]) for w in features[n] if w in wanted) / len(pool[n].split()) ** s
             for n in left
         ]
         best = left.pop(scores.index(max(scores)))
-        budget -= len(pool[best].split())
-        if max(scores) <= 0 or budget < 0:
+        size = len(pool[best].split())
+        if max(scores) <= 0 or (size > budget and budget <= spare):
             break
+        if size > budget:
+            continue
+        budget -= size
         chosen.append(best)
         seen += features[best]
     return chosen
@@ -133,6 +136,24 @@ def test_a_budget_is_kept_and_no_pair_with_a_blank_side_is_chosen(method):
     numbers, _ = select(pool, random_lines(rng, 40, 8), method, 150, target=target)
     assert 150 - 9 < sum(len(pool[n].split()) for n in numbers) <= 150
     assert all(pool[n] and target[n] for n in numbers)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_line_that_is_too_long_does_not_end_the_selection(method):
+    pool = ["a b c d e"] * 500 + ["a z " * 2500] + ["a b c d e"] * 500
+    settings = {"fda5": {"sentence_exponent": 0}, "infrequent": {"threshold": 9999}}.get(
+        method, {"seed": 2}
+    )
+    numbers, stats = select(pool, ["a z", "z a z"], method, 4000, **settings)
+    assert (len(numbers), stats["warnings"]) == (800, [])
+
+
+def test_boilerplate_takes_one_place_in_the_queue(monkeypatch):
+    queued, search = [], greedy._greedy
+    monkeypatch.setattr(greedy, "_greedy", lambda *a: queued.append(a[3].tolist()) or search(*a))
+    pool = [f"click here {n}" for n in range(1000)] + ["click there"]
+    assert select(pool, ["click here"], budget=30)[0] == list(range(10))
+    assert queued == [[0, 1000]]
 
 
 def test_random_selection_follows_its_seed_and_takes_a_fifth():
