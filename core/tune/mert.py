@@ -14,7 +14,7 @@ _ROUND_GAIN, _ROUNDS = 0.05, 10
 
 
 def mert(search: Search, settings: TuneSettings) -> Point:
-    return search.restarting(_climb, settings.restarts)
+    return search.restarting(_climb, settings.restarts or 0)
 
 
 def _climb(search: Search, point: Point, generator: np.random.Generator) -> Point:

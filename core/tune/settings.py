@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from mtfarm.core.checks import check_choice, check_integer
 
-METHODS = ("mert", "simplex", "mira", "pro")
+#: Each method, and its usual number of restarts, if it makes any.
+METHODS = {"mira": 0, "mert": 20, "simplex": 5, "pro": 0}
 
 #: The metrics that can be tuned for.
 METRICS = ("bleu", "chrf", "ter")
@@ -22,7 +23,7 @@ class TuneSettings:
     metric: str = "bleu"
     nbest: int = 100
     iterations: int = 15
-    restarts: int = 20
+    restarts: int | None = None
     seed: int = 1
 
     def __post_init__(self) -> None:
@@ -32,7 +33,8 @@ class TuneSettings:
             check_choice(name, value, choices)
         check_integer("nbest", self.nbest, 2, 1000)
         check_integer("iterations", self.iterations, 2, 100)
-        check_integer("restarts", self.restarts, 0, 1000)
-        if self.method not in ("mert", "simplex"):  # So that it names no other job.
-            object.__setattr__(self, "restarts", 0)
+        if self.restarts is not None:
+            check_integer("restarts", self.restarts, 0, 1000)
+        if self.restarts is None or not METHODS[self.method]:
+            object.__setattr__(self, "restarts", METHODS[self.method])
         check_integer("seed", self.seed, 0, 2**32 - 1)

@@ -18,7 +18,7 @@ _SPREAD, _MOVES = 0.02, 20
 
 
 def simplex(search: Search, settings: TuneSettings) -> Point:
-    return search.restarting(_climb, settings.restarts)
+    return search.restarting(_climb, settings.restarts or 0)
 
 
 def _climb(search: Search, point: Point, generator: np.random.Generator) -> Point:
