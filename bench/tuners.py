@@ -9,7 +9,6 @@ and is scored on the other two thousand. Thirty features of pure noise stand for
 """
 
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean
@@ -30,13 +29,12 @@ from mtfarm.core.tune.settings import METHODS, TuneSettings
 HELD, TUNING, NOISE = 3000, 1000, 30
 
 
-def chains(farm: mtfarm.Farm, on_test: bool) -> None:
+def chains(farm: mtfarm.Farm, methods: list[str], on_test: bool) -> None:
     train, dev, test = add_parts(farm, "multi30k")
     system = farm.train_phrase(train).wait()
-    for method in METHODS:
-        started = time.monotonic()
+    for method in methods:
         tuned = [farm.tune(system, dev, method, seed=seed).wait() for seed in (1, 2, 3)]
-        print(f"{method}: {(time.monotonic() - started) / 3:.0f} s each")
+        print(f"{method}: {mean(len(each.stats['iterations']) for each in tuned):.1f} iterations")
         scores = {"dev": [each.stats["dev_bleu"] for each in tuned]}
         if on_test:
             scores["test"] = [r["bleu"] for r in farm.evaluate(tuned, test, metrics="bleu").rows()]
@@ -85,10 +83,11 @@ def part(pool: Pool, start: int, end: int) -> Pool:
 def main() -> None:
     parser = options_of(__doc__)
     parser.add_argument("what", choices=("chains", "overfitting"))
+    parser.add_argument("--methods", nargs="+", default=list(METHODS), help="for chains")
     options = parser.parse_args()
     farm = mtfarm.connect(options.home)
     if options.what == "chains":
-        chains(farm, options.test)
+        chains(farm, options.methods, options.test)
     else:
         overfitting(farm)
 

@@ -4,13 +4,15 @@ From each list it draws pairs of hypotheses, keeps those whose gains differ most
 logistic regression that tells the better of each pair.
 
 Departures: gains are those of `gains.py`. Pairs are drawn mostly from the top of a list, which is
-where the output comes from. The weights move towards the regression's by an exact line search in
-place of a fixed tenth of the way, and that is repeated on the same lists.
+where the output comes from. In place of a fixed tenth of the way, the weights move as far as an
+exact line search says, and that is repeated on the same lists. Fits tend to give output that is by
+turns too long and too short, so the line between the last two is searched too.
 """
 
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mtfarm.core.tune.gains import Rows, all_gains
 from mtfarm.core.tune.line_search import Floats
@@ -20,29 +22,39 @@ from mtfarm.core.tune.settings import TuneSettings
 #: The pairs that are drawn from a list, and those that are kept.
 _DRAWN, _KEPT = 500, 50
 
-_ROUNDS, _NEWTON_STEPS = 8, 6
+_ROUNDS, _NEWTON_STEPS = 14, 6
 
 #: The penalty on the square of the regression's weights, against a loss of 1 for each list.
 _RIDGE = 1.0
 
 #: A drawn rank is the size of the list times a uniform number to this power.
-_TOP = 6
+_TOP = 12
 
 
 def pro(search: Search, settings: TuneSettings) -> Point:
-    point, directions, generator = search.first, search.directions, search.generator()
-    features = directions.whitened(search.pool)
+    features, generator = search.directions.whitened(search.pool), search.generator()
+    best, fits = search.first, [search.first]
     for done in range(_ROUNDS):
         search.poll()
-        totals = search.surface.totals(point.weights)
-        gains = all_gains(search.pool, search.surface.winners(point.weights))
-        better, worse = _pairs(search.pool.starts, totals, gains, generator)
-        goal = directions.weights_of(_regress((features[better] - features[worse]).astype(float)))
-        if length := directions.length(goal):
-            way = np.where(directions.free, search.unit / length * goal - point.weights, 0)
-            point = search.best_along(point, totals, way)
+        fits.append(_fit(search, features, best if done % 2 == 0 else fits[-1], generator))
+        for origin, goal in (fits[-1], fits[-2]), (best, fits[-1]), (best, fits[-2]):
+            way, totals = goal.weights - origin.weights, search.surface.totals(origin.weights)
+            best = max(best, search.best_along(origin, totals, way), key=lambda p: p.score)
         search.host.progress(done + 1, _ROUNDS, "optimizing")
-    return point
+    return best
+
+
+def _fit(
+    search: Search, features: NDArray[np.float32], point: Point, generator: np.random.Generator
+) -> Point:
+    """The regression's weights, for the pairs and gains at this point."""
+    totals, directions = search.surface.totals(point.weights), search.directions
+    gains = all_gains(search.pool, search.surface.winners(point.weights))
+    better, worse = _pairs(search.pool.starts, totals, gains, generator)
+    found = directions.weights_of(_regress((features[better] - features[worse]).astype(float)))
+    if not (length := directions.length(found)):
+        return point
+    return search.point(np.where(directions.free, search.unit / length * found, point.weights))
 
 
 def _pairs(starts: Rows, totals: Floats, gains: Floats, generator: np.random.Generator) -> Rows:
