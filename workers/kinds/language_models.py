@@ -116,7 +116,7 @@ class Perplexity(Job):
             fixed = _listed(context, context.inputs[self.vocabulary], Words(**lm["words"]), text)
         stats = perplexity(model, text, context, fixed)
         doubt = "This is a pseudo-perplexity, which compares only with other bidirectional models'."
-        return Result({}, stats | {"warnings": [doubt] if model.pseudo else []})
+        return Result({}, stats | {"warnings": [doubt]} if model.pseudo else stats)
 
 
 def _text_for(model: "LanguageModel", words: Json, text: Json, context: Context) -> "Encoded":
