@@ -17,6 +17,7 @@ def main() -> None:
     parser = options_of(__doc__)
     parser.add_argument("corpus", choices=CORPORA)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--one-model", action="store_true", help="seeds set only the tuner")
     parser.add_argument("--uses", action="store_true", help="also replace the n-gram model")
     parser.add_argument("--nmt-minutes", type=float, help="also add NMT in both directions")
     options = parser.parse_args()
@@ -24,7 +25,7 @@ def main() -> None:
     train, dev, test = add_parts(farm, options.corpus)
     phrase, rows = farm.tune(farm.train_phrase(train), dev), {}
     for seed in range(1, options.seeds + 1):
-        brnn = farm.train_neural_lm(train.target, dev.target, seed=seed)
+        brnn = farm.train_neural_lm(train.target, dev.target, seed=1 if options.one_model else seed)
         uses = {"retuned": ([], None), "brnn added": ([brnn], None)}
         if options.uses:
             uses["brnn in place of the 5-gram"] = [brnn], "lm0"

@@ -26,7 +26,7 @@ from mtfarm.core.tune.nbest import read_nbest
 from mtfarm.core.tune.pool import Pool
 from mtfarm.core.tune.settings import METHODS, TuneSettings
 
-HELD, TUNING, NOISE = 3000, 1000, 30
+HELD, TUNING, NOISE, RESTARTS = 3000, 1000, 30, 5
 
 
 def chains(farm: mtfarm.Farm, methods: list[str], on_test: bool) -> None:
@@ -66,7 +66,9 @@ def overfitting(farm: mtfarm.Farm) -> None:
             for size in 50, 200, TUNING:
                 samples = (part(pool, first, first + size) for first in range(0, TUNING, size))
                 found = [
-                    optimize(s, start, FIXED_FEATURES, TuneSettings(method), Host())
+                    optimize(
+                        s, start, FIXED_FEATURES, TuneSettings(method, restarts=RESTARTS), Host()
+                    )
                     for s in samples
                 ]
                 bleus = [surface.score(np.array(list(each.weights.values()))) for each in found]
