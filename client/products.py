@@ -118,7 +118,7 @@ class Corpus(Handle):
     def _dropped(self) -> Iterator[list[Any]]:
         if not (file := self._result.get("dropped")):
             raise InputError(
-                f"{self._label} is not what farm.clean(…) returns, so it drops nothing."
+                f"{self._label} is not what farm.clean(…) returns, which alone has dropped pairs."
             )
         return read_records(self._session.store, file)
 

@@ -48,6 +48,8 @@ class SelectingCalls:
         For "infrequent", `known` is in-domain data whose n-grams count as already seen.
         """
         check_choice("method", method, METHODS)
+        for size in settings.keys() & {"lines", "pairs", "sentences", "size"}:
+            raise InputError(f"There is no setting {size}=. A selection's size is its words=.")
         chosen = encode_fields(settings_from(METHODS[method], settings))
         kind: Any = Text if isinstance(corpus, Text) else Corpus
         check_handle(self._session, "corpus", corpus, kind)
@@ -66,7 +68,7 @@ class SelectingCalls:
     def _source(self, argument: str, given: Any, pool: Text | Corpus) -> Input | None:
         if given is None:
             return None
-        paired = isinstance(given, Corpus)
+        paired = not isinstance(given, Text)
         check_handle(self._session, argument, given, Corpus if paired else Text)
         check_match(
             pool, given, sides=1, casing=given._traits.lowercase and given._traits.tokenized

@@ -20,8 +20,7 @@ from mtfarm.models import LanguageModel, System
 from mtfarm.products import Corpus
 from mtfarm.session import Session
 from mtfarm.workers.engines import ENGINES
-from mtfarm.workers.kinds.corpora import check_line_counts
-from mtfarm.workers.kinds.outputs import RULE, AddOutputs
+from mtfarm.workers.kinds.outputs import AddOutputs, check_count
 from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, LM
 from mtfarm.workers.kinds.rescoring import Rescore
 from mtfarm.workers.kinds.tuning import Tune
@@ -52,7 +51,7 @@ class TuningCalls:
         if ENGINES[engine := system._traits.engine or ""].fixed is None:
             further = " To train it further, use train_nmt(…, init=system)." * (engine == "neural")
             raise InputError(
-                f"{system._label} is {engine}, and has no feature weights to tune. "
+                f"{system._label} has no feature weights to tune. "
                 f"To rerank its n-best lists, use rescore(system, [], dev).{further}"
             )
         job = Tune(system._ref, dev._ref, chosen)
@@ -114,8 +113,7 @@ class TuningCalls:
                 raise InputError(f"{corpus._label} has two files. Add each as a system of its own.")
             files.append(importing.import_outputs(self._session, path, encoding))
             if corpus.status == "done":
-                counts = [(corpus._label, corpus.stats["lines"]), (str(path), files[-1]["lines"])]
-                check_line_counts(counts, RULE)
+                check_count(str(path), files[-1], corpus._label, corpus.stats["lines"])
         job = AddOutputs(tuple(corpus._ref for corpus in outputs), tuple(files))
         return System._ask(self._session, job, title_of(outputs[first]), name, priority)
 
@@ -127,9 +125,9 @@ class TuningCalls:
     def _role(self, scorer: Scorer, system: System) -> str:
         is_system = isinstance(scorer, System)
         check_handle(self._session, "Each scorer", scorer, System if is_system else LanguageModel)
-        if is_system and (engine := scorer._traits.engine) != "neural":
+        if is_system and scorer._traits.engine != "neural":
             raise InputError(
-                f"{scorer._label} is {engine}. A scorer is a language model or a neural system."
+                f"A scorer is a language model or a neural system, and {scorer._label} is neither."
             )
         langs = scorer._traits.langs  # Between varieties of one language, only the regions tell.
         direct = (

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 
 _DETACHED_STOP = re.compile(r"\w [.,](?: |$)")
+_ESCAPE = re.compile("&(?:apos|quot|#124|#91);")
+_FACTORS = re.compile(r"\w\|\S+ \S*\w\|\S")
 
 
 def mismatches(output: Sequence[str], reference: Sequence[str], lowercase: bool) -> list[str]:
@@ -16,6 +18,10 @@ def mismatches(output: Sequence[str], reference: Sequence[str], lowercase: bool)
             warnings.append(f"{one} is in lower case and {other} not. Try lowercase=True.")
         if _share(lines, _DETACHED_STOP.search) > _share(others, _DETACHED_STOP.search) + 0.4:
             warnings.append(f"{one} looks tokenized and {other} not.")
+        if _share(lines, _ESCAPE.search) > 0.01 and not _share(others, _ESCAPE.search):
+            warnings.append(f"{one} has Moses's escapes, such as &apos;, and {other} without.")
+        if _share(lines, _FACTORS.search) > _share(others, _FACTORS.search) + 0.4:
+            warnings.append(f"{one} has factors, as in house|NN, and {other} without.")
     return warnings
 
 

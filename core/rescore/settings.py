@@ -25,10 +25,11 @@ def scorer_features(scorers: int, taken: Collection[str]) -> list[str]:
 
 
 def replaced_features(replace: str | None, features: Collection[str]) -> list[str]:
-    """The feature of that name or else, for `tm`, all of `tm0`, `tm1`, … or `tm_0`, `tm_1`, …."""
+    """The feature of that name or else, for `tm`, all such as `tm0`, `tm_1` and `TM0_1`."""
     if replace is None or replace in features:
         return [replace] if replace else []
-    if group := [name for name in features if re.fullmatch(rf"{re.escape(replace)}_?\d+", name)]:
+    pattern = re.escape(replace) + (r"(_\d+)?" if replace[-1].isdigit() else r"\d*(_\d+)?")
+    if group := [name for name in features if re.fullmatch(pattern, name, re.IGNORECASE)]:
         return group
     raise InputError(
         f"replace={replace!r} is not a feature of the system. "

@@ -57,7 +57,10 @@ def select(
     chosen = np.sort(METHODS[method](pool, wanted, settings)) if sizes.any() else pool.candidates
     if not len(chosen):
         small = f"words={budget:,} is less than any line has, or " if budget else ""
-        raise InputError(f"Nothing was selected: {small}the pool has no line that serves like.")
+        beyond = ", beyond what known has" if len(pool.known.ids) else ""
+        raise InputError(
+            f"Nothing was selected: {small}the pool has no line that serves like{beyond}."
+        )
     stats: dict[str, Any] = {"method": method, "pool_lines": len(text), "warnings": []}
     found, others = sizes[chosen].sum(), sizes[np.setdiff1d(pool.candidates, chosen, True)]
     if budget and found < (1 - SPARE) * budget and (found + others <= budget).any():
@@ -68,6 +71,10 @@ def select(
     if like is not None:
         stats |= asdict(coverage(wanted, take(text, chosen)))
         stats["coverage"] = stats.pop("ngrams")
+        if stats["unknown_share"] > 0.7:
+            stats["warnings"].append(
+                f"It lacks most of the words of like. Is that text really in {words.lang}?"
+            )
     return chosen, stats
 
 

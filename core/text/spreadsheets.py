@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.reading import writing
 
@@ -14,6 +15,8 @@ _FORMULA = "=", "+", "-", "@"
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """TSV if the name says so, and otherwise CSV. The byte-order mark tells Excel it is UTF-8."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path} cannot be written. Spreadsheets also open .csv and .tsv files.")
     delimiter = "\t" if ".tsv" in [suffix.lower() for suffix in path.suffixes[-2:]] else ","
     with writing(path) as file, compression.compressing(file, path.suffix) as stream:
         text = io.TextIOWrapper(stream, "utf-8-sig", newline="")

@@ -3,7 +3,8 @@
     line from 0 ||| text ||| features ||| score [||| segmentation] [||| links]
 
 A feature is a label and its values: `lm= -4.2`, or in the old style `lm: -4.2`, or `lm=-4.2`. A
-label with several values, such as `tm`, gives the names `tm_0`, `tm_1` and so on.
+label with several values, such as `tm`, gives the names `tm_0`, `tm_1` and so on. The marks of
+phrases that Moses can put in the text, such as `|0-1|`, are dropped.
 """
 
 import math
@@ -20,6 +21,7 @@ _START = re.compile(r"\s*\d+\s*\|\|\|.*\|\|\|")
 _UNLABELLED = "feature"
 _NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf|infinity|nan)", re.I)
 _LINK = re.compile(r"(\d{1,9})-(\d{1,9})")
+_SEGMENT = re.compile(r" \|\d+-\d+(?:,[^|]{0,999})?\|(?= |$)")
 _ESCAPED_BARS = re.compile("(?:&#124;){3,}")
 
 
@@ -68,8 +70,9 @@ def _parse(line: str) -> tuple[int, Hypothesis]:
         raise InputError(f"{number!r:.40} is not a line number. {_FORM}")
     last = max((n for n in range(3, len(fields)) if _is_number(fields[n].strip())), default=0)
     if not last:
-        raise InputError(f"there is no score after a text and its features. {_FORM}")
+        raise InputError(f"it lacks its features, or a score that is one number. {_FORM}")
     text = "|||".join(fields[1 : last - 1]).strip(" \t")
+    text = _SEGMENT.sub("", text)
     text = _ESCAPED_BARS.sub(lambda bars: bars[0].replace("&#124;", "|"), text)
     links = _links(fields[-1]) if last < len(fields) - 1 else None
     return int(number), Hypothesis(text, _finite(fields[last]), _features(fields[last - 1]), links)

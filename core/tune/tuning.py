@@ -101,6 +101,6 @@ def why_useless(pool: Pool) -> str | None:
     if len(pool) == len(pool.starts) - 1:
         return (
             "Each dev sentence has only one translation, so the weights were left as they are. "
-            "Tune on more or longer sentences, like those that the system was trained on."
+            "Tune on longer sentences or, for outputs from files, add their n-best lists."
         )
     return None

@@ -11,7 +11,7 @@ from mtfarm import InputError
 from mtfarm.core.tune.nbest import read_nbest
 from mtfarm.db import views
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(estimate the discounts|reversed scorer)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(the discounts|reversed scorer|in lower case)")
 
 QUICK = {"nbest": 30, "restarts": 2}
 TINY = {"size": "tiny", "updates": 120, "batch_tokens": 400}
@@ -57,6 +57,10 @@ def test_perplexity_on_a_fixed_vocabulary_and_of_a_bidirectional_model(warm, tra
     assert unigram["unknown"] == five["unknown"] == neural["unknown"] > 0
     assert neural["perplexity"] < unigram["perplexity"] / 2
     assert not neural["pseudo"]
+    assert (
+        warm.train_neural_lm(dev.target, dev.target, size="tiny", updates=1).stats["dev_overlap"]
+        == 150
+    )
     whole = warm.perplexity(warm.train_lm(train.target), dev.target, vocabulary=rnn).stats
     assert whole["unknown"] == neural["unknown"]
     assert whole["perplexity"] == pytest.approx(five["known_perplexity"], rel=0.1)
@@ -208,14 +212,32 @@ def test_outputs_answer_by_line_number_and_by_text(warm, write):
     one = warm.add_corpus(
         line := write("one", "0 ||| eins ||| LM0= 1 ||| 1\n"), line, langs=("de", "en")
     )
-    with pytest.warns(UserWarning, match="Not every file has LM0"):
+    with pytest.warns(UserWarning, match="Only some of the files have LM0"):
         warm.add_outputs({corpus: target, one: line}).wait()
     with pytest.raises(InputError, match="no translation of 'neu'"):
         warm.translate(system, ["ja", "neu"]).wait()
-    with pytest.raises(InputError, match="has 1 line and"):
+    with pytest.raises(InputError, match="has 1 n-best list and"):
         warm.add_outputs({corpus: write("short", "0 ||| yes ||| f= 1 ||| 1\n")})
     with pytest.raises(InputError, match="bad, line 2"):
         warm.add_outputs({corpus: write("bad", "0 ||| yes ||| f= 1 ||| 1\n1 ||| no\n")})
+
+
+@pytest.mark.parametrize(
+    ("lines", "doubt"),
+    [
+        (["It &apos;s a house."], "Moses's escapes"),
+        (["It|P is|V a|D house|N"], "factors"),
+        (["it is a house."], "lower case"),
+        (["Es ist ein Haus."], "equal their source"),
+        (["0 ||| It is. ||| f= 1 ||| 1", "0 ||| It is a house. ||| f= 2 ||| 2"], "Scores rise"),
+        (["0 ||| It is. ||| f= 1 2 ||| 2", "0 ||| It is a house. ||| f= 2 ||| 1"], "one value"),
+    ],
+)
+def test_outputs_that_look_wrong_get_a_warning(warm, write, lines, doubt):
+    sides = write("de", "Es ist ein Haus."), write("en", "It is a house.")
+    corpus = warm.add_corpus(*sides, langs=("de", "en"))
+    with pytest.warns(UserWarning, match=doubt):
+        warm.add_outputs({corpus: write("out", "\n".join(lines))}).wait()
 
 
 def test_a_reversed_scorer_is_known_between_varieties_of_one_language(farm, write):

@@ -73,7 +73,7 @@ def test_only_the_source_of_like_is_read_and_a_text_can_be_the_pool(warm, pool, 
     [
         ({"method": "tfidf"}, "fda5, infrequent, cross-entropy, random"),
         ({"like": None}, "needs like="),
-        ({"like": "dev.de"}, "like must be a Text"),
+        ({"like": "dev.de"}, "like must be a Corpus"),
         ({"words": 0.5}, "words must be"),
         ({"decay": 1.5}, "decay must be"),
         ({"threshold": 3}, "no setting threshold="),
@@ -104,6 +104,8 @@ def test_cleaning_counts_and_keeps_what_it_drops(warm, write, tmp_path):
         with (tmp_path / name).open(encoding="utf-8-sig", newline="") as file:
             rows = list(csv.reader(file, delimiter=delimiter))
         assert rows[:2] == [["line", "reason", "de", "en"], ["2", "empty", '\'=1+1 "Öl"', ""]]
+    with pytest.raises(InputError, match="also open"):
+        cleaned.save_dropped(tmp_path / "dropped.xlsx")
     assert warm.clean(cleaned).dropped == []
-    with pytest.raises(InputError, match="drops nothing"):
+    with pytest.raises(InputError, match="alone has dropped"):
         corpus.save_dropped(tmp_path / "none.csv")

@@ -6,6 +6,7 @@ from mtfarm.core.neural.settings import NeuralLmSettings, Recipe
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Result, Traits
 from mtfarm.workers.kinds.language_models import TextJob
+from mtfarm.workers.kinds.systems import count_trained_on, keep_fingerprints
 from mtfarm.workers.texts import read_text
 
 
@@ -24,7 +25,10 @@ class PrepareNeuralLm(TextJob):
 
         text, words, fixed = self.read(context)
         stats = prepare(text, fixed, folder := context.folder("data"))
-        return Result({"files": context.keep_folder(folder), "words": asdict(words)}, stats)
+        value = {"files": context.keep_folder(folder), "words": asdict(words)}
+        return Result(
+            value | {"seen": [keep_fingerprints(context, context.inputs[self.text])]}, stats
+        )
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,11 @@ class FitNeuralLm(Job):
         from mtfarm.core.text.words import Words
 
         data, words = context.files_of(self.data), context.inputs[self.data]["words"]
-        lines = read_text(context.store, context.inputs[self.dev])
+        lines = list(read_text(context.store, context.inputs[self.dev]))
         dev = encode_text(lines, Words(**words), Shortlist.load(data).frequency)
         stats = train(data, self.recipe, dev, folder := context.folder("model"), context)
         lm = {"engine": "neural", "words": words, "files": context.keep_folder(folder)}
-        return Result(lm, context.inputs.stats(self.data) | stats | {"warnings": []})
+        overlap = count_trained_on(context.store, context.inputs[self.data]["seen"], lines)
+        doubt = f"The text has {overlap:,} of the {len(lines):,} dev lines, which flatters dev."
+        stats |= {"dev_overlap": overlap, "warnings": [doubt] if overlap else []}
+        return Result(lm, context.inputs.stats(self.data) | stats)

@@ -9,21 +9,19 @@ import hashlib
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
+from mtfarm.core.rescore.doubts import constant_features, doubts_about
 from mtfarm.core.tune.nbest import parse_nbest
 from mtfarm.db.store import Blob
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
-from mtfarm.workers.kinds.corpora import check_line_counts
 from mtfarm.workers.kinds.shards import Shard, keep_lists, read_lists, shard_result, shards_of
 from mtfarm.workers.kinds.tokens import convention_of
-from mtfarm.workers.texts import read_chunk
-
-RULE = "Outputs need one translation, or one n-best list, for each line of their corpus."
+from mtfarm.workers.texts import read_chunk, read_text
 
 
 @dataclass(frozen=True)
@@ -44,27 +42,36 @@ class AddOutputs(Job):
         import numpy as np
 
         files, places, index, hypotheses = list[Blob](), dict[str, int](), [], 0
-        features: list[dict[str, None]] = []
+        features, constant, warnings = dict[str, None](), list[set[str]](), list[str]()
         sources = [context.inputs[corpus]["sides"][0]["chunks"] for corpus in self.corpora]
         if any(sources.count(source) > 1 for source in sources):
             raise InputError("Two of the corpora have the same source. Give one file for it.")
         for corpus, file in zip(self.corpora, self.files, strict=True):
             source = (sides := context.inputs[corpus]["sides"])[0]
-            check_line_counts([("the corpus", source["lines"]), ("A file", file["lines"])], RULE)
+            check_count("A file", file, "the corpus", source["lines"])
             answers = _lists_in(context, file)
-            features.append({})
-            for shard in shards_of(source):
+            for number, shard in enumerate(shards_of(source)):
                 lines = shard.read(context.store, source["lang"])
                 lists = list(islice(answers, len(lines)))
                 index += [(_hash(line), len(files), n) for n, line in enumerate(lines)]
                 places.setdefault(_name(shard), len(files))
                 files.append(keep_lists(context, lists, f"lists{len(files)}"))
                 hypotheses += sum(map(len, lists))
-                features[-1] |= {n: None for found in lists for h in found for n in h.features}
+                features |= {n: None for found in lists for h in found for n in h.features}
+                if number == 0:
+                    reference = list(islice(read_text(context.store, sides[1]), len(lines)))
+                    warnings += doubts_about(lists, lines, reference, source["lowercase"])
+                    constant.append(constant_features(lists))
+        if lacking := sorted(set.union(*constant) - set.intersection(*constant)):
+            warnings.append(
+                f"Only some of the files have {', '.join(lacking[:3])}, so weights that are tuned "
+                "on one do not fit the others. Give each the same features."
+            )
         np.save(table := context.scratch / "index.npy", np.array(sorted(index), np.int64).T)
         system = {"format": SYSTEM_FORMAT, "engine": "outputs", "search": {}, "seen": []}
         system |= {"convention": asdict(convention_of(sides)), "lists": files, "places": places}
-        stats = {"lines": len(index), "hypotheses": hypotheses} | _feature_stats(features)
+        stats = {"lines": len(index), "hypotheses": hypotheses, "features": list(features)}
+        stats["warnings"] = list(dict.fromkeys(warnings))
         return Result(system | {"index": context.keep(table)}, stats)
 
 
@@ -110,18 +117,21 @@ class RecallShard(Job):
         ]
 
 
+def check_count(name: str, file: Json, corpus: str, lines: int) -> None:
+    if file["lines"] != lines:
+        unit = "n-best list" if file["nbest"] else "line"
+        hint = " Blank lines count, and n-best lists must start the file." * (not file["nbest"])
+        raise InputError(
+            f"{name} has {file['lines']:,} {unit}{'s' * (file['lines'] != 1)} and {corpus} has "
+            f"{lines:,} lines. Give one translation, or one list, for each.{hint}"
+        )
+
+
 def _lists_in(context: Context, file: Json) -> Iterator[list[Hypothesis]]:
     lines = (line for chunk in file["chunks"] for line in read_chunk(context.store, chunk))
     if file["nbest"]:
         return parse_nbest(lines, "The n-best file")
     return ([Hypothesis(line, 0.0, {})] for line in lines)
-
-
-def _feature_stats(files: list[dict[str, None]]) -> Json:
-    names = list(dict.fromkeys(chain.from_iterable(files)))
-    partial = [name for name in names if not all(name in file for file in files)]
-    warning = f"Not every file has {', '.join(partial):.200}, so rescoring cannot carry over."
-    return {"features": names, "warnings": [warning] if partial else []}
 
 
 def _name(shard: Shard) -> str:

@@ -134,5 +134,6 @@ def test_names_of_features():
     features = ["lm0", "lm1", "tm_0", "tm_1", "tmx"]
     assert replaced_features("lm1", features) == ["lm1"]
     assert replaced_features("tm", features) == ["tm_0", "tm_1"]
+    assert replaced_features("tm1", ["TM1_0", "TM1_1", "TM10_0"]) == ["TM1_0", "TM1_1"]
     with pytest.raises(InputError, match="It has: lm0, lm1"):
         replaced_features("l.", features)

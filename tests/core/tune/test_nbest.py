@@ -3,7 +3,7 @@ import pytest
 
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
-from mtfarm.core.tune.nbest import read_nbest
+from mtfarm.core.tune.nbest import parse_nbest, read_nbest
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_lines_are_grouped(read):
     [
         ("\n", "holds no hypotheses"),
         ("A plain translation.", "line 1: .* is not a line number"),
-        ("0 ||| a ||| f= 1", "line 1: there is no score"),
+        ("0 ||| a ||| f= 1", "line 1: it lacks its features"),
         ("0 ||| a ||| f= 1,5 ||| 1", "'1,5' is not a finite number"),
         ("0 ||| a ||| f= 1 ||| -inf", "'-inf' is not a finite number"),
         ("1 ||| a ||| ||| 1", "for line 1, where 0 is due"),
@@ -75,3 +75,8 @@ def test_features_are_those_that_moses_extracts(data):
     assert [len(found) for found in lists] == [100] * 10
     features = [list(hypothesis.features.values()) for found in lists for hypothesis in found]
     assert features == np.loadtxt(data / "moses-mert/features.txt", comments="FEATURES").tolist()
+
+
+def test_the_marks_of_phrases_are_dropped():
+    (found,) = parse_nbest(["0 ||| a |b| |0-1| c |2-2,wa=0-0 | ||| f= 1 ||| 1"], "lists")
+    assert found[0].text == "a |b| c"
