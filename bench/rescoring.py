@@ -1,6 +1,6 @@
 """What neural models add to a tuned phrase-based system, by reranking its 200-best lists.
 
-    MTFARM_TEST_DATA=… python bench/rescoring.py multi30k [--test] [--uses] [--nmt-minutes 5]
+    MTFARM_TEST_DATA=… python bench/rescoring.py multi30k [--test] [--uses] [--nmt-minutes 9 3]
 
 A seed sets the bidirectional model and the tuner. The baseline is the same lists, retuned with the
 same seed and no scorer. p is the paired bootstrap's against that.
@@ -19,7 +19,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--one-model", action="store_true", help="seeds set only the tuner")
     parser.add_argument("--uses", action="store_true", help="also replace the n-gram model")
-    parser.add_argument("--nmt-minutes", type=float, help="also add NMT in both directions")
+    parser.add_argument("--nmt-minutes", type=float, nargs=2, help="add NMT, and reversed NMT")
     options = parser.parse_args()
     farm = mtfarm.connect(options.home)
     train, dev, test = add_parts(farm, options.corpus)
@@ -31,8 +31,8 @@ def main() -> None:
             uses["brnn in place of the 5-gram"] = [brnn], "lm0"
             uses["brnn interpolated with it"] = [farm.interpolate([brnn, *phrase.lms])], "lm0"
         if minutes := options.nmt_minutes:
-            direct = farm.train_nmt(train, dev, minutes=minutes)
-            channel = farm.train_nmt(train.reversed(), dev.reversed(), minutes=minutes)
+            direct = farm.train_nmt(train, dev, minutes=minutes[0])
+            channel = farm.train_nmt(train.reversed(), dev.reversed(), minutes=minutes[1])
             uses["brnn and both NMT systems"] = [brnn, direct, channel], None
         systems = [farm.rescore(phrase, s, dev, replace=r, seed=seed) for s, r in uses.values()]
         scores = farm.evaluate(systems, test if options.test else dev, metrics="bleu").rows()

@@ -20,6 +20,9 @@ MIN_LETTERS = 20
 #: How many times likelier another language must be.
 MIN_ODDS = 100
 
+#: Nearly every good text shows its language in this many characters from its middle.
+_GLANCE = 50
+
 #: Standard forms that the model tells apart poorly.
 _ALIKE = {"bs", "hr", "sr", "sh"}, {"no", "nb", "nn"}, {"id", "ms"}, {"tl", "fil"}
 
@@ -41,8 +44,8 @@ def can_identify(lang: str) -> bool:
 
 
 def is_foreign(text: str, lang: str) -> bool:
-    labels = _labels(lang)
-    if not labels or _identifier().classify(text)[0] in labels:
+    labels, start = _labels(lang), max(len(text) - _GLANCE, 0) // 2
+    if not labels or _identifier().classify(text[start : start + _GLANCE])[0] in labels:
         return False
     if count_letters(prose := " ".join(_WORD.findall(mask(text).text))) < MIN_LETTERS:
         return False
