@@ -16,6 +16,9 @@ from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import read_lines
 
+#: Lists are kept and tuned as dense tables.
+MAX_FEATURES = 300
+
 _FORM = "Each line must read `line from 0 ||| text ||| name= value … ||| score`."
 _START = re.compile(r"\s*\d+\s*\|\|\|.*\|\|\|")
 _UNLABELLED = "feature"
@@ -39,12 +42,17 @@ def is_nbest(lines: Iterable[str]) -> bool:
 def parse_nbest(lines: Iterable[str], path: str) -> Iterator[list[Hypothesis]]:
     """Stream the list of each source line in turn, with its hypotheses in the file's order."""
     hypotheses: list[Hypothesis] = []
-    current = 0
+    current, names = 0, set[str]()
     for place, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
             number, hypothesis = _parse(line)
+            names.update(hypothesis.features)
+            if len(names) > MAX_FEATURES:
+                raise InputError(
+                    f"there are over {MAX_FEATURES} features. Leave the sparse ones out."
+                )
             if hypotheses and number == current + 1:
                 yield hypotheses
                 hypotheses, current = [], number

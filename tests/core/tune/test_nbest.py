@@ -80,3 +80,8 @@ def test_features_are_those_that_moses_extracts(data):
 def test_the_marks_of_phrases_are_dropped():
     (found,) = parse_nbest(["0 ||| a |b| |0-1| c |2-2,wa=0-0 | ||| f= 1 ||| 1"], "lists")
     assert found[0].text == "a |b| c"
+
+
+def test_too_many_features_are_refused():
+    with pytest.raises(InputError, match="line 301: there are over 300 features"):
+        list(parse_nbest((f"0 ||| a ||| sparse{n}= 1 ||| 1" for n in range(999)), "lists"))
