@@ -11,6 +11,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import parse_language, same_language
 from mtfarm.handle import Handle
 from mtfarm.session import Session
+from mtfarm.workers.job import Ref
 
 FilePath = str | os.PathLike[str]
 
@@ -64,6 +65,10 @@ def check_handle(session: Session, argument: str, value: object, kind: type[Hand
         )
     if value._session.settings.database != session.settings.database:
         raise InputError(f"{argument} belongs to another farm.")
+
+
+def ref_of(handle: Handle | None) -> Ref | None:
+    return handle._ref if handle else None
 
 
 def listed(given: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that the short ones start quickly."""
 
 import json
+import shlex
 import sys
 import warnings
 from dataclasses import asdict
@@ -53,6 +54,72 @@ def _options(
 
 
 @app.command()
+def train(
+    source: Annotated[Path, Argument(help="A text file, or a TSV or CSV table of pairs.")],
+    langs: Annotated[tuple[str, str], Option(metavar="SOURCE TARGET", help="Such as: de en.")],
+    target: Annotated[Path | None, Argument(help="The source's translation.")] = None,
+    dev: Annotated[list[Path] | None, Option(help="A table, or give it for each side.")] = None,
+    test: Annotated[list[Path] | None, Option(help="As --dev. Default: held out.")] = None,
+    minutes: Annotated[float | None, Option(help="Default: until dev stops improving.")] = None,
+    engine: Annotated[list[str] | None, Option(help="phrase or neural. Default: both.")] = None,
+    init: Annotated[str | None, Option(help="A neural system to fine-tune.")] = None,
+    tokenized: Annotated[bool, Option("--tokenized", help="Spaces separate the tokens.")] = False,
+    lowercase: Annotated[bool, Option("--lowercase", help="Drop capitals.")] = False,
+    plan: Annotated[bool, Option("--plan", help="Only show what would be done.")] = False,
+    report: Annotated[Path | None, Option(help="Write an HTML report there.")] = None,
+    seed: int = 1,
+    encoding: Encoding = None,
+    name: Annotated[str, Option(help="A name for the system.")] = "best",
+    priority: Priority = 0,
+    home: Home = None,
+) -> None:
+    """Build the best system that the time allows."""
+    with mtfarm.connect(home) as farm:
+
+        def add(files: list[Path]) -> mtfarm.Corpus:
+            form: Any = {"tokenized": tokenized, "lowercase": lowercase, "encoding": encoding}
+            return farm.add_corpus(files[0], files[1:] or None, langs=langs, **form)
+
+        corpus = add([source, target] if target else [source])
+        choices: Any = {
+            "minutes": minutes,
+            "engines": engine or None,
+            "init": init and farm.get(init),
+        }
+        parts: Any = {part: add(files) for part, files in (("dev", dev), ("test", test)) if files}
+        print(farm.plan(corpus, **choices), flush=True)
+        if plan:
+            return
+        system = farm.train(corpus, **parts, **choices, seed=seed, name=name, priority=priority)
+        print(
+            "", *system.stats["why"], "", "On test:", farm.get(system.stats["evaluation"]), sep="\n"
+        )
+        if report:
+            system.save_report(report)
+        print(f"\nTo use it: mtfarm translate {shlex.quote(name)} FILE")
+
+
+@app.command()
+def report(
+    job: Annotated[str, Argument(help="An evaluation, or a system from train: its name or id.")],
+    output: Annotated[Path, Option("--output", "-o")] = Path("report.html"),
+    home: Home = None,
+) -> None:
+    """Write an experiment's scores, curves, jobs and sentences as one HTML page."""
+    with mtfarm.Farm(_open(home)) as farm:
+        if isinstance(found := farm.get(job), mtfarm.Evaluation):
+            found.save(output)
+        elif isinstance(found, mtfarm.System) and not found._traits.engine:
+            found.save_report(output)
+        else:
+            raise InputError(
+                f"{job} is neither an evaluation nor a system from train. "
+                "Make one with: mtfarm evaluate SYSTEM… --name NAME"
+            )
+    print(f"Wrote {output}")
+
+
+@app.command()
 def translate(
     system: Annotated[str, Argument(help="A system's name or id.")],
     source: Annotated[str, Argument(help="A text file, or - for standard input.")] = "-",
@@ -99,6 +166,7 @@ def evaluate(
     corpus: Annotated[str | None, Option(help="A corpus's name or id, in place of files.")] = None,
     metric: Annotated[list[str], Option(help="Repeat it for several.")] = [*ScoreSettings.metrics],  # noqa: B006
     lowercase: Annotated[bool, Option("--lowercase", help="Ignore capitals.")] = False,
+    significance: Annotated[str, Option("--test", help="Or randomization.")] = ScoreSettings.test,
     encoding: Encoding = None,
     name: Name = None,
     priority: Priority = 0,
@@ -120,6 +188,7 @@ def evaluate(
             test,
             metrics=metric,
             lowercase=lowercase,
+            test=significance,
             name=name,
             priority=priority,
         )

@@ -4,9 +4,11 @@ import html
 from dataclasses import dataclass
 from typing import Any
 
+from mtfarm.arguments import FilePath, check_path
 from mtfarm.core.metrics.settings import METRICS
 from mtfarm.db import requests, views
 from mtfarm.handle import Handle
+from mtfarm.report import write_report
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +37,10 @@ class Evaluation(Handle):
         """sacreBLEU's signature for each metric, to quote beside a score."""
         scores = self._result["systems"][0]["scores"]
         return {metric: score["signature"] for metric, score in scores.items()}
+
+    def save(self, path: FilePath) -> None:
+        """Write a report as one HTML page: the scores, curves, jobs, and sentences side by side."""
+        write_report(self, check_path(path))
 
     def __str__(self) -> str:
         from rich.cells import cell_len, set_cell_size

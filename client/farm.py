@@ -12,13 +12,16 @@ from mtfarm.arguments import (
     check_match,
     language_pair,
     listed,
+    ref_of,
     settings_from,
     title_of,
 )
+from mtfarm.automatic import AutomaticCalls
+from mtfarm.combining import CombiningCalls
 from mtfarm.core.checks import check_flag, check_integer
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
-from mtfarm.core.neural.settings import SearchSettings, TrainSettings
+from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.text.languages import parse_language, same_language
 from mtfarm.core.text.reading import check_lines
 from mtfarm.db import requests, views
@@ -33,8 +36,8 @@ from mtfarm.statistical import StatisticalCalls
 from mtfarm.tuning import TuningCalls
 from mtfarm.workers.job import Input
 from mtfarm.workers.kinds.corpora import AddCorpus, AddText, Side, check_line_counts
-from mtfarm.workers.kinds.evaluation import Evaluate
-from mtfarm.workers.kinds.nmt import PrepareNmt, TrainNmt
+from mtfarm.workers.kinds.evaluation import evaluation
+from mtfarm.workers.kinds.nmt import neural_system
 from mtfarm.workers.kinds.translation import Translate
 from mtfarm.workers.settings import Settings
 from mtfarm.workers.texts import write_chunks
@@ -61,7 +64,7 @@ def connect(home: FilePath | None = None) -> "Farm":
     return Farm(Session(Settings.load(home)))
 
 
-class Farm(SelectingCalls, StatisticalCalls, TuningCalls):
+class Farm(AutomaticCalls, CombiningCalls, SelectingCalls, StatisticalCalls, TuningCalls):
     """Get one from `connect`.
 
     Every call takes `name=`, by which any client can `get` the result, and `priority=`, with
@@ -153,14 +156,10 @@ class Farm(SelectingCalls, StatisticalCalls, TuningCalls):
         check_match(corpus, dev)
         if init is not None:
             check_handle(self._session, "init", init, System)
-            check_match(corpus, init)
-            if init._traits.engine != "neural":
-                raise InputError(f"init must be a neural system, and {init._label} is not.")
+            init = init._to_fine_tune(corpus)
             for kept in settings.keys() & {"arch", "vocabulary_size"}:
                 raise InputError(f"Fine-tuning keeps the {kept} of init, so leave {kept}= out.")
-        start = init._ref if init else None
-        data = PrepareNmt(corpus._ref, training.vocabulary_size, start)
-        job = TrainNmt(data, dev._ref, start, training, SearchSettings())
+        job = neural_system(corpus._ref, dev._ref, training, ref_of(init))
         subject = f"{f'{init._label} tuned' if init else training.arch} on {corpus._label}"
         return System._ask(self._session, job, subject, name, priority)
 
@@ -205,11 +204,12 @@ class Farm(SelectingCalls, StatisticalCalls, TuningCalls):
         lowercase: bool = ScoreSettings.lowercase,
         name: str | None = None,
         priority: int = 0,
-        **bootstrap: Any,
+        **significance: Any,
     ) -> Evaluation:
         """Translate a corpus with each system, score them, and test each against the first.
 
-        `resamples=` and `seed=` set the paired bootstrap.
+        Beside the default metrics there are "meteor", "nist" and "wer". `test=` is "bootstrap" or
+        "randomization", and takes `resamples=` and `seed=`.
         """
         if not (systems := listed(systems)):
             raise InputError("Give at least one system to evaluate.")
@@ -221,13 +221,8 @@ class Farm(SelectingCalls, StatisticalCalls, TuningCalls):
         names = [metrics] if isinstance(metrics, str) else metrics
         scoring = {"metrics": tuple(dict.fromkeys(str(metric).lower() for metric in names))}
         cased = {"lowercase": lowercase or corpus._traits.lowercase}
-        refs = tuple(system._ref for system in systems)
-        job = Evaluate(
-            refs,
-            tuple(Translate(ref, Side(corpus._ref, 0), 1) for ref in refs),
-            corpus._ref,
-            settings_from(ScoreSettings, scoring | cased | bootstrap),
-        )
+        settings = settings_from(ScoreSettings, scoring | cased | significance)
+        job = evaluation(tuple(system._ref for system in systems), corpus._ref, settings)
         labels = tuple(system._label for system in systems)
         subject = f"{corpus._label} by {', '.join(labels)}"
         return replace(

@@ -2,17 +2,25 @@
 
 import math
 import warnings
+from dataclasses import replace
 from typing import Any, cast
 
-from mtfarm.arguments import FilePath, check_path, settings_from
+from mtfarm.arguments import FilePath, check_match, check_path, settings_from
 from mtfarm.converting import convert
 from mtfarm.core.checks import check_number
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import check_lines
+from mtfarm.evaluation import Evaluation
 from mtfarm.handle import Handle
+from mtfarm.products import Translation
+from mtfarm.report import write_report
 from mtfarm.workers.engines import ENGINES
+from mtfarm.workers.job import Ref
 from mtfarm.workers.kinds.alignment import doubts_about, lengths_of, load_links
+from mtfarm.workers.kinds.corpora import AddText
 from mtfarm.workers.kinds.systems import WithOptions
+from mtfarm.workers.kinds.translation import Translate
+from mtfarm.workers.texts import write_chunks
 
 
 class Alignment(Handle):
@@ -84,16 +92,20 @@ class System(Handle):
     @property
     def lms(self) -> list[LanguageModel]:
         """The language models behind the features `lm0`, `lm1` and so on."""
-        return [LanguageModel._recorded(self._session, job_id) for job_id in self._traits.lms]
+        return [
+            LanguageModel._recorded(self._session, job_id) for job_id in self._known._traits.lms
+        ]
 
     def with_options(
         self, *, name: str | None = None, priority: int = 0, **search: Any
     ) -> "System":
         """The same model with other search settings, such as `beam=`. Nothing is retrained."""
-        settings = settings_from(ENGINES[self._traits.engine or ""].search, search)
+        settings = settings_from(ENGINES[self._engine].search, search)
         options = {key: getattr(settings, key) for key in sorted(search)}
         subject = " ".join([self._label, *(f"{key}={search[key]}" for key in options)])
-        return System._ask(self._session, WithOptions(self._ref, options), subject, name, priority)
+        return System._ask(
+            self._session, WithOptions(self._known._ref, options), subject, name, priority
+        )
 
     def save(self, folder: FilePath, *, format: str | None = None) -> None:
         """With `format="moses"`, write a phrase-based system as a folder that Moses loads."""
@@ -121,6 +133,51 @@ class System(Handle):
             self._session, "export_lattice", path=check_path(path), system=self._result, **order
         )
 
+    def save_network(self, sentence: str, path: FilePath) -> None:
+        """Write a combination's confusion network of a sentence for Graphviz."""
+        if (engine := self._engine) != "confusion":
+            raise InputError(f"{self._label} is {engine}. Only combine's systems have networks.")
+        (line,), session, system = check_lines([sentence]), self._session, self._result
+        text = AddText(
+            tuple(write_chunks(session.store, [line])), self.langs[0], self._traits.tokenized
+        )
+        jobs = [
+            Translate(Ref(member["job"], self._traits), text, 1) for member in system["members"]
+        ]
+        translations = [Translation._ask(session, job, f"a line for {self._label}") for job in jobs]
+        order = {"line": line, "texts": [translation.lines()[0] for translation in translations]}
+        convert(session, "export_network", path=check_path(path), system=system, **order)
+
+    def save_report(self, path: FilePath) -> None:
+        """Write the report of a system from `train` as one HTML page."""
+        if self._traits.engine:
+            raise InputError(f"{self._label} is not from train. Use farm.evaluate(…).save(path).")
+        write_report(
+            Evaluation._recorded(self._session, self.stats["evaluation"]), check_path(path), self
+        )
+
+    @property
+    def _known(self) -> "System":
+        """Itself or, for a system from `train`, the one that is chosen, which this waits for."""
+        if self._traits.engine:
+            return self
+        return replace(System._recorded(self._session, self.stats["system"]), name=self._label)
+
+    @property
+    def _engine(self) -> str:
+        return self._known._traits.engine or ""
+
+    def _to_fine_tune(self, corpus: Handle) -> "System":
+        """A system from `train` gives its neural member."""
+        check_match(corpus, self)
+        found = [] if self._traits.engine else self.stats["candidates"]
+        system = next(
+            (System._recorded(self._session, c["id"]) for c in found if c["name"] == "neural"), self
+        )
+        if system._traits.engine != "neural":
+            raise InputError(f"init must be a neural system, and {self._label} is not.")
+        return system
+
     def _check_phrase_based(self, ability: str) -> None:
-        if (engine := self._traits.engine) != "phrase":
+        if (engine := self._engine) != "phrase":
             raise InputError(f"{self._label} is {engine}. Only a phrase-based system {ability}.")

@@ -11,7 +11,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import write_lines
 from mtfarm.core.text.spreadsheets import write_table
 from mtfarm.handle import Handle
-from mtfarm.workers.kinds.corpora import AddCorpus, Concatenate, Side
+from mtfarm.workers.kinds.corpora import Concatenate, Side, reversed_corpus
 from mtfarm.workers.kinds.shards import read_lists
 from mtfarm.workers.kinds.subsets import Split
 from mtfarm.workers.records import read_records
@@ -78,7 +78,7 @@ class Corpus(Handle):
 
     def reversed(self, *, name: str | None = None, priority: int = 0) -> "Corpus":
         """The first reference as the source, and the source as the target."""
-        job = AddCorpus((Side(self._ref, 1), Side(self._ref, 0)), self._traits.lowercase)
+        job = reversed_corpus(self._ref)
         return Corpus._ask(self._session, job, f"{self._label} reversed", name, priority)
 
     def split(self, *sizes: float, seed: int = 1, priority: int = 0) -> tuple["Corpus", ...]:

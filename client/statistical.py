@@ -12,24 +12,23 @@ from mtfarm.arguments import (
     check_path,
     language_pair,
     listed,
+    ref_of,
     settings_from,
     title_of,
 )
 from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.errors import InputError
-from mtfarm.core.lm.settings import LmSettings
-from mtfarm.core.phrase.settings import SearchSettings, default_weights
 from mtfarm.core.phrase.table_settings import TableSettings
 from mtfarm.core.text.convention import Convention
 from mtfarm.language import LanguageCalls
 from mtfarm.models import Alignment, LanguageModel, System
 from mtfarm.products import Corpus
-from mtfarm.workers.job import Input
 from mtfarm.workers.kinds.alignment import Align, ImportAlignment
-from mtfarm.workers.kinds.corpora import AddText, Side, check_line_counts
-from mtfarm.workers.kinds.ngrams import TrainLm
-from mtfarm.workers.kinds.phrase import ImportMoses, PrepareTable, TrainPhrase, TrainTable
-from mtfarm.workers.kinds.systems import Fingerprint
+from mtfarm.workers.kinds.corpora import AddText, check_line_counts
+from mtfarm.workers.kinds.phrase import (
+    ImportMoses,
+    phrase_system,
+)
 from mtfarm.workers.kinds.tokens import EncodeCorpus
 
 
@@ -87,7 +86,6 @@ class StatisticalCalls(LanguageCalls):
         """
         chosen = settings_from(TableSettings, settings)
         check_handle(self._session, "corpus", corpus, Corpus)
-        links: Input = Align(EncodeCorpus(corpus._ref), AlignSettings())
         if alignment is not None:
             check_handle(self._session, "alignment", alignment, Alignment)
             if alignment._traits.corpus != corpus.id:
@@ -95,22 +93,12 @@ class StatisticalCalls(LanguageCalls):
                     f"The alignment {alignment._label} was made from another corpus than "
                     f"{corpus._label}. Give align or import_alignment this very corpus."
                 )
-            links = alignment._ref
-        models: tuple[Input, ...] = (TrainLm(LmSettings(), text=Side(corpus._ref, 1)),)
-        if lms is not None:
-            for lm in (given := listed(lms)):
-                check_handle(self._session, "Each of lms", lm, LanguageModel)
-                check_match(lm, corpus, reverse=True, casing=True)
-                lm._check_ngrams("can serve in the decoder. Use it in rescore")
-            models = tuple(lm._ref for lm in given)
-        job = TrainPhrase(
-            corpus._ref,
-            TrainTable(PrepareTable(links, chosen)),
-            models,
-            Fingerprint(Side(corpus._ref, 0)),
-            default_weights(lms=len(models), reordering=chosen.reordering),
-            SearchSettings(),
-        )
+        for lm in (given := [] if lms is None else listed(lms)):
+            check_handle(self._session, "Each of lms", lm, LanguageModel)
+            check_match(lm, corpus, reverse=True, casing=True)
+            lm._check_ngrams("can serve in the decoder. Use it in rescore")
+        models = None if lms is None else tuple(lm._ref for lm in given)
+        job = phrase_system(corpus._ref, chosen, ref_of(alignment), models)
         return System._ask(self._session, job, f"phrases of {corpus._label}", name, priority)
 
     def import_moses(

@@ -24,6 +24,7 @@ from mtfarm.workers.kinds.outputs import AddOutputs, check_count
 from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, LM
 from mtfarm.workers.kinds.rescoring import Rescore
 from mtfarm.workers.kinds.tuning import Tune
+from mtfarm.workers.language_models import NEURAL
 
 Scorer = LanguageModel | System
 
@@ -48,13 +49,13 @@ class TuningCalls:
         """
         chosen = settings_from(TuneSettings, {"method": method, **settings})
         self._check_dev(system, dev)
-        if ENGINES[engine := system._traits.engine or ""].fixed is None:
+        if ENGINES[engine := system._engine].fixed is None:
             further = " To train it further, use train_nmt(…, init=system)." * (engine == "neural")
             raise InputError(
                 f"{system._label} has no feature weights to tune. "
                 f"To rerank its n-best lists, use rescore(system, [], dev).{further}"
             )
-        job = Tune(system._ref, dev._ref, chosen)
+        job = Tune(system._known._ref, dev._ref, chosen)
         return System._ask(self._session, job, f"{system._label} tuned", name, priority)
 
     def rescore(
@@ -78,7 +79,7 @@ class TuningCalls:
             raise InputError("rescore translates dev once, so it has no iterations=.")
         chosen = settings_from(TuneSettings, {"nbest": nbest, **settings})
         self._check_dev(system, dev)
-        given = listed(scorers)
+        given = [s._known if isinstance(s, System) else s for s in listed(scorers)]
         roles = tuple(self._role(scorer, system) for scorer in given)
         if replace is not None and not (isinstance(replace, str) and replace and given):
             raise InputError(
@@ -125,7 +126,7 @@ class TuningCalls:
     def _role(self, scorer: Scorer, system: System) -> str:
         is_system = isinstance(scorer, System)
         check_handle(self._session, "Each scorer", scorer, System if is_system else LanguageModel)
-        if is_system and scorer._traits.engine != "neural":
+        if isinstance(scorer, System) and scorer._engine not in NEURAL:
             raise InputError(
                 f"A scorer is a language model or a neural system, and {scorer._label} is neither."
             )

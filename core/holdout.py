@@ -49,7 +49,8 @@ def assign_parts(
     if sum(counts) > len(candidates) or sum(counts) >= len(prints):
         raise InputError(
             f"Cannot hold out {sum(counts):,} of {len(prints):,} pairs, of which "
-            f"{len(candidates):,} have both sides and a source that occurs once. Ask for fewer."
+            f"{len(candidates):,} have both sides and a source that occurs once. Ask for fewer, "
+            "or add dev and test sets of their own."
         )
     # NumPy freezes the stream of RandomState, so a seed gives the same split in every version.
     held = np.random.RandomState(seed).permutation(candidates)[: sum(counts)]

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from mtfarm.db.database import Database
 from mtfarm.db.sql import Now
-from mtfarm.db.tables import RUNNING, jobs, workers
+from mtfarm.db.tables import DONE, RUNNING, jobs, workers
 
 #: A worker that has been silent for this many seconds gets no more messages sent on its account.
 SILENCE = 15.0
@@ -39,6 +39,30 @@ def slots_by_queue(database: Database) -> Counter[str]:
     for worker in database.execute(sa.select(workers.c.queues, workers.c.slots).where(_ALIVE)):
         slots.update(dict.fromkeys(worker.queues, worker.slots))
     return slots
+
+
+def capacity(database: Database) -> dict[str, int]:
+    """The live `gpus` and `cores`, and the `trainer_cores` of the best machine on the `gpu` queue.
+
+    A core is a slot of the `cpu` queue that has no GPU.
+    """
+    rows, cores = database.execute(sa.select(workers).where(_ALIVE)), Counter[str]()
+    for row in rows:
+        cores[row.machine] += row.slots - len(row.devices) if "cpu" in row.queues else 0
+    trainers = [max(cores[row.machine], 1) for row in rows if "gpu" in row.queues]
+    gpus = sum(len(row.devices) for row in rows)
+    return {"cores": cores.total(), "gpus": gpus, "trainer_cores": max(trainers, default=0)}
+
+
+def survey(database: Database, since: float | None) -> dict[str, Any]:
+    """The `capacity`, the time `now`, and for how many seconds since then any job was `busy`."""
+    now = reached = database.execute(sa.select(Now()))[0][0]
+    ran = (jobs.c.started_at >= (since or now)) & jobs.c.follower_id.is_(None)
+    spans = sa.select(jobs.c.started_at, jobs.c.finished_at).where(ran, jobs.c.status == DONE)
+    busy = 0.0
+    for start, end in database.execute(spans.order_by(jobs.c.finished_at.desc())):
+        busy, reached = busy + max(min(end, reached) - start, 0), min(start, reached)
+    return {"capacity": capacity(database), "now": now, "busy": busy}
 
 
 def running_on(database: Database, machine: str) -> int:

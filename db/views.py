@@ -72,6 +72,30 @@ def lineage(database: Database, job_id: str) -> list[dict[str, Any]]:
     return [steps[key] for key in order.static_order()]
 
 
+def experiment(database: Database, job_id: str) -> list[dict[str, Any]]:
+    """The `lineage`, with each job's `product`, `stats` and `label`, and whether it was `reused`.
+
+    That means finished before the client that last asked for any of them made its first request.
+    The `seconds` of a job that only planned others, or that no worker ran, are `None`.
+    """
+    steps = {step["id"]: step for step in lineage(database, job_id)}
+    asked = sa.select(requests).where(among(requests.c.job_id, steps)).order_by(requests.c.id)
+    calls = database.execute(asked)
+    names = {call.job_id: call.name for call in calls if call.name}
+    began = min((call.created_at for call in calls if call.client == calls[-1].client), default=0)
+    columns = jobs.c["id", "product", "stats", "follower_id", "finished_at"]
+    for row in database.execute(sa.select(*columns).where(among(jobs.c.id, steps))):
+        step = steps[row.id]
+        step |= {
+            "product": row.product,
+            "stats": row.stats,
+            "label": names.get(row.id, step["subject"]),
+        }
+        step["reused"] = row.finished_at is not None and row.finished_at < began
+        step["seconds"] = None if row.follower_id else step["seconds"]
+    return list(steps.values())
+
+
 def logs(database: Database, ids: Collection[str]) -> dict[str, str]:
     query = sa.select(jobs.c.id, jobs.c.log).where(among(jobs.c.id, ids), jobs.c.log != "")
     return {row.id: row.log for row in database.execute(query)}

@@ -1,11 +1,14 @@
 import os
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 from cluster import Cluster, MissingServer, Postgres
+from playwright.sync_api import sync_playwright
 
 TOYS = Path(__file__).with_name("toys")
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 # A shell's background jobs ignore Ctrl-C, and so would the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -79,6 +82,16 @@ def cluster(postgres):
             yield farm
     except MissingServer as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture
+def page():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield browser.new_page()
+        browser.close()
 
 
 @pytest.fixture

@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from mtfarm.core.host import Host
 from mtfarm.db.store import Blob, LostBlob, Store
 from mtfarm.workers.job import Input, Inputs, Json
 
 _REPORT_SECONDS = 0.25
+_Planned = TypeVar("_Planned", bound=Input)
 
 
 class Context(Host):
@@ -20,6 +22,9 @@ class Context(Host):
         self.store = store
         self.share: int = order["threads"]
         self.checkpoint_seconds = order["checkpoint_seconds"]
+        self.farm: Json = order.get("farm", {})
+        #: What to call the jobs that this one plans, where its own subject would say too little.
+        self.titles: dict[str, str] = {}
         self._path = f"{order['id']}/{order['attempt']}"
         self._checkpoint: list[Blob] | None = order["checkpoint"]
         self._checkpoints = 0
@@ -39,6 +44,10 @@ class Context(Host):
         """A new folder within `scratch`."""
         (self.scratch / name).mkdir()
         return self.scratch / name
+
+    def titled(self, job: _Planned, title: str) -> _Planned:
+        self.titles[job.id] = title
+        return job
 
     def files_of(self, job: Input, key: str = "files") -> Path:
         """The folder that an input's result lists under `key`."""

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mtfarm.core.combine.settings import SECOND_NBEST
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.text.convention import BOUNDARIES, Convention
@@ -111,6 +112,17 @@ def export_lattice(store: Store, system: Json, line: str, path: str, margin: flo
         write_lines(f"{path}.syms", lattice.symbols())
 
 
+def export_network(store: Store, system: Json, line: str, texts: list[str], path: str) -> None:
+    from mtfarm.core.combine.drawing import draw_network
+    from mtfarm.core.combine.wording import Wording
+    from mtfarm.workers.kinds.combining import load_combiner
+
+    combiner = load_combiner(system, store)
+    if not (wording := Wording(texts, combiner.form)).fits:
+        raise InputError(f"{line!r:.80} has no network: its translations are blank or too long.")
+    write_lines(path, draw_network(combiner.decode(line, wording, SECOND_NBEST)))
+
+
 _CONVERSIONS: list[Callable[..., Any]] = [
     import_arpa,
     import_tables,
@@ -118,6 +130,7 @@ _CONVERSIONS: list[Callable[..., Any]] = [
     export_moses,
     export_tokens,
     export_lattice,
+    export_network,
 ]
 
 

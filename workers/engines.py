@@ -5,8 +5,8 @@ A system is JSON:
     {"format", "engine", "convention", "search", "files", "seen"}
 
 `seen` holds fingerprints of the sentences that it was trained on. A system that can be tuned also
-has `weights`. A phrase-based one has its `lms`, and the version of the word `boundaries`. Rescored
-systems and other people's outputs have no loader and no `files`: see their job kinds.
+has `weights`. A phrase-based one has its `lms`, and the version of the word `boundaries`. Systems
+that are made of others, and other people's outputs, have no `files`: see their job kinds.
 """
 
 from collections.abc import Callable, Collection
@@ -15,6 +15,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mtfarm.core.combine.settings import ConfusionSettings, RiskSettings
 from mtfarm.core.engine import Engine
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
@@ -62,14 +63,15 @@ def load_engine(system: Json, store: Store, host: Host) -> Engine:
 
 def load_translator(system: Json, store: Store, host: Host) -> "Translator":
     search = decode_fields(neural.SearchSettings, system["search"])
-    return _neural_model(store.fetch_folder(system["files"])).using(search, host)
+    trees = [member["tree"] for member in system["members"]] if "members" in system else [system]
+    return _neural_model(*(store.fetch_folder(tree["files"]) for tree in trees)).using(search, host)
 
 
 @lru_cache(maxsize=1)
-def _neural_model(folder: Path) -> "NeuralEngine":
+def _neural_model(folder: Path, *others: Path) -> "NeuralEngine":
     from mtfarm.core.neural.engine import NeuralEngine
 
-    return NeuralEngine(folder)
+    return NeuralEngine(folder, others=others)
 
 
 def load_decoder(system: Json, store: Store, host: Host) -> "Decoder":
@@ -99,5 +101,8 @@ ENGINES = {
     "neural": EngineKind(neural.SearchSettings, load_translator, "gpu"),
     "phrase": EngineKind(phrase.SearchSettings, load_decoder, fixed=phrase.FIXED_FEATURES),
     "rescored": EngineKind(RescoreSettings, fixed=phrase.FIXED_FEATURES),
+    "ensemble": EngineKind(neural.SearchSettings, load_translator, "gpu"),
+    "confusion": EngineKind(ConfusionSettings, fixed=()),
+    "mbr": EngineKind(RiskSettings, fixed=()),
     "outputs": EngineKind(_NoSettings),
 }

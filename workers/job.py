@@ -89,6 +89,8 @@ class Job:
     resumable: ClassVar[bool] = False
     #: Whether it wants a whole device, so that a local pool with no GPU runs one at a time.
     exclusive: ClassVar[bool] = False
+    #: Whether it gets `roster.survey` as `context.farm`, since its `started` if it has one.
+    surveys: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):

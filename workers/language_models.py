@@ -17,9 +17,11 @@ from mtfarm.workers.job import Input, Json
 if TYPE_CHECKING:
     from mtfarm.core.lm.interface import LanguageModel
 
+NEURAL = "neural", "ensemble"
+
 
 def queue_of(*models: Input) -> str:
-    return "gpu" if any(model.traits.engine == "neural" for model in models) else "cpu"
+    return "gpu" if any(model.traits.engine in NEURAL for model in models) else "cpu"
 
 
 def load_lm(lm: Json, store: Store) -> "LanguageModel":

@@ -77,7 +77,9 @@ def _run(order: Json, context: Context) -> Json:
             )
         outcome = kind.from_params(order["params"], context.inputs.refs()).run(context)
         if isinstance(outcome, Job):
-            specs = [job.spec(order["subject"]) for job in outcome.tree()]
+            specs = [
+                job.spec(context.titles.get(job.id) or order["subject"]) for job in outcome.tree()
+            ]
             if unplanned := {spec["kind"] for spec in specs} - {*kind.plans}:
                 raise TypeError(f"{kind.__name__}.plans lacks {unplanned}.")
             return {"end": "followed", "specs": specs, "follower": outcome.id}

@@ -71,6 +71,8 @@ class Slot:
         order |= {"params": job.params, "inputs": self._persist(attempt.inputs)}
         order |= {"checkpoint": attempt.checkpoint, "threads": self._threads}
         order["checkpoint_seconds"] = self._worker.settings.checkpoint_seconds
+        if job.kind in KINDS and KINDS[job.kind].surveys:
+            order["farm"] = self._persist(self._worker.survey, job.params.get("started"))
         self._runner.send({"run": order})
         return self._runner
 

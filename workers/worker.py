@@ -12,6 +12,7 @@ from mtfarm.db.attempts import Claims
 from mtfarm.db.database import Database
 from mtfarm.db.store import Store
 from mtfarm.workers import machine
+from mtfarm.workers.job import Json
 from mtfarm.workers.settings import Settings
 from mtfarm.workers.slot import Slot
 
@@ -52,6 +53,9 @@ class Worker:
         """The cores, divided among the jobs that any worker is running on them."""
         running = roster.running_on(self._database, self._machine)
         return max(1, len(usable_cores()) // max(1, running))
+
+    def survey(self, since: float | None) -> Json:
+        return roster.survey(self._database, since)
 
     def close(self) -> None:
         for slot in self.slots:

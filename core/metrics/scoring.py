@@ -1,22 +1,18 @@
-"""sacreBLEU's metrics, with confidence intervals and the paired bootstrap (Koehn 2004).
-
-Each sentence's statistics are computed once. A resample is a weighted sum of them, and every
-system is scored on the same resamples. These are sacreBLEU's resamples and its test, with two
-departures: memory does not grow with the number of resamples, and a difference that equals the
-observed one counts towards p, so that identical outputs get p = 1.
-"""
+"""Scoring systems by any metric. A new one is a `Measure`, and a line here and in the settings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 from sacrebleu.metrics.ter import TER
-from sacrebleu.significance import estimate_ci
 
-from mtfarm.core.metrics.settings import ScoreSettings
+from mtfarm.core.metrics.settings import TESTS, ScoreSettings
+from mtfarm.core.metrics.significance import margins_and_p_values
+from mtfarm.core.metrics.words import Meteor, Nist, Wer
 from mtfarm.core.text.languages import base_language, spaces_words
 
 
@@ -53,6 +49,36 @@ def ter(lang: str, tokenized: bool, lowercase: bool) -> TER:
 SCORERS: dict[str, Callable[[str, bool, bool], Metric]] = {"bleu": bleu, "chrf": chrf, "ter": ter}
 
 
+_OTHERS: dict[str, Callable[[BLEU, str], "Measure"]] = {"meteor": Meteor, "nist": Nist, "wer": Wer}
+
+
+class Measure(Protocol):
+    def statistics(
+        self, outputs: Sequence[str], references: Sequence[Sequence[str]]
+    ) -> list[list[float]]:
+        """A row for each sentence. `references` has a list of lines for each reference."""
+
+    def score(self, sums: list[float]) -> float: ...
+
+    def signature(self, references: int) -> str: ...
+
+
+@dataclass(frozen=True)
+class _Sacre:
+    metric: Metric
+
+    def statistics(
+        self, outputs: Sequence[str], references: Sequence[Sequence[str]]
+    ) -> list[list[float]]:
+        return list(self.metric._extract_corpus_statistics(outputs, references))
+
+    def score(self, sums: list[float]) -> float:
+        return float(self.metric._compute_score_from_stats(sums).score)
+
+    def signature(self, references: int) -> str:
+        return str(self.metric.get_signature())
+
+
 def compare(
     outputs: Sequence[Sequence[str]],
     references: Sequence[Sequence[str]],
@@ -62,39 +88,18 @@ def compare(
 ) -> list[dict[str, Score]]:
     """Each system's scores. `references` has a list of lines for each reference."""
     table: list[dict[str, Score]] = [{} for _ in outputs]
+    form, test = (lang, tokenized, settings.lowercase), TESTS[settings.test]
     for name in settings.metrics:
-        metric = SCORERS[name](lang, tokenized, settings.lowercase)
-        for row, score in zip(
-            table, _bootstrap(metric, outputs, references, settings), strict=True
-        ):
-            row[name] = score
+        metric = (
+            _Sacre(SCORERS[name](*form)) if name in SCORERS else _OTHERS[name](bleu(*form), lang)
+        )
+        statistics = np.array([metric.statistics(output, references) for output in outputs], float)
+        margins, p_values = margins_and_p_values(statistics, metric.score, settings)
+        signature = (
+            f"{metric.signature(len(references))}|{test}:{settings.resamples}|seed:{settings.seed}"
+        )
+        for n, sums in enumerate(statistics.sum(1).tolist()):
+            table[n][name] = Score(
+                metric.score(sums), margins[n], p_values[n] if n else None, signature
+            )
     return table
-
-
-def _bootstrap(
-    metric: Metric,
-    outputs: Sequence[Sequence[str]],
-    references: Sequence[Sequence[str]],
-    settings: ScoreSettings,
-) -> list[Score]:
-    # (system, sentence, statistic)
-    statistics = np.array(
-        [metric._extract_corpus_statistics(o, references) for o in outputs], float
-    )
-    sentences = statistics.shape[1]
-
-    def score(weights: np.ndarray) -> list[float]:
-        return [metric._compute_score_from_stats(s.tolist()).score for s in weights @ statistics]
-
-    random = np.random.default_rng(settings.seed)
-    draws = (random.choice(sentences, sentences) for _ in range(settings.resamples))
-    samples = np.array([score(np.bincount(draw, minlength=sentences)) for draw in draws]).T
-    observed = score(np.ones(sentences))
-    signature = f"{metric.get_signature()}|bs:{settings.resamples}|seed:{settings.seed}"
-    scores = []
-    for system, sample in enumerate(samples):
-        differences = np.abs(sample - samples[0])
-        by_chance = differences - differences.mean() >= abs(observed[system] - observed[0])
-        p_value = (int(by_chance.sum()) + 1) / (settings.resamples + 1) if system else None
-        scores.append(Score(observed[system], float(estimate_ci(sample)[1]), p_value, signature))
-    return scores

@@ -6,13 +6,24 @@ from mtfarm.core.checks import check_choice, check_flag, check_integer
 from mtfarm.core.errors import InputError
 
 #: Each metric's key, and its name in print.
-METRICS = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER"}
+METRICS = {
+    "bleu": "BLEU",
+    "chrf": "chrF",
+    "ter": "TER",
+    "meteor": "METEOR",
+    "nist": "NIST",
+    "wer": "WER",
+}
+
+#: Each test of significance, and its name in a signature.
+TESTS = {"bootstrap": "bs", "randomization": "ar"}
 
 
 @dataclass(frozen=True)
 class ScoreSettings:
-    metrics: tuple[str, ...] = tuple(METRICS)
+    metrics: tuple[str, ...] = ("bleu", "chrf", "ter")
     lowercase: bool = False
+    test: str = "bootstrap"
     resamples: int = 1000
     seed: int = 12345
 
@@ -22,5 +33,6 @@ class ScoreSettings:
         for metric in self.metrics:
             check_choice("metric", metric, METRICS)
         check_flag("lowercase", self.lowercase)
+        check_choice("test", self.test, TESTS)
         check_integer("resamples", self.resamples, 40, 100_000)
         check_integer("seed", self.seed, 0, 2**32 - 1)

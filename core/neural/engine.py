@@ -14,6 +14,7 @@ from mtfarm.core.engine import Hypothesis, Pairs
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural.batches import pad, token_batches
 from mtfarm.core.neural.device import best_device, mixed_precision, use_threads
+from mtfarm.core.neural.ensemble import ensemble
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.prefixes import Sequences, levels, runs
 from mtfarm.core.neural.search import Finished, beam_search
@@ -29,10 +30,13 @@ MIN_SHARING = 4
 
 
 class NeuralEngine:
-    """A loaded model, which may serve many jobs."""
+    """A loaded model, which may serve many jobs. With `others`, it is their ensemble."""
 
-    def __init__(self, folder: Path, device: torch.device | None = None) -> None:
-        self.model = Model.load(folder, device or best_device())
+    def __init__(
+        self, folder: Path, device: torch.device | None = None, others: Sequence[Path] = ()
+    ) -> None:
+        models = [Model.load(each, device or best_device()) for each in (folder, *others)]
+        self.model = ensemble(models) if others else models[0]
 
     def using(self, search: SearchSettings, host: Host) -> "Translator":
         return Translator(self.model, search, host)

@@ -8,6 +8,7 @@ from itertools import count
 from typing import NamedTuple, Self
 
 from mtfarm.core.engine import MARKS
+from mtfarm.core.graphviz import quoted
 from mtfarm.core.phrase.search import SearchGraph
 from mtfarm.core.phrase.stacks import EMPTY, NONE
 
@@ -98,7 +99,9 @@ class Lattice:
         yield "  rankdir=LR; node [shape=circle];"
         yield f"  {self.goal} [shape=doublecircle];"
         for arc in self.arcs:
-            label = rf"{_quoted(arc.source)}\n{_quoted(arc.target)}\n{arc.score:.2f}"
+            label = (
+                rf"{quoted(' '.join(arc.source))}\n{quoted(' '.join(arc.target))}\n{arc.score:.2f}"
+            )
             style = ", style=bold" if arc.best else ""
             yield f'  {arc.tail} -> {arc.head} [label="{label}"{style}];'
         yield "}"
@@ -110,8 +113,3 @@ class Lattice:
         while epsilon in words:
             epsilon += "'"
         return [epsilon, *sorted(words)]
-
-
-def _quoted(words: Sequence[str]) -> str:
-    text = " ".join(words).replace("\0", "␀")
-    return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")

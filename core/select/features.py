@@ -1,8 +1,4 @@
-"""The distinct n-grams of the text to select for, and where other texts have them.
-
-They are numbered in a hash table. A slot holds an n-gram's number, and its key is made of the
-number of its first n - 1 words and its last word.
-"""
+"""The distinct n-grams of the text to select for, and where other texts have them."""
 
 from dataclasses import dataclass
 from itertools import repeat
@@ -11,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.ngram_slots import find_slot, table_size
 from mtfarm.core.text.encoded import Encoded
 
 _Int32s = NDArray[np.int32]
@@ -30,7 +27,7 @@ class Features:
 
     def __init__(self, text: Encoded, order: int) -> None:
         self.order, self._ids = order, {word: number for number, word in enumerate(text.words)}
-        slots = 1 << (3 * order * len(text.ids) // 2 + 1).bit_length()
+        slots = table_size(order * len(text.ids))
         self._keys, self._numbers = np.zeros(slots, np.int64), np.zeros(slots, np.int32)
         self.sizes = _number(text.ids, text.starts, order, self._keys, self._numbers)
 
@@ -71,9 +68,9 @@ def _number(ids: _Int32s, starts: _Int64s, order: int, keys: _Int64s, numbers: _
     sizes, count = np.empty(order * len(ids), np.int32), 0
     for sentence in range(1, len(starts)):
         for start in range(starts[sentence - 1], starts[sentence]):
-            feature = np.int32(-1)
+            feature = wide(-1)
             for place in range(start, min(start + order, starts[sentence])):
-                slot, key = _slot(keys, feature, ids[place])
+                slot, key = find_slot(keys, feature, wide(ids[place]))
                 if not keys[slot]:
                     keys[slot], numbers[slot], sizes[count] = key, count, place - start + 1
                     count += 1
@@ -96,27 +93,17 @@ def _find(
     count = 0
     for sentence in range(1, len(starts)):
         for start in range(starts[sentence - 1], starts[sentence]):
-            feature = np.int32(-1)
+            feature = wide(-1)
             for place in range(start, min(start + order, starts[sentence])):
                 if ids[place] < 0:
                     break
-                slot, _ = _slot(keys, feature, ids[place])
+                slot, _ = find_slot(keys, feature, wide(ids[place]))
                 if not keys[slot]:
                     break
                 feature = numbers[slot]
                 found[count] = ~feature if owners[feature] == sentence else feature
                 owners[feature], count = sentence, count + 1
         found_starts[sentence] = count
-
-
-@step
-def _slot(keys: _Int64s, prefix: np.int32, word: np.int32) -> tuple[int, int]:
-    """The n-gram's slot, or the free one that it would take, and its key, which is never 0."""
-    key = (int(prefix) + 2) << 32 | int(word)
-    slot = (key * 0x5851F42D4C957F2D >> 32) & (len(keys) - 1)
-    while keys[slot] and keys[slot] != key:
-        slot = (slot + 1) & (len(keys) - 1)
-    return slot, key
 
 
 @step

@@ -7,7 +7,8 @@ n - 1 words and its last word, and its limit is its highest count in one referen
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.ngram_slots import find_slot, table_size
 
 _Int32s = NDArray[np.int32]
 _Int64s = NDArray[np.int64]
@@ -24,9 +25,7 @@ def count_matches(
     first, row, order = 0, 0, matches.shape[1]
     for size in sizes:
         middle = first + references
-        slots = 16
-        while slots < 2 * order * (starts[middle] - starts[first]):
-            slots *= 2
+        slots = table_size(order * (starts[middle] - starts[first]))
         keys, limits, counts, owners = np.zeros((4, slots), np.int64)
         for sentence in range(first, middle + size):
             words = ids[starts[sentence] : starts[sentence + 1]]
@@ -51,7 +50,7 @@ def _add_reference(
     for start in range(len(words)):
         slot = len(keys)
         for word in words[start : start + order]:
-            slot, key = _find(keys, slot, word)
+            slot, key = find_slot(keys, slot, wide(word))
             keys[slot] = key
             limits[slot] = max(limits[slot], _tally(slot, sentence, counts, owners))
 
@@ -69,20 +68,10 @@ def _match(
     for start in range(len(words)):
         slot = len(keys)
         for n in range(min(len(matches), len(words) - start)):
-            slot, _ = _find(keys, slot, words[start + n])
+            slot, _ = find_slot(keys, slot, wide(words[start + n]))
             if not keys[slot]:
                 break
             matches[n] += _tally(slot, sentence, counts, owners) <= limits[slot]
-
-
-@step
-def _find(keys: _Int64s, prefix: int, word: int) -> tuple[int, int]:
-    """The n-gram's slot, or the free one that it would take, and its key, which is never 0."""
-    key = (prefix + 1) << 32 | word
-    slot = (prefix * 40_503 + word * 2_654_435_761) & (len(keys) - 1)
-    while keys[slot] and keys[slot] != key:
-        slot = (slot + 1) & (len(keys) - 1)
-    return slot, key
 
 
 @step

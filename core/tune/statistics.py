@@ -79,6 +79,12 @@ def _chrf(sums: _Int64s) -> float:
     return 100 * ((1 + BETA**2) * precision * recall / (BETA**2 * precision + recall))
 
 
+def row_scores(rows: NDArray[np.integer]) -> NDArray[np.float64]:
+    """The score of each row alone."""
+    _score_rows(rows.astype(np.int64, copy=False), scores := np.empty(len(rows)))
+    return scores
+
+
 @step
 def _score_rows(rows: _Int64s, scores: NDArray[np.float64]) -> None:
     for row in range(len(rows)):
@@ -106,9 +112,7 @@ def _chrf_rows(lists: _Texts, references: _Texts, metric: Metric, sizes: _Int64s
         lengths = _lengths(starts, 1, sizes)
         ours, theirs = (np.maximum(n - np.arange(CHARACTER_ORDER), 0) for n in lengths)
         table[:] = np.stack([ours * (theirs > 0), theirs, matches], -1)
-    _score_rows(
-        rows.reshape(-1, 3 * CHARACTER_ORDER), scores := np.empty(math.prod(rows.shape[:2]))
-    )
+    scores = row_scores(rows.reshape(-1, 3 * CHARACTER_ORDER))
     best = rows[scores.reshape(rows.shape[:2]).argmax(0), np.arange(sizes.sum())]
     return np.reshape(best, (-1, 3 * CHARACTER_ORDER))
 

@@ -1,28 +1,15 @@
-import shutil
 import urllib.error
 import urllib.request
 from contextlib import suppress
 
 import pytest
 from cluster import free_port, until
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from toy_text import write_corpus
 
 import mtfarm
 from mtfarm.workers.flower import serve
 from mtfarm.workers.settings import Settings
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        yield browser.new_page()
-        browser.close()
 
 
 def start_flower(cluster, *options):

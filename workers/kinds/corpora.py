@@ -93,6 +93,10 @@ class Side(InstantJob):
         return text_result(inputs[self.corpus]["sides"][self.index])
 
 
+def reversed_corpus(corpus: Input) -> AddCorpus:
+    return AddCorpus((Side(corpus, 1), Side(corpus, 0)), corpus.traits.lowercase)
+
+
 @dataclass(frozen=True)
 class Concatenate(InstantJob):
     kind = "concatenate"

@@ -1,11 +1,15 @@
 """Scoring systems' translations of one corpus against its references."""
 
 from dataclasses import asdict, dataclass
+from itertools import islice
 
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Input, Job, Result
+from mtfarm.workers.job import Input, Job, Json, Result
+from mtfarm.workers.kinds.corpora import Side
 from mtfarm.workers.kinds.systems import count_trained_on
+from mtfarm.workers.kinds.translation import Translate
+from mtfarm.workers.records import keep_records
 from mtfarm.workers.texts import read_text
 
 
@@ -41,3 +45,34 @@ class Evaluate(Job):
             measured = {metric: asdict(score) for metric, score in scores.items()}
             rows.append({"scores": measured, "overlap": overlap, "warnings": warnings})
         return Result({"systems": rows}, {"lines": len(source), "references": len(references)})
+
+
+def evaluation(systems: tuple[Input, ...], corpus: Input, settings: ScoreSettings) -> Evaluate:
+    translations = tuple(Translate(system, Side(corpus, 0), 1) for system in systems)
+    return Evaluate(systems, translations, corpus, settings)
+
+
+@dataclass(frozen=True)
+class ScoreSentences(Job):
+    """`chrf` has a record for each translation, with the chrF of each of its first `lines`."""
+
+    kind = "score_sentences"
+
+    corpus: Input
+    translations: tuple[Input, ...]
+    lowercase: bool
+    lines: int
+
+    def run(self, context: Context) -> Result:
+        from sacrebleu.metrics.chrf import CHRF
+
+        from mtfarm.core.tune.statistics import list_statistics, row_scores
+
+        def read(text: Json) -> list[str]:
+            return list(islice(read_text(context.store, text), self.lines))
+
+        references = list(map(read, context.inputs[self.corpus]["sides"][1:]))
+        lists = list(zip(*(read(context.inputs[job]) for job in self.translations), strict=True))
+        scores = row_scores(list_statistics(lists, references, CHRF(lowercase=self.lowercase)))
+        rows = scores.reshape(len(lists), -1).T.round(1).tolist()
+        return Result({"chrf": keep_records(context, "chrf.jsonl", rows)}, {})

@@ -124,5 +124,12 @@ class FitNmt(Job):
         return Result(system, context.inputs.stats(self.data) | stats)
 
 
+def neural_system(
+    corpus: Input, dev: Input, settings: TrainSettings, init: Input | None = None
+) -> TrainNmt:
+    data = PrepareNmt(corpus, settings.vocabulary_size, init)
+    return TrainNmt(data, dev, init, settings, SearchSettings())
+
+
 def _model_folder(context: Context, system: Input | None) -> Path | None:
     return context.files_of(system) if system else None

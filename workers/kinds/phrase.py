@@ -2,13 +2,18 @@
 
 from dataclasses import asdict, dataclass, replace
 
-from mtfarm.core.phrase.settings import SearchSettings
+from mtfarm.core.align.settings import AlignSettings
+from mtfarm.core.lm.settings import LmSettings
+from mtfarm.core.phrase.settings import SearchSettings, default_weights
 from mtfarm.core.phrase.table_settings import TableSettings
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits, encode_fields
-from mtfarm.workers.kinds.alignment import load_links
-from mtfarm.workers.kinds.tokens import convention_of, load_sides
+from mtfarm.workers.kinds.alignment import Align, load_links
+from mtfarm.workers.kinds.corpora import Side
+from mtfarm.workers.kinds.ngrams import TrainLm
+from mtfarm.workers.kinds.systems import Fingerprint
+from mtfarm.workers.kinds.tokens import EncodeCorpus, convention_of, load_sides
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,21 @@ class ImportMoses(InstantJob):
 
     def derive(self, inputs: Inputs) -> Result:
         return _system(self, inputs, self.table | {"seen": []}, self.stats)
+
+
+def phrase_system(
+    corpus: Input,
+    settings: TableSettings = TableSettings(),  # noqa: B008
+    alignment: Input | None = None,
+    lms: tuple[Input, ...] | None = None,
+) -> TrainPhrase:
+    """By default it aligns the corpus, and has one language model, of the corpus's target."""
+    table = TrainTable(
+        PrepareTable(alignment or Align(EncodeCorpus(corpus), AlignSettings()), settings)
+    )
+    lms = (TrainLm(LmSettings(), text=Side(corpus, 1)),) if lms is None else lms
+    weights = default_weights(lms=len(lms), reordering=settings.reordering)
+    return TrainPhrase(corpus, table, lms, Fingerprint(Side(corpus, 0)), weights, SearchSettings())
 
 
 def _system(job: TrainPhrase | ImportMoses, inputs: Inputs, parts: Json, stats: Json) -> Result:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import TYPE_CHECKING
 
+from mtfarm.core.errors import InputError
 from mtfarm.core.select.settings import METHODS, CleanSettings
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.workers.context import Context
@@ -68,6 +69,44 @@ class Split(Subset):
         source, target = (read_text(context.store, side) for side in self.sides(context)[:2])
         parts = assign_parts(source, target, self.sizes, self.seed)
         return self.keep(context, "split", parts == self.part, {})
+
+
+@dataclass(frozen=True)
+class Sample(Subset):
+    kind = "sample"
+
+    pairs: int
+    seed: int
+
+    def run(self, context: Context) -> Result:
+        import numpy as np
+
+        from mtfarm.core.text.sampling import shuffled
+
+        ranks = shuffled(np.arange(self.sides(context)[0]["lines"]), self.seed)
+        return self.keep(context, "sample", ranks < self.pairs, {})
+
+
+@dataclass(frozen=True)
+class Exclude(Subset):
+    """Without the pairs whose sources the `others` have."""
+
+    kind = "exclude"
+
+    others: tuple[Input, ...]
+
+    def run(self, context: Context) -> Result:
+        import numpy as np
+
+        from mtfarm.core.holdout import fingerprints
+
+        sources = (context.inputs[corpus]["sides"][0] for corpus in (self.pool, *self.others))
+        ours, *theirs = (fingerprints(read_text(context.store, source)) for source in sources)
+        if not (chosen := ~np.isin(ours, np.concatenate(theirs))).any():
+            raise InputError(
+                "Every pair of the corpus is in dev or test, so none is left to train on."
+            )
+        return self.keep(context, "exclude", chosen, {})
 
 
 @dataclass(frozen=True)

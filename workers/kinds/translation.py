@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import check_format
 from mtfarm.workers.job import Input, Job, Json, Ref, Result, Traits
+from mtfarm.workers.kinds.combining import CombineShard
 from mtfarm.workers.kinds.outputs import RecallShard
 from mtfarm.workers.kinds.reranking import RerankShard, ScoreShard
 from mtfarm.workers.kinds.shards import Shard, TranslateShard, shards_of
 from mtfarm.workers.texts import manifest
 
 #: What `plan_shard` may return, or put under that.
-SHARD_KINDS = ("translate_shard", "recall_shard", "score_shard", "rerank_shard")
+SHARD_KINDS = ("translate_shard", "recall_shard", "score_shard", "rerank_shard", "combine_shard")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ def plan_shard(system: Input, tree: Json, shard: Shard, nbest: int) -> Job:
         lists = plan_shard(Ref(base["job"]), base["tree"], shard, tree["search"]["nbest"])
         scores = (ScoreShard.of(scorer, lists, shard) for scorer in tree["scorers"])
         return RerankShard(system, lists, tuple(scores), nbest)
+    if tree["engine"] in ("confusion", "mbr"):
+        size = tree["search"].get("nbest", 1)
+        members = (plan_shard(Ref(m["job"]), m["tree"], shard, size) for m in tree["members"])
+        return CombineShard(system, tuple(members), shard, nbest)
     return TranslateShard(system, tree["engine"], shard, nbest)
 
 

@@ -8,6 +8,7 @@ from mtfarm.core.engine import MARKS
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural import engine as engine_module
+from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.engine import NeuralEngine, Translator
 from mtfarm.core.neural.settings import SearchSettings
 
@@ -113,3 +114,18 @@ def test_lists_that_share_work_score_as_single_pairs_do(toy, arch, device, budge
     pairs += zip(toy.dev_source[4:9], toy.dev_target[4:9], strict=True)
     alone = [scorer.score([source], [target])[0] for source, target in pairs]
     assert scorer.score(*zip(*pairs, strict=True)) == pytest.approx(alone, abs=1e-3)
+
+
+def test_an_ensemble_gives_each_piece_the_mean_of_its_members_probabilities(toy, device):
+    first, second = (toy.model(arch)[0] for arch in ("transformer", "rnnsearch"))
+    model = NeuralEngine(first, device, [second]).model
+    source, target = (pad([model.vocabulary.encode(t)], device) for t in ("rot hund", "red cat"))
+    each = [
+        member.log_probabilities(member(source, target)).exp() for member in model.network.members
+    ]
+    expected = ((each[0] + each[1]) / 2).gather(2, target[..., None]).log().sum().item()
+    both = Translator(model, SearchSettings(), Host(), float32=True)
+    assert both.score(["rot hund"], ["red cat"]) == pytest.approx([expected], abs=1e-3)
+    found = [h for hypotheses in both.translate(toy.dev_source, 5) for h in hypotheses[:1]]
+    forced = both.score(toy.dev_source, [h.text for h in found])
+    assert forced == pytest.approx([h.features["nmt"] for h in found], abs=1e-3)

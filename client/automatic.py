@@ -1,0 +1,81 @@
+"""The one call of `Farm` that goes from a corpus to the best system."""
+
+from collections.abc import Sequence
+
+from mtfarm.arguments import check_handle, check_match, listed, ref_of
+from mtfarm.core.budget import ENGINES, AutoSettings, Capacity
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import usable_cores
+from mtfarm.db import roster
+from mtfarm.models import System
+from mtfarm.products import Corpus
+from mtfarm.session import Session
+from mtfarm.workers import machine
+from mtfarm.workers.kinds.automatic import Train, plan_for
+
+
+class AutomaticCalls:
+    _session: Session
+
+    def train(
+        self,
+        corpus: Corpus,
+        *,
+        dev: Corpus | None = None,
+        test: Corpus | None = None,
+        minutes: float | None = None,
+        engines: str | Sequence[str] | None = None,
+        init: System | None = None,
+        seed: int = AutoSettings.seed,
+        name: str | None = None,
+        priority: int = 0,
+    ) -> System:
+        """Clean a corpus, train and combine what the time allows, and give the best system.
+
+        It holds out `dev` and `test` unless they are given. `engines` may be "phrase" or "neural",
+        and `init` is a neural system to fine-tune. `.stats["why"]` explains the choice.
+        """
+        job = self._train(corpus, dev, test, minutes, engines, init, seed)
+        return System._ask(self._session, job, f"best of {corpus._label}", name, priority)
+
+    def plan(
+        self,
+        corpus: Corpus,
+        *,
+        minutes: float | None = None,
+        engines: str | Sequence[str] | None = None,
+        init: System | None = None,
+    ) -> str:
+        """What `train` would do on the farm as it is now. Nothing is trained."""
+        job = self._train(corpus, None, None, minutes, engines, init, AutoSettings.seed)
+        farm = Capacity(cores := len(usable_cores()), len(machine.gpus()), cores)
+        if not self._session.settings.home:
+            farm = Capacity(**roster.capacity(self._session.database))
+        if not farm.cores:
+            return "No live worker serves the cpu queue. The plan is made once one does."
+        return str(plan_for(corpus._result, job.settings, farm, bool(init)))
+
+    def _train(
+        self,
+        corpus: Corpus,
+        dev: Corpus | None,
+        test: Corpus | None,
+        minutes: float | None,
+        engines: str | Sequence[str] | None,
+        init: System | None,
+        seed: int,
+    ) -> Train:
+        settings = AutoSettings(
+            minutes, ENGINES if engines is None else tuple(listed(engines)), seed
+        )
+        check_handle(self._session, "corpus", corpus, Corpus)
+        for argument, part in ("dev", dev), ("test", test):
+            if part is not None:
+                check_handle(self._session, argument, part, Corpus)
+                check_match(corpus, part)
+        if init is not None:
+            check_handle(self._session, "init", init, System)
+            if "neural" not in settings.engines:
+                raise InputError('init= is fine-tuned, so engines must include "neural".')
+            init = init._to_fine_tune(corpus)
+        return Train(corpus._ref, ref_of(dev), ref_of(test), ref_of(init), settings)

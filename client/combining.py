@@ -1,0 +1,112 @@
+"""The calls of `Farm` that make one system of several."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mtfarm.arguments import FilePath, check_handle, check_match, listed, settings_from
+from mtfarm.core.checks import check_choice
+from mtfarm.core.combine.settings import MAX_LMS, MAX_MEMBERS, METHODS, RiskSettings, risk_weights
+from mtfarm.core.errors import InputError
+from mtfarm.core.tune.settings import METHODS as TUNERS
+from mtfarm.core.tune.settings import TuneSettings
+from mtfarm.importing import import_text
+from mtfarm.models import LanguageModel, System
+from mtfarm.products import Corpus
+from mtfarm.session import Session
+from mtfarm.workers.job import Input
+from mtfarm.workers.kinds.combination import Ensemble, PrepareRisk, TrainLexicon, prepare_confusion
+from mtfarm.workers.kinds.corpora import AddText
+from mtfarm.workers.kinds.tokens import EncodeCorpus
+from mtfarm.workers.kinds.tuning import Tune
+
+
+class CombiningCalls:
+    _session: Session
+
+    def combine(
+        self,
+        systems: Sequence[System],
+        dev: Corpus,
+        *,
+        method: str = METHODS[0],
+        nbest: int | None = None,
+        lms: LanguageModel | Sequence[LanguageModel] = (),
+        lexicon: Corpus | None = None,
+        synonyms: FilePath | None = None,
+        tuner: str = TuneSettings.method,
+        encoding: str | None = None,
+        name: str | None = None,
+        priority: int = 0,
+        **settings: Any,
+    ) -> System:
+        """Combine any systems' translations, with weights tuned on `dev`.
+
+        "confusion" builds a new translation from their words. It can also weigh n-gram `lms`, and
+        IBM 1 scores that it learns from the corpus `lexicon`. "mbr" chooses one of their `nbest`
+        hypotheses. `tuner` is `tune`'s method, and the other settings are `tune`'s too.
+        """
+        check_choice("method", method, METHODS)
+        check_choice("tuner", tuner, TUNERS)
+        tuning = settings_from(TuneSettings, {"method": tuner, **settings})
+        members, models = self._members(systems), listed(lms)
+        check_handle(self._session, "dev", dev, Corpus)
+        check_match(members[0], dev)
+        refs = tuple(member._ref for member in members)
+        untuned: Input
+        if method == "mbr":
+            if models or lexicon or synonyms:
+                raise InputError('lms=, lexicon= and synonyms= are only for method="confusion".')
+            search = RiskSettings() if nbest is None else RiskSettings(nbest)
+            untuned = PrepareRisk(refs, search, risk_weights(len(refs)))
+        else:
+            if nbest is not None:
+                raise InputError(
+                    'A confusion network takes each system\'s best. nbest= is for method="mbr".'
+                )
+            words = (
+                None
+                if synonyms is None
+                else AddText(import_text(self._session, synonyms, encoding), "zxx", True)
+            )
+            untuned = prepare_confusion(
+                refs, dev._ref, words, *self._knowledge(members[0], models, lexicon)
+            )
+        subject = f"{method} of {', '.join(member._label for member in members)}"
+        return System._ask(self._session, Tune(untuned, dev._ref, tuning), subject, name, priority)
+
+    def ensemble(
+        self, systems: Sequence[System], *, name: str | None = None, priority: int = 0
+    ) -> System:
+        """Search with the mean of neural systems' probabilities. They need one vocabulary."""
+        for member in (members := [member._known for member in self._members(systems)]):
+            if member._engine != "neural":
+                raise InputError(f"{member._label} is not one neural system. Use combine.")
+        job, labels = (
+            Ensemble(tuple(member._ref for member in members)),
+            [m._label for m in members],
+        )
+        return System._ask(self._session, job, f"ensemble of {', '.join(labels)}", name, priority)
+
+    def _members(self, systems: Sequence[System]) -> list[System]:
+        if not 2 <= len(members := listed(systems)) <= MAX_MEMBERS:
+            raise InputError(f"Give a list of 2 to {MAX_MEMBERS} systems, not of {len(members)}.")
+        for member in members:
+            check_handle(self._session, "Each system", member, System)
+            check_match(members[0], member, casing=True)
+        return members
+
+    def _knowledge(
+        self, system: System, lms: list[LanguageModel], lexicon: Corpus | None
+    ) -> tuple[tuple[Input, ...], Input | None]:
+        if len(lms) > MAX_LMS:
+            raise InputError(f"A combination takes at most {MAX_LMS} language models.")
+        for lm in lms:
+            check_handle(self._session, "Each of lms", lm, LanguageModel)
+            check_match(lm, system, reverse=True, casing=system._traits.lowercase)
+            lm._check_ngrams("can serve in the search. Rescore the combination with it")
+        if lexicon is not None:
+            check_handle(self._session, "lexicon", lexicon, Corpus)
+            check_match(system, lexicon)
+        return tuple(lm._ref for lm in lms), TrainLexicon(
+            EncodeCorpus(lexicon._ref)
+        ) if lexicon else None

@@ -1,0 +1,197 @@
+"""How `train` spends its minutes: which systems to build, and for how long.
+
+Costs are core-seconds for a thousand source words, as measured on a two-core machine. They may be
+rough, because neural training keeps to a clock and later steps are dropped if time runs short.
+This module imports nothing heavy, so that a client can show a plan.
+"""
+
+import math
+from dataclasses import dataclass
+
+from mtfarm.core.checks import check_choice, check_integer, check_number
+from mtfarm.core.errors import InputError
+
+ENGINES = ("phrase", "neural")
+
+# For each thousand words of training text.
+_PREPARE, _PHRASES, _BRNN_EPOCH, _NMT_EPOCH = 0.02, 0.04, 0.045, 0.45
+# For each thousand words of dev: tuning, and translating dev and a test set like it.
+_TUNE, _TRANSLATE, _COMBINE = 9.0, 3.0, 4.0
+_RERANK, _SCORE = 4.0, {"brnn": 4.0, "neural": 6.0, "channel": 16.0}
+# Starting runners and loading libraries, in seconds.
+_START = 20
+
+#: A GPU is taken to be worth this many cores.
+_GPU_CORES = 30
+
+#: A neural system is no match for phrases on fewer words, or with fewer epochs.
+MIN_NMT_WORDS, MIN_NMT_EPOCHS = 100_000, 4
+
+#: With the time for this many epochs, more gain less than a further model would.
+_AMPLE_EPOCHS, _BRNN_EPOCHS = 30, 8
+
+#: However short the time, this many thousand words are used.
+_LEAST_SIZE = 50
+
+RESCORING_NBEST = 100
+
+
+@dataclass(frozen=True)
+class AutoSettings:
+    """The keywords of `train`."""
+
+    minutes: float | None = None
+    engines: tuple[str, ...] = ENGINES
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        if self.minutes is not None:
+            object.__setattr__(self, "minutes", check_number("minutes", self.minutes, 0.1, 10**6))
+        for engine in self.engines:
+            check_choice("engine", engine, ENGINES)
+        if not self.engines:
+            raise InputError(f"engines is empty. Choose from {', '.join(ENGINES)}.")
+        object.__setattr__(self, "engines", tuple(e for e in ENGINES if e in self.engines))
+        check_integer("seed", self.seed, 0, 2**32 - 1)
+
+
+@dataclass(frozen=True)
+class Capacity:
+    cores: int
+    gpus: int
+    #: Of the best machine that serves the `gpu` queue, or 0 if none does.
+    trainer_cores: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What `train` will build."""
+
+    #: The most pairs to use at all, to tune on, and to take phrases from. The last may be 0.
+    pairs: int
+    dev_pairs: int
+    phrase_pairs: int
+    #: The minutes of "neural", "brnn" and "channel", if they are trained. `None` stops on dev.
+    models: dict[str, float | None]
+    #: What rescoring and then combining are expected to take.
+    rescoring_seconds: int
+    combining_seconds: int
+    reasons: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return "\n".join(self.reasons)
+
+
+class Budget:
+    """Plans for a corpus of this size. With `init`, the neural system starts from a trained one."""
+
+    def __init__(
+        self, pairs: int, words: int, settings: AutoSettings, farm: Capacity, init: bool
+    ) -> None:
+        self.settings, self.farm, self.init = settings, farm, init
+        self.cores, self.seconds = min(max(farm.cores, 1), 16), 60 * (settings.minutes or math.inf)
+        self.device = _GPU_CORES if farm.gpus else min(max(farm.trainer_cores, 1), 16)
+        self.reasons = [
+            f"{pairs:,} pairs of {words:,} words, {_farm(farm)}, and {_time(self.seconds)}."
+        ]
+        #: Thousands of words: in a pair, in the corpus, and in dev.
+        self.pair = max(words, 1) / pairs / 1000
+        self.pairs = self._pairs_within(self.seconds / 4 * self.cores / _PREPARE, pairs)
+        if self.pairs < pairs:
+            self.reasons.append(f"There is time to read only {self.pairs:,} random pairs of them.")
+        dev_size = min(max(0.012 * self.cores * self.seconds, 2), 30)
+        self.dev_pairs = min(max(round(dev_size / self.pair), 100), 2000)
+        self.size, self.dev = self.pairs * self.pair, min(self.dev_pairs, pairs / 10) * self.pair
+        self.left = (
+            self.seconds - _START - (_PREPARE * self.size + _TRANSLATE * self.dev) / self.cores
+        )
+        self.phrase_pairs, self.phrase_seconds = 0, 0.0
+
+    def plan(self) -> Plan:
+        if "phrase" in self.settings.engines:
+            self._plan_phrases()
+        shares = self._shares() if "neural" in self.settings.engines else {}
+        if shares and not self.farm.gpus and self.cores > 1:
+            # The first model trains on while the phrase-based system shares its cores.
+            shares[next(iter(shares))] += self.phrase_seconds
+        models = {name: self._minutes(share) for name, share in shares.items()}
+        self.reasons += [f"{_TITLES[name]}, {_how_long(time)}." for name, time in models.items()]
+        rescoring, combining = self._finishing(*models)
+        if rescoring:
+            self.reasons.append("The phrase-based system, rescored with the neural models.")
+        if combining:
+            self.reasons.append("A combination of the systems.")
+        self.reasons.append("Of those, the cheapest that none beats significantly on dev.")
+        sizes = self.pairs, self.dev_pairs, self.phrase_pairs
+        return Plan(*sizes, models, round(rescoring), round(combining), tuple(self.reasons))
+
+    def _plan_phrases(self) -> None:
+        share = 0.5 if self.init and not self.farm.gpus else 0.9
+        size = (share * self.left * self.cores - _TUNE * self.dev) / _PHRASES
+        self.phrase_pairs = pairs = self._pairs_within(size, self.pairs)
+        self.phrase_seconds = (_PHRASES * pairs * self.pair + _TUNE * self.dev) / self.cores
+        part = f" from {pairs:,} random pairs, for lack of time" if pairs < self.pairs else ""
+        self.reasons.append(f"A phrase-based system{part}: about {_time(self.phrase_seconds)}.")
+
+    def _shares(self) -> dict[str, float]:
+        """The seconds of each neural model."""
+        epoch = _NMT_EPOCH * self.size / self.device
+        brnn, spare = _BRNN_EPOCHS * _BRNN_EPOCH * self.size / self.device, self._spare("neural")
+        small, ample = 1000 * self.size < MIN_NMT_WORDS, self._spare(*_SCORE)
+        if not self.phrase_pairs:
+            return {"neural": spare}
+        if not self.farm.trainer_cores and not self.init:
+            self.reasons.append("No neural model, since no live worker serves the gpu queue.")
+            return {}
+        if not self.init and (small or spare < MIN_NMT_EPOCHS * epoch):
+            time = _time(self.seconds - spare + MIN_NMT_EPOCHS * epoch)
+            needs = f"{MIN_NMT_WORDS:,} words, or init=" if small else f"{time} in all"
+            self.reasons.append(f"No neural system, which to compete would need {needs}.")
+            return {"brnn": self._spare("brnn")} if self._spare("brnn") >= brnn / 4 else {}
+        if ample < _AMPLE_EPOCHS * epoch:
+            return {"neural": spare}
+        if small:
+            return {"neural": ample / 2, "brnn": ample / 2}
+        if self.farm.gpus > 1:
+            return {"neural": ample, "brnn": brnn, "channel": ample - brnn}
+        return {"neural": 0.7 * (ample - brnn), "brnn": brnn, "channel": 0.3 * (ample - brnn)}
+
+    def _finishing(self, *models: str) -> tuple[float, float]:
+        """The seconds of rescoring and of combining."""
+        if not self.phrase_pairs or not models:
+            return 0, 0
+        scoring = sum(_SCORE[name] for name in models) / self.device + _RERANK / self.cores
+        return self.dev * scoring, self.dev * _COMBINE / self.cores if "neural" in models else 0
+
+    def _spare(self, *models: str) -> float:
+        """The seconds that the device has for these models."""
+        shared = 0 if self.farm.gpus else self.phrase_seconds
+        return self.left - sum(self._finishing(*models)) - shared
+
+    def _pairs_within(self, size: float, most: int) -> int:
+        return round(min(max(size, _LEAST_SIZE) / self.pair, most))
+
+    def _minutes(self, seconds: float) -> float | None:
+        return round(max(seconds, 3) / 60, 2) if self.settings.minutes else None
+
+
+_TITLES = {
+    "neural": "A neural system",
+    "brnn": "A bidirectional language model",
+    "channel": "A neural system in the other direction",
+}
+
+
+def _how_long(minutes: float | None) -> str:
+    return f"for at most {_time(60 * minutes)}" if minutes else "until dev stops improving"
+
+
+def _time(seconds: float) -> str:
+    if seconds == math.inf:
+        return "no time limit"
+    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:,.1f} minutes"
+
+
+def _farm(farm: Capacity) -> str:
+    cores = f"{farm.cores} core{'s' * (farm.cores != 1)}"
+    return f"{cores} and {farm.gpus or 'no'} GPU{'s' * (farm.gpus > 1)}"

@@ -1,0 +1,1 @@
+"""Combining several systems' translations: by confusion networks, or by minimum Bayes risk."""

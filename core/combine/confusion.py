@@ -1,0 +1,123 @@
+"""Combination through confusion networks (Peris 2015, section 3.2; Freitag et al. 2014).
+
+    wording → likeness → linking → a network for each primary → search → wording
+
+Beside the thesis's features it has the members' agreement on n-grams, which is what BLEU rewards
+(Heafield and Lavie 2010).
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mtfarm.core.combine.consensus import build_consensus
+from mtfarm.core.combine.likeness import Likeness
+from mtfarm.core.combine.linking import Int32s, Int64s, link_members
+from mtfarm.core.combine.network import build_network
+from mtfarm.core.combine.scoring import Floats, Models
+from mtfarm.core.combine.search import Paths, search
+from mtfarm.core.combine.settings import (
+    MAX_LMS,
+    SECOND_NBEST,
+    ConfusionSettings,
+    first_weights,
+)
+from mtfarm.core.combine.wording import Wording
+from mtfarm.core.engine import Hypothesis
+from mtfarm.core.lm.query import CELL, NgramModel
+from mtfarm.core.text import casing
+from mtfarm.core.text.words import Words
+
+#: Gives the source line's two IBM 1 scores for each of these tokens.
+Lexicon = Callable[[str, Sequence[str]], Floats]
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """Primary `m` has `slots[bounds[m] : bounds[m + 1]]`. A path that is of no use has no text."""
+
+    wording: Wording
+    slots: Int32s
+    bounds: Int64s
+    paths: Paths
+    texts: list[str | None]
+
+
+class Combiner:
+    def __init__(
+        self,
+        form: Words,
+        likeness: Likeness,
+        weights: Mapping[str, float],
+        settings: ConfusionSettings,
+        lms: Sequence[tuple[NgramModel, Words]] = (),
+        lexicon: Lexicon | None = None,
+    ) -> None:
+        self.form, self.likeness, self.settings, self.lms, self.lexicon = (
+            form,
+            likeness,
+            settings,
+            lms,
+            lexicon,
+        )
+        members = sum(name.startswith("vote") for name in weights)
+        self._names = list(first_weights(members, len(lms), bool(lexicon)))
+        self._weights = np.array([weights[name] for name in self._names], np.float64)
+        self._cells = (
+            *(lm.arrays.cells for lm, _ in lms),
+            *np.zeros((MAX_LMS - len(lms), 1), CELL),
+        )
+
+    def combine(self, source: str, texts: Sequence[str], nbest: int) -> list[Hypothesis]:
+        """At least one hypothesis. One that is a member's, taken whole, may have no features."""
+        wording = Wording(texts, self.form)
+        if wording.fits and len(set(filter(str.strip, texts))) > 1:
+            for size in sorted({nbest, max(nbest, SECOND_NBEST)}):
+                if found := self._hypotheses(self.decode(source, wording, size)):
+                    return found[:nbest]
+        trusted = np.argsort(-self._weights[: len(texts)], kind="stable")
+        return [
+            Hypothesis(next((texts[n] for n in trusted if texts[n].strip()), texts[0]), 0.0, {})
+        ]
+
+    def decode(self, source: str, wording: Wording, nbest: int) -> Decoded:
+        tokens = self.likeness.tokens(wording)
+        links = link_members(tokens)
+        networks = [build_network(tokens, links, primary) for primary in range(len(wording.texts))]
+        slots, bounds = np.concatenate(networks), np.cumsum([0, *map(len, networks)])
+        spellings = [token for token, _ in wording.spellings]
+        # A word needs fewer votes where some members have no translation.
+        features = np.full((len(spellings), 1), -np.mean(np.diff(wording.starts) > 0))
+        if self.lexicon:
+            features = np.hstack([features, self.lexicon(source, spellings)])
+        starts = np.array([model.arrays.begin for model, _ in self.lms], np.int64)
+        ids = np.array([_lm_ids(*lm, spellings) for lm in self.lms], np.int32).reshape(
+            len(starts), len(spellings)
+        )
+        rows = wording.spelled
+        models = Models(
+            tokens.words,
+            build_consensus(tokens),
+            features[rows],
+            self._cells,
+            starts,
+            ids.take(rows, 1),
+        )
+        paths = search(models, slots, bounds, self._weights, self.settings.beam, nbest)
+        return Decoded(wording, slots, bounds, paths, wording.write(paths, slots, source))
+
+    def _hypotheses(self, decoded: Decoded) -> list[Hypothesis]:
+        rows, best = decoded.paths.features, dict[str, Hypothesis]()
+        scores = (rows * self._weights).sum(1).tolist()
+        for text, score, values in zip(decoded.texts, scores, rows.tolist(), strict=True):
+            if text and text not in best:
+                best[text] = Hypothesis(text, score, dict(zip(self._names, values, strict=True)))
+        return list(best.values())
+
+
+def _lm_ids(model: NgramModel, form: Words, tokens: Sequence[str]) -> Int32s:
+    """A word has one id wherever it stands, so it takes the form that the model has most."""
+    if form.lowercase:
+        return model.ids_of(casing.lower(token, form.lang) for token in tokens)
+    return model.ids_of(form.usual_form(token, model.frequency) for token in tokens)

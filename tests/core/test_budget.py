@@ -1,0 +1,60 @@
+from itertools import product
+
+import pytest
+
+from mtfarm.core.budget import AutoSettings, Budget, Capacity
+from mtfarm.core.errors import InputError
+
+LAPTOP, FARM = Capacity(2, 0, 2), Capacity(32, 4, 8)
+TINY, CAPTIONS, NEWS = (500, 6000), (29_000, 320_000), (273_000, 7_900_000)
+
+
+def plan(size, minutes, farm=LAPTOP, init=False, **settings):
+    return Budget(*size, AutoSettings(minutes, **settings), farm, init).plan()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "models", "reason"),
+    [
+        ((TINY, 10), ["brnn"], "need 100,000 words"),
+        ((TINY, 10, LAPTOP, True), ["neural", "brnn"], "combination"),
+        ((NEWS, 10, LAPTOP, True), ["neural"], "combination"),
+        ((CAPTIONS, 10, Capacity(8, 0, 0)), [], "no live worker"),
+        (((5_000_000, 10**8), 10), [], "time to read only"),
+        ((CAPTIONS, 10), ["neural"], "combination"),
+        ((CAPTIONS, 120), ["neural", "brnn", "channel"], "other direction"),
+        ((NEWS, 10), [], "would need"),
+        ((NEWS, 3), [], "random pairs, for lack of time"),
+        ((NEWS, 30, FARM), ["neural"], "4 GPUs"),
+        ((NEWS, None), ["neural", "brnn", "channel"], "until dev stops improving"),
+    ],
+)
+def test_the_plan_fits_the_corpus_the_time_and_the_farm(arguments, models, reason):
+    found = plan(*arguments)
+    assert (list(found.models), reason in str(found)) == (models, True)
+
+
+@pytest.mark.parametrize(
+    ("size", "minutes", "farm"),
+    list(
+        product(
+            [TINY, CAPTIONS, NEWS], [2, 10, 600], [Capacity(1, 0, 1), LAPTOP, Capacity(8, 1, 8)]
+        )
+    ),
+)
+def test_one_device_s_models_and_the_last_steps_fit_the_minutes(size, minutes, farm):
+    for engines in ("phrase", "neural"), ("neural",):
+        found = plan(size, minutes, farm, engines=engines)
+        seconds = (
+            60 * sum(found.models.values()) + found.rescoring_seconds + found.combining_seconds
+        )
+        assert seconds <= 60 * minutes
+        assert found.phrase_pairs or found.models
+
+
+def test_engines_limit_the_members():
+    only = plan(TINY, 5, engines=("neural",))
+    assert (only.phrase_pairs, list(only.models), only.combining_seconds) == (0, ["neural"], 0)
+    assert plan(CAPTIONS, 60, engines=("phrase",)).models == {}
+    with pytest.raises(InputError, match="phrase, neural"):
+        AutoSettings(engines=("moses",))

@@ -1,0 +1,162 @@
+"""Combined systems. Each has its `members`, as the id of a `job` and its result, the `tree`.
+
+A confusion system also has the `matches` that link its members' words, its `lms`, and a `lexicon`
+or `None`. It and an MBR system are made with their first weights, and are then tuned.
+"""
+
+import json
+from dataclasses import dataclass, replace
+
+from mtfarm.core.align.settings import AlignSettings
+from mtfarm.core.combine.settings import (
+    ConfusionSettings,
+    RiskSettings,
+    first_weights,
+)
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.convention import BOUNDARIES, Convention
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import SYSTEM_FORMAT
+from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits, encode_fields
+from mtfarm.workers.kinds.corpora import Side
+from mtfarm.workers.kinds.tokens import convention_of, load_sides
+from mtfarm.workers.kinds.translation import Translate
+from mtfarm.workers.texts import read_text
+
+_IBM1 = AlignSettings("ibm1", agreement=False, prefix=0)
+
+
+@dataclass(frozen=True)
+class Combination(Job):
+    members: tuple[Input, ...]
+
+    def combined_traits(self, engine: str) -> Traits:
+        return replace(self.members[0].traits, engine=engine, lms=())
+
+    def system(self, inputs: Inputs, engine: str, search: Json) -> Json:
+        trees = [inputs[member] for member in self.members]
+        return {
+            "format": SYSTEM_FORMAT,
+            "engine": engine,
+            "convention": trees[0]["convention"],
+            "search": search,
+            "seen": list(
+                {blob["sha256"]: blob for tree in trees for blob in tree["seen"]}.values()
+            ),
+            "members": [{"job": member.id, "tree": inputs[member]} for member in self.members],
+        }
+
+
+@dataclass(frozen=True)
+class Ensemble(Combination, InstantJob):
+    kind = "ensemble"
+    product = "system"
+
+    @property
+    def traits(self) -> Traits:
+        return self.combined_traits("ensemble")
+
+    def derive(self, inputs: Inputs) -> Result:
+        trees = [inputs[member] for member in self.members]
+        files = (blob for tree in trees for blob in tree["files"])
+        if len({blob["sha256"] for blob in files if blob["path"].endswith(".model")}) > 1:
+            raise InputError(
+                "The systems of an ensemble need one vocabulary. Train them on the same corpus, "
+                "or fine-tune one of them, or else use combine."
+            )
+        system = self.system(inputs, "ensemble", trees[0]["search"])
+        return Result(system, {"members": len(trees)})
+
+
+@dataclass(frozen=True)
+class PrepareRisk(Combination, InstantJob):
+    kind = "prepare_risk"
+
+    search: RiskSettings
+    weights: Json
+
+    @property
+    def traits(self) -> Traits:
+        return self.combined_traits("mbr")
+
+    def derive(self, inputs: Inputs) -> Result:
+        system = self.system(inputs, "mbr", encode_fields(self.search)) | {"weights": self.weights}
+        return Result(system, {"members": len(self.members)})
+
+
+@dataclass(frozen=True)
+class PrepareConfusion(Combination):
+    """Learns matches from the members' `translations` of dev. `synonyms` is a text."""
+
+    kind = "prepare_confusion"
+
+    translations: tuple[Input, ...]
+    synonyms: Input | None
+    lms: tuple[Input, ...]
+    lexicon: Input | None
+    weights: Json
+    search: ConfusionSettings
+    boundaries: int = BOUNDARIES
+
+    @property
+    def traits(self) -> Traits:
+        return replace(self.combined_traits("confusion"), lms=tuple(lm.id for lm in self.lms))
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.combine.likeness import Likeness, learn_matches, synonym_groups
+        from mtfarm.core.combine.wording import Wording
+        from mtfarm.core.text.words import Words
+
+        store, inputs = context.store, context.inputs
+        system = self.system(inputs, "confusion", encode_fields(self.search))
+        form = Words.target(Convention(**system["convention"]))
+        synonyms = (
+            synonym_groups(read_text(store, inputs[self.synonyms]), form) if self.synonyms else []
+        )
+        lines = zip(*(read_text(store, inputs[job]) for job in self.translations), strict=True)
+        learned = learn_matches(
+            (Wording(texts, form) for texts in lines), Likeness(form.lang, synonyms)
+        )
+        (file := context.scratch / "matches.json").write_text(
+            json.dumps({"synonyms": synonyms, "learned": learned})
+        )
+        system |= {
+            "boundaries": self.boundaries,
+            "matches": context.keep(file),
+            "lms": [inputs[lm] for lm in self.lms],
+            "lexicon": inputs[self.lexicon] if self.lexicon else None,
+            "weights": self.weights,
+        }
+        return Result(system, {"members": len(self.members), "learned_matches": len(learned)})
+
+
+def prepare_confusion(
+    members: tuple[Input, ...],
+    dev: Input,
+    synonyms: Input | None = None,
+    lms: tuple[Input, ...] = (),
+    lexicon: Input | None = None,
+) -> PrepareConfusion:
+    translations = tuple(Translate(member, Side(dev, 0), 1) for member in members)
+    weights = first_weights(len(members), len(lms), bool(lexicon))
+    return PrepareConfusion(
+        members, translations, synonyms, lms, lexicon, weights, ConfusionSettings()
+    )
+
+
+@dataclass(frozen=True)
+class TrainLexicon(Job):
+    """IBM 1 in both directions, on whole words."""
+
+    kind = "train_lexicon"
+
+    tokens: Input
+    settings: AlignSettings = _IBM1
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.align.training import align
+
+        tokens, folder = context.inputs[self.tokens], context.folder("lexicon")
+        align(*load_sides(context.store, tokens), self.settings, context, folder)
+        form = encode_fields(convention_of(tokens["texts"]))
+        return Result({"files": context.keep_folder(folder), "convention": form}, {})

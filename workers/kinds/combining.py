@@ -1,0 +1,106 @@
+"""A combined system's last step for one shard, once every member has translated it."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mtfarm.core.combine.settings import ConfusionSettings
+from mtfarm.core.engine import Hypothesis
+from mtfarm.core.text.convention import Convention
+from mtfarm.db.store import Store
+from mtfarm.workers.context import Context
+from mtfarm.workers.job import Input, Job, Json, Result, decode_fields
+from mtfarm.workers.kinds.shards import Shard, read_lists, shard_result
+from mtfarm.workers.records import keep_records, read_records
+
+if TYPE_CHECKING:
+    from mtfarm.core.combine.confusion import Combiner
+    from mtfarm.core.combine.lexical import LexicalScores
+    from mtfarm.core.combine.likeness import Likeness
+    from mtfarm.core.text.words import Words
+
+_Lists = Sequence[Sequence[Hypothesis]]
+
+
+@dataclass(frozen=True)
+class CombineShard(Job):
+    """A member that failed on a line has no say in it. The `seconds` include the members'."""
+
+    kind = "combine_shard"
+
+    system: Input
+    members: tuple[Input, ...]
+    shard: Shard
+    nbest: int
+
+    def run(self, context: Context) -> Result:
+        store, inputs, system = context.store, context.inputs, context.inputs[self.system]
+        combine, started = self._method(system, store), time.monotonic()
+        shards = [inputs[member] for member in self.members]
+        failed = [
+            {record[0]: record for record in read_records(store, file)} if file else {}
+            for file in (shard["failures"] for shard in shards)
+        ]
+        links, blank = system["engine"] == "mbr", [Hypothesis("", 0.0, {})]
+        members = [read_lists(store, [shard["hypotheses"]], links=links) for shard in shards]
+        sources, lists = self.shard.read(store, system["convention"]["source_lang"]), []
+        for line, (source, *found) in enumerate(zip(sources, *members, strict=True)):
+            voting = [blank if line in lost else f for f, lost in zip(found, failed, strict=True)]
+            lists.append(
+                combine(source, voting) if any(f is not blank for f in voting) else found[0]
+            )
+            context.progress(len(lists), len(sources))
+        failures = [
+            record for line, record in failed[0].items() if all(line in lost for lost in failed)
+        ]
+        file = keep_records(context, "failures.jsonl", failures) if failures else None
+        seconds = sum(inputs.stats(member)["seconds"] for member in self.members)
+        return shard_result(
+            context, lists, seconds + time.monotonic() - started, file, len(failures)
+        )
+
+    def _method(self, system: Json, store: Store) -> Callable[[str, _Lists], list[Hypothesis]]:
+        if system["engine"] == "mbr":
+            from mtfarm.core.combine.risk import least_risky
+
+            return lambda _, lists: least_risky(lists, system["weights"], self.nbest)
+        combine = load_combiner(system, store).combine
+        return lambda source, lists: combine(source, [found[0].text for found in lists], self.nbest)
+
+
+def load_combiner(system: Json, store: Store) -> "Combiner":
+    from mtfarm.core.combine.confusion import Combiner
+    from mtfarm.core.lm.query import NgramModel
+    from mtfarm.core.text.words import Words
+
+    form = replace(Words.target(Convention(**system["convention"])), version=system["boundaries"])
+    lms = [
+        (NgramModel.load(store.fetch_folder(lm["files"])), Words(**lm["words"]))
+        for lm in system["lms"]
+    ]
+    lexicon = None
+    if stored := system["lexicon"]:
+        source = Words.source(Convention(**stored["convention"]))
+        lexicon = _lexicon(store.fetch_folder(stored["files"]), source)
+    likeness = _likeness(store.fetch(system["matches"]), form.lang)
+    search = decode_fields(ConfusionSettings, system["search"])
+    return Combiner(form, likeness, system["weights"], search, lms, lexicon)
+
+
+@lru_cache(maxsize=1)
+def _likeness(file: Path, lang: str) -> "Likeness":
+    from mtfarm.core.combine.likeness import Likeness
+
+    return Likeness(lang, **json.loads(file.read_bytes()))
+
+
+@lru_cache(maxsize=1)
+def _lexicon(folder: Path, source: "Words") -> "LexicalScores":
+    from mtfarm.core.align.model import Model
+    from mtfarm.core.combine.lexical import LexicalScores
+
+    return LexicalScores(Model.load(folder), source)
