@@ -11,8 +11,8 @@ MAX_MEMBERS, MAX_LMS = 32, 3
 #: A line with a longer translation, in tokens, is not combined: one member's translation is taken.
 MAX_TOKENS = 1000
 
-#: The paths to ask for when the best has harmed a protected span.
-SECOND_NBEST = 20
+#: The paths to ask for when the best has harmed a protected span: as many as tuning sees.
+SECOND_NBEST = 100
 
 LEXICAL_FEATURES = ("ibm1_direct", "ibm1_inverse")
 
