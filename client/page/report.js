@@ -76,7 +76,7 @@ function drawCurve({ title, x: xName, y: yName, points }) {
 
 // A job stands one column after its latest input. An edge that a longer path implies is left out.
 function drawGraph() {
-  const [width, height, across, down] = [118, 38, 132, 48];
+  const [width, height, across, down] = [134, 38, 166, 48];
   const columns = [];
   for (const job of data.jobs) {
     const inputs = job.inputs.map((n) => data.jobs[n]);
