@@ -1,12 +1,12 @@
-"""What the farm itself costs: empty jobs, start-up, running a script again, memory and faults.
+"""What the farm itself costs: start-up, running a script again, memory, sharing out, and a death.
 
-MTFARM_TEST_DATA=… python bench/farm.py [jobs] [start] [memory] [faults]
+MTFARM_TEST_DATA=… python bench/farm.py [start] [memory] [sharing] [death]
 """
 
 import argparse
 import os
+import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,11 +14,11 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from cluster import Cluster, until
-from measure import DATA, run
+from measure import DATA, add_parts, run
 
 import mtfarm
+from mtfarm.core.host import usable_cores
 from mtfarm.core.text.reading import read_lines, write_lines
-from mtfarm.workers.kinds.probe import Probe
 
 MULTI30K = DATA / "multi30k"
 
@@ -34,22 +34,6 @@ system = farm.train_nmt(train, dev, size="tiny", updates=300, name="tiny")
 print(farm.evaluate(system, test))
 farm.translate(system, test).save("test.en")
 """
-
-
-def empty_jobs(count: int = 2000) -> None:
-    """From the first submission to the last result, with the client and both servers running."""
-    with Cluster() as cluster, mtfarm.connect() as farm:
-        cluster.worker("cpu")
-        for title, size in [("warm-up", 100), ("timed", count)]:
-            started = time.monotonic()
-            for number in range(size):
-                farm._session.submit(job := Probe(f"{title} {number}"), "an empty job")
-            submitted = time.monotonic()
-            farm._session.wait(job.id)
-            until(lambda: not cluster.query("SELECT 1 FROM jobs WHERE status != 'done'"), "the end")
-        seconds = time.monotonic() - started
-    print(f"Empty jobs: {count / seconds:.0f} a second, {count:,} in {seconds:.1f} s", end="; ")
-    print(f"submitting them took {submitted - started:.1f} s")
 
 
 def start_up(folder: Path) -> None:
@@ -83,42 +67,58 @@ def memory(folder: Path, lines: int = 10_000) -> None:
     print(f"Ten times the lines: {peaks[1] / peaks[0]:.2f} times the memory")
 
 
-def faults(folder: Path, lines: int = 10_000) -> None:
-    """The script's training and a translation, each killed once, against an unbroken local run."""
-    source = list(islice(read_lines(MULTI30K / "train.de.gz"), lines))
-    with mtfarm.connect() as farm:
-        unbroken = farm.translate(farm.get("tiny"), source).lines()
+def sharing(lines: int = 12_000) -> None:
+    """A phrase-based translation by one and then two warm workers, each on a core of its own."""
+    source, speeds = list(islice(read_lines(MULTI30K / "tok/train.de.gz"), lines)), []
+    with Cluster() as cluster, mtfarm.connect() as farm:
+        system = farm.train_phrase(add_parts(farm, "multi30k")[0])
+        for workers, core in enumerate(usable_cores()[:2], 1):
+            cluster.worker("cpu", core=core)
+            # The number makes each run's lines new to the farm.
+            farm.translate(system, [f"{line} 0{workers}" for line in source[:1500]]).wait()
+            started = time.monotonic()
+            translation = farm.translate(system, [f"{line} {workers}" for line in source])
+            translation.save(cluster.folder / "translation")
+            speeds.append(lines / (seconds := time.monotonic() - started))
+            overhead = 1 - translation.stats["seconds"] / workers / seconds
+            print(f"{workers}: {speeds[-1]:.0f} lines a second, {overhead:.1%} outside the engine")
+    print(f"Two workers are {speeds[1] / speeds[0]:.2f} times as fast as one")
 
-    def kill(worker: subprocess.Popen[bytes], kind: str, when: str) -> subprocess.Popen[bytes]:
-        running = f"SELECT id FROM jobs WHERE kind = '{kind}' AND status = 'running' AND {when}"
-        ((job,),) = until(lambda: cluster.query(running), kind, 600)
-        worker.kill()
-        cluster.redis.stop()
-        cluster.redis.start()
-        killed, worker = time.monotonic(), cluster.worker("gpu")
-        until(lambda: cluster.query("SELECT 1 FROM jobs WHERE id = %s AND attempt = 2", job), kind)
-        print(f"{kind} resumed {time.monotonic() - killed:.0f} s after kill -9 and an empty Redis")
-        return worker
 
-    with Cluster(MTFARM_CHECKPOINT_SECONDS="2") as cluster, mtfarm.connect() as farm:
-        cluster.worker("cpu")
-        worker = cluster.worker("gpu")
-        script = subprocess.Popen([sys.executable, "-c", SCRIPT], cwd=folder)
-        worker = kill(worker, "fit_nmt", "checkpoint IS NOT NULL")
-        script.wait()
-        translation = farm.translate(farm.get("tiny"), source)
-        kill(worker, "translate_shard", "params->>'start' != '0'")
-        same = sum(a == b for a, b in zip(translation, unbroken, strict=True))
-    print(f"{same:,} of {lines:,} lines are those of the unbroken run")
+def death() -> None:
+    """At the default lease and checkpoint interval, with another worker standing by."""
+
+    def update(attempt: int) -> int:
+        notes = cluster.query(
+            "SELECT note FROM jobs WHERE kind = 'fit_nmt' AND attempt = %s", attempt
+        )
+        found = re.search(r"update ([\d,]+)", notes[0][0]) if notes else None
+        return int(found[1].replace(",", "")) if found else 0
+
+    with Cluster() as cluster, mtfarm.connect() as farm:
+        cluster.worker("cpu", slots=1)
+        doomed = cluster.worker("gpu")
+        farm.train_nmt(*add_parts(farm, "multi30k")[:2], minutes=20)
+        until(lambda: update(1), "the training")
+        started = time.monotonic()
+        cluster.worker("gpu")
+        time.sleep(90 - (time.monotonic() - started))
+        reached, killed = update(1), time.monotonic()
+        doomed.kill()
+        until(lambda: update(2), "the training to resume")
+        print(f"Updates go on {time.monotonic() - killed:.0f} s after kill -9")
+        query = (
+            "SELECT substring(log FROM 'Resuming after update (\\d+)') FROM jobs WHERE attempt = 2"
+        )
+        resumed = int(until(lambda: cluster.query(query)[0][0], "its log"))
+        print(f"Of {reached} updates in 90 s, {reached - resumed} were lost")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["jobs", "start", "memory", "faults"])
+    parser.add_argument("parts", nargs="*", default=["start", "memory", "sharing", "death"])
     parts = parser.parse_args().parts
-    if "jobs" in parts:
-        empty_jobs()
-    if {"start", "memory", "faults"} & set(parts):
+    if {"start", "memory"} & set(parts):
         with tempfile.TemporaryDirectory() as folder:
             os.environ["MTFARM_HOME"] = f"{folder}/home"
             run([sys.executable, "-c", SCRIPT], Path(folder))
@@ -126,8 +126,10 @@ def main() -> None:
                 start_up(Path(folder))
             if "memory" in parts:
                 memory(Path(folder))
-            if "faults" in parts:
-                faults(Path(folder))
+    if "sharing" in parts:
+        sharing()
+    if "death" in parts:
+        death()
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from mtfarm.products import Text as Text
     from mtfarm.products import Translation as Translation
     from mtfarm.session import JobFailed as JobFailed
+    from mtfarm.workers.tools import Tool as Tool
 
 # Loaded on first use, so that importing `mtfarm.core` brings in no database or broker.
 _HOMES = {
@@ -42,6 +43,7 @@ _HOMES = {
     "Dropped": "products",
     "Failure": "products",
     "Evaluation": "evaluation",
+    "Tool": "workers.tools",
     "JobFailed": "session",
     "InputError": "core.errors",
 }

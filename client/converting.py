@@ -14,7 +14,8 @@ from mtfarm.session import Session
 
 def convert(session: Session, name: str, **arguments: Any) -> Any:
     settings = session.settings
-    order = {"name": name, "arguments": arguments, "store": settings.store, "cache": settings.cache}
+    order: dict[str, Any] = {"name": name, "arguments": arguments, "store": settings.store}
+    order |= {"cache": settings.cache, "cache_bytes": settings.cache_bytes}
     with tempfile.TemporaryDirectory(prefix="mtfarm-") as folder:
         (file := Path(folder, "order.json")).write_text(json.dumps(order, default=os.fspath))
         process = subprocess.run(

@@ -12,6 +12,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.host import usable_cores
 from mtfarm.db import requests, roster
 from mtfarm.db.database import REVISION
+from mtfarm.db.store import StoreFault
 from mtfarm.session import MAX_PRIORITY, Session
 from mtfarm.workers import machine
 from mtfarm.workers.delivery import celery_app
@@ -36,8 +37,8 @@ def examine(settings: Settings) -> Iterator[Finding]:
         yield _try("broker", partial(_broker, settings.broker))
     try:
         session = Session(settings)
-    except InputError as error:
-        yield Finding("database", False, str(error))
+    except (InputError, StoreFault) as error:
+        yield Finding("store" if "store" in str(error) else "database", False, str(error))
         return
     yield Finding("database", True, f"{settings.home or session.database}, schema {REVISION}")
     yield _try("store", partial(_store, session))
@@ -91,7 +92,11 @@ def _queue(session: Session, queue: str) -> str:
     for worker in workers:
         if (theirs := worker.versions["mtfarm"]) != ours:
             raise InputError(f"{worker.name} has mtfarm {theirs}, and this is {ours}.")
-    if all(worker.busy >= worker.slots for worker in workers):
+        if worker.trouble:
+            raise InputError(f"{worker.name} is taking no jobs. {worker.trouble}")
+    if all(worker.draining for worker in workers):
+        raise InputError("Every worker is draining. To undo that: mtfarm drain --undo WORKER")
+    if all(worker.busy >= worker.slots or worker.draining for worker in workers):
         return f"workers alive: {len(workers)}, with every slot busy"
     (chunk,) = write_chunks(session.store, [token := uuid.uuid4().hex])
     probe, started = Probe(token, queue, chunk), time.monotonic()

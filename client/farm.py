@@ -26,6 +26,7 @@ from mtfarm.core.text.languages import parse_language, same_language
 from mtfarm.core.text.reading import check_lines
 from mtfarm.db import requests, views
 from mtfarm.evaluation import Evaluation
+from mtfarm.external import ExternalCalls
 from mtfarm.handle import Handle
 from mtfarm.importing import import_table, import_text
 from mtfarm.models import Alignment, LanguageModel, System
@@ -34,6 +35,7 @@ from mtfarm.selecting import SelectingCalls
 from mtfarm.session import Session
 from mtfarm.statistical import StatisticalCalls
 from mtfarm.tuning import TuningCalls
+from mtfarm.workers import machine
 from mtfarm.workers.job import Input
 from mtfarm.workers.kinds.corpora import AddCorpus, AddText, Side, check_line_counts
 from mtfarm.workers.kinds.evaluation import evaluation
@@ -64,7 +66,9 @@ def connect(home: FilePath | None = None) -> "Farm":
     return Farm(Session(Settings.load(home)))
 
 
-class Farm(AutomaticCalls, CombiningCalls, SelectingCalls, StatisticalCalls, TuningCalls):
+class Farm(
+    AutomaticCalls, CombiningCalls, ExternalCalls, SelectingCalls, StatisticalCalls, TuningCalls
+):
     """Get one from `connect`.
 
     Every call takes `name=`, by which any client can `get` the result, and `priority=`, with
@@ -147,8 +151,8 @@ class Farm(AutomaticCalls, CombiningCalls, SelectingCalls, StatisticalCalls, Tun
     ) -> System:
         """Train a neural system, or fine-tune the one in `init`.
 
-        The main settings are `arch=` ("transformer" or "rnnsearch"), `size=`, `seed=`, and one of
-        `minutes=` and `updates=`. With neither of those, training stops when dev BLEU does.
+        The main settings are `arch=` ("transformer" or "rnnsearch"), `size=`, `seed=`, `gpus=`, and
+        one of `minutes=` and `updates=`. With neither of those, training stops when dev BLEU does.
         """
         training = settings_from(TrainSettings, settings)
         check_handle(self._session, "corpus", corpus, Corpus)
@@ -159,6 +163,8 @@ class Farm(AutomaticCalls, CombiningCalls, SelectingCalls, StatisticalCalls, Tun
             init = init._to_fine_tune(corpus)
             for kept in settings.keys() & {"arch", "vocabulary_size"}:
                 raise InputError(f"Fine-tuning keeps the {kept} of init, so leave {kept}= out.")
+        if training.gpus > 1 and self._session.settings.home:
+            machine.check_devices(training.gpus)
         job = neural_system(corpus._ref, dev._ref, training, ref_of(init))
         subject = f"{f'{init._label} tuned' if init else training.arch} on {corpus._label}"
         return System._ask(self._session, job, subject, name, priority)

@@ -26,7 +26,7 @@ class Text(Handle):
         return self._traits.langs[0]
 
     def lines(self) -> list[str]:
-        return list(self)
+        return self._session.reading(lambda: list(self))
 
     def __iter__(self) -> Iterator[str]:
         """The lines, without holding them all in memory."""
@@ -34,7 +34,7 @@ class Text(Handle):
 
     def save(self, path: FilePath) -> None:
         """Write the lines as UTF-8, compressed if the path ends in .gz, .bz2, .xz or .zst."""
-        write_lines(check_path(path), iter(self))
+        self._session.reading(lambda: write_lines(check_path(path), iter(self)))
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,8 @@ class Corpus(Handle):
         """Write the source and the first reference."""
         if check_path(source_path).resolve() == check_path(target_path).resolve():
             raise InputError(f"The source and the target cannot both be saved as {source_path}.")
-        for path, side in zip((source_path, target_path), self._result["sides"], strict=False):
-            write_lines(path, read_text(self._session.store, side))
+        self.source.save(source_path)
+        self.target.save(target_path)
 
     @property
     def dropped(self) -> list[Dropped]:
@@ -154,7 +154,7 @@ class Translation(Text):
 
         With `links`, a fifth field has the `i-j` word links, if the engine gives any.
         """
-        write_lines(check_path(path), self._nbest_lines(links))
+        self._session.reading(lambda: write_lines(check_path(path), self._nbest_lines(links)))
 
     def _nbest_lines(self, links: bool = False) -> Iterator[str]:
         lists = read_lists(self._session.store, self._result["hypotheses"], links=links)

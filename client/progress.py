@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from mtfarm.db import roster, views
 from mtfarm.db.database import Database
+from mtfarm.db.offers import obstacle
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -28,7 +29,8 @@ class Display:
         self._bars: Progress | None = None
         self._tasks: dict[tuple[str, str], TaskID] = {}
         self._cell: Any = None
-        self._unserved: set[str] = set()
+        self._explained: set[str] = set()
+        self._blocked: set[tuple[str, str]] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -44,16 +46,21 @@ class Display:
         if now - self._refreshed < (_REFRESH_SECONDS if visible else _UNSERVED_SECONDS):
             return
         self._refreshed = now
-        stages = views.stages(self._database, self._job_id)
-        if self._shared and now - self._started >= _UNSERVED_SECONDS:
-            self._warn_unserved({stage.queue for stage in stages})
+        stages = views.stages(self._database, [self._job_id])
+        if now - self._started >= _UNSERVED_SECONDS:
+            self._explain([stage for stage in stages if not stage.running])
         if visible:
             self._draw(stages)
 
-    def _warn_unserved(self, queues: set[str]) -> None:
-        for queue in queues - self._unserved - set(roster.slots_by_queue(self._database)):
-            log.warning("Waiting for a worker. Start one with: mtfarm worker --queue %s", queue)
-            self._unserved.add(queue)
+    def _explain(self, queued: list[Any]) -> None:
+        """Say, once, why no live worker can run a stage. A local pool may still be starting."""
+        crews, self._blocked = roster.crews(self._database) if queued else {}, set()
+        for stage in queued if crews or self._shared else ():
+            if why := obstacle(stage, crews.get(stage.queue, roster.Crew()).offers):
+                self._blocked.add((stage.kind, stage.subject))
+                if why not in self._explained:
+                    log.warning("%s (%s) is waiting. %s", stage.kind, stage.subject, why)
+                    self._explained.add(why)
 
     def _draw(self, stages: list[Any]) -> None:
         bars = self._bars = self._bars or _make_bars()
@@ -63,6 +70,7 @@ class Display:
         for key, stage in current.items():
             note = f"{stage.done}/{stage.jobs} jobs" if stage.jobs > 1 else stage.note
             note = note if stage.running else f"queued for a {stage.queue} slot"
+            note = "no live worker can run it" if key in self._blocked else note
             if key not in self._tasks:
                 title = f"{stage.kind} {stage.subject:.30}"
                 self._tasks[key] = bars.add_task(title, total=1, completed=stage.progress, note="")

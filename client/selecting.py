@@ -9,8 +9,9 @@ from mtfarm.core.select.settings import METHODS, CleanSettings
 from mtfarm.products import Corpus, Text
 from mtfarm.session import Session
 from mtfarm.workers.job import Input, encode_fields
+from mtfarm.workers.kinds.cleaning import Clean
 from mtfarm.workers.kinds.corpora import Side
-from mtfarm.workers.kinds.subsets import Clean, Select, SelectText
+from mtfarm.workers.kinds.subsets import Select, SelectText
 
 _Pool = TypeVar("_Pool", Corpus, Text)
 

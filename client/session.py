@@ -6,18 +6,19 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from sqlalchemy.exc import OperationalError
 
 from mtfarm.core.checks import check_integer
 from mtfarm.core.errors import InputError
-from mtfarm.db import requests, views
-from mtfarm.db.database import Database
+from mtfarm.db import losses, requests, views
+from mtfarm.db.database import Database, outwait
 from mtfarm.db.graph import Graph, changing
-from mtfarm.db.store import Store
+from mtfarm.db.store import LostBlob, Store
 from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, STALE, UNFINISHED
 from mtfarm.progress import Display
 from mtfarm.workers.job import Inputs, InstantJob, Job, Json, Result
@@ -30,6 +31,7 @@ MAX_PRIORITY = 1_000_000
 
 _LOG_LINES = 20
 _PATIENCE = 5.0  # Seconds of waiting before a local farm says what else it is doing.
+_OUTAGE = 600.0  # Seconds for which a call outwaits a database that is away.
 _T = TypeVar("_T")
 
 
@@ -66,7 +68,10 @@ class Session:
                 ) from None
         self.settings = settings
         self.database = Database(settings.database)
-        self.store = Store(settings.store, settings.cache)
+        self.store = Store(settings.store, settings.cache, settings.cache_bytes)
+        if not settings.home:
+            losses.check_store(self.database, self.store)
+            self.database.patience = _OUTAGE
         self._delivery: Delivery | None = None
         #: This client's requests whose outcome it has not seen, each with its job.
         self._open: dict[int, str] = {}
@@ -76,8 +81,9 @@ class Session:
     def submit(self, job: Job, subject: str, name: str | None = None, priority: int = 0) -> int:
         """Record a job and those under it, and ask for it. Returns the request."""
         check_request(name, priority)
-        with self._recording(job, subject) as (graph, result):
-            request = requests.submit(graph, job.id, name, priority)
+        result, request = self._record(
+            job, subject, lambda graph: requests.submit(graph, job.id, name, priority)
+        )
         if result:
             _warn(subject, result.stats)
         else:
@@ -88,15 +94,25 @@ class Session:
 
     def record(self, job: Job, subject: str) -> None:
         """Record a job without asking for it. It runs once something needs it or waits for it."""
-        with self._recording(job, subject):
-            pass
+        self._record(job, subject, lambda graph: None)
 
     def result(self, job_id: str) -> Json:
         """Wait for a job's result, and have it made again if any of its files is lost."""
-        if not self.store.holds(result := self.wait(job_id).result):
+        while True:
+            job = self.wait(job_id)
+            if missing := [] if job.lost else list(self.store.missing(job.result)):
+                if not self.settings.home:
+                    losses.check_store(self.database, self.store)
+                self.change(partial(Graph.lose, ids=losses.holders(self.database, missing)))
+            elif not job.lost:
+                return dict(job.result)
             self._revive(job_id)
-            result = self.wait(job_id).result
-        return dict(result)
+
+    def reading(self, read: Callable[[], _T]) -> _T:
+        """Read a result. If a file proves to be damaged, the second read has it made again."""
+        with suppress(LostBlob):
+            return read()
+        return read()
 
     def retry(self, job_id: str) -> list[str]:
         """Revive a job and whatever ended with it. Returns the jobs that are asked for again."""
@@ -106,8 +122,12 @@ class Session:
 
     def change(self, action: Callable[[Graph], _T]) -> _T:
         """Change the graph in one transaction."""
-        with changing(self.database, self.store) as graph:
-            return action(graph)
+
+        def run() -> _T:
+            with changing(self.database) as graph:
+                return action(graph)
+
+        return outwait(run, lambda waited: waited < self.database.patience)
 
     def wait(self, job_id: str, timeout: float | None = None) -> Any:
         """A job's row, once it is done."""
@@ -139,15 +159,19 @@ class Session:
                 self._report_paused()
             self.database.close()
 
-    @contextmanager
-    def _recording(self, job: Job, subject: str) -> Iterator[tuple[Graph, Result | None]]:
-        """The transaction that records a job, and its result if this client could work that out."""
+    def _record(
+        self, job: Job, subject: str, then: Callable[[Graph], _T]
+    ) -> tuple[Result | None, _T]:
+        """Record a job and do `then`, as one. Also gives its result, if a client can derive it."""
         derived = self._derive(tree := job.tree())
-        with changing(self.database, self.store) as graph:
+
+        def add(graph: Graph) -> _T:
             graph.add([step.spec(subject) for step in tree])
             for job_id, result in derived.items():
                 graph.supply(job_id, *result)
-            yield graph, derived.get(job.id)
+            return then(graph)
+
+        return derived.get(job.id), self.change(add)
 
     def _revive(self, job_id: str) -> None:
         self.change(lambda graph: requests.submit(graph, job_id))
@@ -181,7 +205,7 @@ class Session:
 
     def _watch(self, job_id: str, timeout: float | None) -> None:
         started = time.monotonic()
-        with Display(self.database, job_id, shared=not self.settings.home) as display:
+        with Display(self.database, job_id, shared=bool(self.settings.broker)) as display:
             while True:
                 with suppress(OperationalError):  # The jobs outlast a restart, and so does this.
                     status = views.status(self.database, job_id)

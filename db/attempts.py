@@ -1,4 +1,4 @@
-"""One worker's attempt at one job: the claim, the lease, and the ways it can end.
+"""One worker's attempt at one job: its lease, and the ways it can end.
 
 Each claim raises the job's attempt number, and every later write checks it. A worker that was
 frozen, cut off or given a message twice can therefore change nothing.
@@ -10,93 +10,70 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mtfarm.db.backlog import DUE, ORDER
+from mtfarm.db import losses
 from mtfarm.db.database import Database
 from mtfarm.db.graph import Graph, Spec, changing
 from mtfarm.db.sql import Now
-from mtfarm.db.store import Blob, Store
-from mtfarm.db.tables import DONE, FAILED, READY, RUNNING, edges, jobs
+from mtfarm.db.store import Blob, blobs_in
+from mtfarm.db.tables import DONE, FAILED, RUNNING, UNFINISHED, edges, jobs
 
 #: Seconds before each new try of a job that raised or crashed. After the last, it has failed.
 RETRY_DELAYS = (1.0, 4.0)
 
-#: How often a job may lose its worker without saving a checkpoint in between.
+#: How often a job may lose its worker, its disk or an input. A checkpoint renews both allowances.
 MAX_LOSSES = 20
 
+LEASE = Now() + sa.bindparam("lease", type_=sa.Double)
+
 _JOB: sa.BindParameter[str] = sa.bindparam("job")
-_LEASE = Now() + sa.bindparam("lease", type_=sa.Double)
 _LATEST = (jobs.c.id == _JOB) & (jobs.c.attempt == sa.bindparam("number"))
 _HELD = _LATEST & (jobs.c.status == RUNNING)
-_CHECK_HELD = sa.select(jobs.c.failures).where(_HELD)
-_CLAIM: sa.Update = (
-    jobs.update()
-    .where(DUE)
-    .values(status=RUNNING, attempt=jobs.c.attempt + 1, lease_until=_LEASE, started_at=Now())
-    .values(progress=0, note="")
-    .returning(
-        *jobs.c["id", "attempt", "kind", "version", "params", "subject", "log", "checkpoint"]
-    )
-    .returning(sa.literal_column("EXISTS (SELECT 1 FROM edges WHERE job_id = id)").label("fed"))
-)
-_rival = jobs.alias()
-_CLAIM_BY_ID = _CLAIM.where(
-    jobs.c.id == _JOB,
-    ~sa.exists().where(
-        _rival.c.status == READY,
-        _rival.c.queue == jobs.c.queue,
-        _rival.c.priority > jobs.c.priority,
-        _rival.c.ready_at <= Now(),
-    ),
-)
+_RENEW = jobs.update().where(_HELD).values(lease_until=LEASE).returning(jobs.c.id)
+_input = jobs.alias()
+_INPUT = (edges.c.job_id == _JOB) & (edges.c.input_id == _input.c.id)
+_INPUTS = sa.select(*_input.c["id", "result", "stats", "traits"]).where(_INPUT)
+_REMADE = sa.exists().where(_INPUT, _input.c.status.in_(UNFINISHED))
+_CHECK_HELD = sa.select(_REMADE.label("remade")).where(_HELD)
 
 
 class Attempt:
     """A claimed job. Once the claim is lost, whatever would end the job does nothing."""
 
-    def __init__(self, database: Database, store: Store, job: Any, lease: float) -> None:
+    def __init__(self, database: Database, job: Any, lease: float) -> None:
         self.job = job
         self.checkpoint: list[Blob] | None = job.checkpoint
         self._database = database
-        self._store = store
         self._lease = lease
         self._key = {"job": job.id, "number": job.attempt}
 
     def inputs(self) -> dict[str, Any]:
         """The result, stats and traits of each input, by its id."""
-        if not self.job.fed:
-            return {}
-        query = sa.select(*jobs.c["id", "result", "stats", "traits"]).where(
-            edges.c.job_id == self.job.id, edges.c.input_id == jobs.c.id
-        )
-        return {
-            row.id: [row.result, row.stats, row.traits] for row in self._database.execute(query)
-        }
+        rows = self._database.execute(_INPUTS, job=self.job.id) if self.job.fed else []
+        return {row.id: [row.result, row.stats, row.traits] for row in rows}
 
-    def renew(self, progress: float, note: str) -> bool:
+    def renew(self, progress: float, note: str, seconds_left: float | None = None) -> bool:
         """Extend the lease. False if the job was cancelled or given to another worker."""
-        update = jobs.update().where(_HELD).values(lease_until=_LEASE, progress=progress, note=note)
-        return bool(
-            self._database.execute(update.returning(jobs.c.id), lease=self._lease, **self._key)
-        )
+        values = {"progress": progress, "note": note, "seconds_left": seconds_left}
+        return bool(self._database.execute(_RENEW, lease=self._lease, **values, **self._key))
 
     def save_log(self, log: str) -> None:
         self._database.execute(jobs.update().where(_LATEST).values(log=log), **self._key)
 
-    def save_checkpoint(self, blobs: list[Blob]) -> None:
-        """Make these files the checkpoint. A cancelled job keeps it, in case it is revived."""
+    def save_checkpoint(self, blobs: list[Blob]) -> list[Blob]:
+        """Make these files the checkpoint, and return those that are no longer needed.
+
+        A cancelled job keeps its checkpoint, in case it is revived.
+        """
         update = jobs.update().where(_LATEST, jobs.c.status != DONE)
-        update = update.values(checkpoint=blobs, losses=0).returning(jobs.c.id)
+        update = update.values(checkpoint=blobs, losses=0, failures=0).returning(jobs.c.id)
         if self._database.execute(update, **self._key):
             blobs, self.checkpoint = self.checkpoint or [], blobs
-        if blobs:
-            self._store.remove("/".join(blobs[0]["path"].split("/")[:3]))
+        return blobs
 
     def finish(self, result: Any, stats: dict[str, Any]) -> bool:
         with self._ending() as graph:
             if graph:
                 graph.complete(self.job.id, result, stats)
-        if graph and self.checkpoint:
-            self._store.remove(f"checkpoints/{self.job.id}")
         return bool(graph)
 
     def follow(self, specs: Sequence[Spec], follower_id: str) -> bool:
@@ -114,66 +91,71 @@ class Attempt:
     def fail(self, error: str, *, final: bool) -> None:
         """Count a failure. A `final` one is bad input. Of the others, the first is reported."""
         with self._ending() as graph:
+            if graph:
+                _count_failure(graph, self.job.id, error, final)
+
+    def postpone(self, trouble: str) -> None:
+        """Hand back a job that its machine or the store has let down."""
+        with self._ending() as graph:
+            if graph:
+                _count_loss(graph, self.job.id, trouble, pause=True)
+
+    def lack(self, paths: Collection[str]) -> None:
+        """Hand back a job whose files are lost, behind the jobs that can make them again."""
+        holders = losses.holders(self._database, paths)
+        own = [blob["path"] for blob in blobs_in(self.job.params) if blob["path"] in paths]
+        makers = losses.holders(self._database, own) if self.job.fed else []
+        with self._ending() as graph:
             if not graph:
                 return
-            update = jobs.update().where(jobs.c.id == self.job.id).returning(jobs.c.failures)
-            first = sa.func.coalesce(jobs.c.error, sa.literal(error, jobs.c.error.type))
-            update = update.values(failures=jobs.c.failures + 1, error=error if final else first)
-            failures = graph.connection.execute(update.values(bad_input=final)).scalar_one()
-            if final or failures > len(RETRY_DELAYS):
-                graph.abort(self.job.id, FAILED)
+            graph.lose(holders)
+            if own and not graph.depend_on_first(self.job.id, makers):
+                error = f"{own[0]} is missing from the store, or damaged. It came from a file, "
+                _count_failure(graph, self.job.id, error + "so add that file again.", True)
             else:
-                graph.requeue(self.job.id, RETRY_DELAYS[failures - 1])
+                _count_loss(graph, self.job.id, f"{min(paths)} was missing or damaged.")
 
     @contextmanager
     def _ending(self) -> Iterator[Graph | None]:
-        with changing(self._database, self._store) as graph:
-            yield graph if graph.connection.execute(_CHECK_HELD, self._key).first() else None
+        with changing(self._database) as graph:
+            held = graph.connection.execute(_CHECK_HELD, self._key).first()
+            # An input that is being made again may have had no other job to wait for it.
+            remade = graph.inputs([self.job.id]) if held and held.remade else ()
+            yield graph if held else None
+            graph.reconsider(remade)
 
 
-class Claims:
-    """Takes jobs for one worker, each in one atomic update."""
-
-    def __init__(self, database: Database, store: Store, worker: str, lease: float) -> None:
-        self._database = database
-        self._store = store
-        self._worker = worker
-        self._lease = lease
-
-    def take(self, job_id: str) -> Attempt | None:
-        """The job that a message names, unless it is taken or a more urgent one has come since."""
-        attempt = self._claim(_CLAIM_BY_ID, job=job_id)
-        if not attempt:
-            passed_over = jobs.update().where(jobs.c.id == job_id, jobs.c.status == READY)
-            self._database.execute(passed_over.values(published_at=None))
-        return attempt
-
-    def take_next(self, queues: Collection[str], skip: Collection[str] = ()) -> Attempt | None:
-        """The most urgent job in these queues that is not of a kind to skip."""
-        query = sa.select(jobs.c.id).where(DUE, jobs.c.queue.in_(queues), jobs.c.kind.not_in(skip))
-        while found := self._database.execute(query.order_by(*ORDER).limit(1)):
-            if attempt := self._claim(_CLAIM.where(jobs.c.id == found[0].id)):
-                return attempt
-        return None
-
-    def _claim(self, update: sa.Executable, **values: Any) -> Attempt | None:
-        rows = self._database.execute(update, worker=self._worker, lease=self._lease, **values)
-        return Attempt(self._database, self._store, rows[0], self._lease) if rows else None
-
-
-def expire(database: Database, store: Store, *, everything: bool = False) -> None:
+def expire(database: Database, *, everything: bool = False) -> None:
     """Take back the jobs whose lease ran out, or all that run. Safe from many workers at once."""
     lost = (jobs.c.status == RUNNING) & (sa.true() if everything else jobs.c.lease_until < Now())
-    if not database.execute(sa.select(jobs.c.id).where(lost).limit(1)):
+    first = sa.select(jobs.c.id).where(lost).limit(1)
+    if not database.execute(first):
         return
-    with changing(database, store) as graph:
+    with changing(database) as graph:
         # One at a time, since giving up on one job can cancel another.
-        one = sa.select(jobs.c.id).where(lost).limit(1).correlate(None).scalar_subquery()
-        count = jobs.update().where(jobs.c.id == one).values(losses=jobs.c.losses + 1)
-        while job := graph.connection.execute(count.returning(jobs.c.id, jobs.c.losses)).first():
-            if job.losses < MAX_LOSSES:
-                graph.requeue(job.id)
-                continue
-            error = f"Its worker was lost {job.losses} times. Does it exhaust the machine's memory?"
-            graph.connection.execute(jobs.update().where(jobs.c.id == job.id).values(error=error))
-            graph.abort(job.id, FAILED)
+        while job_id := graph.connection.scalar(first.with_for_update(key_share=True)):
+            _count_loss(graph, job_id, "Its worker vanished. Does it exhaust a machine's memory?")
+
+
+def _count_failure(graph: Graph, job_id: str, error: str, final: bool) -> None:
+    update = jobs.update().where(jobs.c.id == job_id).returning(jobs.c.failures)
+    first = sa.case(
+        (jobs.c.failures == 0, sa.literal(error, jobs.c.error.type)), else_=jobs.c.error
+    )
+    update = update.values(failures=jobs.c.failures + 1, error=error if final else first)
+    failures = graph.connection.execute(update.values(bad_input=final)).scalar_one()
+    if final or failures > len(RETRY_DELAYS):
+        graph.abort(job_id, FAILED)
+    else:
+        graph.requeue(job_id, RETRY_DELAYS[failures - 1])
+
+
+def _count_loss(graph: Graph, job_id: str, cause: str, *, pause: bool = False) -> None:
+    update = jobs.update().where(jobs.c.id == job_id)
+    counting = update.values(losses=jobs.c.losses + 1).returning(jobs.c.losses)
+    if (count := graph.connection.execute(counting).scalar_one()) < MAX_LOSSES:
+        graph.requeue(job_id, min(count**2, 60) if pause else 0)
+    else:
+        error = f"Its work was lost {count} times. The last time: {cause}"
+        graph.connection.execute(update.values(error=error, bad_input=False))
+        graph.abort(job_id, FAILED)

@@ -1,17 +1,28 @@
 """Connections, the one lock on the job graph, and bringing the schema up to date."""
 
+import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from mtfarm.core.errors import InputError
+from mtfarm.db.sql import Now
+from mtfarm.db.tables import workers
+
+log = logging.getLogger(__name__)
+
+_T = TypeVar("_T")
 
 #: The newest revision in `migrations/versions`. Alembic loads only when the database differs.
-REVISION = "0001"
+REVISION = "0002"
+
+#: A worker that has been silent for this many seconds is taken to be gone.
+SILENCE = 15.0
 
 _SET_UP = {
     "sqlite": "PRAGMA foreign_keys = 1",
@@ -22,7 +33,7 @@ _SET_UP = {
 _BEGIN = {
     "sqlite": "BEGIN IMMEDIATE",
     # A process that freezes with the lock loses its connection, so it cannot stall the farm.
-    "postgresql": "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'; "
+    "postgresql": "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '15s'; "
     "SELECT pg_advisory_xact_lock(7886755)",
 }
 
@@ -35,6 +46,8 @@ class Database:
 
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
+        #: The seconds for which `execute` outwaits a server that is away.
+        self.patience = 0.0
         self._writer = threading.Lock()  # spares this process's threads SQLite's slow polling
         try:
             self._migrate()
@@ -50,9 +63,13 @@ class Database:
 
     def execute(self, statement: sa.Executable, **values: Any) -> list[sa.Row[*tuple[Any, ...]]]:
         """Run one statement, atomic by itself, and return its rows."""
-        with self.engine.connect() as connection:
-            result = _first(connection, lambda: connection.execute(statement, values))
-            return list(result) if result.returns_rows else []
+
+        def run() -> list[sa.Row[*tuple[Any, ...]]]:
+            with self.engine.connect() as connection:
+                result = _first(connection, lambda: connection.execute(statement, values))
+                return list(result) if result.returns_rows else []
+
+        return outwait(run, lambda waited: waited < self.patience)
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
@@ -75,10 +92,32 @@ class Database:
                     f"The database {self} has schema {found}, and this mtfarm knows only "
                     f"{REVISION}. Upgrade mtfarm."
                 )
+            alive = sa.select(workers.c.name).where(workers.c.heartbeat_at > Now() - SILENCE)
+            if "" < found < REVISION and (name := connection.scalar(alive)):
+                raise InputError(
+                    f"The database {self} needs upgrading from schema {found} to {REVISION}, and "
+                    f"{name} is using it with an older mtfarm. Stop all its workers first."
+                )
             config = Config(attributes={"connection": connection})
             scripts = Path(__file__).with_name("migrations")
             config.set_main_option("script_location", str(scripts).replace("%", "%%"))
             command.upgrade(config, "head")
+
+
+def outwait(action: Callable[[], _T], patient: Callable[[float], bool]) -> _T:
+    """Repeat an action while the database is away and `patient`, given the seconds, says so."""
+    started, told = time.monotonic(), False
+    while True:
+        try:
+            return action()
+        except sa.exc.DBAPIError as error:
+            away = isinstance(error, sa.exc.OperationalError) or error.connection_invalidated
+            if not away or not patient(time.monotonic() - started):
+                raise
+            if not told:
+                log.warning("Waiting for the database: %s", str(error.orig).partition("\n")[0])
+            told = True
+        time.sleep(0.5)
 
 
 def _first(

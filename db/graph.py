@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from mtfarm.db import catalog
 from mtfarm.db.database import Database
 from mtfarm.db.sql import Now, among
-from mtfarm.db.store import Store, digest_of
+from mtfarm.db.store import digest_of
 from mtfarm.db.tables import (
     CANCELLED,
     DONE,
@@ -41,6 +41,10 @@ class Spec(TypedDict):
     subject: str
     product: str | None
     traits: dict[str, Any]
+    code: str
+    edition: int
+    devices: int
+    memory: int
     inputs: list[str]
 
 
@@ -49,16 +53,19 @@ WAITS_ON = (edges.c.job_id == jobs.c.id) & (
     jobs.c.follower_id.is_(None) | (jobs.c.follower_id == edges.c.input_id)
 )
 
+#: A job that is done, and whose result is not known to be lost.
+WHOLE = (jobs.c.status == DONE) & ~jobs.c.lost
+
 # These run for every job, so they are built once.
 _JOB: sa.BindParameter[str] = sa.bindparam("job")
 _THESE = among(jobs.c.id)
 _KNOWN = sa.select(jobs.c.id).where(_THESE)
 _INSERT = jobs.insert().values(status=STALE)
 _FED = sa.exists().where(edges.c.job_id == jobs.c.id).label("fed")
-_STANDING = sa.select(*jobs.c["id", "status", "priority", "result"], _FED).where(_THESE)
+_STANDING = sa.select(*jobs.c["id", "status", "priority", "lost"], _FED).where(_THESE)
 _INPUTS = sa.select(edges.c.input_id).where(_THESE, WAITS_ON)
 _SET = jobs.update().where(_THESE)
-_WAKE = _SET.values(status=WAITING, failures=0, losses=0).values(
+_WAKE = _SET.values(status=WAITING, failures=0, losses=0, lost=False, progress=0).values(
     dict.fromkeys(["error", "bad_input", "cause_id", "finished_at"])
 )
 _input = jobs.alias()
@@ -77,7 +84,7 @@ _STORE_RESULT = (
     jobs.update()
     .where(jobs.c.id == _JOB)
     .values(status=DONE, progress=1, note="", checkpoint=None, error=None, finished_at=Now())
-    .values(digest=sa.func.coalesce(jobs.c.digest, sa.bindparam("new_digest")))
+    .values(lost=False, digest=sa.func.coalesce(jobs.c.digest, sa.bindparam("new_digest")))
     .returning(jobs.c.digest, jobs.c.product, jobs.c.params)
 )
 _FULFIL_REQUESTS = (
@@ -97,9 +104,8 @@ _UNBLOCK = (
 class Graph:
     """The graph, within one transaction."""
 
-    def __init__(self, connection: sa.Connection, store: Store) -> None:
+    def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
-        self._store = store
 
     def add(self, specs: Sequence[Spec]) -> None:
         """Record the jobs that are new. They stay dormant until something needs them."""
@@ -115,19 +121,19 @@ class Graph:
     def need(self, ids: Collection[str], priority: int) -> None:
         """Have these jobs run at this priority or higher, with all that they lack.
 
-        The descent stops at finished jobs whose bytes exist.
+        The descent stops at finished jobs whose results are not lost.
         """
         unsettled: set[str] = set()
         while ids:
             rows = self.connection.execute(_STANDING, {"ids": list(ids)}).all()
-            lost = {r.id for r in rows if r.status == DONE and not self._store.holds(r.result)}
+            lost = {r.id for r in rows if r.status == DONE and r.lost}
             woken = lost | {r.id for r in rows if r.status in DORMANT}
             raised = {r.id for r in rows if r.status in UNFINISHED and r.priority < priority}
             if woken:
                 self.connection.execute(_WAKE, {"ids": list(woken), "priority": priority})
             self._set(raised, priority=priority)
             unsettled |= woken | self._dependents(lost)
-            ids = self._inputs((woken | raised) & {r.id for r in rows if r.fed})
+            ids = self.inputs((woken | raised) & {r.id for r in rows if r.fed})
         self._recount(unsettled)
 
     def reconsider(self, ids: Collection[str]) -> None:
@@ -146,7 +152,7 @@ class Graph:
             self._set(set(changed) - set(demand), status=CANCELLED, finished_at=Now())
             for priority in set(demand.values()):
                 self._set([i for i in changed if demand.get(i) == priority], priority=priority)
-            ids = self._inputs(changed)
+            ids = self.inputs(changed)
 
     def complete(self, job_id: str, result: Any, stats: dict[str, Any]) -> None:
         """Give a job its result, which is also the result of every job that it follows."""
@@ -169,13 +175,32 @@ class Graph:
 
     def supply(self, job_id: str, result: Any, stats: dict[str, Any]) -> None:
         """Give a job the result that a client has worked out, unless it has one."""
-        if self.connection.scalar(sa.select(jobs.c.status).where(jobs.c.id == job_id)) != DONE:
+        if not self._ids(sa.select(jobs.c.id).where(jobs.c.id == job_id, WHOLE)):
             self.complete(job_id, result, stats)
+
+    def lose(self, ids: Collection[str]) -> None:
+        """These results lack a file. Those that a queued job waits for are made again now."""
+        update = jobs.update().where(among(jobs.c.id, ids), WHOLE).values(lost=True)
+        lost = self.connection.scalars(update.returning(jobs.c.id)).all()
+        waiting = sa.select(edges.c.input_id, jobs.c.priority).where(
+            among(edges.c.input_id, lost), WAITS_ON, jobs.c.status.in_(UNFINISHED)
+        )
+        rows = self.connection.execute(waiting).all()
+        for priority in {row.priority for row in rows}:
+            self.need({row.input_id for row in rows if row.priority == priority}, priority)
+
+    def depend_on_first(self, job_id: str, makers: Sequence[str]) -> bool:
+        """Make the first of these that is not built on the job an input of it, if there is one."""
+        above = self._built_on(job_id) | {job_id}
+        maker = next((maker for maker in makers if maker not in above), None)
+        if maker and maker not in self.inputs([job_id]):
+            self.connection.execute(edges.insert().values(job_id=job_id, input_id=maker))
+        return bool(maker)
 
     def follow(self, job_id: str, specs: Sequence[Spec], follower_id: str) -> None:
         """End a job's own work: its result will be the follower's."""
         self.add(specs)
-        if follower_id not in self._inputs([job_id]):
+        if follower_id not in self.inputs([job_id]):
             self.connection.execute(edges.insert().values(job_id=job_id, input_id=follower_id))
         self._set([job_id], follower_id=follower_id, checkpoint=None)
         self.requeue(job_id)
@@ -183,7 +208,7 @@ class Graph:
     def requeue(self, job_id: str, delay: float = 0) -> None:
         """Put a job that was running back in line, behind any input that must be made again."""
         self._set([job_id], status=WAITING)
-        self.need(self._inputs([job_id]), self._priorities([job_id])[job_id])
+        self.need(self.inputs([job_id]), self._priorities([job_id])[job_id])
         self._recount([job_id], delay)
 
     def abort(self, job_id: str, status: str) -> None:
@@ -196,20 +221,21 @@ class Graph:
             level = set(self._priorities(self._dependents(level)))
         live = among(requests.c.job_id, ended), requests.c.status == LIVE
         self.connection.execute(requests.update().where(*live).values(status=status))
-        self.reconsider(self._inputs(ended))
+        self.reconsider(self.inputs(ended))
+
+    def inputs(self, ids: Collection[str]) -> set[str]:
+        """What these jobs wait on."""
+        if not ids:
+            return set()
+        return set(self.connection.scalars(_INPUTS, {"ids": list(ids)}))
 
     def _outdate_dependents(self, job_id: str) -> None:
         """A lost result came out differently the second time: discard what was built on the first.
 
         A job that only passed the result on, from its follower, keeps that follower.
         """
-        outdated: set[str] = set()
-        level = {job_id}
-        while level:
-            users = sa.select(edges.c.job_id).where(among(edges.c.input_id, level))
-            level = self._ids(users) - outdated
-            outdated |= level
-        wanted = self._priorities(outdated)
+        wanted = self._priorities(outdated := self._built_on(job_id))
+        former_inputs = self.inputs(wanted)
         replanned = self._ids(
             sa.select(jobs.c.id).where(
                 among(edges.c.input_id, outdated | {job_id}),
@@ -228,6 +254,16 @@ class Graph:
         self._set(outdated, status=STALE, checkpoint=None, digest=None)
         for priority in set(wanted.values()):
             self.need([i for i in wanted if wanted[i] == priority], priority)
+        self.reconsider(former_inputs)
+
+    def _built_on(self, job_id: str) -> set[str]:
+        found: set[str] = set()
+        level = {job_id}
+        while level:
+            users = sa.select(edges.c.job_id).where(among(edges.c.input_id, level))
+            level = self._ids(users) - found
+            found |= level
+        return found
 
     def _recount(self, ids: Collection[str], delay: float = 0) -> None:
         """Count what each of these jobs waits for, and move on those that wait for nothing."""
@@ -244,11 +280,6 @@ class Graph:
     def _make_ready(self, ids: Collection[str], delay: float = 0) -> None:
         if ids:
             self.connection.execute(_MAKE_READY, {"ids": list(ids), "delay": delay})
-
-    def _inputs(self, ids: Collection[str]) -> set[str]:
-        if not ids:
-            return set()
-        return set(self.connection.scalars(_INPUTS, {"ids": list(ids)}))
 
     def _dependents(self, ids: Collection[str]) -> set[str]:
         if not ids:
@@ -271,6 +302,6 @@ class Graph:
 
 
 @contextmanager
-def changing(database: Database, store: Store) -> Iterator[Graph]:
+def changing(database: Database) -> Iterator[Graph]:
     with database.transaction() as connection:
-        yield Graph(connection, store)
+        yield Graph(connection)

@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
@@ -53,6 +54,14 @@ def retry(graph: Graph, job_id: str) -> list[str]:
         last = graph.connection.execute(_latest(requests.c.job_id == job_id)).first()
         submit(graph, job_id, *((last.name, last.priority) if last else ()))
     return list({job_id: None} | {request.job_id: None for request in reopened})
+
+
+def forget(graph: Graph, names: Collection[str]) -> None:
+    """Drop names and their history, so that `gc` no longer spares their results."""
+    for name in set(names):
+        update = requests.update().where(requests.c.name == name).values(name=None)
+        if not graph.connection.execute(update).rowcount:
+            raise InputError(f"Nothing has the name {name!r}. `mtfarm status --all` lists them.")
 
 
 def resolve(database: Database, name_or_id: str, *, newest: bool = False) -> tuple[str, Any]:

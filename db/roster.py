@@ -1,25 +1,44 @@
 """The workers that are alive, by their heartbeats."""
 
+import json
 from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
 
-from mtfarm.db.database import Database
-from mtfarm.db.sql import Now
+from mtfarm.db.database import SILENCE, Database
+from mtfarm.db.offers import Offer
+from mtfarm.db.sql import Now, among
 from mtfarm.db.tables import DONE, RUNNING, jobs, workers
 
-#: A worker that has been silent for this many seconds gets no more messages sent on its account.
-SILENCE = 15.0
-
 _ALIVE = workers.c.heartbeat_at > Now() - SILENCE
-_BUSY = (jobs.c.status == RUNNING) & (jobs.c.worker == workers.c.name)
+_OPEN = _ALIVE & ~workers.c.draining & workers.c.trouble.is_(None)
+# With the status as a parameter, a plan could not use the index of running jobs.
+_BUSY = (jobs.c.status == sa.literal_column(f"'{RUNNING}'")) & (jobs.c.worker == workers.c.name)
 
 
-def beat(database: Database, worker: dict[str, Any]) -> None:
-    update = workers.update().where(workers.c.name == worker["name"]).values(heartbeat_at=Now())
-    if not database.execute(update.returning(workers.c.name)):
+@dataclass
+class Crew:
+    """The workers that take jobs from one queue. Equal offers are listed once."""
+
+    workers: int = 0
+    slots: int = 0
+    offers: list[Offer] = field(default_factory=list)
+
+
+def beat(database: Database, worker: dict[str, Any]) -> bool:
+    """Say that a worker is alive, and in what `trouble`. Returns whether it is to drain."""
+    update = workers.update().where(workers.c.name == worker["name"])
+    update = update.values(heartbeat_at=Now(), trouble=worker["trouble"])
+    if not (found := database.execute(update.returning(workers.c.draining))):
         database.execute(workers.insert().values(worker))
+    return bool(found and found[0].draining)
+
+
+def drain(database: Database, names: Collection[str], draining: bool) -> None:
+    database.execute(workers.update().where(among(workers.c.name, names)).values(draining=draining))
 
 
 def leave(database: Database, name: str) -> None:
@@ -29,16 +48,30 @@ def leave(database: Database, name: str) -> None:
 
 
 def alive(database: Database) -> list[Any]:
-    """Each live worker's row, with the number of its slots that are `busy`."""
-    busy = sa.select(sa.func.count()).where(_BUSY).scalar_subquery().label("busy")
-    return database.execute(sa.select(workers, busy).where(_ALIVE).order_by(workers.c.name))
+    """Each live worker's row but for its offer, with the number of jobs that keep it `busy`."""
+    busy = sa.select(jobs.c.worker, sa.func.count().label("jobs")).where(jobs.c.status == RUNNING)
+    counts = busy.group_by(jobs.c.worker).subquery()
+    columns = (column for column in workers.c if column is not workers.c.offer)
+    query = sa.select(*columns, sa.func.coalesce(counts.c.jobs, 0).label("busy"))
+    query = query.outerjoin_from(workers, counts, counts.c.worker == workers.c.name)
+    return database.execute(query.where(_ALIVE).order_by(workers.c.name))
 
 
-def slots_by_queue(database: Database) -> Counter[str]:
-    slots: Counter[str] = Counter()
-    for worker in database.execute(sa.select(workers.c.queues, workers.c.slots).where(_ALIVE)):
-        slots.update(dict.fromkeys(worker.queues, worker.slots))
-    return slots
+def pause(count: int) -> float:
+    """Seconds between a worker's looks at the whole farm, so that all make at most 25 a second."""
+    return max(1, count / 25)
+
+
+def crews(database: Database) -> dict[str, Crew]:
+    """The crew of each queue that has one."""
+    alike = [sa.cast(column, sa.Text) for column in workers.c["queues", "offer"]]
+    query = sa.select(*alike, sa.func.count(), sa.func.sum(workers.c.slots)).where(_OPEN)
+    found: dict[str, Crew] = {}
+    for queues, offer, count, slots in database.execute(query.group_by(*alike)):
+        for crew in (found.setdefault(queue, Crew()) for queue in json.loads(queues)):
+            crew.workers, crew.slots = crew.workers + count, crew.slots + slots
+            crew.offers.append(Offer.from_json(json.loads(offer)))
+    return found
 
 
 def capacity(database: Database) -> dict[str, int]:
@@ -46,7 +79,7 @@ def capacity(database: Database) -> dict[str, int]:
 
     A core is a slot of the `cpu` queue that has no GPU.
     """
-    rows, cores = database.execute(sa.select(workers).where(_ALIVE)), Counter[str]()
+    rows, cores = database.execute(sa.select(workers).where(_OPEN)), Counter[str]()
     for row in rows:
         cores[row.machine] += row.slots - len(row.devices) if "cpu" in row.queues else 0
     trainers = [max(cores[row.machine], 1) for row in rows if "gpu" in row.queues]

@@ -6,20 +6,24 @@ A job's result is JSON in which each file appears as a `Blob`. Paths in the stor
     imports/<hash>/<name>                  a model that a client has converted
     jobs/<id>/<attempt>/<name>             what an attempt produced
     checkpoints/<id>/<attempt>.<n>/<name>  where an unfinished job resumes
+    farms/<id>                             marks the store of a shared farm
 """
 
 import hashlib
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from mtfarm.core.errors import InputError
+from mtfarm.db.cache import Cache
 
 #: A file of this many bytes is checked once on each machine, and a smaller one at every read.
 _LARGE = 1 << 22
@@ -34,10 +38,18 @@ class Blob(TypedDict):
 class LostBlob(OSError):
     """A stored file is missing or damaged."""
 
+    def __init__(self, path: str, how: str = "missing") -> None:
+        super().__init__(f"{path} in the store is {how}.")
+        self.path = path
+
+
+class StoreFault(OSError):
+    """The store cannot be reached, read or written just now."""
+
 
 def blobs_in(result: Any) -> Iterator[Blob]:
     """Every file that a result refers to."""
-    if isinstance(result, dict) and "sha256" in result:
+    if _is_blob(result):
         yield cast(Blob, result)
     elif isinstance(result, dict | list):
         for part in result.values() if isinstance(result, dict) else result:
@@ -46,26 +58,38 @@ def blobs_in(result: Any) -> Iterator[Blob]:
 
 def digest_of(result: Any) -> str:
     """A hash of a result's content, whichever attempt's path its files lie under."""
-    content = json.loads(json.dumps(result), object_hook=lambda part: part.get("sha256", part))
+    content = json.loads(
+        json.dumps(result), object_hook=lambda p: p["sha256"] if _is_blob(p) else p
+    )
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 class Store:
-    """Files from a remote store are read through copies in `cache`."""
+    """Files from a remote store are read through copies in `cache`, of `cache_bytes` in all."""
 
-    def __init__(self, url: str, cache: Path) -> None:
+    def __init__(self, url: str, cache: Path, cache_bytes: int) -> None:
         self.url = url
-        self._cache = cache
+        self._marks = cache / "checked"
+        self._cache = Cache(cache / "store", cache_bytes)
+        self._copies = self._cache.files / hashlib.sha256(url.encode()).hexdigest()[:12]
+
+    @cached_property
+    def folder(self) -> Path | None:
+        """The store's own folder, if it has one on this machine."""
+        from fsspec.implementations.local import LocalFileSystem
+
+        return Path(self._files.path) if isinstance(self._files.fs, LocalFileSystem) else None
 
     def put(self, file: Path, path: str) -> Blob:
         """Store a file. It is whole and durable before any row can refer to it."""
         blob = Blob(path=path, sha256=_sha256(file), size=file.stat().st_size)
-        if self._folder:
-            with _replacing(self._folder / path) as partial:
-                shutil.copyfile(file, partial)
-            self._remember(self._mark(self._folder / path, blob), blob)
-        else:
-            self._files.put_file(str(file), path)
+        with self._reaching():
+            if self.folder:
+                with _replacing(self.folder / path) as partial:
+                    shutil.copyfile(file, partial)
+                self._remember(self._mark(self.folder / path, blob), blob)
+            else:
+                self._files.put_file(str(file), path)
         return blob
 
     def put_folder(self, folder: Path, path: str) -> list[Blob]:
@@ -77,39 +101,100 @@ class Store:
         content = {file.name: _sha256(file) for file in folder.iterdir()}
         return self.put_folder(folder, f"imports/{digest_of(content)}")
 
-    def fetch(self, blob: Blob) -> Path:
-        """A local, read-only file with the blob's content.
+    def write(self, path: str, content: bytes) -> None:
+        with self._reaching():
+            if self.folder:
+                with _replacing(self.folder / path) as partial:
+                    partial.write_bytes(content)
+            else:
+                self._files.pipe_file(path, content)
 
-        A damaged file is set aside, so that the job that made it runs again when it is needed.
-        """
-        local = (self._folder or self._cache) / blob["path"]
-        if self._matches(local, blob):
-            return local
-        with suppress(FileNotFoundError):
-            if not self._folder:
-                with _replacing(local) as partial:
-                    self._files.get_file(blob["path"], str(partial))
-                if self._matches(local, blob):
-                    return local
-            self._files.mv(blob["path"], blob["path"] + ".damaged")
-            raise LostBlob(f"{blob['path']} in the store is damaged: its checksum differs.")
-        raise LostBlob(
-            f"{blob['path']} is missing from the store. On a farm, check that MTFARM_STORE is "
-            "the same storage for every client and worker."
-        )
+    def fetch(self, blob: Blob) -> Path:
+        """A local, read-only file with the blob's content. The cache keeps it until `release`."""
+        if not self.folder:
+            self._cache.pin(self._copies / blob["path"])
+        return self._local(blob)
 
     def fetch_folder(self, blobs: Sequence[Blob]) -> Path:
         """The local folder that holds the files of one `put_folder`."""
         return Path(os.path.commonpath([self.fetch(blob).parent for blob in blobs]))
 
+    def read(self, blob: Blob) -> bytes:
+        """The cache need not keep the file, so a text that is larger than it can stream through."""
+        with suppress(FileNotFoundError):
+            return self._local(blob).read_bytes()
+        return self.fetch(blob).read_bytes()
+
+    def release(self) -> None:
+        self._cache.release()
+
+    def exists(self, path: str) -> bool:
+        with self._reaching():
+            return bool(self._files.exists(path))
+
+    def missing(self, result: Any) -> Iterator[str]:
+        """The files of a result that do not exist. Reading one is what checks its content."""
+        paths = dict.fromkeys(blob["path"] for blob in blobs_in(result))
+        return (path for path in paths if not self.exists(path))
+
     def holds(self, result: Any) -> bool:
-        """Whether every file of a result exists. Reading one is what checks its content."""
-        return all(self._files.exists(blob["path"]) for blob in blobs_in(result))
+        return not any(self.missing(result))
+
+    def listing(self, folder: str) -> dict[str, tuple[int, float]]:
+        """The size of each file under a folder, and when it was written."""
+        with self._reaching():
+            found = self._files.find(folder, detail=True)
+        return {path: (file["size"], _written(file)) for path, file in found.items()}
 
     def remove(self, path: str) -> None:
         """Delete a file or folder, if it is there."""
-        with suppress(FileNotFoundError):
+        with self._reaching(), suppress(FileNotFoundError):
             self._files.rm(path, recursive=True)
+
+    def remove_files(self, paths: Sequence[str]) -> None:
+        with self._reaching():
+            if not self.folder:
+                self._files.rm(list(paths))
+                return
+            for file in (self.folder / path for path in paths):
+                file.unlink(missing_ok=True)
+                with suppress(OSError):  # Its folders go once they are empty.
+                    for folder in file.relative_to(self.folder).parents[:-2]:
+                        (self.folder / folder).rmdir()
+
+    def _local(self, blob: Blob) -> Path:
+        """A damaged file is set aside, so that it is missing from then on."""
+        path = blob["path"]
+        local = (self.folder or self._copies) / path
+        with self._reaching():
+            if not self.folder and self._matches(local, blob):
+                self._cache.touch(local)
+                return local
+            if not self.exists(path):
+                raise LostBlob(path)
+            if self.folder and self._matches(local, blob):
+                return local
+            if not self.folder:
+                self._cache.make_room(blob["size"])
+                with _replacing(local) as partial:
+                    self._files.get_file(path, str(partial))
+                    sound = _sha256(partial) == blob["sha256"]
+                if sound:
+                    with suppress(FileNotFoundError):
+                        self._remember(self._mark(local, blob), blob)
+                    return local
+            self._files.mv(path, f"{path}.damaged")
+        raise LostBlob(path, "damaged: its checksum differs")
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        """Each kind of storage has errors of its own."""
+        try:
+            yield
+        except (LostBlob, StoreFault, InputError):
+            raise
+        except Exception as error:
+            raise StoreFault(f"The store {self.url} failed: {error}") from error
 
     @cached_property
     def _files(self) -> Any:
@@ -123,33 +208,37 @@ class Store:
             ) from None
         return fsspec.filesystem("dir", path=root, fs=system)
 
-    @cached_property
-    def _folder(self) -> Path | None:
-        """The store's own folder, if it has one on this machine."""
-        from fsspec.implementations.local import LocalFileSystem
-
-        return Path(self._files.path) if isinstance(self._files.fs, LocalFileSystem) else None
-
     def _matches(self, file: Path, blob: Blob) -> bool:
-        if not file.exists():
+        try:
+            if not (mark := self._mark(file, blob)).exists():
+                if _sha256(file) != blob["sha256"]:
+                    return False
+                self._remember(mark, blob)
+        except FileNotFoundError:
             return False
-        if not (mark := self._mark(file, blob)).exists():
-            if _sha256(file) != blob["sha256"]:
-                return False
-            self._remember(mark, blob)
         return True
 
     def _mark(self, file: Path, blob: Blob) -> Path:
-        """Where it is noted that the file was checked. Any write to it moves its change time."""
+        """Where it is noted that the file was checked. A write to it moves its time."""
         status = file.stat()
-        stamp = f"{status.st_ino}-{status.st_size}-{status.st_ctime_ns}"
-        return self._cache / "checked" / f"{blob['sha256']}-{stamp}"
+        stamp = f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
+        return self._marks / f"{blob['sha256']}-{stamp}"
 
     def _remember(self, mark: Path, blob: Blob) -> None:
         if blob["size"] >= _LARGE:
             with suppress(OSError):  # A cache that can't be written costs only time.
                 mark.parent.mkdir(parents=True, exist_ok=True)
                 mark.touch()
+
+
+def _is_blob(part: Any) -> bool:
+    return isinstance(part, dict) and part.keys() == Blob.__required_keys__
+
+
+def _written(file: dict[str, Any]) -> float:
+    """From what fsspec lists, which each kind of storage names in its own way. Else it is new."""
+    moment = file.get("mtime") or file.get("LastModified") or file.get("created") or time.time()
+    return moment.timestamp() if isinstance(moment, datetime) else float(moment)
 
 
 def _sha256(file: Path) -> str:

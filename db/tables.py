@@ -56,6 +56,11 @@ jobs = sa.Table(
     _required("subject", Prose),
     Column("product", sa.Text),  # "corpus", "system" and so on; null for an inner step
     _required("traits", _JSON),  # what is known of the product before it exists
+    # What it needs of a worker. See `offers.py`.
+    _required("code", sa.Text),
+    _required("edition", sa.Integer),
+    _required("devices", sa.Integer),
+    _required("memory", sa.Integer),
     # Where it stands.
     _required("status", sa.Text),
     _required("priority", sa.Integer, default=0),
@@ -70,12 +75,14 @@ jobs = sa.Table(
     Column("worker", Prose),
     Column("lease_until", sa.Double),
     _required("progress", sa.Double, default=0),
+    Column("seconds_left", sa.Double),
     _required("note", Prose, default=""),
     _required("log", Prose, default=""),
     Column("checkpoint", _JSON),
     # How it ended.
     Column("result", _JSON),
     Column("digest", sa.Text),
+    _required("lost", sa.Boolean, default=False),  # done, but a file of its result is gone
     Column("stats", _JSON),
     Column("error", Prose),
     Column("bad_input", sa.Boolean),  # whether the error is one that no other try would cure
@@ -88,6 +95,8 @@ sa.Index(
     "ix_jobs_backlog",
     *(jobs.c.status, jobs.c.queue, jobs.c.priority.desc(), jobs.c.ready_at, jobs.c.id),
 )
+_runs = sa.text(f"status = '{RUNNING}'")
+sa.Index("ix_jobs_worker", jobs.c.worker, postgresql_where=_runs, sqlite_where=_runs)
 
 #: One row for each input of a job, and one for its follower.
 edges = sa.Table(
@@ -111,14 +120,22 @@ workers = sa.Table(
     "workers",
     metadata,
     Column("name", Prose, primary_key=True),
-    _required("machine", Prose),  # workers with the same value share their cores
+    _required("machine", Prose, index=True),  # workers with the same value share their cores
     _required("queues", _JSON),
     _required("slots", sa.Integer),
     _required("devices", _JSON),
     _required("memory", sa.BigInteger),
     _required("versions", _JSON),
+    Column("offer", _JSON),
+    Column("tools", _JSON),
     _required("heartbeat_at", sa.Double, default=Now()),
+    # With either of these, it takes no new job.
+    _required("draining", sa.Boolean, default=False),
+    Column("trouble", Prose),
 )
+
+#: One row, for a shared farm. Its store has a file of that name.
+farm = sa.Table("farm", metadata, Column("id", sa.Text, primary_key=True))
 
 corpora = sa.Table(
     "corpora",

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mtfarm.db.database import Database
-from mtfarm.db.graph import WAITS_ON
+from mtfarm.db.graph import WAITS_ON, WHOLE
 from mtfarm.db.sql import Now, among
 from mtfarm.db.tables import DONE, LIVE, READY, RUNNING, UNFINISHED, WAITING, edges, jobs, requests
 
@@ -17,6 +17,7 @@ _STATUS = sa.case(
 ).label("status")
 _STATUS_OF = sa.select(_STATUS).where(jobs.c.id == sa.bindparam("job"))
 _SECONDS = (sa.func.coalesce(jobs.c.finished_at, Now()) - jobs.c.started_at).label("seconds")
+_NEEDS = jobs.c["queue", "code", "edition", "devices"]
 _SUMMARY = (*jobs.c["id", "kind", "subject"], _STATUS, _SECONDS, jobs.c.worker)
 
 
@@ -29,10 +30,8 @@ def status(database: Database, job_id: str) -> str:
 
 
 def outcomes(database: Database, ids: Collection[str]) -> dict[str, Any]:
-    """The result and stats of those of the jobs that are done."""
-    query = sa.select(jobs.c.id, jobs.c.result, jobs.c.stats).where(
-        among(jobs.c.id, ids), jobs.c.status == DONE
-    )
+    """The result and stats of those of the jobs that have them whole."""
+    query = sa.select(*jobs.c["id", "result", "stats"]).where(among(jobs.c.id, ids), WHOLE)
     return {row.id: [row.result, row.stats] for row in database.execute(query)}
 
 
@@ -101,30 +100,47 @@ def logs(database: Database, ids: Collection[str]) -> dict[str, str]:
     return {row.id: row.log for row in database.execute(query)}
 
 
-def stages(database: Database, job_id: str) -> list[Any]:
-    """The work that a job still waits for, with sibling shards as one row."""
-    found = sa.select(jobs.c.id).where(jobs.c.id == job_id).cte(recursive=True)
+def stages(database: Database, ids: Collection[str]) -> list[Any]:
+    """The work that these jobs still wait for, with sibling shards as one row, and its needs.
+
+    Shards that have finished tell how many `seconds_left` the others will take.
+    """
+    found = sa.select(jobs.c.id).where(among(jobs.c.id, ids)).cte(recursive=True)
     found = found.union(
         sa.select(edges.c.input_id).where(
             jobs.c.id == found.c.id, jobs.c.status == WAITING, WAITS_ON
         )
     )
-    running = sa.func.count().filter(jobs.c.status == RUNNING)
-    ready = sa.func.count().filter(jobs.c.status == READY)
+    done, running, ready = (jobs.c.status == status for status in (DONE, RUNNING, READY))
+    count = sa.func.count()
+    work = (count - sa.func.sum(jobs.c.progress)) * sa.func.avg(_SECONDS).filter(done)
+    own_estimate = sa.case((count == 1, sa.func.max(jobs.c.seconds_left).filter(running)))
+    seconds_left = sa.func.coalesce(work / sa.func.nullif(count.filter(running), 0), own_estimate)
     query = (
         sa.select(
-            *jobs.c["kind", "subject", "queue"],
-            sa.func.count().label("jobs"),
-            sa.func.count().filter(jobs.c.status == DONE).label("done"),
-            running.label("running"),
+            *jobs.c["kind", "subject"],
+            *_NEEDS,
+            sa.func.max(jobs.c.memory).label("memory"),
+            count.label("jobs"),
+            count.filter(done).label("done"),
+            count.filter(running).label("running"),
             sa.func.avg(jobs.c.progress).label("progress"),
+            seconds_left.label("seconds_left"),
             sa.func.max(jobs.c.note).label("note"),
         )
         .join(found, found.c.id == jobs.c.id)
-        .group_by(*jobs.c["kind", "subject", "queue"])
-        .having(running + ready > 0)
+        .group_by(*jobs.c["kind", "subject"], *_NEEDS)
+        .having(count.filter(running | ready) > 0)
     )
     return database.execute(query.order_by(sa.func.min(jobs.c.created_at)))
+
+
+def needs(database: Database) -> list[Any]:
+    """Each thing that ready jobs need of a worker, with how many `jobs` do, and one `subject`."""
+    alike = (jobs.c.kind, *_NEEDS, jobs.c.memory)
+    query = sa.select(*alike, sa.func.count().label("jobs"))
+    query = query.add_columns(sa.func.min(jobs.c.subject).label("subject"))
+    return database.execute(query.where(jobs.c.status == READY).group_by(*alike).order_by(*alike))
 
 
 def recent_requests(database: Database, limit: int | None) -> list[Any]:
@@ -143,7 +159,7 @@ def recent_requests(database: Database, limit: int | None) -> list[Any]:
 
 
 def running(database: Database) -> list[Any]:
-    query = sa.select(*_SUMMARY, *jobs.c["queue", "attempt", "progress", "note"])
+    query = sa.select(*_SUMMARY, *jobs.c["queue", "attempt", "progress", "seconds_left", "note"])
     return database.execute(query.where(jobs.c.status == RUNNING).order_by(jobs.c.started_at))
 
 

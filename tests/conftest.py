@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from cluster import Cluster, MissingServer, Postgres
+from cluster import S3, Cluster, MissingServer, Postgres
 from playwright.sync_api import sync_playwright
 
 TOYS = Path(__file__).with_name("toys")
@@ -72,6 +72,23 @@ def postgres():
         pytest.skip(str(error))
     yield server
     server.close()
+
+
+@pytest.fixture(scope="session")
+def s3():
+    try:
+        server = S3()
+    except MissingServer as error:
+        pytest.skip(str(error))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def bucket(s3, monkeypatch):
+    for name, value in s3.environment.items():
+        monkeypatch.setenv(name, value)
+    return s3.new_store()
 
 
 @pytest.fixture

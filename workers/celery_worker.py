@@ -6,7 +6,6 @@ the heartbeat, the reaper and the slots, and a signal reaches them all.
 
 import logging
 import os
-import queue
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,16 +13,18 @@ from typing import Any
 
 from celery import signals
 from celery.concurrency.thread import TaskPool
+from sqlalchemy.exc import DBAPIError
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import usable_cores
+from mtfarm.db import losses
 from mtfarm.db.database import Database
 from mtfarm.db.store import Store
 from mtfarm.workers import machine
 from mtfarm.workers.delivery import TASK, Publisher
+from mtfarm.workers.rack import Rack
 from mtfarm.workers.reaper import Reaper
 from mtfarm.workers.settings import Settings
-from mtfarm.workers.slot import Slot
 from mtfarm.workers.worker import HEARTBEAT, Worker
 
 log = logging.getLogger(__name__)
@@ -72,13 +73,13 @@ class CeleryWorker:
                 "and commands run their own jobs and need no worker."
             )
         self._database = Database(settings.database)
-        self._store = Store(settings.store, settings.cache)
-        devices = slot_devices(queues, slots)
-        self._worker = Worker(settings, self._database, self._store, queues, devices)
+        store = Store(settings.store, settings.cache, settings.cache_bytes)
+        losses.check_store(self._database, store)
+        self._worker = Worker(settings, self._database, store, "+".join(queues))
+        self._rack = Rack(self._worker, queues, slot_devices(queues, slots))
+        self._worker.racks.append(self._rack)
         self._publisher = Publisher(settings.broker, self._database)
-        self._idle: queue.LifoQueue[Slot] = queue.LifoQueue()  # the warmest slot first
-        for slot in self._worker.slots:
-            self._idle.put(slot)
+        self._consumer: Any = None
 
     def serve(self) -> None:
         """Run until SIGTERM or Ctrl-C, then checkpoint and hand back what is running."""
@@ -89,16 +90,21 @@ class CeleryWorker:
 
         app.task(run, name=TASK, bind=True, throws=(AttemptFailed,))
         heart = threading.Thread(target=self._keep_house, daemon=True)
-        signals.worker_ready.connect(lambda **_: heart.start(), weak=False)
+
+        def ready(sender: Any, **_: object) -> None:
+            self._consumer = sender
+            heart.start()
+
+        signals.worker_ready.connect(ready, weak=False)
         signals.worker_shutting_down.connect(lambda **_: worker.stopping.set(), weak=False)
         for chatty in ("celery.app.trace", "celery.worker.strategy"):
             logging.getLogger(chatty).setLevel(logging.WARNING)
-        log.info("%s starts with %d slots", worker.name, len(worker.slots))
+        log.info("%s starts with %d slots", worker.name, len(self._rack.slots))
         try:
             app.Worker(
                 hostname=worker.name,
-                queues=list(worker.queues),
-                concurrency=len(worker.slots),
+                queues=[*self._rack.queues, worker.name],
+                concurrency=len(self._rack.slots),
                 pool_cls=WakingPool,
                 without_gossip=True,
                 without_mingle=True,
@@ -107,8 +113,6 @@ class CeleryWorker:
             ).start()
         finally:
             worker.stopping.set()
-            for _ in worker.slots:
-                self._idle.get()
             if heart.is_alive():
                 heart.join()
             worker.close()
@@ -118,25 +122,35 @@ class CeleryWorker:
             with suppress(Exception):  # Flower's view is never worth a job.
                 task.send_event("task-progress", result=f"{progress:.0%} {note}", retry=False)
 
-        slot = self._idle.get()
-        try:
-            if self._worker.stopping.is_set() or not (attempt := self._worker.claims.take(job_id)):
-                return "skipped"
-            ending = slot.run(attempt, report)
-        finally:
-            self._idle.put(slot)
-        log.info("%s %s: %s", attempt.job.kind, job_id, ending.get("error", ending["end"]))
-        self._publisher.nudge()
-        if ending["end"] == "failed":
+        if not (outcome := self._rack.run(job_id, report)):
+            return "skipped"
+        job, ending = outcome
+        log.info("%s %s: %s", job.kind, job_id, ending.get("error", ending["end"]))
+        with suppress(DBAPIError):  # The next heartbeat does the same.
+            self._publish()
+        if "error" in ending:
             raise AttemptFailed(ending["error"])
         return str(ending["end"])
 
+    def _publish(self) -> None:
+        self._publisher.nudge()
+        if self._worker.available:
+            self._publisher.call(self._worker.name, self._rack.queues, *self._rack.vacancy())
+
     def _keep_house(self) -> None:
-        reaper = Reaper(self._database, self._store, self._worker)
+        reaper = Reaper(self._database, self._worker)
         while not self._worker.stopping.is_set():
             try:
-                reaper.beat_and_reap()
-                self._publisher.nudge()
+                reaper.beat_and_reap(self._publisher.pause)
+                self._consumer.call_soon(self._listen_if_available)
+                self._publish()
             except Exception as error:
                 log.warning("Missed a heartbeat: %s", getattr(error, "orig", error))
             self._worker.stopping.wait(HEARTBEAT)
+
+    def _listen_if_available(self) -> None:
+        """A worker that would only turn messages down leaves them to others."""
+        consumer, available = self._consumer, self._worker.available
+        for queue in self._rack.queues if consumer.task_consumer else ():
+            if consumer.task_consumer.consuming_from(queue) != available:
+                (consumer.add_task_queue if available else consumer.cancel_task_queue)(queue)

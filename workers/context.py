@@ -1,5 +1,6 @@
 """What a running job has: its inputs, the store, a scratch folder, and its supervisor's ear."""
 
+import logging
 import shutil
 import tempfile
 import time
@@ -11,6 +12,8 @@ from typing import TypeVar
 from mtfarm.core.host import Host
 from mtfarm.db.store import Blob, LostBlob, Store
 from mtfarm.workers.job import Input, Inputs, Json
+
+log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.25
 _Planned = TypeVar("_Planned", bound=Input)
@@ -53,6 +56,11 @@ class Context(Host):
         """The folder that an input's result lists under `key`."""
         return self.store.fetch_folder(self.inputs[job][key])
 
+    def require(self, value: Json) -> None:
+        """Check that the files which a job only passes on are there."""
+        for path in self.store.missing(value):
+            raise LostBlob(path)
+
     def keep(self, file: Path) -> Blob:
         """Store an output file."""
         return self.store.put(file, f"jobs/{self._path}/{file.name}")
@@ -67,11 +75,15 @@ class Context(Host):
 
     def save_checkpoint(self, write: Callable[[Path], None]) -> None:
         self._checkpoints += 1
-        with tempfile.TemporaryDirectory() as folder:
-            write(Path(folder))
-            path = f"checkpoints/{self._path}.{self._checkpoints}"
-            self._checkpoint = self.store.put_folder(Path(folder), path)
-        self._tell({"checkpoint": self._checkpoint})
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                write(Path(folder))
+                path = f"checkpoints/{self._path}.{self._checkpoints}"
+                self._checkpoint = self.store.put_folder(Path(folder), path)
+        except Exception as error:
+            log.warning("Going on without this checkpoint: %s", error)
+        else:
+            self._tell({"checkpoint": self._checkpoint})
 
     def last_checkpoint(self) -> Path | None:
         try:
@@ -81,5 +93,6 @@ class Context(Host):
             return None
 
     def close(self) -> None:
+        self.store.release()
         if "scratch" in vars(self):
             shutil.rmtree(self.scratch, ignore_errors=True)

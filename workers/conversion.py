@@ -138,7 +138,7 @@ def main(file: Path) -> None:
     order = json.loads(file.read_bytes())
     conversion = {function.__name__: function for function in _CONVERSIONS}[order["name"]]
     try:
-        store = Store(order["store"], Path(order["cache"]))
+        store = Store(order["store"], Path(order["cache"]), order["cache_bytes"])
         answer = {"result": conversion(store, **order["arguments"])}
     except (InputError, OSError) as error:
         answer = {"error": str(error), "bad_input": isinstance(error, InputError)}

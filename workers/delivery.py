@@ -2,19 +2,20 @@
 
 import logging
 import time
-from collections import Counter
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, reduce
 from typing import Any
 
 from mtfarm.db import backlog, roster
 from mtfarm.db.database import Database
+from mtfarm.db.offers import Offer
 
 log = logging.getLogger(__name__)
 
 TASK = "mtfarm.run"
 
-#: Messages to keep on the broker for each live slot of a queue.
-_DEPTH = 2
+#: Messages to keep on the broker for each live slot of a queue, and for a whole queue.
+_DEPTH, MOST_MESSAGES = 2, 256
 
 
 def celery_app(broker: str) -> Any:
@@ -53,8 +54,11 @@ class Publisher:
     def __init__(self, broker: str, database: Database) -> None:
         self._broker = broker
         self._database = database
-        self._slots: Counter[str] = Counter()
-        self._counted = 0.0
+        #: For each queue, its slots and what all its workers offer.
+        self._crews: dict[str, tuple[int, Offer]] = {}
+        self._next_count = self._next_call = 0.0
+        #: `roster.pause` for the farm as it was last counted.
+        self.pause = 0.0
 
     @cached_property
     def app(self) -> Any:
@@ -62,33 +66,51 @@ class Publisher:
 
     def nudge(self) -> None:
         """Top each queue up to about twice its live slots, highest priority first."""
-        if not self._slots or time.monotonic() - self._counted > 1:
-            self._slots, self._counted = roster.slots_by_queue(self._database), time.monotonic()
-        for queue, slots in self._slots.items():
-            for job in backlog.mark_published(self._database, queue, _DEPTH * slots):
-                if not self._send(job, queue):
-                    return
+        for queue, (slots, common) in self._counted().items():
+            depth = min(_DEPTH * slots, MOST_MESSAGES)
+            self._send(backlog.mark_published(self._database, queue, common, depth), queue)
+
+    def call(self, worker: str, queues: Sequence[str], free: int, offer: Offer) -> None:
+        """Send a worker, for its free slots, jobs that some of its queues' workers cannot run.
+
+        Finding none means reading the whole backlog, so it is then a while before the next look.
+        """
+        if not free or time.monotonic() < self._next_call:
+            return
+        self._next_call = time.monotonic() + self.pause
+        for queue, (_, common) in self._counted().items():
+            if queue in queues and offer & common != offer:
+                if found := backlog.mark_called(self._database, queue, common, offer, free):
+                    self._next_call = 0
+                self._send(found, worker)
 
     def close(self) -> None:
         if "app" in vars(self):
             self.app.close()
 
-    def _send(self, job: Any, queue: str) -> bool:
+    def _counted(self) -> dict[str, tuple[int, Offer]]:
+        if not self._crews or time.monotonic() >= self._next_count:
+            crews = roster.crews(self._database)
+            self._crews = {q: (c.slots, reduce(Offer.__and__, c.offers)) for q, c in crews.items()}
+            self.pause = roster.pause(sum(crew.workers for crew in crews.values()))
+            self._next_count = time.monotonic() + self.pause
+        return self._crews
+
+    def _send(self, jobs: list[Any], queue: str) -> None:
         from kombu.exceptions import KombuError
         from redis import RedisError
 
         try:
-            # Flower shows `shadow` as the task's name, and `argsrepr` as its arguments.
-            self.app.send_task(
-                TASK,
-                [job.id],
-                queue=queue,
-                shadow=job.kind,
-                argsrepr=job.subject,
-                kwargsrepr=f"job {job.id}",
-                ignore_result=True,
-            )
+            for job in jobs:
+                # Flower shows `shadow` as the task's name, and `argsrepr` as its arguments.
+                self.app.send_task(
+                    TASK,
+                    [job.id],
+                    queue=queue,
+                    shadow=job.kind,
+                    argsrepr=job.subject,
+                    kwargsrepr=f"job {job.id}",
+                    ignore_result=True,
+                )
         except (KombuError, RedisError, OSError) as error:
             log.warning("The broker is unreachable, so jobs wait in the database: %s", error)
-            return False
-        return True

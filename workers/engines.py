@@ -67,6 +67,12 @@ def load_translator(system: Json, store: Store, host: Host) -> "Translator":
     return _neural_model(*(store.fetch_folder(tree["files"]) for tree in trees)).using(search, host)
 
 
+def device_memory(model: Json) -> int:
+    """The least MiB that a neural model runs in: its weights, and as much to work in."""
+    trees = [member["tree"] for member in model["members"]] if "members" in model else [model]
+    return 2 * sum(blob["size"] for tree in trees for blob in tree.get("files", ())) >> 20
+
+
 @lru_cache(maxsize=1)
 def _neural_model(folder: Path, *others: Path) -> "NeuralEngine":
     from mtfarm.core.neural.engine import NeuralEngine
@@ -105,4 +111,5 @@ ENGINES = {
     "confusion": EngineKind(ConfusionSettings, fixed=()),
     "mbr": EngineKind(RiskSettings, fixed=()),
     "outputs": EngineKind(_NoSettings),
+    "tool": EngineKind(_NoSettings),
 }

@@ -10,7 +10,9 @@ A field added after a release declares the value that reproduces the earlier beh
     prune: int = field(default=2, metadata={"legacy": 0})
 
 It is left out of the id only when it has that value, so old results stay valid and a new default
-never serves one of them.
+never serves one of them. A field that only says where the job may run is never in the id:
+
+    memory: int = field(default=0, metadata={"keyed": False})
 """
 
 import hashlib
@@ -19,13 +21,17 @@ import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast
 
 if TYPE_CHECKING:
     from mtfarm.db.graph import Spec
     from mtfarm.workers.context import Context
 
 Json = dict[str, Any]
+
+#: Raise this when a release records jobs that an earlier one would misread, such as those with a
+#: new field or a new choice. A worker takes no job of a later edition than its own.
+EDITION = 1
 
 _BY_KIND: dict[str, type["Job"]] = {}
 
@@ -67,10 +73,10 @@ class Inputs:
         self._outcomes = outcomes
 
     def __getitem__(self, job: "Input") -> Json:
-        return Result(*self._outcomes[job.id][:2]).value
+        return cast(Json, self._outcomes[job.id][0])
 
     def stats(self, job: "Input") -> Json:
-        return Result(*self._outcomes[job.id][:2]).stats
+        return cast(Json, self._outcomes[job.id][1])
 
     def refs(self) -> dict[str, Ref]:
         """Each input with its traits, which follow its result and stats."""
@@ -104,6 +110,21 @@ class Job:
     def traits(self) -> Traits:
         return Traits()
 
+    @property
+    def devices(self) -> tuple[int, int]:
+        """How many it needs on one machine, and the MiB without which one would not do."""
+        return 1, 0
+
+    @property
+    def code(self) -> str:
+        """What a worker must offer to run it."""
+        return self.computation()
+
+    @classmethod
+    def computation(cls) -> str:
+        versions = [(cls.kind, cls.version), *_planned_versions(cls.plans)]
+        return ", ".join(f"{kind} {version}" for kind, version in versions)
+
     def run(self, context: "Context") -> "Result | Job":
         """Compute the result, or return a follower whose result will be this job's."""
         raise NotImplementedError
@@ -132,6 +153,7 @@ class Job:
         return [*{job.id: job for job in below}.values(), self]
 
     def spec(self, subject: str) -> "Spec":
+        devices, memory = self.devices
         return {
             "id": self.id,
             "kind": self.kind,
@@ -141,6 +163,10 @@ class Job:
             "subject": subject,
             "product": self.product,
             "traits": encode_fields(self.traits),
+            "code": self.code,
+            "edition": EDITION,
+            "devices": devices,
+            "memory": memory,
             "inputs": list(self.inputs),
         }
 
@@ -153,6 +179,7 @@ class InstantJob(Job):
         raise NotImplementedError
 
     def run(self, context: "Context") -> Result:
+        context.require(self.params)
         return self.derive(context.inputs)
 
 
@@ -170,15 +197,16 @@ def _planned_versions(kinds: tuple[str, ...]) -> list[tuple[str, int]]:
 
 
 def encode_fields(instance: Any) -> Json:
-    """A dataclass as JSON, less the fields that have their legacy value."""
-    values = ((f, getattr(instance, f.name)) for f in fields(instance))
+    """A dataclass as JSON, less the fields that are not keyed or have their legacy value."""
+    keyed = (f for f in fields(instance) if f.metadata.get("keyed", True))
+    values = ((f, getattr(instance, f.name)) for f in keyed)
     return {f.name: _encode(value) for f, value in values if f.metadata.get("legacy", ...) != value}
 
 
 def decode_fields(cls: type[_T], params: Json, refs: Mapping[str, Ref] = _NO_REFS) -> _T:
-    known = fields(typing.cast(Any, cls))
+    known = fields(cast(Any, cls))
     legacy = {f.name: f.metadata["legacy"] for f in known if "legacy" in f.metadata}
-    hints = _hints(typing.cast(type, cls))
+    hints = _hints(cast(type, cls))
     return cls(**legacy | {name: _decode(hints[name], v, refs) for name, v in params.items()})
 
 

@@ -9,6 +9,7 @@ import subprocess
 from dataclasses import dataclass
 from importlib.metadata import version
 
+from mtfarm.core.errors import InputError
 from mtfarm.core.host import usable_cores
 
 
@@ -43,6 +44,13 @@ def gpus() -> list[Gpu]:
         elif entry in found:
             allowed.append(found[entry])
     return allowed
+
+
+def check_devices(wanted: int) -> None:
+    """A local farm will never have other devices, so a job must not wait for them."""
+    if wanted > (count := len(found := gpus()) or len(usable_cores())):
+        has = f"{count} GPU" if found else f"no GPU and {count} core"
+        raise InputError(f"gpus={wanted} is too many: this machine has {has}{'s' * (count > 1)}.")
 
 
 def core_group() -> str:

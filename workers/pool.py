@@ -6,7 +6,6 @@ when the holder exits. Whoever gets the lock knows that no job is running, and n
 
 import logging
 import threading
-from collections.abc import Collection
 from pathlib import Path
 
 import filelock
@@ -17,9 +16,8 @@ from mtfarm.db import attempts, roster
 from mtfarm.db.database import Database
 from mtfarm.db.store import Store
 from mtfarm.workers import machine
-from mtfarm.workers.kinds import KINDS
+from mtfarm.workers.rack import Rack
 from mtfarm.workers.settings import QUEUES, Settings
-from mtfarm.workers.slot import Slot
 from mtfarm.workers.worker import HEARTBEAT, Worker
 
 log = logging.getLogger(__name__)
@@ -33,22 +31,18 @@ class LocalPool:
 
     def __init__(self, settings: Settings, database: Database, store: Store, home: Path) -> None:
         self._database = database
-        self._store = store
         self._lock = filelock.FileLock(home / "pool.lock", thread_local=False)
         self._leading = threading.Event()
-        gpus, cores = machine.gpus(), len(usable_cores())
-        self._worker = Worker(settings, database, store, QUEUES, [*gpus, *[None] * cores])
-        exclusive = [name for name, kind in KINDS.items() if kind.exclusive]
-        # For each slot, the queues that it serves and the kinds that it leaves to others.
-        duties: list[tuple[Collection[str], Collection[str]]] = []
-        duties += [(["gpu"], ())] * len(gpus) if gpus else [(QUEUES, ())]
-        duties += [(["cpu"], ())] * cores if gpus else [(QUEUES, exclusive)] * (cores - 1)
-        self._bells = [threading.Event() for _ in duties]
+        self._worker = worker = Worker(settings, database, store, "local")
+        gpus, cores = machine.gpus(), [None] * len(usable_cores())
+        if gpus:
+            worker.racks += [Rack(worker, ["gpu"], gpus), Rack(worker, ["cpu"], cores)]
+        else:
+            worker.racks += [Rack(worker, QUEUES, cores, one_trainer=True)]
+        duties = [(rack, threading.Event()) for rack in worker.racks for _ in rack.slots]
+        self._bells = [bell for _, bell in duties]
         # Every thread starts now, because Python starts none once a script has begun to exit.
-        self._servers = [
-            threading.Thread(target=self._serve, args=(slot, bell, *duty), daemon=True)
-            for slot, bell, duty in zip(self._worker.slots, self._bells, duties, strict=True)
-        ]
+        self._servers = [threading.Thread(target=self._serve, args=d, daemon=True) for d in duties]
         self._leader = threading.Thread(target=self._lead, daemon=True)
         for thread in [*self._servers, self._leader]:
             thread.start()
@@ -87,20 +81,17 @@ class LocalPool:
     def _take_over(self) -> None:
         if not self._lock.is_locked:
             self._lock.acquire(blocking=False)
-        attempts.expire(self._database, self._store, everything=True)
+        attempts.expire(self._database, everything=True)
         for worker in roster.alive(self._database):
             roster.leave(self._database, worker.name)
 
-    def _serve(
-        self, slot: Slot, bell: threading.Event, queues: Collection[str], skip: Collection[str]
-    ) -> None:
+    def _serve(self, rack: Rack, bell: threading.Event) -> None:
         while not self._worker.stopping.is_set():
             bell.clear()
             try:
                 if not self._leading.wait(_POLL / 4):
                     continue
-                if attempt := self._worker.claims.take_next(queues, skip):
-                    slot.run(attempt)
+                if rack.run():
                     self.nudge()
                 else:
                     bell.wait(_POLL * max(1, len(self._bells) / 4))

@@ -28,14 +28,14 @@ _TUNING = {
 
 
 class RunnerProcess:
-    """`device` is the runner's `CUDA_VISIBLE_DEVICES`: one GPU, or none."""
+    """`devices` is the runner's `CUDA_VISIBLE_DEVICES`."""
 
-    def __init__(self, settings: Settings, device: str) -> None:
+    def __init__(self, settings: Settings, devices: str) -> None:
         self._scratch = Path(tempfile.mkdtemp(prefix="mtfarm-"))
         self._output = (self._scratch / "output").open("a+b", buffering=0)
         environment = _TUNING | dict(os.environ)
-        environment |= {"CUDA_VISIBLE_DEVICES": device, "TMPDIR": str(self._scratch)}
-        for secret in ("MTFARM_DB", "MTFARM_BROKER"):
+        environment |= {"CUDA_VISIBLE_DEVICES": devices, "TMPDIR": str(self._scratch)}
+        for secret in ("MTFARM_DB", "MTFARM_BROKER", "PGPASSWORD", "FLOWER_BASIC_AUTH"):
             environment.pop(secret, None)
         ours, theirs = socket.socketpair()
         with theirs:
@@ -43,7 +43,7 @@ class RunnerProcess:
             command = [sys.executable, "-P", "-u", "-X", "faulthandler", "-m"]
             command += ["mtfarm.workers.runner", str(theirs.fileno())]
             self._process = subprocess.Popen(
-                [*command, settings.store, str(settings.cache)],
+                [*command, settings.store, str(settings.cache), str(settings.cache_bytes)],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,

@@ -2,12 +2,13 @@
 
 A runner has the store but no database. It exchanges JSON with its supervisor, `Slot`:
 
-    in    {"run": order}, then {"threads": n} or {"stop": true} at any time
+    in    {"run": order}, then {"threads": n}, {"drop": checkpoint} or {"stop": true} at any time
     out   {"progress": …} and {"checkpoint": …}, then one {"end": …}
 
 It has a session of its own, and kills that session when the supervisor's end of the line closes.
 """
 
+import errno
 import json
 import logging
 import os
@@ -17,6 +18,7 @@ import signal
 import sys
 import threading
 import traceback
+from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -24,13 +26,15 @@ from typing import NoReturn
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Interrupted
-from mtfarm.db.store import Store
+from mtfarm.db.store import LostBlob, Store, StoreFault
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Job, Json
 from mtfarm.workers.kinds import KINDS
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
-def main(descriptor: str, store_url: str, cache: str) -> NoReturn:
+
+def main(descriptor: str, store_url: str, cache: str, cache_bytes: str) -> NoReturn:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("mtfarm").setLevel(logging.INFO)
     # A scheduler signals every process of a worker. The supervisor decides how the job stops.
@@ -38,7 +42,7 @@ def main(descriptor: str, store_url: str, cache: str) -> NoReturn:
     line = Connection(int(descriptor))
     os.set_inheritable(line.fileno(), False)
     orders: queue.SimpleQueue[tuple[Json, Context]] = queue.SimpleQueue()
-    store = Store(store_url, Path(cache))
+    store = Store(store_url, Path(cache), int(cache_bytes))
     threading.Thread(target=_listen, args=(line, store, orders), daemon=True).start()
     while True:
         order, context = orders.get()
@@ -58,6 +62,9 @@ def _listen(
                 orders.put((message["run"], context))
             context.share = message.get("threads", context.share)
             context.stopping |= "stop" in message
+            if blobs := message.get("drop"):
+                with suppress(StoreFault):
+                    store.remove("/".join(blobs[0]["path"].split("/")[:3]))
     finally:
         shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)
         os.killpg(0, signal.SIGKILL)
@@ -67,33 +74,52 @@ def _tell(line: Connection, message: Json) -> None:
     line.send_bytes(json.dumps(message).encode())
 
 
+def failure(error: BaseException, *, final: bool = False) -> Json:
+    """How a job ends by this error. A full disk or the store is no fault of the job's."""
+    message = str(error) if final else f"{type(error).__name__}: {error}"
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, StoreFault) or getattr(cause, "errno", None) in _NO_ROOM:
+            return {"end": "let down", "error": message}
+        cause = cause.__context__
+    return {"end": "failed", "error": message, "final": final}
+
+
 def _run(order: Json, context: Context) -> Json:
     try:
-        kind = KINDS.get(order["kind"])
-        if not kind or kind.version != order["version"]:
-            raise LookupError(
-                f"This worker has no version {order['version']} of the job {order['kind']!r}. "
-                "Install the same mtfarm on every client and worker."
-            )
-        outcome = kind.from_params(order["params"], context.inputs.refs()).run(context)
-        if isinstance(outcome, Job):
-            specs = [
-                job.spec(context.titles.get(job.id) or order["subject"]) for job in outcome.tree()
-            ]
-            if unplanned := {spec["kind"] for spec in specs} - {*kind.plans}:
-                raise TypeError(f"{kind.__name__}.plans lacks {unplanned}.")
-            return {"end": "followed", "specs": specs, "follower": outcome.id}
-        # JSON has no NaN or infinity, and PostgreSQL insists.
-        value, stats = json.loads(json.dumps(outcome), parse_constant=lambda _: None)
-        return {"end": "done", "value": value, "stats": stats}
+        try:
+            return _compute(order, context)
+        except LostBlob as error:
+            print(error)
+            needed = [order["params"], [outcome[0] for outcome in order["inputs"].values()]]
+            paths = [error.path, *context.store.missing(needed)]
+            return {"end": "lacking", "error": str(error), "paths": paths}
     except Interrupted:
         return {"end": "stopped"}
     except InputError as error:
         print(error)
-        return {"end": "failed", "error": str(error), "final": True}
+        return failure(error, final=True)
     except Exception as error:
         traceback.print_exc()
-        return {"end": "failed", "error": f"{type(error).__name__}: {error}", "final": False}
+        return failure(error)
+
+
+def _compute(order: Json, context: Context) -> Json:
+    kind = KINDS[order["kind"]]
+    if (job := kind.from_params(order["params"], context.inputs.refs())).id != order["id"]:
+        raise LookupError(
+            f"This worker reads the job {order['kind']!r} differently from whoever asked for "
+            "it. Install the same mtfarm on every client and worker, and restart them."
+        )
+    outcome = job.run(context)
+    if isinstance(outcome, Job):
+        specs = [job.spec(context.titles.get(job.id) or order["subject"]) for job in outcome.tree()]
+        if unplanned := {spec["kind"] for spec in specs} - {*kind.plans}:
+            raise TypeError(f"{kind.__name__}.plans lacks {unplanned}.")
+        return {"end": "followed", "specs": specs, "follower": outcome.id}
+    # JSON has no NaN or infinity, and PostgreSQL insists.
+    value, stats = json.loads(json.dumps(outcome), parse_constant=lambda _: None)
+    return {"end": "done", "value": value, "stats": stats}
 
 
 if __name__ == "__main__":

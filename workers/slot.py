@@ -5,16 +5,20 @@ The local pool and the Celery worker both run jobs through here. Only delivery d
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.exc import DBAPIError
 
 from mtfarm.db.attempts import Attempt
+from mtfarm.db.database import outwait
+from mtfarm.db.store import StoreFault
 from mtfarm.workers.job import Json
 from mtfarm.workers.kinds import KINDS
+from mtfarm.workers.machine import Gpu
 from mtfarm.workers.process import LOG_BYTES, RunnerProcess
+from mtfarm.workers.runner import failure
 
 if TYPE_CHECKING:
     from mtfarm.workers.worker import Worker
@@ -24,36 +28,42 @@ log = logging.getLogger(__name__)
 #: Seconds that a job has to save a checkpoint after it is asked to stop.
 GRACE = 30.0
 
-_FIRST_BEAT, _BEAT, _POLL = 0.05, 1.0, 0.1
+_FIRST_BEAT, _BEAT, _POLL = 0.25, 1.0, 0.05
 
 Report = Callable[[float, str], None]
 
 
 class Slot:
-    def __init__(self, worker: "Worker", device: str) -> None:
+    def __init__(self, worker: "Worker", gpu: Gpu | None) -> None:
+        self.gpu = gpu
         self._worker = worker
-        self._device = device
         self._runner: RunnerProcess | None = None
         self._threads = 1
         self._logged = ""
 
-    def run(self, attempt: Attempt, report: Report = lambda *_: None) -> Json:
-        """Run a claimed job to its end, record that end, and return it."""
-        self._logged = ""
+    def run(self, attempt: Attempt, report: Report, others: Sequence["Slot"] = ()) -> Json:
+        """Run a claimed job, on the GPUs of `others` too. Record its end, and return that."""
+        self._logged, slots = "", [self, *others]
+        for slot in slots if others else ():
+            slot.close()
         try:
-            ending = self._supervise(attempt, self._start(attempt), report)
+            ending = self._supervise(attempt, self._start(attempt, slots), report)
         except Exception as error:
             log.exception("Could not supervise job %s", attempt.job.id)
             self.close()
-            ending = _failure(error)
+            ending = failure(error)
         self._persist(self._save_log, attempt)
+        if others or ("error" in ending and not ending.get("final")):
+            self.close()  # The next job gets a clean process, and a clean GPU.
+        if trouble := "error" in ending and self._persist(self._worker.examine):
+            ending = {"end": "let down", "error": trouble}
         try:
             self._persist(self._record, attempt, ending)
         except Exception as error:
             log.exception("Could not record the end of job %s", attempt.job.id)
-            self._persist(self._record, attempt, ending := _failure(error))
-        if ending["end"] == "failed" and not ending["final"]:
-            self.close()  # The next try gets a clean process, and a clean GPU.
+            self._persist(self._record, attempt, ending := failure(error))
+        if trouble:
+            self._persist(self._worker.rest, trouble)
         return ending
 
     def close(self) -> None:
@@ -61,55 +71,63 @@ class Slot:
             self._runner.close()
             self._runner = None
 
-    def _start(self, attempt: Attempt) -> RunnerProcess:
+    def _start(self, attempt: Attempt, slots: Sequence["Slot"]) -> RunnerProcess:
         if self._runner and not self._runner.alive:
             self.close()
-        self._runner = self._runner or RunnerProcess(self._worker.settings, self._device)
+        if not self._runner:
+            devices = ",".join(slot.gpu.uuid for slot in slots if slot.gpu)
+            self._runner = RunnerProcess(self._worker.settings, devices)
         self._runner.clear_output()
         job = attempt.job
-        order = {key: getattr(job, key) for key in ("id", "attempt", "kind", "version", "subject")}
-        order |= {"params": job.params, "inputs": self._persist(attempt.inputs)}
-        order |= {"checkpoint": attempt.checkpoint, "threads": self._threads}
+        order = {key: getattr(job, key) for key in ("id", "attempt", "kind", "subject", "params")}
+        order |= {"inputs": self._persist(attempt.inputs), "checkpoint": attempt.checkpoint}
         order["checkpoint_seconds"] = self._worker.settings.checkpoint_seconds
-        if job.kind in KINDS and KINDS[job.kind].surveys:
+        if KINDS[job.kind].surveys:
             order["farm"] = self._persist(self._worker.survey, job.params.get("started"))
-        self._runner.send({"run": order})
+        self._runner.send({"run": order | {"threads": self._threads}})
         return self._runner
 
     def _supervise(self, attempt: Attempt, runner: RunnerProcess, report: Report) -> Json:
-        resumable = attempt.job.kind in KINDS and KINDS[attempt.job.kind].resumable
-        progress, note, held = 0.0, "", True
+        progress, held = _Progress(), True
         next_beat, deadline = time.monotonic() + _FIRST_BEAT, None
         while "end" not in (message := runner.receive(_POLL)):
-            progress, note = message.get("progress", progress), message.get("note", note)
+            if "progress" in message:
+                progress.update(message["progress"], message["note"])
             if "checkpoint" in message:
-                self._persist(attempt.save_checkpoint, message["checkpoint"])
+                # The runner removes it, since a slow store must not keep this from its lease.
+                runner.send({"drop": self._persist(attempt.save_checkpoint, message["checkpoint"])})
             if (now := time.monotonic()) >= next_beat:
                 next_beat = now + _BEAT
                 with suppress(DBAPIError):  # While the database is away, the job runs on.
-                    held = attempt.renew(progress, note)
+                    held = attempt.renew(progress.share, progress.note, progress.seconds_left)
                     self._save_log(attempt)
                     self._threads = self._worker.threads_each()
                 runner.send({"threads": self._threads})
-                report(progress, note)
+                report(progress.share, progress.note)
             if deadline is None and (not held or self._worker.stopping.is_set()):
                 runner.send({"stop": True})
-                deadline = now + GRACE * resumable
+                deadline = now + GRACE * KINDS[attempt.job.kind].resumable
             if deadline is not None and now >= deadline:
                 runner.kill()
                 return {"end": "stopped"}
-        if message["end"] == "failed" and self._worker.stopping.is_set():
+        if "error" in message and self._worker.stopping.is_set():
             return {"end": "stopped"}  # Whatever stops this worker may be what broke the job.
         return message
 
     def _record(self, attempt: Attempt, ending: Json) -> None:
         match ending["end"]:
             case "done":
-                attempt.finish(ending["value"], ending["stats"])
+                if attempt.finish(ending["value"], ending["stats"]) and attempt.checkpoint:
+                    with suppress(StoreFault):
+                        self._worker.store.remove(f"checkpoints/{attempt.job.id}")
             case "followed":
                 attempt.follow(ending["specs"], ending["follower"])
             case "failed":
                 attempt.fail(ending["error"], final=ending["final"])
+            case "lacking":
+                attempt.lack(set(ending["paths"]))
+            case "let down":
+                attempt.postpone(ending["error"])
             case _:
                 attempt.release()
 
@@ -121,15 +139,20 @@ class Slot:
 
     def _persist(self, action: Callable[..., Any], *arguments: Any) -> Any:
         """Outwait a database that is restarting, rather than lose finished work."""
-        while True:
-            try:
-                return action(*arguments)
-            except OperationalError as error:
-                if self._worker.stopping.is_set():
-                    raise
-                log.warning("Waiting for the database: %s", error.orig)
-                time.sleep(1)
+        return outwait(lambda: action(*arguments), lambda _: not self._worker.stopping.is_set())
 
 
-def _failure(error: Exception) -> Json:
-    return {"end": "failed", "error": f"{type(error).__name__}: {error}", "final": False}
+class _Progress:
+    """A job's reports, and the time left at its pace since its share last fell or began."""
+
+    def __init__(self) -> None:
+        self.share, self.note = 0.0, ""
+        self.seconds_left: float | None = None
+        self._first: tuple[float, float] | None = None
+
+    def update(self, share: float, note: str) -> None:
+        if not self._first or share < self.share:
+            self._first = time.monotonic(), share
+        seconds, gained = time.monotonic() - self._first[0], share - self._first[1]
+        self.share, self.note = share, note
+        self.seconds_left = seconds * (1 - share) / gained if gained else None

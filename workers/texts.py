@@ -7,9 +7,9 @@ A chunk is UTF-8 with a line feed after each line, stored under its hash. It kee
 """
 
 import hashlib
-import tempfile
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from itertools import accumulate
 
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.job import Json
@@ -42,10 +42,7 @@ class ChunkWriter:
         digest = hashlib.sha256(content).hexdigest()
         blob = Blob(path=f"texts/{digest}", sha256=digest, size=len(content))
         if not self._store.holds(blob):
-            with tempfile.NamedTemporaryFile() as file:
-                file.write(content)
-                file.flush()
-                self._store.put(Path(file.name), blob["path"])
+            self._store.write(blob["path"], content)
         words = sum(len(line.split()) for line in self._lines)
         self._chunks.append({"file": blob, "lines": len(self._lines), "words": words})
         self._lines, self._chars = [], 0
@@ -66,13 +63,21 @@ def manifest(chunks: Sequence[Json], like: Json) -> Json:
 
 
 def read_chunk(store: Store, chunk: Json) -> list[str]:
-    return store.fetch(chunk["file"]).read_bytes().decode().split("\n")[:-1]
+    return store.read(chunk["file"]).decode().split("\n")[:-1]
 
 
 def read_text(store: Store, text: Json) -> Iterator[str]:
     for chunk in text["chunks"]:
         lines = read_chunk(store, chunk)
         yield from lowered(lines, text["lang"]) if text["lowercase"] else lines
+
+
+def part_of(text: Json, start: int, end: int) -> tuple[Json, slice]:
+    """The text of just the chunks that have those lines, and where in it they are."""
+    ends = list(accumulate(chunk["lines"] for chunk in text["chunks"]))
+    first, last = bisect_right(ends, start), bisect_left(ends, end)
+    skipped = ends[first - 1] if first else 0
+    return manifest(text["chunks"][first : last + 1], text), slice(start - skipped, end - skipped)
 
 
 def lowered(lines: list[str], lang: str) -> list[str]:

@@ -1,63 +1,102 @@
-"""A worker's presence in the farm: its slots, its row in `workers` and its share of the cores."""
+"""A worker's presence in the farm: its row in `workers`, its health and its share of the cores."""
 
+import logging
 import secrets
+import shutil
 import socket
+import tempfile
 import threading
-from collections.abc import Sequence
+import time
 from dataclasses import asdict
+from pathlib import Path
 
+from mtfarm.core.errors import InputError
 from mtfarm.core.host import usable_cores
-from mtfarm.db import roster
-from mtfarm.db.attempts import Claims
+from mtfarm.db import losses, roster
+from mtfarm.db.claims import Claims
 from mtfarm.db.database import Database
 from mtfarm.db.store import Store
-from mtfarm.workers import machine
+from mtfarm.workers import machine, tools
 from mtfarm.workers.job import Json
+from mtfarm.workers.kinds import KINDS, external
+from mtfarm.workers.rack import Rack
 from mtfarm.workers.settings import Settings
-from mtfarm.workers.slot import Slot
+
+log = logging.getLogger(__name__)
 
 #: Seconds between a worker's heartbeats.
 HEARTBEAT = 2.0
 
+#: A disk with fewer free bytes is taken to be full.
+_ROOM = 64 << 20
+
 
 class Worker:
-    """Has a slot for each of `devices`, in which `None` stands for the CPU."""
+    """Its owner fills `racks`. The first is the one that serves the `gpu` queue, if any does."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        database: Database,
-        store: Store,
-        queues: Sequence[str],
-        devices: Sequence[machine.Gpu | None],
-    ) -> None:
-        role = "+".join(queues) if settings.broker else "local"
+    def __init__(self, settings: Settings, database: Database, store: Store, role: str) -> None:
         self.name = f"{role}-{secrets.token_hex(3)}@{socket.gethostname()}"
         self.settings = settings
-        self.queues = queues
-        self.slots = [Slot(self, gpu.uuid if gpu else "") for gpu in devices]
-        self.claims = Claims(database, store, self.name, settings.lease_seconds)
+        self.store = store
+        self.racks: list[Rack] = []
+        self.claims = Claims(database, self.name, settings.lease_seconds)
+        self.codes = frozenset(kind.computation() for kind in KINDS.values()) | external.codes()
         #: Once set, jobs save checkpoints and go back to the queue.
         self.stopping = threading.Event()
+        self.draining = False
+        self.trouble: str | None = None
         self._database = database
         self._machine = machine.core_group()
-        self._devices = [asdict(gpu) for gpu in dict.fromkeys(devices) if gpu]
-        self._versions = machine.versions()
+        self._counted, self._running = 0.0, 0
+        self._facts = {"name": self.name, "machine": self._machine, "memory": machine.memory()}
+        self._facts |= {"versions": machine.versions(), "tools": tools.descriptions()}
+
+    @property
+    def available(self) -> bool:
+        return not (self.stopping.is_set() or self.draining or self.trouble)
 
     def beat(self) -> None:
-        row = {"name": self.name, "machine": self._machine, "memory": machine.memory()}
-        row |= {"queues": list(self.queues), "slots": len(self.slots), "devices": self._devices}
-        roster.beat(self._database, row | {"versions": self._versions})
+        slots = [slot for rack in self.racks for slot in rack.slots]
+        row = self._facts | {"slots": len(slots), "offer": self.racks[0].whole.to_json()}
+        row["queues"] = sorted(queue for rack in self.racks for queue in rack.queues)
+        row["devices"] = [asdict(gpu) for gpu in dict.fromkeys(s.gpu for s in slots) if gpu]
+        self.draining = roster.beat(self._database, row | {"trouble": self.trouble})
 
     def threads_each(self) -> int:
         """The cores, divided among the jobs that any worker is running on them."""
-        running = roster.running_on(self._database, self._machine)
-        return max(1, len(usable_cores()) // max(1, running))
+        if (now := time.monotonic()) - self._counted > 0.9:
+            self._counted, self._running = now, roster.running_on(self._database, self._machine)
+        return max(1, len(usable_cores()) // max(1, self._running))
 
     def survey(self, since: float | None) -> Json:
         return roster.survey(self._database, since)
 
+    def examine(self) -> str | None:
+        """What would make any job fail here, if anything: a full disk, or the store."""
+        try:
+            cache = None if self.store.folder else self.settings.cache
+            for folder in (Path(tempfile.gettempdir()), self.store.folder, cache):
+                if folder and folder.exists() and shutil.disk_usage(folder).free < _ROOM:
+                    return f"The disk of {folder} is full."
+            if not self.settings.home:
+                losses.check_store(self._database, self.store)
+            self.store.write(probe := f"probes/{secrets.token_hex(8)}", b"probe")
+            self.store.remove(probe)
+        except (OSError, InputError) as error:
+            return str(error)
+        return None
+
+    def rest(self, trouble: str) -> None:
+        """Take no job until the machine is well again."""
+        self.trouble = trouble
+        log.warning("Taking no jobs for now. %s", trouble)
+        try:
+            while self.trouble and not self.stopping.wait(HEARTBEAT):
+                self.trouble = self.examine()
+        finally:
+            self.trouble = None
+
     def close(self) -> None:
-        for slot in self.slots:
-            slot.close()
+        for rack in self.racks:
+            rack.close()
         roster.leave(self._database, self.name)

@@ -1,10 +1,14 @@
 """Where a network runs, and in what precision."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import torch
+
+_T = TypeVar("_T")
+_U = TypeVar("_U")
 
 
 def best_device() -> torch.device:
@@ -33,6 +37,16 @@ def mixed_precision(device: torch.device, *, enabled: bool = True) -> torch.auto
     if enabled and has_bfloat16(device):
         return torch.autocast(device.type, torch.bfloat16)
     return torch.autocast(device.type, enabled=False)
+
+
+def halving(work: Callable[[list[_T]], Iterable[_U]], batch: list[_T]) -> list[_U]:
+    """A result for each item, from the whole batch or, if memory runs out, from its halves."""
+    try:
+        return list(work(batch))
+    except torch.OutOfMemoryError:
+        if len(batch) == 1:
+            raise
+    return halving(work, batch[: len(batch) // 2]) + halving(work, batch[len(batch) // 2 :])
 
 
 def use_threads(threads: int) -> None:

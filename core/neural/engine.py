@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from mtfarm.core.engine import Hypothesis, Pairs
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural.batches import pad, token_batches
-from mtfarm.core.neural.device import best_device, mixed_precision, use_threads
+from mtfarm.core.neural.device import best_device, halving, mixed_precision, use_threads
 from mtfarm.core.neural.ensemble import ensemble
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.prefixes import Sequences, levels, runs
@@ -71,15 +71,7 @@ class Translator:
         lengths = [max(len(source), 8) for source in sources]
         for batch in self._batches(lengths, lengths, SEARCH_TOKENS[device.type] // search.beam):
             with self._precision():
-                found = beam_search(
-                    self.model.network,
-                    pad([sources[n] for n in batch], device),
-                    torch.tensor([3 * len(sources[n]) + 10 for n in batch], device=device),
-                    search,
-                    banned=vocabulary.banned,
-                    copied=vocabulary.copied,
-                    poll=self._poll,
-                )
+                found = halving(partial(self._search, search), [sources[n] for n in batch])
             for n, hypotheses in zip(batch, found, strict=True):
                 results[n] = self._distinct(hypotheses, nbest) or [self._copy(sentences[n])]
         return results
@@ -98,19 +90,32 @@ class Translator:
         alone = np.flatnonzero(~shared)
         lengths = [len(pairs[n][0]) for n in alone], [len(pairs[n][1]) for n in alone]
         for batch in self._batches(*lengths, SCORING_TOKENS[device.type]):
-            source, target = (
-                pad([pairs[n][side] for n in alone[batch]], device) for side in (0, 1)
-            )
             with self._precision():
-                scores[alone[batch]] = self.model.network.score(source, target).tolist()
+                scores[alone[batch]] = halving(self._score_pairs, [pairs[n] for n in alone[batch]])
         order = sorted(np.flatnonzero(shared).tolist(), key=lambda n: (len(pairs[n][0]), pairs[n]))
         sizes = np.array([max(len(pairs[n][0]), 8) for n in order], np.int64)
         for run in runs(sizes, SEARCH_TOKENS[device.type]):
             self._poll()
             with self._precision():
-                scores[order[run]] = self._score_lists([pairs[n] for n in order[run]])
+                scores[order[run]] = halving(self._score_lists, [pairs[n] for n in order[run]])
             self.host.progress(run.stop, len(order))
         return list(map(float, scores))
+
+    def _search(self, search: SearchSettings, sources: list[list[int]]) -> list[list[Finished]]:
+        vocabulary, device = self.model.vocabulary, self.model.device
+        return beam_search(
+            self.model.network,
+            pad(sources, device),
+            torch.tensor([3 * len(source) + 10 for source in sources], device=device),
+            search,
+            banned=vocabulary.banned,
+            copied=vocabulary.copied,
+            poll=self._poll,
+        )
+
+    def _score_pairs(self, pairs: list[tuple[list[int], list[int]]]) -> list[float]:
+        source, target = (pad(side, self.model.device) for side in zip(*pairs, strict=True))
+        return list(self.model.network.score(source, target).tolist())
 
     def _score_lists(self, pairs: list[tuple[list[int], list[int]]]) -> NDArray[np.float64]:
         network, device = self.model.network, self.model.device

@@ -15,10 +15,9 @@ import torch
 from torch import nn
 
 from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.neural.device import best_device, use_threads
-from mtfarm.core.neural.optimizer import Optimizer
+from mtfarm.core.neural.device import best_device
 from mtfarm.core.neural.settings import SIZES, Recipe, RunSettings
-from mtfarm.core.neural.trainer import Task, update
+from mtfarm.core.neural.updates import Step, Task, Updater
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +54,7 @@ class Planner:
         pace: float = 1.0,
     ) -> None:
         self.settings, self.tokens, self.trial, self.pace = settings, tokens, trial, pace
+        self.gpus: int = getattr(settings, "gpus", 1)
         self.most_tokens = epochs * tokens
         #: The sizes to choose from, smallest first.
         self.sizes = [size for size, (needed, _) in NEEDS.items() if needed <= tokens]
@@ -92,15 +92,13 @@ class Planner:
         seconds = 60 * (self.settings.minutes or 0)
         # A GPU shows its speed, and the limit of its memory, only on the largest batches.
         recipe = self._recipe(size, self.most_tokens if best_device().type == "cuda" else 10**6)
-        network, task = self.trial(recipe)
-        optimizer = Optimizer(network)
-        batches, speeds, spent = task.batches(0), list[float](), 0.0
-        use_threads(host.threads)
+        updater = Updater(*self.trial(recipe))
+        batches, speeds, spent = updater.task.batches(0), list[float](), 0.0
         while len(speeds) < 3 or (spent < min(2, seconds / 30) and len(speeds) < 30):
             if host.stopping:
                 raise Interrupted
             batch, started = batches[len(speeds) % len(batches)], time.monotonic()
-            update(network, optimizer, task, batch, 0, 1)
+            updater.update(batch[:: self.gpus], Step(1, 0, 0, max(host.threads // self.gpus, 1)))
             elapsed = time.monotonic() - started
             spent += elapsed if speeds else 0  # The first update also loads kernels.
             speeds.append(self.tokens / len(batches) / elapsed)
@@ -133,12 +131,14 @@ class Planner:
             dropout=dropout if settings.dropout is None else settings.dropout,
             label_smoothing=getattr(settings, "label_smoothing", 0.0),
             seed=settings.seed,
+            gpus=self.gpus,
         )
 
     def _batch_tokens(self, tokens: int) -> int:
         """A longer run takes both more and larger batches."""
         root = math.sqrt(min(tokens, self.most_tokens))
-        return self.settings.batch_tokens or _clamp(128 * round(root / 128), 1024, 16_384)
+        tokens = _clamp(128 * round(root / 128), 1024 * self.gpus, 16_384 * self.gpus)
+        return self.settings.batch_tokens or tokens
 
 
 def _peak_rate(width: int, updates: int) -> float:

@@ -21,6 +21,13 @@ class Shape:
     heads: int
     feedforward: int
 
+    @property
+    def training_mebibytes(self) -> int:
+        """The least that training takes: a Transformer's layers, in the trainer's five copies."""
+        layers = self.encoder_layers + self.decoder_layers
+        attention = 4 * self.width**2 * (layers + self.decoder_layers)
+        return 5 * 4 * (attention + 2 * self.width * self.feedforward * layers) >> 20
+
 
 ARCHITECTURES = ("transformer", "rnnsearch")
 LM_ARCHITECTURES = ("brnn", "rnn", "feedforward", "transformer")
@@ -63,6 +70,7 @@ class TrainSettings(RunSettings):
     arch: str = "transformer"
     vocabulary_size: int | None = None
     label_smoothing: float = 0.1
+    gpus: int = 1
 
     def __post_init__(self) -> None:
         check_choice("arch", self.arch, ARCHITECTURES)
@@ -115,6 +123,7 @@ class Recipe:
     dropout: float
     label_smoothing: float
     seed: int
+    gpus: int = 1
 
     def __post_init__(self) -> None:
         _check(self)
@@ -131,6 +140,7 @@ _INTEGERS = {
     "dev_tokens": (1, 10**9),
     "warmup": (1, 10**9),
     "beam": (1, 1000),
+    "gpus": (1, 64),
 }
 _NUMBERS = {
     "minutes": (0.01, 10**6),

@@ -10,97 +10,46 @@ no generator's state to resume exactly.
 import copy
 import json
 import logging
-import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic
 
 import torch
 from safetensors.torch import load_file
-from torch import Tensor, nn
+from torch import Tensor
 
-from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted, usable_cores
-from mtfarm.core.neural.batches import Integers
-from mtfarm.core.neural.device import (
-    device_name,
-    flushing_denormals,
-    has_bfloat16,
-    mixed_precision,
-    use_threads,
-)
+from mtfarm.core.neural.device import device_name, has_bfloat16
 from mtfarm.core.neural.model import save_tensors
-from mtfarm.core.neural.optimizer import Optimizer
 from mtfarm.core.neural.schedule import Run
 from mtfarm.core.neural.settings import Recipe
+from mtfarm.core.neural.updates import Network, Step, Updater
 
 log = logging.getLogger(__name__)
-
-Network = TypeVar("Network", bound=nn.Module, contravariant=True)
 
 #: The weights join the average every so many updates. It spans about the last tenth of the run.
 AVERAGE_EVERY = 4
 AVERAGE_SPAN = 0.1
 
 
-class Task(Protocol[Network]):
-    """What a network is trained to do."""
-
-    #: What `validate` measures, such as "dev_bleu".
-    metric: str
-
-    def batches(self, epoch: int) -> Sequence[Integers]:
-        """The examples of each batch. The same epoch always gives the same batches."""
-
-    def loss(self, network: Network, batch: Integers) -> tuple[Tensor, int]:
-        """The summed loss, and the number of tokens that it is summed over."""
-
-    def validate(self, network: Network, host: Host) -> float:
-        """Higher is better, so a perplexity is negated. Raises `Interrupted` on request."""
-
-
-def update(
-    network: Network,
-    optimizer: Optimizer,
-    task: Task[Network],
-    batch: Integers,
-    rate: float,
-    n: int,
-) -> tuple[float, int]:
-    """Make update number `n`. Returns the loss for each token, and the number of tokens."""
-    with flushing_denormals():
-        with mixed_precision(next(network.parameters()).device):
-            loss, tokens = task.loss(network.train(), batch)
-        torch.autograd.backward(loss / tokens)
-        norm = nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-        optimizer.step(rate, n)
-        network.zero_grad()
-    if not math.isfinite(loss.item() + norm.item()):
-        raise InputError(
-            f"Training diverged at update {n:,}: the loss or its gradient is not finite. "
-            "Give a lower learning_rate=."
-        )
-    return loss.item() / tokens, tokens
-
-
 class Trainer(Generic[Network]):
-    """Trains `network` in place. The clock runs from `started`, a `time.monotonic()`."""
+    """Trains the network in place. The clock runs from `started`, a `time.monotonic()`."""
 
     def __init__(
-        self, network: Network, task: Task[Network], recipe: Recipe, host: Host, started: float
+        self, updater: Updater[Network], recipe: Recipe, host: Host, started: float
     ) -> None:
-        self.network, self.task, self.recipe, self.host = network, task, recipe, host
-        self.average = copy.deepcopy(network).eval()
-        self.best = copy.deepcopy(network).eval()
-        self.optimizer = Optimizer(network)
+        self.updater, self.network, self.task = updater, updater.network, updater.task
+        self.recipe, self.host = recipe, host
+        self.average = copy.deepcopy(self.network).eval()
+        self.best = copy.deepcopy(self.network).eval()
         self.run = Run(recipe)
         if checkpoint := host.last_checkpoint():
             self._restore(checkpoint)
         self._origin = started - self.run.seconds
         self._saved = time.monotonic()
-        self._batches = task.batches(self.run.epoch)
+        self._batches = self.task.batches(self.run.epoch)
 
     def train(self) -> dict[str, Any]:
         """Train to the end, leave the chosen weights in the network, and return statistics."""
@@ -153,9 +102,8 @@ class Trainer(Generic[Network]):
             run.epoch, run.batch = run.epoch + 1, 0
             self._batches = self.task.batches(run.epoch)
         n, batch = run.updates + 1, self._batches[run.batch]
-        use_threads(self._threads())
-        torch.manual_seed(self.recipe.seed * 1_000_003 + n)
-        loss, tokens = update(self.network, self.optimizer, self.task, batch, run.rate(), n)
+        step = Step(n, run.rate(), self.recipe.seed * 1_000_003 + n, self._threads())
+        loss, tokens = self.updater.update(batch, step)
         if n % AVERAGE_EVERY == 0 or n == 1:
             self._extend_average(min(1, AVERAGE_EVERY / (AVERAGE_SPAN * n)))
         run.count_update(loss, tokens, time.monotonic() - started)
@@ -221,7 +169,7 @@ class Trainer(Generic[Network]):
         return name, known[name]
 
     def _tensors(self) -> dict[str, Tensor]:
-        tensors = {f"optimizer.{n}": tensor for n, tensor in enumerate(self.optimizer.state())}
+        tensors = {f"optimizer.{n}": t for n, t in enumerate(self.updater.optimizer.state())}
         for name in ("network", "average", "best"):
             tensors |= getattr(self, name).state_dict(prefix=f"{name}.")
         return tensors

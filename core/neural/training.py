@@ -1,9 +1,13 @@
-"""Trains a translation model on prepared data, and validates it by BLEU."""
+"""Trains a translation model on prepared data, and validates it by BLEU.
+
+Run as a program, it is a further rank of a training on several devices.
+"""
 
 import random
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +17,7 @@ from torch import Tensor
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.metrics.scoring import bleu
+from mtfarm.core.neural import parallel
 from mtfarm.core.neural.batches import Integers, Prepared
 from mtfarm.core.neural.device import best_device
 from mtfarm.core.neural.engine import Translator
@@ -39,10 +44,7 @@ def plan(data: Path, settings: TrainSettings, init: Path | None, host: Host) -> 
             )
         settings = replace(settings, arch=config.arch, size=config.size)
 
-    def trial(recipe: Recipe) -> tuple[EncoderDecoder, Translation]:
-        model = initial_model(corpus, recipe, init)
-        return model.network, Translation(model, corpus, recipe)
-
+    trial = partial(_untrained, corpus, init=init)
     return Planner(settings, corpus.tokens, trial, pace=0.2 if init else 1).plan(host)
 
 
@@ -61,7 +63,9 @@ def train(
     model = initial_model(corpus, recipe, init)
     dev = _dev_sample(model, dev_source, dev_references, recipe.dev_tokens)
     task = Translation(model, corpus, recipe, dev)
-    stats = Trainer(model.network, task, recipe, host, started).train()
+    arguments = str(data), asdict(recipe), init and str(init)
+    with parallel.leading(model.network, task, recipe.gpus, __name__, arguments) as updater:
+        stats = Trainer(updater, recipe, host, started).train()
     model.save(folder)
     return stats | {"dev_sentences": len(dev)}
 
@@ -122,3 +126,19 @@ def _dev_sample(
         if tokens <= 0:
             return rows[:size]
     return rows
+
+
+def _untrained(
+    corpus: Prepared, recipe: Recipe, init: Path | None
+) -> tuple[EncoderDecoder, Translation]:
+    model = initial_model(corpus, recipe, init)
+    return model.network, Translation(model, corpus, recipe)
+
+
+def _as_rank(arguments: list[Any]) -> tuple[EncoderDecoder, Translation]:
+    data, recipe, init = arguments
+    return _untrained(Prepared(Path(data)), Recipe(**recipe), init and Path(init))
+
+
+if __name__ == "__main__":
+    parallel.follow(_as_rank)

@@ -2,7 +2,7 @@
 
 import hashlib
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,16 +28,24 @@ _Pair = tuple[str, str]
 
 
 def judge(
-    pairs: Callable[[], Iterable[_Pair]], langs: _Pair, settings: CleanSettings, host: Host
-) -> tuple[NDArray[np.int8], dict[str, Any]]:
-    """For each pair, `KEPT` or the place of its reason in `REASONS`; and stats."""
-    repeats = _repeats(pairs())
-    verdicts = np.empty(len(repeats), np.int8)
-    for number, pair in enumerate(pairs()):
+    pairs: Sequence[_Pair], langs: _Pair, settings: CleanSettings, host: Host
+) -> NDArray[np.int8]:
+    """For each pair alone, `KEPT` or the place of its reason in `REASONS`."""
+    verdicts = np.empty(len(pairs), np.int8)
+    for number, pair in enumerate(pairs):
         if host.stopping:
             raise Interrupted
         host.progress(number, len(verdicts), "cleaning")
-        verdicts[number] = _verdict(pair, langs, repeats[number], settings)
+        verdicts[number] = _verdict(pair, langs, settings)
+    return verdicts
+
+
+def conclude(
+    verdicts: NDArray[np.int8], pairs: Iterable[_Pair], langs: _Pair, settings: CleanSettings
+) -> dict[str, Any]:
+    """Mark the duplicates among the verdicts on a whole corpus, and give its stats."""
+    if settings.drop_duplicates:
+        verdicts[_repeats(pairs) & (verdicts != EMPTY)] = DUPLICATE
     dropped = {reason: int((verdicts == place).sum()) for place, reason in enumerate(REASONS)}
     advice = ""
     if dropped["wrong_language"] > (verdicts == KEPT).sum():
@@ -50,14 +58,12 @@ def judge(
         f"Language identification does not know {lang}, so that side was not checked."
         for lang in unchecked
     ]
-    return verdicts, {"dropped": dropped, "warnings": [advice] * bool(advice) + warnings}
+    return {"dropped": dropped, "warnings": [advice] * bool(advice) + warnings}
 
 
-def _verdict(pair: _Pair, langs: _Pair, repeated: bool, settings: CleanSettings) -> int:
+def _verdict(pair: _Pair, langs: _Pair, settings: CleanSettings) -> int:
     if not all(map(str.strip, pair)):
         return EMPTY
-    if settings.drop_duplicates and repeated:
-        return DUPLICATE
     if settings.max_words and max(map(count_words, pair)) > settings.max_words:
         return OVERLONG
     if settings.drop_untranslated and len(set(map(base_language, langs))) > 1 and _is_copy(*pair):

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from board import OFFER
 
 from mtfarm.core.errors import InputError
 from mtfarm.db import attempts, backlog, requests
@@ -46,7 +47,10 @@ def test_a_worker_that_thaws_after_its_lease_changes_nothing(board, attempt):
     before = board.row("a")
     assert second.checkpoint == saved
 
-    late = checkpoint(board, attempt, 2)
+    late = [board.file("checkpoints/a/1.2/state", "late")]
+    assert attempt.save_checkpoint(late) == late
+    attempt.postpone("late")
+    attempt.lack({saved[0]["path"]})
     attempt.save_log("late")
     attempt.fail("late", final=True)
     attempt.release()
@@ -54,15 +58,14 @@ def test_a_worker_that_thaws_after_its_lease_changes_nothing(board, attempt):
     assert not attempt.finish({}, {})
     assert not attempt.follow(board.specs(b=""), "b")
     assert board.row("a") == before
-    assert board.store.holds(saved)
-    assert not board.store.holds(late)
 
 
-def test_only_the_last_checkpoint_is_kept_and_only_until_the_job_is_done(board, attempt):
-    first, second = checkpoint(board, attempt, 1), checkpoint(board, attempt, 2)
-    assert (board.store.holds(first), board.store.holds(second)) == (False, True)
-    attempt.finish({}, {})
-    assert not board.store.holds(second)
+def test_a_checkpoint_frees_the_one_before_and_renews_the_retries(board, attempt):
+    attempt.fail("fault", final=False)
+    board.pass_time(10)
+    first = checkpoint(board, attempt := board.take("a"), 1)
+    assert attempt.save_checkpoint([board.file("checkpoints/a/2.2/state", "")]) == first
+    assert board.row("a").failures == 0
 
 
 def test_a_cancelled_job_resumes_from_the_checkpoint_that_it_saved_while_stopping(board, attempt):
@@ -87,7 +90,7 @@ def test_a_job_that_waits_for_its_retry_cannot_be_claimed(board, attempt, monkey
     monkeypatch.setattr(attempts, "RETRY_DELAYS", (600,))
     attempt.fail("fault", final=False)
     assert board.take("a") is None
-    assert backlog.mark_published(board.database, "cpu", 5) == []
+    assert backlog.mark_published(board.database, "cpu", OFFER, 5) == []
 
 
 def test_lost_workers_have_their_own_allowance_which_a_checkpoint_renews(board, attempt):
@@ -106,7 +109,7 @@ def test_lost_workers_have_their_own_allowance_which_a_checkpoint_renews(board, 
 
 
 def published(board, depth):
-    return " ".join(job.id for job in backlog.mark_published(board.database, "cpu", depth))
+    return " ".join(job.id for job in backlog.mark_published(board.database, "cpu", OFFER, depth))
 
 
 def test_only_the_front_of_the_backlog_is_published_and_only_once(board):
@@ -123,7 +126,7 @@ def test_a_message_that_nobody_took_is_published_again(board):
     board.ask("a")
     assert published(board, 2) == "a"
     board.pass_time(backlog.PATIENCE)
-    backlog.forget_lost_messages(board.database, "cpu")
+    backlog.forget_lost_messages(board.database, "cpu", OFFER)
     assert published(board, 2) == "a"
 
 

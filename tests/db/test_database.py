@@ -4,9 +4,12 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from board import Board
 from cluster import free_port
 
 from mtfarm.core.errors import InputError
@@ -35,6 +38,30 @@ def test_a_newer_schema_is_refused(board, url):
     board.database.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(InputError, match=r"has schema 9999.*Upgrade mtfarm"):
         Database(url)
+
+
+def test_an_old_schema_is_upgraded_with_its_jobs_once_its_workers_have_stopped(url, tmp_path):
+    engine = database._create_engine(url)
+    with engine.connect() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(Path(migrations.__file__).parent))
+        command.upgrade(config, "0001")
+        connection.exec_driver_sql(
+            "INSERT INTO jobs (id, kind, version, params, queue, subject, traits, status, priority,"
+            " blockers, ready_at, attempt, failures, losses, progress, note, log, created_at)"
+            " VALUES ('a', 'toy', 1, '{}', 'cpu', '', '{}', 'ready', 0, 0, 0, 0, 0, 0, 0, '', '',"
+            " 0)"
+        )
+        connection.exec_driver_sql(
+            f"INSERT INTO workers VALUES ('old@host', '', '[]', 1, '[]', 0, '{{}}', {time.time()})"
+        )
+        with pytest.raises(InputError, match=r"old@host is using it.*Stop all its workers"):
+            Database(url)
+        connection.exec_driver_sql("UPDATE workers SET heartbeat_at = 0")
+    engine.dispose()
+    board = Board(url, tmp_path)
+    assert board.drain() == "a"
+    board.database.close()
 
 
 def test_transactions_from_several_clients_lose_no_update(board, url):

@@ -1,9 +1,10 @@
-import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from board import OFFER
 
-from mtfarm.db import attempts, requests, views
+from mtfarm.db import requests, views
+from mtfarm.db.claims import Claims
 from mtfarm.db.database import Database
 
 
@@ -27,12 +28,12 @@ def test_asking_again_runs_nothing(board):
 
 
 def test_inputs_that_finish_together_do_not_strand_their_job(board, url):
-    other = attempts.Claims(database := Database(url), board.store, "other", lease=60)
+    other = Claims(database := Database(url), "other", lease=60)
     with ThreadPoolExecutor(2) as pool:
         for n in range(20):
             board.add(**{f"a{n}": "", f"b{n}": "", f"c{n}": f"a{n} b{n}"})
             board.ask(f"c{n}")
-            claimed = [board.take(f"a{n}"), other.take(f"b{n}")]
+            claimed = [board.take(f"a{n}"), other.take(f"b{n}", OFFER, OFFER)]
             assert all(pool.map(lambda attempt: attempt.finish({}, {}), claimed))
             assert board.drain() == f"c{n}"
     database.close()
@@ -133,7 +134,7 @@ def test_submission_stops_at_the_first_result_whose_bytes_exist(board):
     board.ask("b")
     board.finish("a")
     board.finish("b")
-    board.store.remove("jobs/a")
+    board.lose("a")
     board.ask("c")
     assert board.drain() == "c"
     board.ask("d")
@@ -146,7 +147,7 @@ def test_a_result_is_never_paired_with_an_input_that_came_out_differently(board,
     board.ask("b")
     board.finish("a", "same")
     board.finish("b")
-    board.store.remove("jobs/a")
+    board.lose("a")
     board.ask("c")
     board.finish("a", second)
     assert board.drain() == reruns
@@ -157,43 +158,41 @@ def test_a_checkpoint_of_an_input_that_came_out_differently_is_refused(board):
     board.ask("b")
     board.finish("a", "first")
     training = board.take("b")
-    board.store.remove("jobs/a")
+    board.lose("a")
     board.ask("c")
     board.finish("a", "second")
     training.save_checkpoint([board.file("checkpoints/b/1.1/weights", "of the first")])
     assert board.take("b").checkpoint is None
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_exactly_the_needed_jobs_are_unfinished_after_any_history(board, seed):
-    chance = random.Random(seed)
-    names = [f"j{n}" for n in range(10)]
-    inputs = {job: chance.sample(names[:n], min(n, 2)) for n, job in enumerate(names)}
-    board.add(**{job: " ".join(needs) for job, needs in inputs.items()})
-    asked = {}
-    for _ in range(40):
-        move = chance.choice(["ask", "ask", "withdraw", "finish", "fail", "release"])
-        if move == "ask":
-            job, priority = chance.choice(names), chance.randrange(4)
-            asked[board.ask(job, priority)] = job, priority
-        elif move == "withdraw" and asked:
-            board.withdraw(chance.choice(list(asked)))
-        elif attempt := board.claims.take_next(["cpu"]):
-            endings = {"finish": ({}, {}), "fail": ("",)}
-            arguments = endings.get(move, ())
-            ending = getattr(attempt, move if arguments else "release")
-            ending(*arguments, **({"final": True} if move == "fail" else {}))
+def test_a_job_that_lacks_a_file_waits_for_the_job_that_made_it(board):
+    board.add(maker="", passer="maker", reader="passer")
+    file = board.make("maker")
+    board.make("passer", passed_on=file)
+    board.ask("reader")
+    board.take("reader").lack({file["path"]})
+    assert board.row("reader").failures == 0
+    assert board.statuses("maker passer reader") == "ready waiting waiting"
 
-        rows = {job: board.row(job) for job in names}
-        for request in views.ended_requests(board.database, asked):
-            del asked[request.id]
-        needed, unvisited = {}, list(asked.values())
-        while unvisited:
-            job, priority = unvisited.pop()
-            if rows[job].status != "done":
-                needed[job] = max(priority, needed.get(job, 0))
-                unvisited += [(need, priority) for need in inputs[job]]
-        unfinished = {job: row for job, row in rows.items() if row.status in ("ready", "waiting")}
-        assert {job: row.priority for job, row in unfinished.items()} == needed
-        for job, row in unfinished.items():
-            assert (row.status == "ready") == all(rows[i].status == "done" for i in inputs[job])
+
+def test_a_shard_that_lacks_its_chunk_waits_for_the_text_though_that_is_no_input(board):
+    board.add(text="", system="")
+    chunk = board.make("text")
+    board.make("system")
+    board.add({"params": {"chunk": chunk}}, shard="system")
+    board.ask("shard")
+    board.take("shard").lack({chunk["path"]})
+    assert board.drain() == "text shard"
+
+
+def test_a_file_that_no_job_can_make_again_fails_at_once_with_the_remedy(board):
+    chunk = board.file("texts/abc", "")
+    board.add({"params": {"chunk": chunk}}, imported="")
+    board.add(corpus="imported", reader="corpus")
+    board.make("imported", chunk=chunk)
+    board.make("corpus", chunk=chunk)
+    board.ask("reader")
+    board.take("reader").lack({"texts/abc"})
+    board.take("imported").lack({"texts/abc"})
+    assert board.statuses("imported corpus reader") == "failed failed failed"
+    assert "add that file again" in board.row("imported").error

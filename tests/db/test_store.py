@@ -5,13 +5,13 @@ import uuid
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.db.store import LostBlob, Store, digest_of
+from mtfarm.db.store import LostBlob, Store, StoreFault, digest_of
 
 
-@pytest.fixture(params=["folder", "remote"])
+@pytest.fixture(params=["folder", "s3"])
 def store(request, tmp_path):
-    remote = f"memory://{uuid.uuid4().hex}"
-    return Store(remote if request.param == "remote" else str(tmp_path / "a [b]"), tmp_path / "c")
+    url = request.getfixturevalue("bucket") if request.param == "s3" else tmp_path / "a [b]"
+    return Store(str(url), tmp_path / "c", 10**9)
 
 
 def put(store, tmp_path, content, path="jobs/a/1/file"):
@@ -44,15 +44,15 @@ def test_a_damaged_file_is_never_served_and_then_counts_as_lost(store, tmp_path)
     assert not store.holds({"files": [blob]})
 
 
-def test_a_missing_file_says_what_to_check(store, tmp_path):
+def test_a_missing_file_is_named(store, tmp_path):
     blob = put(store, tmp_path, b"content")
     store.remove("jobs/a")
-    with pytest.raises(LostBlob, match="MTFARM_STORE"):
+    with pytest.raises(LostBlob, match="jobs/a/1/file in the store is missing"):
         store.fetch(blob)
 
 
 def test_a_damaged_local_copy_is_fetched_again(tmp_path):
-    store = Store(f"memory://{uuid.uuid4().hex}", tmp_path / "cache")
+    store = Store(f"memory://{uuid.uuid4().hex}", tmp_path / "cache", 10**9)
     blob = put(store, tmp_path, b"content")
     store.fetch(blob).write_bytes(b"cut")
     assert store.fetch(blob).read_bytes() == b"content"
@@ -68,11 +68,11 @@ def test_a_digest_depends_on_content_and_not_on_the_attempt(store, tmp_path):
 
 def test_an_unknown_scheme_is_refused(tmp_path):
     with pytest.raises(InputError, match="MTFARM_STORE must be"):
-        put(Store("nothing://bucket", tmp_path), tmp_path, b"")
+        put(Store("nothing://bucket", tmp_path, 1), tmp_path, b"")
 
 
 def test_a_large_file_is_hashed_once_on_a_machine_and_again_when_it_changes(tmp_path, monkeypatch):
-    first, second = (Store(str(tmp_path / "store"), tmp_path / "cache") for _ in range(2))
+    first, second = (Store(str(tmp_path / "store"), tmp_path / "cache", 10**9) for _ in range(2))
     blob = put(first, tmp_path, bytes(5_000_000))
     with monkeypatch.context() as patch:
         patch.delattr(hashlib, "file_digest")
@@ -82,3 +82,50 @@ def test_a_large_file_is_hashed_once_on_a_machine_and_again_when_it_changes(tmp_
         stream.write(b"!")
     with pytest.raises(LostBlob, match="checksum differs"):
         second.fetch(blob)
+
+
+def test_a_listing_has_sizes_and_times_and_files_can_go(store, tmp_path):
+    assert store.listing("jobs") == {}
+    paths = [put(store, tmp_path, b"x" * n, f"jobs/{n}/1/file")["path"] for n in (1, 2, 3)]
+    store.remove_files(paths[:2])
+    assert store.listing("jobs") == {paths[2]: (3, pytest.approx(time.time(), abs=60))}
+
+
+def test_a_store_that_cannot_be_written_is_a_fault_and_no_loss(tmp_path):
+    (tmp_path / "store").touch()
+    with pytest.raises(StoreFault, match=r"The store .* failed"):
+        put(Store(str(tmp_path / "store"), tmp_path, 1), tmp_path, b"")
+
+
+class TestCache:
+    @pytest.fixture
+    def stores(self, tmp_path):
+        url = f"memory://{uuid.uuid4().hex}"
+        return [Store(url, tmp_path / "cache", 1000) for _ in range(2)]
+
+    @pytest.fixture
+    def blobs(self, stores, tmp_path):
+        return [put(stores[0], tmp_path, bytes([n]) * 300, f"texts/{n}") for n in range(8)]
+
+    def cached(self, tmp_path):
+        return sorted(int(file.name) for file in (tmp_path / "cache").rglob("texts/*"))
+
+    def test_the_least_recently_used_go_first(self, stores, blobs, tmp_path):
+        for n in (0, 1, 2, 0, 3, 0, 4):
+            assert stores[n % 2].read(blobs[n])[0] == n
+        assert self.cached(tmp_path) == [0, 3, 4]
+
+    def test_a_file_in_use_stays_until_it_is_released(self, stores, blobs, tmp_path):
+        file = stores[0].fetch(blobs[0])
+        for blob in blobs[1:]:
+            stores[1].read(blob)
+        assert self.cached(tmp_path) == [0, 6, 7]
+        stores[0].release()
+        stores[1].read(blobs[1])
+        assert not file.exists()
+
+    def test_a_job_may_need_more_than_the_limit(self, stores, blobs, tmp_path):
+        assert len(list(stores[0].fetch_folder(blobs).iterdir())) == 8
+        del stores[0]  # As when its process dies.
+        stores[0].read(put(stores[0], tmp_path, bytes(300), "texts/8"))
+        assert self.cached(tmp_path) == [6, 7, 8]

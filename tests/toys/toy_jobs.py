@@ -125,4 +125,26 @@ class Break(Job):
         raise ValueError(f"fault {tries + 1} \0 \udc80")
 
 
-TOY_KINDS = {kind.kind: kind for kind in (Say, FanOut, Block, Count, Break)}
+@dataclass(frozen=True)
+class Hold(Job):
+    """Says which GPUs it has, and keeps them until the gate opens."""
+
+    kind = "hold"
+    queue = "gpu"
+
+    folder: str
+    gpus: int
+    gibibytes: int
+
+    @property
+    def devices(self):
+        return self.gpus, 1024 * self.gibibytes
+
+    def run(self, context):
+        record(self.folder, os.environ["CUDA_VISIBLE_DEVICES"])
+        while not Path(self.folder, "gate").exists():
+            time.sleep(0.02)
+        return Result({}, {})
+
+
+TOY_KINDS = {kind.kind: kind for kind in (Say, FanOut, Block, Count, Break, Hold)}

@@ -4,10 +4,12 @@ from mtfarm.workers.job import Job
 from mtfarm.workers.kinds import (
     alignment,
     automatic,
+    cleaning,
     combination,
     combining,
     corpora,
     evaluation,
+    external,
     language_models,
     neural_lms,
     ngrams,
@@ -37,7 +39,9 @@ KINDS: dict[str, type[Job]] = {
         subsets.Exclude,
         subsets.Select,
         subsets.SelectText,
-        subsets.Clean,
+        cleaning.Clean,
+        cleaning.JudgeShard,
+        cleaning.KeepClean,
         tokens.EncodeCorpus,
         alignment.Align,
         alignment.ImportAlignment,
@@ -92,6 +96,9 @@ KINDS: dict[str, type[Job]] = {
         automatic.CombineMembers,
         automatic.CompareMembers,
         automatic.Choose,
+        external.RunTool,
+        external.ToolSystem,
+        external.ToolShard,
         probe.Probe,
     )
 }

@@ -20,6 +20,7 @@ from mtfarm.core.text.languages import spaces_words
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
+from mtfarm.workers.kinds.cleaning import Clean
 from mtfarm.workers.kinds.combination import prepare_confusion
 from mtfarm.workers.kinds.corpora import Side, reversed_corpus
 from mtfarm.workers.kinds.evaluation import evaluation
@@ -28,7 +29,7 @@ from mtfarm.workers.kinds.nmt import neural_system
 from mtfarm.workers.kinds.phrase import phrase_system
 from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, LM
 from mtfarm.workers.kinds.rescoring import Rescore
-from mtfarm.workers.kinds.subsets import Clean, Exclude, Sample, Split
+from mtfarm.workers.kinds.subsets import Exclude, Sample, Split
 from mtfarm.workers.kinds.tuning import Tune
 
 #: A gain counts if chance would give it less often than this.

@@ -4,7 +4,7 @@ import logging
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from mtfarm.core.neural.settings import Recipe, SearchSettings, TrainSettings
+from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings, TrainSettings
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Job, Result, Traits, encode_fields
@@ -69,6 +69,10 @@ class TrainNmt(Job):
         return "gpu"
 
     @property
+    def devices(self) -> tuple[int, int]:
+        return self.settings.gpus, SIZES[self.settings.size or "tiny"].training_mebibytes
+
+    @property
     def traits(self) -> Traits:
         return replace(self.data.traits, references=0, engine="neural")
 
@@ -95,6 +99,10 @@ class FitNmt(Job):
     @property
     def queue(self) -> str:
         return "gpu"
+
+    @property
+    def devices(self) -> tuple[int, int]:
+        return self.recipe.gpus, SIZES[self.recipe.size].training_mebibytes
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.neural.training import train

@@ -1,12 +1,12 @@
 """A rescored system's steps for one shard: each scorer on its own queue, then the reranking."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 from mtfarm.core.text.convention import Convention
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import load_translator
+from mtfarm.workers.engines import device_memory, load_translator
 from mtfarm.workers.job import Input, Job, Json, Ref, Result
 from mtfarm.workers.kinds.shards import Shard, read_lists, shard_result
 from mtfarm.workers.language_models import load_lm
@@ -30,15 +30,21 @@ class ScoreShard(Job):
     mixtures: tuple[tuple[float, ...], ...]
     lists: Input
     shard: Shard
+    memory: int = field(default=0, metadata={"keyed": False})
 
     @classmethod
     def of(cls, scorer: Json, lists: Input, shard: Shard) -> Self:
         mixtures = tuple(map(tuple, scorer["mixtures"]))
-        return cls(Ref(scorer["job"]), scorer["role"], scorer["queue"], mixtures, lists, shard)
+        job, memory = Ref(scorer["job"]), device_memory(scorer["tree"])
+        return cls(job, scorer["role"], scorer["queue"], mixtures, lists, shard, memory)
 
     @property
     def queue(self) -> str:
         return self.runs_on
+
+    @property
+    def devices(self) -> tuple[int, int]:
+        return 1, self.memory * (self.queue == "gpu")
 
     def run(self, context: Context) -> Result:
         import numpy as np

@@ -7,7 +7,7 @@ the n-best lists, as `core/lists.py` writes them. `failures` has a record of
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.text.convention import Convention
@@ -51,10 +51,15 @@ class TranslateShard(Job):
     engine: str
     shard: Shard
     nbest: int
+    memory: int = field(default=0, metadata={"keyed": False})
 
     @property
     def queue(self) -> str:
         return ENGINES[self.engine].queue
+
+    @property
+    def devices(self) -> tuple[int, int]:
+        return 1, self.memory * (self.queue == "gpu")
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.text.pipeline import translate_lines

@@ -5,16 +5,15 @@ Each is an ordinary corpus or text, with a `selection` that has its `method` and
 
 from dataclasses import dataclass
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.select.settings import METHODS, CleanSettings
+from mtfarm.core.select.settings import METHODS
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits, decode_fields
 from mtfarm.workers.kinds.corpora import corpus_result, text_result
 from mtfarm.workers.kinds.tokens import words_of
-from mtfarm.workers.records import keep_records
 from mtfarm.workers.texts import manifest, read_text, write_chunks
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Subset(Job):
-    product = "corpus"
+    product: ClassVar[str | None] = "corpus"
 
     pool: Input
 
@@ -148,32 +147,3 @@ class Select(Subset):
 class SelectText(Select):
     kind = "select_text"
     product = "text"
-
-
-@dataclass(frozen=True)
-class Clean(Subset):
-    """`dropped` has a record of `[line from 1, reason, source, target]` for each such pair."""
-
-    kind = "clean"
-
-    settings: CleanSettings
-
-    def run(self, context: Context) -> Result:
-        from mtfarm.core.select.cleaning import KEPT, judge
-        from mtfarm.core.select.settings import REASONS
-
-        source, target, *_ = self.sides(context)
-
-        def pairs() -> "zip[tuple[str, str]]":
-            return zip(
-                read_text(context.store, source), read_text(context.store, target), strict=True
-            )
-
-        verdicts, stats = judge(pairs, (source["lang"], target["lang"]), self.settings, context)
-        dropped = (
-            [line, REASONS[verdict], *pair]
-            for line, (verdict, pair) in enumerate(zip(verdicts.tolist(), pairs(), strict=True), 1)
-            if verdict != KEPT
-        )
-        value, stats = self.keep(context, "clean", verdicts == KEPT, stats)
-        return Result(value | {"dropped": keep_records(context, "dropped.jsonl", dropped)}, stats)

@@ -6,16 +6,20 @@ A translation is a text with two more lists of files: each shard's `hypotheses` 
 from dataclasses import dataclass
 
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import check_format
+from mtfarm.workers.engines import check_format, device_memory
 from mtfarm.workers.job import Input, Job, Json, Ref, Result, Traits
 from mtfarm.workers.kinds.combining import CombineShard
+from mtfarm.workers.kinds.external import Call, ToolShard
 from mtfarm.workers.kinds.outputs import RecallShard
 from mtfarm.workers.kinds.reranking import RerankShard, ScoreShard
 from mtfarm.workers.kinds.shards import Shard, TranslateShard, shards_of
 from mtfarm.workers.texts import manifest
 
 #: What `plan_shard` may return, or put under that.
-SHARD_KINDS = ("translate_shard", "recall_shard", "score_shard", "rerank_shard", "combine_shard")
+SHARD_KINDS = (
+    *("translate_shard", "recall_shard", "tool_shard"),
+    *("score_shard", "rerank_shard", "combine_shard"),
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ def plan_shard(system: Input, tree: Json, shard: Shard, nbest: int) -> Job:
     check_format(tree)
     if tree["engine"] == "outputs":
         return RecallShard(system, shard, nbest)
+    if tree["engine"] == "tool":
+        return ToolShard(Call(**tree["call"]), shard, tree["convention"]["source_lang"])
     if tree["engine"] == "rescored":
         base = tree["base"]
         lists = plan_shard(Ref(base["job"]), base["tree"], shard, tree["search"]["nbest"])
@@ -53,7 +59,7 @@ def plan_shard(system: Input, tree: Json, shard: Shard, nbest: int) -> Job:
         size = tree["search"].get("nbest", 1)
         members = (plan_shard(Ref(m["job"]), m["tree"], shard, size) for m in tree["members"])
         return CombineShard(system, tuple(members), shard, nbest)
-    return TranslateShard(system, tree["engine"], shard, nbest)
+    return TranslateShard(system, tree["engine"], shard, nbest, device_memory(tree))
 
 
 @dataclass(frozen=True)

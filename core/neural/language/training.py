@@ -24,6 +24,7 @@ from mtfarm.core.neural.language.shortlist import Shortlist
 from mtfarm.core.neural.planning import Planner
 from mtfarm.core.neural.settings import SIZES, NeuralLmSettings, Recipe
 from mtfarm.core.neural.trainer import Trainer
+from mtfarm.core.neural.updates import Updater
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.sampling import sample
 
@@ -64,7 +65,7 @@ def train(data: Path, recipe: Recipe, dev: Encoded, folder: Path, host: Host) ->
         raise InputError("The dev text has no words to validate on.")
     # Scoring is much cheaper than the search that `dev_tokens` is meant for.
     task = Prediction.of(data, recipe, sample(dev, 2 * recipe.dev_tokens, 0))
-    stats = Trainer(task.model.network, task, recipe, host, started).train()
+    stats = Trainer(Updater(task.model.network, task), recipe, host, started).train()
     task.model.save(folder)
     return stats | {"dev_sentences": len(task.dev), "pseudo": task.model.pseudo}
 

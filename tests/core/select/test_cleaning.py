@@ -4,7 +4,7 @@ import pytest
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
-from mtfarm.core.select.cleaning import KEPT, judge
+from mtfarm.core.select.cleaning import KEPT, conclude, judge
 from mtfarm.core.select.settings import REASONS, CleanSettings
 from mtfarm.core.text.reading import read_lines
 
@@ -23,15 +23,20 @@ BAD = {
 }
 
 
+def clean(pairs, langs=("en", "de"), **settings):
+    verdicts = judge(pairs, langs, CleanSettings(**settings), Host())
+    return verdicts, conclude(verdicts, pairs, langs, CleanSettings(**settings))
+
+
 def reasons(pairs, langs=("en", "de"), **settings):
-    verdicts, _ = judge(lambda: pairs, langs, CleanSettings(**settings), Host())
+    verdicts, _ = clean(pairs, langs, **settings)
     return [None if verdict == KEPT else REASONS[verdict] for verdict in verdicts]
 
 
 def test_each_reason_is_found_and_counted():
     pairs = [GOOD, *BAD.values(), ("", ""), (GERMAN, ENGLISH)]
     assert reasons(pairs) == [None, *BAD, "empty", "wrong_language"]
-    _, stats = judge(lambda: pairs, ("en", "de"), CleanSettings(), Host())
+    _, stats = clean(pairs)
     assert stats["dropped"] == dict.fromkeys(REASONS, 1) | {"empty": 2, "wrong_language": 2}
 
 
@@ -103,5 +108,5 @@ def test_real_text_is_kept_and_a_third_language_is_not(data):
 def test_swapped_sides_and_an_unknown_language_are_pointed_out():
     with pytest.raises(InputError, match=r"1 wrong_language.*swapped"):
         reasons([(GERMAN, ENGLISH)])
-    _, stats = judge(lambda: [(ENGLISH, FRENCH)], ("en", "tlh"), CleanSettings(), Host())
+    _, stats = clean([(ENGLISH, FRENCH)], ("en", "tlh"))
     assert "does not know tlh" in stats["warnings"][0]

@@ -1,56 +1,18 @@
-"""The command line. Each command imports what it needs, so that the short ones start quickly."""
+"""The commands that train, translate and evaluate."""
 
-import json
 import shlex
 import sys
-import warnings
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 import mtfarm
-from mtfarm.core.checks import check_choice
+from mtfarm.cli.options import AsJson, Encoding, Home, Name, Priority, open_session, print_json
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
-from mtfarm.workers.settings import QUEUES, Settings
 
-if TYPE_CHECKING:
-    from mtfarm.session import Session
-
-app = typer.Typer(
-    help="Train machine-translation systems and translate in bulk.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-
-Home = Annotated[
-    Path | None, Option(help="The local farm's folder. Default: MTFARM_HOME, ./.mtfarm")
-]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Encoding = Annotated[str | None, Option(help="The input's encoding, if it is not UTF-8.")]
-Name = Annotated[str | None, Option(help="A name for the result.")]
-Priority = Annotated[int, Option(help="Higher numbers run first.")]
-Jobs = Annotated[list[str], Argument(metavar="JOB...", help="Names, ids or starts of ids.")]
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print("mtfarm", version("mtfarm"))
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
+app = Typer()
 
 
 @app.command()
@@ -106,7 +68,7 @@ def report(
     home: Home = None,
 ) -> None:
     """Write an experiment's scores, curves, jobs and sentences as one HTML page."""
-    with mtfarm.Farm(_open(home)) as farm:
+    with mtfarm.Farm(open_session(home)) as farm:
         if isinstance(found := farm.get(job), mtfarm.Evaluation):
             found.save(output)
         elif isinstance(found, mtfarm.System) and not found._traits.engine:
@@ -136,7 +98,7 @@ def translate(
 
     if output and output.resolve() == Path(source).resolve():
         raise InputError(f"{output} is the input. Choose another file for the output.")
-    with mtfarm.Farm(_open(home)) as farm:
+    with mtfarm.Farm(open_session(home)) as farm:
         chosen = farm.get(system)
         if beam is not None and isinstance(chosen, mtfarm.System):
             chosen = chosen.with_options(beam=beam)
@@ -178,7 +140,7 @@ def evaluate(
 
     if bool(corpus) == bool(source) or (corpus and reference):
         raise InputError("Give either --source with --reference, or --corpus.")
-    with mtfarm.Farm(session := _open(home)) as farm:
+    with mtfarm.Farm(session := open_session(home)) as farm:
         first, *others = map(farm.get, systems)
         check_handle(session, systems[0], first, mtfarm.System)
         form = {"langs": first.langs, "tokenized": first._traits.tokenized, "encoding": encoding}
@@ -192,145 +154,4 @@ def evaluate(
             name=name,
             priority=priority,
         )
-        print(_json(scores.rows()) if as_json else scores)
-
-
-@app.command()
-def status(
-    everything: Annotated[bool, Option("--all", help="All requests, not the last 20.")] = False,
-    as_json: AsJson = False,
-    home: Home = None,
-) -> None:
-    """Show the workers, the queues and the jobs."""
-    from mtfarm.db.database import Database
-    from mtfarm.status import EMPTY, gather, show
-
-    settings, report = Settings.load(home), EMPTY
-    if settings.exists:
-        report = gather(Database(settings.database), None if everything else 20)
-    if as_json:
-        print(_json(report))
-    else:
-        show(report, shared=not settings.home)
-
-
-@app.command()
-def logs(
-    job: Annotated[str, Argument(help="A name, an id or the start of an id.")], home: Home = None
-) -> None:
-    """Print the log of a job, and of the jobs that it came from."""
-    from mtfarm.db import views
-
-    session = _open(home)
-    steps = views.lineage(session.database, *_resolve(session, [job]))
-    found = views.logs(session.database, [step["id"] for step in steps])
-    for step in steps:
-        if step["id"] in found:
-            print(f"=== {step['kind']} {step['id']}: {step['status']}\n{found[step['id']]}")
-    if not found:
-        print(f"{job} has printed nothing. Its status is {steps[-1]['status']}.", file=sys.stderr)
-
-
-@app.command()
-def cancel(jobs: Jobs, home: Home = None) -> None:
-    """Stop jobs for everyone, and all that waits for them. Checkpoints are kept."""
-    from mtfarm.db import views
-    from mtfarm.db.graph import changing
-    from mtfarm.db.tables import CANCELLED
-
-    session = _open(home)
-    for job, job_id in zip(jobs, _resolve(session, jobs), strict=True):
-        with changing(session.database, session.store) as graph:
-            graph.abort(job_id, CANCELLED)
-        print(f"{job}: {views.status(session.database, job_id)}")
-
-
-@app.command()
-def retry(jobs: Jobs, home: Home = None) -> None:
-    """Resume failed, cancelled or interrupted jobs. A local farm runs them now."""
-    from mtfarm.db import views
-
-    with mtfarm.Farm(session := _open(home)):
-        ids = _resolve(session, jobs)
-        revived = [asked for job_id in ids for asked in session.retry(job_id)]
-        for job_id in revived if session.settings.home else []:
-            session.wait(job_id)
-        for job, job_id in zip(jobs, ids, strict=True):
-            print(f"{job}: {views.status(session.database, job_id)}")
-
-
-@app.command()
-def worker(
-    queue: Annotated[list[str], Option(help="cpu or gpu. Repeat it for both.")],
-    slots: Annotated[
-        int | None, Option(min=1, max=1024, help="Jobs at once. Default: one a GPU, or one a core.")
-    ] = None,
-) -> None:
-    """Run a shared farm's jobs on this machine. SIGTERM or Ctrl-C checkpoints them first."""
-    from mtfarm.workers.celery_worker import CeleryWorker
-
-    for name in queue:
-        check_choice("--queue", name, QUEUES)
-    CeleryWorker(Settings.load(), sorted(set(queue)), slots).serve()
-
-
-@app.command()
-def flower(
-    address: Annotated[str, Option(help="Other than loopback needs --basic-auth.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=1, max=65535)] = 5555,
-    basic_auth: Annotated[
-        str | None, Option(envvar="FLOWER_BASIC_AUTH", help="USER:PASSWORD")
-    ] = None,
-) -> None:
-    """Serve Flower, a web page of a shared farm's workers and jobs."""
-    from mtfarm.workers.flower import serve
-
-    serve(Settings.load(), address, port, basic_auth)
-
-
-@app.command()
-def doctor(as_json: AsJson = False, home: Home = None) -> None:
-    """Check this machine, the database, the store, the broker and the workers."""
-    from mtfarm.doctor import examine
-
-    findings = []
-    for finding in examine(Settings.load(home)):
-        findings.append(finding)
-        if not as_json:
-            print(f"{'ok' if finding.ok else 'FAILED':8}{finding.check:11}{finding.detail}")
-    if as_json:
-        print(_json([asdict(finding) for finding in findings]))
-    raise typer.Exit(0 if all(finding.ok for finding in findings) else 1)
-
-
-def _open(home: Path | None) -> "Session":
-    from mtfarm.session import Session
-
-    if not (settings := Settings.load(home)).exists:
-        raise InputError(f"There is no farm in {settings.home}. Give --home, or set MTFARM_HOME.")
-    return Session(settings)
-
-
-def _resolve(session: "Session", jobs: list[str]) -> list[str]:
-    from mtfarm.db.requests import resolve
-
-    return [resolve(session.database, job, newest=True)[0] for job in jobs]
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, indent=2)
-
-
-def main() -> None:
-    """Exits with 2 for bad input, and with 1 when a job fails."""
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    try:
-        app(prog_name="mtfarm")
-    except InputError as error:
-        print(f"Error: {str(error).replace('encoding=', '--encoding=')}", file=sys.stderr)
-        sys.exit(2)
-    except (OSError, RuntimeError) as error:
-        if not isinstance(error, OSError | mtfarm.JobFailed):
-            raise
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(1)
+        print_json(scores.rows()) if as_json else print(scores)

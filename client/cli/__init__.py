@@ -1,0 +1,52 @@
+"""The command line. Each command imports what it needs, so that the short ones start quickly."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import mtfarm
+from mtfarm.cli import jobs, upkeep, work
+from mtfarm.core.errors import InputError
+
+app = typer.Typer(
+    help="Train machine-translation systems and translate in bulk.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for commands in (work, jobs, upkeep):
+    app.add_typer(commands.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("mtfarm", version("mtfarm"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Exits with 2 for bad input, and with 1 when a job fails."""
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    try:
+        app(prog_name="mtfarm")
+    except InputError as error:
+        print(f"Error: {str(error).replace('encoding=', '--encoding=')}", file=sys.stderr)
+        sys.exit(2)
+    except (OSError, RuntimeError) as error:
+        if not isinstance(error, OSError | mtfarm.JobFailed):
+            raise
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,159 @@
+"""The commands of whoever runs a farm."""
+
+import socket
+import time
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from mtfarm.cli.options import AsJson, Home, open_session, print_json
+from mtfarm.core.checks import check_choice, check_number
+from mtfarm.core.errors import InputError
+from mtfarm.workers.settings import QUEUES, Settings
+
+app = Typer()
+
+
+@app.command()
+def worker(
+    queue: Annotated[list[str], Option(help="cpu or gpu. Repeat it for both.")],
+    slots: Annotated[
+        int | None, Option(min=1, max=1024, help="Jobs at once. Default: one a GPU, or one a core.")
+    ] = None,
+) -> None:
+    """Run a shared farm's jobs on this machine. SIGTERM or Ctrl-C checkpoints them first."""
+    from mtfarm.workers.celery_worker import CeleryWorker
+
+    for name in queue:
+        check_choice("--queue", name, QUEUES)
+    CeleryWorker(Settings.load(), sorted(set(queue)), slots).serve()
+
+
+@app.command()
+def flower(
+    address: Annotated[str, Option(help="Other than loopback needs --basic-auth.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535)] = 5555,
+    basic_auth: Annotated[
+        str | None, Option(envvar="FLOWER_BASIC_AUTH", help="USER:PASSWORD")
+    ] = None,
+) -> None:
+    """Serve Flower, a web page of a shared farm's workers and jobs."""
+    from mtfarm.workers.flower import serve
+
+    serve(Settings.load(), address, port, basic_auth)
+
+
+@app.command()
+def doctor(as_json: AsJson = False, home: Home = None) -> None:
+    """Check this machine, the database, the store, the broker and the workers."""
+    from mtfarm.doctor import examine
+
+    findings = []
+    for finding in examine(Settings.load(home)):
+        findings.append(finding)
+        if not as_json:
+            print(f"{'ok' if finding.ok else 'FAILED':8}{finding.check:11}{finding.detail}")
+    if as_json:
+        print_json([asdict(finding) for finding in findings])
+    raise Exit(0 if all(finding.ok for finding in findings) else 1)
+
+
+@app.command()
+def drain(
+    workers: Annotated[
+        list[str] | None, Argument(help="Workers' or hosts' names. Default: this host.")
+    ] = None,
+    wait: Annotated[bool, Option("--wait", help="Return once their jobs have ended.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Have them take jobs again.")] = False,
+) -> None:
+    """Have workers finish their jobs and take no more."""
+    from mtfarm.db import roster
+    from mtfarm.workers.worker import HEARTBEAT
+
+    if Settings.load().home:
+        raise InputError("Only a shared farm has workers to drain. Set MTFARM_DB and the rest.")
+    database, names = open_session(None).database, list[str]()
+    alive = [worker.name for worker in roster.alive(database)]
+    for given in workers or [socket.gethostname()]:
+        if not (found := [name for name in alive if given in (name, *name.split("@"))]):
+            raise InputError(f"No live worker is, or is on, {given!r}. `mtfarm status` lists them.")
+        names += found
+    roster.drain(database, names, not undo)
+    for name in dict.fromkeys(names):
+        print(f"{name}: {'taking jobs' if undo else 'draining'}", flush=True)
+    if wait and not undo:
+        time.sleep(2 * HEARTBEAT)  # Until its next heartbeat, a worker may take one more.
+        while any(worker.busy for worker in roster.alive(database) if worker.name in names):
+            time.sleep(1)
+        print("No job is running there.")
+
+
+@app.command()
+def gc(
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would go.")] = False,
+    days: Annotated[float, Option(help="Spare all that was used so recently.")] = 7,
+    imports: Annotated[
+        bool, Option("--imports", help="Also remove added files, which cannot be made again.")
+    ] = False,
+    as_json: AsJson = False,
+    home: Home = None,
+) -> None:
+    """Remove files that no name and no unfinished job needs. They are made again on demand."""
+    from rich.filesize import decimal
+
+    from mtfarm.db import garbage
+
+    grace, session = 86_400 * check_number("--days", days, 0, 10**5), open_session(home)
+    if len(session.store.listing("farms")) > (0 if session.settings.home else 1):
+        raise InputError(
+            f"Another farm has used {session.store.url}, and may need its files. "
+            "If it is gone, remove its file from the folder `farms` there."
+        )
+    found = garbage.survey(session.database, session.store, grace, imports=imports)
+    if not dry_run:
+        garbage.remove(session.database, session.store, found)
+    freed = sum(found.sizes.values())
+    if as_json:
+        print_json({"kinds": found.rows(), "bytes": freed, "kept_bytes": found.kept_bytes})
+        return
+    for row in found.rows():
+        print(f"{row['kind']:20}{row['files']:10,} files{decimal(row['bytes']):>12}")
+    verb = "Would remove" if dry_run else "Removed"
+    print(f"{verb} {decimal(freed)}, leaving {decimal(found.kept_bytes)}.")
+
+
+@app.command()
+def forget(names: Annotated[list[str], Argument(metavar="NAME...")], home: Home = None) -> None:
+    """Drop names, so that gc may remove their results."""
+    from mtfarm.db import requests
+
+    open_session(home).change(partial(requests.forget, names=names))
+
+
+@app.command()
+def move(home: Annotated[Path, Argument(help="A local farm's folder, such as .mtfarm.")]) -> None:
+    """Copy a local home's results, names and checkpoints into the shared farm."""
+    import filelock
+    from rich.filesize import decimal
+    from rich.progress import Progress
+
+    from mtfarm.db.moving import Move
+    from mtfarm.session import Session
+
+    if Settings.load().home:
+        raise InputError("Set MTFARM_DB, MTFARM_BROKER and MTFARM_STORE to the farm to move into.")
+    if not (settings := Settings.local(home)).exists:
+        raise InputError(f"There is no farm in {home}.")
+    try:
+        with filelock.FileLock(home / "pool.lock", timeout=0), Progress(transient=True) as bar:
+            ours, theirs, task = Session(settings), open_session(None), bar.add_task("Copying")
+            moved = Move((ours.database, ours.store), (theirs.database, theirs.store)).run(
+                lambda done, total: bar.update(task, completed=done, total=total)
+            )
+    except filelock.Timeout:
+        raise InputError(f"A script is running jobs in {home}. Let it end first.") from None
+    print(f"Copied {moved.jobs:,} jobs, {decimal(moved.bytes)} and {len(moved.names):,} names.")
+    print(*moved.notes, f"{home} is unchanged.", sep="\n")

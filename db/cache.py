@@ -1,0 +1,86 @@
+"""A machine's copies of a remote store's files, kept within a size by dropping the least recent.
+
+All processes of the machine share it, and take `lock` in turn. Each lists the files that it is
+using in a file of `pins`, which counts for as long as that process keeps it locked.
+"""
+
+import fcntl
+import os
+import time
+import uuid
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+#: Making room frees this much more, so that the next files need no look at the whole cache.
+_HEADROOM = 0.1
+
+#: A download that has not grown for this many seconds is taken to be dead.
+_ABANDONED = 3600
+
+
+class Cache:
+    def __init__(self, folder: Path, limit: int) -> None:
+        self.files, self._folder, self._limit = folder / "files", folder, limit
+        self._pins: TextIO | None = None
+
+    def pin(self, file: Path) -> None:
+        """Keep a file, whether or not it is here yet, until `release`."""
+        with self._locked():
+            if not self._pins:
+                self._pins = (self._folder / "pins" / uuid.uuid4().hex).open("a")
+                weakref.finalize(self, self._pins.close)
+                fcntl.flock(self._pins, fcntl.LOCK_EX)
+            print(file.relative_to(self.files), file=self._pins, flush=True)
+
+    def release(self) -> None:
+        if self._pins:
+            self._pins.truncate(0)
+
+    def touch(self, file: Path) -> None:
+        with suppress(OSError):
+            os.utime(file, ns=(time.time_ns(), file.stat().st_mtime_ns))
+
+    def make_room(self, size: int) -> None:
+        """Count a file that is about to come. Only files in use can overfill the cache."""
+        with self._locked() as ledger:
+            if (total := int(ledger.read() or self._limit) + size) > self._limit:
+                total = self._shrink(int((1 - _HEADROOM) * self._limit) - size) + size
+            ledger.truncate(0)
+            ledger.write(str(total))
+
+    @contextmanager
+    def _locked(self) -> Iterator[TextIO]:
+        """The lock is also the ledger, which has the bytes of all the files or more."""
+        (self._folder / "pins").mkdir(parents=True, exist_ok=True)
+        with (self._folder / "lock").open("a+") as ledger:
+            fcntl.flock(ledger, fcntl.LOCK_EX)
+            ledger.seek(0)
+            yield ledger
+
+    def _shrink(self, target: int) -> int:
+        pinned, files = self._pinned(), []
+        for folder, _, names in os.walk(self.files):
+            for file in (Path(folder, name) for name in names):
+                with suppress(FileNotFoundError):
+                    files.append((file.stat(), file))
+        total = sum(status.st_size for status, _ in files)
+        for status, file in sorted(files, key=lambda entry: entry[0].st_atime_ns):
+            arriving = file.suffix == ".partial" and time.time() - status.st_mtime < _ABANDONED
+            if total > target and file not in pinned and not arriving:
+                file.unlink(missing_ok=True)
+                total -= status.st_size
+        return total
+
+    def _pinned(self) -> set[Path]:
+        pinned: set[Path] = set()
+        for file in (self._folder / "pins").iterdir():
+            with file.open("r+") as pins:
+                try:
+                    fcntl.flock(pins, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    file.unlink()
+                except BlockingIOError:
+                    pinned.update(self.files / line for line in pins.read().splitlines())
+        return pinned

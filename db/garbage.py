@@ -1,0 +1,125 @@
+"""Which files of the store nothing needs, and removing them. Rows stay, and are marked as lost.
+
+Spared are the results that a name points to, which list every file that they load; the neural
+work behind those, since it might not come out the same again; all that unfinished jobs have or
+need; whatever was made, used or asked for in the grace period; and files that clients added.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from mtfarm.db.database import Database
+from mtfarm.db.graph import changing
+from mtfarm.db.sql import Now, among
+from mtfarm.db.store import Store, blobs_in
+from mtfarm.db.tables import DONE, UNFINISHED, edges, jobs, requests
+
+_BATCH = 1000
+
+
+@dataclass
+class Garbage:
+    #: When it was surveyed, on the database's clock.
+    time: float
+    kept_bytes: int = 0
+    #: The size of each file to remove, and what made it.
+    sizes: dict[str, int] = field(default_factory=dict)
+    kinds: dict[str, str] = field(default_factory=dict)
+    #: The jobs whose results have each of those files.
+    holders: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The `files` and `bytes` of each `kind`, the largest first."""
+        files, sizes = Counter[str](), Counter[str]()
+        for path, size in self.sizes.items():
+            files[self.kinds[path]] += 1
+            sizes[self.kinds[path]] += size
+        return [{"kind": k, "files": files[k], "bytes": size} for k, size in sizes.most_common()]
+
+
+def survey(database: Database, store: Store, grace: float, *, imports: bool = False) -> Garbage:
+    """With `imports`, files that clients added are spared only as any other result is."""
+    garbage = Garbage(database.execute(sa.select(Now()))[0][0])
+    folders = ("jobs", "checkpoints", "texts", "imports")
+    files = {path: file for folder in folders for path, file in store.listing(folder).items()}
+    kinds, makers, since = dict[str, str](), dict[str, str](), garbage.time - grace
+    with database.engine.connect() as connection:
+        needed = {*_in_use(connection, since), *_named(connection)}
+        for job in _every_job(connection):
+            kinds[job.id] = job.kind
+            for blob in blobs_in(job.result):
+                garbage.holders[blob["path"]].append(job.id)
+                makers.setdefault(blob["path"], job.kind)
+            if job.product and not imports:
+                needed.update(_paths(job.params))
+    for path, (size, written) in files.items():
+        top, job_id, *_ = path.split("/")
+        if top in ("jobs", "checkpoints"):
+            kind = job_id not in needed and kinds.get(job_id)
+            kind = kind and (kind if top == "jobs" else "checkpoint")
+        else:  # A file that no row lists may belong to an import that is still under way.
+            kind = makers.get(path) or (imports and written < since and "unlisted")
+        if kind and path not in needed:
+            garbage.sizes[path], garbage.kinds[path] = size, kind
+        else:
+            garbage.kept_bytes += size
+    return garbage
+
+
+def remove(database: Database, store: Store, garbage: Garbage) -> None:
+    """Whatever has come into use since the survey is spared, and taken out of `garbage`."""
+    with changing(database) as graph:
+        needed = set(_in_use(graph.connection, garbage.time))
+        for path in [path for path in garbage.sizes if needed & {path, path.split("/")[1]}]:
+            garbage.kept_bytes += garbage.sizes.pop(path)
+        graph.lose({job for path in garbage.sizes for job in garbage.holders.get(path, ())})
+        resumed = {path.split("/")[1] for path in garbage.sizes if path.startswith("checkpoints/")}
+        graph.connection.execute(
+            jobs.update().where(among(jobs.c.id, resumed)).values(checkpoint=None)
+        )
+    paths = list(garbage.sizes)
+    for start in range(0, len(paths), _BATCH):
+        store.remove_files(paths[start : start + _BATCH])
+
+
+def _in_use(connection: sa.Connection, since: float) -> Iterator[str]:
+    """The ids of the jobs that are unfinished or recent, and the paths that they have or read."""
+    asked = sa.select(requests.c.job_id).where(requests.c.created_at >= since)
+    working = jobs.c.status.in_(UNFINISHED) | (jobs.c.finished_at >= since)
+    columns = jobs.c["id", "result", "params"]
+    for job in connection.execute(sa.select(*columns).where(working | jobs.c.id.in_(asked))):
+        yield from (job.id, *_paths([job.result, job.params]))
+    read = sa.select(edges.c.input_id).where(edges.c.job_id == jobs.c.id, working).correlate(None)
+    yield from _results(connection, jobs.c.id.in_(read))
+
+
+def _named(connection: sa.Connection) -> Iterator[str]:
+    successes = requests.c.name.is_not(None), requests.c.status == DONE
+    last = sa.select(sa.func.max(requests.c.id)).where(*successes).group_by(requests.c.name)
+    named = sa.select(requests.c.job_id).where(requests.c.id.in_(last.correlate(None)))
+    behind = named.cte(recursive=True)
+    behind = behind.union(sa.select(edges.c.input_id).where(edges.c.job_id == behind.c.job_id))
+    neural = (jobs.c.queue == "gpu") & jobs.c.id.in_(sa.select(behind))
+    return _results(connection, jobs.c.id.in_(named) | neural)
+
+
+def _results(connection: sa.Connection, which: sa.ColumnElement[bool]) -> Iterator[str]:
+    for result in connection.scalars(sa.select(jobs.c.result).where(which)):
+        yield from _paths(result)
+
+
+def _every_job(connection: sa.Connection) -> Iterator[Any]:
+    """A few at a time, since a farm's results may not fit in memory together."""
+    query = sa.select(*jobs.c["id", "kind", "product", "params", "result"]).order_by(jobs.c.id)
+    last = ""
+    while rows := connection.execute(query.where(jobs.c.id > last).limit(_BATCH)).all():
+        yield from rows
+        last = rows[-1].id
+
+
+def _paths(value: Any) -> Iterator[str]:
+    return (blob["path"] for blob in blobs_in(value))

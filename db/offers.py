@@ -1,0 +1,70 @@
+"""What a worker offers, and so which jobs it may run.
+
+A job's row says what it needs: its `code`, which names its kind and version; the `edition` of
+mtfarm that recorded it; and a number of `devices`, each with so many MiB of `memory`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from mtfarm.db.sql import among
+
+
+@dataclass(frozen=True)
+class Offer:
+    edition: int
+    codes: frozenset[str]
+    #: The MiB of each device, the largest first.
+    memories: tuple[int, ...]
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(stored["edition"], frozenset(stored["codes"]), tuple(stored["memories"]))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"edition": self.edition, "codes": sorted(self.codes), "memories": self.memories}
+
+    def __and__(self, other: "Offer") -> "Offer":
+        """What both offer."""
+        memories = tuple(map(min, self.memories, other.memories))
+        return Offer(min(self.edition, other.edition), self.codes & other.codes, memories)
+
+    def computes(self, job: Any) -> bool:
+        return job.edition <= self.edition and job.code in self.codes
+
+    def has_room_for(self, job: Any) -> bool:
+        return bool(sum(memory >= job.memory for memory in self.memories) >= job.devices)
+
+    def fits(self, jobs: sa.FromClause) -> sa.ColumnElement[bool]:
+        """Both tests, as a condition on the table of jobs."""
+        counts = {memory: count for count, memory in enumerate(self.memories, 1)}
+        room = ((jobs.c.devices <= count) & (jobs.c.memory <= m) for m, count in counts.items())
+        known = (jobs.c.edition <= self.edition) & among(jobs.c.code, sorted(self.codes))
+        return sa.or_(sa.false(), *room) & known
+
+
+def obstacle(job: Any, offers: Sequence[Offer]) -> str | None:
+    """Why none of the offers on a job's queue will do, if none will."""
+    if not offers:
+        return (
+            f"No worker is taking jobs from the {job.queue} queue. "
+            f"Start one with: mtfarm worker --queue {job.queue}"
+        )
+    if not (able := [offer for offer in offers if offer.computes(job)]):
+        if all(offer.edition < job.edition for offer in offers):
+            return f"A newer mtfarm asked for it. Upgrade the workers of the {job.queue} queue."
+        return (
+            f"No worker of the {job.queue} queue has the code of {job.code!r}. Install the "
+            "client's mtfarm and tools there, or ask for the job again with the workers' mtfarm."
+        )
+    if any(offer.has_room_for(job) for offer in able):
+        return None
+    needs, most = _devices(job.devices, job.memory), max(offer.memories for offer in able)
+    return f"It needs {needs} on one machine. The largest has {_devices(len(most), most[-1])}."
+
+
+def _devices(count: int, memory: int) -> str:
+    return f"{count} device{'s' * (count != 1)}" + f" of {memory / 1024:.1f} GiB" * bool(memory)

@@ -1,0 +1,129 @@
+"""Users' own jobs: functions and commands that a worker's owner installs as entry points.
+
+A client sends only a tool's name, its version and settings of the kinds that the tool declares.
+"""
+
+import os
+import string
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from mtfarm.core.checks import check_choice, check_flag, check_integer, check_number
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.reading import check_lines, read_lines
+from mtfarm.workers.job import Json
+from mtfarm.workers.settings import QUEUES
+
+GROUP = "mtfarm.tools"
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A function or a command that turns lines into lines. Install it in the group mtfarm.tools.
+
+    A function gets an iterator of lines for each text, and the settings as keywords. A command is
+    a list of arguments, in which `{name}` stands for a setting; it reads standard input and writes
+    standard output. `settings` has each one's default, or a tuple of choices that starts with it.
+    Raise `version` whenever the same input would give other output.
+    """
+
+    action: Callable[..., Iterable[str]] | Sequence[str]
+    _: KW_ONLY
+    version: int = 1
+    queue: str = "cpu"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_integer("version", self.version, 1, 10**9)
+        check_choice("queue", self.queue, QUEUES)
+        for name, default in self.settings.items():
+            choices = default if isinstance(default, tuple | list) and default else [default]
+            if not all(isinstance(choice, bool | int | float | str) for choice in choices):
+                raise InputError(f"{name} must be a number, a flag, a text or a tuple of those.")
+        if not callable(self.action):
+            self._check_command(self.action)
+
+    def _check_command(self, command: Sequence[str]) -> None:
+        if isinstance(command, str) or not command or not all(isinstance(a, str) for a in command):
+            raise InputError('A command is a list of arguments, such as ["sort", "--unique"].')
+        for name in {part[1] for word in command for part in string.Formatter().parse(word)}:
+            if name is not None and name not in self.settings:
+                raise InputError(
+                    f"The command has {{{name}}}, which is no setting. Write {{{{ }}}}."
+                )
+        for name in (name for name, default in self.settings.items() if isinstance(default, str)):
+            raise InputError(
+                f"Any text for {name} could make the command do anything. "
+                "Give a tuple of the choices that clients have."
+            )
+
+
+@cache
+def installed() -> dict[str, Tool]:
+    found = {}
+    for entry in entry_points(group=GROUP):
+        try:
+            found[entry.name] = entry.load()
+        except Exception as error:
+            raise InputError(f"The tool {entry.name} ({entry.value}) fails: {error}") from error
+        if not isinstance(found[entry.name], Tool):
+            raise InputError(f"The tool {entry.name} ({entry.value}) is not an mtfarm.Tool.")
+    return found
+
+
+def descriptions() -> dict[str, Json]:
+    """What a client needs to know of each installed tool."""
+    return {
+        name: {"version": tool.version, "queue": tool.queue, "settings": dict(tool.settings)}
+        | {"command": not callable(tool.action)}
+        for name, tool in installed().items()
+    }
+
+
+def resolve(declared: Mapping[str, Any], given: Mapping[str, Any]) -> Json:
+    """Every setting's value. The client checks them, and so does the worker, which trusts none."""
+    for name in given.keys() - declared.keys():
+        raise InputError(
+            f"The tool has no setting {name}=. It has: {', '.join(declared) or 'none'}."
+        )
+    values = {}
+    for name, default in declared.items():
+        choices = default if isinstance(default, tuple | list) else None
+        values[name] = value = given.get(name, choices[0] if choices else default)
+        if choices:
+            if not any(value == choice and type(value) is type(choice) for choice in choices):
+                raise InputError(f"{name} must be one of {list(choices)}, not {value!r:.80}.")
+        elif isinstance(default, bool):
+            check_flag(name, value)
+        elif isinstance(default, int):
+            check_integer(name, value, -(2**53), 2**53)
+        elif isinstance(default, float):
+            values[name] = check_number(name, value, -1e15, 1e15)
+        elif not isinstance(value, str) or not value.isprintable():
+            raise InputError(f"{name} must be a line of text, not {value!r:.80}.")
+    return values
+
+
+def apply(name: str, texts: Sequence[Iterable[str]], settings: Json) -> Iterator[str]:
+    """The lines that an installed tool makes of these texts."""
+    tool = installed()[name]
+    settings = resolve(tool.settings, settings)
+    if callable(tool.action):
+        yield from check_lines(tool.action(*map(iter, texts), **settings))
+        return
+    command = [argument.format(**settings) for argument in tool.action]
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as given:
+        given.writelines(f"{line}\n".encode() for line in texts[0])
+        given.seek(0)
+        with (output := Path(folder, f"output of {name}")).open("wb") as made:
+            code = subprocess.run(command, stdin=given, stdout=made, env=environment).returncode
+        if code:  # The arguments are the owner's, and may hold a key.
+            raise RuntimeError(f"The command of the tool {name} exited with {code}.")
+        yield from read_lines(output)
