@@ -90,13 +90,13 @@ class Trial:
             if code is not None:
                 self._restart_client(code)
             self._mend()
-            if time.monotonic() >= next_fault and self.struck.total() < faults:
-                self._strike()
+            due = time.monotonic() >= next_fault and self.struck.total() < faults
+            if due and self._strike(refill=time.monotonic() > next_fault + 2 * pause):
                 next_fault = time.monotonic() + self.chance.uniform(0.5, 1.5) * pause
                 deadline = next_fault + 600
             if time.monotonic() > deadline:
                 raise TimeoutError(f"Stuck: {self._unfinished()}")
-            time.sleep(0.1)
+            time.sleep(0.25)
 
     def conclude(self) -> None:
         until(lambda: self._mend() or not self._repairs, "the last repairs")
@@ -183,16 +183,15 @@ class Trial:
         self.client.kill()
         return True
 
-    def _strike(self) -> None:
-        """Each kind of fault comes once before any comes again, unless it finds no target."""
-        for _ in range(2):
-            for fault in self._deck:
-                if fault():
-                    self._deck.remove(fault)
-                    self.struck[fault.__name__] += 1
-                    return
+    def _strike(self, refill: bool) -> bool:
+        """Each kind of fault comes once before any comes again, unless it long finds no target."""
+        if refill or not self._deck:
             fresh = [fault for fault in self.faults if fault not in self._deck]
             self._deck += self.chance.sample(fresh, len(fresh))
+        if fault := next((fault for fault in self._deck if fault()), None):
+            self._deck.remove(fault)
+            self.struck[fault.__name__] += 1
+        return bool(fault)
 
     def _afflict(
         self,

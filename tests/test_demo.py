@@ -113,15 +113,16 @@ def test_the_demo_ends_with_samples_a_score_and_commands_that_work(demo_data, mo
         for code in product(numbers, repeat=5)
     )
     write_wheel("\n".join(messages))
-    monkeypatch.setattr(sys, "argv", ["demo.py", "--minutes=0.05"])
+    monkeypatch.setattr(sys, "argv", ["demo.py", "--minutes=0.1"])
     runpy.run_path(str(EXAMPLES / "demo.py"), run_name="__main__")
 
     output = capsys.readouterr().out
     assert len(re.findall(r"English +Dial .*\n +mtfarm +\S.*\n +translator +Marque ", output)) == 5
-    assert re.search(r"(?m)^demo +\d+\.\d\d ± ", output)
+    assert re.search(r"(?m)^phrase +\d+\.\d\d ± ", output)
     commands = [line for line in output.splitlines() if ".venv/bin/mtfarm" in line]
     assert commands
     for command in commands:
         here = command.replace(".venv/bin/mtfarm", '"$0" -m mtfarm')
         assert subprocess.run(["sh", "-c", here, sys.executable]).returncode == 0, command
-    assert Path("demo/translated.es").read_text(encoding="utf-8").count("\n") == 500
+    assert Path("demo/translated.es").read_text(encoding="utf-8").count("\n") == 100
+    assert Path("demo/report.html").exists()

@@ -93,13 +93,13 @@ class CeleryWorker:
 
         def ready(sender: Any, **_: object) -> None:
             self._consumer = sender
+            log.info("%s starts with %d slots", worker.name, len(self._rack.slots))
             heart.start()
 
         signals.worker_ready.connect(ready, weak=False)
         signals.worker_shutting_down.connect(lambda **_: worker.stopping.set(), weak=False)
         for chatty in ("celery.app.trace", "celery.worker.strategy"):
             logging.getLogger(chatty).setLevel(logging.WARNING)
-        log.info("%s starts with %d slots", worker.name, len(self._rack.slots))
         try:
             app.Worker(
                 hostname=worker.name,
