@@ -104,7 +104,8 @@ class Attempt:
         """Hand back a job whose files are lost, behind the jobs that can make them again."""
         holders = losses.holders(self._database, paths)
         own = [blob["path"] for blob in blobs_in(self.job.params) if blob["path"] in paths]
-        makers = losses.holders(self._database, own) if self.job.fed else []
+        # The files among a product's parameters are a client's. A shard's are some job's result.
+        makers = [] if self.job.product else losses.holders(self._database, own)
         with self._ending() as graph:
             if not graph:
                 return

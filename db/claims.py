@@ -19,7 +19,7 @@ _CLAIM: sa.Update = (
     .values(status=RUNNING, attempt=jobs.c.attempt + 1, lease_until=LEASE, started_at=Now())
     .values(progress=0, note="", seconds_left=None)
     .returning(*jobs.c["id", "attempt", "kind", "params", "subject", "log", "checkpoint"])
-    .returning(*jobs.c["code", "devices", "memory"])
+    .returning(*jobs.c["product", "code", "devices", "memory"])
     .returning(sa.literal_column("EXISTS (SELECT 1 FROM edges WHERE job_id = id)").label("fed"))
 )
 

@@ -1,7 +1,7 @@
 """Which files of the store nothing needs, and removing them. Rows stay, and are marked as lost.
 
-Spared are the results that a name points to, which list every file that they load; the neural
-work behind those, since it might not come out the same again; all that unfinished jobs have or
+Spared are the results that a name points to, which list every file that they load; the work of
+networks and tools behind those, which might not come out the same again; all that unfinished jobs
 need; whatever was made, used or asked for in the grace period; and files that clients added.
 """
 
@@ -19,6 +19,7 @@ from mtfarm.db.store import Store, blobs_in
 from mtfarm.db.tables import DONE, UNFINISHED, edges, jobs, requests
 
 _BATCH = 1000
+_FICKLE = (jobs.c.queue == "gpu") | jobs.c.kind.in_(["run_tool", "tool_shard"])
 
 
 @dataclass
@@ -98,13 +99,14 @@ def _in_use(connection: sa.Connection, since: float) -> Iterator[str]:
 
 
 def _named(connection: sa.Connection) -> Iterator[str]:
-    successes = requests.c.name.is_not(None), requests.c.status == DONE
-    last = sa.select(sa.func.max(requests.c.id)).where(*successes).group_by(requests.c.name)
+    """As in `requests.resolve`, a name stands for its last success, or else its last request."""
+    success = sa.func.max(requests.c.id).filter(requests.c.status == DONE)
+    last = sa.select(sa.func.coalesce(success, sa.func.max(requests.c.id)))
+    last = last.where(requests.c.name.is_not(None)).group_by(requests.c.name)
     named = sa.select(requests.c.job_id).where(requests.c.id.in_(last.correlate(None)))
     behind = named.cte(recursive=True)
     behind = behind.union(sa.select(edges.c.input_id).where(edges.c.job_id == behind.c.job_id))
-    neural = (jobs.c.queue == "gpu") & jobs.c.id.in_(sa.select(behind))
-    return _results(connection, jobs.c.id.in_(named) | neural)
+    return _results(connection, jobs.c.id.in_(named) | (_FICKLE & jobs.c.id.in_(sa.select(behind))))
 
 
 def _results(connection: sa.Connection, which: sa.ColumnElement[bool]) -> Iterator[str]:

@@ -59,7 +59,7 @@ WHOLE = (jobs.c.status == DONE) & ~jobs.c.lost
 # These run for every job, so they are built once.
 _JOB: sa.BindParameter[str] = sa.bindparam("job")
 _THESE = among(jobs.c.id)
-_KNOWN = sa.select(jobs.c.id).where(_THESE)
+_KNOWN = sa.select(*jobs.c["id", "code", "edition"]).where(_THESE)
 _INSERT = jobs.insert().values(status=STALE)
 _FED = sa.exists().where(edges.c.job_id == jobs.c.id).label("fed")
 _STANDING = sa.select(*jobs.c["id", "status", "priority", "lost"], _FED).where(_THESE)
@@ -109,8 +109,13 @@ class Graph:
 
     def add(self, specs: Sequence[Spec]) -> None:
         """Record the jobs that are new. They stay dormant until something needs them."""
-        known = set(self.connection.scalars(_KNOWN, {"ids": [spec["id"] for spec in specs]}))
-        new = [spec for spec in specs if spec["id"] not in known]
+        by_id, known = {spec["id"]: spec for spec in specs}, set()
+        for row in self.connection.execute(_KNOWN, {"ids": list(by_id)}).all():
+            known.add(row.id)
+            # An earlier edition that names the same job can also run it.
+            if (spec := by_id[row.id])["edition"] < row.edition or spec["code"] != row.code:
+                self._set([row.id], code=spec["code"], edition=min(spec["edition"], row.edition))
+        new = [spec for spec in by_id.values() if spec["id"] not in known]
         rows = [{key: value for key, value in spec.items() if key != "inputs"} for spec in new]
         links = [{"job_id": spec["id"], "input_id": i} for spec in new for i in spec["inputs"]]
         if rows:

@@ -14,8 +14,11 @@ import sqlalchemy as sa
 
 from mtfarm.db import catalog, views
 from mtfarm.db.database import Database
+from mtfarm.db.sql import Now
 from mtfarm.db.store import LostBlob, Store, blobs_in
 from mtfarm.db.tables import CANCELLED, DONE, DORMANT, LIVE, UNFINISHED, edges, jobs, requests
+
+_IDS, _NOW = sa.select(jobs.c.id), sa.select(Now())
 
 
 @dataclass
@@ -28,7 +31,7 @@ class Moved:
 
 
 class Move:
-    """Safe to repeat after it is interrupted. The origin must be idle, and is not changed."""
+    """Safe to repeat after it is interrupted. The origin must be idle, and keeps all it has."""
 
     def __init__(self, origin: tuple[Database, Store], destination: tuple[Database, Store]) -> None:
         (self._ours, self._our_store), (self._theirs, self._their_store) = origin, destination
@@ -52,19 +55,20 @@ class Move:
         """Whether the destination has this job as we do, afterwards."""
         same = sa.select(*jobs.c["status", "digest", "lost", "attempt"]).filter_by(id=job.id)
         theirs = next(iter(self._theirs.execute(same)), None)
-        if theirs and job.digest is None:
-            return True
-        if theirs and theirs.digest != job.digest:
-            if theirs.digest or theirs.status in UNFINISHED:
-                how = "has another result for" if theirs.digest else "is working on"
-                self._moved.notes.append(f"The farm {how} {job.kind} {job.id[:8]} ({job.subject}).")
-                return False
-        elif theirs and (job.status != DONE or not (theirs.lost or theirs.status in DORMANT)):
-            return True
-        row = job._asdict() | {"lost": not self._upload(job.result), "published_at": None}
+        if theirs and not _supersedes(job, theirs):
+            if job.digest in (None, theirs.digest):
+                return True
+            how = "has another result for" if theirs.digest else "is working on"
+            self._moved.notes.append(f"The farm {how} {job.kind} {job.id[:8]} ({job.subject}).")
+            return False
+        row = job._asdict() | {"published_at": None}
+        # An outdated result may list files that are now another's in the destination.
+        row["result"] = job.result if job.digest else None
+        row["lost"] = not self._upload(row["result"]) and job.status == DONE
         self._upload([job.params, job.checkpoint])
-        row["status"] = CANCELLED if job.status in UNFINISHED else job.status
         row["attempt"] = max(job.attempt, theirs.attempt if theirs else 0)
+        if job.status in UNFINISHED:
+            row |= {"status": CANCELLED, "finished_at": self._theirs.execute(_NOW)[0][0]}
         with self._theirs.transaction() as connection:
             if unchanged := connection.execute(same).first() == theirs:
                 _write(connection, row, inputs, new=not theirs)
@@ -108,7 +112,12 @@ class Move:
                 self._moved.names.append(name)
 
 
-_IDS = sa.select(jobs.c.id)
+def _supersedes(ours: Any, theirs: Any) -> bool:
+    """Whether we have a result that they lack, or have taken an unfinished job further."""
+    if theirs.status in DORMANT and not theirs.digest:
+        return bool(ours.digest or ours.attempt > theirs.attempt)
+    lacking = theirs.lost or theirs.status in DORMANT
+    return bool(lacking and ours.digest == theirs.digest and ours.status == DONE and not ours.lost)
 
 
 def _write(connection: sa.Connection, row: dict[str, Any], inputs: list[str], *, new: bool) -> None:

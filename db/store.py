@@ -174,17 +174,19 @@ class Store:
                 raise LostBlob(path)
             if self.folder and self._matches(local, blob):
                 return local
-            if not self.folder:
-                self._cache.make_room(blob["size"])
-                with _replacing(local) as partial:
-                    self._files.get_file(path, str(partial))
-                    sound = _sha256(partial) == blob["sha256"]
-                if sound:
-                    with suppress(FileNotFoundError):
-                        self._remember(self._mark(local, blob), blob)
-                    return local
+            # One bad download says nothing of the stored file.
+            if not self.folder and (self._download(blob, local) or self._download(blob, local)):
+                return local
             self._files.mv(path, f"{path}.damaged")
         raise LostBlob(path, "damaged: its checksum differs")
+
+    def _download(self, blob: Blob, local: Path) -> bool:
+        self._cache.make_room(blob["size"])
+        with _replacing(local) as partial:
+            self._files.get_file(blob["path"], str(partial))
+            if sound := _sha256(partial) == blob["sha256"]:
+                self._remember(self._mark(partial, blob), blob)
+        return sound
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:

@@ -23,6 +23,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.host import Interrupted
 from mtfarm.core.neural.batches import Integers
 from mtfarm.core.neural.updates import Network, Step, Task, Updater
 
@@ -96,8 +97,18 @@ def leading(
         if not all(process.stdout and process.stdout.readline() for process in others):
             raise RuntimeError("Another rank of this training failed to start.")
         _meet(str(meeting), 0, ranks)
-        stack.callback(dist.destroy_process_group)
-        yield _Leader(network, task, others)
+        try:
+            yield _Leader(network, task, others)
+        except Exception:
+            # The others may be within an update, and NCCL would wait for them. It goes with this
+            # process, which a worker replaces after every job on several GPUs.
+            if dist.get_backend() == "gloo":
+                dist.destroy_process_group()
+            raise
+        except Interrupted:
+            _part(others)
+            raise
+        _part(others)
 
 
 def follow(build: Callable[[Any], tuple[Network, Task[Network]]]) -> None:
@@ -112,6 +123,7 @@ def follow(build: Callable[[Any], tuple[Network, Task[Network]]]) -> None:
     _meet(meeting, rank, ranks)
     for batch, step in map(json.loads, sys.stdin):
         updater.update(np.array(batch, np.int64), Step(*step))
+    dist.destroy_process_group()
 
 
 def _meet(meeting: str, rank: int, ranks: int) -> None:
@@ -121,6 +133,13 @@ def _meet(meeting: str, rank: int, ranks: int) -> None:
     backend = "nccl" if torch.cuda.is_available() else "gloo"
     store = dist.FileStore(meeting, ranks)  # type: ignore[attr-defined]
     dist.init_process_group(backend, store=store, rank=rank, world_size=ranks)
+
+
+def _part(others: list[Any]) -> None:
+    """Every rank must end the group together, and the others do when their input ends."""
+    for process in others:
+        process.stdin.close()
+    dist.destroy_process_group()
 
 
 def _send(process: Any, message: Any) -> None:

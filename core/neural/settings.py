@@ -3,7 +3,7 @@
 This module imports neither PyTorch nor NumPy, so that a client can check its arguments.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from types import NoneType
 from typing import get_args
 
@@ -70,7 +70,7 @@ class TrainSettings(RunSettings):
     arch: str = "transformer"
     vocabulary_size: int | None = None
     label_smoothing: float = 0.1
-    gpus: int = 1
+    gpus: int = field(default=1, metadata={"legacy": 1})
 
     def __post_init__(self) -> None:
         check_choice("arch", self.arch, ARCHITECTURES)
@@ -123,7 +123,7 @@ class Recipe:
     dropout: float
     label_smoothing: float
     seed: int
-    gpus: int = 1
+    gpus: int = field(default=1, metadata={"legacy": 1})
 
     def __post_init__(self) -> None:
         _check(self)
@@ -152,9 +152,9 @@ _NUMBERS = {
 
 
 def _check(settings: RunSettings | SearchSettings | Recipe) -> None:
-    for field in fields(settings):
-        name, value = field.name, getattr(settings, field.name)
-        if value is None and NoneType in get_args(field.type):
+    for setting in fields(settings):
+        name, value = setting.name, getattr(settings, setting.name)
+        if value is None and NoneType in get_args(setting.type):
             continue
         if name in _INTEGERS:
             check_integer(name, value, *_INTEGERS[name])

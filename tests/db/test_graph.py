@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from board import OFFER
 
-from mtfarm.db import requests, views
+from mtfarm.db import catalog, requests, views
 from mtfarm.db.claims import Claims
 from mtfarm.db.database import Database
 
@@ -176,18 +176,18 @@ def test_a_job_that_lacks_a_file_waits_for_the_job_that_made_it(board):
 
 
 def test_a_shard_that_lacks_its_chunk_waits_for_the_text_though_that_is_no_input(board):
-    board.add(text="", system="")
+    board.add(text="")
     chunk = board.make("text")
-    board.make("system")
-    board.add({"params": {"chunk": chunk}}, shard="system")
+    board.add({"params": {"chunk": chunk}}, shard="")
     board.ask("shard")
     board.take("shard").lack({chunk["path"]})
     assert board.drain() == "text shard"
 
 
-def test_a_file_that_no_job_can_make_again_fails_at_once_with_the_remedy(board):
+def test_a_file_that_no_job_can_make_again_fails_at_once_with_the_remedy(board, monkeypatch):
+    monkeypatch.setattr(catalog, "record", lambda *_: None)
     chunk = board.file("texts/abc", "")
-    board.add({"params": {"chunk": chunk}}, imported="")
+    board.add({"params": {"chunk": chunk}, "product": "toy"}, imported="")
     board.add(corpus="imported", reader="corpus")
     board.make("imported", chunk=chunk)
     board.make("corpus", chunk=chunk)

@@ -32,6 +32,8 @@ def test_a_worker_takes_no_job_of_another_version_or_a_later_edition(board):
     assert board.take("changed") is board.take("later") is None
     assert board.drain() == "same"
     assert board.take_next(offer(0, edition=3)).job.id == "later"
+    board.add(changed="")
+    assert board.drain() == "changed"
 
 
 def test_jobs_that_only_some_can_run_go_to_those_and_hold_up_no_other(board):
