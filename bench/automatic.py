@@ -21,11 +21,15 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--pairs", type=int, help="use only the first so many")
     parser.add_argument("--report", help="a file for the HTML report")
+    parser.add_argument("--home", help="keep the home here")
     options = parser.parse_args()
     folder, langs, form = CORPORA[options.corpus]
     if options.corpus == "multi30k":
         folder, form = "multi30k", {}  # As raw text, which is what users bring.
-    with tempfile.TemporaryDirectory() as name, mtfarm.connect(f"{name}/home") as farm:
+    with (
+        tempfile.TemporaryDirectory() as name,
+        mtfarm.connect(options.home or f"{name}/home") as farm,
+    ):
         for lang in langs:
             file = next((DATA / folder).glob(f"train.{lang}*"))
             unpack(Path(name), f"{options.corpus}.{lang}", file, lines=options.pairs)

@@ -17,7 +17,6 @@ import sys
 import tempfile
 import time
 import types
-from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
@@ -98,7 +97,7 @@ def measure_search(folder: Path, sources: list[str], references: list[str]) -> d
         differs.append(best(engine, [source]) != [text])
         if time.monotonic() > deadline:
             break
-    exact = best(replace(engine, float32=True), sources)
+    exact = best(NeuralEngine(folder).using(SearchSettings(precision="float32"), Host()), sources)
     return {
         "beam_5_dev_bleu": round(sacrebleu.corpus_bleu(texts, [references]).score, 2),
         "sentences_per_second": round(len(sources) / seconds),

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from mtfarm.products import Failure as Failure
     from mtfarm.products import Text as Text
     from mtfarm.products import Translation as Translation
+    from mtfarm.review import Doubt as Doubt
+    from mtfarm.review import Review as Review
     from mtfarm.session import JobFailed as JobFailed
     from mtfarm.workers.tools import Tool as Tool
 
@@ -42,6 +44,8 @@ _HOMES = {
     "Translation": "products",
     "Dropped": "products",
     "Failure": "products",
+    "Review": "review",
+    "Doubt": "review",
     "Evaluation": "evaluation",
     "Tool": "workers.tools",
     "JobFailed": "session",

@@ -53,7 +53,9 @@ def title_of(source: object) -> str:
     """What to call a handle, a file or a list."""
     if isinstance(source, Handle):
         return source._label
-    return Path(source).name if isinstance(source, str | os.PathLike) else "a list of lines"
+    if isinstance(source, str | os.PathLike):
+        return Path(source).name or str(source)
+    return "a list of lines"
 
 
 def check_handle(session: Session, argument: str, value: object, kind: type[Handle]) -> None:

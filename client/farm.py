@@ -10,6 +10,7 @@ from mtfarm.arguments import (
     FilePath,
     check_handle,
     check_match,
+    check_path,
     language_pair,
     listed,
     ref_of,
@@ -18,29 +19,32 @@ from mtfarm.arguments import (
 )
 from mtfarm.automatic import AutomaticCalls
 from mtfarm.combining import CombiningCalls
-from mtfarm.core.checks import check_flag, check_integer
+from mtfarm.core.checks import check_choice, check_flag, check_integer
+from mtfarm.core.documents import formats
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.text.languages import parse_language, same_language
-from mtfarm.core.text.reading import check_lines
+from mtfarm.core.text.reading import check_lines, read_chunks
 from mtfarm.db import requests, views
+from mtfarm.documents import Documents
 from mtfarm.evaluation import Evaluation
 from mtfarm.external import ExternalCalls
 from mtfarm.handle import Handle
-from mtfarm.importing import import_table, import_text
-from mtfarm.models import Alignment, LanguageModel, System
+from mtfarm.importing import import_pairs, import_text
+from mtfarm.importing_models import ImportingCalls
+from mtfarm.models import Alignment, LanguageModel, Pairs, System
 from mtfarm.products import Corpus, Text, Translation
 from mtfarm.selecting import SelectingCalls
 from mtfarm.session import Session
 from mtfarm.statistical import StatisticalCalls
 from mtfarm.tuning import TuningCalls
 from mtfarm.workers import machine
-from mtfarm.workers.job import Input
+from mtfarm.workers.job import Input, Job
 from mtfarm.workers.kinds.corpora import AddCorpus, AddText, Side, check_line_counts
 from mtfarm.workers.kinds.evaluation import evaluation
 from mtfarm.workers.kinds.nmt import neural_system
-from mtfarm.workers.kinds.translation import Translate
+from mtfarm.workers.kinds.reusing import TranslateChanges
 from mtfarm.workers.settings import Settings
 from mtfarm.workers.texts import write_chunks
 
@@ -67,7 +71,13 @@ def connect(home: FilePath | None = None) -> "Farm":
 
 
 class Farm(
-    AutomaticCalls, CombiningCalls, ExternalCalls, SelectingCalls, StatisticalCalls, TuningCalls
+    ImportingCalls,
+    AutomaticCalls,
+    CombiningCalls,
+    ExternalCalls,
+    SelectingCalls,
+    StatisticalCalls,
+    TuningCalls,
 ):
     """Get one from `connect`.
 
@@ -108,7 +118,7 @@ class Farm(
 
     def add_corpus(
         self,
-        source: FilePath | Text,
+        source: FilePath | Text | Sequence[FilePath],
         target: FilePath | Text | Sequence[FilePath | Text] | None = None,
         *,
         langs: tuple[str, str],
@@ -118,26 +128,29 @@ class Farm(
         name: str | None = None,
         priority: int = 0,
     ) -> Corpus:
-        """Add texts that translate each other line by line, or one TSV or CSV table of pairs.
+        """Add texts that translate each other line by line, or files that hold pairs.
 
-        Several targets are several references.
+        Those are TMX, XLIFF, PO, TSV or CSV: one, a list, or a folder of them. Several targets are
+        several references.
         """
         langs = language_pair(langs)
         check_flag("tokenized", tokenized)
         check_flag("lowercase", lowercase)
         sides: Sequence[Input]
         if target is None and not isinstance(source, Text):
-            columns = import_table(self._session, source, langs, encoding)
+            columns = import_pairs(self._session, listed(source), langs, encoding)
             sides = [AddText(*column, tokenized) for column in zip(columns, langs, strict=True)]
         else:
             sides = self._sides([source, *listed(target)], langs, tokenized, encoding)
         if isinstance(sides[0], AddText) and not sides[0].chunks:
-            raise InputError(f"{source} is empty. A corpus needs at least one pair.")
+            raise InputError(
+                f"{source} is empty, or has no finished translation. A corpus needs one."
+            )
         lowered = {side.traits.lowercase for side in sides}
         if len(lowered) > 1 and not lowercase:
             raise InputError("One side has lowercase=True, and so must this corpus.")
         job = AddCorpus(tuple(sides), lowercase or all(lowered))
-        return Corpus._ask(self._session, job, title_of(source), name, priority)
+        return Corpus._ask(self._session, job, title_of(listed(source)[0]), name, priority)
 
     def train_nmt(
         self,
@@ -175,31 +188,45 @@ class Farm(
         source: FilePath | Text | Corpus | Iterable[str],
         *,
         nbest: int = 1,
+        glossary: Pairs | None = None,
+        memory: Pairs | None = None,
+        format: str | None = None,
         encoding: str | None = None,
         name: str | None = None,
         priority: int = 0,
     ) -> Translation:
-        """Translate a file, a text, a corpus's source, or a list of strings."""
+        """Translate a file, a folder, a text, a corpus's source, or a list of strings.
+
+        A file's `format` is "po", "xliff", "srt", "html" or "text". By default its suffix says.
+        `glossary` and `memory` are as in `with_options`.
+        """
         check_handle(self._session, "system", system, System)
         check_integer("nbest", nbest, 1, MAX_NBEST)
-        lang, tokenized = system.langs[0], system._traits.tokenized
-        text: Input
-        if isinstance(source, Handle):
-            paired = isinstance(source, Corpus)
-            check_handle(self._session, "source", source, Corpus if paired else Text)
-            check_match(system, source)
-            text = Side(source._ref, 0) if paired else source._ref
-        elif isinstance(source, str | os.PathLike) or not isinstance(source, Iterable):
-            if isinstance(source, str) and " " in source and not os.path.lexists(source):
-                raise InputError(
-                    f"There is no file {source!r:.80}. To translate a sentence, put it in a list."
-                )
-            text = self._file(source, lang, tokenized, encoding)
+        path = check_path(source) if isinstance(source, str | os.PathLike) else None
+        if format is not None:
+            check_choice("format", format, formats.DOCUMENTS)
+            if not path or path.is_dir():
+                raise InputError("format= is for one file. In a folder, the suffixes say.")
+        format = format or (formats.format_of(path) if path else None)
+        if format == "tmx":
+            raise InputError(
+                f"{path} is a memory. Give add_corpus's corpus to translate its source."
+            )
+        subject = f"{title_of(source)} by {system._label}"
+        if glossary is not None or memory is not None:
+            system = system.with_options(glossary=glossary, memory=memory, priority=priority)
+        job: Job
+        if path and (path.is_dir() or format not in (None, "text", "table")):
+            documents = Documents(self._session.store, system._ref, encoding)
+            if path.is_dir():
+                documents.add_folder(path)
+            else:
+                documents.add(path.name, read_chunks(path), format or "text")
+            job = documents.job(nbest)
         else:
-            chunks = write_chunks(self._session.store, check_lines(source))
-            text = AddText(tuple(chunks), lang, tokenized)
-        job, subject = Translate(system._ref, text, nbest), f"{title_of(source)} by {system._label}"
-        return Translation._ask(self._session, job, subject, name, priority)
+            job = TranslateChanges(system._ref, self._to_translate(system, source, encoding), nbest)
+        translation = Translation._ask(self._session, job, subject, name, priority)
+        return replace(translation, _input=path and path.resolve())
 
     def evaluate(
         self,
@@ -243,6 +270,22 @@ class Farm(
         job_id, request = requests.resolve(self._session.database, str(name_or_id))
         product = views.job(self._session.database, job_id).product
         return _HANDLES[product]._recorded(self._session, job_id, request)
+
+    def _to_translate(self, system: System, source: Any, encoding: str | None) -> Input:
+        lang, tokenized = system.langs[0], system._traits.tokenized
+        if isinstance(source, Handle):
+            paired = isinstance(source, Corpus)
+            check_handle(self._session, "source", source, Corpus if paired else Text)
+            check_match(system, source)
+            return Side(source._ref, 0) if paired else source._ref
+        if isinstance(source, str | os.PathLike) or not isinstance(source, Iterable):
+            if isinstance(source, str) and " " in source and not os.path.lexists(source):
+                raise InputError(
+                    f"There is no file {source!r:.80}. To translate a sentence, put it in a list."
+                )
+            return self._file(source, lang, tokenized, encoding)
+        chunks = write_chunks(self._session.store, check_lines(source))
+        return AddText(tuple(chunks), lang, tokenized)
 
     def _file(self, path: FilePath, lang: str, tokenized: bool, encoding: str | None) -> AddText:
         check_flag("tokenized", tokenized)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from mtfarm.arguments import FilePath, check_path
 from mtfarm.converting import convert
+from mtfarm.core.documents import formats
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import read_lines, write_lines
 from mtfarm.core.tune.nbest import is_nbest, parse_nbest
@@ -61,19 +62,23 @@ def import_links(session: Session, path: FilePath, encoding: str | None) -> Chun
     return tuple(_once(session, [path], ["links", encoding], read))
 
 
-def import_table(
-    session: Session, path: FilePath, langs: tuple[str, str], encoding: str | None
+def import_pairs(
+    session: Session, given: list[FilePath], langs: tuple[str, str], encoding: str | None
 ) -> list[Chunks]:
-    def read() -> list[list[Json]]:
-        from mtfarm.core.text.tables import read_pairs
+    """The two sides of tables, memories and catalogues, and of the folders that hold them."""
+    paths: list[FilePath] = []
+    for path in map(check_path, given):
+        paths += formats.files_in(path, formats.MEMORIES) if path.is_dir() else [path]
 
+    def read() -> list[list[Json]]:
         source, target = ChunkWriter(session.store), ChunkWriter(session.store)
-        for pair in read_pairs(path, langs, encoding):
-            source.write(pair[0])
-            target.write(pair[1])
+        for path in paths:
+            for pair in formats.read_pairs(Path(path), langs, encoding):
+                source.write(pair[0])
+                target.write(pair[1])
         return [source.finish(), target.finish()]
 
-    return list(map(tuple, _once(session, [path], ["table", encoding, langs], read)))
+    return list(map(tuple, _once(session, paths, ["table", encoding, langs], read)))
 
 
 def import_arpa(session: Session, path: FilePath, encoding: str | None) -> Json:
@@ -87,6 +92,18 @@ def import_tables(session: Session, model: "MosesModel", encoding: str | None) -
     order |= {"scores": model.scores, "max_phrase_length": model.max_phrase_length}
     order["encoding"] = encoding
     return dict(_once(session, paths, order, lambda: convert(session, "import_tables", **order)))
+
+
+def import_pretrained(session: Session, name: str, langs: tuple[str, str], prefix: str) -> Json:
+    if not (folder := check_path(name)).is_dir():
+        from mtfarm.core.neural.pretrained.hub import download
+
+        folder = download(name)
+    order = {"folder": folder, "langs": langs, "prefix": prefix}
+    paths: list[FilePath] = [path for path in sorted(folder.iterdir()) if path.is_file()]
+    return dict(
+        _once(session, paths, order, lambda: convert(session, "import_pretrained", **order))
+    )
 
 
 def _once(session: Session, paths: list[FilePath], how: object, read: Callable[[], Any]) -> Any:

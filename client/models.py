@@ -2,25 +2,40 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-from mtfarm.arguments import FilePath, check_match, check_path, settings_from
+from mtfarm.arguments import (
+    FilePath,
+    check_handle,
+    check_match,
+    check_path,
+    listed,
+    settings_from,
+    title_of,
+)
 from mtfarm.converting import convert
 from mtfarm.core.checks import check_number
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import check_lines
 from mtfarm.evaluation import Evaluation
 from mtfarm.handle import Handle
-from mtfarm.products import Translation
+from mtfarm.importing import import_pairs
+from mtfarm.products import Corpus, Translation
 from mtfarm.report import write_report
 from mtfarm.workers.engines import ENGINES
-from mtfarm.workers.job import Ref
+from mtfarm.workers.job import Input, Job, Ref
 from mtfarm.workers.kinds.alignment import doubts_about, lengths_of, load_links
-from mtfarm.workers.kinds.corpora import AddText
+from mtfarm.workers.kinds.corpora import AddCorpus, AddText
+from mtfarm.workers.kinds.guidance import Guide, IndexMemory
 from mtfarm.workers.kinds.systems import WithOptions
 from mtfarm.workers.kinds.translation import Translate
+from mtfarm.workers.saving import save_system
 from mtfarm.workers.texts import write_chunks
+
+#: A glossary or a memory.
+Pairs = Corpus | FilePath | Sequence[FilePath]
 
 
 class Alignment(Handle):
@@ -97,20 +112,43 @@ class System(Handle):
         ]
 
     def with_options(
-        self, *, name: str | None = None, priority: int = 0, **search: Any
+        self,
+        *,
+        glossary: Pairs | None = None,
+        memory: Pairs | None = None,
+        encoding: str | None = None,
+        name: str | None = None,
+        priority: int = 0,
+        **search: Any,
     ) -> "System":
-        """The same model with other search settings, such as `beam=`. Nothing is retrained."""
+        """The same model with other search settings, such as `beam=`. Nothing is retrained.
+
+        `glossary` and `memory` are each a corpus, or files or a folder that `add_corpus` reads.
+        """
         settings = settings_from(ENGINES[self._engine].search, search)
         options = {key: getattr(settings, key) for key in sorted(search)}
-        subject = " ".join([self._label, *(f"{key}={search[key]}" for key in options)])
-        return System._ask(
-            self._session, WithOptions(self._known._ref, options), subject, name, priority
-        )
+        notes = [f"{key}={search[key]}" for key in options]
+        job: Job = WithOptions(self._known._ref, options)
+        if glossary is not None or memory is not None:
+            terms, pairs = (
+                self._pairs("glossary", glossary, encoding),
+                self._pairs("memory", memory, encoding),
+            )
+            job = Guide(job if options else self._known._ref, terms, pairs and IndexMemory(pairs))
+            notes += [f"with {title_of(listed(given)[0])}" for given in (glossary, memory) if given]
+        return System._ask(self._session, job, " ".join([self._label, *notes]), name, priority)
 
     def save(self, folder: FilePath, *, format: str | None = None) -> None:
-        """With `format="moses"`, write a phrase-based system as a folder that Moses loads."""
+        """Write it, with all its parts, as a folder that `import_model` loads.
+
+        With `format="moses"`, write a phrase-based system as a folder that Moses loads.
+        """
+        if format is None:
+            session, path = self._session, check_path(folder)
+            session.reading(lambda: save_system(session.store, self._result, path))
+            return
         if format != "moses":
-            raise InputError('The one format that a system can be saved in is format="moses".')
+            raise InputError('The one other format that a system can be saved in is "moses".')
         self._check_phrase_based("can be saved for Moses")
         if not self._traits.tokenized:
             warnings.warn(
@@ -166,6 +204,20 @@ class System(Handle):
     @property
     def _engine(self) -> str:
         return self._known._traits.engine or ""
+
+    def _pairs(self, argument: str, given: Pairs | None, encoding: str | None) -> Input | None:
+        if given is None:
+            return None
+        if isinstance(given, Handle):
+            check_handle(self._session, argument, given, Corpus)
+            check_match(self, given)
+            return given._ref
+        sides = import_pairs(self._session, listed(given), self.langs, encoding)
+        if not sides[0]:
+            raise InputError(f"The {argument} {given} is empty, or has no finished translation.")
+        traits = self._traits
+        texts = (AddText(*side, traits.tokenized) for side in zip(sides, self.langs, strict=True))
+        return AddCorpus(tuple(texts), traits.lowercase)
 
     def _to_fine_tune(self, corpus: Handle) -> "System":
         """A system from `train` gives its neural member."""

@@ -1,18 +1,27 @@
 """Handles to texts, corpora and translations."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
 from typing import Any, cast
 
 from mtfarm.arguments import FilePath, check_handle, check_match, check_path
 from mtfarm.core.checks import check_integer
+from mtfarm.core.documents import formats
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import write_lines
 from mtfarm.core.text.spreadsheets import write_table
+from mtfarm.db import views
+from mtfarm.documents import overwriting, save_documents
 from mtfarm.handle import Handle
+from mtfarm.review import Doubt, Review
+from mtfarm.workers.job import Ref
+from mtfarm.workers.kinds import reviewing
 from mtfarm.workers.kinds.corpora import Concatenate, Side, reversed_corpus
-from mtfarm.workers.kinds.shards import read_lists
+from mtfarm.workers.kinds.reusing import lists_of
 from mtfarm.workers.kinds.subsets import Split
 from mtfarm.workers.records import read_records
 from mtfarm.workers.texts import read_text
@@ -99,8 +108,15 @@ class Corpus(Handle):
             for part in range(len(sizes) + 1)
         )
 
-    def save(self, source_path: FilePath, target_path: FilePath) -> None:
-        """Write the source and the first reference."""
+    def save(self, source_path: FilePath, target_path: FilePath | None = None) -> None:
+        """Write the source and the first reference, as two text files or as one TMX file."""
+        if target_path is None:
+            if formats.format_of(path := check_path(source_path)) != "tmx":
+                raise InputError(
+                    f"Give a path for each side, or one that ends in .tmx, not {path}."
+                )
+            self._session.reading(lambda: write_lines(path, self._tmx()))
+            return
         if check_path(source_path).resolve() == check_path(target_path).resolve():
             raise InputError(f"The source and the target cannot both be saved as {source_path}.")
         self.source.save(source_path)
@@ -114,6 +130,11 @@ class Corpus(Handle):
     def save_dropped(self, path: FilePath) -> None:
         """Write those pairs, with their lines and reasons, as CSV or TSV for a spreadsheet."""
         write_table(check_path(path), ["line", "reason", *self.langs], self._dropped())
+
+    def _tmx(self) -> Iterator[str]:
+        from mtfarm.core.documents.tmx import write_pairs
+
+        return write_pairs(zip(self.source, self.target, strict=True), self.langs)
 
     def _dropped(self) -> Iterator[list[Any]]:
         if not (file := self._result.get("dropped")):
@@ -131,23 +152,59 @@ class Corpus(Handle):
 
 @dataclass(frozen=True)
 class Failure:
-    """A line that was copied because it could not be translated. The first line is 1."""
+    """A line that was copied because it could not be translated. The first line is 1.
+
+    In a document, `line` counts the segments of that `file`. It is 0 for a file that was left out.
+    """
 
     line: int
     source: str
     cause: str
+    file: str | None = None
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Translation(Text):
-    """Exactly one line for each line of the source, in order."""
+    """Exactly one line for each line of the source, or each segment of its documents, in order."""
+
+    _input: Path | None = None
 
     @property
     def failures(self) -> list[Failure]:
-        return [
-            Failure(shard["start"] + offset + 1, source, cause)
-            for shard in self._result["failures"]
-            for offset, source, cause in read_records(self._session.store, shard["file"])
+        result, place = self._result, self._placing()
+        failures = [
+            Failure(0, "", file["cause"], file["name"]) for file in result.get("refused", ())
         ]
+        for shard in result["failures"]:
+            for offset, source, cause in read_records(self._session.store, shard["file"]):
+                line, file = place(shard["start"] + offset)
+                failures.append(Failure(line, source, cause, file))
+        return failures
+
+    @property
+    def review(self) -> Review:
+        """Each segment with a plain fault, then the least confident, up to a tenth of all."""
+        session, place = self._session, self._placing()
+        params = views.job(session.database, self.id).params
+        job = reviewing.Review(
+            Ref(params["system"]["$job"]), Ref(params["source"]["$job"]), self._ref
+        )
+        handle = Handle._ask(session, job, self._label)
+        rows = session.reading(lambda: list(read_records(session.store, handle._result["lines"])))
+        return Review(
+            Doubt(place(line)[0], ". ".join(reasons), source, text, place(line)[1])
+            for line, source, text, reasons in rows
+        )
+
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write it in the input's format, or as a folder. Only `overwrite` replaces the input."""
+        if (path := check_path(path)).resolve() == self._input and not overwrite:
+            raise overwriting(path)
+        if "documents" in self._session.wait(self.id).result:
+            store = self._session.store
+            self._session.reading(lambda: save_documents(store, self._result, path, overwrite))
+        else:
+            super().save(path)
 
     def save_nbest(self, path: FilePath, *, links: bool = False) -> None:
         """Write Moses's format: `line from 0 ||| text ||| name= value … ||| score`.
@@ -156,8 +213,19 @@ class Translation(Text):
         """
         self._session.reading(lambda: write_lines(check_path(path), self._nbest_lines(links)))
 
+    def _placing(self) -> Callable[[int], tuple[int, str | None]]:
+        """Gives a line's number within its document, and that document's name."""
+        documents = self._result.get("documents") or [{"name": None, "lines": 0}]
+        starts = [0, *accumulate(document["lines"] for document in documents[:-1])]
+
+        def place(line: int) -> tuple[int, str | None]:
+            number = bisect_right(starts, line) - 1
+            return line - starts[number] + 1, documents[number]["name"]
+
+        return place
+
     def _nbest_lines(self, links: bool = False) -> Iterator[str]:
-        lists = read_lists(self._session.store, self._result["hypotheses"], links=links)
+        lists = lists_of(self._session.store, self._result, links=links)
         for number, hypotheses in enumerate(lists):
             for hypothesis in hypotheses:
                 # Bars that would read as the format's separator take Moses's own escape.

@@ -11,8 +11,11 @@ from mtfarm.core.metrics.settings import METRICS
 from mtfarm.core.text.reading import write_lines
 from mtfarm.db import views
 from mtfarm.handle import Handle
+from mtfarm.products import Corpus
 from mtfarm.workers.job import Json, Ref
+from mtfarm.workers.kinds.corpora import Side
 from mtfarm.workers.kinds.evaluation import ScoreSentences
+from mtfarm.workers.kinds.reviewing import Review
 from mtfarm.workers.records import read_records
 from mtfarm.workers.texts import read_text
 
@@ -31,7 +34,7 @@ def write_report(evaluation: "Evaluation", path: Path, trained: Handle | None = 
     session, rows, top = evaluation._session, evaluation.rows(), trained or evaluation
     params = views.job(session.database, evaluation.id).params
     corpus, translations = (
-        Ref(params["corpus"]["$job"]),
+        Corpus._recorded(session, params["corpus"]["$job"])._ref,
         [Ref(job["$job"]) for job in params["translations"]],
     )
     scores = Handle._ask(
@@ -39,6 +42,10 @@ def write_report(evaluation: "Evaluation", path: Path, trained: Handle | None = 
         ScoreSentences(corpus, tuple(translations), params["settings"]["lowercase"], MAX_LINES),
         top._label,
     )
+    reviews = [
+        Handle._ask(session, Review(Ref(system["$job"]), Side(corpus, 0), translation), top._label)
+        for system, translation in zip(params["systems"], translations, strict=True)
+    ]
     for row, translation, system in zip(rows, translations, params["systems"], strict=True):
         stats, traits = (
             session.wait(translation.id).stats,
@@ -68,6 +75,10 @@ def write_report(evaluation: "Evaluation", path: Path, trained: Handle | None = 
         "reference": reference,
         "outputs": outputs,
         "chrf": list(read_records(session.store, scores._result["chrf"])),
+        "reviews": [
+            [[line, ". ".join(reasons)] for line, *_, reasons in found if line < MAX_LINES]
+            for found in (read_records(session.store, job._result["lines"]) for job in reviews)
+        ],
     }
     parts = {
         part: (files("mtfarm") / "page" / f"report.{part}").read_text("utf-8")

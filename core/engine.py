@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Protocol
 
 #: In raw text each protected span reaches the engine as one of these Unicode noncharacters,
@@ -26,8 +27,31 @@ class Hypothesis:
     links: Sequence[tuple[int, int]] | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Term:
+    """The characters from `start` to `end` of a sentence must become the first of `targets`.
+
+    A translation that has one of the others instead is also right.
+    """
+
+    start: int
+    end: int
+    targets: tuple[str, ...]
+
+
+class Carries(Enum):
+    """Which marks an engine takes through. The pipeline puts the others back by its links."""
+
+    EVERYTHING = auto()
+    PLACEHOLDERS = auto()
+    NOTHING = auto()
+
+
 class Engine(Protocol):
     """Translates sentences. Everything about lines, markup and capitals is the pipeline's job."""
+
+    @property
+    def carries(self) -> Carries: ...
 
     def fits(self, sentence: str) -> bool:
         """Whether the sentence is short enough to translate whole."""
@@ -39,3 +63,8 @@ class Engine(Protocol):
 
         An engine that can should keep within each of a sentence's `pairs` what it encloses.
         """
+
+    def constrain(
+        self, sentence: str, terms: Sequence[Term], nbest: int, pairs: Pairs
+    ) -> list[Hypothesis]:
+        """Hypotheses that have the terms' targets, if it can find any."""

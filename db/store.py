@@ -2,7 +2,7 @@
 
 A job's result is JSON in which each file appears as a `Blob`. Paths in the store:
 
-    texts/<hash>                           a chunk of imported lines
+    texts/<hash>                           a chunk of lines, or a document
     imports/<hash>/<name>                  a model that a client has converted
     jobs/<id>/<attempt>/<name>             what an attempt produced
     checkpoints/<id>/<attempt>.<n>/<name>  where an unfinished job resumes
@@ -49,7 +49,7 @@ class StoreFault(OSError):
 
 def blobs_in(result: Any) -> Iterator[Blob]:
     """Every file that a result refers to."""
-    if _is_blob(result):
+    if is_blob(result):
         yield cast(Blob, result)
     elif isinstance(result, dict | list):
         for part in result.values() if isinstance(result, dict) else result:
@@ -58,9 +58,7 @@ def blobs_in(result: Any) -> Iterator[Blob]:
 
 def digest_of(result: Any) -> str:
     """A hash of a result's content, whichever attempt's path its files lie under."""
-    content = json.loads(
-        json.dumps(result), object_hook=lambda p: p["sha256"] if _is_blob(p) else p
-    )
+    content = json.loads(json.dumps(result), object_hook=lambda p: p["sha256"] if is_blob(p) else p)
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
@@ -96,10 +94,25 @@ class Store:
         files = sorted(file for file in folder.rglob("*") if file.is_file())
         return [self.put(file, f"{path}/{file.relative_to(folder).as_posix()}") for file in files]
 
-    def put_by_content(self, folder: Path) -> list[Blob]:
-        """Store a folder under a path that depends only on its files."""
-        content = {file.name: _sha256(file) for file in folder.iterdir()}
-        return self.put_folder(folder, f"imports/{digest_of(content)}")
+    def put_by_content(self, folder: Path, files: Sequence[Path] = ()) -> list[Blob]:
+        """Store a folder, or these files of it, under a path that depends only on them."""
+        files = files or sorted(file for file in folder.rglob("*") if file.is_file())
+        content = {file.relative_to(folder).as_posix(): _sha256(file) for file in files}
+        blobs = [
+            Blob(
+                path=f"imports/{digest_of(content)}/{name}", sha256=digest, size=file.stat().st_size
+            )
+            for file, (name, digest) in zip(files, content.items(), strict=True)
+        ]
+        pairs = zip(files, blobs, strict=True)
+        return [blob if self.holds(blob) else self.put(file, blob["path"]) for file, blob in pairs]
+
+    def put_bytes(self, content: bytes) -> Blob:
+        """Store text under its hash, unless it is there."""
+        digest = hashlib.sha256(content).hexdigest()
+        if not self.exists(path := f"texts/{digest}"):
+            self.write(path, content)
+        return Blob(path=path, sha256=digest, size=len(content))
 
     def write(self, path: str, content: bytes) -> None:
         with self._reaching():
@@ -233,7 +246,7 @@ class Store:
                 mark.touch()
 
 
-def _is_blob(part: Any) -> bool:
+def is_blob(part: Any) -> bool:
     return isinstance(part, dict) and part.keys() == Blob.__required_keys__
 
 

@@ -35,6 +35,16 @@ def outcomes(database: Database, ids: Collection[str]) -> dict[str, Any]:
     return {row.id: [row.result, row.stats] for row in database.execute(query)}
 
 
+def last_results(database: Database, kind: str, input_id: str) -> list[tuple[Any, Any]]:
+    """The parameters and results of the last 20 whole jobs of a kind that have this input."""
+    query = sa.select(*jobs.c["params", "result"]).join_from(
+        edges, jobs, edges.c.job_id == jobs.c.id
+    )
+    query = query.where(edges.c.input_id == input_id, jobs.c.kind == kind, WHOLE)
+    rows = database.execute(query.order_by(jobs.c.finished_at.desc()).limit(20))
+    return [(row.params, row.result) for row in rows]
+
+
 def request_status(database: Database, request_id: int) -> str:
     return str(database.execute(sa.select(requests.c.status).filter_by(id=request_id))[0].status)
 

@@ -26,6 +26,8 @@ class Context(Host):
         self.share: int = order["threads"]
         self.checkpoint_seconds = order["checkpoint_seconds"]
         self.farm: Json = order.get("farm", {})
+        #: The parameters and result of each, the newest first.
+        self.earlier: list[tuple[Json, Json]] = order.get("earlier", [])
         #: What to call the jobs that this one plans, where its own subject would say too little.
         self.titles: dict[str, str] = {}
         self._path = f"{order['id']}/{order['attempt']}"

@@ -58,6 +58,24 @@ def import_tables(
         return {"table": stored, "stats": {"entries": len(table)}}
 
 
+def import_pretrained(store: Store, folder: str, langs: list[str], prefix: str) -> Json:
+    from mtfarm.core.neural.pretrained import importing
+
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            stats = importing.import_pretrained(
+                Path(folder), Path(scratch), (langs[0], langs[1]), prefix
+            )
+        except Exception as error:  # Transformers has many ways to refuse a damaged model.
+            cause = (
+                error
+                if isinstance(error, InputError)
+                else f"{type(error).__name__}: {error!s:.500}"
+            )
+            raise InputError(f"{folder} cannot be imported. {cause}") from None
+        return {"files": store.put_by_content(Path(scratch)), "stats": stats}
+
+
 def export_arpa(store: Store, lm: Json, path: str, respell: Callable[[str], str] = str) -> None:
     from mtfarm.core.lm import arpa_export
     from mtfarm.core.lm.query import NgramModel
@@ -126,6 +144,7 @@ def export_network(store: Store, system: Json, line: str, texts: list[str], path
 _CONVERSIONS: list[Callable[..., Any]] = [
     import_arpa,
     import_tables,
+    import_pretrained,
     export_arpa,
     export_moses,
     export_tokens,

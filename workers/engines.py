@@ -9,7 +9,7 @@ has `weights`. A phrase-based one has its `lms`, and the version of the word `bo
 that are made of others, and other people's outputs, have no `files`: see their job kinds.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -52,6 +52,19 @@ class _NoSettings:
 def check_format(system: Json) -> None:
     if system["format"] > SYSTEM_FORMAT:
         raise InputError("This system was made by a newer mtfarm. Upgrade mtfarm on the workers.")
+
+
+def parts_of(system: Json) -> list[Json]:
+    """What it is made of, each with its `job` and its `tree`."""
+    base = [system["base"]] if "base" in system else []
+    return [*base, *system.get("scorers", ()), *system.get("members", ())]
+
+
+def trees_in(system: Json) -> Iterator[Json]:
+    """The system, and every system under it."""
+    yield system
+    for part in parts_of(system):
+        yield from () if "words" in part["tree"] else trees_in(part["tree"])
 
 
 def load_engine(system: Json, store: Store, host: Host) -> Engine:

@@ -97,6 +97,8 @@ class Job:
     exclusive: ClassVar[bool] = False
     #: Whether it gets `roster.survey` as `context.farm`, since its `started` if it has one.
     surveys: ClassVar[bool] = False
+    #: A field of an input. It gets the last jobs of its kind on that input as `context.earlier`.
+    recalls: ClassVar[str | None] = None
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):

@@ -84,6 +84,10 @@ class Slot:
         order["checkpoint_seconds"] = self._worker.settings.checkpoint_seconds
         if KINDS[job.kind].surveys:
             order["farm"] = self._persist(self._worker.survey, job.params.get("started"))
+        if field := KINDS[job.kind].recalls:
+            order["earlier"] = self._persist(
+                self._worker.earlier, job.kind, job.params[field]["$job"]
+            )
         self._runner.send({"run": order | {"threads": self._threads}})
         return self._runner
 

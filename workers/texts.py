@@ -6,12 +6,11 @@ A chunk is UTF-8 with a line feed after each line, stored under its hash. It kee
 `lowercase` is applied on reading, so both forms of a text share their bytes.
 """
 
-import hashlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
-from mtfarm.db.store import Blob, Store
+from mtfarm.db.store import Store
 from mtfarm.workers.job import Json
 
 #: A chunk ends at either limit. They decide the ids of imported texts, so they stay as they are.
@@ -38,11 +37,7 @@ class ChunkWriter:
         return self._chunks
 
     def _flush(self) -> None:
-        content = ("\n".join(self._lines) + "\n").encode()
-        digest = hashlib.sha256(content).hexdigest()
-        blob = Blob(path=f"texts/{digest}", sha256=digest, size=len(content))
-        if not self._store.holds(blob):
-            self._store.write(blob["path"], content)
+        blob = self._store.put_bytes(("\n".join(self._lines) + "\n").encode())
         words = sum(len(line.split()) for line in self._lines)
         self._chunks.append({"file": blob, "lines": len(self._lines), "words": words})
         self._lines, self._chars = [], 0

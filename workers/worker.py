@@ -12,7 +12,7 @@ from pathlib import Path
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import usable_cores
-from mtfarm.db import losses, roster
+from mtfarm.db import losses, roster, views
 from mtfarm.db.claims import Claims
 from mtfarm.db.database import Database
 from mtfarm.db.store import Store
@@ -70,6 +70,9 @@ class Worker:
 
     def survey(self, since: float | None) -> Json:
         return roster.survey(self._database, since)
+
+    def earlier(self, kind: str, input_id: str) -> list[tuple[Json, Json]]:
+        return views.last_results(self._database, kind, input_id)
 
     def examine(self) -> str | None:
         """What would make any job fail here, if anything: a full disk, or the store."""

@@ -43,7 +43,8 @@ def main() -> None:
     try:
         app(prog_name="mtfarm")
     except InputError as error:
-        print(f"Error: {str(error).replace('encoding=', '--encoding=')}", file=sys.stderr)
+        message = str(error).replace("encoding=", "--encoding=")
+        print(f"Error: {message.replace('overwrite=True', '--overwrite')}", file=sys.stderr)
         sys.exit(2)
     except (OSError, RuntimeError) as error:
         if not isinstance(error, OSError | mtfarm.JobFailed):

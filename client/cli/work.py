@@ -1,9 +1,11 @@
 """The commands that train, translate and evaluate."""
 
 import shlex
+import shutil
 import sys
+import tempfile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option, Typer
 
@@ -17,7 +19,9 @@ app = Typer()
 
 @app.command()
 def train(
-    source: Annotated[Path, Argument(help="A text file, or a TSV or CSV table of pairs.")],
+    source: Annotated[
+        Path, Argument(help="A text file, or TMX, XLIFF, PO, TSV or CSV, or a folder.")
+    ],
     langs: Annotated[tuple[str, str], Option(metavar="SOURCE TARGET", help="Such as: de en.")],
     target: Annotated[Path | None, Argument(help="The source's translation.")] = None,
     dev: Annotated[list[Path] | None, Option(help="A table, or give it for each side.")] = None,
@@ -81,11 +85,44 @@ def report(
     print(f"Wrote {output}")
 
 
+@app.command("import")
+def import_model(
+    model: Annotated[str, Argument(help="A Hugging Face name or folder, or a saved system.")],
+    langs: Annotated[tuple[str, str], Option(metavar="SOURCE TARGET", help="Such as: en de.")],
+    prefix: Annotated[str, Option(help="What the model needs before each source.")] = "",
+    name: Name = None,
+    home: Home = None,
+) -> None:
+    """Add a pretrained model or a saved system, and print its id."""
+    with mtfarm.Farm(open_session(home)) as farm:
+        print(farm.import_model(model, langs=langs, prefix=prefix, name=name).wait().id)
+
+
+@app.command()
+def save(
+    system: Annotated[str, Argument(help="A system's name or id.")],
+    folder: Annotated[Path, Argument(help="A new folder.")],
+    home: Home = None,
+) -> None:
+    """Write a system as one folder, which `import` loads elsewhere."""
+    with mtfarm.Farm(open_session(home)) as farm:
+        if not isinstance(chosen := farm.get(system), mtfarm.System):
+            raise InputError(f"{system} is not a system.")
+        chosen.save(folder)
+
+
 @app.command()
 def translate(
     system: Annotated[str, Argument(help="A system's name or id.")],
-    source: Annotated[str, Argument(help="A text file, or - for standard input.")] = "-",
+    source: Annotated[str, Argument(help="A file, a folder, or - for standard input.")] = "-",
     output: Annotated[Path | None, Option("--output", "-o", help="Default: print.")] = None,
+    format: Annotated[
+        str | None, Option(help="po, xliff, srt, html or text. Default: by suffix.")
+    ] = None,
+    glossary: Annotated[Path | None, Option(help="Terms, as CSV, TSV or TBX.")] = None,
+    memory: Annotated[list[Path] | None, Option(help="TMX, XLIFF, PO or a folder.")] = None,
+    review: Annotated[Path | None, Option(help="Write what to check here, as CSV.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Let it replace the input.")] = False,
     beam: Annotated[int | None, Option(help="The beam size, if not the system's.")] = None,
     nbest: Annotated[int, Option(help="Above 1, write lists in Moses's format.")] = 1,
     encoding: Encoding = None,
@@ -93,29 +130,48 @@ def translate(
     priority: Priority = 0,
     home: Home = None,
 ) -> None:
-    """Translate a file, one line for each line."""
+    """Translate a text, a document or a folder of them."""
     from mtfarm.core.text.reading import decode_lines
+    from mtfarm.documents import overwriting
 
-    if output and output.resolve() == Path(source).resolve():
-        raise InputError(f"{output} is the input. Choose another file for the output.")
-    with mtfarm.Farm(open_session(home)) as farm:
-        chosen = farm.get(system)
+    path = Path(source)
+    if output and output.resolve() == path.resolve() and (nbest > 1 or not overwrite):
+        raise overwriting(output)
+    if review and review.resolve() in [
+        p.resolve() for p in (path, output, glossary, *(memory or ())) if p
+    ]:
+        raise InputError(f"{review} is also an input or the output. Choose another for --review.")
+    if path.is_dir() and not output:
+        raise InputError(f"{source} is a folder, so give --output a folder for its translations.")
+    with mtfarm.Farm(open_session(home)) as farm, tempfile.TemporaryDirectory() as scratch:
+        chosen, given = farm.get(system), cast(Any, path)
         if beam is not None and isinstance(chosen, mtfarm.System):
             chosen = chosen.with_options(beam=beam)
-        text = Path(source)
-        lines = (
-            decode_lines(sys.stdin.buffer, "standard input", encoding) if source == "-" else text
-        )
+        if source == "-" and format in (None, "text"):
+            given, format = decode_lines(sys.stdin.buffer, "standard input", encoding), None
+        elif source == "-":
+            with (given := Path(scratch, "standard input")).open("wb") as file:
+                shutil.copyfileobj(sys.stdin.buffer, file)
+        options: Any = {"format": format, "encoding": encoding, "name": name, "priority": priority}
         translation = farm.translate(
-            chosen, lines, nbest=nbest, encoding=encoding, name=name, priority=priority
+            chosen, given, nbest=nbest, glossary=glossary, memory=memory or None, **options
         )
-        if output:
-            (translation.save_nbest if nbest > 1 else translation.save)(output)
+        saved = output or Path(scratch, "output")
+        if nbest > 1:
+            translation.save_nbest(saved)
         else:
-            for line in translation._nbest_lines() if nbest > 1 else translation:
-                sys.stdout.buffer.write(f"{line}\n".encode())
-        for failure in translation.failures:
-            print(f"Line {failure.line} was copied: {failure.cause}", file=sys.stderr)
+            translation.save(saved, overwrite=overwrite)
+        if review:
+            translation.review.save(review)
+        if not output:
+            with saved.open("rb") as printed:
+                shutil.copyfileobj(printed, sys.stdout.buffer)
+        for failure in (failures := translation.failures):
+            place = f"{failure.file}: segment" if failure.file else "Line"
+            if failure.line:
+                print(f"{place} {failure.line} was copied: {failure.cause}", file=sys.stderr)
+    if refused := sum(not failure.line for failure in failures):
+        raise InputError(f"{refused} of the files could not be read. The others are in {output}.")
 
 
 @app.command()

@@ -131,13 +131,16 @@ let [waiting, searchable] = [[], null];
 const compared = () => ["left", "right"].map((id) => Number(byId(id).value));
 const gain = (line, [left, right]) => data.chrf[right][line] - data.chrf[left][line];
 
+// For each system, the reason for each line of its review, worst first.
+const reviews = data.reviews.map((rows) => new Map(rows));
+
 function listSentences() {
   const [pair, wanted, order] = [compared(), byId("search").value.normalize().toLowerCase(), byId("order").value];
   const texts = [data.source, data.reference, ...data.outputs];
   if (wanted) searchable ??= texts.map((lines) => lines.map((line) => line.toLowerCase()));
   const shown = [0, 1, ...pair.map((n) => n + 2)];
-  waiting = [...data.source.keys()].filter((line) => !wanted || shown.some((n) => searchable[n][line].includes(wanted)));
-  if (order !== "line") waiting.sort((a, b) => (gain(a, pair) - gain(b, pair)) * (order === "gain" ? -1 : 1));
+  waiting = [...(order === "review" ? reviews[pair[1]] : data.source).keys()].filter((line) => !wanted || shown.some((n) => searchable[n][line].includes(wanted)));
+  if (order === "gain" || order === "loss") waiting.sort((a, b) => (gain(a, pair) - gain(b, pair)) * (order === "gain" ? -1 : 1));
   const first = data.source.length < data.lines ? "the first " : "";
   byId("found").textContent = `${count(waiting.length)} of ${first}${count(data.source.length)} lines`;
   const names = ["Line", "Source and reference", ...pair.map((n) => data.rows[n].system), "chrF gain"];
@@ -152,11 +155,12 @@ function showMore() {
   for (const line of waiting.splice(0, PAGE)) {
     const [left, right] = differences(...pair.map((n) => data.outputs[n][line]));
     const change = gain(line, pair);
+    const reasons = pair.map((n) => (reviews[n].has(line) ? [html("div", { class: "quiet reason" }, `Check: ${reviews[n].get(line)}`)] : []));
     byId("sentences").tBodies[0].append(html("tr", {},
       html("td", {}, String(line + 1)),
       html("td", {}, text(0, data.source[line]), text(1, data.reference[line], "quiet")),
-      html("td", { class: "left" }, text(1, left)),
-      html("td", { class: "right" }, text(1, right)),
+      html("td", { class: "left" }, text(1, left), ...reasons[0]),
+      html("td", { class: "right" }, text(1, right), ...reasons[1]),
       html("td", {}, `${change > 0 ? "+" : ""}${change.toFixed(1)}`)));
   }
   byId("more").hidden = !waiting.length;

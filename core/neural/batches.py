@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from mtfarm.core.neural.vocabulary import PAD, Vocabulary
+from mtfarm.core.neural.vocabulary import PAD, load_pieces
 from mtfarm.core.text.convention import Convention
 
 Integers = NDArray[np.int64]
@@ -35,7 +35,7 @@ class Prepared:
     """What `data.prepare` wrote."""
 
     def __init__(self, folder: Path) -> None:
-        self.vocabulary = Vocabulary.load(folder)
+        self.vocabulary = load_pieces(folder)
         self.convention = Convention(**json.loads((folder / "convention.json").read_text()))
         lengths = np.load(folder / "lengths.npy", allow_pickle=False).astype(np.int64)
         self.source = Sentences(folder / "source.npy", lengths[0::2])

@@ -15,10 +15,11 @@ from pathlib import Path
 
 import numpy as np
 
+from mtfarm.core.engine import Carries
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural.copying import has_marks, marked_pair
-from mtfarm.core.neural.vocabulary import Vocabulary
+from mtfarm.core.neural.vocabulary import Pieces, Vocabulary, load_pieces
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.training import training_pairs
 
@@ -50,12 +51,13 @@ def prepare(
     sample, total = _sample(training_pairs(pairs(), convention, counts), host)
     _require_pairs(total, counts)
     if init:
-        vocabulary = Vocabulary.load(init)
+        vocabulary = load_pieces(init)
     else:
         sentences = [sentence for pair in sample for sentence in pair]
         size = vocabulary_size or _vocabulary_size(sentences, total / len(sample))
         vocabulary = Vocabulary.learn(sentences, size, marks=not convention.tokenized)
 
+    marks = vocabulary.carries is not Carries.NOTHING
     folder.mkdir(parents=True, exist_ok=True)
     vocabulary.save(folder)
     (folder / "convention.json").write_text(json.dumps(asdict(convention)))
@@ -64,7 +66,7 @@ def prepare(
         _growing_array(folder / "target.npy") as add_target,
         _growing_array(folder / "lengths.npy") as add_lengths,
     ):
-        cleaned = _watched(training_pairs(pairs(), convention, Counter()), total, host)
+        cleaned = _watched(training_pairs(pairs(), convention, Counter(), marks), total, host)
         for source, target in _encode(cleaned, vocabulary, counts):
             add_source(source)
             add_target(target)
@@ -104,13 +106,13 @@ def _watched(pairs: Iterable[Pair], total: int, host: Host) -> Iterator[Pair]:
 
 
 def _encode(
-    pairs: Iterable[Pair], vocabulary: Vocabulary, counts: Counter[str]
+    pairs: Iterable[Pair], vocabulary: Pieces, counts: Counter[str]
 ) -> Iterator[list[list[int]]]:
     """The ids of each pair that is short enough, and of the made-up pairs with marks."""
     chance = random.Random(0)
     marked = 0
     for source, target in pairs:
-        ids = [vocabulary.encode(source), vocabulary.encode(target)]
+        ids = [vocabulary.encode(source), vocabulary.encode_target(target)]
         if max(map(len, ids)) > MAX_PIECES:
             counts["too_long"] += 1
             continue

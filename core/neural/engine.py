@@ -1,25 +1,35 @@
 """A neural model as a translation engine and as a scorer."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from mtfarm.core.engine import Hypothesis, Pairs
+from mtfarm.core.engine import Carries, Hypothesis, Pairs, Term
 from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.neural.attention import DEEP, word_links
 from mtfarm.core.neural.batches import pad, token_batches
-from mtfarm.core.neural.device import best_device, halving, mixed_precision, use_threads
+from mtfarm.core.neural.constrained import constrained_search
+from mtfarm.core.neural.ctranslate import FastSearch, fast_search
+from mtfarm.core.neural.device import (
+    best_device,
+    halving,
+    mixed_precision,
+    use_threads,
+    usual_precision,
+)
 from mtfarm.core.neural.ensemble import ensemble
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.prefixes import Sequences, levels, runs
 from mtfarm.core.neural.search import Finished, beam_search
 from mtfarm.core.neural.settings import SearchSettings
 from mtfarm.core.neural.vocabulary import START
+from mtfarm.core.text.languages import spaces_words
 
 #: Source pieces × beam in one batch of the search, and pieces in one batch of scoring.
 SEARCH_TOKENS = {"cpu": 10_000, "cuda": 60_000}
@@ -27,6 +37,7 @@ SCORING_TOKENS = {"cpu": 1_000, "cuda": 8_000}
 
 #: With fewer targets for a source, scoring all positions at once is faster than sharing.
 MIN_SHARING = 4
+REWARD = 1
 
 
 class NeuralEngine:
@@ -37,9 +48,11 @@ class NeuralEngine:
     ) -> None:
         models = [Model.load(each, device or best_device()) for each in (folder, *others)]
         self.model = ensemble(models) if others else models[0]
+        self._fast = lru_cache(maxsize=1)(partial(fast_search, self.model))
 
     def using(self, search: SearchSettings, host: Host) -> "Translator":
-        return Translator(self.model, search, host)
+        precision = search.precision or usual_precision(self.model.device)
+        return Translator(self.model, search, host, partial(self._fast, precision))
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         return self.using(SearchSettings(), Host()).score(sources, targets)
@@ -47,7 +60,9 @@ class NeuralEngine:
 
 @dataclass(frozen=True)
 class Translator:
-    """An `Engine`. A GPU computes in bfloat16 unless `float32` is set, and a CPU never does.
+    """An `Engine`. It searches with `fast`, and with PyTorch where that is none or finds nothing.
+
+    PyTorch computes in float32, but in bfloat16 on a GPU unless the precision is "float32".
 
     The features are "nmt", the natural log probability, and the counts "pieces" and "words".
     """
@@ -55,7 +70,12 @@ class Translator:
     model: Model
     search: SearchSettings
     host: Host
-    float32: bool = False
+    fast: Callable[[], FastSearch | None] = lambda: None
+    linking: bool = True
+
+    @property
+    def carries(self) -> Carries:
+        return self.model.vocabulary.carries
 
     def fits(self, sentence: str) -> bool:
         return len(self.model.vocabulary.encode(sentence)) <= self.model.config.max_source_pieces
@@ -66,15 +86,43 @@ class Translator:
         vocabulary, device = self.model.vocabulary, self.model.device
         search = replace(self.search, beam=max(self.search.beam, nbest))
         sources = [vocabulary.encode(sentence) for sentence in sentences]
-        results: list[list[Hypothesis]] = [[] for _ in sentences]
+        best: list[dict[str, Finished]] = [{} for _ in sentences]
+        if fast := self.fast():
+            lists = fast.search(sources, search, nbest, self.host, self._poll)
+            best = [self._distinct(found, nbest) for found in lists]
+        left = [n for n, found in enumerate(best) if not found]
         # However short its source, a hypothesis takes a row of logits.
-        lengths = [max(len(source), 8) for source in sources]
+        lengths = [max(len(sources[n]), 8) for n in left]
         for batch in self._batches(lengths, lengths, SEARCH_TOKENS[device.type] // search.beam):
+            numbers = [left[n] for n in batch]
             with self._precision():
-                found = halving(partial(self._search, search), [sources[n] for n in batch])
-            for n, hypotheses in zip(batch, found, strict=True):
-                results[n] = self._distinct(hypotheses, nbest) or [self._copy(sentences[n])]
-        return results
+                lists = halving(partial(self._search, search), [sources[n] for n in numbers])
+            for n, found in zip(numbers, lists, strict=True):
+                best[n] = self._distinct(found, nbest) or self._copy(sentences[n])
+        return self._hypotheses(sentences, sources, best)
+
+    def constrain(
+        self, sentence: str, terms: Sequence[Term], nbest: int, pairs: Pairs
+    ) -> list[Hypothesis]:
+        vocabulary, phrases = self.model.vocabulary, []
+        spaced = spaces_words(self.model.config.convention.target_lang)
+        for term in terms:
+            ids = vocabulary.encode_target(term.targets[0])[:-1]
+            phrases.append(tuple(ids if spaced or vocabulary.decode(ids[:1]).strip() else ids[1:]))
+        source, extra = vocabulary.encode(sentence), sum(map(len, phrases))
+        free = replace(self, linking=False).translate([sentence], 1)[0][0].features
+        with self._precision():
+            found = constrained_search(
+                self.model.network,
+                vocabulary,
+                pad([source], self.model.device),
+                list(filter(None, phrases)),
+                min(int(free["pieces"]) + extra + 3, self.model.limit(len(source) + extra)),
+                REWARD * -free["nmt"] / free["pieces"],
+                max(self.search.beam, nbest),
+                self._poll,
+            )
+        return self._hypotheses([sentence], [source], [self._distinct(found, nbest)])[0]
 
     @torch.no_grad()
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
@@ -83,8 +131,9 @@ class Translator:
         Where a source has several targets, as in an n-best list, it is encoded once, and so is
         each prefix that they share.
         """
-        encode, device = cache(self.model.vocabulary.encode), self.model.device
-        pairs = [(encode(s), encode(t)) for s, t in zip(sources, targets, strict=True)]
+        vocabulary, device = self.model.vocabulary, self.model.device
+        encode, encode_target = cache(vocabulary.encode), cache(vocabulary.encode_target)
+        pairs = [(encode(s), encode_target(t)) for s, t in zip(sources, targets, strict=True)]
         scores, counts = np.zeros(len(pairs)), Counter(sources)
         shared = np.array([counts[source] >= MIN_SHARING for source in sources], bool)
         alone = np.flatnonzero(~shared)
@@ -106,7 +155,7 @@ class Translator:
         return beam_search(
             self.model.network,
             pad(sources, device),
-            torch.tensor([3 * len(source) + 10 for source in sources], device=device),
+            torch.tensor([self.model.limit(len(source)) for source in sources], device=device),
             search,
             banned=vocabulary.banned,
             copied=vocabulary.copied,
@@ -146,27 +195,63 @@ class Translator:
 
     def _precision(self) -> torch.autocast:
         device = self.model.device
-        return mixed_precision(device, enabled=device.type == "cuda" and not self.float32)
+        return mixed_precision(
+            device, enabled=device.type == "cuda" and self.search.precision != "float32"
+        )
 
-    def _distinct(self, found: list[Finished], nbest: int) -> list[Hypothesis]:
+    def _distinct(self, found: list[Finished], nbest: int) -> dict[str, Finished]:
         """The best way to each text that is not blank. Different pieces can spell one text."""
-        best: dict[str, Hypothesis] = {}
+        best: dict[str, Finished] = {}
         for finished in found:
-            text = self.model.vocabulary.decode(finished.ids).strip()
-            if text and text not in best:
-                best[text] = _hypothesis(text, finished)
+            if text := self.model.vocabulary.decode(finished.ids).strip():
+                best.setdefault(text, finished)
             if len(best) == nbest:
                 break
-        return list(best.values())
+        return best
 
-    def _copy(self, sentence: str) -> Hypothesis:
+    def _copy(self, sentence: str) -> dict[str, Finished]:
         """The source itself, for when the model has written nothing but spaces."""
-        ids = self.model.vocabulary.encode(sentence)
+        ids = self.model.vocabulary.encode_target(sentence)
         (total,) = replace(self, host=Host()).score([sentence], [sentence])
-        score = total / len(ids) ** self.search.length_penalty
-        return _hypothesis(sentence, Finished(ids, total, score))
+        return {sentence: Finished(ids, total, total / len(ids) ** self.search.length_penalty)}
 
+    def _hypotheses(
+        self, sentences: Sequence[str], sources: list[list[int]], best: list[dict[str, Finished]]
+    ) -> list[list[Hypothesis]]:
+        if self.linking:
+            self._attend(sources, best)
+        words, lists = self.model.vocabulary.words, list[list[Hypothesis]]()
+        config = self.model.config
+        deep = config.arch != "rnnsearch" and config.shape.decoder_layers >= DEEP
+        for sentence, source, found in zip(sentences, sources, best, strict=True):
+            lists.append([])
+            places = words(source, sentence, source=True)
+            for text, finished in found.items():
+                ids, weights, links = finished.ids, finished.attention, None
+                if weights is not None:
+                    links = word_links(weights, places, words(ids, text, source=False), deep)
+                features = {"nmt": finished.log_probability, "pieces": float(len(ids))}
+                features["words"] = float(len(text.split()))
+                lists[-1].append(Hypothesis(text, finished.score, features, links))
+        return lists
 
-def _hypothesis(text: str, finished: Finished) -> Hypothesis:
-    counts = {"pieces": float(len(finished.ids)), "words": float(len(text.split()))}
-    return Hypothesis(text, finished.score, {"nmt": finished.log_probability, **counts})
+    @torch.no_grad()
+    def _attend(self, sources: list[list[int]], best: list[dict[str, Finished]]) -> None:
+        """Give its attention to each hypothesis that has none."""
+
+        def weights(rows: list[tuple[int, str]]) -> NDArray[np.float32]:
+            sides = [sources[n] for n, _ in rows], [best[n][text].ids for n, text in rows]
+            found = self.model.network.attention(*(pad(side, device) for side in sides))
+            return found.float().cpu().numpy()
+
+        device = self.model.device
+        rows = [(n, t) for n, found in enumerate(best) for t in found if found[t].attention is None]
+        lengths = [len(sources[n]) for n, _ in rows], [len(best[n][text].ids) for n, text in rows]
+        for batch in token_batches(
+            np.array(lengths[0]), np.array(lengths[1]), SCORING_TOKENS[device.type]
+        ):
+            self._poll()
+            with self._precision():
+                found = halving(weights, chosen := [rows[n] for n in batch])
+            for (n, text), attention in zip(chosen, found, strict=True):
+                best[n][text] = replace(best[n][text], attention=attention)

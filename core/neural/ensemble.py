@@ -23,7 +23,7 @@ class Ensemble(EncoderDecoder):
 
     def __init__(self, members: Sequence[EncoderDecoder]) -> None:
         nn.Module.__init__(self)
-        self.members, self.embedding = members, members[0].embedding
+        self.members, self._first = members, members[0]  # As a submodule, it gives the device.
         #: How many tensors each member's memory and state have.
         self._memories, self._states = [0] * len(members), [0] * len(members)
 
@@ -44,6 +44,9 @@ class Ensemble(EncoderDecoder):
         )
         hidden, states = zip(*(member.step(m, s, previous) for member, m, s in parts), strict=True)
         return torch.cat(hidden, -1), _joined(states, self._states)
+
+    def attention(self, source: Tensor, target: Tensor) -> Tensor:
+        return torch.stack([member.attention(source, target) for member in self.members]).mean(0)
 
     def log_probabilities(self, hidden: Tensor) -> Tensor:
         parts = zip(

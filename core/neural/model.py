@@ -1,4 +1,7 @@
-"""A translation model, and its folder: config.json, weights.safetensors and the vocabulary."""
+"""A translation model, and its folder: config.json, weights.safetensors and the vocabulary.
+
+A pretrained model has its weights in `network/`, as Transformers saves them.
+"""
 
 import json
 from collections.abc import Callable, Mapping
@@ -15,7 +18,7 @@ from mtfarm.core.neural.network import EncoderDecoder
 from mtfarm.core.neural.rnnsearch import RNNSearch
 from mtfarm.core.neural.settings import Shape
 from mtfarm.core.neural.transformer import Transformer
-from mtfarm.core.neural.vocabulary import Vocabulary
+from mtfarm.core.neural.vocabulary import Pieces, load_pieces
 from mtfarm.core.text.convention import Convention
 
 FORMAT = 1
@@ -36,6 +39,8 @@ class Config:
     shape: Shape
     convention: Convention
     max_source_pieces: int
+    #: Where the network has only so many positions.
+    max_target_pieces: int | None = None
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -44,22 +49,26 @@ class Config:
             version = fields.pop("format")
         except (OSError, ValueError, KeyError) as error:
             raise InputError(f"{folder} is not a neural model that mtfarm saved.") from error
-        if version > FORMAT or fields["arch"] not in NETWORKS:
+        if version > FORMAT or fields["arch"] not in (*NETWORKS, "pretrained"):
             raise InputError(f"A newer mtfarm saved the model in {folder}. Upgrade to load it.")
         fields["shape"] = Shape(**fields["shape"])
         fields["convention"] = Convention(**fields["convention"])
         return cls(**fields)
 
+    def save(self, folder: Path) -> None:
+        fields = json.dumps({"format": FORMAT, **asdict(self)}, indent=2)
+        (folder / "config.json").write_text(fields + "\n")
+
 
 @dataclass(frozen=True)
 class Model:
     config: Config
-    vocabulary: Vocabulary
+    vocabulary: Pieces
     network: EncoderDecoder
 
     @classmethod
     def create(
-        cls, config: Config, vocabulary: Vocabulary, device: torch.device, dropout: float = 0
+        cls, config: Config, vocabulary: Pieces, device: torch.device, dropout: float = 0
     ) -> Self:
         """A model with random weights."""
         network = NETWORKS[config.arch](len(vocabulary), config.shape, dropout)
@@ -67,21 +76,35 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path, device: torch.device, dropout: float = 0) -> Self:
-        model = cls.create(Config.load(folder), Vocabulary.load(folder), device, dropout)
+        if (config := Config.load(folder)).arch == "pretrained":
+            from mtfarm.core.neural.pretrained.network import Pretrained
+            from mtfarm.core.neural.pretrained.pieces import PretrainedPieces
+
+            network = Pretrained(folder / "network", pieces := PretrainedPieces(folder), dropout)
+            return cls(config, pieces, network.to(device).eval())
+        model = cls.create(config, load_pieces(folder), device, dropout)
         model.network.load_state_dict(load_file(folder / "weights.safetensors"))
         model.network.eval()
         return model
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        config = json.dumps({"format": FORMAT, **asdict(self.config)}, indent=2)
-        (folder / "config.json").write_text(config + "\n")
+        self.config.save(folder)
         self.vocabulary.save(folder)
-        save_tensors(self.network.state_dict(), folder / "weights.safetensors")
+        if self.network.pretrained:
+            from mtfarm.core.neural.pretrained.network import save_model
+
+            save_model(self.network.model, folder / "network")
+        else:
+            save_tensors(self.network.state_dict(), folder / "weights.safetensors")
+
+    def limit(self, source_pieces: int) -> int:
+        """The most pieces that a translation may have."""
+        return min(limit := 3 * source_pieces + 10, self.config.max_target_pieces or limit)
 
     @property
     def device(self) -> torch.device:
-        return self.network.embedding.weight.device
+        return next(self.network.parameters()).device
 
 
 def save_tensors(tensors: Mapping[str, Tensor], path: Path) -> None:

@@ -26,6 +26,8 @@ class EncoderDecoder(nn.Module, ABC):
     One matrix E embeds both languages and is the output layer (Press and Wolf 2017).
     """
 
+    pretrained = False
+
     def __init__(self, pieces: int, width: int, dropout: float) -> None:
         super().__init__()
         self.width = width
@@ -49,6 +51,10 @@ class EncoderDecoder(nn.Module, ABC):
     def step(self, memory: Memory, state: State, previous: Tensor) -> tuple[Tensor, State]:
         """The next tᵢ [B, K, d] and state, given each hypothesis's yᵢ₋₁ [B, K]."""
 
+    @abstractmethod
+    def attention(self, source: Tensor, target: Tensor) -> Tensor:
+        """The weight [B, T, S] that each step gives each piece of the source."""
+
     def embed(self, ids: Tensor) -> Tensor:
         embedded: Tensor = self.embedding(ids) * self.width**0.5
         return embedded
@@ -59,7 +65,7 @@ class EncoderDecoder(nn.Module, ABC):
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
         """Every tᵢ [B, T, d] when the decoder is fed `target` [B, T]."""
-        return self.decode(self.encode(source), F.pad(target[:, :-1], (1, 0), value=START))
+        return self.decode(self.encode(source), previous_of(target))
 
     def loss(self, source: Tensor, target: Tensor, smoothing: float) -> Tensor:
         """The label-smoothed cross-entropy, summed over the target's pieces."""
@@ -71,3 +77,8 @@ class EncoderDecoder(nn.Module, ABC):
         """log p(target | source) [B]."""
         log_p = self.log_probabilities(self(source, target)).gather(2, target[..., None])
         return log_p[..., 0].masked_fill(target == PAD, 0).sum(1)
+
+
+def previous_of(target: Tensor) -> Tensor:
+    """Every yᵢ₋₁ [B, T]."""
+    return F.pad(target[:, :-1], (1, 0), value=START)

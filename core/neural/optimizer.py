@@ -4,6 +4,8 @@ Muon replaces a matrix's momentum by the nearest orthogonal matrix, so that each
 learns at the same speed. Scaled to the size of Adam's updates (Liu et al. 2025), it shares
 Adam's learning rate and decoupled weight decay. PyTorch's own Muon always computes in bfloat16,
 which is very slow on a CPU without it.
+
+A pretrained model, which did not learn by Muon, takes Adam for all its weights.
 """
 
 from collections import defaultdict
@@ -23,11 +25,12 @@ NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 5
 
 class Optimizer:
     def __init__(self, network: nn.Module) -> None:
+        adam = getattr(network, "pretrained", False)
         embeddings = {m.weight for m in network.modules() if isinstance(m, nn.Embedding)}
         matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
         self._others = []
         for weight in network.parameters():
-            if weight.ndim == 2 and weight not in embeddings:
+            if weight.ndim == 2 and weight not in embeddings and not adam:
                 matrices[weight.shape].append(weight)
             else:
                 self._others.append(weight)

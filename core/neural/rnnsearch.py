@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from mtfarm.core.neural.network import EncoderDecoder, Memory, State
+from mtfarm.core.neural.network import EncoderDecoder, Memory, State, previous_of
 from mtfarm.core.neural.settings import Shape
 from mtfarm.core.neural.vocabulary import PAD
 
@@ -64,6 +64,14 @@ class RNNSearch(EncoderDecoder):
             contexts.append(c)
         return self._output(torch.cat(states, 1), torch.cat(contexts, 1), words)
 
+    def attention(self, source: Tensor, target: Tensor) -> Tensor:
+        memory, rows = self.encode(source), []
+        s = memory[3][:, None]
+        for word in torch.split(self.embed(previous_of(target)), 1, dim=1):
+            rows.append(self._weights(memory, s))
+            s, _ = self._advance(memory, s, word)
+        return torch.cat(rows, 1)
+
     def start(self, memory: Memory) -> State:
         return [memory[3]]
 
@@ -74,14 +82,18 @@ class RNNSearch(EncoderDecoder):
 
     def _advance(self, memory: Memory, s: Tensor, word: Tensor) -> tuple[Tensor, Tensor]:
         """sᵢ [B, K, d] and cᵢ [B, K, 2d], from sᵢ₋₁ and E yᵢ₋₁ [B, K, d]."""
-        padding, h, u_h, _ = memory
-        # tanh(x) = 2 sigmoid(2x) − 1, which is faster, and softmax ignores the constant.
-        e = (self.w_a(s)[:, :, None] + u_h).mul_(2).sigmoid_() @ (2 * self.v_a)
-        c = e.masked_fill(padding, -torch.inf).softmax(-1) @ h
+        c = self._weights(memory, s) @ memory[1]
         inputs = torch.cat([word, c], -1)
         with torch.autocast(s.device.type, enabled=False):
             s = self.decoder(inputs.flatten(0, 1), s.flatten(0, 1).float()).view(s.shape)
         return s, c
+
+    def _weights(self, memory: Memory, s: Tensor) -> Tensor:
+        """softmax(eᵢ) [B, K, S]."""
+        padding, _, u_h, _ = memory
+        # tanh(x) = 2 sigmoid(2x) − 1, which is faster, and softmax ignores the constant.
+        e: Tensor = (self.w_a(s)[:, :, None] + u_h).mul_(2).sigmoid_() @ (2 * self.v_a)
+        return e.masked_fill(padding, -torch.inf).softmax(-1)
 
     def _output(self, s: Tensor, c: Tensor, word: Tensor) -> Tensor:
         pairs = self.w_o(torch.cat([self.dropout(s), c, word], -1)).chunk(2, -1)

@@ -7,10 +7,12 @@ and no live one scores better than their best. Nothing depends on the other sent
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from mtfarm.core.neural.network import EncoderDecoder
@@ -23,6 +25,8 @@ class Finished:
     ids: list[int]
     log_probability: float
     score: float
+    #: [pieces, source], from a search that gives it.
+    attention: NDArray[np.float32] | None = field(default=None, compare=False)
 
 
 @torch.no_grad()

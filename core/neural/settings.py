@@ -30,6 +30,7 @@ class Shape:
 
 
 ARCHITECTURES = ("transformer", "rnnsearch")
+PRECISIONS = ("float32", "int8", "float16", "bfloat16")
 LM_ARCHITECTURES = ("brnn", "rnn", "feedforward", "transformer")
 
 #: From the smallest to the largest. "base" and "big" are those of Vaswani et al. (2017).
@@ -92,13 +93,17 @@ class NeuralLmSettings(RunSettings):
 class SearchSettings:
     """The keywords of `with_options`.
 
-    Hypotheses are ranked by log probability / pieces ** `length_penalty`.
+    Hypotheses are ranked by log probability / pieces ** `length_penalty`. With no `precision`, each
+    worker takes the usual one for its device.
     """
 
     beam: int = 5
     length_penalty: float = 1.0
+    precision: str | None = None
 
     def __post_init__(self) -> None:
+        if self.precision is not None:
+            check_choice("precision", self.precision, PRECISIONS)
         _check(self)
 
 

@@ -171,7 +171,8 @@ class Trainer(Generic[Network]):
     def _tensors(self) -> dict[str, Tensor]:
         tensors = {f"optimizer.{n}": t for n, t in enumerate(self.updater.optimizer.state())}
         for name in ("network", "average", "best"):
-            tensors |= getattr(self, name).state_dict(prefix=f"{name}.")
+            weights = getattr(self, name).named_parameters(prefix=name)
+            tensors |= {key: weight.detach() for key, weight in weights}
         return tensors
 
     def _save(self) -> None:

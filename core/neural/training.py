@@ -42,7 +42,14 @@ def plan(data: Path, settings: TrainSettings, init: Path | None, host: Host) -> 
                 f"size={settings.size!r} cannot be used with init=, whose size is "
                 f"{config.size!r}. Fine-tuning keeps the size, so leave size= out."
             )
-        settings = replace(settings, arch=config.arch, size=config.size)
+        settings = replace(settings, size=config.size)
+        if config.arch == "pretrained":
+            from mtfarm.core.neural.pretrained.network import read_config
+
+            rate = settings.learning_rate or read_config(init / "network")[0].rate
+            settings = replace(settings, learning_rate=rate)
+        else:
+            settings = replace(settings, arch=config.arch)
 
     trial = partial(_untrained, corpus, init=init)
     return Planner(settings, corpus.tokens, trial, pace=0.2 if init else 1).plan(host)
@@ -75,6 +82,7 @@ def initial_model(corpus: Prepared, recipe: Recipe, init: Path | None) -> Model:
     if init:
         model = Model.load(init, best_device(), recipe.dropout)
         longest = max(longest, model.config.max_source_pieces)
+        longest = model.config.max_source_pieces if model.network.pretrained else longest
         config = replace(model.config, convention=corpus.convention, max_source_pieces=longest)
         return replace(model, config=config)
     torch.manual_seed(recipe.seed)
@@ -104,7 +112,8 @@ class Translation:
     def validate(self, network: EncoderDecoder, host: Host) -> float:
         """BLEU of greedy search, through the pipeline that users' text goes through."""
         convention = self.corpus.convention
-        engine = Translator(replace(self.model, network=network), SearchSettings(beam=1), host)
+        model = replace(self.model, network=network)
+        engine = Translator(model, SearchSettings(beam=1), host, linking=False)
         sources, *references = zip(*self.dev, strict=True)
         lines = translate_lines(engine, sources, convention, 1)
         texts = [line.hypotheses[0].text if line.hypotheses else "" for line in lines]

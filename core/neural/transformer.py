@@ -11,8 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mtfarm.core.neural.attention import aligning_layer
 from mtfarm.core.neural.dropout import Dropout
-from mtfarm.core.neural.network import EncoderDecoder, Memory, State
+from mtfarm.core.neural.network import EncoderDecoder, Memory, State, previous_of
 from mtfarm.core.neural.settings import Shape
 from mtfarm.core.neural.vocabulary import PAD
 
@@ -101,6 +102,12 @@ class SourceAttention(Sublayer):
         keys, values = self.split_heads(keys_values)
         return self.add(x, join_heads(attend(query, keys, values, mask)))
 
+    def weights(self, x: Tensor, keys_values: Tensor, mask: Tensor) -> Tensor:
+        """The mean [B, T, S] of the heads' softmax."""
+        (query,), (keys, _) = map(self.split_heads, (self.inward(self.norm(x)), keys_values))
+        scores: Tensor = query @ keys.mT * query.size(-1) ** -0.5
+        return scores.masked_fill(~mask, -torch.inf).softmax(-1).mean(1)
+
 
 class EncoderLayer(nn.Module):
     def __init__(self, shape: Shape, dropout: float) -> None:
@@ -145,6 +152,14 @@ class Transformer(EncoderDecoder):
             x = layer.feedforward(layer.source(layer.attention(x), source, mask))
         hidden: Tensor = self.decoder_norm(x)
         return hidden
+
+    def attention(self, source: Tensor, target: Tensor) -> Tensor:
+        (mask, *sources), last = self.encode(source), aligning_layer(len(self.decoder))
+        x = self.embed(previous_of(target)) + positions(target.size(1), self.embedding.weight)
+        for layer, keys_values in zip(self.decoder[:last], sources, strict=False):
+            x = layer.feedforward(layer.source(layer.attention(x), keys_values, mask))
+        layer = self.decoder[last]
+        return layer.source.weights(layer.attention(x), sources[last], mask)
 
     def start(self, memory: Memory) -> State:
         nothing = memory[1].new_empty(len(memory[1]), self.heads, 0, self.width // self.heads)

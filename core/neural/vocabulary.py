@@ -5,18 +5,27 @@ Both languages share one vocabulary. A character that has no piece is spelled in
 
 import io
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
+import regex
 import sentencepiece
 
-from mtfarm.core.engine import MARKS
+from mtfarm.core.engine import MARKS, Carries
+from mtfarm.core.text.spans import UNSPACED
+from mtfarm.core.text.words import space_separated
 
 PAD, UNKNOWN, START, END = range(4)
 
 FILE = "sentencepiece.model"
+
+#: The file that marks the vocabulary of a pretrained model.
+IMPORTED = "languages.json"
 
 _SPACE = "▁"  # How SentencePiece writes a space. In a user's text it is spelled in bytes.
 _CONTROLS = "".join(map(chr, [*range(0x20), 0x7F]))
@@ -28,21 +37,66 @@ _BEFORE_WORD = re.compile(rf"(?<=[{MARKS}])(?= *\w)")
 _ADDED_SPACE = re.compile(rf"(?<=[{MARKS}]) (?= *\w)")
 
 
-class Vocabulary:
+_WORD_PART = regex.compile(rf"(?![{UNSPACED}])\w")
+
+
+class Pieces(Protocol):
     """Turns text into ids and back."""
+
+    carries: Carries
+    #: The pieces of `MARKS`. A vocabulary of tokenized text has none.
+    marks: list[int]
+    #: Pieces that a translation never holds.
+    banned: list[int]
+    #: Pieces that a translation holds at most as often as its source.
+    copied: list[int]
+
+    @property
+    def continuing(self) -> list[int]:
+        """The pieces that make the word before them longer."""
+
+    def save(self, folder: Path) -> None: ...
+
+    def __len__(self) -> int: ...
+
+    def encode(self, text: str) -> list[int]:
+        """The pieces of a source, then `END`."""
+
+    def encode_target(self, text: str) -> list[int]: ...
+
+    def decode(self, ids: Iterable[int]) -> str: ...
+
+    def words(self, ids: list[int], text: str, *, source: bool) -> list[int]:
+        """Which of the text's space-separated words each of its pieces is in, or -1 for none."""
+
+
+def load_pieces(folder: Path) -> Pieces:
+    if not (folder / IMPORTED).exists():
+        return Vocabulary.load(folder)
+    from mtfarm.core.neural.pretrained.pieces import PretrainedPieces
+
+    return PretrainedPieces(folder)
+
+
+def continues_word(piece: str) -> bool:
+    return bool(_WORD_PART.match(piece))
+
+
+class Vocabulary:
+    """The `Pieces` of our own models."""
+
+    carries = Carries.PLACEHOLDERS
 
     def __init__(self, model: bytes) -> None:
         self._model = model
         self._pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
         self._spellings = [self._spelling(piece) for piece in range(len(self._pieces))]
         self._space_sign = self._byte_ids(_SPACE)
-        #: The pieces of `MARKS`. A vocabulary of tokenized text has none.
+        self._sizes = [len(spelling.replace(b" ", b"")) for spelling in self._spellings]
         self.marks: list[int] = [
             piece for piece in map(self._pieces.piece_to_id, MARKS) if piece != UNKNOWN
         ]
-        #: Pieces that a translation never holds.
         self.banned = [PAD, UNKNOWN, START, *self._byte_ids("\n\r")]
-        #: Pieces that a translation holds at most as often as its source.
         self.copied = sorted({*self.marks, *self._byte_ids(_CONTROLS)} - {*self.banned})
 
     @classmethod
@@ -94,7 +148,6 @@ class Vocabulary:
         return len(self._spellings)
 
     def encode(self, text: str) -> list[int]:
-        """The pieces of the text, then `END`."""
         if self.marks:
             text = _BEFORE_WORD.sub(" ", text)
         first, *others = f" {text}".split(_SPACE)
@@ -102,6 +155,8 @@ class Vocabulary:
         for part in others:
             ids += self._space_sign + self._pieces.encode(part)
         return [*ids, END]
+
+    encode_target = encode
 
     def decode(self, ids: Iterable[int]) -> str:
         """The inverse of `encode`. Bytes that spell no character, or forge a mark, are dropped."""
@@ -111,6 +166,16 @@ class Vocabulary:
             text = _MARK.sub(lambda m: m[0] if self.marks[MARKS.index(m[0])] in ids else "", text)
             text = _ADDED_SPACE.sub("", text)
         return text.removeprefix(" ")
+
+    def words(self, ids: list[int], text: str, *, source: bool) -> list[int]:
+        ends = list(accumulate(len(word.encode()) for word in space_separated(text)))
+        starts = accumulate(map(self._sizes.__getitem__, ids[:-1]), initial=0)
+        return [n if (n := bisect_right(ends, start)) < len(ends) else -1 for start in starts]
+
+    @cached_property
+    def continuing(self) -> list[int]:
+        spelled = (spelling.decode(errors="ignore") for spelling in self._spellings)
+        return [piece for piece, text in enumerate(spelled) if continues_word(text)]
 
     def _byte_ids(self, text: str) -> list[int]:
         return [self._pieces.piece_to_id(f"<0x{byte:02X}>") for byte in text.encode()]

@@ -1,16 +1,17 @@
 """A phrase table and language models as a translation engine."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.engine import Hypothesis, Pairs
+from mtfarm.core.engine import Carries, Hypothesis, Pairs, Term
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.kernels import in_threads
@@ -26,7 +27,7 @@ from mtfarm.core.phrase.settings import MAX_WORDS, SearchSettings
 from mtfarm.core.phrase.spelling import numbered_target, spell
 from mtfarm.core.phrase.table import ROOT, PhraseTable
 from mtfarm.core.phrase.zones import NO_ZONES, find_zones
-from mtfarm.core.text.words import MARK, MARK_TOKENS, Split, Words
+from mtfarm.core.text.words import JOINER, MARK, MARK_TOKENS, SPACE, Split, Words
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ class PhraseEngine:
 class Decoder:
     """An `Engine`: a model with its weights and search settings."""
 
+    carries = Carries.EVERYTHING
+
     def __init__(
         self,
         model: PhraseEngine,
@@ -110,6 +113,24 @@ class Decoder:
             results.append(hypotheses)
             self.host.progress(len(results), len(sentences))
         return results
+
+    def constrain(
+        self, sentence: str, terms: Sequence[Term], nbest: int, pairs: Pairs
+    ) -> list[Hypothesis]:
+        """A term that is only a part of a token is not forced."""
+        # Places are counted in characters that are not spaces.
+        tokens = self.model.source.tokens(sentence)
+        if not self.model.source.tokenized:
+            tokens = [token.strip(JOINER + SPACE) for token in tokens]
+        bounds = list(accumulate((len("".join(token.split())) for token in tokens), initial=0))
+        forced = []
+        for term in terms:
+            start, end = (len("".join(sentence[:at].split())) for at in (term.start, term.end))
+            if start in bounds and end in bounds:
+                forced.append(
+                    Forced(bisect_right(bounds, start) - 1, bounds.index(end), term.targets[0])
+                )
+        return self._translate(sentence, forced, pairs, nbest)
 
     def lattice(
         self,

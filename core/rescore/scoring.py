@@ -50,11 +50,12 @@ def translation_scores(
     lists: Sequence[Sequence[str]],
     *,
     reverse: bool,
+    marks: bool = True,
 ) -> Columns:
     """log p(hypothesis | source) or, with `reverse`, log p(source | hypothesis)."""
     pairs = [(source, text) for source, texts in zip(sources, lists, strict=True) for text in texts]
     pairs = [pair[::-1] for pair in pairs] if reverse else pairs
-    parts = _Parts(lists, (training_pairs([pair], convention, Counter()) for pair in pairs))
+    parts = _Parts(lists, (training_pairs([pair], convention, Counter(), marks) for pair in pairs))
     sides = ([pair[side] for pair in parts.distinct] for side in (0, 1))
     return parts.sums([np.array(score(*sides), np.float64)])
 

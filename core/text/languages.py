@@ -19,6 +19,24 @@ def parse_language(code: str) -> str:
     raise InputError(f"{code!r} is not a language code. Use one such as 'en', 'de' or 'pt-BR'.")
 
 
+@lru_cache(maxsize=1024)
+def normal_code(code: str) -> str:
+    """The tag of a code in a file, such as gettext's `sr_RS@latin`, or else the code as it is."""
+    locale, _, variant = code.strip().partition("@")
+    language, *region = locale.partition(".")[0].replace("_", "-").split("-")
+    script = {"latin": ["Latn"], "cyrillic": ["Cyrl"]}.get(variant.lower(), [])
+    try:
+        return parse_language("-".join([language, *script, *region]))
+    except InputError:
+        return code
+
+
+def is_language(code: str, tag: str) -> bool:
+    """Whether a code in a file names this language, in this script."""
+    found = normal_code(code)
+    return found.isascii() and langcodes.tag_is_valid(found) and same_language(found, tag)
+
+
 def same_language(a: str, b: str) -> bool:
     """Whether two tags name one language in one script, whatever their regions."""
     return base_language(a) == base_language(b) and _script(a) == _script(b)

@@ -1,18 +1,21 @@
 """The pipeline that wraps every engine: mask, split, translate, check, join, unmask.
 
-Whatever the engine does, each line gets a translation of one line, with its protected spans.
+Whatever the engine does, each line gets a translation of one line, with its protected spans and
+its glossary terms.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from mtfarm.core.engine import MARKS, Engine, Hypothesis, Pairs
+from mtfarm.core.engine import MARKS, Carries, Engine, Hypothesis, Pairs, Term
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.glossary import Glossary, missing, respelled, substituted
 from mtfarm.core.text.joining import Option, join
 from mtfarm.core.text.linking import relink
 from mtfarm.core.text.masking import MARK, Masked
+from mtfarm.core.text.projection import Reduced, with_small_numbers
 from mtfarm.core.text.repair import is_intact, repair
 from mtfarm.core.text.segments import Sentence, segment, single_spaced
 
@@ -35,13 +38,20 @@ class TranslatedLine:
 
 
 def translate_lines(
-    engine: Engine, lines: Sequence[str], convention: Convention, nbest: int = 1
+    engine: Engine,
+    lines: Sequence[str],
+    convention: Convention,
+    nbest: int = 1,
+    glossary: Glossary | None = None,
 ) -> list[TranslatedLine]:
     """Translate each line. Raises only if the engine runs out of memory or fails on everything."""
     lines = [line.replace("\n", " ") for line in lines]
     segmented = [segment(line, convention, partial(_fits, engine)) for line in lines]
+    if engine.carries is Carries.NOTHING:
+        for parts in segmented:
+            parts[:] = [with_small_numbers(p) if isinstance(p, Sentence) else p for p in parts]
     sentences = dict.fromkeys(p for parts in segmented for p in parts if isinstance(p, Sentence))
-    outcomes = _translate(engine, list(sentences), convention, nbest)
+    outcomes = _translate(engine, list(sentences), convention, nbest, glossary)
 
     def finish(line: str, parts: list[Sentence | Masked]) -> TranslatedLine:
         lists: list[list[Option]] = []
@@ -65,28 +75,38 @@ def _fits(engine: Engine, text: str) -> bool:
 
 
 def _translate(
-    engine: Engine, sentences: list[Sentence], convention: Convention, nbest: int
+    engine: Engine,
+    sentences: list[Sentence],
+    convention: Convention,
+    nbest: int,
+    glossary: Glossary | None,
 ) -> dict[Sentence, list[Option] | str]:
     """For each sentence, its options or the reason why it has none."""
     answers = _ask(engine, sentences, nbest)
     errors = [answer for answer in answers.values() if isinstance(answer, Exception)]
     if errors and len(errors) == len(answers):
         raise errors[0]
+    terms = {sentence: glossary.find(sentence) if glossary else [] for sentence in sentences}
+    options = partial(_options, convention=convention)
     outcomes: dict[Sentence, list[Option] | str] = {}
     for sentence in sentences:
         if isinstance(answer := answers[sentence], Exception):
             outcomes[sentence] = f"The engine failed with {type(answer).__name__}: {answer}"
-        else:
-            outcomes[sentence] = _options(answer, sentence, convention, mend=False)
+            continue
+        if answer and terms[sentence] and missing(answer[0].text, terms[sentence]):
+            answer = answers[sentence] = (
+                _constrain(engine, sentence, terms[sentence], nbest) or answer
+            )
+        outcomes[sentence] = options(answer, sentence, terms[sentence], mend=False)
 
     unusable = [sentence for sentence in sentences if not outcomes[sentence]]
     more = _ask(engine, unusable, SECOND_NBEST) if nbest < SECOND_NBEST else {}
     for sentence in unusable:
         first, second = answers[sentence], more.get(sentence, [])
         outcomes[sentence] = (
-            _options(second, sentence, convention, mend=False)
-            or _options(first, sentence, convention, mend=True)
-            or _options(second, sentence, convention, mend=True)
+            options(second, sentence, terms[sentence], mend=False)
+            or options(first, sentence, terms[sentence], mend=True)
+            or options(second, sentence, terms[sentence], mend=True)
             or "The engine gave an empty translation."
         )
     return outcomes
@@ -107,9 +127,21 @@ def _ask(engine: Engine, sentences: list[Sentence], nbest: int) -> dict[Sentence
         middle = len(asked) // 2
         return bisect(asked[:middle]) | bisect(asked[middle:])
 
-    forms = {sentence: (sentence.text, sentence.pairs) for sentence in sentences}
-    answers = bisect(list(dict.fromkeys(forms.values()))) if forms else {}
-    return {sentence: answers[form] for sentence, form in forms.items()}
+    forms = [Reduced(sentence, engine.carries) for sentence in sentences]
+    answers = bisect(list(dict.fromkeys((f.text, f.pairs) for f in forms))) if forms else {}
+    return {
+        form.sentence: list(map(form.restore, answer)) if isinstance(answer, list) else answer
+        for form in forms
+        for answer in [answers[form.text, form.pairs]]
+    }
+
+
+def _constrain(
+    engine: Engine, sentence: Sentence, terms: list[Term], nbest: int
+) -> list[Hypothesis]:
+    form = Reduced(sentence, engine.carries)
+    found = engine.constrain(form.text, list(map(form.term, terms)), nbest, form.pairs)
+    return list(map(form.restore, found))
 
 
 def _out_of_memory(error: Exception) -> bool:
@@ -119,12 +151,18 @@ def _out_of_memory(error: Exception) -> bool:
 
 
 def _options(
-    answer: _Answer, sentence: Sentence, convention: Convention, *, mend: bool
+    answer: _Answer, sentence: Sentence, terms: list[Term], *, convention: Convention, mend: bool
 ) -> list[Option]:
-    """The hypotheses that are intact, or with `mend` all of them repaired, but no empty one."""
+    """Those that are intact and have the terms or, with `mend`, all repaired. None is empty."""
     options: dict[str, Option] = {}
     for hypothesis in answer if isinstance(answer, list) else []:
+        if terms and mend and hypothesis.text.strip():
+            hypothesis = substituted(hypothesis, sentence.text, terms)
         text, links = single_spaced(hypothesis.text, convention.tokenized), hypothesis.links
+        if terms:
+            if not mend and missing(text, terms):
+                continue
+            text = respelled(text, terms, sentence.text, convention.target_lang)
         if not convention.tokenized:
             if mend:
                 text = repair(text, sentence)

@@ -30,10 +30,15 @@ _UTF16_START = re.compile("(?s).?(?:[\0-\x08\x0e].){4}|.\0.\0\n\0|\0.\0.\0\n")
 
 def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[str]:
     """Stream a file's lines, decompressing it if its suffix says so."""
+    return _lines(read_chunks(path), str(Path(path).expanduser()), encoding)
+
+
+def read_chunks(path: str | os.PathLike[str]) -> Iterator[bytes]:
+    """Stream a file's bytes, decompressing it if its suffix says so."""
     path = Path(path).expanduser()
     try:
         with path.open("rb") as file:
-            yield from _lines(compression.read_chunks(file, path.suffix), str(path), encoding)
+            yield from compression.read_chunks(file, path.suffix)
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Looked for {path.absolute()}.") from None
     except IsADirectoryError:
@@ -111,7 +116,7 @@ def _create(path: Path, name: Path) -> BinaryIO:
 
 
 def _lines(chunks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:
-    codec = _find_encoding(encoding or "utf-8")
+    codec = find_encoding(encoding or "utf-8")
     done, rest = 0, ""
     try:
         texts, codec = webencodings.iter_decode(chunks, codec, errors="strict")
@@ -129,19 +134,24 @@ def _lines(chunks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
     except UnicodeDecodeError as error:
         if not done and _UTF16_START.match(error.object[:16].decode("latin-1")):
             raise _utf16_error(name) from None
-        done += error.object[: error.start].decode(error.encoding, "replace").count("\n")
-        raise InputError(
-            f"{name}, line {done + 1:,}: byte 0x{error.object[error.start]:02X} is not valid "
-            f"{codec.name.upper()}. Save the file as UTF-8, or name its encoding, as in "
-            "encoding='windows-1252'."
-        ) from None
+        raise bad_byte(name, done, error, codec.name) from None
     if not done and rest.count("\r") > 1:
         raise InputError(f"{name} ends its lines with CR alone. Save it with LF or CRLF.")
     if rest:
         yield _normalize(rest)
 
 
-def _find_encoding(label: str) -> webencodings.Encoding:
+def bad_byte(name: str, lines: int, error: UnicodeDecodeError, encoding: str) -> InputError:
+    """`lines` were read before the bytes that the error holds."""
+    lines += error.object[: error.start].decode(error.encoding, "replace").count("\n")
+    return InputError(
+        f"{name}, line {lines + 1:,}: byte 0x{error.object[error.start]:02X} is not valid "
+        f"{encoding.upper()}. Save the file as UTF-8, or name its encoding, as in "
+        "encoding='windows-1252'."
+    )
+
+
+def find_encoding(label: str) -> webencodings.Encoding:
     """The encoding that the web or Python knows by this name."""
     try:
         if found := webencodings.lookup(label):

@@ -20,9 +20,15 @@ _UNSPACED = regex.compile(f"[{UNSPACED}]")
 
 
 def training_pairs(
-    pairs: Iterable[tuple[str, str]], convention: Convention, counts: Counter[str]
+    pairs: Iterable[tuple[str, str]],
+    convention: Convention,
+    counts: Counter[str],
+    marks: bool = True,
 ) -> Iterator[tuple[str, str]]:
-    """Mask, split and recase the pairs, and count those left out as `empty` or `too_long`."""
+    """Mask, split and recase the pairs, and count those left out as `empty` or `too_long`.
+
+    Without `marks`, spans stay as they are.
+    """
     for source, target in pairs:
         if not source.strip() or not target.strip():
             counts["empty"] += 1
@@ -31,7 +37,9 @@ def training_pairs(
         elif convention.tokenized:
             yield _engine_forms(source, target, convention, False, False)
         else:
-            yield from _raw_pairs(mask_line(source)[1], mask_line(target)[1], convention, counts)
+            yield from _raw_pairs(
+                mask_line(source)[1], mask_line(target)[1], convention, counts, marks
+            )
 
 
 def count_words(text: str) -> float:
@@ -45,7 +53,7 @@ def _too_long(text: str) -> bool:
 
 
 def _raw_pairs(
-    source: Masked, target: Masked, convention: Convention, counts: Counter[str]
+    source: Masked, target: Masked, convention: Convention, counts: Counter[str], marks: bool
 ) -> Iterator[tuple[str, str]]:
     if not source.has_words or not target.text.strip():  # No engine is asked for such a line.
         counts["empty"] += 1
@@ -58,7 +66,8 @@ def _raw_pairs(
     for s, t in sentences:
         capitals = in_capitals(s.text)
         both = capitals and in_capitals(t.text)
-        forms.append(_engine_forms(*_with_marks(s, t), convention, capitals, both))
+        texts = _with_marks(s, t) if marks else (s.fill(s.spans), t.fill(t.spans))
+        forms.append(_engine_forms(*texts, convention, capitals, both))
     if all(map(all, forms)):
         yield from forms
     else:

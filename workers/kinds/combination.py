@@ -5,6 +5,7 @@ or `None`. It and an MBR system are made with their first weights, and are then 
 """
 
 import json
+import re
 from dataclasses import dataclass, replace
 
 from mtfarm.core.align.settings import AlignSettings
@@ -58,8 +59,11 @@ class Ensemble(Combination, InstantJob):
 
     def derive(self, inputs: Inputs) -> Result:
         trees = [inputs[member] for member in self.members]
-        files = (blob for tree in trees for blob in tree["files"])
-        if len({blob["sha256"] for blob in files if blob["path"].endswith(".model")}) > 1:
+        pieces = r"(\.model|/languages\.json|/tokenizer/.*)$"
+        vocabularies = (
+            [b["sha256"] for b in t["files"] if re.search(pieces, b["path"])] for t in trees
+        )
+        if len(set(map(frozenset, vocabularies))) > 1:
             raise InputError(
                 "The systems of an ensemble need one vocabulary. Train them on the same corpus, "
                 "or fine-tune one of them, or else use combine."

@@ -13,6 +13,7 @@ from mtfarm.core.engine import Hypothesis
 from mtfarm.core.text.convention import Convention
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
+from mtfarm.workers.glossaries import load_glossary
 from mtfarm.workers.job import Input, Job, Json, Result, decode_fields
 from mtfarm.workers.kinds.shards import Shard, read_lists, shard_result
 from mtfarm.workers.records import keep_records, read_records
@@ -36,8 +37,11 @@ class CombineShard(Job):
     members: tuple[Input, ...]
     shard: Shard
     nbest: int
+    glossary: Json | None = None
 
     def run(self, context: Context) -> Result:
+        from mtfarm.core.text.glossary import with_terms
+
         store, inputs, system = context.store, context.inputs, context.inputs[self.system]
         combine, started = self._method(system, store), time.monotonic()
         shards = [inputs[member] for member in self.members]
@@ -48,11 +52,15 @@ class CombineShard(Job):
         links, blank = system["engine"] == "mbr", [Hypothesis("", 0.0, {})]
         members = [read_lists(store, [shard["hypotheses"]], links=links) for shard in shards]
         sources, lists = self.shard.read(store, system["convention"]["source_lang"]), []
+        form = Convention(**system["convention"])
+        glossary = load_glossary(self.glossary, form, store)
         for line, (source, *found) in enumerate(zip(sources, *members, strict=True)):
             voting = [blank if line in lost else f for f, lost in zip(found, failed, strict=True)]
             lists.append(
                 combine(source, voting) if any(f is not blank for f in voting) else found[0]
             )
+            if glossary:
+                lists[-1] = with_terms(source, [lists[-1], *(f[:1] for f in found)], glossary)
             context.progress(len(lists), len(sources))
         failures = [
             record for line, record in failed[0].items() if all(line in lost for lost in failed)

@@ -48,7 +48,9 @@ class ImportLm(InstantJob):
     @property
     def traits(self) -> Traits:
         words = self.model["words"]
-        return Traits((words["lang"],), words["tokenized"], words["lowercase"], engine="ngram")
+        return Traits(
+            (words["lang"],), words["tokenized"], words["lowercase"], engine=self.model["engine"]
+        )
 
     def derive(self, inputs: Inputs) -> Result:
         return Result(self.model, self.stats)

@@ -105,6 +105,7 @@ class FitNmt(Job):
         return self.recipe.gpus, SIZES[self.recipe.size].training_mebibytes
 
     def run(self, context: Context) -> Result:
+        from mtfarm.core.neural.device import best_device, usual_precision
         from mtfarm.core.neural.training import train
 
         store, data = context.store, context.inputs[self.data]
@@ -125,8 +126,9 @@ class FitNmt(Job):
             _model_folder(context, self.init),
             context,
         )
+        search = replace(self.search, precision=usual_precision(best_device()))
         system = {"format": SYSTEM_FORMAT, "engine": "neural", "convention": data["convention"]}
-        system |= {"search": encode_fields(self.search), "seen": data["seen"]}
+        system |= {"search": encode_fields(search), "seen": data["seen"]}
         system["files"] = context.keep_folder(folder)
         stats |= {"dev_overlap": overlap, "warnings": warnings}
         return Result(system, context.inputs.stats(self.data) | stats)

@@ -5,7 +5,6 @@ name, by which a known text is answered line for line. Any other line, such as o
 was split off, is looked up in the `index`: rows of a source line's hash, a file and a place in it.
 """
 
-import hashlib
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
@@ -41,6 +40,8 @@ class AddOutputs(Job):
     def run(self, context: Context) -> Result:
         import numpy as np
 
+        from mtfarm.core.memory import line_hashes
+
         files, places, index, hypotheses = list[Blob](), dict[str, int](), [], 0
         features, constant, warnings = dict[str, None](), list[set[str]](), list[str]()
         sources = [context.inputs[corpus]["sides"][0]["chunks"] for corpus in self.corpora]
@@ -53,7 +54,7 @@ class AddOutputs(Job):
             for number, shard in enumerate(shards_of(source)):
                 lines = shard.read(context.store, source["lang"])
                 lists = list(islice(answers, len(lines)))
-                index += [(_hash(line), len(files), n) for n, line in enumerate(lines)]
+                index += [(key, len(files), n) for n, key in enumerate(line_hashes(lines).tolist())]
                 places.setdefault(_name(shard), len(files))
                 files.append(keep_lists(context, lists, f"lists{len(files)}"))
                 hypotheses += sum(map(len, lists))
@@ -94,15 +95,16 @@ class RecallShard(Job):
 
     def _look_up(self, context: Context, system: Json) -> list[list[Hypothesis]]:
         """Of equal source lines, the first answers."""
+        from mtfarm.core.memory import line_hashes, look_up
         from mtfarm.core.text.encoded import load_array
 
         form = system["convention"]
         shard = replace(self.shard, lowercase=self.shard.lowercase or form["lowercase"])
         lines = shard.read(context.store, form["source_lang"])
         hashes, files, places = load_array(context.store.fetch(system["index"]))
-        rows = hashes.searchsorted(list(map(_hash, lines))).clip(max=len(hashes) - 1)
+        rows = look_up(hashes, line_hashes(lines))
         for line, row in zip(lines, rows, strict=True):
-            if hashes[row] != _hash(line) and line.strip():
+            if row < 0 and line.strip():
                 raise InputError(
                     f"These outputs have no translation of {line!r:.80}. They know only the "
                     "corpora that add_outputs was given."
@@ -135,8 +137,6 @@ def _lists_in(context: Context, file: Json) -> Iterator[list[Hypothesis]]:
 
 
 def _name(shard: Shard) -> str:
-    return f"{shard.chunk['file']['sha256']} {shard.start} {shard.end}"
-
-
-def _hash(line: str) -> int:
-    return int.from_bytes(hashlib.blake2b(line.encode(), digest_size=8).digest(), signed=True)
+    return f"{shard.chunk['file']['sha256']} {shard.start} {shard.end}" + " less some" * bool(
+        shard.skipped
+    )

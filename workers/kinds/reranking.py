@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
+from mtfarm.core.engine import Carries
 from mtfarm.core.text.convention import Convention
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import device_memory, load_translator
@@ -61,8 +62,11 @@ class ScoreShard(Job):
         else:
             form, reverse = Convention(**scorer["convention"]), self.role == CHANNEL
             source = self.shard.read(store, form.target_lang if reverse else form.source_lang)
-            score = load_translator(scorer, store, context).score
-            scores = translation_scores(score, form, source, lists, reverse=reverse)
+            engine = load_translator(scorer, store, context)
+            marks = engine.carries is not Carries.NOTHING
+            scores = translation_scores(
+                engine.score, form, source, lists, reverse=reverse, marks=marks
+            )
         np.save(file := context.scratch / "scores.npy", scores)
         return Result({"scores": context.keep(file)}, {"seconds": time.monotonic() - started})
 

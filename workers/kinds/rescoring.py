@@ -63,7 +63,7 @@ class Rescore(Rescoring):
         if "weights" in tree:
             replaced_features(self.replaced, tree["weights"])
         shards = shards_of(context.inputs[self.dev]["sides"][0])
-        lists = [plan_shard(self.system, tree, shard, nbest) for shard in shards]
+        lists = [plan_shard(self.system, tree, shard, nbest, context.store) for shard in shards]
         scores = tuple(
             tuple(ScoreShard.of(scorer, *pair) for pair in zip(lists, shards, strict=True))
             for scorer in self.entries(context.inputs)

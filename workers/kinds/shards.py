@@ -6,14 +6,16 @@ the n-best lists, as `core/lists.py` writes them. `failures` has a record of
 """
 
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.text.convention import Convention
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import ENGINES, load_engine
+from mtfarm.workers.glossaries import load_glossary
 from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.records import keep_records
 from mtfarm.workers.texts import lowered, read_chunk, write_chunks
@@ -29,9 +31,22 @@ class Shard:
     start: int
     end: int
     lowercase: bool
+    #: The lines between `start` and `end` that it leaves out.
+    skipped: tuple[int, ...] = field(default=(), metadata={"legacy": ()})
+
+    @property
+    def numbers(self) -> list[int]:
+        """Of its lines, within the chunk."""
+        skipped = set(self.skipped)
+        return [number for number in range(self.start, self.end) if number not in skipped]
+
+    def without(self, places: Iterable[int]) -> Self:
+        """Less these of its own lines."""
+        skipped = sorted([*self.skipped, *map(self.numbers.__getitem__, places)])
+        return replace(self, skipped=tuple(skipped))
 
     def read(self, store: Store, lang: str) -> list[str]:
-        lines = read_chunk(store, self.chunk)[self.start : self.end]
+        lines = list(map(read_chunk(store, self.chunk).__getitem__, self.numbers))
         return lowered(lines, lang) if self.lowercase else lines
 
 
@@ -51,6 +66,7 @@ class TranslateShard(Job):
     engine: str
     shard: Shard
     nbest: int
+    glossary: Json | None = None
     memory: int = field(default=0, metadata={"keyed": False})
 
     @property
@@ -68,7 +84,8 @@ class TranslateShard(Job):
         engine, started = load_engine(system, context.store, context), time.monotonic()
         convention = Convention(**system["convention"])
         source = self.shard.read(context.store, convention.source_lang)
-        lines = translate_lines(engine, source, convention, self.nbest)
+        glossary = load_glossary(self.glossary, convention, context.store)
+        lines = translate_lines(engine, source, convention, self.nbest, glossary)
         failures = [[n, source[n], line.failure] for n, line in enumerate(lines) if line.failure]
         file = keep_records(context, "failures.jsonl", failures) if failures else None
         lists = [line.hypotheses for line in lines]

@@ -4,12 +4,15 @@ A translation is a text with two more lists of files: each shard's `hypotheses` 
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
+from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import check_format, device_memory
 from mtfarm.workers.job import Input, Job, Json, Ref, Result, Traits
 from mtfarm.workers.kinds.combining import CombineShard
 from mtfarm.workers.kinds.external import Call, ToolShard
+from mtfarm.workers.kinds.guidance import RememberShard, remembered
 from mtfarm.workers.kinds.outputs import RecallShard
 from mtfarm.workers.kinds.reranking import RerankShard, ScoreShard
 from mtfarm.workers.kinds.shards import Shard, TranslateShard, shards_of
@@ -18,7 +21,7 @@ from mtfarm.workers.texts import manifest
 #: What `plan_shard` may return, or put under that.
 SHARD_KINDS = (
     *("translate_shard", "recall_shard", "tool_shard"),
-    *("score_shard", "rerank_shard", "combine_shard"),
+    *("score_shard", "rerank_shard", "combine_shard", "remember_shard"),
 )
 
 
@@ -26,7 +29,7 @@ SHARD_KINDS = (
 class Translate(Job):
     kind = "translate"
     product = "translation"
-    plans = (*SHARD_KINDS, "join_shards")
+    plans: ClassVar[tuple[str, ...]] = (*SHARD_KINDS, "join_shards")
 
     system: Input
     source: Input
@@ -39,27 +42,36 @@ class Translate(Job):
 
     def run(self, context: Context) -> Job:
         tree, shards = context.inputs[self.system], shards_of(context.inputs[self.source])
-        jobs = (plan_shard(self.system, tree, shard, self.nbest) for shard in shards)
+        jobs = (plan_shard(self.system, tree, shard, self.nbest, context.store) for shard in shards)
         return JoinShards(self.system, tuple(jobs))
 
 
-def plan_shard(system: Input, tree: Json, shard: Shard, nbest: int) -> Job:
+def plan_shard(
+    system: Input, tree: Json, shard: Shard, nbest: int, store: Store, glossary: Json | None = None
+) -> Job:
     """The job that gives a shard's lists. Each step is named by its own part of the tree."""
     check_format(tree)
+    glossary = glossary or tree.get("glossary")
+
+    def plan(part: Json, size: int) -> Job:
+        return plan_shard(Ref(part["job"]), part["tree"], shard, size, store, glossary)
+
+    if tree.get("memory") and (found := remembered(tree, shard, store)):
+        rest, engine = shard.without(found), tree | {"memory": None}
+        lists = plan_shard(system, engine, rest, nbest, store, glossary) if rest.numbers else None
+        return RememberShard(system, shard, lists)
     if tree["engine"] == "outputs":
         return RecallShard(system, shard, nbest)
     if tree["engine"] == "tool":
         return ToolShard(Call(**tree["call"]), shard, tree["convention"]["source_lang"])
     if tree["engine"] == "rescored":
-        base = tree["base"]
-        lists = plan_shard(Ref(base["job"]), base["tree"], shard, tree["search"]["nbest"])
+        lists = plan(tree["base"], tree["search"]["nbest"])
         scores = (ScoreShard.of(scorer, lists, shard) for scorer in tree["scorers"])
         return RerankShard(system, lists, tuple(scores), nbest)
     if tree["engine"] in ("confusion", "mbr"):
-        size = tree["search"].get("nbest", 1)
-        members = (plan_shard(Ref(m["job"]), m["tree"], shard, size) for m in tree["members"])
-        return CombineShard(system, tuple(members), shard, nbest)
-    return TranslateShard(system, tree["engine"], shard, nbest, device_memory(tree))
+        members = (plan(member, tree["search"].get("nbest", 1)) for member in tree["members"])
+        return CombineShard(system, tuple(members), shard, nbest, glossary)
+    return TranslateShard(system, tree["engine"], shard, nbest, glossary, device_memory(tree))
 
 
 @dataclass(frozen=True)
@@ -80,9 +92,13 @@ class JoinShards(Job):
             if shard["failures"]:
                 failures.append({"start": totals["lines"], "file": shard["failures"]})
             totals = {key: total + context.inputs.stats(job)[key] for key, total in totals.items()}
-        convention = context.inputs[self.system]["convention"]
-        text = manifest(chunks, convention | {"lang": convention["target_lang"]})
-        copied = f"{totals['failures']:,} of {totals['lines']:,} lines were copied untranslated."
-        stats: Json = {**totals, "words": text["words"], "shards": len(self.shards)}
-        stats["warnings"] = [f"{copied} `.failures` says why."] if failures else []
-        return Result(text | {"hypotheses": hypotheses, "failures": failures}, stats)
+        more = {"hypotheses": hypotheses, "failures": failures}
+        stats = totals | {"shards": len(self.shards)}
+        return translated(context.inputs[self.system], chunks, more, stats)
+
+
+def translated(system: Json, chunks: list[Json], more: Json, stats: Json) -> Result:
+    text = manifest(chunks, system["convention"] | {"lang": system["convention"]["target_lang"]})
+    copied = f"{stats['failures']:,} of {stats['lines']:,} lines were copied untranslated."
+    warnings = [f"{copied} `.failures` says why."] if stats["failures"] else []
+    return Result(text | more, stats | {"words": text["words"], "warnings": warnings})

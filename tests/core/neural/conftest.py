@@ -12,6 +12,7 @@ from mtfarm.core.neural.data import prepare
 from mtfarm.core.neural.model import NETWORKS
 from mtfarm.core.neural.settings import ARCHITECTURES, Shape, TrainSettings
 from mtfarm.core.neural.training import plan, train
+from mtfarm.core.neural.vocabulary import END
 from mtfarm.core.text.convention import Convention
 
 
@@ -91,3 +92,19 @@ def random_network(arch, device):
 
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         yield make
+
+
+@pytest.fixture
+def allowed_score():
+    """Forced scoring as CTranslate2 does it: over the pieces that are not banned."""
+
+    @torch.no_grad()
+    def score(model, source, target):
+        network, pieces = model.network, model.vocabulary
+        log_p = network.log_probabilities(network(torch.tensor([source]), torch.tensor([target])))[
+            0
+        ]
+        log_p[:, pieces.banned + pieces.copied] = log_p[0, END] = -torch.inf
+        return log_p.log_softmax(-1)[range(len(target)), target].sum().item()
+
+    return score

@@ -16,7 +16,8 @@ CPU = torch.device("cpu")
 
 
 def translator(folder, host=None, device=CPU, **search):
-    return NeuralEngine(folder, device).using(SearchSettings(**search), host or Host())
+    """PyTorch's search."""
+    return Translator(NeuralEngine(folder, device).model, SearchSettings(**search), host or Host())
 
 
 def best(engine, sentences):
@@ -29,7 +30,10 @@ def test_a_saved_model_has_learned_the_task(toy, arch, device):
 
 
 def test_a_sentence_alone_equals_the_same_in_a_batch(toy, arch):
-    engine, sentences = translator(toy.model(arch)[0]), [*toy.dev_source[:10], "hund " * 15, "x"]
+    engine = NeuralEngine(toy.model(arch)[0], CPU).using(
+        SearchSettings(precision="float32"), Host()
+    )
+    sentences = [*toy.dev_source[:10], "hund " * 15, "x"]
     for sentence, batched in zip(sentences, engine.translate(sentences, 3), strict=True):
         (alone,) = engine.translate([sentence], 3)
         assert [h.text for h in alone] == [h.text for h in batched]
@@ -37,8 +41,8 @@ def test_a_sentence_alone_equals_the_same_in_a_batch(toy, arch):
 
 
 def test_the_search_agrees_with_forced_scoring(toy, arch, device):
-    engine = NeuralEngine(toy.model(arch)[0], device)
-    found = [h for (h,) in engine.using(SearchSettings(), Host()).translate(toy.dev_source, 1)]
+    engine = translator(toy.model(arch)[0], device=device)
+    found = [h for (h,) in engine.translate(toy.dev_source, 1)]
     forced = engine.score(toy.dev_source, [h.text for h in found])
     tolerance = 1e-4 if device == CPU else 0.2
     assert [h.features["nmt"] for h in found] == pytest.approx(forced, abs=tolerance)
@@ -108,7 +112,7 @@ def test_a_newer_format_and_a_strange_folder_are_refused(toy, tmp_path):
 def test_lists_that_share_work_score_as_single_pairs_do(toy, arch, device, budget, monkeypatch):
     monkeypatch.setitem(engine_module.SEARCH_TOKENS, device.type, budget)
     model = NeuralEngine(toy.model(arch)[0], device).model
-    scorer = Translator(model, SearchSettings(), Host(), float32=True)
+    scorer = Translator(model, SearchSettings(precision="float32"), Host())
     targets = ["red dog", "red dog cat", "red", "blue dog", "", "red dog", "red old tree bird"]
     pairs = [(source, target) for target in targets for source in toy.dev_source[:4]]
     pairs += zip(toy.dev_source[4:9], toy.dev_target[4:9], strict=True)
@@ -124,7 +128,7 @@ def test_an_ensemble_gives_each_piece_the_mean_of_its_members_probabilities(toy,
         member.log_probabilities(member(source, target)).exp() for member in model.network.members
     ]
     expected = ((each[0] + each[1]) / 2).gather(2, target[..., None]).log().sum().item()
-    both = Translator(model, SearchSettings(), Host(), float32=True)
+    both = Translator(model, SearchSettings(precision="float32"), Host())
     assert both.score(["rot hund"], ["red cat"]) == pytest.approx([expected], abs=1e-3)
     found = [h for hypotheses in both.translate(toy.dev_source, 5) for h in hypotheses[:1]]
     forced = both.score(toy.dev_source, [h.text for h in found])

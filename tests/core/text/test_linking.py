@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from mtfarm.core.engine import MARKS, Hypothesis
+from mtfarm.core.engine import MARKS, Carries, Hypothesis
 from mtfarm.core.text import joining
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.pipeline import translate_lines
@@ -18,6 +18,8 @@ class Engine:
 
     def __init__(self, answer, limit=1000):
         self.answer, self.limit = answer, limit
+
+    carries = Carries.EVERYTHING
 
     def fits(self, sentence):
         return len(sentence) <= self.limit

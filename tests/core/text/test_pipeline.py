@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mtfarm.core.engine import MARKS, Hypothesis
+from mtfarm.core.engine import MARKS, Carries, Hypothesis
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.masking import MARK, mask
 from mtfarm.core.text.pipeline import translate_lines
@@ -21,6 +21,8 @@ class Engine:
 
     def __init__(self, answer=str, limit=1000):
         self.answer, self.limit, self.calls = answer, limit, []
+
+    carries = Carries.EVERYTHING
 
     def fits(self, sentence):
         return len(sentence) <= self.limit

@@ -1,0 +1,74 @@
+"""A pretrained model on Multi30k en→de, beside Transformers itself.
+
+MTFARM_TEST_DATA=… python bench/pretrained.py [search] [tuning] [--test] [--lines 1000]
+"""
+
+import time
+
+import sacrebleu
+import torch
+import transformers
+from measure import CORES, DATA, options_of
+
+import mtfarm
+from mtfarm.core.text.reading import read_lines
+
+MODEL, PREFIX = "google-t5/t5-small", "translate English to German: "
+
+
+def peer(sources: list[str], beam: int) -> tuple[list[str], float]:
+    """In float32, in batches of 32 sentences of like length. Loading is not timed."""
+    torch.set_num_threads(CORES)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(MODEL)
+    started, found = time.monotonic(), {}
+    order = sorted(sources, key=lambda source: len(tokenizer(source).input_ids))
+    for start in range(0, len(order), 32):
+        batch = order[start : start + 32]
+        inputs = tokenizer([PREFIX + line for line in batch], padding=True, return_tensors="pt")
+        ids = model.generate(**inputs, num_beams=beam, early_stopping=beam > 1, max_new_tokens=200)
+        found |= zip(batch, tokenizer.batch_decode(ids, skip_special_tokens=True), strict=True)
+    return [found[source] for source in sources], time.monotonic() - started
+
+
+def search(farm: mtfarm.Farm, system: mtfarm.System, sources: list, references: list) -> None:
+    def bleu(texts: list[str]) -> str:
+        return f"BLEU {sacrebleu.corpus_bleu(texts, [references]).score:.2f}"
+
+    for beam in (1, 4):
+        theirs, took = peer(sources, beam)
+        print(f"Beam {beam}, Transformers: {len(sources) / took:.1f} a second, {bleu(theirs)}")
+        for precision in ("float32", "int8"):
+            chosen = system.with_options(beam=beam, precision=precision)
+            warm = [farm.translate(chosen, [f"Go {n} {time.time()}."] * 9) for n in range(CORES)]
+            [translation.wait() for translation in warm]
+            started, ours = time.monotonic(), farm.translate(chosen, sources)
+            texts, seconds = ours.lines(), time.monotonic() - started
+            same = sum(map(str.__eq__, texts, theirs))
+            print(
+                f"  {precision}: {len(sources) / seconds:.1f} a second, "
+                f"{took / seconds:.2f} times, {bleu(texts)}, {same} of {len(texts)} the same"
+            )
+
+
+def main() -> None:
+    parser = options_of(__doc__)
+    parser.add_argument("parts", nargs="*", default=["search", "tuning"])
+    parser.add_argument("--lines", type=int)
+    options, langs = parser.parse_args(), ("en", "de")
+    farm, part = mtfarm.connect(options.home), "test" if options.test else "dev"
+    system = farm.import_model(MODEL, langs=langs, prefix=PREFIX)
+    files = {
+        name: [next((DATA / "multi30k").glob(f"{name}.{lang}*")) for lang in langs]
+        for name in ("train", "dev", "test")
+    }
+    if "search" in options.parts:
+        search(farm, system, *(list(read_lines(file))[: options.lines] for file in files[part]))
+    if "tuning" in options.parts:
+        train, dev, test = (farm.add_corpus(*files[n], langs=langs) for n in ("train", "dev", part))
+        tuned = farm.train_nmt(train, dev, init=system, minutes=10)
+        print(farm.evaluate([system, tuned], test), f"{tuned.stats['updates']} updates", sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The files of language teams: their pairs as a corpus, and their translation in place."""

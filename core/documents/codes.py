@@ -1,0 +1,36 @@
+"""The inline elements of TMX and XLIFF, which have much the same names."""
+
+from collections.abc import Iterator
+
+from mtfarm.core.documents.inline import Code, Inline, Part
+from mtfarm.core.documents.tree import Node
+
+_ENCLOSING = {"g", "pc", "hi", "mrk"}
+_OPENING, _CLOSING = {"bpt", "bx", "sc", "sm"}, {"ept", "ex", "ec", "em"}
+
+
+def parts_of(node: Node) -> Iterator[Part]:
+    """An element's text and codes. A code's own content, such as `<bpt>`'s, is no text."""
+    for child in node.children:
+        if isinstance(child, str):
+            yield child
+            continue
+        key = next(filter(None, map(child.get, ("startRef", "rid", "i", "id", "x"))), child.name)
+        fixed = child.get("canReorder", "yes") != "yes"
+        kept = child.get("translate") == "no" or child.get("mtype") == "protected"
+        if child.name in _ENCLOSING and child.children and not kept:
+            yield Code(child.start, child.inner, "open", key, fixed)
+            yield from parts_of(child)
+            yield Code(child.close, child.end, "close", key, fixed)
+        elif child.name in _OPENING or child.get("pos") in ("begin", "open"):
+            yield Code(child.start, child.end, "open", key, fixed)
+        elif child.name in _CLOSING or child.get("pos") in ("end", "close"):
+            yield Code(child.start, child.end, "close", key, fixed)
+        else:
+            yield Code(child.start, child.end, "alone", key, fixed)
+
+
+def pair_of(source: Node, target: Node) -> tuple[str, str]:
+    """Both texts, in which a code has the same tag on each side."""
+    ours = Inline(list(parts_of(source)))
+    return ours.text, Inline(list(parts_of(target)), ours).text

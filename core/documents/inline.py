@@ -1,0 +1,100 @@
+"""A text with a format's own inline codes, as a line with tags that the pipeline protects.
+
+A pair of codes becomes `<g1>` and `</g1>`, and any other code `<x2/>`.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    """Markup between two places of a file. One that opens and one that closes share a `key`."""
+
+    start: int
+    end: int
+    role: Literal["open", "close", "alone"] = "alone"
+    key: str = ""
+    #: Whether its format forbids moving it past other codes.
+    fixed: bool = False
+
+
+Part = str | Code
+
+
+class Inline:
+    """With `like`, codes that have the same keys as in that text get the same tags."""
+
+    def __init__(self, parts: Sequence[Part], like: "Inline | None" = None) -> None:
+        self.codes = [part for part in parts if isinstance(part, Code)]
+        plain = "".join(part for part in parts if isinstance(part, str))
+        # The text may itself spell such a tag.
+        own = re.findall(r"</?[gx](_*)\d+/?>", plain) if self.codes else []
+        self._stem = "_" * max((len(stem) + 1 for stem in own), default=0)
+        self._partners = _pair(self.codes)
+        self._numbers: dict[tuple[str, int], int] = dict(like._numbers) if like else {}
+        self._tags = self._name()
+        tags = iter(self._tags)
+        self.text = "".join(part if isinstance(part, str) else next(tags) for part in parts)
+
+    def restore(self, translation: str, write: Callable[[Part], str]) -> str:
+        """The translation with its codes. They come out whole and nested, whatever it did."""
+        if not self.codes:
+            return write(translation)
+        texts = re.split(rf"(</?[gx]{self._stem}\d+/?>)", translation)
+        found, texts = texts[1::2], texts[::2]
+        order: Sequence[int] = range(len(self.codes))
+        if sorted(found) != sorted(self._tags):
+            leading = len(re.findall("<", re.match(r"(?:\s*<[^<>]*>)*", self.text)[0]))  # type: ignore[index]
+            leading = min(leading, len(order))
+            texts = [""] * leading + ["".join(texts)] + [""] * (len(order) - leading)
+        elif self._may_move(
+            moved := list(map({t: n for n, t in enumerate(self._tags)}.__getitem__, found))
+        ):
+            order = moved
+        codes = (write(self.codes[number]) for number in order)
+        return write(texts[0]) + "".join(
+            c + write(t) for c, t in zip(codes, texts[1:], strict=True)
+        )
+
+    def _name(self) -> list[str]:
+        tags: list[str] = []
+        seen: dict[str, int] = {}
+        for index, code in enumerate(self.codes):
+            partner = self._partners.get(index)
+            if partner is not None and partner < index:
+                tags.append(tags[partner].replace("<", "</"))
+                continue
+            seen[code.key] = seen.get(code.key, 0) + 1
+            number = self._numbers.setdefault((code.key, seen[code.key]), len(self._numbers) + 1)
+            form = "<x{}{}/>" if partner is None else "<g{}{}>"
+            tags.append(form.format(self._stem, number))
+        return tags
+
+    def _may_move(self, order: list[int]) -> bool:
+        """Halves of pairs that overlap, or that reach beyond this text, must keep their order."""
+        stack: list[int] = []
+        for index in order:
+            code, partner = self.codes[index], self._partners.get(index)
+            if code.fixed or (partner is None and code.role != "alone"):
+                return False
+            if partner is not None and index < partner:
+                stack.append(index)
+            elif partner is not None and (not stack or stack.pop() != partner):
+                return False
+        return True
+
+
+def _pair(codes: Sequence[Code]) -> dict[int, int]:
+    """The partner of each code that is half of a well-nested pair."""
+    partners: dict[int, int] = {}
+    opened: list[int] = []
+    for index, code in enumerate(codes):
+        if code.role == "open":
+            opened.append(index)
+        elif code.role == "close" and opened and codes[opened[-1]].key == code.key:
+            partners[index] = opened.pop()
+            partners[partners[index]] = index
+    return partners

@@ -1,0 +1,110 @@
+"""SubRip subtitles. A sentence is translated whole, and shared out over its rows and cues again."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from mtfarm.core.documents.document import MAX_ROWS, Document
+from mtfarm.core.documents.files import File
+from mtfarm.core.documents.inline import Code, Part
+from mtfarm.core.documents.wrapping import ends_sentence, runs_on
+from mtfarm.core.errors import InputError
+
+#: No sentence goes on after a longer silence, in seconds.
+_SILENCE = 5
+
+_TIME = r"(\d+):(\d\d?):(\d\d?(?:[,.]\d+)?)"
+_TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}.*")
+_STYLE = r"<[^<>\s][^<>]*+>|\{\\[^{}]*+\}"
+_LEADING = re.compile(rf"(?:\s|{_STYLE}|[-–—♪])*+")
+_TOKEN = re.compile(rf"({_STYLE})|[\s♪]|.")
+
+
+@dataclass(frozen=True)
+class _Row:
+    """A row of a cue is from `start` to `end`, and its words, without styles, are `text`."""
+
+    start: int
+    end: int
+    text: str
+    offset: int
+    cue: int
+    times: tuple[float, float]
+    speaks: bool
+
+
+def mark_up(document: Document) -> None:
+    sentences: list[list[_Row]] = []
+    for row in _rows(document.file):
+        if re.search(_STYLE, row.text):
+            parts = list(_parts(row))
+            translation = document.ask_marked(parts, str, reflow=True)
+            document.edit(row.offset, row.offset + len(row.text), translation)
+            sentences.append([])
+        elif sentences and 0 < len(sentences[-1]) < MAX_ROWS and _joins(sentences[-1][-1], row):
+            sentences[-1].append(row)
+        else:
+            sentences.append([row])
+    for rows in filter(None, sentences):
+        pieces = document.ask_rows([row.text for row in rows])
+        document.edit(rows[0].start, rows[-1].end, partial(_write, document, rows, pieces))
+    document.encode = partial(_encode, document.file)
+
+
+def _rows(file: File) -> Iterator[_Row]:
+    lines, start, cue, times = file.text.split("\n"), 0, 0, (0.0, 0.0)
+    for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
+        if timing := _TIMING.fullmatch(line):
+            cue, times = number, (_seconds(*timing.groups()[:3]), _seconds(*timing.groups()[3:]))
+        elif line.strip() and not (line.strip().isdecimal() and "-->" in following):
+            if not cue or re.match(r"\s*\d+:\d.*->", line):
+                raise InputError(
+                    f"{file.name}, line {number:,} should be a timing such as "
+                    f"00:00:01,000 --> 00:00:02,500, and is {line!r:.60}."
+                )
+            lead = found[0] if (found := _LEADING.match(line)) else ""
+            words = (t.end() for t in _TOKEN.finditer(line) if not t[1] and t[0].strip("♪").strip())
+            text = line[len(lead) : max(words, default=0)]
+            speaks = bool(set(re.sub(_STYLE, "", lead)) & set("-–—♪"))
+            yield _Row(start, start + len(line), text, start + len(lead), cue, times, speaks)
+        start += len(line) + 1
+
+
+def _seconds(hours: str, minutes: str, seconds: str) -> float:
+    return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
+
+
+def _parts(row: _Row) -> Iterator[Part]:
+    for token in _TOKEN.finditer(row.text):
+        start, end = row.offset + token.start(), row.offset + token.end()
+        if name := re.match(r"<(/?)(\w+)", token[1] or ""):
+            yield Code(start, end, "close" if name[1] else "open", name[2].lower())
+        else:
+            yield Code(start, end, fixed=True) if token[1] else token[0]
+
+
+def _joins(row: _Row, following: _Row) -> bool:
+    """Within a cue, a row runs on unless its sentence ends. The next cue must show that it does."""
+    if following.speaks or not row.text or not following.text:
+        return False
+    if row.cue == following.cue:
+        return not ends_sentence(row.text)
+    return -0.5 < following.times[0] - row.times[1] < _SILENCE and runs_on(row.text, following.text)
+
+
+def _write(document: Document, rows: list[_Row], pieces: Callable[[], list[str]]) -> str:
+    """A row with no words left joins the one above. A cue with none shows the last ones again."""
+    written, done, last, cue = [], rows[0].start, "", None
+    for row, piece in zip(rows, pieces(), strict=True):
+        last, between = piece or last, document.copy(done, row.offset)
+        written += [between, last] if piece or row.cue != cue else [between.replace("\n", "")]
+        done, cue = row.offset + len(row.text), row.cue
+    return "".join(written) + document.copy(done, rows[-1].end)
+
+
+def _encode(file: File, text: str) -> bytes:
+    with suppress(UnicodeEncodeError):
+        return file.encode(text)
+    return replace(file, codec="utf-8").encode(text)

@@ -1,0 +1,47 @@
+"""Term bases in TBX, of version 2 (`termEntry`) or 3 (`conceptEntry`)."""
+
+from collections.abc import Iterator
+
+from mtfarm.core.documents.files import File
+from mtfarm.core.documents.tmx import choose_languages, language_of
+from mtfarm.core.documents.tree import Node, parse
+
+_BARRED = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden")
+
+
+def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
+    """Each source term with each target term that may be used, the preferred ones first."""
+    entries = list(_below(parse(file.name, file.text), "termEntry", "conceptEntry"))
+    sections = [entry.all("langSet", "langSec") for entry in entries]
+    found = {language_of(section): None for own in sections for section in own}
+    source, target = choose_languages(file.name, langs, list(found))
+    for own in sections:
+        ours, theirs = (
+            [term for section in own if language_of(section) == lang for term in _terms(section)]
+            for lang in (source, target)
+        )
+        theirs.sort(key=lambda term: "preferred" not in term[1])
+        allowed = [text for text, status in theirs if not any(word in status for word in _BARRED)]
+        yield from ((text, translation) for text, _ in ours for translation in allowed)
+
+
+def _terms(section: Node) -> Iterator[tuple[str, str]]:
+    """Each term and its status."""
+    for group in section.all("tig", "ntig", "termSec"):
+        notes = _below(group, "termNote", "administrativeStatus", "usageStatus")
+        status = [
+            n
+            for n in notes
+            if n.get("type", "status").lower().endswith(("status", "authorization"))
+        ]
+        for term in _below(group, "term"):
+            yield _text(term), " ".join(map(_text, status)).lower()
+
+
+def _below(node: Node, *names: str) -> Iterator[Node]:
+    for child in node.all():
+        yield from [child] if child.name in names else _below(child, *names)
+
+
+def _text(node: Node) -> str:
+    return "".join(part if isinstance(part, str) else _text(part) for part in node.children)

@@ -1,0 +1,57 @@
+"""Translation memories in TMX, which stream in and out."""
+
+from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import version
+
+from mtfarm.core.documents.codes import pair_of
+from mtfarm.core.documents.tree import Node, escape, stream
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.languages import is_language, normal_code
+
+
+def read_pairs(
+    name: str, texts: Callable[[], Iterable[str]], langs: tuple[str, str]
+) -> Iterator[tuple[str, str]]:
+    """The units that have both languages. The file is read twice, first for its languages."""
+    found = {language_of(v): None for unit in stream(name, texts(), "tu") for v in unit.all("tuv")}
+    source, target = choose_languages(name, langs, list(found))
+    for unit in stream(name, texts(), "tu"):
+        segments = {language_of(v): v.first("seg") for v in reversed(unit.all("tuv"))}
+        if (ours := segments.get(source)) and (theirs := segments.get(target)):
+            yield pair_of(ours, theirs)
+
+
+def write_pairs(pairs: Iterable[tuple[str, str]], langs: tuple[str, str]) -> Iterator[str]:
+    """The lines of a TMX 1.4 file."""
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n<tmx version="1.4">'
+    yield (
+        f'  <header creationtool="mtfarm" creationtoolversion="{version("mtfarm")}" o-tmf="mtfarm" '
+        f'segtype="sentence" adminlang="en" srclang="{langs[0]}" datatype="plaintext"/>\n  <body>'
+    )
+    for pair in pairs:
+        yield "    <tu>"
+        for lang, text in zip(langs, pair, strict=True):
+            yield f'      <tuv xml:lang="{lang}"><seg>{escape(text)}</seg></tuv>'
+        yield "    </tu>"
+    yield "  </body>\n</tmx>"
+
+
+def language_of(variant: Node) -> str:
+    return normal_code(variant.get("xml:lang") or variant.get("lang"))
+
+
+def choose_languages(name: str, langs: tuple[str, str], found: list[str]) -> tuple[str, str]:
+    source, target = (_choose(name, lang, found) for lang in langs)
+    if source == target:
+        raise InputError(f"{name} has only {source} for both {langs[0]} and {langs[1]}.")
+    return source, target
+
+
+def _choose(name: str, lang: str, found: list[str]) -> str:
+    """The exact locale, or else the only other one of that language and script."""
+    candidates = [lang] if lang in found else [code for code in found if is_language(code, lang)]
+    if len(candidates) > 1:
+        raise InputError(f"{name} has {' and '.join(candidates)}. Name one of them in langs=.")
+    if not candidates:
+        raise InputError(f"{name} has no {lang}. Its languages are: {', '.join(found) or 'none'}.")
+    return candidates[0]

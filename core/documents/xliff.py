@@ -1,0 +1,181 @@
+"""XLIFF 1.2 and 2: a file's finished pairs, and translating the units that have none."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from mtfarm.core.documents.codes import pair_of, parts_of
+from mtfarm.core.documents.document import Document, Later, has_words
+from mtfarm.core.documents.files import File
+from mtfarm.core.documents.tree import Node, escape, parse, set_attributes, with_attributes
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.languages import is_language
+
+_NEW_TARGET = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
+_NEW_SEGMENT = {"state": "translated", "subState": "mtfarm:needs-review"}
+_UNTRANSLATED = ("new", "needs-translation", "initial")
+_CLOSED = ("final", "signed-off", "reviewed")
+
+
+@dataclass(frozen=True)
+class _Unit:
+    """A `trans-unit` of version 1, or a `segment` of version 2."""
+
+    node: Node
+    source: Node
+    locked: bool
+    preserve: bool
+
+    @property
+    def target(self) -> Node | None:
+        return self.node.first("target")
+
+    @property
+    def state(self) -> str:
+        stated = self.node if self.node.name == "segment" else self.target
+        return stated.get("state") if stated else ""
+
+    def lacks(self, source: Node, target: Node | None) -> bool:
+        """Tools often fill an untranslated target with a copy of its source."""
+        ours, theirs = pair_of(source, target or Node("", {}))
+        copied = self.state in _UNTRANSLATED and _plain(ours) == _plain(theirs)
+        return has_words(ours) and (copied or not _plain(theirs))
+
+
+def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
+    """In either direction. Translations that await a review are left out."""
+    for holder, names, units in _files(file):
+        codes = [holder.get(name) or lang for name, lang in zip(names, langs, strict=True)]
+        direct, reverse = (all(map(is_language, codes, pair)) for pair in (langs, langs[::-1]))
+        if not direct and not reverse:
+            raise InputError(f"{file.name} is {'→'.join(codes)}, and langs is {langs}.")
+        step = -1 if not direct or (reverse and tuple(codes) == langs[::-1]) else 1
+        for unit in units:
+            draft = unit.state.startswith("needs-") or unit.state in _UNTRANSLATED
+            draft |= unit.node.get("subState") == _NEW_SEGMENT["subState"]
+            if unit.target and (not draft or unit.node.get("approved") == "yes"):
+                for source, target in _segments(unit) or [(unit.source, unit.target)]:
+                    if target and _plain((pair := pair_of(source, target))[1]):
+                        yield pair[::step][0], pair[::step][1]
+
+
+def mark_up(document: Document) -> None:
+    document.encode = partial(document.file.encode, errors="xmlcharrefreplace")
+    for holder, names, units in _files(document.file):
+        asked = len(document.lines)
+        for unit in units:
+            if not unit.locked and unit.state not in _CLOSED:
+                _translate(document, unit)
+        for side, name in enumerate(names):
+            document.check_language(side, holder.get(name))
+        if len(document.lines) > asked and not holder.get(names[1]):
+            set_attributes(document, holder, {names[1]: document.langs[1]})
+
+
+def _files(file: File) -> Iterator[tuple[Node, tuple[str, str], Iterator[_Unit]]]:
+    """Each element that names the languages, its attributes for them, and its units."""
+    if (root := parse(file.name, file.text)).name != "xliff":
+        raise InputError(f"{file.name} is not XLIFF: its root is <{root.name}>.")
+    if root.get("version").startswith("2"):
+        yield root, ("srcLang", "trgLang"), _units(root, True, False)
+        return
+    for part in root.all("file"):
+        yield part, ("source-language", "target-language"), _units(part, True, False)
+
+
+def _units(node: Node, translate: bool, preserve: bool) -> Iterator[_Unit]:
+    translate = node.get("translate", "yes" if translate else "no") == "yes"
+    preserve = node.get("xml:space", "preserve" if preserve else "") == "preserve"
+    if node.name in ("trans-unit", "segment") and (source := node.first("source")):
+        locks = (value for name, value in node.attributes.items() if name.endswith("locked"))
+        locked = not translate or any(value in ("locked", "true", "yes") for value in locks)
+        yield _Unit(node, source, locked, preserve or source.get("xml:space") == "preserve")
+    for child in node.all("file", "body", "group", "unit", "trans-unit", "segment"):
+        yield from _units(child, translate, preserve)
+
+
+def _segments(unit: _Unit) -> list[tuple[Node, Node | None]]:
+    """The segments of a `seg-source`, each with the target's, if the target has any."""
+    theirs = {mark.get("mid"): mark for mark in _marks(unit.target)}
+    ours = _marks(unit.node.first("seg-source")) if theirs else ()
+    return [(mark, theirs.get(mark.get("mid"))) for mark in ours]
+
+
+def _marks(node: Node | None) -> Iterator[Node]:
+    for child in node.all() if node else ():
+        yield from [child] if child.get("mtype") == "seg" else _marks(child)
+
+
+def _translate(document: Document, unit: _Unit) -> None:
+    node, target, text = unit.node, unit.target, document.file.text
+    version_1 = node.name == "trans-unit"
+    values = _NEW_TARGET if version_1 else {}
+    if target and (segments := _segments(unit)):
+        locked = {
+            seg.get("id")
+            for d in node.all("seg-defs")
+            for seg in d.all()
+            if seg.get("locked") == "true"
+        }
+        empty = [
+            (s, t) for s, t in segments if t and unit.lacks(s, t) and s.get("mid") not in locked
+        ]
+        for source, mark in empty:
+            _fill(document, mark, {}, _content(document, source, unit.preserve))
+        if not empty:
+            return
+        set_attributes(document, target, values)
+    elif not unit.lacks(unit.source, target):
+        return
+    elif target:
+        _fill(
+            document,
+            target,
+            values,
+            _content(document, node.first("seg-source") or unit.source, unit.preserve),
+        )
+    else:
+        last = node.first("seg-source") or unit.source
+        name = re.split(r"[\s/>]", text[unit.source.start + 1 : unit.source.inner])[0].replace(
+            "source", "target"
+        )
+        space = {key: value for key, value in unit.source.attributes.items() if key == "xml:space"}
+        tag, content = (
+            with_attributes(f"<{name}>", space | values),
+            _content(document, last, unit.preserve),
+        )
+        before = text[node.inner : unit.source.start]
+        indent = before[len(before.rstrip()) :]
+        document.edit(last.end, last.end, lambda: f"{indent}{tag}{content()}</{name}>")
+    if not version_1:
+        set_attributes(document, node, _NEW_SEGMENT)
+    elif node.get("approved") == "yes":
+        set_attributes(document, node, {"approved": "no"})
+
+
+def _content(document: Document, source: Node, preserve: bool) -> Later:
+    """The translation of an element's content. Of a `seg-source`, only the segments are text."""
+    if not (marks := list(_marks(source))):
+        return document.ask_marked(list(parts_of(source)), escape, reflow=not preserve)
+    contents = [_content(document, mark, preserve) for mark in marks]
+    starts, ends = (
+        [source.inner, *(m.close for m in marks)],
+        [*(m.inner for m in marks), source.close],
+    )
+
+    def write() -> str:
+        pieces = zip(starts, ends, [*(content() for content in contents), ""], strict=True)
+        return "".join(document.copy(start, end) + piece for start, end, piece in pieces)
+
+    return write
+
+
+def _fill(document: Document, node: Node, values: dict[str, str], content: Later) -> None:
+    tag = with_attributes(document.file.text[node.start : node.inner], values)
+    tag, name = re.sub(r"\s*/>$", ">", tag), re.split(r"[\s/>]", tag[1:])[0]
+    document.edit(node.start, node.end, lambda: f"{tag}{content()}</{name}>")
+
+
+def _plain(text: str) -> list[str]:
+    return re.sub(r"</?[gx]_*\d+/?>", "", text).split()

@@ -1,0 +1,108 @@
+"""Turning a Hugging Face model's folder into the folder of a `Model`."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import langcodes
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.host import Host
+from mtfarm.core.neural.engine import NeuralEngine
+from mtfarm.core.neural.model import Config
+from mtfarm.core.neural.pretrained import network, pieces
+from mtfarm.core.neural.settings import SIZES, SearchSettings, Shape
+from mtfarm.core.neural.vocabulary import IMPORTED
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.languages import base_language, same_language
+
+#: These models learned from single sentences, and leave out parts of longer inputs.
+MAX_SOURCE_PIECES = 200
+
+_CODE = re.compile(r"__[a-z]{2,3}__|[a-z]{3}_[A-Z][a-z]{3}")
+
+
+def import_pretrained(
+    source: Path, folder: Path, langs: tuple[str, str], prefix: str
+) -> dict[str, Any]:
+    """Returns its statistics, among them the `beam` that its makers give."""
+    family, config = network.read_config(source)
+    stated = _read(source / "tokenizer_config.json")
+    name = str(stated.get("tokenizer_class") or config.get("tokenizer_class")).removesuffix("Fast")
+    name = name if name in family.tokenizers else family.tokenizers[0]
+    _check_shards(source)
+    pieces.copy_tokenizer(name, source, folder)
+    if not any((folder / "tokenizer" / file).exists() for file in pieces.TOKENIZERS[name]):
+        raise InputError(f"The model has no tokenizer: {pieces.TOKENIZERS[name][0]} is missing.")
+    codes = [None, None]
+    if config["model_type"] == "m2m_100":
+        tokenizer = pieces.load_tokenizer(name, folder)
+        tokens = [*getattr(tokenizer, "lang_token_to_id", ()), *tokenizer.get_added_vocab()]
+        codes = [_code(lang, list(filter(_CODE.fullmatch, tokens))) for lang in langs]
+    task = "translation_{}_to_{}".format(*map(base_language, langs))
+    advice = config | _read(source / "generation_config.json")
+    advice |= (config.get("task_specific_params") or {}).get(task, {})
+    prefix, warnings = prefix or advice.get("prefix") or "", _doubts(stated, langs)
+    if config["model_type"] == "t5" and not prefix:
+        warnings.append("T5 models mostly need prefix=, such as 'translate English to German: '.")
+    prefix += " " * bool(prefix.strip() and prefix == prefix.rstrip())
+    about = {"tokenizer": name, "prefix": prefix, "source": codes[0], "target": codes[1]}
+    (folder / IMPORTED).write_text(json.dumps(about))
+
+    model = network.load_model(source)
+    if getattr(model.config, "decoder_start_token_id", None) is None:
+        model.config.decoder_start_token_id = advice.get(
+            "decoder_start_token_id", model.config.pad_token_id
+        )
+    network.save_model(model, folder / "network")
+    shape, places = _shape(model.config), getattr(model.config, "max_position_embeddings", 1024)
+    size = min(SIZES, key=lambda size: abs(SIZES[size].width - shape.width))
+    longest = min(MAX_SOURCE_PIECES, places // 2)
+    Config("pretrained", size, shape, Convention(*langs), longest, places - 1).save(folder)
+    stats = {"parameters": model.num_parameters(), "arch": config["model_type"], "prefix": prefix}
+    del model
+    NeuralEngine(folder).using(SearchSettings(), Host()).score(["a"], ["a"])  # It loads and runs.
+    return stats | {"beam": advice.get("num_beams") or SearchSettings.beam, "warnings": warnings}
+
+
+def _read(file: Path) -> dict[str, Any]:
+    return dict(json.loads(file.read_bytes())) if file.is_file() else {}
+
+
+def _check_shards(source: Path) -> None:
+    for index in source.glob("*.index.json"):
+        if any(Path(file).name != file for file in _read(index)["weight_map"].values()):
+            raise InputError(f"{index.name} names a file outside the model's folder.")
+    if (source / "adapter_config.json").exists():
+        raise InputError("This is an adapter for another model. Merge the two first.")
+
+
+def _code(lang: str, codes: list[str]) -> Any:
+    """The model's code for a language, such as `__de__` or `deu_Latn`."""
+    tags = {langcodes.standardize_tag(code.strip("_"), macro=True): code for code in codes}
+    wanted = langcodes.standardize_tag(lang, macro=True)
+    if not (tag := langcodes.closest_supported_match(wanted, list(tags), 10)):
+        raise InputError(f"The model does not know {lang}. It has {', '.join(sorted(tags))}.")
+    return tags[tag]
+
+
+def _doubts(stated: dict[str, Any], langs: tuple[str, str]) -> list[str]:
+    """A Marian model names its languages, or their families in three letters."""
+    own = [str(stated.get(key) or "") for key in ("source_lang", "target_lang")]
+    with suppress(ValueError):
+        if any(
+            len(code) == 2 and not same_language(code, lang)
+            for code, lang in zip(own, langs, strict=True)
+        ):
+            return [f"The model says that it translates {'→'.join(own)}, not {'→'.join(langs)}."]
+    return []
+
+
+def _shape(config: Any) -> Shape:
+    if config.model_type == "t5":
+        layers = config.num_layers, config.num_decoder_layers
+        return Shape(config.d_model, *layers, config.num_heads, config.d_ff)
+    layers = config.encoder_layers, config.decoder_layers
+    return Shape(config.d_model, *layers, config.decoder_attention_heads, config.decoder_ffn_dim)

@@ -1,0 +1,158 @@
+"""Marks for an engine that does not carry them.
+
+Tags are taken out of its sentence, and put back round the words that are linked to what they
+enclosed. Where it carries no marks at all, a long number goes in as itself, and any other span as a
+name such as `X1`, which pretrained models copy.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import regex
+
+from mtfarm.core.engine import MARKS, Carries, Hypothesis, Term
+from mtfarm.core.text.linking import Links, relink
+from mtfarm.core.text.masking import MARK
+from mtfarm.core.text.segments import Sentence
+from mtfarm.core.text.spans import UNSPACED, pair_tags
+from mtfarm.core.text.words import space_separated
+
+_NUMBER = re.compile(r"\d[\d.,:/\xa0\u202f]*")
+_SMALL = re.compile(r"\d\d?")
+_LETTER = regex.compile(rf"(?![{UNSPACED}])[\w{MARKS}]")
+_CORE = regex.compile(rf"[\w{MARKS}](?:.*[\w{MARKS}])?")
+_WORD = re.compile("[^ \t\n]+")
+
+
+def with_small_numbers(sentence: Sentence) -> Sentence:
+    """Numbers under 100 as text, which a pretrained model may inflect or spell out."""
+    marks = iter(MARKS)
+    fillers = [span if _SMALL.fullmatch(span) else next(marks) for span in sentence.spans]
+    text = MARK.sub(lambda mark: fillers[MARKS.index(mark[0])], sentence.text)
+    spans = tuple(span for span in sentence.spans if not _SMALL.fullmatch(span))
+    return replace(sentence, text=text, spans=spans)
+
+
+class Reduced:
+    """A sentence as an engine gets it, in `text`, and the way back."""
+
+    def __init__(self, sentence: Sentence, carries: Carries) -> None:
+        self.sentence, self.text, self.pairs = sentence, sentence.text, sentence.pairs
+        #: What stands for each mark that is not carried: nothing, for a tag.
+        self._stand_ins: dict[str, str] = {}
+        if not sentence.spans or carries is Carries.EVERYTHING:
+            return
+        tags, others = pair_tags(sentence.spans), 0
+        letter = next((c for c in "XYZ" if not re.search(rf"(?i){c} ?\d", sentence.text)), "Q")
+        for index, (mark, span) in enumerate(zip(MARKS, sentence.spans, strict=False)):
+            if index in tags:
+                self._stand_ins[mark] = ""
+            elif carries is Carries.PLACEHOLDERS:  # It learned marks that count from the first.
+                self._stand_ins[mark] = MARKS[(others := others + 1) - 1]
+            else:
+                number = _NUMBER.fullmatch(span)
+                self._stand_ins[mark] = span if number else f"{letter}{(others := others + 1)}"
+        words = [self._reduce(word).split(" ") for word in space_separated(sentence.text)]
+        self._origins = [n for n, parts in enumerate(words) for part in parts if part]
+        self.text, self.pairs = " ".join(part for parts in words for part in parts if part), ()
+
+    def term(self, term: Term) -> Term:
+        """Its place is exact for an engine that carries everything, and only such reads it."""
+        return replace(term, targets=tuple(map(self._reduce, term.targets)))
+
+    def restore(self, hypothesis: Hypothesis) -> Hypothesis:
+        """With the marks that have a place. Any others are left to `repair`."""
+        if not self._stand_ins:
+            return hypothesis
+        text, links = self._with_marks(hypothesis.text), hypothesis.links
+        if links is None:
+            return replace(hypothesis, text=text)
+        if len(space_separated(text)) != len(space_separated(hypothesis.text)):
+            links = relink(links, hypothesis.text, text)
+        links = sorted({(self._origins[source], target) for source, target in links})
+        return replace(hypothesis, text=self._with_tags(text, links), links=links)
+
+    def _reduce(self, text: str) -> str:
+        def stand_in(mark: re.Match[str]) -> str:
+            found = self._stand_ins.get(mark[0], mark[0])
+            if not found or found in MARKS:
+                return found
+            before, after = text[: mark.start()][-1:], text[mark.end() :][:1]
+            return " " * bool(_LETTER.match(before)) + found + " " * bool(_LETTER.match(after))
+
+        text = MARK.sub(lambda mark: "" if self._stand_ins.get(mark[0]) == "" else mark[0], text)
+        return MARK.sub(stand_in, text)
+
+    def _with_marks(self, text: str) -> str:
+        carried = {ord(new): old for old, new in self._stand_ins.items() if MARK.fullmatch(new)}
+        if carried:
+            return text.translate(carried)
+        for mark, stand_in in self._stand_ins.items():
+            if stand_in[:1].isdigit():  # It may come back with the target language's separators.
+                pattern = r"(?<!\d)(?<!\d[.,])" + r"[\W]?".join(re.findall(r"\d", stand_in))
+            else:
+                pattern = f"(?i){stand_in[:1]} ?{stand_in[1:]}"
+            text = re.sub(pattern + r"(?!\d)", mark, text, count=1) if stand_in else text
+        return text
+
+    def _with_tags(self, text: str, links: Links) -> str:
+        """Outer pairs go first, and each stays within its parent and clear of its siblings."""
+        source, words = self.sentence.text, space_separated(text)
+        placed: dict[str, range] = {}
+        closers = dict(self.sentence.pairs)
+        openings, closings = [""] * len(words), [""] * len(words)
+        for opener, closer in sorted(self.sentence.pairs):
+            start, end = source.index(opener), source.index(closer)
+            parents = [mark for mark in placed if source.index(closers[mark]) > end]
+            within = placed[parents[-1]] if parents else range(len(words))
+            taken = {n for mark in placed if mark not in parents for n in placed[mark]}
+            gains = self._gains(start, end, words, links)
+            if span := best_span((n, -len(words) if n in taken else gains[n]) for n in within):
+                placed[opener] = span
+                inside = MARK.sub(lambda m: m[0] * bool(self._stand_ins[m[0]]), source[start:end])
+                first, last = span[0], span[-1]
+                if not _LETTER.match(inside.strip()[:1]) and not openings[first]:
+                    words[first] = opener + words[first]
+                else:
+                    openings[first] += opener
+                if not _LETTER.match(inside.strip()[-1:]) and not closings[last]:
+                    words[last] += closer
+                else:
+                    closings[last] = closer + closings[last]
+        tags = "".join(mark for mark, stand_in in self._stand_ins.items() if not stand_in)
+        return " ".join(_inside(*row, tags) for row in zip(words, openings, closings, strict=True))
+
+    def _gains(self, start: int, end: int, words: list[str], links: Links) -> list[float]:
+        """For each target word, how far it belongs with the source's characters in that range."""
+        source, inside = self.sentence.text, set()
+        for number, word in enumerate(_WORD.finditer(source)):
+            part = source[max(word.start(), start) : min(word.end(), end)]
+            if any(self._stand_ins.get(character, character) for character in part):
+                inside.add(number)
+        gains = [0.0] * len(words)
+        for source_word, target_word in links:
+            gains[target_word] += 1 if source_word in inside else -0.6
+        for number, target in enumerate(words):
+            for mark in MARK.findall(target):
+                if mark in source:
+                    gains[number] = 5 if mark in source[start:end] else -5
+        return gains
+
+
+def best_span(gains: Iterable[tuple[int, float]]) -> range:
+    """The run of these places with the highest total, which is empty if none is above zero."""
+    best, most, start, total = range(0), 0.0, 0, 0.0
+    for place, gain in gains:
+        start, total = (start, total + gain) if total > 0 else (place, gain)
+        if total > most:
+            best, most = range(start, place + 1), total
+    return best
+
+
+def _inside(word: str, opening: str, closing: str, tags: Sequence[str]) -> str:
+    """The word with tags inside its punctuation, and inside the tags that it has."""
+    hidden = word.translate(dict.fromkeys(map(ord, tags), "."))
+    bare = len(word) - len(word.lstrip(str(tags))), len(word.rstrip(str(tags)))
+    start, end = core.span() if (core := _CORE.search(hidden)) else bare
+    return word[:start] + opening + word[start:end] + closing + word[end:]

@@ -1,0 +1,128 @@
+import csv
+import json
+
+import pytest
+import toy_pretrained
+from toy_text import pairs
+
+import mtfarm
+from mtfarm import InputError
+
+LANGS = ("de", "en")
+PO = 'msgid "rot hund"\nmsgstr ""\n\nmsgid "haus"\nmsgstr "mine"\n'
+
+
+@pytest.fixture(scope="module")
+def systems(trained):
+    phrase, neural = trained.train_phrase(trained.get("train")), trained.get("toy")
+    dev = trained.get("dev")
+    rescored = trained.rescore(phrase, [neural, phrase.lms[0]], dev, nbest=5)
+    combined = trained.combine([rescored, neural], dev, iterations=2)
+    return {"phrase": phrase, "neural": neural, "combined": combined}
+
+
+def test_a_folder_survives_a_bad_file_and_spares_its_inputs(trained, systems, tmp_path):
+    (folder := tmp_path / "in" / "sub").mkdir(parents=True)
+    (folder / "a.po").write_text(PO)
+    (folder / "b.xlf").write_text("<xliff")
+    (folder / "c.html").write_text("<p>rot <b>hund</b> haus</p>")
+    translation = trained.translate(systems["phrase"], folder.parent)
+    with pytest.warns(UserWarning, match="Left out"):
+        translation.save(tmp_path / "out")
+    assert (tmp_path / "out/sub/c.html").read_text() == "<p>red <b>dog</b> house</p>"
+    assert '#, fuzzy\nmsgid "rot hund"\nmsgstr "red dog"' in (tmp_path / "out/sub/a.po").read_text()
+    assert [(failure.file, failure.line) for failure in translation.failures] == [("sub/b.xlf", 0)]
+    with pytest.raises(InputError, match="is the input"):
+        trained.get(translation.id).save(folder.parent)
+    assert (folder / "a.po").read_text() == PO
+
+
+def test_a_corpus_goes_out_as_tmx_and_comes_back(trained, tmp_path):
+    (dev := trained.get("dev")).save(tmp_path / "dev.tmx")
+    assert trained.add_corpus(tmp_path, langs=LANGS).id == dev.id
+
+
+@pytest.mark.parametrize("name", ["phrase", "neural", "combined"])
+def test_every_engine_obeys_a_glossary_and_a_memory(trained, systems, write, name):
+    terms = write("terms.csv", "EN;DE\r\nhound;hund\r\nbig oak;alt baum\r\n")
+    memory = write("memory.po", PO)
+    lines = ["rot hund blau", "klein alt baum", " haus", "rot katze"]
+    translation = trained.translate(systems[name], lines, glossary=terms, memory=memory)
+    first, second, third, fourth = translation.lines()
+    assert "hound" in first.split() and "big oak" in second and third == " mine"
+    assert fourth == trained.translate(systems[name], lines).lines()[3]
+    assert (translation.stats["from_memory"], translation.stats["translated"]) == (1, 3)
+    if name == "phrase":
+        assert (first, second) == ("red hound blue", "small big oak")
+
+
+def test_only_new_lines_are_translated(trained, systems, tmp_path):
+    system = systems["phrase"].with_options(beam=7)
+    sources, targets = map(list, zip(*pairs(1200, seed=7), strict=True))
+    first = trained.translate(system, sources, nbest=2)
+    assert first.stats["translated"] == len(set(sources)) < len(sources)
+    edited = ["fisch " * 7 + "hund", *sources[:0:-1]]
+    second = trained.translate(system, edited, nbest=2)
+    assert second.stats["translated"] == 1
+    assert second.lines() == ["fish " * 7 + "dog", *targets[:0:-1]]
+    second.save_nbest(tmp_path / "lists")
+    best = dict(
+        row.split(" ||| ")[:2] for row in (tmp_path / "lists").read_text().splitlines()[::-1]
+    )
+    assert [best[str(n)] for n in range(len(edited))] == second.lines()
+
+
+def test_the_review_starts_with_faults_and_is_safe_in_a_spreadsheet(trained, systems, write):
+    memory = write("memory.tsv", "=haus 100\t=house 1000\nalt\told\n")
+    lines = [*(source for source, _ in pairs(28)), "alt", "=haus 100"]
+    review = trained.translate(systems["neural"], lines, memory=memory).review
+    assert len(review) >= 3
+    assert review[0] == mtfarm.Doubt(30, "A number differs: 100, 1000", "=haus 100", "=house 1000")
+    assert 29 not in [doubt.line for doubt in review]
+    review.save(path := memory.with_name("review.csv"))
+    header, row, *_ = csv.reader(path.read_text("utf-8-sig").splitlines())
+    assert (header[2:], row[2:]) == (["source", "translation"], ["'=haus 100", "'=house 1000"])
+
+
+def test_a_saved_system_translates_the_same_elsewhere(trained, systems, farm, write, tmp_path):
+    guides = {"glossary": write("g.tsv", "hund\thound\n"), "memory": write("m.po", PO)}
+    system, lines = systems["combined"].with_options(**guides), ["haus", "rot hund", "alt fisch"]
+    for _ in range(2):
+        system.save(folder := tmp_path / "saved")
+    loaded = farm.import_model(folder, langs=LANGS)
+    assert farm.translate(loaded, lines).lines() == trained.translate(system, lines).lines()
+    with pytest.raises(InputError, match="translates de→en"):
+        farm.import_model(folder, langs=("en", "de"))
+    with pytest.raises(InputError, match="Name a new folder"):
+        system.save(tmp_path)
+
+
+def test_a_saved_system_reaches_nothing_outside_its_folder(systems, farm, tmp_path):
+    systems["neural"].save(folder := tmp_path / "saved")
+    saved = json.loads((folder / "system.json").read_text())
+    (tmp_path / "secret").write_text("secret")
+    (folder / "part1" / "link").symlink_to(tmp_path / "secret")
+    for change, message in [
+        ({"files": {"$folder": "..", "files": {"secret": ""}}}, "outside"),
+        ({"files": {"$folder": "part1", "files": {"link": ""}}}, "outside"),
+        ({"files": [{"path": "../secret", "sha256": "", "size": 6}]}, "outside"),
+        ({"files": {"$folder": "part1", "files": {"config.json": "0"}}}, "has changed"),
+        ({"engine": "tool"}, "runs a tool"),
+        ({"format": 99}, "newer mtfarm"),
+    ]:
+        (folder / "system.json").write_text(
+            json.dumps(saved | {"system": saved["system"] | change})
+        )
+        with pytest.raises(InputError, match=message):
+            farm.import_model(folder, langs=LANGS)
+
+
+def test_a_pretrained_model_translates_scores_and_is_tuned(trained, systems, tmp_path):
+    toy_pretrained.save("marian", tmp_path / "marian")
+    model, dev = trained.import_model(tmp_path / "marian", langs=LANGS), trained.get("dev")
+    tuned = trained.train_nmt(trained.get("train"), dev, init=model, updates=3)
+    (line,) = trained.translate(tuned, ["rot <b>hund</b> {name} 12345"]).lines()
+    assert all(line.count(span) == 1 for span in ("<b>", "</b>", "{name}", "12345"))
+    assert trained.rescore(systems["phrase"], [model], dev, nbest=3).stats["dev_bleu"] > 90
+    with pytest.raises(InputError, match="not a model's folder"):
+        trained.import_model(tmp_path, langs=LANGS)

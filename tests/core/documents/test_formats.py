@@ -1,0 +1,149 @@
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from mtfarm.core.documents.formats import format_of, open_document, read_pairs
+from mtfarm.core.errors import InputError
+
+
+def shout(line):
+    return re.sub(
+        r"<[^>]*>|%[a-z]|%\(\w+\)\w|\{\w*\}|(\w+)", lambda m: m[0].upper() if m[1] else m[0], line
+    )
+
+
+def translated(content, format, langs=("en", "de"), answer=shout):
+    data = content if isinstance(content, bytes) else content.encode()
+    document = open_document("sample", data, format, langs, None)
+    output = document.render(list(map(answer, document.lines)))
+    return document.lines, output if isinstance(content, bytes) else output.decode()
+
+
+PO = """# A comment
+msgid ""
+msgstr ""
+"Content-Type: text/plain; charset=UTF-8\\n"
+
+msgid "Done"
+msgstr "Gotowe"
+
+#, c-format
+msgid "One file"
+msgid_plural "%d files"
+msgstr[0] ""
+msgstr[1] ""
+
+msgid "Say \\"hello\\".\\n"
+msgstr ""
+
+#~ msgid "Old"
+#~ msgstr ""
+"""
+
+
+@pytest.mark.parametrize(
+    ("lang", "forms"),
+    [("pl", ["ONE FILE", "%d FILES", "%d FILES"]), ("ru", ["%d FILES"] * 3), ("ja", ["%d FILES"])],
+)
+def test_po_plurals_follow_the_target_and_only_new_entries_are_fuzzy(lang, forms):
+    _, output = translated(PO, "po", ("en", lang))
+    assert re.findall(r'msgstr\[\d\] "(.*)"', output) == forms
+    assert f"nplurals={len(forms)};" in output
+    assert '\n\nmsgid "Done"\nmsgstr "Gotowe"\n\n' in output
+    assert '#, fuzzy\nmsgid "Say \\"hello\\".\\n"\nmsgstr "SAY \\"HELLO\\".\\n"\n' in output
+    assert output.startswith("# A comment\n") and output.endswith('#~ msgid "Old"\n#~ msgstr ""\n')
+
+
+XLIFF_1 = """<?xml version="1.0"?>
+<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
+<file original='a' source-language="en" target-language="de" datatype="html"><body>
+  <trans-unit id="1"><source>A <g id="7">red</g> car &amp; <x id="8"/></source></trans-unit>
+  <trans-unit id="2" translate="no"><source>Locked</source></trans-unit>
+  <trans-unit id="3"><source>Done</source><target state="final">Fertig</target></trans-unit>
+</body></file></xliff>"""
+
+
+def test_xliff_1_gets_a_target_to_review_and_nothing_else():
+    lines, output = translated(XLIFF_1, "xliff")
+    assert lines == ["A <g1>red</g1> car & <x2/>"]
+    target = '<target state="needs-review-translation" state-qualifier="mt-suggestion">'
+    target += 'A <g id="7">RED</g> CAR &amp; <x id="8"/></target>'
+    assert output == XLIFF_1.replace('"8"/></source>', '"8"/></source>' + target)
+
+
+def test_xliff_2_gets_its_language_and_state():
+    source = '<xliff version="2.0" srcLang="en"><file id="f"><unit id="u"><segment><source>'
+    source += 'A <pc id="1">car</pc></source></segment></unit></file></xliff>'
+    root = ElementTree.fromstring(translated(source, "xliff")[1])
+    assert root.get("trgLang") == "de"
+    assert root.find(".//segment").get("subState") == "mtfarm:needs-review"
+    assert root.find(".//target/pc").text == "CAR"
+
+
+def test_a_file_of_other_languages_or_with_entities_is_refused():
+    with pytest.raises(InputError, match="target language de"):
+        translated(XLIFF_1, "xliff", ("en", "fr"))
+    with pytest.raises(InputError, match="entities are not read"):
+        translated('<!DOCTYPE x [<!ENTITY a "aa">]><xliff>&a;</xliff>', "xliff")
+    with pytest.raises(InputError, match="limit of 100"):
+        translated("<xliff>" + "<g>" * 200, "xliff")
+
+
+def test_a_subtitle_that_spans_cues_is_translated_whole():
+    cues = "\ufeff1\r\n00:00:01,000 --> 00:00:02,000\r\n<i>{}</i>\r\n\r\n"
+    cues += "2\r\n00:00:02,100 --> 00:00:03,000\r\n{}\r\n- {}\r\n"
+    source = cues.format("I went to the market", "and bought bread.", "Why?").encode()
+    lines, output = translated(source, "srt")
+    assert lines == ["I went to the market and bought bread.", "Why?"]
+    assert output == cues.format("I WENT TO THE MARKET", "AND BOUGHT BREAD.", "WHY?").encode()
+
+
+def test_html_changes_only_what_people_read():
+    page = '<html lang="{}"><title>{}</title><script>if (a<b) go()</script>'
+    page += '<p CLASS=x>{} <a href="a?b&amp;c">'
+    page += '{}</a> <code>x y</code><img alt="{}"><p translate="no">kept<pre>kept</pre>'
+    _, output = translated(page.format("en", "Home", "See", "this", "A dog"), "html")
+    assert output == page.format("de", "HOME", "SEE", "THIS", "A DOG")
+    assert (
+        translated("<p>Hi</p>", "html", answer=lambda _: "<script>")[1] == "<p>&lt;script&gt;</p>"
+    )
+
+
+def test_tbx_puts_preferred_terms_first_and_leaves_out_deprecated_ones(tmp_path):
+    term = (
+        '<tig><term>{}</term><termNote type="administrativeStatus">{}Term-admn-sts</termNote></tig>'
+    )
+    german = [("File", "deprecated"), ("Dokument", "admitted"), ("Datei", "preferred")]
+    (path := tmp_path / "terms.tbx").write_text(
+        '<martif><text><body><termEntry><langSet xml:lang="EN-us">'
+        "<tig><term>file</term></tig></langSet>"
+        f'<langSet xml:lang="de">{"".join(term.format(*t) for t in german)}</langSet>'
+        "</termEntry></body></text></martif>"
+    )
+    assert list(read_pairs(path, ("en", "de"), None)) == [("file", "Datei"), ("file", "Dokument")]
+
+
+def test_published_catalogues_and_subtitles_come_through(data, tmp_path):
+    if not shutil.which("msgfmt"):
+        pytest.skip("gettext is not installed")
+
+    def accepted(content):
+        command = ["msgfmt", "--check", "--use-fuzzy", "-o", tmp_path / "out.mo", "-"]
+        return not subprocess.run(command, input=content, capture_output=True).returncode
+
+    checked = 0
+    for path in data.glob("formats/po/*"):
+        content = re.sub(rb'(?m)^(msgid ".+"\nmsgstr )".+"$', rb'\1""', path.read_bytes())
+        lang = re.search(rb'"Language: (\w+)', content)
+        langs = "fi", lang[1].decode().replace("_", "-") if lang else "de"
+        if accepted(content):
+            checked += 1
+            assert accepted(translated(content, "po", langs)[1])
+    assert checked
+    for path in data.glob("formats/srt/*"):
+        lines, output = translated(content := path.read_bytes(), format_of(path))
+        assert lines
+        assert re.findall(rb".*-->.*", output) == re.findall(rb".*-->.*", content)

@@ -1,0 +1,91 @@
+"""Tiny random models of Transformers' real classes, saved as their makers would."""
+
+import io
+import json
+import warnings
+
+import sentencepiece
+import torch
+import toy_text
+import transformers
+
+FAMILIES = ["t5", "marian", "m2m100", "nllb"]
+
+_SHAPE = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 2, "max_position_embeddings": 64}
+_SHAPE |= {f"{side}_attention_heads": 2 for side in ("encoder", "decoder")}
+_SHAPE |= {"encoder_ffn_dim": 24, "decoder_ffn_dim": 24, "scale_embedding": True}
+
+
+def save(family, folder):
+    """Returns the model, its tokenizer for German→English, and the options of `generate`."""
+    folder.mkdir(parents=True)
+    torch.manual_seed(0)
+    with warnings.catch_warnings(action="ignore"):
+        tokenizer = _tokenizer(family, folder)
+    ids = {"pad_token_id": tokenizer.pad_token_id, "eos_token_id": tokenizer.eos_token_id}
+    options = {"suppress_tokens": [tokenizer.pad_token_id]}
+    if family == "t5":
+        shape = {"d_model": 16, "d_kv": 8, "d_ff": 24, "num_layers": 2, "num_heads": 2}
+        config = transformers.T5Config(
+            vocab_size=len(tokenizer), decoder_start_token_id=0, **shape, **ids
+        )
+    elif family == "marian":
+        start = {"decoder_start_token_id": tokenizer.pad_token_id, "forced_eos_token_id": None}
+        config = transformers.MarianConfig(
+            vocab_size=len(tokenizer), activation_function="swish", **start, **_SHAPE, **ids
+        )
+    else:
+        config = transformers.M2M100Config(vocab_size=256, **_SHAPE, **ids)
+        code = "__en__" if family == "m2m100" else "eng_Latn"
+        options["forced_bos_token_id"] = tokenizer.convert_tokens_to_ids(code)
+    model = transformers.AutoModelForSeq2SeqLM.from_config(config).eval()
+    for name, weight in model.named_parameters():
+        if "embed_positions" not in name:
+            weight.detach().add_(0.3 * torch.randn_like(weight))
+    if family == "marian":
+        model.final_logits_bias.normal_()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return model, tokenizer, options
+
+
+def _tokenizer(family, folder):
+    sentences = (sentence for pair in toy_text.pairs(200) for sentence in pair)
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=sentences,
+        model_writer=(model := io.BytesIO()),
+        vocab_size=60,
+        model_type="bpe",
+        minloglevel=2,
+    )
+    (file := folder.parent / f"{family}.model").write_bytes(model.getvalue())
+    processor = sentencepiece.SentencePieceProcessor(str(file))
+    pieces = [processor.id_to_piece(n) for n in range(3, 60)]
+    if family == "t5":
+        vocab = [(piece, -1.0) for piece in ["<pad>", "</s>", "<unk>", *pieces]]
+        return transformers.T5Tokenizer(vocab=vocab, extra_ids=0)
+    names = (
+        ["</s>", "<unk>", *pieces, "<pad>"]
+        if family == "marian"
+        else ["<s>", "<pad>", "</s>", "<unk>", *pieces]
+    )
+    vocab = {name: n for n, name in enumerate(names)}
+    (table := folder.parent / f"{family}.json").write_text(json.dumps(vocab))
+    if family == "marian":
+        return transformers.MarianTokenizer(
+            str(file), str(file), str(table), source_lang="de", target_lang="en"
+        )
+    if family == "m2m100":
+        return transformers.M2M100Tokenizer(str(table), str(file), src_lang="de", tgt_lang="en")
+    codes = {"src_lang": "deu_Latn", "tgt_lang": "eng_Latn"}
+    return transformers.NllbTokenizer(
+        vocab=vocab,
+        merges=[
+            (p[:n], p[n:])
+            for p in pieces
+            for n in range(1, len(p))
+            if {p[:n], p[n:]} <= vocab.keys()
+        ],
+        extra_special_tokens=[*codes.values(), "zho_Hant", "zho_Hans", "arb_Arab"],
+        **codes,
+    )

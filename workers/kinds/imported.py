@@ -1,0 +1,62 @@
+"""Systems whose files a client has stored: pretrained models, and those that mtfarm saved."""
+
+from dataclasses import dataclass
+
+from mtfarm.workers.context import Context
+from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
+
+
+@dataclass(frozen=True)
+class ImportSystem(InstantJob):
+    """`parts` are its language models or else the jobs of what `parts_of` gives."""
+
+    kind = "import_system"
+    product = "system"
+
+    system: Json
+    parts: tuple[Input, ...]
+    stats: Json
+
+    @property
+    def traits(self) -> Traits:
+        form, engine = self.system["convention"], self.system["engine"]
+        langs, lms = (form["source_lang"], form["target_lang"]), self.parts * (engine == "phrase")
+        ids = tuple(lm.id for lm in lms)
+        return Traits(langs, form["tokenized"], form["lowercase"], engine=engine, lms=ids)
+
+    def derive(self, inputs: Inputs) -> Result:
+        tree, jobs = dict(self.system), iter(self.parts)
+
+        def joined(part: Json) -> Json:
+            return part | {"job": (job := next(jobs)).id, "tree": inputs[job]}
+
+        if "base" in tree:
+            tree["base"] = joined(tree["base"])
+        for key in filter(tree.__contains__, ("scorers", "members")):
+            tree[key] = list(map(joined, tree[key]))
+        return Result(tree, self.stats)
+
+
+@dataclass(frozen=True)
+class ChoosePrecision(Job):
+    """Gives a neural system the usual precision of the farm's devices, once."""
+
+    kind = "choose_precision"
+    product = "system"
+
+    system: Input
+
+    @property
+    def queue(self) -> str:
+        return "gpu"
+
+    @property
+    def traits(self) -> Traits:
+        return self.system.traits
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.neural.device import best_device, usual_precision
+
+        context.require(system := context.inputs[self.system])
+        search = system["search"] | {"precision": usual_precision(best_device())}
+        return Result(system | {"search": search}, context.inputs.stats(self.system) | search)

@@ -1,0 +1,175 @@
+"""What `translate` asks for: a translation in which no line is translated twice.
+
+The planner skips each line that came earlier in the text, or in one of the system's last
+translations. So the result's `parts` are shards, new and old, each with its `job`, its `shard` and
+its `hypotheses`. `order` has the part and the row of each line. `index` has the sorted hashes of
+the lines that were translated, and the part of each, for the next planner.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from mtfarm.core.engine import Hypothesis
+from mtfarm.db.store import Blob, Store
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import trees_in
+from mtfarm.workers.job import Input, Job, Json, Ref, Result, decode_fields, encode_fields
+from mtfarm.workers.kinds.shards import Shard, read_lists, shards_of
+from mtfarm.workers.kinds.translation import SHARD_KINDS, Translate, plan_shard, translated
+from mtfarm.workers.records import keep_records, read_records
+from mtfarm.workers.texts import CHUNK_LINES, read_text, write_chunks
+
+if TYPE_CHECKING:
+    from mtfarm.core.memory import Hashes
+
+
+@dataclass(frozen=True)
+class TranslateChanges(Translate):
+    kind = "translate_changes"
+    plans = (*SHARD_KINDS, "translate", "join_changes")
+    recalls = "system"
+
+    def run(self, context: Context) -> Job:
+        import numpy as np
+
+        from mtfarm.core.memory import line_hashes, look_up
+
+        store, tree, text = context.store, context.inputs[self.system], context.inputs[self.source]
+        if any(part["engine"] == "outputs" for part in trees_in(tree)):  # These answer by place.
+            return Translate(self.system, self.source, self.nbest)
+        hashes = line_hashes(read_text(store, text))
+        fresh = np.zeros(len(hashes), bool)
+        fresh[np.unique(hashes, return_index=True)[1]] = True
+        old: dict[str, Shard] = {}
+        for params, result in context.earlier:
+            if params["nbest"] == self.nbest and "index" in result and store.holds(result["index"]):
+                known, numbers = np.load(store.fetch(result["index"]), mmap_mode="r")
+                rows = look_up(known, hashes[lines := np.flatnonzero(fresh)])
+                lines, found = lines[rows >= 0], numbers[rows[rows >= 0]]
+                whole = [n for n in np.unique(found).tolist() if store.holds(result["parts"][n])]
+                fresh[lines[np.isin(found, whole)]] = False
+                for part in (result["parts"][number] for number in whole):
+                    old[part["job"]] = decode_fields(Shard, part["shard"])
+
+        new, done = [], 0
+        for shard in shards_of(text):
+            own = fresh[done : (done := done + shard.end - shard.start)]
+            if own.any():
+                new.append(shard.without(np.flatnonzero(~own).tolist()))
+        jobs = [plan_shard(self.system, tree, shard, self.nbest, store) for shard in new]
+        parts: list[Input] = [*jobs, *map(Ref, old)]
+        return JoinChanges(self.system, self.source, tuple(parts), (*new, *old.values()), len(new))
+
+
+@dataclass(frozen=True)
+class JoinChanges(Job):
+    """The first `new` of the parts were translated for this text. It holds a few numbers a line."""
+
+    kind = "join_changes"
+
+    system: Input
+    source: Input
+    parts: tuple[Input, ...]
+    shards: tuple[Shard, ...]
+    new: int
+
+    def run(self, context: Context) -> Result:
+        import numpy as np
+
+        from mtfarm.core.memory import line_hashes
+
+        store, inputs, source = context.store, context.inputs, context.inputs[self.source]
+        results = [inputs[job] for job in self.parts]
+        sizes = np.array([len(shard.numbers) for shard in self.shards], np.int64)
+        starts = sizes.cumsum() - sizes
+        lines = chain.from_iterable(shard.read(store, source["lang"]) for shard in self.shards)
+        known, rows = np.unique(line_hashes(lines), return_index=True)
+        chosen = rows[known.searchsorted(line_hashes(read_text(store, source)))]
+        parts = starts.searchsorted(chosen, "right") - 1
+        order = np.stack([parts, chosen - starts[parts]])
+
+        failed = {
+            start + line: more
+            for start, result in zip(starts.tolist(), results, strict=True)
+            for line, *more in (
+                read_records(store, result["failures"]) if result["failures"] else ()
+            )
+        }
+        failures = [
+            [n, *failed[chosen[n]]] for n in np.flatnonzero(np.isin(chosen, list(failed))).tolist()
+        ]
+        usable = np.isin(rows, chosen) & ~np.isin(rows, list(failed))
+        index = np.stack([known[usable], starts.searchsorted(rows[usable], "right") - 1])
+        matches = [
+            start + n
+            for start, r in zip(starts, results, strict=True)
+            for n in r.get("remembered", ())
+        ]
+        from_memory, first_old = np.isin(chosen, matches), sizes[: self.new].sum()
+
+        def texts(part: int) -> list[str]:
+            return list(
+                read_text(store, source | {"chunks": results[part]["chunks"], "lowercase": False})
+            )
+
+        stats = {
+            "lines": len(chosen),
+            "failures": len(failures),
+            "translated": len(np.unique(chosen[(chosen < first_old) & ~from_memory])),
+            "from_memory": int(from_memory.sum()),
+            "shards": self.new,
+        }
+        for key in "hypotheses", "seconds":
+            stats[key] = sum(inputs.stats(job)[key] for job in self.parts[: self.new])
+        file = keep_records(context, "failures.jsonl", failures) if failures else None
+        described = zip(self.parts, self.shards, results, strict=True)
+        more = {
+            "parts": [
+                {
+                    "job": job.id,
+                    "shard": encode_fields(shard),
+                    "hypotheses": result["hypotheses"],
+                    "chunks": result["chunks"],
+                }
+                for job, shard, result in described
+            ],
+            "order": _keep(context, "order", order),
+            "index": _keep(context, "index", index),
+            "failures": [{"start": 0, "file": file}] if file else [],
+        }
+        chunks = write_chunks(store, _in_order(order, texts))
+        return translated(inputs[self.system], chunks, more, stats)
+
+
+def lists_of(store: Store, translation: Json, *, links: bool) -> Iterator[list[Hypothesis]]:
+    """The n-best list of each line of any translation."""
+    import numpy as np
+
+    if "order" not in translation:
+        return read_lists(store, translation["hypotheses"], links=links)
+
+    def lists(part: int) -> list[list[Hypothesis]]:
+        return list(read_lists(store, [translation["parts"][part]["hypotheses"]], links=links))
+
+    return _in_order(np.load(store.fetch(translation["order"])), lists, 1_000)
+
+
+def _in_order(order: "Hashes", read: Any, window: int = CHUNK_LINES) -> Iterator[Any]:
+    """The row of the part of each line. Each part is read once for a window of lines."""
+    read = lru_cache(maxsize=2)(read)
+    for start in range(0, order.shape[1], window):
+        parts, rows = order[:, start : start + window].tolist()
+        found = {
+            n: read(parts[n])[rows[n]] for n in sorted(range(len(parts)), key=parts.__getitem__)
+        }
+        yield from map(found.__getitem__, range(len(parts)))
+
+
+def _keep(context: Context, name: str, array: "Hashes") -> Blob:
+    import numpy as np
+
+    np.save(file := context.scratch / f"{name}.npy", array)
+    return context.keep(file)

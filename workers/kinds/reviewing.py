@@ -1,0 +1,69 @@
+"""A translation's lines that most need a look, worst first: `[line, source, text, reasons]`."""
+
+import heapq
+import math
+from dataclasses import dataclass
+
+from mtfarm.core.text.convention import Convention
+from mtfarm.workers.context import Context
+from mtfarm.workers.glossaries import load_glossary
+from mtfarm.workers.job import Input, Job, Result
+from mtfarm.workers.kinds.reusing import lists_of
+from mtfarm.workers.records import keep_records, read_records
+from mtfarm.workers.texts import read_text
+
+#: A review has every line with a fault, then the most doubtful up to this share, within the limit.
+SHARE = 0.1
+MAX_LINES = 100_000
+
+
+@dataclass(frozen=True)
+class Review(Job):
+    kind = "review"
+
+    system: Input
+    source: Input
+    translation: Input
+
+    def run(self, context: Context) -> Result:
+        import numpy as np
+
+        from mtfarm.core.review import WEIGHTS, doubt, faults
+
+        store, inputs = context.store, context.inputs
+        system, source, translation = (
+            inputs[job] for job in (self.system, self.source, self.translation)
+        )
+        convention = Convention(**system["convention"])
+        glossary = load_glossary(system.get("glossary"), convention, store)
+        doubts = np.array(
+            [doubt(found[0]) for found in lists_of(store, translation, links=False)], float
+        )
+        known = doubts[~np.isnan(doubts)]
+        doubts = (doubts - known.mean()) / (known.std() or 1) if len(known) else doubts
+        sizes = [sum(map(len, read_text(store, text))) + 100 for text in (source, translation)]
+        failed = {
+            shard["start"] + line: cause
+            for shard in translation["failures"]
+            for line, _, cause in read_records(store, shard["file"])
+        }
+        kept: list[tuple[float, int, str, str, list[str]]] = []
+        faulty, share = 0, math.ceil(SHARE * len(doubts))
+        pairs = zip(read_text(store, source), read_text(store, translation), strict=True)
+        for line, (ours, theirs) in enumerate(pairs):
+            context.progress(line, len(doubts))
+            if line in failed:
+                found = [("untranslated", f"It was copied. {failed[line]}")]
+            else:
+                found = list(faults(ours, theirs, sizes[1] / sizes[0], convention, glossary))
+            if found or not np.isnan(doubts[line]):
+                faulty += bool(found)
+                rank = sum(WEIGHTS[kind] for kind, _ in found) + math.tanh(
+                    np.nan_to_num(doubts[line]) / 5
+                )
+                reasons = [reason for _, reason in found] or ["Low confidence"]
+                heapq.heappush(kept, (rank, -line, ours, theirs, reasons))
+            while len(kept) > min(max(faulty, share), MAX_LINES):
+                heapq.heappop(kept)
+        rows = ([-line, *more] for _, line, *more in sorted(kept, reverse=True))
+        return Result({"lines": keep_records(context, "review.jsonl", rows)}, {"faults": faulty})
