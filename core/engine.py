@@ -64,6 +64,10 @@ class Engine(Protocol):
         An engine that can should keep within each of a sentence's `pairs` what it encloses.
         """
 
+
+class Forcing(Engine, Protocol):
+    """What an engine that carries everything can also do."""
+
     def constrain(
         self, sentence: str, terms: Sequence[Term], nbest: int, pairs: Pairs
     ) -> list[Hypothesis]:

@@ -3,7 +3,7 @@
 A deep decoder's first layers attend to the source of the piece that they have just read, and do so
 more sharply than any layer attends to that of the next (Chen et al. 2020, "Accurate word alignment
 induction from neural machine translation"). A shallow decoder has no layer to spare for that.
-Each target word is linked to the source word that has most of its pieces' weight.
+Each target word is linked to the source word that has most of its pieces' mean weight.
 """
 
 import numpy as np
@@ -39,9 +39,9 @@ def word_links(
         rows = rows[:-1].copy()
         rows[0] = np.exp(-rows[1:].sum(0)) / np.arange(2, len(source_words) + 2)
     cells = np.add.outer((np.array(target_words[:-1]) + 1) * (width + 1), source_words) + 1
-    words = np.bincount(cells.ravel(), rows.ravel(), (height + 1) * (width + 1))
-    words = words.reshape(height + 1, width + 1)[1:, 1:]
-    words /= np.bincount(cells[:, 0] // (width + 1), minlength=height + 1)[1:, None].clip(1)
+    sums = np.bincount(cells.ravel(), rows.ravel(), (height + 1) * (width + 1))
+    sizes = np.bincount(cells[:, 0] // (width + 1), minlength=height + 1).clip(1)
+    words = (sums.reshape(height + 1, width + 1) / sizes[:, None])[1:, 1:]
     best = words.argmax(1)
     (kept,) = (words.max(1) >= MUTUAL * words.max(0)[best]).nonzero()
     return sorted(zip(best[kept].tolist(), kept.tolist(), strict=True))

@@ -10,11 +10,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from mtfarm.core.engine import Carries, Hypothesis, Pairs, Term
+from mtfarm.core.engine import Carries, Hypothesis, Pairs
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural.attention import DEEP, word_links
 from mtfarm.core.neural.batches import pad, token_batches
-from mtfarm.core.neural.constrained import constrained_search
 from mtfarm.core.neural.ctranslate import FastSearch, fast_search
 from mtfarm.core.neural.device import (
     best_device,
@@ -29,7 +28,6 @@ from mtfarm.core.neural.prefixes import Sequences, levels, runs
 from mtfarm.core.neural.search import Finished, beam_search
 from mtfarm.core.neural.settings import SearchSettings
 from mtfarm.core.neural.vocabulary import START
-from mtfarm.core.text.languages import spaces_words
 
 #: Source pieces × beam in one batch of the search, and pieces in one batch of scoring.
 SEARCH_TOKENS = {"cpu": 10_000, "cuda": 60_000}
@@ -37,7 +35,6 @@ SCORING_TOKENS = {"cpu": 1_000, "cuda": 8_000}
 
 #: With fewer targets for a source, scoring all positions at once is faster than sharing.
 MIN_SHARING = 4
-REWARD = 1
 
 
 class NeuralEngine:
@@ -100,29 +97,6 @@ class Translator:
             for n, found in zip(numbers, lists, strict=True):
                 best[n] = self._distinct(found, nbest) or self._copy(sentences[n])
         return self._hypotheses(sentences, sources, best)
-
-    def constrain(
-        self, sentence: str, terms: Sequence[Term], nbest: int, pairs: Pairs
-    ) -> list[Hypothesis]:
-        vocabulary, phrases = self.model.vocabulary, []
-        spaced = spaces_words(self.model.config.convention.target_lang)
-        for term in terms:
-            ids = vocabulary.encode_target(term.targets[0])[:-1]
-            phrases.append(tuple(ids if spaced or vocabulary.decode(ids[:1]).strip() else ids[1:]))
-        source, extra = vocabulary.encode(sentence), sum(map(len, phrases))
-        free = replace(self, linking=False).translate([sentence], 1)[0][0].features
-        with self._precision():
-            found = constrained_search(
-                self.model.network,
-                vocabulary,
-                pad([source], self.model.device),
-                list(filter(None, phrases)),
-                min(int(free["pieces"]) + extra + 3, self.model.limit(len(source) + extra)),
-                REWARD * -free["nmt"] / free["pieces"],
-                max(self.search.beam, nbest),
-                self._poll,
-            )
-        return self._hypotheses([sentence], [source], [self._distinct(found, nbest)])[0]
 
     @torch.no_grad()
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:

@@ -8,16 +8,13 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Protocol, Self
 
-import regex
 import sentencepiece
 
 from mtfarm.core.engine import MARKS, Carries
-from mtfarm.core.text.spans import UNSPACED
 from mtfarm.core.text.words import space_separated
 
 PAD, UNKNOWN, START, END = range(4)
@@ -37,9 +34,6 @@ _BEFORE_WORD = re.compile(rf"(?<=[{MARKS}])(?= *\w)")
 _ADDED_SPACE = re.compile(rf"(?<=[{MARKS}]) (?= *\w)")
 
 
-_WORD_PART = regex.compile(rf"(?![{UNSPACED}])\w")
-
-
 class Pieces(Protocol):
     """Turns text into ids and back."""
 
@@ -50,10 +44,6 @@ class Pieces(Protocol):
     banned: list[int]
     #: Pieces that a translation holds at most as often as its source.
     copied: list[int]
-
-    @property
-    def continuing(self) -> list[int]:
-        """The pieces that make the word before them longer."""
 
     def save(self, folder: Path) -> None: ...
 
@@ -76,10 +66,6 @@ def load_pieces(folder: Path) -> Pieces:
     from mtfarm.core.neural.pretrained.pieces import PretrainedPieces
 
     return PretrainedPieces(folder)
-
-
-def continues_word(piece: str) -> bool:
-    return bool(_WORD_PART.match(piece))
 
 
 class Vocabulary:
@@ -171,11 +157,6 @@ class Vocabulary:
         ends = list(accumulate(len(word.encode()) for word in space_separated(text)))
         starts = accumulate(map(self._sizes.__getitem__, ids[:-1]), initial=0)
         return [n if (n := bisect_right(ends, start)) < len(ends) else -1 for start in starts]
-
-    @cached_property
-    def continuing(self) -> list[int]:
-        spelled = (spelling.decode(errors="ignore") for spelling in self._spellings)
-        return [piece for piece, text in enumerate(spelled) if continues_word(text)]
 
     def _byte_ids(self, text: str) -> list[int]:
         return [self._pieces.piece_to_id(f"<0x{byte:02X}>") for byte in text.encode()]

@@ -7,14 +7,16 @@ its glossary terms.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
-from mtfarm.core.engine import MARKS, Carries, Engine, Hypothesis, Pairs, Term
+from mtfarm.core.engine import MARKS, Carries, Engine, Forcing, Hypothesis, Pairs, Term
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.glossary import Glossary, missing, respelled, substituted
 from mtfarm.core.text.joining import Option, join
 from mtfarm.core.text.linking import relink
 from mtfarm.core.text.masking import MARK, Masked
+from mtfarm.core.text.planting import Planted
 from mtfarm.core.text.projection import Reduced, with_small_numbers
 from mtfarm.core.text.repair import is_intact, repair
 from mtfarm.core.text.segments import Sentence, segment, single_spaced
@@ -87,17 +89,14 @@ def _translate(
     if errors and len(errors) == len(answers):
         raise errors[0]
     terms = {sentence: glossary.find(sentence) if glossary else [] for sentence in sentences}
+    answers |= _constrain(engine, answers, terms, convention, nbest) if glossary else {}
     options = partial(_options, convention=convention)
     outcomes: dict[Sentence, list[Option] | str] = {}
     for sentence in sentences:
         if isinstance(answer := answers[sentence], Exception):
             outcomes[sentence] = f"The engine failed with {type(answer).__name__}: {answer}"
-            continue
-        if answer and terms[sentence] and missing(answer[0].text, terms[sentence]):
-            answer = answers[sentence] = (
-                _constrain(engine, sentence, terms[sentence], nbest) or answer
-            )
-        outcomes[sentence] = options(answer, sentence, terms[sentence], mend=False)
+        else:
+            outcomes[sentence] = options(answer, sentence, terms[sentence], mend=False)
 
     unusable = [sentence for sentence in sentences if not outcomes[sentence]]
     more = _ask(engine, unusable, SECOND_NBEST) if nbest < SECOND_NBEST else {}
@@ -137,11 +136,32 @@ def _ask(engine: Engine, sentences: list[Sentence], nbest: int) -> dict[Sentence
 
 
 def _constrain(
-    engine: Engine, sentence: Sentence, terms: list[Term], nbest: int
-) -> list[Hypothesis]:
-    form = Reduced(sentence, engine.carries)
-    found = engine.constrain(form.text, list(map(form.term, terms)), nbest, form.pairs)
-    return list(map(form.restore, found))
+    engine: Engine,
+    answers: dict[Sentence, _Answer],
+    terms: dict[Sentence, list[Term]],
+    convention: Convention,
+    nbest: int,
+) -> dict[Sentence, _Answer]:
+    """New answers for the sentences whose best translation lacks a term."""
+    lacking = {
+        sentence: absent
+        for sentence, answer in answers.items()
+        if terms[sentence] and isinstance(answer, list) and answer
+        if (absent := missing(answer[0].text, terms[sentence]))
+    }
+    if engine.carries is Carries.EVERYTHING:
+        forcing = cast(Forcing, engine)
+        return {
+            s: forcing.constrain(s.text, terms[s], nbest, s.pairs) or answers[s] for s in lacking
+        }
+    marks = engine.carries is Carries.PLACEHOLDERS and not convention.tokenized
+    forms = {sentence: Planted(sentence, lacking[sentence], marks=marks) for sentence in lacking}
+    found = _ask(engine, [form.sentence for form in forms.values()], nbest)
+    return {
+        sentence: list(map(form.restore, answer))
+        for sentence, form in forms.items()
+        if isinstance(answer := found[form.sentence], list)
+    }
 
 
 def _out_of_memory(error: Exception) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import regex
 
-from mtfarm.core.engine import MARKS, Carries, Hypothesis, Term
+from mtfarm.core.engine import MARKS, Carries, Hypothesis
 from mtfarm.core.text.linking import Links, relink
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.segments import Sentence
@@ -56,10 +56,6 @@ class Reduced:
         words = [self._reduce(word).split(" ") for word in space_separated(sentence.text)]
         self._origins = [n for n, parts in enumerate(words) for part in parts if part]
         self.text, self.pairs = " ".join(part for parts in words for part in parts if part), ()
-
-    def term(self, term: Term) -> Term:
-        """Its place is exact for an engine that carries everything, and only such reads it."""
-        return replace(term, targets=tuple(map(self._reduce, term.targets)))
 
     def restore(self, hypothesis: Hypothesis) -> Hypothesis:
         """With the marks that have a place. Any others are left to `repair`."""

@@ -16,7 +16,7 @@ import transformers
 
 from mtfarm.core.engine import Carries
 from mtfarm.core.errors import InputError
-from mtfarm.core.neural.vocabulary import END, IMPORTED, continues_word
+from mtfarm.core.neural.vocabulary import END, IMPORTED
 from mtfarm.core.text.words import space_separated
 
 SHIFT = END + 1
@@ -125,11 +125,6 @@ class PretrainedPieces:
                 word += word < 0 or names[piece].startswith(_SPACE)
                 words.append(min(word, last))
         return words
-
-    @cached_property
-    def continuing(self) -> list[int]:
-        pieces = (n for n, name in enumerate(self._names) if continues_word(name))
-        return self.ours(piece for piece in pieces if piece not in self._special)
 
     @cached_property
     def _names(self) -> list[str]:

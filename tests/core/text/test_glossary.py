@@ -72,3 +72,24 @@ class Stubborn:
 def test_the_last_resort_replaces_the_linked_words(line, expected):
     (found,) = translate_lines(Stubborn(), [line], FORM, 1, Glossary(TERMS, FORM))
     assert found.hypotheses[0].text == expected
+
+
+@pytest.mark.parametrize(
+    ("carries", "asked"),
+    [
+        (Carries.PLACEHOLDERS, "copy \ufdd0 to \ufdd1"),
+        (Carries.NOTHING, "copy sistema de archivos to X1"),
+    ],
+)
+def test_a_neural_engine_is_asked_again_with_the_term_in_its_source(carries, asked):
+    class Neural(Stubborn):
+        def translate(self, sentences, nbest, pairs):
+            self.last = sentences
+            return super().translate(sentences, nbest, pairs)
+
+    (engine := Neural()).carries = carries
+    (found,) = translate_lines(
+        engine, ["<i>copy</i> file system to %s"], FORM, 1, Glossary(TERMS, FORM)
+    )
+    assert list(engine.last) == [asked]
+    assert found.hypotheses[0].text == "<i>copy</i> sistema de archivos to %s"
