@@ -23,7 +23,7 @@ DECLARED = re.compile(rb"""(?i)(?:<\?xml[^>]*?encoding|charset)\s*=\s*["']?([\w.
 @dataclass(frozen=True)
 class File:
     name: str
-    #: With line feeds, if all its lines end in CRLF.
+    #: With line feeds, if all its lines end in CRLF or in CR.
     text: str
     codec: str = "utf-8"
     mark: bytes = b""
@@ -35,9 +35,8 @@ class File:
         text = "".join(texts)
         if "\0" in text[:100]:
             raise InputError(f"{name} is not text, or is UTF-16 without a byte-order mark.")
-        if "\n" not in text and text.count("\r") > 1:
-            raise InputError(f"{name} ends its lines with CR alone. Save it with LF or CRLF.")
         newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
+        newline = "\r" if "\n" not in text and "\r" in text else newline
         mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
         return cls(name, text.replace(newline, "\n"), codec, mark, newline)
 

@@ -74,6 +74,13 @@ def test_xliff_1_gets_a_target_to_review_and_nothing_else():
     assert output == XLIFF_1.replace('"8"/></source>', '"8"/></source>' + target)
 
 
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16"])
+def test_a_file_is_saved_as_it_came(newline, codec):
+    expected = translated(XLIFF_1, "xliff")[1].replace("\n", newline).encode(codec)
+    assert translated(XLIFF_1.replace("\n", newline).encode(codec), "xliff")[1] == expected
+
+
 def test_xliff_2_gets_its_language_and_state():
     source = '<xliff version="2.0" srcLang="en"><file id="f"><unit id="u"><segment><source>'
     source += 'A <pc id="1">car</pc></source></segment></unit></file></xliff>'
