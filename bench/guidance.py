@@ -1,4 +1,4 @@
-"""Placeholders, a glossary, inline tags and the review, for a phrase-based and a neural system.
+"""A glossary, inline tags and the review, for a phrase-based and a neural system.
 
     MTFARM_TEST_DATA=… python bench/guidance.py python-docs [--test] [--minutes 10]
 
@@ -71,8 +71,6 @@ def measure(farm, system, sources, references, linked, terms) -> None:
         return f"{sum(found)} of {len(found)} terms, BLEU {bleu(texts):.2f}"
 
     texts = (translation := farm.translate(system, sources)).lines()
-    lost = sum((spans(s) - spans(t)).total() for s, t in zip(sources, texts, strict=True))
-    print(f"  {lost} of {sum(spans(s).total() for s in sources):,} placeholders lost")
     with tempfile.TemporaryDirectory() as folder:
         rows = [system.langs, *terms.items()]
         write_lines(file := Path(folder, "terms.tsv"), map("\t".join, rows))

@@ -111,7 +111,9 @@ def _graph(steps: list[Json]) -> list[Json]:
     for step in steps:
         if step["product"] not in _SHOWN:
             continue
-        node: dict[str, Any] = {"label": step["label"], "kind": step["kind"], "number": len(nodes)}
+        unnamed = step["label"] == steps[-1]["label"] and step["product"] in ("alignment", "lm")
+        label = step["product"].replace("lm", "language model") if unnamed else step["label"]
+        node: dict[str, Any] = {"label": label, "kind": step["kind"], "number": len(nodes)}
         own, inputs, pending, reached = [step], set(), list(step["inputs"]), set()
         while pending:
             if (job_id := pending.pop()) in nodes:

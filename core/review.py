@@ -7,7 +7,6 @@ probabilities or scores. Lines rank by their faults, and then by their doubt.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.text.convention import Convention
@@ -77,13 +76,20 @@ def _differing(ours: Counter[str], theirs: Counter[str]) -> str:
 
 
 def _repeated(source: str, target: str) -> str:
-    """A word twice running, or three words twice, where the source has nothing of the kind."""
+    """Up to three words twice running, or five anywhere, if the source has nothing of the kind."""
 
     def repeats(text: str) -> list[str]:
         words = re.findall(r"[^\W\d]+", text.lower())
-        triples = Counter(zip(words, words[1:], words[2:], strict=False))
-        doubled = [f"{a} {b}" for a, b in pairwise(words) if a == b and len(a) > 3]
-        return doubled + [" ".join(triple) for triple, count in triples.items() if count > 1]
+        runs = {
+            n: [" ".join(words[i : i + n]) for i in range(len(words) - n + 1)] for n in (1, 2, 3, 5)
+        }
+        doubled = [
+            f"{a} {b}"
+            for n in (1, 2, 3)
+            for a, b in zip(runs[n], runs[n][n:], strict=False)
+            if a == b and len(a) > 3
+        ]
+        return doubled + [run for run, count in Counter(runs[5]).items() if count > 1]
 
     found = repeats(target)
     return found[0] if found and not repeats(source) else ""

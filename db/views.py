@@ -84,14 +84,15 @@ def lineage(database: Database, job_id: str) -> list[dict[str, Any]]:
 def experiment(database: Database, job_id: str) -> list[dict[str, Any]]:
     """The `lineage`, with each job's `product`, `stats` and `label`, and whether it was `reused`.
 
-    That means finished before the client that last asked for any of them made its first request.
+    That means finished before the client that last asked for the job made its first request.
     The `seconds` of a job that only planned others, or that no worker ran, are `None`.
     """
     steps = {step["id"]: step for step in lineage(database, job_id)}
     asked = sa.select(requests).where(among(requests.c.job_id, steps)).order_by(requests.c.id)
     calls = database.execute(asked)
     names = {call.job_id: call.name for call in calls if call.name}
-    began = min((call.created_at for call in calls if call.client == calls[-1].client), default=0)
+    last = [call for call in calls if call.job_id == job_id] or calls
+    began = min((call.created_at for call in calls if call.client == last[-1].client), default=0)
     columns = jobs.c["id", "product", "stats", "follower_id", "finished_at"]
     for row in database.execute(sa.select(*columns).where(among(jobs.c.id, steps))):
         step = steps[row.id]
