@@ -31,22 +31,24 @@ import mtfarm
 from mtfarm.workers.kinds.probe import Probe
 
 with mtfarm.connect() as farm:
-    for number in range(int(sys.argv[2])):
-        farm._session.submit(Probe(f"{sys.argv[1]} {number}"), "an empty job")
+    title, count, size = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+    for first in range(0, count, size):
+        shards = tuple(Probe(f"{title} {n}") for n in range(first + 1, first + size))
+        farm._session.submit(Probe(f"{title} {first}", after=shards), "empty jobs")
 """
 
 
-def small_jobs(count: int = 20_000, workers: int = 16, clients: int = 4) -> None:
-    """From the clients' start to the last result. Each job is a call of its own."""
+def small_jobs(count: int, size: int, workers: int = 16, clients: int = 4) -> None:
+    """From the clients' start to the last result. A call has `size` jobs, like shards and a join."""
 
     def run_all(title: str, jobs: int) -> float:
         started, command = time.monotonic(), [sys.executable, "-c", CLIENT]
         scripts = [
-            cluster.spawn([*command, f"{title}{n}", f"{jobs // clients}"]) for n in range(clients)
+            cluster.spawn([*command, f"{title}{n}", f"{jobs // clients}", f"{size}"]) for n in range(clients)
         ]
         if any(script.wait() for script in scripts):
             raise SystemExit(cluster.output()[-3000:])
-        while cluster.query("SELECT 1 FROM jobs WHERE status IN ('ready', 'running') LIMIT 1"):
+        while cluster.query("SELECT 1 FROM jobs WHERE status IN ('waiting', 'ready', 'running') LIMIT 1"):
             time.sleep(0.5)
         return time.monotonic() - started
 
@@ -135,9 +137,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["jobs", "workers"])
     parser.add_argument("--jobs", type=int, default=20_000)
+    parser.add_argument("--per-call", type=int, default=100)
     options = parser.parse_args()
     if "jobs" in options.parts:
-        small_jobs(options.jobs)
+        small_jobs(options.jobs, options.per_call)
     if "workers" in options.parts:
         many_workers()
 

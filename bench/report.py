@@ -20,7 +20,7 @@ def main() -> None:
         corpus = farm.add_corpus(
             *(next(data.glob(f"{side}*")) for side in ("source", "reference")), langs=("de", "en")
         )
-        systems = [farm.add_outputs({corpus: file}) for file in sorted(data.glob("system*"))[:6]]
+        systems = [farm.add_outputs({corpus: file}) for file in sorted(data.glob("systems/*"))[:6]]
         farm.evaluate(systems, corpus, metrics=("bleu", "chrf")).save(
             file := Path(name, "report.html")
         )

@@ -15,11 +15,10 @@ from mtfarm.db.tables import READY, RUNNING, jobs
 
 _CLAIM: sa.Update = (
     jobs.update()
-    .where(jobs.c.id == sa.bindparam("job"))
     .values(status=RUNNING, attempt=jobs.c.attempt + 1, lease_until=LEASE, started_at=Now())
     .values(progress=0, note="", seconds_left=None)
     .returning(*jobs.c["id", "attempt", "kind", "params", "subject", "log", "checkpoint"])
-    .returning(*jobs.c["product", "code", "devices", "memory"])
+    .returning(*jobs.c["product", "queue", "code", "devices", "memory"])
     .returning(sa.literal_column("EXISTS (SELECT 1 FROM edges WHERE job_id = id)").label("fed"))
 )
 
@@ -41,6 +40,12 @@ class Claims:
         self._database.execute(passed_over.values(published_at=None))
         return None
 
+    def take_sibling(self, job: Any, free: Offer, whole: Offer) -> Attempt | None:
+        """The first job of that one's queue that has no message, if it is of the same kind."""
+        values = {"name": job.queue, "like": job.kind, "worker": self._worker, "lease": self._lease}
+        rows = self._database.execute(_claiming_sibling(free, whole), **values)
+        return Attempt(self._database, rows[0], self._lease) if rows else None
+
     def take_next(self, queues: Sequence[str], free: Offer, whole: Offer) -> Attempt | None:
         """The most urgent job that there is room for."""
         while found := self._database.execute(_next(tuple(queues), free, whole)):
@@ -51,7 +56,15 @@ class Claims:
 
 @lru_cache(maxsize=64)
 def _claiming(free: Offer, whole: Offer) -> sa.Executable:
-    return _CLAIM.where(_takable(free, whole))
+    return _CLAIM.where(jobs.c.id == sa.bindparam("job"), _takable(free, whole))
+
+
+@lru_cache(maxsize=64)
+def _claiming_sibling(free: Offer, whole: Offer) -> sa.Executable:
+    unsent = DUE, jobs.c.queue == sa.bindparam("name"), jobs.c.published_at.is_(None)
+    first = sa.select(jobs.c.id).where(*unsent).order_by(*ORDER).limit(1).correlate(None)
+    chosen = jobs.c.id == first.with_for_update(skip_locked=True, key_share=True).scalar_subquery()
+    return _CLAIM.where(chosen, jobs.c.kind == sa.bindparam("like"), _takable(free, whole))
 
 
 @lru_cache(maxsize=64)

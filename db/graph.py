@@ -72,14 +72,15 @@ _input = jobs.alias()
 _BLOCKERS = sa.select(sa.func.count()).where(
     WAITS_ON, edges.c.input_id == _input.c.id, _input.c.status != DONE
 )
+_DUE = {"ready_at": Now() + sa.bindparam("delay", type_=sa.Double), "published_at": None}
+_COUNT = _BLOCKERS.correlate(jobs).scalar_subquery()
 _RECOUNT = (
     _SET.where((jobs.c.status == WAITING) | (jobs.c.status == READY))
-    .values(status=WAITING, blockers=_BLOCKERS.correlate(jobs).scalar_subquery())
+    .values(blockers=_COUNT, **_DUE)
+    .values(status=sa.case(((_COUNT == 0) & jobs.c.follower_id.is_(None), READY), else_=WAITING))
     .returning(jobs.c.id, jobs.c.blockers, jobs.c.follower_id)
 )
-_MAKE_READY = _SET.values(
-    status=READY, ready_at=Now() + sa.bindparam("delay", type_=sa.Double), published_at=None
-)
+_MAKE_READY = _SET.values(status=READY, **_DUE)
 _STORE_RESULT = (
     jobs.update()
     .where(jobs.c.id == _JOB)
@@ -274,17 +275,14 @@ class Graph:
         """Count what each of these jobs waits for, and move on those that wait for nothing."""
         if not ids:
             return
-        rows = self.connection.execute(_RECOUNT, {"ids": list(ids)})
-        free = [row for row in rows if not row.blockers]
-        self._make_ready([row.id for row in free if not row.follower_id], delay)
-        for row in free:
-            if row.follower_id:
+        for row in self.connection.execute(_RECOUNT, {"ids": list(ids), "delay": delay}).all():
+            if row.follower_id and not row.blockers:
                 outcome = sa.select(jobs.c.result, jobs.c.stats).where(jobs.c.id == row.follower_id)
                 self.complete(row.id, *self.connection.execute(outcome).one())
 
-    def _make_ready(self, ids: Collection[str], delay: float = 0) -> None:
+    def _make_ready(self, ids: Collection[str]) -> None:
         if ids:
-            self.connection.execute(_MAKE_READY, {"ids": list(ids), "delay": delay})
+            self.connection.execute(_MAKE_READY, {"ids": list(ids), "delay": 0})
 
     def _dependents(self, ids: Collection[str]) -> set[str]:
         if not ids:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from mtfarm.db.sql import among
+from mtfarm.db.sql import listed
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Offer:
         """Both tests, as a condition on the table of jobs."""
         counts = {memory: count for count, memory in enumerate(self.memories, 1)}
         room = ((jobs.c.devices <= count) & (jobs.c.memory <= m) for m, count in counts.items())
-        known = (jobs.c.edition <= self.edition) & among(jobs.c.code, sorted(self.codes))
+        known = (jobs.c.edition <= self.edition) & listed(jobs.c.code, sorted(self.codes))
         return sa.or_(sa.false(), *room) & known
 
 

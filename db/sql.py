@@ -64,3 +64,18 @@ class Prose(sa.TypeDecorator[str]):
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
         return value and value.replace("\0", r"\0").encode(errors="backslashreplace").decode()
+
+
+class _Within(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_Within)
+def _within(element: _Within, compiler: SQLCompiler, **options: Any) -> str:
+    text, part = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"({'instr' if compiler.dialect.name == 'sqlite' else 'strpos'}({text}, {part}) > 0)"
+
+
+def listed(column: sa.ColumnElement[str], lines: Iterable[str]) -> sa.ColumnElement[bool]:
+    """As `among`, but with no index. One string costs far less to send than an array of them."""
+    return _Within("\n".join(["", *lines, ""]), "\n" + column + "\n")

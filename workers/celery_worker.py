@@ -7,6 +7,7 @@ the heartbeat, the reaper and the slots, and a signal reaches them all.
 import logging
 import os
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -28,6 +29,10 @@ from mtfarm.workers.settings import Settings
 from mtfarm.workers.worker import HEARTBEAT, Worker
 
 log = logging.getLogger(__name__)
+
+#: A message costs more than a very small job. So after a job of under `BRIEF` seconds, a task goes
+#: on with others of that kind which wait behind the queue's messages, for up to `STREAK` seconds.
+BRIEF, STREAK = 0.2, 2.0
 
 
 class AttemptFailed(Exception):
@@ -122,10 +127,14 @@ class CeleryWorker:
             with suppress(Exception):  # Flower's view is never worth a job.
                 task.send_event("task-progress", result=f"{progress:.0%} {note}", retry=False)
 
+        began = started = time.monotonic()
         if not (outcome := self._rack.run(job_id, report)):
             return "skipped"
-        job, ending = outcome
-        log.info("%s %s: %s", job.kind, job_id, ending.get("error", ending["end"]))
+        while outcome:
+            (job, ending), now = outcome, time.monotonic()
+            log.info("%s %s: %s", job.kind, job.id, ending.get("error", ending["end"]))
+            brief = ending["end"] == "done" and now - started < BRIEF and now - began < STREAK
+            outcome, started = self._rack.run(None, report, job) if brief else None, now
         with suppress(DBAPIError):  # The next heartbeat does the same.
             self._publish()
         if "error" in ending:

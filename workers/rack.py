@@ -47,15 +47,17 @@ class Rack:
         return len(free := list(self._free)), self._offer(free)
 
     def run(
-        self, job_id: str | None = None, report: Report = lambda *_: None
+        self, job_id: str | None = None, report: Report = lambda *_: None, like: Any = None
     ) -> tuple[Any, Json] | None:
-        """Claim that job, or the most urgent, and run it. Returns its row and how it ended."""
+        """Run that job, or one `like` this, or the most urgent. Returns its row and its end."""
         with self._changed:
             if not self._worker.available:
                 return None
             offers, claims = (self._offer(self._free), self.whole), self._worker.claims
             attempt = claims.take(job_id, *offers) if job_id else None
-            if not job_id and self._free:
+            if like:
+                attempt = claims.take_sibling(like, *offers)
+            elif not job_id and self._free:
                 attempt = claims.take_next(self.queues, *offers)
             if not attempt:
                 return None

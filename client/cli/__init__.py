@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that the short ones start quickly."""
 
+import atexit
+import gc
 import sys
 import warnings
 from typing import Annotated
@@ -39,6 +41,8 @@ def _options(
 
 def main() -> None:
     """Exits with 2 for bad input, and with 1 when a job fails."""
+    gc.set_threshold(50_000)  # A short command would spend a fifth of its time collecting.
+    atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(prog_name="mtfarm")

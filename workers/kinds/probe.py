@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Job, Json, Result
+from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.texts import read_chunk
 
 
@@ -14,6 +14,7 @@ class Probe(Job):
     token: str
     on: str = "cpu"
     chunk: Json | None = None
+    after: tuple[Input, ...] = ()
 
     @property
     def queue(self) -> str:
