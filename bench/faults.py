@@ -302,10 +302,13 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--machines", action="store_true")
+    parser.add_argument("--pause", type=float, default=2.5, help="seconds between faults")
     options = parser.parse_args()
     if options.machines:
         machines.isolate()
-    struck, problems = hold(options.faults, options.seed, options.machines, 4000, 600, pause=2.5)
+    struck, problems = hold(
+        options.faults, options.seed, options.machines, 4000, 600, options.pause
+    )
     print(*(f"{fault}: {times}" for fault, times in sorted(struck.items())), sep="\n")
     print(*problems or ["Nothing was lost, stuck, doubled, changed or left running."], sep="\n")
     sys.exit(bool(problems))

@@ -39,16 +39,19 @@ with mtfarm.connect() as farm:
 
 
 def small_jobs(count: int, size: int, workers: int = 16, clients: int = 4) -> None:
-    """From the clients' start to the last result. A call has `size` jobs, like shards and a join."""
+    """From the clients' start to the last result. A call has `size` jobs: shards and a join."""
 
     def run_all(title: str, jobs: int) -> float:
         started, command = time.monotonic(), [sys.executable, "-c", CLIENT]
         scripts = [
-            cluster.spawn([*command, f"{title}{n}", f"{jobs // clients}", f"{size}"]) for n in range(clients)
+            cluster.spawn([*command, f"{title}{n}", f"{jobs // clients}", f"{size}"])
+            for n in range(clients)
         ]
         if any(script.wait() for script in scripts):
             raise SystemExit(cluster.output()[-3000:])
-        while cluster.query("SELECT 1 FROM jobs WHERE status IN ('waiting', 'ready', 'running') LIMIT 1"):
+        while cluster.query(
+            "SELECT 1 FROM jobs WHERE status IN ('waiting', 'ready', 'running') LIMIT 1"
+        ):
             time.sleep(0.5)
         return time.monotonic() - started
 

@@ -31,11 +31,13 @@ def peer(sources: list[str], beam: int) -> tuple[list[str], float]:
     return [found[source] for source in sources], time.monotonic() - started
 
 
-def search(farm: mtfarm.Farm, system: mtfarm.System, sources: list, references: list) -> None:
+def search(
+    farm: mtfarm.Farm, system: mtfarm.System, sources: list, references: list, beams: list
+) -> None:
     def bleu(texts: list[str]) -> str:
         return f"BLEU {sacrebleu.corpus_bleu(texts, [references]).score:.2f}"
 
-    for beam in (1, 4):
+    for beam in beams:
         theirs, took = peer(sources, beam)
         print(f"Beam {beam}, Transformers: {len(sources) / took:.1f} a second, {bleu(theirs)}")
         for precision in ("float32", "int8"):
@@ -55,6 +57,7 @@ def main() -> None:
     parser = options_of(__doc__)
     parser.add_argument("parts", nargs="*", default=["search", "tuning"])
     parser.add_argument("--lines", type=int)
+    parser.add_argument("--beams", type=int, nargs="+", default=[1, 4])
     options, langs = parser.parse_args(), ("en", "de")
     farm, part = mtfarm.connect(options.home), "test" if options.test else "dev"
     system = farm.import_model(MODEL, langs=langs, prefix=PREFIX)
@@ -63,7 +66,12 @@ def main() -> None:
         for name in ("train", "dev", "test")
     }
     if "search" in options.parts:
-        search(farm, system, *(list(read_lines(file))[: options.lines] for file in files[part]))
+        search(
+            farm,
+            system,
+            *(list(read_lines(file))[: options.lines] for file in files[part]),
+            options.beams,
+        )
     if "tuning" in options.parts:
         train, dev, test = (farm.add_corpus(*files[n], langs=langs) for n in ("train", "dev", part))
         tuned = farm.train_nmt(train, dev, init=system, minutes=10)

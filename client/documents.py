@@ -1,10 +1,11 @@
 """Reading a client's documents into the store, and saving their translations."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from mtfarm.core.documents import formats
+from mtfarm.core.documents.files import declared
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.reading import read_chunks, writing
@@ -29,11 +30,12 @@ class Documents:
 
     def add(self, name: str, chunks: Iterator[bytes], format: str) -> None:
         data, (source, target) = formats.gather(name, chunks), self._system.traits.langs
-        document = formats.open_document(name, data, format, (source, target), self._encoding)
+        encoding = None if self._folder and declared(data, format) else self._encoding
+        document = formats.open_document(name, data, format, (source, target), encoding)
         for line in document.lines:
             self._writer.write(line)
         file = {"name": name, "format": format, "file": self._store.put_bytes(data)}
-        self._files.append(file | {"lines": len(document.lines)})
+        self._files.append(file | {"lines": len(document.lines), "encoding": encoding})
 
     def add_folder(self, folder: Path) -> None:
         """A bad file is left out, unless all are bad."""
@@ -51,16 +53,18 @@ class Documents:
         system, files, refused = self._system, tuple(self._files), tuple(self._refused)
         text = AddText(tuple(self._writer.finish()), system.traits.langs[0], False)
         lines = TranslateChanges(system, text, nbest)
-        return WriteDocuments(
-            system, text, nbest, lines, files, self._encoding, self._folder, refused
-        )
+        return WriteDocuments(system, text, nbest, lines, files, self._folder, refused)
 
 
-def save_documents(store: Store, result: Json, path: Path, overwrite: bool) -> None:
-    """Nothing is written if any file would replace its own original."""
+def save_documents(
+    store: Store, result: Json, path: Path, overwrite: bool, inputs: Collection[Path]
+) -> None:
+    """Nothing is written if any file would replace its own original, or one of `inputs`."""
     documents, names = result["documents"], {d["name"] for d in result["documents"]}
     paths = [path / _output_name(d["name"], names) if result["folder"] else path for d in documents]
     for document, file in zip(documents, paths, strict=True):
+        if not overwrite and file.resolve() in inputs:
+            raise overwriting(file)
         changes = document["original"] != document["file"]["sha256"]
         if changes and not overwrite and file.is_file() and _hash(file) == document["original"]:
             raise overwriting(file)
@@ -72,7 +76,7 @@ def save_documents(store: Store, result: Json, path: Path, overwrite: bool) -> N
 
 def overwriting(path: Path) -> InputError:
     return InputError(
-        f"{path} is the input. Choose another place for the output, or give overwrite=True."
+        f"{path} is an input. Choose another place for the output, or give overwrite=True."
     )
 
 

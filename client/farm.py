@@ -226,7 +226,9 @@ class Farm(
         else:
             job = TranslateChanges(system._ref, self._to_translate(system, source, encoding), nbest)
         translation = Translation._ask(self._session, job, subject, name, priority)
-        return replace(translation, _input=path and path.resolve())
+        given = [path, *listed(glossary), *listed(memory)]
+        inputs = (check_path(p).resolve() for p in given if isinstance(p, str | os.PathLike))
+        return replace(translation, _inputs=frozenset(inputs))
 
     def evaluate(
         self,

@@ -167,7 +167,8 @@ class Failure:
 class Translation(Text):
     """Exactly one line for each line of the source, or each segment of its documents, in order."""
 
-    _input: Path | None = None
+    #: The source, and the files of the glossary and the memory.
+    _inputs: frozenset[Path] = frozenset()
 
     @property
     def failures(self) -> list[Failure]:
@@ -198,11 +199,17 @@ class Translation(Text):
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write it in the input's format, or as a folder. Only `overwrite` replaces the input."""
-        if (path := check_path(path)).resolve() == self._input and not overwrite:
+        if (path := check_path(path)).resolve() in self._inputs and not overwrite:
             raise overwriting(path)
+        if any(parent in self._inputs for parent in path.resolve().parents) and not overwrite:
+            raise InputError(
+                f"{path} is inside an input folder. Choose another, or give overwrite=True."
+            )
         if "documents" in self._session.wait(self.id).result:
             store = self._session.store
-            self._session.reading(lambda: save_documents(store, self._result, path, overwrite))
+            self._session.reading(
+                lambda: save_documents(store, self._result, path, overwrite, self._inputs)
+            )
         else:
             super().save(path)
 

@@ -121,6 +121,7 @@ def translate(
     ] = None,
     glossary: Annotated[Path | None, Option(help="Terms, as CSV, TSV or TBX.")] = None,
     memory: Annotated[list[Path] | None, Option(help="TMX, XLIFF, PO or a folder.")] = None,
+    glossary_encoding: Annotated[str | None, Option(help="If it is not UTF-8.")] = None,
     review: Annotated[Path | None, Option(help="Write what to check here, as CSV.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Let it replace the input.")] = False,
     beam: Annotated[int | None, Option(help="The beam size, if not the system's.")] = None,
@@ -135,11 +136,13 @@ def translate(
     from mtfarm.documents import overwriting
 
     path = Path(source)
-    if output and output.resolve() == path.resolve() and (nbest > 1 or not overwrite):
-        raise overwriting(output)
-    if review and review.resolve() in [
-        p.resolve() for p in (path, output, glossary, *(memory or ())) if p
-    ]:
+    inputs = [given.resolve() for given in (path, glossary, *(memory or ())) if given]
+    if output and (nbest > 1 or not overwrite):
+        if output.resolve() in inputs:
+            raise overwriting(output)
+        if set(output.resolve().parents) & set(inputs):
+            raise InputError(f"{output} is inside an input folder. Choose a place outside it.")
+    if review and review.resolve() in [*inputs, output and output.resolve()]:
         raise InputError(f"{review} is also an input or the output. Choose another for --review.")
     if path.is_dir() and not output:
         raise InputError(f"{source} is a folder, so give --output a folder for its translations.")
@@ -147,15 +150,18 @@ def translate(
         chosen, given = farm.get(system), cast(Any, path)
         if beam is not None and isinstance(chosen, mtfarm.System):
             chosen = chosen.with_options(beam=beam)
+        if glossary and isinstance(chosen, mtfarm.System):
+            try:
+                chosen = chosen.with_options(glossary=glossary, encoding=glossary_encoding)
+            except InputError as error:
+                raise InputError(str(error).replace("encoding=", "--glossary-encoding ")) from None
         if source == "-" and format in (None, "text"):
             given, format = decode_lines(sys.stdin.buffer, "standard input", encoding), None
         elif source == "-":
             with (given := Path(scratch, "standard input")).open("wb") as file:
                 shutil.copyfileobj(sys.stdin.buffer, file)
         options: Any = {"format": format, "encoding": encoding, "name": name, "priority": priority}
-        translation = farm.translate(
-            chosen, given, nbest=nbest, glossary=glossary, memory=memory or None, **options
-        )
+        translation = farm.translate(chosen, given, nbest=nbest, memory=memory or None, **options)
         saved = output or Path(scratch, "output")
         if nbest > 1:
             translation.save_nbest(saved)

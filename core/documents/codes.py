@@ -11,11 +11,14 @@ _OPENING, _CLOSING = {"bpt", "bx", "sc", "sm"}, {"ept", "ex", "ec", "em"}
 
 def parts_of(node: Node) -> Iterator[Part]:
     """An element's text and codes. A code's own content, such as `<bpt>`'s, is no text."""
+    # TMX pairs codes by `i`, and matches them with the other language's by `x`.
+    matched = {code.get("i"): code.get("x") for code in node.all("bpt") if code.get("x")}
     for child in node.children:
         if isinstance(child, str):
             yield child
             continue
         key = next(filter(None, map(child.get, ("startRef", "rid", "i", "id", "x"))), child.name)
+        key = matched.get(key, key) if child.get("i") else key
         fixed = child.get("canReorder", "yes") != "yes"
         kept = child.get("translate") == "no" or child.get("mtype") == "protected"
         if child.name in _ENCLOSING and child.children and not kept:

@@ -24,7 +24,7 @@ Later = Callable[[], str]
 #: The most rows that are taken as one sentence.
 MAX_ROWS = 12
 
-_WORDS = regex.compile(r"(?:<[^<>]*+>)(*SKIP)(*FAIL)|\p{L}")
+_WORDS = regex.compile(r"</?\w++(?:\s[^<>=]*+=[^<>]*+)?/?>(*SKIP)(*FAIL)|\p{L}")
 _LAYOUT = re.compile(r"[ \t\r\n]+")
 
 

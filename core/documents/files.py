@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
@@ -16,8 +17,13 @@ MAX_BYTES = 100_000_000
 
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
-#: Where XML, HTML and PO name their encoding.
-DECLARED = re.compile(rb"""(?i)(?:<\?xml[^>]*?encoding|charset)\s*=\s*["']?([\w.:-]+)""")
+_XML = rb"\A\s*<\?xml[^>]*?encoding"
+
+#: Where each format names its encoding.
+_DECLARATIONS = dict.fromkeys(("xliff", "tmx", "tbx"), _XML) | {
+    "html": _XML + rb"|<meta\s[^>]*?charset",
+    "po": rb'"Content-Type:[^\n]*?charset',
+}
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,8 @@ class File:
     newline: str = "\n"
 
     @classmethod
-    def of(cls, name: str, data: bytes, encoding: str | None, *, declares: bool) -> "File":
-        codec, texts = decode(name, iter([data]), encoding, declares=declares)
+    def of(cls, name: str, data: bytes, encoding: str | None, format: str) -> "File":
+        codec, texts = decode(name, iter([data]), encoding, format)
         text = "".join(texts)
         if "\0" in text[:100]:
             raise InputError(f"{name} is not text, or is UTF-16 without a byte-order mark.")
@@ -44,15 +50,20 @@ class File:
         return self.mark + text.replace("\n", self.newline).encode(self.codec, errors)
 
 
+def declared(start: bytes, format: str) -> str | None:
+    """A template says CHARSET, and a file whose declaration reads as ASCII is not in UTF-16."""
+    pattern = rb"""(?i)(?:%s)\s*=\s*["']?(?!charset|utf-?16)([\w.:-]+)"""
+    found = format in _DECLARATIONS and re.search(pattern % _DECLARATIONS[format], start[:10_000])
+    return found[1].decode() if found else None
+
+
 def decode(
-    name: str, chunks: Iterator[bytes], encoding: str | None, *, declares: bool
+    name: str, chunks: Iterator[bytes], encoding: str | None, format: str
 ) -> tuple[str, Iterator[str]]:
-    """By its byte-order mark, or `encoding`, or what the file `declares`, or else as UTF-8."""
+    """By its byte-order mark, or `encoding`, or what the file declares, or else as UTF-8."""
     first = next(chunks, b"")
-    if declares and not encoding and (found := DECLARED.search(first[:10_000])):
-        # A template says CHARSET, and a file whose declaration reads as ASCII is not in UTF-16.
-        label = found[1].decode()
-        encoding = None if re.match("(?i)charset$|utf-?16", label) else label
+    stated = None if encoding else declared(first, format)
+    encoding = encoding or stated
     try:
         fallback = find_encoding(encoding or "utf-8")
     except InputError as error:
@@ -69,4 +80,8 @@ def decode(
         except UnicodeDecodeError as error:
             raise bad_byte(name, lines, error, codec.name) from None
 
+    # The web takes ASCII and Latin-1 to mean Windows-1252, but XML parsers and gettext do not.
+    with suppress(LookupError):
+        if stated and format != "html" and codec is fallback and not first.startswith(_MARKS):
+            return codecs.lookup(stated).name, texts()
     return codec.codec_info.name, texts()

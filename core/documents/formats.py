@@ -65,7 +65,7 @@ def open_document(
 ) -> "Document":
     from mtfarm.core.documents.document import Document
 
-    file = File.of(name, data, encoding, declares=format not in ("srt", "text"))
+    file = File.of(name, data, encoding, format)
     document = Document(file, langs)
     import_module(f"{__package__}.{DOCUMENTS[format]}").mark_up(document)
     return document
@@ -83,12 +83,10 @@ def read_pairs(
         return
     read = import_module(f"{__package__}.{format}").read_pairs
     if format == "tmx":
-        pairs = read(
-            name, lambda: decode(name, read_chunks(path), encoding, declares=True)[1], langs
-        )
+        pairs = read(name, lambda: decode(name, read_chunks(path), encoding, format)[1], langs)
     else:
-        pairs = read(File.of(name, gather(name, read_chunks(path)), encoding, declares=True), langs)
-    for pair in pairs:
+        pairs = read(File.of(name, gather(name, read_chunks(path)), encoding, format), langs)
+    for pair in (part for whole in pairs for part in _by_rows(*whole)) if format == "po" else pairs:
         source, target = (unicodedata.normalize("NFC", _BREAK.sub(" ", s.strip())) for s in pair)
         if max(len(source), len(target)) > MAX_LINE_CHARS:
             raise InputError(
@@ -96,3 +94,12 @@ def read_pairs(
                 f"Split the one that starts {source[:40]!r}."
             )
         yield source, target
+
+
+def _by_rows(source: str, target: str) -> list[tuple[str, str]]:
+    """A message's rows are translated one by one, unless they run on, and so are remembered."""
+    from mtfarm.core.documents.wrapping import runs_on
+
+    ours, theirs = ([row for row in text.split("\n") if row.strip()] for text in (source, target))
+    apart = len(ours) == len(theirs) and not any(map(runs_on, ours, ours[1:]))
+    return list(zip(ours, theirs, strict=True)) if apart else [(source, target)]

@@ -6,6 +6,7 @@ A pair of codes becomes `<g1>` and `</g1>`, and any other code `<x2/>`.
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal
 
 
@@ -74,11 +75,12 @@ class Inline:
         return tags
 
     def _may_move(self, order: list[int]) -> bool:
-        """Halves of pairs that overlap, or that reach beyond this text, must keep their order."""
+        """Halves of pairs that overlap, or that reach beyond this text, may cross no other code."""
         stack: list[int] = []
-        for index in order:
+        for place, (index, highest) in enumerate(zip(order, accumulate(order, max), strict=True)):
             code, partner = self.codes[index], self._partners.get(index)
-            if code.fixed or (partner is None and code.role != "alone"):
+            pinned = code.fixed or (partner is None and code.role != "alone")
+            if pinned and not place == index == highest:
                 return False
             if partner is not None and index < partner:
                 stack.append(index)

@@ -70,7 +70,11 @@ class _Page(HTMLParser):
                 pass
             if not self._skipping:
                 self._add(outermost, Code(self._skip_start, end))
-        elif not self._skipping or self._skipping[0] in _SELF_ENDING:
+        elif (
+            not self._skipping
+            or self._skipping[0] in _SELF_ENDING
+            or (self._skipping[0] in _INLINE | _VERBATIM and tag not in _INLINE | _VERBATIM | _VOID)
+        ):
             self._stop_skipping(start)
             self._add(tag, Code(start, end, "close", tag))
 
@@ -146,6 +150,8 @@ class _Page(HTMLParser):
             names.add("content")
         if tag == "input" and attributes.get("type") in ("button", "submit", "reset"):
             names.add("value")
+        if tag == "html" and "lang" not in attributes:
+            document.patch(start + 5, start + 5, lambda: f' lang="{document.langs[1]}"')
         for found in _ATTRIBUTE.finditer(raw):
             name, place = found[1].lower(), (start + found.start(2), start + found.end(2))
             if tag == "html" and name in ("lang", "xml:lang"):

@@ -35,7 +35,9 @@ def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
         sources, targets = _strings(unit.source), dict(enumerate(_strings(unit.target)))
         forms = [0] if len(sources) == 1 else [form(1) if count > 1 else -1, form(5)]
         for source, index in zip(sources, forms, strict=True):
-            if targets.get(index, "").strip() and not unit.isfuzzy():
+            # A catalogue in the source's own language repeats its messages.
+            echo = step == -1 and targets.get(index) == source
+            if targets.get(index, "").strip() and not unit.isfuzzy() and not echo:
                 yield (source, targets[index]) if step == 1 else (targets[index], source)
 
 

@@ -19,12 +19,13 @@ _TIME = r"(\d+):(\d\d?):(\d\d?(?:[,.]\d+)?)"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}.*")
 _STYLE = r"<[^<>\s][^<>]*+>|\{\\[^{}]*+\}"
 _LEADING = re.compile(rf"(?:\s|{_STYLE}|[-–—♪])*+")
+_PAIR = re.compile(r"<([biu]|font)(?:\s[^<>]*+)?>([^<>]*+)</\1>")
 _TOKEN = re.compile(rf"({_STYLE})|[\s♪]|.")
 
 
 @dataclass(frozen=True)
 class _Row:
-    """A row of a cue is from `start` to `end`, and its words, without styles, are `text`."""
+    """A row of a cue is from `start` to `end`, and its words are `text`, from `offset`."""
 
     start: int
     end: int
@@ -38,7 +39,7 @@ class _Row:
 def mark_up(document: Document) -> None:
     sentences: list[list[_Row]] = []
     for row in _rows(document.file):
-        if re.search(_STYLE, row.text):
+        if re.search(_STYLE, _PAIR.sub(r"\2", row.text)):
             parts = list(_parts(row))
             translation = document.ask_marked(parts, str, reflow=True)
             document.edit(row.offset, row.offset + len(row.text), translation)
@@ -66,9 +67,16 @@ def _rows(file: File) -> Iterator[_Row]:
                 )
             lead = found[0] if (found := _LEADING.match(line)) else ""
             words = (t.end() for t in _TOKEN.finditer(line) if not t[1] and t[0].strip("♪").strip())
-            text = line[len(lead) : max(words, default=0)]
+            first, last = len(lead), max(words, default=0)
+            for pair in _PAIR.finditer(line):  # A style of some of the words stays with them.
+                if (
+                    pair.start() < first < pair.end() < last
+                    or first < pair.start() < last < pair.end()
+                ):
+                    first, last = min(first, pair.start()), max(last, pair.end())
+            text = line[first:last]
             speaks = bool(set(re.sub(_STYLE, "", lead)) & set("-–—♪"))
-            yield _Row(start, start + len(line), text, start + len(lead), cue, times, speaks)
+            yield _Row(start, start + len(line), text, start + first, cue, times, speaks)
         start += len(line) + 1
 
 
@@ -97,11 +105,21 @@ def _joins(row: _Row, following: _Row) -> bool:
 def _write(document: Document, rows: list[_Row], pieces: Callable[[], list[str]]) -> str:
     """A row with no words left joins the one above. A cue with none shows the last ones again."""
     written, done, last, cue = [], rows[0].start, "", None
-    for row, piece in zip(rows, pieces(), strict=True):
+    for row, piece in zip(rows, _closed(pieces()), strict=True):
         last, between = piece or last, document.copy(done, row.offset)
         written += [between, last] if piece or row.cue != cue else [between.replace("\n", "")]
         done, cue = row.offset + len(row.text), row.cue
     return "".join(written) + document.copy(done, rows[-1].end)
+
+
+def _closed(pieces: list[str]) -> Iterator[str]:
+    """A style that is cut ends with its piece, and starts again with the next."""
+    opened: list[tuple[str, str]] = []
+    for piece in pieces:
+        before = "".join(tag for tag, _ in opened)
+        for tag in re.finditer(r"<(/?)([biu]|font)\b[^<>]*>", piece):
+            opened = opened[:-1] if tag[1] else [*opened, (tag[0], tag[2])]
+        yield piece and before + piece + "".join(f"</{name}>" for _, name in reversed(opened))
 
 
 def _encode(file: File, text: str) -> bytes:

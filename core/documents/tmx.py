@@ -1,5 +1,6 @@
 """Translation memories in TMX, which stream in and out."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 
@@ -31,9 +32,18 @@ def write_pairs(pairs: Iterable[tuple[str, str]], langs: tuple[str, str]) -> Ite
     for pair in pairs:
         yield "    <tu>"
         for lang, text in zip(langs, pair, strict=True):
-            yield f'      <tuv xml:lang="{lang}"><seg>{escape(text)}</seg></tuv>'
+            yield f'      <tuv xml:lang="{lang}"><seg>{_with_codes(escape(text))}</seg></tuv>'
         yield "    </tu>"
     yield "  </body>\n</tmx>"
+
+
+def _with_codes(text: str) -> str:
+    """The tags that stand for inline codes, as codes again."""
+    text = re.sub(r"&lt;x(\d+)/&gt;", r'<ph x="\1"/>', text)
+    pair = re.compile(r"&lt;g(\d+)&gt;(.*?)&lt;/g\1&gt;")
+    while pair.search(text):
+        text = pair.sub(r'<bpt i="\1" x="\1"/>\2<ept i="\1"/>', text)
+    return text
 
 
 def language_of(variant: Node) -> str:

@@ -11,6 +11,7 @@ from mtfarm.core.text.spans import UNSPACED, find_spans
 _ENDS = regex.compile(r"""[\p{Sentence_Terminal}:…♪\]][\p{Pe}\p{Pf}"']*$""")
 _GOES_ON = regex.compile(r"[\p{Ll}\p{Lo}]|I\b")
 _GAP = regex.compile(rf" +|(?<=[{UNSPACED}、，。]\p{{M}}*)(?=[{UNSPACED}])(?!\p{{M}})")
+_TAG = re.compile(r"</?\w[^<>]*+>")
 _PAUSE = re.compile("[,;:.!?、，。]")
 
 #: A cut goes this many characters out of its way for a punctuation mark.
@@ -18,11 +19,12 @@ _PAUSE_WORTH = 6
 
 
 def ends_sentence(row: str) -> bool:
-    return bool(_ENDS.search(row.rstrip()))
+    return bool(_ENDS.search(_TAG.sub("", row).rstrip()))
 
 
 def runs_on(row: str, following: str) -> bool:
     """Whether the following row surely goes on with this row's sentence."""
+    row, following = _TAG.sub("", row), _TAG.sub("", following)
     if not row.strip() or not following.strip() or ends_sentence(row):
         return False
     return row.rstrip().endswith(",") or bool(_GOES_ON.match(following.lstrip()))

@@ -25,8 +25,9 @@ from mtfarm.core.neural.vocabulary import END, START, UNKNOWN
 
 log = logging.getLogger(__name__)
 
-#: Source pieces × beam in one batch.
-BATCH_TOKENS = {"cpu": 2_500, "cuda": 40_000}
+#: Source pieces × beam in one batch. On a CPU it is also at most 8 for each unit of the network's
+#: width, since a narrow one gains more from the cache than from large products.
+BATCH_TOKENS = {"cpu": 4_000, "cuda": 40_000}
 
 
 class FastSearch:
@@ -35,6 +36,8 @@ class FastSearch:
     def __init__(self, model: Model, precision: str) -> None:
         self._model, self._device = model, model.device.type
         network, shape = model.network, model.config.shape
+        most = BATCH_TOKENS[self._device]
+        self._tokens = min(most, 8 * shape.width) if self._device == "cpu" else most
         #: What comes between the decoder's first input and the translation.
         self._prefix: list[str] = []
         if isinstance(network, Transformer):
@@ -45,7 +48,7 @@ class FastSearch:
         spec.decoder.alignment_heads = np.int16(shape.heads)
         spec.config.eos_token = str(END)
         spec.validate()
-        spec.optimize(quantization="int8" if precision == "int8" else "float32")
+        spec.optimize()  # Quantizing here would rescale the network's own weights, in place.
         supported = ctranslate2.get_supported_compute_types(self._device)
         with tempfile.TemporaryDirectory() as folder:
             spec.save(folder)
@@ -79,7 +82,7 @@ class FastSearch:
                 found[number] = list(self._finished(result.result(), settings, limit))
             host.progress(done := done + len(numbers), len(sources))
 
-        for numbers, banned in self._batches(sources, BATCH_TOKENS[self._device] // settings.beam):
+        for numbers, banned in self._batches(sources, self._tokens // settings.beam):
             poll()
             results = self._translator.translate_batch(
                 [list(map(str, sources[number])) for number in numbers],

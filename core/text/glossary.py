@@ -19,6 +19,11 @@ from mtfarm.core.text.segments import Sentence, segment
 from mtfarm.core.text.spans import UNSPACED
 
 _TOKEN = regex.compile(rf"(?V1)[{UNSPACED}]\p{{M}}*|[\w--[{UNSPACED}]]+|\S")
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
+#: File names, paths and contractions, of which a part is no term.
+_NAME = re.compile(
+    r"(?<![\w./\\~-])(?:[\w-]++(?:\.[a-z]\w*+)++|[\w.~-]*+(?:[/\\][\w.-]++){2,}+|[.~]*+[/\\][\w.-]++|\w++['’]t\b)"
+)
 _WORD = re.compile("[^ \t\n]+")
 _CORE = regex.compile(r"\w(?:.*\w)?")
 
@@ -59,8 +64,11 @@ class Glossary:
             for length in self._lengths.get(key, ())
             if first + length <= len(keys) and keys[first : first + length] in self._entries
         ]
+        names = [name.span() for name in _NAME.finditer(sentence.text)] if places else []
         for place in sorted(places, key=lambda p: tokens[p[0]].start() - tokens[p[-1]].end()):
             start, end = tokens[place[0]].start(), tokens[place[-1]].end()
+            if any(a <= start and end <= b and end - start < b - a for a, b in names):
+                continue
             entries = self._entries[keys[place.start : place.stop]]
             if taken.isdisjoint(place) and (
                 targets := self._targets(entries, sentence, start, end)
@@ -140,13 +148,23 @@ def substituted(hypothesis: Hypothesis, source: str, terms: Sequence[Term]) -> H
         span = best_span(
             (n, 1 if n in linked and n in free else -len(words)) for n in range(len(words))
         )
-        if span and (core := _CORE.search(text, words[span[0]].start(), words[span[-1]].end())):
+        core = _CORE.search(text, words[span[0]].start(), words[span[-1]].end()) if span else None
+        # In a script without spaces, one linked word can be a whole clause.
+        whole = any(_UNSPACED.search(piece) for piece in (source, text))
+        if core and not whole:
             marks = "".join(mark for mark in MARK.findall(core[0]) if mark not in target)
             text = text[: core.start()] + target + marks + text[core.end() :]
         else:
             ideal = len(text) * term.start / len(source)
-            at = min([0, *(words[n].start() for n in free)], key=lambda at: abs(at - ideal))
-            text = f"{text[:at]}{target} {text[at:]}"
+            starts = [
+                found.start()
+                for found in _UNSPACED.finditer(text)
+                if not any(_meets(found, *k) for k in kept)
+            ]
+            at = min(
+                [0, *starts, *(words[n].start() for n in free)], key=lambda at: abs(at - ideal)
+            )
+            text = text[:at] + target + " " * (at not in starts) + text[at:]
         moved = hypothesis.links and relink(links, hypothesis.text, text)
         hypothesis = replace(hypothesis, text=text, links=moved)
     return hypothesis
@@ -168,7 +186,7 @@ def _places(text: str, terms: Sequence[Term]) -> Iterator[tuple[Term, tuple[int,
         yield term, found
 
 
-def _meets(word: re.Match[str], start: int, end: int) -> bool:
+def _meets(word: re.Match[str] | regex.Match[str], start: int, end: int) -> bool:
     return word.start() < end and start < word.end()
 
 

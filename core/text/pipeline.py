@@ -14,10 +14,11 @@ from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.glossary import Glossary, missing, respelled, substituted
 from mtfarm.core.text.joining import Option, join
+from mtfarm.core.text.languages import spaces_words
 from mtfarm.core.text.linking import relink
 from mtfarm.core.text.masking import MARK, Masked
 from mtfarm.core.text.planting import Planted
-from mtfarm.core.text.projection import Reduced, with_small_numbers
+from mtfarm.core.text.projection import Reduced, loosened
 from mtfarm.core.text.repair import is_intact, repair
 from mtfarm.core.text.segments import Sentence, segment, single_spaced
 
@@ -49,9 +50,9 @@ def translate_lines(
     """Translate each line. Raises only if the engine runs out of memory or fails on everything."""
     lines = [line.replace("\n", " ") for line in lines]
     segmented = [segment(line, convention, partial(_fits, engine)) for line in lines]
-    if engine.carries is Carries.NOTHING:
-        for parts in segmented:
-            parts[:] = [with_small_numbers(p) if isinstance(p, Sentence) else p for p in parts]
+    carries = _carried(engine, convention)
+    for parts in segmented:
+        parts[:] = [loosened(p, carries) if isinstance(p, Sentence) else p for p in parts]
     sentences = dict.fromkeys(p for parts in segmented for p in parts if isinstance(p, Sentence))
     outcomes = _translate(engine, list(sentences), convention, nbest, glossary)
 
@@ -69,6 +70,16 @@ def translate_lines(
     return [finish(line, parts) for line, parts in zip(lines, segmented, strict=True)]
 
 
+def _carried(engine: Engine, convention: Convention) -> Carries:
+    """Links join space-separated words, so without spaces a model's own marks place tags better."""
+    spaced = spaces_words(convention.source_lang) and spaces_words(convention.target_lang)
+    return (
+        Carries.EVERYTHING
+        if engine.carries is Carries.PLACEHOLDERS and not spaced
+        else engine.carries
+    )
+
+
 def _fits(engine: Engine, text: str) -> bool:
     try:
         return engine.fits(text)
@@ -84,7 +95,7 @@ def _translate(
     glossary: Glossary | None,
 ) -> dict[Sentence, list[Option] | str]:
     """For each sentence, its options or the reason why it has none."""
-    answers = _ask(engine, sentences, nbest)
+    answers = _ask(engine, sentences, convention, nbest)
     errors = [answer for answer in answers.values() if isinstance(answer, Exception)]
     if errors and len(errors) == len(answers):
         raise errors[0]
@@ -99,7 +110,7 @@ def _translate(
             outcomes[sentence] = options(answer, sentence, terms[sentence], mend=False)
 
     unusable = [sentence for sentence in sentences if not outcomes[sentence]]
-    more = _ask(engine, unusable, SECOND_NBEST) if nbest < SECOND_NBEST else {}
+    more = _ask(engine, unusable, convention, SECOND_NBEST) if nbest < SECOND_NBEST else {}
     for sentence in unusable:
         first, second = answers[sentence], more.get(sentence, [])
         outcomes[sentence] = (
@@ -111,7 +122,9 @@ def _translate(
     return outcomes
 
 
-def _ask(engine: Engine, sentences: list[Sentence], nbest: int) -> dict[Sentence, _Answer]:
+def _ask(
+    engine: Engine, sentences: list[Sentence], convention: Convention, nbest: int
+) -> dict[Sentence, _Answer]:
     """Call the engine once. If it raises, bisect to find the texts at fault."""
 
     def bisect(asked: list[tuple[str, Pairs]]) -> dict[tuple[str, Pairs], _Answer]:
@@ -126,7 +139,8 @@ def _ask(engine: Engine, sentences: list[Sentence], nbest: int) -> dict[Sentence
         middle = len(asked) // 2
         return bisect(asked[:middle]) | bisect(asked[middle:])
 
-    forms = [Reduced(sentence, engine.carries) for sentence in sentences]
+    carries = _carried(engine, convention)
+    forms = [Reduced(sentence, carries) for sentence in sentences]
     answers = bisect(list(dict.fromkeys((f.text, f.pairs) for f in forms))) if forms else {}
     return {
         form.sentence: list(map(form.restore, answer)) if isinstance(answer, list) else answer
@@ -156,7 +170,7 @@ def _constrain(
         }
     marks = engine.carries is Carries.PLACEHOLDERS and not convention.tokenized
     forms = {sentence: Planted(sentence, lacking[sentence], marks=marks) for sentence in lacking}
-    found = _ask(engine, [form.sentence for form in forms.values()], nbest)
+    found = _ask(engine, [form.sentence for form in forms.values()], convention, nbest)
     return {
         sentence: list(map(form.restore, answer))
         for sentence, form in forms.items()

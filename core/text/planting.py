@@ -2,9 +2,6 @@
 
 Our neural models are trained to place a mark where a word would go, so a term becomes a mark. A
 pretrained model gets the term's target among the source's words, and copies it (Song et al. 2019).
-
-Constraining the beam instead (Post and Vilar 2018) does far worse with small models. They find a
-rare word's pieces less unlikely in nonsense than in a good sentence.
 """
 
 from collections.abc import Sequence

@@ -6,7 +6,7 @@ name such as `X1`, which pretrained models copy.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import regex
@@ -25,8 +25,21 @@ _CORE = regex.compile(rf"[\w{MARKS}](?:.*[\w{MARKS}])?")
 _WORD = re.compile("[^ \t\n]+")
 
 
-def with_small_numbers(sentence: Sentence) -> Sentence:
-    """Numbers under 100 as text, which a pretrained model may inflect or spell out."""
+def loosened(sentence: Sentence, carries: Carries) -> Sentence:
+    """With a space between elements that touch, as a menu's links do.
+
+    For a pretrained model, numbers under 100 are also text, which it may inflect or spell out.
+    """
+    if carries is Carries.EVERYTHING or not sentence.spans:
+        return sentence
+    if pairs := sentence.pairs:
+        openers, closers = map("".join, zip(*pairs, strict=True))
+        text = re.sub(
+            rf"([{closers}])([/|]?)(?=[{openers}])", lambda m: " ".join(m[0]) + " ", sentence.text
+        )
+        sentence = replace(sentence, text=text)
+    if carries is Carries.PLACEHOLDERS:
+        return sentence
     marks = iter(MARKS)
     fillers = [span if _SMALL.fullmatch(span) else next(marks) for span in sentence.spans]
     text = MARK.sub(lambda mark: fillers[MARKS.index(mark[0])], sentence.text)
@@ -85,20 +98,26 @@ class Reduced:
         if carried:
             return text.translate(carried)
         for mark, stand_in in self._stand_ins.items():
-            if stand_in[:1].isdigit():  # It may come back with the target language's separators.
-                pattern = r"(?<!\d)(?<!\d[.,])" + r"[\W]?".join(re.findall(r"\d", stand_in))
-            else:
-                pattern = f"(?i){stand_in[:1]} ?{stand_in[1:]}"
-            text = re.sub(pattern + r"(?!\d)", mark, text, count=1) if stand_in else text
+            for pattern in _spellings(stand_in) if stand_in else ():
+                if mark not in text:
+                    text = re.sub(pattern + r"(?![.,]?\d)", mark, text, count=1)
         return text
 
     def _with_tags(self, text: str, links: Links) -> str:
         """Outer pairs go first, and each stays within its parent and clear of its siblings."""
-        source, words = self.sentence.text, space_separated(text)
+        source, tags = (
+            self.sentence.text,
+            "".join(m for m, new in self._stand_ins.items() if not new),
+        )
+        for opener, closer in self.sentence.pairs:  # Within a word that is copied, such as H₂O.
+            if found := re.search(rf"\w+{opener}\w+{closer}\w*|{opener}\w+{closer}\w+", source):
+                bare = re.sub(f"[{tags}]", "", found[0])
+                text = re.sub(rf"\b{bare}\b", found[0], text, count=1)
+        words = space_separated(text)
         placed: dict[str, range] = {}
         closers = dict(self.sentence.pairs)
         openings, closings = [""] * len(words), [""] * len(words)
-        for opener, closer in sorted(self.sentence.pairs):
+        for opener, closer in sorted(pair for pair in self.sentence.pairs if pair[0] not in text):
             start, end = source.index(opener), source.index(closer)
             parents = [mark for mark in placed if source.index(closers[mark]) > end]
             within = placed[parents[-1]] if parents else range(len(words))
@@ -116,7 +135,6 @@ class Reduced:
                     words[last] += closer
                 else:
                     closings[last] = closer + closings[last]
-        tags = "".join(mark for mark, stand_in in self._stand_ins.items() if not stand_in)
         return " ".join(_inside(*row, tags) for row in zip(words, openings, closings, strict=True))
 
     def _gains(self, start: int, end: int, words: list[str], links: Links) -> list[float]:
@@ -136,6 +154,17 @@ class Reduced:
         return gains
 
 
+def _spellings(stand_in: str) -> list[str]:
+    """Patterns for how it may come back, the surest first. A number may have other separators."""
+    if not stand_in[0].isdigit():
+        return [f"(?i){stand_in[0]} ?{stand_in[1:]}"]
+    digits = re.findall(r"\d", stand_in)
+    forms = [re.escape(stand_in), re.sub(r"\D", r"\\W", stand_in)]
+    return [
+        rf"(?<!\d)(?<!\d[.,]){form}" for form in forms + [r"\W?".join(digits)] * (len(digits) > 3)
+    ]
+
+
 def best_span(gains: Iterable[tuple[int, float]]) -> range:
     """The run of these places with the highest total, which is empty if none is above zero."""
     best, most, start, total = range(0), 0.0, 0, 0.0
@@ -146,9 +175,9 @@ def best_span(gains: Iterable[tuple[int, float]]) -> range:
     return best
 
 
-def _inside(word: str, opening: str, closing: str, tags: Sequence[str]) -> str:
+def _inside(word: str, opening: str, closing: str, tags: str) -> str:
     """The word with tags inside its punctuation, and inside the tags that it has."""
     hidden = word.translate(dict.fromkeys(map(ord, tags), "."))
-    bare = len(word) - len(word.lstrip(str(tags))), len(word.rstrip(str(tags)))
+    bare = len(word) - len(word.lstrip(tags)), len(word.rstrip(tags))
     start, end = core.span() if (core := _CORE.search(hidden)) else bare
     return word[:start] + opening + word[start:end] + closing + word[end:]

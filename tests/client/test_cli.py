@@ -33,7 +33,7 @@ def test_evaluate_files_or_a_named_corpus(home, run, tmp_path):
     [
         ("translate nothing in.de", "Nothing has the name or id 'nothing'"),
         ("translate train in.de", "must be a System"),
-        ("translate toy in.de -o in.de", "in.de is the input"),
+        ("translate toy in.de -o in.de", "in.de is an input"),
         ("translate toy in.de", "line 1: byte 0xFC is not valid UTF-8"),
         ("evaluate toy", "Give either --source"),
         ("logs toy --home elsewhere", "There is no farm in"),

@@ -32,9 +32,12 @@ def test_a_folder_survives_a_bad_file_and_spares_its_inputs(trained, systems, tm
     assert (tmp_path / "out/sub/c.html").read_text() == "<p>red <b>dog</b> house</p>"
     assert '#, fuzzy\nmsgid "rot hund"\nmsgstr "red dog"' in (tmp_path / "out/sub/a.po").read_text()
     assert [(failure.file, failure.line) for failure in translation.failures] == [("sub/b.xlf", 0)]
-    with pytest.raises(InputError, match="is the input"):
+    with pytest.raises(InputError, match="is an input"):
         trained.get(translation.id).save(folder.parent)
     assert (folder / "a.po").read_text() == PO
+    (memory := tmp_path / "en.po").write_text(PO)
+    with pytest.raises(InputError, match="is an input"):
+        trained.translate(systems["phrase"], folder / "a.po", memory=memory).save(memory)
 
 
 def test_a_corpus_goes_out_as_tmx_and_comes_back(trained, tmp_path):

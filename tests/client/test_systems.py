@@ -28,13 +28,13 @@ def test_shards_give_one_line_for_each_line_in_order(trained, toy):
     assert (translation.stats["shards"], translation.failures) == (3, [])
 
 
-def test_a_file_a_text_a_corpus_and_a_list_share_their_shards(trained, toy, tmp_path):
+def test_a_file_a_text_a_corpus_and_a_list_are_translated_once(trained, toy, tmp_path):
     test = trained.get("test")
     test.source.save(path := tmp_path / "test.de")
     sources = [test, path, trained.add_text(path, lang="de"), test.source.lines()]
     translations = [trained.translate(toy, source).wait() for source in sources]
-    shards = {s["id"] for t in translations for s in t.lineage() if s["kind"] == "translate_shard"}
-    assert len(shards) == 1
+    assert len({t.id for t in translations}) == 2
+    assert [t.stats["translated"] for t in translations[1:]] == [0, 0, 0]
     translations[0].save(tmp_path / "test.en")
     assert (tmp_path / "test.en").read_text().splitlines() == translations[3].lines()
 

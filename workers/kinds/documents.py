@@ -14,7 +14,7 @@ from mtfarm.workers.texts import read_text
 
 @dataclass(frozen=True)
 class WriteDocuments(Job):
-    """Each of `files` has its `name`, `format`, `file` and `lines`. `refused` have causes."""
+    """Each of `files` has its `name`, `format`, `encoding`, `file` and `lines`."""
 
     kind = "write_documents"
     product = "translation"
@@ -24,7 +24,6 @@ class WriteDocuments(Job):
     nbest: int
     translation: Input
     files: tuple[Json, ...]
-    encoding: str | None
     folder: bool
     refused: tuple[Json, ...]
 
@@ -41,7 +40,9 @@ class WriteDocuments(Job):
         for number, given in enumerate(self.files):
             context.progress(number, len(self.files), "writing")
             name, data = given["name"], store.read(given["file"])
-            document = open_document(name, data, given["format"], (source, target), self.encoding)
+            document = open_document(
+                name, data, given["format"], (source, target), given["encoding"]
+            )
             if len(document.lines) != given["lines"]:
                 raise LookupError(
                     f"This worker reads {name} differently. Upgrade it, or the client."

@@ -158,14 +158,20 @@ def lists_of(store: Store, translation: Json, *, links: bool) -> Iterator[list[H
 
 
 def _in_order(order: "Hashes", read: Any, window: int = CHUNK_LINES) -> Iterator[Any]:
-    """The row of the part of each line. Each part is read once for a window of lines."""
-    read = lru_cache(maxsize=2)(read)
-    for start in range(0, order.shape[1], window):
-        parts, rows = order[:, start : start + window].tolist()
-        found = {
-            n: read(parts[n])[rows[n]] for n in sorted(range(len(parts)), key=parts.__getitem__)
-        }
-        yield from map(found.__getitem__, range(len(parts)))
+    """The row of the part of each line.
+
+    A part is read once for a window of lines, and a row that comes again is kept until it has.
+    """
+    import numpy as np
+
+    read, kept = lru_cache(maxsize=2)(read), dict[tuple[int, int], Any]()
+    last = np.zeros(order.shape[1], bool)
+    last[len(last) - 1 - np.unique((order[0] << 32 | order[1])[::-1], return_index=True)[1]] = True
+    for start in range(0, len(last), window):
+        places = list(zip(*order[:, start : start + window].tolist(), strict=True))
+        kept |= {(part, row): read(part)[row] for part, row in sorted(set(places).difference(kept))}
+        for place, done in zip(places, last[start : start + window].tolist(), strict=True):
+            yield kept.pop(place) if done else kept[place]
 
 
 def _keep(context: Context, name: str, array: "Hashes") -> Blob:

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from mtfarm.core.documents.formats import format_of, open_document, read_pairs
+from mtfarm.core.documents.tmx import write_pairs
 from mtfarm.core.errors import InputError
 
 
@@ -154,3 +155,63 @@ def test_published_catalogues_and_subtitles_come_through(data, tmp_path):
         lines, output = translated(content := path.read_bytes(), format_of(path))
         assert lines
         assert re.findall(rb".*-->.*", output) == re.findall(rb".*-->.*", content)
+
+
+@pytest.mark.parametrize("label", ["US-ASCII", "ISO-8859-1"])
+def test_the_output_keeps_to_the_declared_encoding(label):
+    source = XLIFF_1.replace('"1.0"?', f'"1.0" encoding="{label}"?').encode()
+    output = translated(source, "xliff", answer=lambda line: f"„Ö€ {line}")[1]
+    assert ElementTree.fromstring(output).find(".//{*}target").text == "„Ö€ A "
+    output = translated(PO.replace("UTF-8", label).encode(), "po", answer="„{}".format)[1]
+    assert "charset=UTF-8" in output.decode() and "„One file" in output.decode()
+
+
+def test_only_a_declaration_names_the_encoding():
+    assert (
+        "charset=koi8-r é" in translated(XLIFF_1.replace("A ", "charset=koi8-r é"), "xliff")[0][0]
+    )
+
+
+def test_styles_stay_with_their_words_in_a_sentence_that_spans_cues():
+    cues = "1\n0:00:01 --> 0:00:02\n{}\n\n2\n0:00:02 --> 0:00:03\n{}\n"
+    source = cues.format("<i>You</i> should", "go home now.")
+    lines, output = translated(
+        source, "srt", answer=lambda _: "Geh jetzt <i>du selbst heim</i> bitte."
+    )
+    assert lines == ["<i>You</i> should go home now."]
+    assert output == cues.format("Geh jetzt <i>du selbst</i>", "<i>heim</i> bitte.")
+
+
+def test_html_survives_a_comment_an_unclosed_element_and_angle_brackets():
+    swapped = "<g2>coche</g2> <g1>rojo</g1><x3/>"
+    page = "<p><a>red</a> <b>car</b><!-- c --></p>"
+    assert (
+        translated(page, "html", answer=lambda _: swapped)[1]
+        == "<p><b>coche</b> <a>rojo</a><!-- c --></p>"
+    )
+    lines, output = translated("<html><p>Use <code>foo</p><p>&lt;Pick one&gt;</p>", "html")
+    assert lines == ["Use", "<Pick one>"]
+    assert output.startswith('<html lang="de"><p>USE <code>foo</p>')
+
+
+def test_tmx_codes_match_across_languages_and_go_out_as_codes(tmp_path):
+    pairs = [("<g1>red</g1> <g2>car</g2> <x3/> <b>", "<g2>coche</g2> <g1>rojo</g1> <x3/> <b>")]
+    text = "\n".join(write_pairs(pairs, ("en", "es")))
+    assert "g1" not in text
+    ours, theirs = text.split('xml:lang="es"')
+    (path := tmp_path / "m.tmx").write_text(
+        f'{ours}xml:lang="es"' + theirs.replace('i="1"', 'i="9"').replace('i="2"', 'i="1"')
+    )
+    assert list(read_pairs(path, ("en", "es"), None)) == pairs
+
+
+def test_a_catalogue_is_remembered_row_by_row_and_not_from_its_own_language(tmp_path):
+    (path := tmp_path / "m.po").write_text(
+        'msgid "Error.\\nTry again."\nmsgstr "Fehler.\\nNoch mal."'
+    )
+    assert list(read_pairs(path, ("en", "de"), None)) == [
+        ("Error.", "Fehler."),
+        ("Try again.", "Noch mal."),
+    ]
+    path.write_text('msgid ""\nmsgstr "Language: en\\n"\n\nmsgid "Open"\nmsgstr "Open"')
+    assert not list(read_pairs(path, ("en", "de"), None))

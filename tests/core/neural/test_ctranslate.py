@@ -47,6 +47,13 @@ def test_int8_mostly_agrees_and_writes_no_mark_of_its_own(toy, engine):
     assert not set("".join(rough[:-1])) & set(MARKS)
 
 
+def test_converting_leaves_the_network_as_it_was(toy):
+    engine, pairs = NeuralEngine(toy.model("transformer")[0]), (toy.dev_source, toy.dev_target)
+    before = engine.score(*pairs)
+    engine.using(SearchSettings(precision="int8"), Host()).translate(["rot hund"], 1)
+    assert engine.score(*pairs) == before
+
+
 def test_pytorch_serves_a_recurrent_network_with_links(toy):
     engine = NeuralEngine(toy.model("rnnsearch")[0]).using(SearchSettings(), Host())
     assert engine.fast() is None

@@ -30,6 +30,8 @@ TERMS = [
         ("File it with IT", ["archivo", "TI"]),
         ("the FILE object", ["ARCHIVO"]),
         ("see `file` and http://x.org/file", []),
+        ("edit file.json in /etc/file or a/file/b", []),
+        ("a file/phone", ["archivo", "iPhone"]),
         ("Python 2 or Python 3 in C++", ["Pitón 3", "C más más"]),
         ("打开文件吧", ["documento"]),
     ],
@@ -93,3 +95,8 @@ def test_a_neural_engine_is_asked_again_with_the_term_in_its_source(carries, ask
     )
     assert list(engine.last) == [asked]
     assert found.hypotheses[0].text == "<i>copy</i> sistema de archivos to %s"
+
+
+def test_the_last_resort_keeps_the_rest_of_a_text_without_spaces():
+    (found,) = translate_lines(Stubborn(), ["请保存文件吧"], FORM, 1, Glossary(TERMS, FORM))
+    assert found.hypotheses[0].text == "请保存documento文件吧"

@@ -90,3 +90,16 @@ def test_the_best_span_is_that_of_brute_force():
         gains = [chance.uniform(-1, 1) for _ in range(7)]
         best = max(sum(gains[a:b]) for a in range(8) for b in range(a, 8))
         assert sum(gains[n] for n in best_span(enumerate(gains))) == pytest.approx(best)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("take 15 tablets of 1.5 mg", "mg 1.5 of tablets 15 take"),
+        ("take 1.5 tablets of 15 mg", "mg 15 of tablets 1.5 take"),
+        ("go <a>home</a><b>about</b>", "<b>about</b> <a>home</a> go"),
+        ("drink H<sub>2</sub>O", "H<sub>2</sub>O drink"),
+    ],
+)
+def test_like_numbers_and_tags_that_touch_keep_their_places(line, expected):
+    assert translate(Scripted(backwards), line) == expected
