@@ -1,7 +1,10 @@
 """Reading a client's documents into the store, and saving their translations."""
 
 import hashlib
+import shutil
+import warnings
 from collections.abc import Collection, Iterator
+from itertools import count
 from pathlib import Path
 
 from mtfarm.core.documents import formats
@@ -70,8 +73,20 @@ def save_documents(
             raise overwriting(file)
     for document, file in zip(documents, paths, strict=True):
         content = store.read(document["file"])
+        if file.is_file() and file.stat().st_size and not overwrite:
+            _keep_if_edited(store, file)
         with writing(file) as opened, compression.compressing(opened, file.suffix) as stream:
             stream.write(content)
+
+
+def _keep_if_edited(store: Store, file: Path) -> None:
+    """Every translated document is stored under its hash, so any other file is someone's work."""
+    if not store.exists(f"texts/{_hash(file)}"):
+        copies = (file.with_name(f"{file.name}.{number}.bak") for number in count(1))
+        shutil.copy2(file, copy := next(copy for copy in copies if not copy.exists()))
+        warnings.warn(
+            f"{file} was not as mtfarm wrote it, so it is kept as {copy.name}.", stacklevel=2
+        )
 
 
 def overwriting(path: Path) -> InputError:

@@ -47,7 +47,9 @@ class ImportingCalls:
                 )
         else:
             if not (folder / "config.json").is_file() and (
-                folder.exists() or not isinstance(name_or_path, str)
+                folder.exists()
+                or not isinstance(name_or_path, str)
+                or name_or_path.startswith((".", "/", "~"))
             ):
                 raise InputError(
                     f"{folder} is not a model's folder, with a config.json or a {saving.FILE}."

@@ -212,9 +212,12 @@ class System(Handle):
             check_handle(self._session, argument, given, Corpus)
             check_match(self, given)
             return given._ref
+        if not listed(given):
+            return None
         sides = import_pairs(self._session, listed(given), self.langs, encoding)
         if not sides[0]:
-            raise InputError(f"The {argument} {given} is empty, or has no finished translation.")
+            title = title_of(listed(given)[0])
+            raise InputError(f"The {argument} {title} is empty, or has no finished translation.")
         traits = self._traits
         texts = (AddText(*side, traits.tokenized) for side in zip(sides, self.langs, strict=True))
         return AddCorpus(tuple(texts), traits.lowercase)

@@ -24,8 +24,11 @@ class Review(list[Doubt]):
 
     def save(self, path: FilePath) -> None:
         """Write it as CSV or TSV for a spreadsheet."""
-        columns = ["file"] * any(d.file for d in self) + ["line", "reason", "source", "translation"]
-        write_table(check_path(path), columns, ([getattr(d, c) for c in columns] for d in self))
+        place = ["file", "segment"] if any(doubt.file for doubt in self) else ["line"]
+        rows = (
+            (d.file, d.line, d.reason, d.source, d.translation)[-3 - len(place) :] for d in self
+        )
+        write_table(check_path(path), [*place, "reason", "source", "translation"], rows)
 
     def __str__(self) -> str:
         rows = [

@@ -121,7 +121,8 @@ class Budget:
             self.reasons.append("The phrase-based system, rescored with the neural models.")
         if combining:
             self.reasons.append("A combination of the systems.")
-        self.reasons.append("Of those, the cheapest that none beats significantly on dev.")
+        if models:
+            self.reasons.append("Of those, the cheapest that none beats significantly on dev.")
         sizes = self.pairs, self.dev_pairs, self.phrase_pairs
         return Plan(*sizes, models, round(rescoring), round(combining), tuple(self.reasons))
 

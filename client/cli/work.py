@@ -94,7 +94,7 @@ def import_model(
     home: Home = None,
 ) -> None:
     """Add a pretrained model or a saved system, and print its id."""
-    with mtfarm.Farm(open_session(home)) as farm:
+    with mtfarm.connect(home) as farm:
         print(farm.import_model(model, langs=langs, prefix=prefix, name=name).wait().id)
 
 
@@ -115,7 +115,7 @@ def save(
 def translate(
     system: Annotated[str, Argument(help="A system's name or id.")],
     source: Annotated[str, Argument(help="A file, a folder, or - for standard input.")] = "-",
-    output: Annotated[Path | None, Option("--output", "-o", help="Default: print.")] = None,
+    to: Annotated[str | None, Option("--output", "-o", help="Default: print.")] = None,
     format: Annotated[
         str | None, Option(help="po, xliff, srt, html or text. Default: by suffix.")
     ] = None,
@@ -135,7 +135,9 @@ def translate(
     from mtfarm.core.text.reading import decode_lines
     from mtfarm.documents import overwriting
 
-    path = Path(source)
+    path, output = Path(source), Path(to) if to else None
+    if to and path.is_file() and (to.endswith("/") or Path(to).is_dir()):
+        output = Path(to, path.name)
     inputs = [given.resolve() for given in (path, glossary, *(memory or ())) if given]
     if output and (nbest > 1 or not overwrite):
         if output.resolve() in inputs:
@@ -176,8 +178,14 @@ def translate(
             place = f"{failure.file}: segment" if failure.file else "Line"
             if failure.line:
                 print(f"{place} {failure.line} was copied: {failure.cause}", file=sys.stderr)
+        if output:
+            counts = dict.fromkeys(("translated", "from_memory"), 0) | translation.stats
+            summary = (
+                "Wrote {}: {lines:,} segments, {translated:,} new, {from_memory:,} from the memory."
+            )
+            print(summary.format(output, **counts), file=sys.stderr)
     if refused := sum(not failure.line for failure in failures):
-        raise InputError(f"{refused} of the files could not be read. The others are in {output}.")
+        raise InputError(f"{refused} of the files were left out. The others are in {output}.")
 
 
 @app.command()

@@ -121,7 +121,8 @@ class Document:
         if code and not is_language(code, self.langs[side]):
             raise InputError(
                 f"{self.file.name} has the {('source', 'target')[side]} language {code}, and the "
-                f"system translates {'→'.join(self.langs)}. Use another, or correct the file."
+                f"system translates {'→'.join(self.langs)}. "
+                "Use another system, or correct the file."
             )
 
 

@@ -28,7 +28,7 @@ def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
     catalogue = _parse(file)
     stated = (header := catalogue.parseheader()).get("Language") or langs[1]
     if not any(is_language(stated, lang) for lang in langs):
-        raise InputError(f"{file.name} has translations into {stated}, and langs is {langs}.")
+        raise InputError(f"{file.name} has translations into {stated}, not {' or '.join(langs)}.")
     step = 1 if is_language(stated, langs[1]) else -1
     count, form = _rule(header.get("Plural-Forms", "")) or (2, lambda n: int(n != 1))
     for unit in _entries(catalogue):

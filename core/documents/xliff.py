@@ -49,7 +49,7 @@ def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
         codes = [holder.get(name) or lang for name, lang in zip(names, langs, strict=True)]
         direct, reverse = (all(map(is_language, codes, pair)) for pair in (langs, langs[::-1]))
         if not direct and not reverse:
-            raise InputError(f"{file.name} is {'→'.join(codes)}, and langs is {langs}.")
+            raise InputError(f"{file.name} is {'→'.join(codes)}, not {'→'.join(langs)}.")
         step = -1 if not direct or (reverse and tuple(codes) == langs[::-1]) else 1
         for unit in units:
             draft = unit.state.startswith("needs-") or unit.state in _UNTRANSLATED

@@ -35,6 +35,10 @@ def test_a_folder_survives_a_bad_file_and_spares_its_inputs(trained, systems, tm
     with pytest.raises(InputError, match="is an input"):
         trained.get(translation.id).save(folder.parent)
     assert (folder / "a.po").read_text() == PO
+    (tmp_path / "out/sub/a.po").write_text("# edited")
+    with pytest.warns(UserWarning, match="kept as a.po.1.bak"):
+        translation.save(tmp_path / "out")
+    assert [file.read_text() for file in tmp_path.rglob("*.bak")] == ["# edited"]
     (memory := tmp_path / "en.po").write_text(PO)
     with pytest.raises(InputError, match="is an input"):
         trained.translate(systems["phrase"], folder / "a.po", memory=memory).save(memory)
@@ -129,3 +133,19 @@ def test_a_pretrained_model_translates_scores_and_is_tuned(trained, systems, tmp
     assert trained.rescore(systems["phrase"], [model], dev, nbest=3).stats["dev_bleu"] > 90
     with pytest.raises(InputError, match="not a model's folder"):
         trained.import_model(tmp_path, langs=LANGS)
+
+
+def test_the_command_line_moves_a_system_and_translates_documents(systems, run, write, tmp_path):
+    systems["phrase"].save(tmp_path / "saved")
+    run("import", "saved", "--langs", *LANGS, "--name", "moved", "--home", "new")
+    options = "--home", "new", "--glossary", write("terms.csv", b"hund;h\xf6und\n")
+    assert "--glossary-encoding" in run("translate", "moved", *options, code=2).stderr
+    options += "--glossary-encoding", "windows-1252"
+    done = run("translate", "moved", write("a.po", PO), "-o", "out/", "--review", "r.csv", *options)
+    assert 'msgstr "red höund"' in (tmp_path / "out/a.po").read_text()
+    assert "1 segments, 1 new" in done.stderr
+    assert (tmp_path / "r.csv").read_text("utf-8-sig").startswith('"file","segment"')
+    assert (
+        run("translate", "moved", "--format", "html", *options, stdin="<p>rot").stdout == "<p>red"
+    )
+    assert "as CSV" in run("translate", "moved", *options[:3], write("t.xlsx", "PK"), code=2).stderr

@@ -47,10 +47,8 @@ class WriteDocuments(Job):
                 raise LookupError(
                     f"This worker reads {name} differently. Upgrade it, or the client."
                 )
-            (file := context.scratch / str(number)).write_bytes(
-                document.render(list(islice(lines, given["lines"])))
-            )
-            written = {"name": name, "file": context.keep(file), "lines": given["lines"]}
+            file = store.put_bytes(document.render(list(islice(lines, given["lines"]))))
+            written = {"name": name, "file": file, "lines": given["lines"]}
             documents.append(written | {"original": given["file"]["sha256"]})
         stats: Json = context.inputs.stats(self.translation) | {"files": len(documents)}
         stats["warnings"] = [*stats["warnings"], *(f"Left out: {r['cause']}" for r in self.refused)]
