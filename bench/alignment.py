@@ -1,12 +1,14 @@
 """Word alignment against eflomal and fast_align: AER, and the time for both directions.
 
-    MTFARM_TEST_DATA=… python bench/alignment.py [hansards] [xlwa-dev] [xlwa-test]
+    MTFARM_TEST_DATA=… python bench/alignment.py [hansards] [xlwa-dev] [xlwa-test] [--models]
 
 A peer's row has the lowest AER of its symmetrizations. XL-WA is trained on its 1,352 pairs alone.
+`--models` compares mtfarm's own models, with and without agreement, and runs no peer.
 """
 
 import argparse
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +17,14 @@ from measure import DATA, has_peer, run, script, unpack
 from mtfarm.core.align.bitext import Bitext
 from mtfarm.core.align.pharaoh import read_links
 from mtfarm.core.align.scoring import score
+from mtfarm.core.align.settings import MODELS
 from mtfarm.core.align.symmetrize import BY_FORWARD, BY_REVERSE, symmetrize
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.reading import read_lines, write_lines
 
 SCRIPT = """
 corpus = farm.add_corpus("source", "target", langs=("en", "{lang}"), tokenized=True)
-farm.align(corpus).save("links")
+farm.align(corpus, {settings}).save("links")
 """
 
 
@@ -59,8 +62,8 @@ def best_aer(folder: Path, gold: Path) -> str:
 def compare(name: str, folder: Path) -> None:
     lang, gold = lay_out(name, folder)
     print(name)
-    script(SCRIPT.format(lang=lang), folder, home="compiling")
-    ours = script(SCRIPT.format(lang=lang), folder)
+    script(SCRIPT.format(lang=lang, settings=""), folder, home="compiling")
+    ours = script(SCRIPT.format(lang=lang, settings=""), folder)
     print(f"  mtfarm: AER {score(read_links(folder / 'links'), gold)['aer']:.2f}, {ours}")
     if has_peer("eflomal-align"):
         files = ["-s", "source", "-t", "target", "-f", "forward", "-r", "reverse"]
@@ -76,12 +79,24 @@ def compare(name: str, folder: Path) -> None:
         print(f"  fast_align: {best_aer(folder, gold)}, {seconds:.1f} s")
 
 
+def compare_models(name: str, folder: Path) -> None:
+    lang, gold = lay_out(name, folder)
+    print(name)
+    for model, agreement in product(MODELS, (True, False)):
+        code = SCRIPT.format(lang=lang, settings=f"{model!r}, {agreement=}")
+        cost = script(code, folder, home=f"{model}{agreement}")
+        aer = score(read_links(folder / "links"), gold)["aer"]
+        print(f"  {model}, {agreement=}: AER {aer:.2f}, {cost}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=["hansards", "xlwa-dev"])
-    for name in parser.parse_args().sets:
+    parser.add_argument("--models", action="store_true")
+    options = parser.parse_args()
+    for name in options.sets:
         with tempfile.TemporaryDirectory() as folder:
-            compare(name, Path(folder))
+            (compare_models if options.models else compare)(name, Path(folder))
 
 
 if __name__ == "__main__":

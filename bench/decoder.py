@@ -29,19 +29,17 @@ def report(title: str, scores: list[float], seconds: float) -> None:
     print(f"{title}: mean score {statistics.mean(scores):.4f}, {speed:.0f} sentences a second")
 
 
-def with_moses(search: list[object], folder: Path) -> tuple[list[float], float]:
+def compare(ours: list[float], theirs: list[float], ratio: float) -> None:
+    gaps = [a - b for a, b in zip(ours, theirs, strict=True)]
+    better, worse = sum(gap > 2e-3 for gap in gaps), sum(gap < -2e-3 for gap in gaps)
+    print(f"  mtfarm is {ratio:.1f} times as fast.", end=" ")
+    print(f"It scores higher on {better} sentences and lower on {worse}.")
+
+
+def with_moses(search: list[object], folder: Path, threads: int = CORES) -> tuple[list[float], float]:
     """The scores, and the seconds from the first translation to the last."""
-    command = [
-        "moses",
-        "-f",
-        "moses.ini",
-        "-threads",
-        CORES,
-        "-v",
-        0,
-        "-output-hypo-score",
-        *search,
-    ]
+    command = ["moses", "-f", "moses.ini", "-threads", threads, "-v", 0, "-output-hypo-score"]
+    command += search
     with (folder / "source").open() as source:
         pipes = {"stdin": source, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         with subprocess.Popen(list(map(str, command)), cwd=folder, **pipes) as moses:
@@ -56,7 +54,7 @@ def main() -> None:
             farm.add_corpus(f"{TOK}/{de}", f"{TOK}/{en}", langs=("de", "en"), tokenized=True)
             for de, en in [("train.de.gz", "train.en.gz"), ("dev.de", "dev.en")]
         )
-        farm.tune(farm.train_phrase(train), dev, iterations=4).save(folder, format="moses")
+        farm.tune(farm.train_phrase(train), dev, method="mert", iterations=4).save(folder, format="moses")
         system = farm.import_moses(folder / "moses.ini", langs=("de", "en"))
         farm.translate(system, dev).wait()
         unpack(folder, "source", TOK / "test.de")
@@ -67,10 +65,7 @@ def main() -> None:
         for title, search in SEARCHES.items() if has_peer("moses") else []:
             theirs, decoding = with_moses(search, folder)
             report(f"Moses, {title}", theirs, decoding)
-            gaps = [a - b for a, b in zip(ours, theirs, strict=True)]
-            better, worse = sum(gap > 2e-3 for gap in gaps), sum(gap < -2e-3 for gap in gaps)
-            print(f"  mtfarm is {decoding / seconds:.1f} times as fast.", end=" ")
-            print(f"It scores higher on {better} sentences and lower on {worse}.")
+            compare(ours, theirs, decoding / seconds)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from mtfarm.products import Corpus as Corpus
     from mtfarm.products import Dropped as Dropped
     from mtfarm.products import Failure as Failure
+    from mtfarm.products import Match as Match
     from mtfarm.products import Text as Text
     from mtfarm.products import Translation as Translation
     from mtfarm.review import Doubt as Doubt
@@ -44,6 +45,7 @@ _HOMES = {
     "Translation": "products",
     "Dropped": "products",
     "Failure": "products",
+    "Match": "products",
     "Review": "review",
     "Doubt": "review",
     "Evaluation": "evaluation",

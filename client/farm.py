@@ -34,6 +34,7 @@ from mtfarm.handle import Handle
 from mtfarm.importing import import_pairs, import_text
 from mtfarm.importing_models import ImportingCalls
 from mtfarm.models import Alignment, LanguageModel, Pairs, System
+from mtfarm.pairing import PairingCalls
 from mtfarm.products import Corpus, Text, Translation
 from mtfarm.selecting import SelectingCalls
 from mtfarm.session import Session
@@ -75,6 +76,7 @@ class Farm(
     AutomaticCalls,
     CombiningCalls,
     ExternalCalls,
+    PairingCalls,
     SelectingCalls,
     StatisticalCalls,
     TuningCalls,

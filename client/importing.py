@@ -94,6 +94,15 @@ def import_tables(session: Session, model: "MosesModel", encoding: str | None) -
     return dict(_once(session, paths, order, lambda: convert(session, "import_tables", **order)))
 
 
+def import_grammar(session: Session, path: FilePath, encoding: str | None) -> Json:
+    order = {"path": check_path(path), "encoding": encoding}
+    return dict(
+        _once(
+            session, [path], ["grammar", order], lambda: convert(session, "import_grammar", **order)
+        )
+    )
+
+
 def import_pretrained(session: Session, name: str, langs: tuple[str, str], prefix: str) -> Json:
     if not (folder := check_path(name)).is_dir():
         from mtfarm.core.neural.pretrained.hub import download

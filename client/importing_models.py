@@ -12,7 +12,7 @@ from mtfarm.core.text.languages import same_language
 from mtfarm.models import System
 from mtfarm.session import Session
 from mtfarm.workers import saving
-from mtfarm.workers.engines import SYSTEM_FORMAT, parts_of
+from mtfarm.workers.engines import STATISTICAL, SYSTEM_FORMAT, parts_of
 from mtfarm.workers.job import Job, Json, encode_fields
 from mtfarm.workers.kinds.imported import ChoosePrecision, ImportSystem
 from mtfarm.workers.kinds.ngrams import ImportLm
@@ -75,5 +75,7 @@ def _rebuilt(tree: Json) -> Job:
     """A job for the tree, over one for each part of it."""
     if "words" in tree:
         return ImportLm(tree, {"warnings": []})
-    parts = tree["lms"] if tree["engine"] == "phrase" else [part["tree"] for part in parts_of(tree)]
+    parts = (
+        tree["lms"] if tree["engine"] in STATISTICAL else [part["tree"] for part in parts_of(tree)]
+    )
     return ImportSystem(tree, tuple(map(_rebuilt, parts)), {"warnings": []})

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -16,20 +16,22 @@ from mtfarm.arguments import (
     title_of,
 )
 from mtfarm.converting import convert
-from mtfarm.core.checks import check_number
+from mtfarm.core.checks import check_integer, check_number
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import check_lines
+from mtfarm.core.text.spreadsheets import write_table
 from mtfarm.evaluation import Evaluation
 from mtfarm.handle import Handle
 from mtfarm.importing import import_pairs
 from mtfarm.products import Corpus, Translation
 from mtfarm.report import write_report
-from mtfarm.workers.engines import ENGINES
+from mtfarm.workers.engines import ENGINES, STATISTICAL
 from mtfarm.workers.job import Input, Job, Ref
 from mtfarm.workers.kinds.alignment import doubts_about, lengths_of, load_links
 from mtfarm.workers.kinds.corpora import AddCorpus, AddText
 from mtfarm.workers.kinds.guidance import Guide, IndexMemory
 from mtfarm.workers.kinds.systems import WithOptions
+from mtfarm.workers.kinds.tokens import load_sides
 from mtfarm.workers.kinds.translation import Translate
 from mtfarm.workers.saving import save_system
 from mtfarm.workers.texts import write_chunks
@@ -66,6 +68,27 @@ class Alignment(Handle):
         write_links(path, load_links(self._session.store, alignment := self._result))
         if sides:
             convert(self._session, "export_tokens", alignment=alignment, paths=sides)
+
+    def save_dictionary(
+        self, path: FilePath, *, min_count: int = 2, min_probability: float = 0.1
+    ) -> None:
+        """Write each word's translations as CSV or TSV, with their counts and probabilities."""
+        from mtfarm.core.align.dictionary import dictionary
+        from mtfarm.core.text.words import JOINER, SPACE
+
+        check_integer("min_count", min_count, 1, 10**12)
+        least, path = check_number("min_probability", min_probability, 0, 1), check_path(path)
+        store, alignment, (source, target) = self._session.store, self._result, self.langs
+        signs = "" if self._traits.tokenized else JOINER + SPACE
+        parts = load_sides(store, alignment), load_links(store, alignment)
+        header = [source, target, "links", f"p({target} | {source})", f"p({source} | {target})"]
+        write_table(path, header, dictionary(*parts, signs, min_count, least))
+
+    def save_drawing(self, line: int, path: FilePath) -> None:
+        """Draw the links of one pair as SVG. Lines count from 1."""
+        path = check_path(path)
+        check_integer("line", line, 1, self.stats["pairs"])
+        convert(self._session, "export_links", path=path, alignment=self._result, line=line)
 
     def score(self, gold: FilePath, *, encoding: str | None = None) -> dict[str, Any]:
         """`aer`, `precision` and `recall` in per cent, over the first `pairs`, which `gold` covers.
@@ -116,6 +139,7 @@ class System(Handle):
         *,
         glossary: Pairs | None = None,
         memory: Pairs | None = None,
+        weights: Mapping[str, float] | None = None,
         encoding: str | None = None,
         name: str | None = None,
         priority: int = 0,
@@ -124,24 +148,29 @@ class System(Handle):
         """The same model with other search settings, such as `beam=`. Nothing is retrained.
 
         `glossary` and `memory` are each a corpus, or files or a folder that `add_corpus` reads.
+        `weights` replace those of the features that they name.
         """
         settings = settings_from(ENGINES[self._engine].search, search)
         options = {key: getattr(settings, key) for key in sorted(search)}
         notes = [f"{key}={search[key]}" for key in options]
-        job: Job = WithOptions(self._known._ref, options)
+        changed = {} if weights is None else self._checked_weights(weights)
+        notes += ["reweighted"] * bool(changed)
+        job: Job = WithOptions(self._known._ref, options, changed)
         if glossary is not None or memory is not None:
             terms, pairs = (
                 self._pairs("glossary", glossary, encoding),
                 self._pairs("memory", memory, encoding),
             )
-            job = Guide(job if options else self._known._ref, terms, pairs and IndexMemory(pairs))
+            job = Guide(
+                job if options or changed else self._known._ref, terms, pairs and IndexMemory(pairs)
+            )
             notes += [f"with {title_of(listed(given)[0])}" for given in (glossary, memory) if given]
         return System._ask(self._session, job, " ".join([self._label, *notes]), name, priority)
 
     def save(self, folder: FilePath, *, format: str | None = None) -> None:
         """Write it, with all its parts, as a folder that `import_model` loads.
 
-        With `format="moses"`, write a phrase-based system as a folder that Moses loads.
+        With `format="moses"`, write a statistical system as a folder that Moses loads.
         """
         if format is None:
             session, path = self._session, check_path(folder)
@@ -149,7 +178,9 @@ class System(Handle):
             return
         if format != "moses":
             raise InputError('The one other format that a system can be saved in is "moses".')
-        self._check_phrase_based("can be saved for Moses")
+        self._check_engine(
+            STATISTICAL, "a phrase-based or hierarchical system can be saved for Moses"
+        )
         if not self._traits.tokenized:
             warnings.warn(
                 f"{self._label} was trained on raw text, and Moses does not have mtfarm's "
@@ -164,17 +195,24 @@ class System(Handle):
         A path that ends in .dot or .gv gets Graphviz. Any other gets OpenFst's text format, and
         the same path with .syms added gets the symbols.
         """
-        self._check_phrase_based("has lattices")
+        self._check_engine(["phrase"], "a phrase-based system has lattices")
         (line,) = check_lines([sentence])
         order = {"line": line, "margin": check_number("margin", margin, 0, math.inf)}
         convert(
             self._session, "export_lattice", path=check_path(path), system=self._result, **order
         )
 
+    def save_tree(self, sentence: str, path: FilePath) -> None:
+        """Write a hierarchical system's derivation of a sentence: for Graphviz if the path ends in
+        .dot or .gv, and else as indented rules.
+        """
+        self._check_engine(["hiero"], "a hierarchical system has trees")
+        (line,) = check_lines([sentence])
+        convert(self._session, "export_tree", path=check_path(path), system=self._result, line=line)
+
     def save_network(self, sentence: str, path: FilePath) -> None:
         """Write a combination's confusion network of a sentence for Graphviz."""
-        if (engine := self._engine) != "confusion":
-            raise InputError(f"{self._label} is {engine}. Only combine's systems have networks.")
+        self._check_engine(["confusion"], "combine's systems have networks")
         (line,), session, system = check_lines([sentence]), self._session, self._result
         text = AddText(
             tuple(write_chunks(session.store, [line])), self.langs[0], self._traits.tokenized
@@ -205,6 +243,13 @@ class System(Handle):
     def _engine(self) -> str:
         return self._known._traits.engine or ""
 
+    def _checked_weights(self, weights: Mapping[str, float]) -> dict[str, float]:
+        if ENGINES[self._engine].fixed is None:
+            raise InputError(f"{self._label} is {self._engine}, and has no weights.")
+        if not isinstance(weights, Mapping) or not all(isinstance(key, str) for key in weights):
+            raise InputError('weights must map names to numbers, as in {"lm0": 0.5}.')
+        return {key: check_number(key, weights[key], -1e30, 1e30) for key in sorted(weights)}
+
     def _pairs(self, argument: str, given: Pairs | None, encoding: str | None) -> Input | None:
         if given is None:
             return None
@@ -233,6 +278,6 @@ class System(Handle):
             raise InputError(f"init must be a neural system, and {self._label} is not.")
         return system
 
-    def _check_phrase_based(self, ability: str) -> None:
-        if (engine := self._engine) != "phrase":
-            raise InputError(f"{self._label} is {engine}. Only a phrase-based system {ability}.")
+    def _check_engine(self, engines: Sequence[str], ability: str) -> None:
+        if (engine := self._engine) not in engines:
+            raise InputError(f"{self._label} is {engine}. Only {ability}.")

@@ -56,6 +56,17 @@ class Dropped:
     target: str
 
 
+@dataclass(frozen=True)
+class Match:
+    """Up to two sentences a side that `align_sentences` paired, or one that has no partner."""
+
+    file: str
+    source: tuple[str, ...]
+    target: tuple[str, ...]
+    #: The probability that it is right, or 0 without a partner.
+    confidence: float
+
+
 class Corpus(Handle):
     """A source text and its translations, line by line."""
 
@@ -125,21 +136,36 @@ class Corpus(Handle):
     @property
     def dropped(self) -> list[Dropped]:
         """The pairs that `clean` left out of this corpus."""
-        return [Dropped(*record) for record in self._dropped()]
+        return [Dropped(*record) for record in self._records("dropped", "clean")]
 
     def save_dropped(self, path: FilePath) -> None:
         """Write those pairs, with their lines and reasons, as CSV or TSV for a spreadsheet."""
-        write_table(check_path(path), ["line", "reason", *self.langs], self._dropped())
+        records = self._records("dropped", "clean")
+        write_table(check_path(path), ["line", "reason", *self.langs], records)
+
+    @property
+    def matches(self) -> list[Match]:
+        """Every sentence that `align_sentences` read, in order, with any partner."""
+        records = self._records("matches", "align_sentences")
+        return [Match(file, tuple(s), tuple(t), chance) for file, s, t, chance in records]
+
+    def save_matches(self, path: FilePath) -> None:
+        """Write those as CSV or TSV for a spreadsheet."""
+        rows = (
+            [file, f"{len(s)} to {len(t)}", chance, " ".join(s), " ".join(t)]
+            for file, s, t, chance in self._records("matches", "align_sentences")
+        )
+        write_table(check_path(path), ["file", "sentences", "confidence", *self.langs], rows)
 
     def _tmx(self) -> Iterator[str]:
         from mtfarm.core.documents.tmx import write_pairs
 
         return write_pairs(zip(self.source, self.target, strict=True), self.langs)
 
-    def _dropped(self) -> Iterator[list[Any]]:
-        if not (file := self._result.get("dropped")):
+    def _records(self, name: str, call: str) -> Iterator[list[Any]]:
+        if not (file := self._result.get(name)):
             raise InputError(
-                f"{self._label} is not what farm.clean(…) returns, which alone has dropped pairs."
+                f"{self._label} is not what farm.{call}(…) returns, which alone has .{name}."
             )
         return read_records(self._session.store, file)
 

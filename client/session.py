@@ -1,5 +1,7 @@
 """One client's link to a farm: it records requests, waits for them, and cleans up at exit."""
 
+import re
+from collections import Counter
 import atexit
 import logging
 import os
@@ -109,10 +111,18 @@ class Session:
             self._revive(job_id)
 
     def reading(self, read: Callable[[], _T]) -> _T:
-        """Read a result. If a file proves to be damaged, the second read has it made again."""
-        with suppress(LostBlob):
-            return read()
-        return read()
+        """Read a result. Each file that proves to be damaged is made again by the next read.
+
+        It gives up on a job whose files are bad a third time.
+        """
+        losses_of = Counter[str]()
+        while True:
+            try:
+                return read()
+            except LostBlob as lost:
+                losses_of[maker := re.sub(r"^(jobs/[^/]+).*", r"\1", lost.path)] += 1
+                if losses_of[maker] > 2:
+                    raise
 
     def retry(self, job_id: str) -> list[str]:
         """Revive a job and whatever ended with it. Returns the jobs that are asked for again."""

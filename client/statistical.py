@@ -1,4 +1,4 @@
-"""The calls of `Farm` that make alignments and phrase-based systems."""
+"""The calls of `Farm` that make alignments and statistical systems."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -18,13 +18,17 @@ from mtfarm.arguments import (
 )
 from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.errors import InputError
+from mtfarm.core.hiero.settings import PARSED_SPAN, ChartSettings, GrammarSettings, parsing_weights
 from mtfarm.core.phrase.table_settings import TableSettings
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.languages import same_language
 from mtfarm.language import LanguageCalls
 from mtfarm.models import Alignment, LanguageModel, System
 from mtfarm.products import Corpus
+from mtfarm.workers.job import Input
 from mtfarm.workers.kinds.alignment import Align, ImportAlignment
 from mtfarm.workers.kinds.corpora import AddText, check_line_counts
+from mtfarm.workers.kinds.hiero import ImportGrammar, hiero_system
 from mtfarm.workers.kinds.phrase import (
     ImportMoses,
     phrase_system,
@@ -42,7 +46,7 @@ class StatisticalCalls(LanguageCalls):
         priority: int = 0,
         **settings: Any,
     ) -> Alignment:
-        """Link the words of each pair, by "ibm1", "ibm2" or "hmm" in both directions.
+        """Link the words of each pair, by "hmm" or one of "ibm1" to "ibm5", in both directions.
 
         The main settings are `iterations=`, `symmetrize=` and `threshold=`.
         """
@@ -85,21 +89,55 @@ class StatisticalCalls(LanguageCalls):
         By default it aligns the corpus, and has one language model, of the corpus's target.
         """
         chosen = settings_from(TableSettings, settings)
-        check_handle(self._session, "corpus", corpus, Corpus)
-        if alignment is not None:
-            check_handle(self._session, "alignment", alignment, Alignment)
-            if alignment._traits.corpus != corpus.id:
-                raise InputError(
-                    f"The alignment {alignment._label} was made from another corpus than "
-                    f"{corpus._label}. Give align or import_alignment this very corpus."
-                )
-        for lm in (given := [] if lms is None else listed(lms)):
-            check_handle(self._session, "Each of lms", lm, LanguageModel)
-            check_match(lm, corpus, reverse=True, casing=True)
-            lm._check_ngrams("can serve in the decoder. Use it in rescore")
-        models = None if lms is None else tuple(lm._ref for lm in given)
-        job = phrase_system(corpus._ref, chosen, ref_of(alignment), models)
+        parts = self._parts(corpus, alignment, lms)
+        job = phrase_system(corpus._ref, chosen, *parts)
         return System._ask(self._session, job, f"phrases of {corpus._label}", name, priority)
+
+    def train_hiero(
+        self,
+        corpus: Corpus,
+        *,
+        alignment: Alignment | None = None,
+        lms: LanguageModel | Sequence[LanguageModel] | None = None,
+        name: str | None = None,
+        priority: int = 0,
+        **settings: Any,
+    ) -> System:
+        """Train a hierarchical system, whose rules have gaps. It takes what `train_phrase` does."""
+        chosen = settings_from(GrammarSettings, settings)
+        parts = self._parts(corpus, alignment, lms)
+        job = hiero_system(corpus._ref, chosen, *parts)
+        return System._ask(self._session, job, f"grammar of {corpus._label}", name, priority)
+
+    def import_grammar(
+        self,
+        path: FilePath,
+        *,
+        langs: tuple[str, str],
+        lms: LanguageModel | Sequence[LanguageModel] = (),
+        encoding: str | None = None,
+        name: str | None = None,
+        priority: int = 0,
+    ) -> System:
+        """Add a synchronous grammar with labelled gaps. It translates tokenized text."""
+        source, target = language_pair(langs)
+        for lm in (models := self._ngram_models(lms)):
+            if (
+                not (lm._traits.tokenized and same_language(lm.lang, target))
+                or lm._traits.lowercase
+            ):
+                raise InputError(
+                    f"{lm._label} must be of {target} text with tokenized=True and no lowercase=."
+                )
+        stored = importing.import_grammar(self._session, path, encoding)
+        table = stored["table"] | {"convention": asdict(Convention(source, target, True))}
+        weights, refs = (
+            parsing_weights(stored["scores"], len(models)),
+            tuple(lm._ref for lm in models),
+        )
+        search = ChartSettings(max_span=PARSED_SPAN)
+        job = ImportGrammar(table, refs, weights, search, stored["stats"] | {"warnings": []})
+        return System._ask(self._session, job, title_of(path), name, priority)
 
     def import_moses(
         self,
@@ -121,3 +159,27 @@ class StatisticalCalls(LanguageCalls):
         stats = stored["stats"] | {"warnings": list(model.warnings)}
         job = ImportMoses(table, lms, model.weights, model.search, stats)
         return System._ask(self._session, job, title_of(ini), name, priority)
+
+    def _parts(
+        self,
+        corpus: Corpus,
+        alignment: Alignment | None,
+        lms: LanguageModel | Sequence[LanguageModel] | None,
+    ) -> tuple[Input | None, tuple[Input, ...] | None]:
+        check_handle(self._session, "corpus", corpus, Corpus)
+        if alignment is not None:
+            check_handle(self._session, "alignment", alignment, Alignment)
+            if alignment._traits.corpus != corpus.id:
+                raise InputError(
+                    f"The alignment {alignment._label} was made from another corpus than "
+                    f"{corpus._label}. Give align or import_alignment this very corpus."
+                )
+        for lm in (models := self._ngram_models(() if lms is None else lms)):
+            check_match(lm, corpus, reverse=True, casing=True)
+        return ref_of(alignment), None if lms is None else tuple(lm._ref for lm in models)
+
+    def _ngram_models(self, lms: LanguageModel | Sequence[LanguageModel]) -> list[LanguageModel]:
+        for lm in (models := listed(lms)):
+            check_handle(self._session, "Each of lms", lm, LanguageModel)
+            lm._check_ngrams("can serve in the decoder. Use it in rescore")
+        return list(models)

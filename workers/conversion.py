@@ -10,8 +10,9 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.combine.settings import SECOND_NBEST
 from mtfarm.core.errors import InputError
@@ -20,6 +21,9 @@ from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.core.text.reading import write_lines
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json, decode_fields
+
+if TYPE_CHECKING:
+    from mtfarm.core.text.segments import Sentence
 
 
 def import_arpa(store: Store, path: str, encoding: str | None) -> Json:
@@ -58,6 +62,15 @@ def import_tables(
         return {"table": stored, "stats": {"entries": len(table)}}
 
 
+def import_grammar(store: Store, path: str, encoding: str | None) -> Json:
+    from mtfarm.core.hiero import files
+
+    with tempfile.TemporaryDirectory() as folder:
+        table = files.import_grammar(Path(path), Path(folder), encoding)
+        stored = {"files": store.put_by_content(Path(folder)), "boundaries": BOUNDARIES}
+        return {"table": stored, "stats": {"entries": len(table)}, "scores": len(table.score_names)}
+
+
 def import_pretrained(store: Store, folder: str, langs: list[str], prefix: str) -> Json:
     from mtfarm.core.neural.pretrained import importing
 
@@ -86,9 +99,11 @@ def export_arpa(store: Store, lm: Json, path: str, respell: Callable[[str], str]
 
 def export_moses(store: Store, system: Json, folder: str) -> None:
     """The `moses.ini` comes last, so a folder that has one is whole."""
+    from mtfarm.core.hiero.moses_export import export_model as export_grammar
     from mtfarm.core.phrase.moses_export import export_model, moses_spelling
-    from mtfarm.core.phrase.settings import SearchSettings, lm_features
+    from mtfarm.core.phrase.settings import lm_features
     from mtfarm.core.phrase.table import PhraseTable
+    from mtfarm.workers.engines import ENGINES
 
     if (earlier := Path(folder, "moses.ini")).is_file():
         earlier.unlink()
@@ -96,8 +111,9 @@ def export_moses(store: Store, system: Json, folder: str) -> None:
     for lm, name in zip(system["lms"], names, strict=True):
         export_arpa(store, lm, str(Path(folder, name)), moses_spelling)
     table = PhraseTable.load(store.fetch_folder(system["files"]))
-    search = decode_fields(SearchSettings, system["search"])
-    export_model(table, system["weights"], search, names, Path(folder))
+    search = decode_fields(ENGINES[system["engine"]].search, system["search"])
+    export = export_grammar if system["engine"] == "hiero" else export_model
+    export(table, system["weights"], search, names, Path(folder))
 
 
 def export_tokens(store: Store, alignment: Json, paths: list[str]) -> None:
@@ -111,23 +127,56 @@ def export_tokens(store: Store, alignment: Json, paths: list[str]) -> None:
         write_lines(path, (pair[side] for pair in pairs))
 
 
+def export_links(store: Store, alignment: Json, line: int, path: str) -> None:
+    from mtfarm.core.align.drawing import draw_links
+    from mtfarm.core.text.encoding import readable_pairs
+    from mtfarm.core.text.words import space_separated
+    from mtfarm.workers.kinds.alignment import load_links
+    from mtfarm.workers.kinds.tokens import convention_of
+    from mtfarm.workers.texts import read_text
+
+    ours, theirs = (islice(read_text(store, text), line - 1, line) for text in alignment["texts"])
+    ((source, target),) = readable_pairs(ours, theirs, convention_of(alignment["texts"]))
+    (links,) = load_links(store, alignment)[line - 1 : line]
+    write_lines(path, draw_links(space_separated(source), space_separated(target), links))
+
+
 def export_lattice(store: Store, system: Json, line: str, path: str, margin: float) -> None:
-    from mtfarm.core.text.segments import Sentence, segment
     from mtfarm.workers.engines import load_decoder
 
     decoder = load_decoder(system, store, Host())
-    parts = segment(line, Convention(**system["convention"]), decoder.fits)
-    sentences = [part for part in parts if isinstance(part, Sentence)]
-    if len(sentences) != 1:
-        raise InputError(f"A lattice is of one sentence, and {line!r:.80} has {len(sentences)}.")
-    lattice = decoder.lattice(sentences[0].text, margin=margin, pairs=sentences[0].pairs)
+    sentence = _one_sentence("lattice", line, system, decoder.fits)
+    lattice = decoder.lattice(sentence.text, margin=margin, pairs=sentence.pairs)
     if not system["convention"]["tokenized"]:
-        lattice = lattice.unmasked(sentences[0].spans)
-    if {".dot", ".gv"} & set(Path(path.lower()).suffixes[-2:]):
+        lattice = lattice.unmasked(sentence.spans)
+    if _is_graphviz(path):
         write_lines(path, lattice.graphviz())
     else:
         write_lines(path, lattice.openfst())
         write_lines(f"{path}.syms", lattice.symbols())
+
+
+def export_tree(store: Store, system: Json, line: str, path: str) -> None:
+    from mtfarm.core.hiero.files import graphviz, indented
+    from mtfarm.workers.engines import load_chart_decoder
+
+    decoder = load_chart_decoder(system, store, Host())
+    sentence = _one_sentence("tree", line, system, decoder.fits)
+    tree = decoder.tree(sentence.text, sentence.pairs, sentence.spans)
+    write_lines(path, graphviz(tree) if _is_graphviz(path) else indented(tree))
+
+
+def _one_sentence(what: str, line: str, system: Json, fits: Callable[[str], bool]) -> "Sentence":
+    from mtfarm.core.text.segments import Sentence, segment
+
+    parts = segment(line, Convention(**system["convention"]), fits)
+    if len(sentences := [part for part in parts if isinstance(part, Sentence)]) != 1:
+        raise InputError(f"A {what} is of one sentence, and {line!r:.80} has {len(sentences)}.")
+    return sentences[0]
+
+
+def _is_graphviz(path: str) -> bool:
+    return bool({".dot", ".gv"} & set(Path(path.lower()).suffixes[-2:]))
 
 
 def export_network(store: Store, system: Json, line: str, texts: list[str], path: str) -> None:
@@ -144,11 +193,14 @@ def export_network(store: Store, system: Json, line: str, texts: list[str], path
 _CONVERSIONS: list[Callable[..., Any]] = [
     import_arpa,
     import_tables,
+    import_grammar,
     import_pretrained,
     export_arpa,
     export_moses,
     export_tokens,
+    export_links,
     export_lattice,
+    export_tree,
     export_network,
 ]
 

@@ -5,7 +5,7 @@ A system is JSON:
     {"format", "engine", "convention", "search", "files", "seen"}
 
 `seen` holds fingerprints of the sentences that it was trained on. A system that can be tuned also
-has `weights`. A phrase-based one has its `lms`, and the version of the word `boundaries`. Systems
+has `weights`. A statistical one has its `lms`, and the version of the word `boundaries`. Systems
 that are made of others, and other people's outputs, have no `files`: see their job kinds.
 """
 
@@ -13,11 +13,12 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from mtfarm.core.combine.settings import ConfusionSettings, RiskSettings
 from mtfarm.core.engine import Engine
 from mtfarm.core.errors import InputError
+from mtfarm.core.hiero.settings import ChartSettings
 from mtfarm.core.host import Host
 from mtfarm.core.neural import settings as neural
 from mtfarm.core.phrase import settings as phrase
@@ -27,11 +28,13 @@ from mtfarm.db.store import Store
 from mtfarm.workers.job import Json, decode_fields
 
 if TYPE_CHECKING:
+    from mtfarm.core.hiero.engine import ChartDecoder
     from mtfarm.core.neural.engine import NeuralEngine, Translator
-    from mtfarm.core.phrase.engine import Decoder, PhraseEngine
-    from mtfarm.core.text.words import Words
+    from mtfarm.core.phrase.engine import Decoder
 
 SYSTEM_FORMAT = 1
+
+_Model = TypeVar("_Model")
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,20 @@ def _neural_model(folder: Path, *others: Path) -> "NeuralEngine":
 
 
 def load_decoder(system: Json, store: Store, host: Host) -> "Decoder":
+    from mtfarm.core.phrase.engine import PhraseEngine
+
+    search = decode_fields(phrase.SearchSettings, system["search"])
+    return _table_model(PhraseEngine, system, store).using(system["weights"], search, host)
+
+
+def load_chart_decoder(system: Json, store: Store, host: Host) -> "ChartDecoder":
+    from mtfarm.core.hiero.engine import HieroEngine
+
+    search = decode_fields(ChartSettings, system["search"])
+    return _table_model(HieroEngine, system, store).using(system["weights"], search, host)
+
+
+def _table_model(kind: Callable[..., _Model], system: Json, store: Store) -> _Model:
     from mtfarm.core.text.words import Words
 
     convention = Convention(**system["convention"])
@@ -102,23 +119,21 @@ def load_decoder(system: Json, store: Store, host: Host) -> "Decoder":
     for name, lm in zip(phrase.lm_features(len(system["lms"])), system["lms"], strict=True):
         target.check_fits(Words(**lm["words"]), name)
     lms = tuple(store.fetch_folder(lm["files"]) for lm in system["lms"])
-    model = _phrase_model(store.fetch_folder(system["files"]), lms, source, target)
-    search = decode_fields(phrase.SearchSettings, system["search"])
-    return model.using(system["weights"], search, host)
+    return cast(_Model, _loaded(kind, store.fetch_folder(system["files"]), lms, source, target))
 
 
-@lru_cache(maxsize=1)
-def _phrase_model(
-    table: Path, lms: tuple[Path, ...], source: "Words", target: "Words"
-) -> "PhraseEngine":
-    from mtfarm.core.phrase.engine import PhraseEngine
+@lru_cache(maxsize=2)
+def _loaded(kind: Callable[..., object], *arguments: object) -> object:
+    return kind(*arguments)
 
-    return PhraseEngine(table, lms, source, target)
 
+#: The engines whose systems are a table and language models.
+STATISTICAL = ("phrase", "hiero")
 
 ENGINES = {
     "neural": EngineKind(neural.SearchSettings, load_translator, "gpu"),
     "phrase": EngineKind(phrase.SearchSettings, load_decoder, fixed=phrase.FIXED_FEATURES),
+    "hiero": EngineKind(ChartSettings, load_chart_decoder, fixed=phrase.FIXED_FEATURES),
     "rescored": EngineKind(RescoreSettings, fixed=phrase.FIXED_FEATURES),
     "ensemble": EngineKind(neural.SearchSettings, load_translator, "gpu"),
     "confusion": EngineKind(ConfusionSettings, fixed=()),

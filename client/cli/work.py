@@ -1,4 +1,4 @@
-"""The commands that train, translate and evaluate."""
+"""The commands that align, train, translate and evaluate."""
 
 import shlex
 import shutil
@@ -11,8 +11,10 @@ from typer import Argument, Option, Typer
 
 import mtfarm
 from mtfarm.cli.options import AsJson, Encoding, Home, Name, Priority, open_session, print_json
+from mtfarm.core.documents.formats import format_of
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
+from mtfarm.core.pairing.settings import PairingSettings
 
 app = Typer()
 
@@ -63,6 +65,43 @@ def train(
         if report:
             system.save_report(report)
         print(f"\nTo use it: mtfarm translate {shlex.quote(name)} FILE")
+
+
+@app.command()
+def align(
+    source: Annotated[Path, Argument(help="A text, HTML or SRT file, or a folder of them.")],
+    target: Annotated[Path, Argument(help="Its translation.")],
+    langs: Annotated[tuple[str, str], Option(metavar="SOURCE TARGET", help="Such as: de en.")],
+    output: Annotated[
+        list[Path], Option("--output", "-o", help="A TMX file, or give it for each side's text.")
+    ],
+    review: Annotated[Path | None, Option(help="Write every match here, as CSV.")] = None,
+    split: Annotated[bool, Option(help="With --no-split, each line is a sentence.")] = True,
+    min_confidence: float = PairingSettings.min_confidence,
+    encoding: Encoding = None,
+    name: Name = None,
+    home: Home = None,
+) -> None:
+    """Make a corpus from documents that translate each other."""
+    if len(output) > 2 or (len(output) == 1 and format_of(output[0]) != "tmx"):
+        raise InputError("Give --output a file that ends in .tmx, or a text file for each side.")
+    taken = {source.resolve(), target.resolve()}
+    for path in filter(None, [*output, review]):
+        if path.resolve() in taken or (path.exists() and taken & set(path.resolve().parents)):
+            raise InputError(f"{path} is also an input or another output. Choose another file.")
+        taken.add(path.resolve())
+    with mtfarm.connect(home) as farm:
+        options: Any = {"split": split, "min_confidence": min_confidence, "encoding": encoding}
+        corpus = farm.align_sentences(source, target, langs=langs, name=name, **options)
+        corpus.save(*output)
+        if review:
+            corpus.save_matches(review)
+        stats = corpus.stats
+    alone = [stats["kinds"].get(kind, 0) for kind in ("1-0", "0-1")]
+    print(
+        f"Wrote {stats['lines']:,} pairs. Left out: {stats['doubtful']:,} doubtful pairs, and "
+        f"{alone[0]:,} source and {alone[1]:,} target sentences without a partner."
+    )
 
 
 @app.command()

@@ -16,6 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.align.bitext import Bitext
+from mtfarm.core.align.climbing import Climb, climbed
+from mtfarm.core.align.fertility import Tables, Tallies
 from mtfarm.core.align.lanes import LANES, Rows
 from mtfarm.core.align.lexicon import FORWARD, ONE, REVERSE, Lexicon
 from mtfarm.core.align.posteriors import (
@@ -41,14 +43,22 @@ class Counts(NamedTuple):
     null_sources: NDArray[np.int64]  # [source words]
     statistics: NDArray[np.int64]  # [directions, STATISTICS]
     log_likelihoods: NDArray[np.int64]  # [directions]
+    fertilities: NDArray[np.int64]  # These three are `Tallies`, and empty without `tables`.
+    spurious: NDArray[np.int64]
+    placements: NDArray[np.int64]
 
     @classmethod
-    def zeros(cls, lexicon: Lexicon, entries: int | None = None) -> Self:
+    def zeros(
+        cls, lexicon: Lexicon, tables: Tables | None = None, entries: int | None = None
+    ) -> Self:
         rows = len(lexicon.probabilities) if entries is None else entries
         nulls = len(lexicon.null_targets), len(lexicon.null_sources)
-        return cls(
-            *(np.zeros(shape, np.int64) for shape in [(rows, 2), *nulls, (2, STATISTICS), 2])
-        )
+        shapes = [(rows, 2), *nulls, (2, STATISTICS), 2]
+        return cls._make([*(np.zeros(shape, np.int64) for shape in shapes), *Tallies.zeros(tables)])
+
+    @property
+    def tallies(self) -> Tallies:
+        return Tallies(self.fertilities, self.spurious, self.placements)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -76,12 +86,18 @@ class BatchCounts(NamedTuple):
     others: Counts  # Without entries.
 
 
-def count_batch(text: Bitext, parameters: Parameters, model: int, agreement: bool) -> BatchCounts:
+def count_batch(
+    text: Bitext, parameters: Parameters, model: int, agreement: bool, climb: Climb | None = None
+) -> BatchCounts:
     batch = Batch.of(text, parameters.lexicon)
-    cells = len(batch.entries)
-    others = Counts.zeros(parameters.lexicon, entries=0)
+    cells, size = len(batch.entries), 0
+    others = Counts.zeros(parameters.lexicon, climb.tables if climb else None, entries=0)
     found = BatchCounts(np.empty(cells, np.uint32), np.empty((cells, 2), np.float32), others)
-    size = _count(batch, parameters, model, agreement, found)
+    if climb:
+        for group, forward, reverse in climbed(batch, parameters, climb, others.tallies):
+            size = _count_group(batch, group, forward, reverse, agreement, found, size)
+    else:
+        size = _count(batch, parameters, model, agreement, found)
     return BatchCounts(found.entries[:size], found.amounts[:size], others)
 
 
@@ -89,20 +105,34 @@ def count_batch(text: Bitext, parameters: Parameters, model: int, agreement: boo
 def _count(
     batch: Batch, parameters: Parameters, model: int, agreement: bool, found: BatchCounts
 ) -> int:
-    text, others, size = batch.text, found.others, wide(0)
+    size = wide(0)
     for group in range(len(batch.pairs)):
         forward, reverse = posteriors(batch, group, parameters, model)
-        size = _list_links(batch, group, forward.grid, reverse.grid, agreement, found, size)
-        for lane, pair in enumerate(batch.pairs[group]):
-            target = text.target[text.target_starts[pair] :][: batch.target_lengths[group, lane]]
-            source = text.source[text.source_starts[pair] :][: batch.source_lengths[group, lane]]
-            others.log_likelihoods[FORWARD] += _count_sentence(
-                target, forward, lane, others.null_targets, others.statistics[FORWARD]
-            )
-            others.log_likelihoods[REVERSE] += _count_sentence(
-                source, reverse, lane, others.null_sources, others.statistics[REVERSE]
-            )
+        size = _count_group(batch, group, forward, reverse, agreement, found, size)
     return size
+
+
+@step
+def _count_group(
+    batch: Batch,
+    group: int,
+    forward: Direction,
+    reverse: Direction,
+    agreement: bool,
+    found: BatchCounts,
+    size: int,
+) -> int:
+    text, others = batch.text, found.others
+    for lane, pair in enumerate(batch.pairs[group]):
+        target = text.target[text.target_starts[pair] :][: batch.target_lengths[group, lane]]
+        source = text.source[text.source_starts[pair] :][: batch.source_lengths[group, lane]]
+        others.log_likelihoods[FORWARD] += _count_sentence(
+            target, forward, lane, others.null_targets, others.statistics[FORWARD]
+        )
+        others.log_likelihoods[REVERSE] += _count_sentence(
+            source, reverse, lane, others.null_sources, others.statistics[REVERSE]
+        )
+    return _list_links(batch, group, forward.grid, reverse.grid, agreement, found, size)
 
 
 @step

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.align.bitext import Bitext
+from mtfarm.core.align.climbing import Climb, climbed
+from mtfarm.core.align.fertility import Tallies
 from mtfarm.core.align.lanes import LANES, Rows
 from mtfarm.core.align.links import Links
 from mtfarm.core.align.posteriors import Batch, Parameters, cells_of, posteriors
@@ -18,11 +20,21 @@ from mtfarm.core.kernels import kernel, step
 
 
 def link_batch(
-    text: Bitext, parameters: Parameters, model: int, method: str, threshold: float
+    text: Bitext,
+    parameters: Parameters,
+    model: int,
+    method: str,
+    threshold: float,
+    climb: Climb | None = None,
 ) -> Links:
     batch = Batch.of(text, parameters.lexicon)
     marks = np.zeros(len(batch.entries), np.uint8)
-    _mark(batch, parameters, model, method == "posterior", threshold, marks)
+    choices = method == "posterior", threshold, marks
+    if climb:
+        for group, forward, reverse in climbed(batch, parameters, climb, Tallies.zeros(None)):
+            _mark_group(batch, group, forward.grid, reverse.grid, *choices)
+    else:
+        _mark(batch, parameters, model, *choices)
     return symmetrize(text, marks, method)
 
 
@@ -37,21 +49,22 @@ def _mark(
 ) -> None:
     for group in range(len(batch.pairs)):
         forward, reverse = posteriors(batch, group, parameters, model)
-        if by_threshold:
-            _mark_likely(batch, group, forward.grid, reverse.grid, threshold, marks)
-        else:
-            _mark_best(batch, group, forward.grid, reverse.grid, marks)
+        _mark_group(batch, group, forward.grid, reverse.grid, by_threshold, threshold, marks)
 
 
 @step
-def _mark_likely(
+def _mark_group(
     batch: Batch,
     group: int,
     forward: Rows,
     reverse: Rows,
+    by_threshold: bool,
     threshold: float,
     marks: NDArray[np.uint8],
 ) -> None:
+    if not by_threshold:
+        _mark_best(batch, group, forward, reverse, marks)
+        return
     for i in range(len(reverse)):
         for lane in range(LANES):
             first, end = cells_of(batch, group, lane, i)

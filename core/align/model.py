@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from mtfarm.core.align.fertility import Tables
 from mtfarm.core.align.lexicon import Lexicon
 from mtfarm.core.align.posteriors import Parameters
 from mtfarm.core.errors import InputError
@@ -33,6 +34,8 @@ class Model:
     source_forms: list[str]
     target_forms: list[str]
     stats: dict[str, Any]
+    #: Those of IBM 3 to 5.
+    tables: Tables | None = None
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -45,10 +48,13 @@ class Model:
         lexicon = Lexicon(*(load_array(folder / f"{name}.npy") for name in Lexicon._fields))
         positions = (load_array(folder / f"{name}.npy") for name in _POSITION_ARRAYS)
         parameters = Parameters(lexicon, *positions)
-        return cls(parameters, about["source_forms"], about["target_forms"], about["stats"])
+        files = [folder / f"{name}.npy" for name in Tables._fields]
+        tables = Tables(*map(load_array, files)) if files[0].exists() else None
+        return cls(parameters, about["source_forms"], about["target_forms"], about["stats"], tables)
 
     def save(self, folder: Path) -> None:
         positions = {name: getattr(self.parameters, name) for name in _POSITION_ARRAYS}
+        positions |= self.tables._asdict() if self.tables else {}
         for name, array in (self.parameters.lexicon._asdict() | positions).items():
             np.save(folder / f"{name}.npy", array)
         about = {

@@ -11,6 +11,9 @@ from mtfarm.core.errors import InputError
 #: A pair with a longer side is left out of training, and gets no links.
 MAX_WORDS = 500
 
+#: In IBM 3 to 5, a pair with a longer side keeps the posteriors of the HMM.
+MAX_CLIMBED = 100
+
 #: About half a million pairs. Less work than this would not pay for moving a model and its counts.
 SHARD_BATCHES = 128
 
@@ -19,9 +22,13 @@ _LEAD_IN = {
     "ibm1": (),
     "ibm2": ("ibm1",) * 2,
     "hmm": ("ibm1",) * 3,
+    "ibm3": ("ibm1",) * 3 + ("hmm",) * 5,
+    "ibm4": ("ibm1",) * 3 + ("hmm",) * 5,
+    "ibm5": ("ibm1",) * 3 + ("hmm",) * 5 + ("ibm4",) * 2,
 }
 
 MODELS = tuple(_LEAD_IN)
+FERTILITY_MODELS = MODELS[3:]
 
 SYMMETRIZATIONS = (
     "posterior",

@@ -55,7 +55,7 @@ def count_shard(shard: Path, model: Path, settings: AlignSettings, out: Path, ho
 def merge_counts(model: Path, counts: Iterable[Path], settings: AlignSettings, out: Path) -> None:
     """Write the next model, from the counts of every shard, in any order."""
     previous = Model.load(model)
-    total = Counts.zeros(previous.parameters.lexicon)
+    total = training.zero_counts(previous, settings)
     for folder in counts:
         total.add(Counts.load(folder))
     training.maximize(previous, total, settings).save(out)

@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mtfarm.core.align import hmm, ibm
+from mtfarm.core.align import fertility, hmm, ibm
 from mtfarm.core.align.bitext import Bitext
+from mtfarm.core.align.climbing import Climb
 from mtfarm.core.align.cooccurrence import first_lexicon
 from mtfarm.core.align.counts import Counts, count_batch
 from mtfarm.core.align.decoding import link_batch
@@ -21,7 +22,7 @@ from mtfarm.core.align.lexicon import ONE, estimate
 from mtfarm.core.align.links import Links
 from mtfarm.core.align.model import Model
 from mtfarm.core.align.posteriors import Parameters
-from mtfarm.core.align.settings import MAX_WORDS, MODELS, AlignSettings
+from mtfarm.core.align.settings import FERTILITY_MODELS, MAX_WORDS, MODELS, AlignSettings
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.kernels import in_threads
@@ -74,7 +75,10 @@ def begin(
         "target_tokens": len(text.target),
         "iterations": [],
     }
-    return text, Model(parameters, source.words, target.words, stats)
+    tables = None
+    if settings.model in FERTILITY_MODELS:
+        tables = fertility.first_tables(source, target, with_classes=settings.model != "ibm3")
+    return text, Model(parameters, source.words, target.words, stats, tables)
 
 
 def expect(
@@ -86,16 +90,15 @@ def expect(
 ) -> Counts:
     """The E-step of the model's next iteration. For progress, `passes` are those done and all."""
     name = _next_iteration(model, settings)
-    counts = Counts.zeros(model.parameters.lexicon)
-    for found in _over_batches(
-        lambda batch: count_batch(batch, model.parameters, MODELS.index(name), settings.agreement),
-        text,
-        host,
-        passes,
-        name,
-    ):
+    counts, climb = zero_counts(model, settings), _climb(model, settings)
+    choices = model.parameters, MODELS.index(name), settings.agreement, climb
+    for found in _over_batches(lambda b: count_batch(b, *choices), text, host, passes, name):
         counts.add_batch(found)
     return counts
+
+
+def zero_counts(model: Model, settings: AlignSettings) -> Counts:
+    return Counts.zeros(model.parameters.lexicon, model.tables if _climb(model, settings) else None)
 
 
 def maximize(model: Model, counts: Counts, settings: AlignSettings) -> Model:
@@ -119,6 +122,8 @@ def maximize(model: Model, counts: Counts, settings: AlignSettings) -> Model:
         "entries": len(lexicon.targets),
     }
     stats = model.stats | {"iterations": [*model.stats["iterations"], iteration]}
+    if climb := _climb(model, settings):
+        model = replace(model, tables=fertility.estimate(climb.tables.classes, counts.tallies))
     return replace(model, parameters=Parameters(lexicon, tensions, jumps), stats=stats)
 
 
@@ -130,7 +135,9 @@ def decode(
     passes: tuple[int, int] = (0, 1),
 ) -> Links:
     """The links that a trained model gives."""
-    choices = MODELS.index(settings.model), settings.symmetrize, settings.threshold
+    number = MODELS.index(settings.model)
+    climb = Climb(model.tables, number, -1) if model.tables else None
+    choices = number, settings.symmetrize, settings.threshold, climb
     return Links.concatenate(
         _over_batches(
             lambda batch: link_batch(batch, model.parameters, *choices), text, host, passes, "links"
@@ -140,6 +147,14 @@ def decode(
 
 def _next_iteration(model: Model, settings: AlignSettings) -> str:
     return settings.schedule[len(model.stats["iterations"])]
+
+
+def _climb(model: Model, settings: AlignSettings) -> Climb | None:
+    """An iteration counts fertilities and placements if the one after it needs them."""
+    name, following, *_ = [*settings.schedule[len(model.stats["iterations"]) :], settings.model]
+    if not model.tables or following not in FERTILITY_MODELS:
+        return None
+    return Climb(model.tables, MODELS.index(name), MODELS.index(following))
 
 
 def _over_batches(

@@ -41,11 +41,14 @@ def format_of(path: Path) -> str | None:
     )
 
 
-def files_in(folder: Path, formats: "tuple[str, ...] | dict[str, str]") -> list[Path]:
-    """Those of these formats, in the folder and below it, but for hidden ones."""
+def shown_files(folder: Path) -> list[Path]:
+    """Those in the folder and below it, but for hidden ones."""
     found = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    shown = (p for p in found if not any(part[0] == "." for part in p.relative_to(folder).parts))
-    if not (paths := [path for path in shown if format_of(path) in formats]):
+    return [p for p in found if not any(part[0] == "." for part in p.relative_to(folder).parts)]
+
+
+def files_in(folder: Path, formats: "tuple[str, ...] | dict[str, str]") -> list[Path]:
+    if not (paths := [path for path in shown_files(folder) if format_of(path) in formats]):
         suffixes = ", ".join(suffix for name in formats for suffix in _SUFFIXES[name])
         raise InputError(f"The folder {folder} has no file that ends in one of {suffixes}.")
     return paths

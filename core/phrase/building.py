@@ -25,13 +25,16 @@ MAX_LENGTH = 255
 _NO_REORDERING = (0.0,) * 6
 
 
-def build_table(entries: Iterable[Entry], folder: Path) -> PhraseTable:
+def build_table(
+    entries: Iterable[Entry], folder: Path, first_words: Sequence[str] = ()
+) -> PhraseTable:
     """Write entries, which may come in any order, as a table.
 
     Scores are natural logarithms, equally many in each entry. An entry's `reordering` may be
     empty, and the table has a reordering model if any entry's is neither that nor all zeros.
+    The source's vocabulary starts with `first_words`.
     """
-    columns = _Columns()
+    columns = _Columns(first_words)
     for entry in entries:
         columns.add(entry)
     if not columns.target_lengths:
@@ -69,8 +72,8 @@ def _numbering(*known: _Key) -> defaultdict[_Key, int]:
 class _Columns:
     """Entries as compact arrays. A run of entries with one source phrase stores it once."""
 
-    def __init__(self) -> None:
-        self.source_ids: defaultdict[str, int] = _numbering()
+    def __init__(self, first_words: Sequence[str]) -> None:
+        self.source_ids: defaultdict[str, int] = _numbering(*first_words)
         self.target_ids: defaultdict[str, int] = _numbering()
         self.pattern_ids: defaultdict[tuple[tuple[int, int], ...], int] = _numbering(())
         self.row_ids: defaultdict[tuple[float, ...], int] = _numbering(_NO_REORDERING)

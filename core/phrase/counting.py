@@ -72,17 +72,26 @@ def count_pairs(
     entries = np.minimum(counted.translations, settings.max_translations, dtype=np.int64)
     return {
         **build_trie(sources, entries)._asdict(),
-        **_pair_arrays(counted),
+        **pair_arrays(counted.counts, counted.target_keys),
+        "translations": counted.translations,
+        "kept": counted.kept,
+        "longest_source": counted.source_lengths.max(initial=0, keepdims=True),
         **_entry_arrays(counted),
     }
 
 
-def _sort_suffixes(source: Side, words: range, max_length: int, host: Host) -> Suffixes:
-    """Sorts by the first word, and then each run of words on a thread."""
+def sorted_positions(source: Side, words: range) -> tuple[NDArray[np.int64], list[int]]:
+    """Where these words are, sorted by word, and the bounds of batches that divide no word."""
     positions = np.flatnonzero((source.ids >= words.start) & (source.ids < words.stop))
     keys = np.sort(source.ids[positions].astype(np.int64) << 32 | positions)
     firsts, positions = keys >> 32, keys & 0xFFFFFFFF
     cuts = np.unique(np.searchsorted(firsts, firsts[::_BATCH_POSITIONS])).tolist()
+    return positions, [*cuts, len(positions)]
+
+
+def _sort_suffixes(source: Side, words: range, max_length: int, host: Host) -> Suffixes:
+    """Sorts by the first word, and then each run of words on a thread."""
+    positions, cuts = sorted_positions(source, words)
 
     def sort(run: tuple[int, int]) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
         starts = positions[slice(*run)]
@@ -92,7 +101,7 @@ def _sort_suffixes(source: Side, words: range, max_length: int, host: Host) -> S
         order = sorted_order(phrases)
         return starts[order], shared_lengths(phrases.select(order))
 
-    ordered, shared = zip(*in_threads(sort, pairwise([*cuts, len(positions)]), host), strict=True)
+    ordered, shared = zip(*in_threads(sort, pairwise(cuts), host), strict=True)
     return Suffixes(np.concatenate(ordered), np.concatenate(shared), max_length)
 
 
@@ -103,9 +112,9 @@ def _count(found: Occurrences, corpus: Corpus, settings: TableSettings) -> _Coun
     counts = np.bincount(pairs)
     translations = np.diff(pairs[openers], append=len(firsts))
 
-    usual = _with_usual_links(found, starts, pairs, len(firsts))
-    source = found.source_offsets[usual], found.source_lengths[usual]
-    target = found.target_offsets[usual], found.target_lengths[usual]
+    examples = usual(pairs, found.target_keys + found.link_keys * np.uint64(3), len(firsts), starts)
+    source = found.source_offsets[examples], found.source_lengths[examples]
+    target = found.target_offsets[examples], found.target_lengths[examples]
     lexical = np.column_stack(
         [
             phrase_weights(corpus.source_weights, *source),
@@ -116,7 +125,7 @@ def _count(found: Occurrences, corpus: Corpus, settings: TableSettings) -> _Coun
     if settings.reordering:
         for columns in (PREVIOUS + found.previous, NEXT + found.following):
             np.add.at(orientations.ravel(), 6 * pairs + columns, np.int32(1))
-    kept = _best(translations, counts, lexical, settings.max_translations)
+    kept = most_frequent(translations, counts, lexical, settings.max_translations)
     return _Counted(
         found.source_offsets[openers],
         found.source_lengths[openers],
@@ -126,22 +135,28 @@ def _count(found: Occurrences, corpus: Corpus, settings: TableSettings) -> _Coun
         kept,
         lexical.compress(kept, axis=0),
         orientations.compress(kept, axis=0),
-        found.link_keys[usual[kept]],
+        found.link_keys[examples[kept]],
         np.column_stack([*source, *target]).compress(kept, axis=0),
     )
 
 
-def _with_usual_links(
-    found: Occurrences, starts: NDArray[np.int64], pairs: NDArray[np.int64], size: int
+def usual(
+    pairs: NDArray[np.int64],
+    keys: NDArray[np.uint64],
+    size: int,
+    starts: NDArray[np.int64] | None = None,
 ) -> NDArray[np.int64]:
-    """For each pair, its first occurrence of those that have its most frequent links."""
-    variants, firsts = distinct(found.target_keys + found.link_keys * np.uint64(3), starts)
+    """For each pair, its first occurrence of those that have its most frequent links.
+
+    `keys` are of each occurrence's pair and links, and `starts` is as for `distinct`.
+    """
+    variants, firsts = distinct(keys, starts)
     best = np.zeros(size, np.int64)
     np.maximum.at(best, pairs[firsts], np.bincount(variants) << 32 | (0xFFFFFFFF - firsts))
     return 0xFFFFFFFF - (best & 0xFFFFFFFF)
 
 
-def _best(
+def most_frequent(
     translations: NDArray[np.int64],
     counts: NDArray[np.int64],
     lexical: NDArray[np.float32],
@@ -157,21 +172,20 @@ def _best(
     return kept
 
 
-def _pair_arrays(counted: _Counted) -> dict[str, NDArray[Any]]:
+def pair_arrays(
+    counts: NDArray[np.int32], target_keys: NDArray[np.uint64]
+) -> dict[str, NDArray[Any]]:
     """Counts and target fingerprints go in order of buckets. `places` finds a pair's there."""
-    buckets = (counted.target_keys >> np.uint64(56)).astype(np.uint8)
+    buckets = (target_keys >> np.uint64(56)).astype(np.uint8)
     order = np.argsort(buckets, kind="stable")
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order), dtype=np.int32)
     return {
-        "translations": counted.translations,
-        "kept": counted.kept,
         "places": places,
         "bucket_starts": starts_of(np.bincount(buckets, minlength=BUCKETS)),
-        "target_keys": counted.target_keys[order],
-        "counts": counted.counts[order],
-        "counts_of_counts": np.bincount(np.minimum(counted.counts, 5), minlength=6),
-        "longest_source": counted.source_lengths.max(initial=0, keepdims=True),
+        "target_keys": target_keys[order],
+        "counts": counts[order],
+        "counts_of_counts": np.bincount(np.minimum(counts, 5), minlength=6),
     }
 
 

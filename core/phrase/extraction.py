@@ -81,15 +81,17 @@ def _add_pairs(
     source: Side, target: Side, start: int, end: int, max_length: int, out: Occurrences, found: int
 ) -> int:
     """Add the pairs of a source span: its projection, with any unlinked tokens around that."""
-    low, high = _projection(source, start, end)
-    if not 0 < high - low <= max_length or _links(target, low, high) != _links(source, start, end):
+    low, high = projection(source, start, end)
+    if not 0 < high - low <= max_length or link_count(target, low, high) != link_count(
+        source, start, end
+    ):
         return found
     marks, shape = _marks(source, start, end), _links_key(source, start, end, low)
     left = low
-    while high - left <= max_length and _links(target, left, low) == 0:
+    while high - left <= max_length and link_count(target, left, low) == 0:
         previous = _orientation(target, left - 1, start - 1, end)
         right = high
-        while right - left <= max_length and _links(target, high, right) == 0:
+        while right - left <= max_length and link_count(target, high, right) == 0:
             if _marks(target, left, right) == marks:
                 if found < len(out.opens_source):
                     out.source_offsets[found], out.source_lengths[found] = start, end - start
@@ -105,7 +107,7 @@ def _add_pairs(
 
 
 @step
-def _projection(side: Side, start: int, end: int) -> tuple[int, int]:
+def projection(side: Side, start: int, end: int) -> tuple[int, int]:
     """The least span of the other side that holds all that this span is linked to."""
     low, high = 1 << 31, 0
     for link in range(side.link_starts[start], side.link_starts[end]):
@@ -114,7 +116,7 @@ def _projection(side: Side, start: int, end: int) -> tuple[int, int]:
 
 
 @step
-def _links(side: Side, start: int, end: int) -> int:
+def link_count(side: Side, start: int, end: int) -> int:
     return int(side.link_starts[end] - side.link_starts[start])
 
 

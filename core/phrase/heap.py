@@ -16,6 +16,17 @@ def heapify(keys: Keys, items: Items, size: int) -> None:
 
 
 @step
+def push(keys: Keys, items: Items, size: int, key: float, item: int) -> int:
+    """Add an item, and return the new size."""
+    place = size
+    while place and keys[(place - 1) >> 1] < key:
+        parent = (place - 1) >> 1
+        keys[place], items[place], place = keys[parent], items[parent], parent
+    keys[place], items[place] = key, item
+    return size + 1
+
+
+@step
 def drop_top(keys: Keys, items: Items, size: int) -> int:
     """Remove the first item, and return the new size."""
     _sink(keys, items, size - 1, wide(0), keys[size - 1], items[size - 1])

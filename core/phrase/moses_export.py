@@ -21,6 +21,9 @@ PHRASE_TABLE, REORDERING_TABLE = "phrase-table.gz", "reordering-table.gz"
 
 _BATCH_ENTRIES = 1 << 15
 
+#: A feature's line, its name in Moses, and our names for its values.
+Feature = tuple[str, str, Sequence[str]]
+
 
 def export_model(
     table: PhraseTable,
@@ -35,7 +38,15 @@ def export_model(
     `lms` are the names of the ARPA files, in order. The caller writes those, from words that
     have been through `moses_spelling`. Target words are spelled as they will be there.
     """
-    ini = list(_ini_lines(table, weights, search, lms))
+    options = {
+        "input-factors": 0,
+        "mapping": "0 T 0",
+        "distortion-limit": search.distortion_limit,
+        "max-phrase-length": max(table.longest_source, DEFAULT_PHRASE_LENGTH),
+        "search-algorithm": 1,
+        "cube-pruning-pop-limit": search.beam,
+    }
+    ini = list(ini_lines(options, list(_features(table, search, lms)), weights))
     arrays, host = table.arrays, host or Host()
     source = Spellings.of([moses_spelling(word) for word in table.source_words])
     target = Spellings.of([spell(moses_spelling(word)) for word in table.target_words])
@@ -82,36 +93,29 @@ def _reordering_fields(arrays: TableArrays) -> Iterator[str]:
         yield "" if row == [1.0] * 6 else " ".join(f"{probability:.6g}" for probability in row)
 
 
-def _ini_lines(
-    table: PhraseTable, weights: Mapping[str, float], search: SearchSettings, lms: Sequence[str]
+def ini_lines(
+    options: Mapping[str, object], features: Sequence[Feature], weights: Mapping[str, float]
 ) -> Iterator[str]:
-    features = list(_features(table, search, lms))
     written = {name for _, _, names in features for name in names}
     if lost := [name for name, weight in weights.items() if weight and name not in written]:
         raise InputError(
             f"This system has features that Moses lacks: {', '.join(lost)}. "
             "Save it in mtfarm's format, or train it without them."
         )
-    options = {
-        "input-factors": 0,
-        "mapping": "0 T 0",
-        "distortion-limit": search.distortion_limit,
-        "max-phrase-length": max(table.longest_source, DEFAULT_PHRASE_LENGTH),
-        "search-algorithm": 1,
-        "cube-pruning-pop-limit": search.beam,
-    }
     yield "# Moses reads these paths from its working directory: run `moses -f moses.ini` here."
     for option, value in options.items():
-        yield from ("", f"[{option}]", str(value))
+        yield from ("", f"[{option}]", *str(value).split("\n"))
     yield from ("", "[feature]", *(line for line, _, _ in features), "", "[weight]")
     for _, label, names in features:
         yield f"{label}= " + " ".join(str(float(weights.get(name, 0))) for name in names)
 
 
-def _features(
-    table: PhraseTable, search: SearchSettings, lms: Sequence[str]
-) -> Iterator[tuple[str, str, Sequence[str]]]:
-    """Each feature's line, its name in Moses, and our names for its values."""
+def lm_lines(lms: Sequence[str]) -> Iterator[Feature]:
+    for number, (path, name) in enumerate(zip(lms, lm_features(len(lms)), strict=True)):
+        yield f"KENLM name=LM{number} factor=0 path={path}", f"LM{number}", [name]
+
+
+def _features(table: PhraseTable, search: SearchSettings, lms: Sequence[str]) -> Iterator[Feature]:
     for kind, name in PLAIN_FEATURES.items():
         yield kind, f"{kind}0", [name]
     factors = "input-factor=0 output-factor=0"
@@ -128,5 +132,4 @@ def _features(
             f"{REORDERING}0",
             REORDERING_FEATURES,
         )
-    for number, (path, name) in enumerate(zip(lms, lm_features(len(lms)), strict=True)):
-        yield f"KENLM name=LM{number} factor=0 path={path}", f"LM{number}", [name]
+    yield from lm_lines(lms)

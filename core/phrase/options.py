@@ -79,14 +79,19 @@ class Options:
             return list(self.given_words[start - known : end - known])
         return [self.table.target_words[word] for word in self.table_words[start:end].tolist()]
 
+    def known_links(self, option: int) -> list[list[int]]:
+        """Those that the table has, as positions within the option."""
+        if option >= len(self.entries):
+            return []
+        arrays = self.table.arrays
+        pattern = arrays.link_patterns[self.entries[option]]
+        return list(arrays.links[slice(*arrays.link_starts[pattern : pattern + 2])].tolist())
+
     def links(self, option: int) -> list[tuple[int, int]]:
         """Positions in the sentence and in its target. With none known, all are linked."""
-        start, arrays = int(self.starts[option]), self.table.arrays
-        if option < len(self.entries):
-            pattern = arrays.link_patterns[self.entries[option]]
-            known = arrays.links[arrays.link_starts[pattern] : arrays.link_starts[pattern + 1]]
-            if len(known):
-                return [(start + i, j) for i, j in known.tolist()]
+        start = int(self.starts[option])
+        if known := self.known_links(option):
+            return [(start + i, j) for i, j in known]
         targets = range(len(self.target(option)))
         return [(i, j) for i in range(start, self.ends[option]) for j in targets]
 

@@ -1,6 +1,6 @@
 """From derivations to text: words, protected spans and word links."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
 from mtfarm.core.engine import Hypothesis
@@ -10,22 +10,25 @@ from mtfarm.core.text.words import MARK, MARK_TOKENS, Split, Words
 
 _Links = list[tuple[int, int]]
 
+#: Target tokens, their links to the sentence's tokens, and the numbered marks among them.
+Piece = tuple[list[str], _Links, list[str]]
+
 
 def spell(
     derivations: Sequence[Derivation],
-    options: Options,
+    piece: Callable[[int], Piece],
     split: Split,
     sides: tuple[Words, Words],
     names: Sequence[str],
 ) -> list[Hypothesis]:
     """The best hypothesis for each text. In raw text, different tokens can spell the same one."""
     source, target = sides
-    source_indexes = source.word_indexes(split.tokens)
+    source_indexes, piece = source.word_indexes(split.tokens), cache(piece)
 
     @cache  # The derivations of a list differ in a few phrases, and share the rest.
-    def phrase(option: int, offset: int) -> tuple[list[str], _Links, list[str]]:
-        links = [(source_indexes[i], offset + j) for i, j in options.links(option)]
-        return options.target(option), links, marks_of(options, option, split.marks)
+    def phrase(option: int, offset: int) -> Piece:
+        tokens, links, marks = piece(option)
+        return tokens, [(source_indexes[i], offset + j) for i, j in links], marks
 
     hypotheses: dict[str, Hypothesis] = {}
     for derivation in derivations:
@@ -47,25 +50,27 @@ def spell(
     return list(hypotheses.values())
 
 
-def marks_of(options: Options, option: int, marks: Mapping[int, str]) -> list[str]:
-    """The numbered marks in an option's target. They keep their order unless links swap them."""
-    if not marks:
-        return []
-    places = [i for i in range(options.starts[option], options.ends[option]) if i in marks]
-    if len(places) > 1:
-        target = options.target(option)
-        links = [
-            (j, i) for i, j in options.links(option) if i in marks and target[j] in MARK_TOKENS
-        ]
-        if sorted(i for _, i in links) == places:
-            places = [i for _, i in sorted(links)]
-    return [marks[place] for place in places]
+def option_piece(options: Options, marks: Mapping[int, str], option: int) -> Piece:
+    target, links = options.target(option), options.links(option)
+    places = range(options.starts[option], options.ends[option])
+    return target, links, ordered_marks(places, target, links, marks) if marks else []
+
+
+def ordered_marks(
+    places: Iterable[int], target: Sequence[str], links: _Links, marks: Mapping[int, str]
+) -> list[str]:
+    """The numbered marks at these source places. They keep their order unless links swap them."""
+    own = [i for i in places if i in marks]
+    linked = sorted((j, i) for i, j in links if i in marks and target[j] in MARK_TOKENS)
+    return [
+        marks[i] for i in ([i for _, i in linked] if sorted(i for _, i in linked) == own else own)
+    ]
 
 
 def numbered_target(options: Options, marks: Mapping[int, str], option: int) -> list[str]:
     """An option's words, with each mark as the one that it stands for."""
-    numbered = iter(marks_of(options, option, marks))
+    target, _, own = option_piece(options, marks, option)
+    numbered = iter(own)
     return [
-        word.replace(MARK, next(numbered, MARK)) if word in MARK_TOKENS else word
-        for word in options.target(option)
+        word.replace(MARK, next(numbered, MARK)) if word in MARK_TOKENS else word for word in target
     ]

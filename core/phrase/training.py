@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,13 +28,12 @@ from mtfarm.core.phrase.building import finish_table
 from mtfarm.core.phrase.counting import Corpus, count_pairs
 from mtfarm.core.phrase.lexicon import token_weights
 from mtfarm.core.phrase.scoring import FALLBACK_DISCOUNTS, estimate_discounts
-from mtfarm.core.phrase.table_settings import TableSettings
+from mtfarm.core.phrase.table_settings import SHARD_TOKENS, PairSettings, TableSettings
 from mtfarm.core.text.encoded import Encoded, load_array
 
-#: A shard extracts the phrases that start at about this many source tokens.
-SHARD_TOKENS = 1_500_000
-
 _MAX_POSITION = 2**31 - 1
+
+_Settings = TypeVar("_Settings", bound=PairSettings)
 
 
 def train_table(
@@ -63,7 +62,7 @@ def prepare(
     target: Encoded,
     links: Links,
     folder: Path,
-    settings: TableSettings | None = None,
+    settings: PairSettings | None = None,
     *,
     marks: Collection[str] = (),
     host: Host | None = None,
@@ -90,8 +89,8 @@ def prepare(
     return len(cuts) - 1
 
 
-def count_shard(prepared: Path, shard: int, folder: Path, host: Host | None = None) -> None:
-    """Extract and count the pairs of one shard."""
+def open_shard(prepared: Path, shard: int) -> tuple[Corpus, range, dict[str, Any]]:
+    """The corpus, the words that a shard's phrases start with, and the settings."""
     plan = json.loads((prepared / "plan.json").read_bytes())
     corpus = Corpus(
         load_side(prepared, "source."),
@@ -99,20 +98,40 @@ def count_shard(prepared: Path, shard: int, folder: Path, host: Host | None = No
         load_array(prepared / "source.weights.npy"),
         load_array(prepared / "target.weights.npy"),
     )
-    words = range(plan["cuts"][shard], plan["cuts"][shard + 1])
-    settings = TableSettings(**plan["settings"])
-    save_arrays(folder, count_pairs(corpus, words, settings, host or Host()))
+    return corpus, range(plan["cuts"][shard], plan["cuts"][shard + 1]), plan["settings"]
+
+
+def count_shard(prepared: Path, shard: int, folder: Path, host: Host | None = None) -> None:
+    """Extract and count the pairs of one shard."""
+    corpus, words, settings = open_shard(prepared, shard)
+    save_arrays(folder, count_pairs(corpus, words, TableSettings(**settings), host or Host()))
 
 
 def join_shards(
     prepared: Path, folders: Sequence[Path], folder: Path, host: Host | None = None
 ) -> dict[str, Any]:
     """Score the pairs of all shards, given in order, and write the table. Gives statistics."""
-    plan = json.loads((prepared / "plan.json").read_bytes())
-    if len(folders) != len(plan["cuts"]) - 1:
-        raise ValueError(f"Got {len(folders)} shards of {len(plan['cuts']) - 1}.")
-    settings = TableSettings(**plan["settings"])
     shards = [joining.Shard(shard) for shard in folders]
+    settings, stats = score_shards(prepared, shards, TableSettings, folder, host or Host())
+    joining.join_tries(shards, folder)
+    joining.join_targets(shards, load_side(prepared, "target."), folder)
+    joining.join_links(shards, load_side(prepared, "source."), folder)
+    joining.join_reordering(shards, settings.reordering, folder)
+    source_words, target_words = json.loads((prepared / "words.json").read_bytes())
+    longest_source = max(shard["longest_source"].item() for shard in shards)
+    return {
+        "entries": len(finish_table(folder, source_words, target_words, longest_source))
+    } | stats
+
+
+def score_shards(
+    prepared: Path, shards: Sequence[joining.Shard], kind: type[_Settings], folder: Path, host: Host
+) -> tuple[_Settings, dict[str, Any]]:
+    """Write the entries' scores, in the shards' order. Gives the settings, and statistics."""
+    plan = json.loads((prepared / "plan.json").read_bytes())
+    if len(shards) != len(plan["cuts"]) - 1:
+        raise ValueError(f"Got {len(shards)} shards of {len(plan['cuts']) - 1}.")
+    settings = kind(**plan["settings"])
     counts_of_counts = np.sum([shard["counts_of_counts"] for shard in shards], axis=0)
     if not counts_of_counts.any():
         raise InputError(
@@ -120,18 +139,9 @@ def join_shards(
             "links. Give more text, another alignment or a larger max_phrase_length."
         )
     discounts, warnings = _discounts(counts_of_counts, settings)
-
     folder.mkdir(parents=True, exist_ok=True)
-    joining.join_scores(shards, discounts, folder, host or Host())
-    joining.join_tries(shards, folder)
-    joining.join_targets(shards, load_side(prepared, "target."), folder)
-    joining.join_links(shards, load_side(prepared, "source."), folder)
-    joining.join_reordering(shards, settings.reordering, folder)
-    source_words, target_words = json.loads((prepared / "words.json").read_bytes())
-    longest_source = max(shard["longest_source"].item() for shard in shards)
-    table = finish_table(folder, source_words, target_words, longest_source)
-    return {
-        "entries": len(table),
+    joining.join_scores(shards, discounts, folder, host)
+    return settings, {
         "phrase_pairs": int(counts_of_counts.sum()),
         "source_phrases": sum(len(shard["translations"]) for shard in shards),
         "unlinked_sentences": plan["unlinked_sentences"],
@@ -140,7 +150,7 @@ def join_shards(
     }
 
 
-def _check_corpus(source: Encoded, target: Encoded, links: Links, settings: TableSettings) -> None:
+def _check_corpus(source: Encoded, target: Encoded, links: Links, settings: PairSettings) -> None:
     if not len(source) == len(target) == len(links):
         raise InputError(
             f"There are {len(source):,} source sentences, {len(target):,} target sentences and "
@@ -171,7 +181,7 @@ def _cut_words(ids: NDArray[np.int32], shard_tokens: int) -> list[int]:
 
 
 def _discounts(
-    counts_of_counts: NDArray[np.int64], settings: TableSettings
+    counts_of_counts: NDArray[np.int64], settings: PairSettings
 ) -> tuple[tuple[float, ...], list[str]]:
     if settings.smoothing == "none":
         return (0.0, 0.0, 0.0), []

@@ -1,6 +1,7 @@
 """Aligning, importing, saving and scoring links through the public API."""
 
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
 
@@ -43,10 +44,32 @@ def test_the_links_of_raw_text_count_the_saved_tokens(warm, captions, tmp_path):
     assert dogs.count("dog") > 0.9 * len(dogs) > 100
 
 
-def test_shards_give_the_links_of_one_job(warm, captions, tmp_path):
-    corpus, settings = captions(warm, "train", 9000), AlignSettings(iterations=1)
+def test_a_dictionary_and_a_drawing(warm, write, tmp_path):
+    sides = "Hund <b> bellt\nHund .\nHund =rennt\n", "dog & barks\ndog .\nhound =runs\n"
+    corpus = warm.add_corpus(*map(write, "st", sides), langs=("de", "en"), tokenized=True)
+    alignment = warm.import_alignment(corpus, write("links", "0-0 2-2\n0-0 1-1\n0-0 1-1\n"))
+    alignment.save_dictionary(tmp_path / "words.csv", min_count=1)
+    assert (tmp_path / "words.csv").read_text("utf-8-sig").splitlines() == [
+        "de,en,links,p(en | de),p(de | en)",
+        "'=rennt,'=runs,1,1.0,1.0",
+        "bellt,barks,1,1.0,1.0",
+        "Hund,dog,2,0.6667,1.0",
+        "Hund,hound,1,0.3333,1.0",
+    ]
+    alignment.save_drawing(1, tmp_path / "first.svg")
+    drawing = ElementTree.parse(tmp_path / "first.svg")
+    words = [text.text for text in drawing.iterfind("{*}text")]
+    assert words == ["Hund", "<b>", "bellt", "dog", "&", "barks"]
+    assert len(drawing.findall("{*}rect")) == 2
+    with pytest.raises(InputError, match="line"):
+        alignment.save_drawing(4, tmp_path / "none.svg")
+
+
+@pytest.mark.parametrize("model", ["hmm", "ibm4"])
+def test_shards_give_the_links_of_one_job(warm, captions, tmp_path, model):
+    corpus, settings = captions(warm, "train", 9000), AlignSettings(model, iterations=1)
     job = replace(Align(EncodeCorpus(corpus._ref), settings), shard_batches=1)
-    whole = warm.align(corpus, iterations=1)
+    whole = warm.align(corpus, model, iterations=1)
     sharded = mtfarm.Alignment._ask(warm._session, job, "in shards")
     whole.save(tmp_path / "whole")
     sharded.save(tmp_path / "sharded")

@@ -69,6 +69,17 @@ def test_a_damaged_result_is_made_again_and_a_lost_import_must_be_added(farm, tm
     assert farm.get(part.id).split(1)[0].stats["lines"] == 9
 
 
+def test_every_damaged_file_of_a_translation_is_made_again(home, toy_kinds, tmp_path):
+    with mtfarm.connect(home) as farm:
+        translation = farm.translate(farm.get("toy"), [f"{SOURCE[0]} {n}" for n in range(1100)])
+        translation.save_nbest(tmp_path / "first")
+        for part in (parts := translation._result["parts"]):
+            farm._session.store.write(part["hypotheses"]["path"], b"damaged")
+        translation.save_nbest(tmp_path / "second")
+    assert len(parts) == 3
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+
+
 def test_a_home_moves_into_a_farm_on_s3(home, toy_kinds, run, tmp_path, request, monkeypatch):
     folder = str(tmp_path)
     with pytest.raises(KeyError), mtfarm.connect(home) as local:

@@ -12,7 +12,7 @@ def text_result(text: Json) -> Result:
     return Result(text, {"lines": text["lines"], "words": text["words"]})
 
 
-def corpus_result(sides: Sequence[Json], **more: Json) -> Result:
+def corpus_result(sides: Sequence[Json], **more: object) -> Result:
     source, target, *_ = sides
     words = {"source_words": source["words"], "target_words": target["words"]}
     stats = {"lines": source["lines"], **words, "references": len(sides) - 1}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from mtfarm.workers.context import Context
+from mtfarm.workers.engines import STATISTICAL
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 
 
@@ -20,7 +21,10 @@ class ImportSystem(InstantJob):
     @property
     def traits(self) -> Traits:
         form, engine = self.system["convention"], self.system["engine"]
-        langs, lms = (form["source_lang"], form["target_lang"]), self.parts * (engine == "phrase")
+        langs, lms = (
+            (form["source_lang"], form["target_lang"]),
+            self.parts * (engine in STATISTICAL),
+        )
         ids = tuple(lm.id for lm in lms)
         return Traits(langs, form["tokenized"], form["lowercase"], engine=engine, lms=ids)
 

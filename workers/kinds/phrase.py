@@ -1,11 +1,13 @@
 """Phrase-based systems. A table is prepared, counted shard by shard, and joined."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from typing import ClassVar
 
 from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.phrase.settings import SearchSettings, default_weights
-from mtfarm.core.phrase.table_settings import TableSettings
+from mtfarm.core.phrase.table_settings import SHARD_TOKENS, TableSettings
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits, encode_fields
@@ -19,6 +21,7 @@ from mtfarm.workers.kinds.tokens import EncodeCorpus, convention_of, load_sides
 @dataclass(frozen=True)
 class PrepareTable(Job):
     kind = "prepare_table"
+    shard_tokens: ClassVar[int] = SHARD_TOKENS
 
     alignment: Input
     settings: TableSettings
@@ -36,6 +39,7 @@ class PrepareTable(Job):
             self.settings,
             marks=() if convention.tokenized else MARK_TOKENS,
             host=context,
+            shard_tokens=self.shard_tokens,
         )
         form = {"convention": asdict(convention), "boundaries": alignment["boundaries"]}
         value = {"files": context.keep_folder(folder), "shards": shards, "form": form}
@@ -64,6 +68,9 @@ class CountPhrases(Job):
     def run(self, context: Context) -> Result:
         from mtfarm.core.phrase.training import count_shard
 
+        return self._count(count_shard, context)
+
+    def _count(self, count_shard: Callable[..., None], context: Context) -> Result:
         out = context.folder("counts")
         count_shard(context.files_of(self.prepared), self.number, out, context)
         return Result({"files": context.keep_folder(out)}, {})
@@ -79,6 +86,9 @@ class JoinTable(Job):
     def run(self, context: Context) -> Result:
         from mtfarm.core.phrase.training import join_shards
 
+        return self._join(join_shards, context)
+
+    def _join(self, join_shards: Callable[..., Json], context: Context) -> Result:
         shards, out = [context.files_of(job) for job in self.counts], context.folder("table")
         stats = join_shards(context.files_of(self.prepared), shards, out, context)
         stats["warnings"] += context.inputs.stats(self.prepared)["warnings"]
@@ -92,6 +102,7 @@ class TrainPhrase(InstantJob):
 
     kind = "train_phrase"
     product = "system"
+    engine: ClassVar[str] = "phrase"
 
     corpus: Input
     table: Input
@@ -103,7 +114,7 @@ class TrainPhrase(InstantJob):
     @property
     def traits(self) -> Traits:
         lms = tuple(lm.id for lm in self.lms)
-        return replace(self.corpus.traits, references=0, engine="phrase", lms=lms)
+        return replace(self.corpus.traits, references=0, engine=self.engine, lms=lms)
 
     def derive(self, inputs: Inputs) -> Result:
         parts = inputs[self.table] | inputs[self.seen]
@@ -116,6 +127,7 @@ class ImportMoses(InstantJob):
 
     kind = "import_moses"
     product = "system"
+    engine: ClassVar[str] = "phrase"
 
     table: Json
     lms: tuple[Input, ...]
@@ -126,10 +138,20 @@ class ImportMoses(InstantJob):
     @property
     def traits(self) -> Traits:
         langs = tuple(self.table["convention"][key] for key in ("source_lang", "target_lang"))
-        return Traits(langs, tokenized=True, engine="phrase", lms=tuple(lm.id for lm in self.lms))
+        return Traits(
+            langs, tokenized=True, engine=self.engine, lms=tuple(lm.id for lm in self.lms)
+        )
 
     def derive(self, inputs: Inputs) -> Result:
         return _system(self, inputs, self.table | {"seen": []}, self.stats)
+
+
+def default_parts(
+    corpus: Input, alignment: Input | None, lms: tuple[Input, ...] | None
+) -> tuple[Input, tuple[Input, ...]]:
+    """By default a system aligns the corpus, and has one language model, of the corpus's target."""
+    lms = (TrainLm(LmSettings(), text=Side(corpus, 1)),) if lms is None else lms
+    return alignment or Align(EncodeCorpus(corpus), AlignSettings()), lms
 
 
 def phrase_system(
@@ -138,17 +160,14 @@ def phrase_system(
     alignment: Input | None = None,
     lms: tuple[Input, ...] | None = None,
 ) -> TrainPhrase:
-    """By default it aligns the corpus, and has one language model, of the corpus's target."""
-    table = TrainTable(
-        PrepareTable(alignment or Align(EncodeCorpus(corpus), AlignSettings()), settings)
-    )
-    lms = (TrainLm(LmSettings(), text=Side(corpus, 1)),) if lms is None else lms
+    alignment, lms = default_parts(corpus, alignment, lms)
+    table = TrainTable(PrepareTable(alignment, settings))
     weights = default_weights(lms=len(lms), reordering=settings.reordering)
     return TrainPhrase(corpus, table, lms, Fingerprint(Side(corpus, 0)), weights, SearchSettings())
 
 
 def _system(job: TrainPhrase | ImportMoses, inputs: Inputs, parts: Json, stats: Json) -> Result:
-    system = {"format": SYSTEM_FORMAT, "engine": "phrase", "search": encode_fields(job.search)}
+    system = {"format": SYSTEM_FORMAT, "engine": job.engine, "search": encode_fields(job.search)}
     system |= parts | {"weights": job.weights, "lms": [inputs[lm] for lm in job.lms]}
     warnings = stats["warnings"] + [text for lm in job.lms for text in inputs.stats(lm)["warnings"]]
     return Result(system, stats | {"weights": job.weights, "warnings": warnings})

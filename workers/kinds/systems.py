@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from mtfarm.core.errors import InputError
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
@@ -16,6 +17,7 @@ class WithOptions(InstantJob):
 
     system: Input
     options: Json
+    weights: Json
 
     @property
     def traits(self) -> Traits:
@@ -23,8 +25,14 @@ class WithOptions(InstantJob):
 
     def derive(self, inputs: Inputs) -> Result:
         system = inputs[self.system]
-        search = system["search"] | self.options
-        return Result(system | {"search": search}, inputs.stats(self.system) | {"warnings": []})
+        changes = {"search": system["search"] | self.options}
+        stats: Json = inputs.stats(self.system) | {"warnings": []}
+        if self.weights:
+            if odd := sorted(self.weights.keys() - system["weights"].keys()):
+                names = ", ".join(system["weights"])
+                raise InputError(f"{odd[0]!r} is not a feature of this system. It has {names}.")
+            stats["weights"] = changes["weights"] = system["weights"] | self.weights
+        return Result(system | changes, stats)
 
 
 @dataclass(frozen=True)

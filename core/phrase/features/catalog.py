@@ -43,7 +43,7 @@ class WeightedFeatures:
         self._phrase = [f for f in features if not isinstance(f, ContextFeature)]
         self._ranking = [f for f in features if f.ranks_entries]
         self.names = _names([*self._phrase, *self.context])
-        _check(weights, self.names)
+        check_weights(weights, self.names)
         self._weights = {name: float(weight) for name, weight in weights.items()}
         self.context_weights = self._weights_of(self.context)
         self.jump_cost = self._weights["distortion"]
@@ -90,7 +90,7 @@ def _shares(features: Sequence[Feature], values: Values) -> list[Values]:
     return shares
 
 
-def _check(weights: Mapping[str, float], names: Sequence[str]) -> None:
+def check_weights(weights: Mapping[str, float], names: Sequence[str]) -> None:
     if odd := sorted(set(weights) ^ set(names)):
         fault = "has no weight" if odd[0] in names else "is not a feature of this model"
         raise InputError(f"{odd[0]!r} {fault}. Give one weight for each of {', '.join(names)}.")

@@ -30,13 +30,21 @@ def test_each_model_is_closer_to_the_gold_than_the_last(hansards, data):
         score(
             training.align(*hansards, AlignSettings(model), Host())[0], data / "hansards/gold.links"
         )
-        for model in MODELS
+        for model in MODELS[:3]
     )
     assert first["aer"] > second["aer"] > third["aer"]
     assert third["aer"] < 12
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", MODELS[3:])
+def test_fertility_models_learn_and_link_well(hansards, data, model):
+    links, stats = training.align(*hansards, AlignSettings(model, 2), Host())
+    first, second = (step["forward_perplexity"] for step in stats["iterations"][-2:])
+    assert second < first
+    assert score(links, data / "hansards/gold.links")["aer"] < 12
+
+
+@pytest.mark.parametrize("model", MODELS[:3])
 def test_without_agreement_no_iteration_raises_the_perplexity(hansards, model):
     _, stats = training.align(*hansards, AlignSettings(model, agreement=False), Host())
     for direction in ("forward_perplexity", "reverse_perplexity"):

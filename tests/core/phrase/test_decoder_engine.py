@@ -14,7 +14,8 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.lm.arpa_import import import_arpa
 from mtfarm.core.phrase.building import build_table
-from mtfarm.core.phrase.engine import Forced, PhraseEngine
+from mtfarm.core.phrase.decoding import Forced
+from mtfarm.core.phrase.engine import PhraseEngine
 from mtfarm.core.phrase.features import catalog
 from mtfarm.core.phrase.features.base import ContextFeature
 from mtfarm.core.phrase.moses_tables import import_tables

@@ -1,0 +1,72 @@
+"""`align_sentences`: a corpus from documents that translate each other."""
+
+from dataclasses import replace
+from typing import Any
+
+from mtfarm.arguments import FilePath, check_path, language_pair, settings_from, title_of
+from mtfarm.core.checks import check_flag
+from mtfarm.core.errors import InputError
+from mtfarm.core.pairing.settings import PairingSettings
+from mtfarm.products import Corpus
+from mtfarm.session import Session
+from mtfarm.workers.job import Json
+from mtfarm.workers.kinds.corpora import AddText
+from mtfarm.workers.kinds.pairing import AlignSentences
+from mtfarm.workers.texts import ChunkWriter
+
+
+class PairingCalls:
+    _session: Session
+
+    def align_sentences(
+        self,
+        source: FilePath,
+        target: FilePath,
+        *,
+        langs: tuple[str, str],
+        tokenized: bool = False,
+        lowercase: bool = False,
+        encoding: str | None = None,
+        name: str | None = None,
+        priority: int = 0,
+        **settings: Any,
+    ) -> Corpus:
+        """Pair the sentences of a document and its translation, or of two folders of them.
+
+        Documents are text, HTML or SRT. `.matches` has each pair's confidence, and the sentences
+        without a partner. The settings are `split=` and `min_confidence=`.
+        """
+        from mtfarm.core.pairing.reading import match_files, read_paragraphs
+
+        langs, chosen = language_pair(langs), settings_from(PairingSettings, settings)
+        check_flag("tokenized", tokenized)
+        check_flag("lowercase", lowercase)
+        chosen = replace(chosen, split=chosen.split and not tokenized)
+        source, target = check_path(source), check_path(target)
+        if (folders := source.is_dir()) != target.is_dir() and source.exists() and target.exists():
+            raise InputError(f"Give two files or two folders, not {source} and {target}.")
+        pairs, alone = match_files(source, target, langs) if folders else ([(source, target)], [])
+        left_out = [f"Left out: {file.name} has no partner." for file in alone]
+        writers, files = [ChunkWriter(self._session.store) for _ in langs], list[Json]()
+        for pair in pairs:
+            try:
+                sides = [
+                    read_paragraphs(file, lang, encoding, chosen.split)
+                    for file, lang in zip(pair, langs, strict=True)
+                ]
+            except InputError as error:
+                if not files and pair is pairs[-1]:
+                    raise
+                left_out.append(f"Left out: {error}")
+                continue
+            for writer, paragraphs in zip(writers, sides, strict=True):
+                for paragraph in paragraphs:
+                    writer.write(paragraph)
+            title = pair[0].relative_to(source).as_posix() if folders else source.name
+            files.append({"name": title, "lines": list(map(len, sides))})
+        ours, theirs = (
+            AddText(tuple(writer.finish()), lang, tokenized)
+            for writer, lang in zip(writers, langs, strict=True)
+        )
+        job = AlignSentences(ours, theirs, tuple(files), lowercase, chosen, tuple(left_out))
+        return Corpus._ask(self._session, job, f"sentences of {title_of(source)}", name, priority)

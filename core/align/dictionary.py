@@ -1,0 +1,45 @@
+"""A bilingual dictionary from word links."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from mtfarm.core.align.links import Links
+from mtfarm.core.text.encoded import Encoded
+
+_BLOCK_PAIRS = 100_000
+
+#: Two words, their links, and the share of each one's occurrences that have such a link.
+Row = tuple[str, str, int, float, float]
+
+
+def dictionary(
+    sides: tuple[Encoded, Encoded], links: Links, signs: str, min_count: int, min_share: float
+) -> Iterator[Row]:
+    """In order of the source words, each with its most frequent translation first.
+
+    Tokens that differ only by `signs` at their ends are one word, and a word has a letter.
+    """
+    source, target = ([token.strip(signs) for token in side.words] for side in sides)
+    seen, linked = (Counter[str](), Counter[str]()), Counter[tuple[str, str]]()
+    for side, words, counter in zip(sides, (source, target), seen, strict=True):
+        for word, count in zip(words, np.bincount(side.ids).tolist(), strict=False):
+            counter[word] += count
+    for first in range(0, len(links), _BLOCK_PAIRS):
+        block = links[first : first + _BLOCK_PAIRS]
+        pairs = first + np.repeat(np.arange(len(block)), np.diff(block.starts))
+        ours = sides[0].ids[sides[0].starts[pairs] + block.source].astype(np.int64)
+        theirs = sides[1].ids[sides[1].starts[pairs] + block.target]
+        keys, counts = np.unique(ours << 32 | theirs, return_counts=True)
+        for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
+            linked[source[key >> 32], target[key & 0xFFFFFFFF]] += count
+    rows = [
+        (word, other, count, min(count / seen[0][word], 1), min(count / seen[1][other], 1))
+        for (word, other), count in linked.items()
+        if count >= max(min_count, min_share * seen[0][word])
+        and any(map(str.isalpha, word))
+        and any(map(str.isalpha, other))
+    ]
+    rows.sort(key=lambda row: (row[0].casefold(), row[0], -row[2], row[1]))
+    return ((*row[:3], round(row[3], 4), round(row[4], 4)) for row in rows)

@@ -1,0 +1,125 @@
+"""A synchronous grammar and language models as a translation engine."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.engine import Hypothesis, Pairs
+from mtfarm.core.hiero.context import Models
+from mtfarm.core.hiero.cube import search
+from mtfarm.core.hiero.grammar import GAPS, Rule, labels_of
+from mtfarm.core.hiero.kbest import best_derivations
+from mtfarm.core.hiero.parsing import parse
+from mtfarm.core.hiero.reading import Chart
+from mtfarm.core.hiero.rules import Rules, feature_values, rank
+from mtfarm.core.hiero.settings import PENALTIES, ChartSettings
+from mtfarm.core.host import Host
+from mtfarm.core.lm.query import CELL
+from mtfarm.core.phrase.arrays import ranges
+from mtfarm.core.phrase.decoding import Forced, TableDecoder, TableModel
+from mtfarm.core.phrase.features.catalog import check_weights
+from mtfarm.core.phrase.options import Given, Match, Options
+from mtfarm.core.phrase.settings import lm_features
+from mtfarm.core.phrase.spelling import spell
+from mtfarm.core.phrase.table import ROOT
+from mtfarm.core.text.words import MARK_TOKENS, Split, Words
+
+_NO_CELLS = np.zeros(1, CELL)
+_NO_CELLS.flags.writeable = False  # Like a mapped model's, so that the same kernels serve.
+
+
+class HieroEngine(TableModel):
+    """A loaded model, which may serve many jobs."""
+
+    def __init__(self, table: Path, lms: Sequence[Path], source: Words, target: Words) -> None:
+        super().__init__(table, lms, source, target)
+        self.labels = labels_of(self.table)
+        self.feature_names = [*self.table.score_names, *PENALTIES, *lm_features(len(lms))]
+        self.lm_ids = [lm.ids_of(self.table.target_words) for lm in self.lms]
+        arrays = self.table.arrays
+        self._count_translations(arrays.edge_nodes[slice(*arrays.edge_starts[ROOT : ROOT + 2])])
+
+    def using(
+        self, weights: Mapping[str, float], search: ChartSettings, host: Host
+    ) -> "ChartDecoder":
+        check_weights(weights, self.feature_names)
+        return ChartDecoder(self, [weights[name] for name in self.feature_names], search, host)
+
+    def with_copies(
+        self, tokens: Sequence[str], forced: list[Given]
+    ) -> tuple[NDArray[np.int32], list[Given]]:
+        """The ids that rules may match. Then the forced rules, and copies of words with none."""
+        ids = np.array([self._source_ids.get(token, -1) for token in tokens], np.int32)
+        known = (ids >= 0) & (self._evidence[ids] > 0)
+        for rule in forced:
+            ids[rule.start : rule.end], known[rule.start : rule.end] = -1, True
+        protected = () if self.source.tokenized else MARK_TOKENS
+        places = np.flatnonzero(~known).tolist()
+        return ids, forced + [
+            Given(n, n + 1, [tokens[n]], tokens[n] not in protected) for n in places
+        ]
+
+
+class ChartDecoder(TableDecoder):
+    """An `Engine`: a model with its weights and search settings."""
+
+    model: HieroEngine
+
+    def __init__(
+        self, model: HieroEngine, weights: list[float], search: ChartSettings, host: Host
+    ) -> None:
+        super().__init__(model, host)
+        self.search, lms = search, model.lms
+        self._weights = np.array(weights[: len(weights) - len(lms)], np.float64)
+        self._models = Models(
+            tuple(lm.arrays.cells for lm in lms) or (_NO_CELLS,),
+            np.array(weights[len(self._weights) :], np.float64),
+            np.array([lm.arrays.begin for lm in lms], np.int64),
+            np.array([lm.order for lm in lms], np.int64),
+        )
+
+    def tree(
+        self, sentence: str, pairs: Pairs = (), spans: Sequence[str] = ()
+    ) -> list[tuple[int, Rule]]:
+        """The rules of the best derivation, as `Chart.tree` gives them. `spans` fill the marks."""
+        labels = [self.model.table.source_words[label] for label in self.model.labels]
+        return list(self._search(self.model.split(sentence), (), pairs, 1).tree(labels, spans))
+
+    def _translate(
+        self, sentence: str, forced: Sequence[Forced], pairs: Pairs, nbest: int
+    ) -> list[Hypothesis]:
+        model, split = self.model, self.model.split(sentence)
+        chart, sides = self._search(split, forced, pairs, nbest), (model.source, model.target)
+        return spell(chart.readings(), chart.piece, split, sides, model.feature_names)
+
+    def _search(self, split: Split, forced: Sequence[Forced], pairs: Pairs, nbest: int) -> Chart:
+        model, table, settings = self.model, self.model.table, self.search
+        given, zones = self._constraints(split, forced, pairs)
+        words, given = model.with_copies(split.tokens, given)
+        spans = np.array([rule[:2] for rule in given], np.int64).reshape(-1, 2)
+        forest = parse(table.arrays, model.labels, words, spans, zones, settings.max_span)
+
+        places = np.unique(forest.edges[forest.edges[:, 1] >= 0, 1])
+        firsts, ends = table.arrays.entry_starts[places], table.arrays.entry_starts[places + 1]
+        matches = [Match(0, 0, ranges(firsts, ends - firsts))]
+        options = Options.of(table, split.tokens, matches, [*given, Given(0, 0, GAPS)])
+        rules, values = self._rules(options)
+        rules = rank(forest, places, ends - firsts, rules, self._models, settings.table_limit)
+        derivations, goal = search(forest, rules, self._models, settings.beam)
+        found = best_derivations(derivations, goal, rules, nbest)
+        return Chart(forest, options, rules, values, self._models, split.marks, *found)
+
+    def _rules(self, options: Options) -> tuple[Rules, NDArray[np.float32]]:
+        symbols = self.model.word_numbers(options)
+        for gap, number in enumerate(symbols[-2:].tolist()):  # The glue rule's.
+            symbols[symbols == number] = -1 - gap
+        lm_words = np.empty((len(self.model.lms), len(symbols)), np.int32)
+        for row, lm, ids in zip(lm_words, self.model.lms, self.model.lm_ids, strict=True):
+            row[:] = np.concatenate([ids[options.table_words], lm.ids_of(options.given_words)])
+        values, unranked = feature_values(options, symbols), np.empty((0, 2), np.int64)
+        scores = (self._weights[:, None] * values).sum(axis=0)
+        return Rules(
+            unranked, unranked.ravel(), scores, options.word_starts, symbols, lm_words
+        ), values

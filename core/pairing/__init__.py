@@ -1,0 +1,1 @@
+"""Sentence alignment: from documents that translate each other to pairs of sentences."""
