@@ -8,7 +8,7 @@ A peer's row has the lowest AER of its symmetrizations. XL-WA is trained on its 
 
 import argparse
 import tempfile
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +82,10 @@ def compare(name: str, folder: Path) -> None:
 def compare_models(name: str, folder: Path) -> None:
     lang, gold = lay_out(name, folder)
     print(name)
+    write_lines(folder / "few", islice(read_lines(folder / "source"), 50))
+    for model in MODELS[::2] + MODELS[-1:]:
+        code = SCRIPT.format(lang=lang, settings=f"{model!r}, iterations=1")
+        script(code.replace('"source", "target"', '"few", "few"'), folder, home="compiling")
     for model, agreement in product(MODELS, (True, False)):
         code = SCRIPT.format(lang=lang, settings=f"{model!r}, {agreement=}")
         cost = script(code, folder, home=f"{model}{agreement}")

@@ -36,7 +36,9 @@ def compare(ours: list[float], theirs: list[float], ratio: float) -> None:
     print(f"It scores higher on {better} sentences and lower on {worse}.")
 
 
-def with_moses(search: list[object], folder: Path, threads: int = CORES) -> tuple[list[float], float]:
+def with_moses(
+    search: list[object], folder: Path, threads: int = CORES
+) -> tuple[list[float], float]:
     """The scores, and the seconds from the first translation to the last."""
     command = ["moses", "-f", "moses.ini", "-threads", threads, "-v", 0, "-output-hypo-score"]
     command += search
@@ -54,7 +56,9 @@ def main() -> None:
             farm.add_corpus(f"{TOK}/{de}", f"{TOK}/{en}", langs=("de", "en"), tokenized=True)
             for de, en in [("train.de.gz", "train.en.gz"), ("dev.de", "dev.en")]
         )
-        farm.tune(farm.train_phrase(train), dev, method="mert", iterations=4).save(folder, format="moses")
+        farm.tune(farm.train_phrase(train), dev, method="mert", iterations=4).save(
+            folder, format="moses"
+        )
         system = farm.import_moses(folder / "moses.ini", langs=("de", "en"))
         farm.translate(system, dev).wait()
         unpack(folder, "source", TOK / "test.de")

@@ -1,13 +1,13 @@
 """One client's link to a farm: it records requests, waits for them, and cleans up at exit."""
 
-import re
-from collections import Counter
 import atexit
 import logging
 import os
+import re
 import sys
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial

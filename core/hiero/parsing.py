@@ -57,8 +57,8 @@ def parse(
         ends = [0, len(dotted)]  # Those that end at `start + n` are `ends[n] : ends[n + 1]`.
         own_end = given[given_at[start], 1] if given_at[start] >= 0 else NONE
         for end in range(start + 1, max(min(start + max_span, size), own_end) + 1):
-            whole = not _crosses(zones, start, end)
-            for middle in range(start, end if end - start <= max_span else start):
+            whole, short = not _crosses(zones, start, end), end - start <= max_span
+            for middle in range(start, end if short else start):
                 fillers = chart[middle, end, 1] if not _crosses(zones, middle, end) else 0
                 for label, place, one, two in dotted[
                     ends[middle - start] : ends[middle - start + 1]
@@ -78,16 +78,9 @@ def parse(
                     edges.append((len(nodes), GLUE - 1 - given_at[start], NONE, NONE))
                 if len(edges) > nodes[-1][3]:
                     nodes.append((start, end, label, len(edges)))
-                    for parent, root, _, _ in dotted[: ends[1] if whole else 0]:
-                        _advance(
-                            table,
-                            dotted,
-                            parent,
-                            root,
-                            wide(labels[label]),
-                            len(nodes) - 1,
-                            wide(NONE),
-                        )
+                    symbol, node = wide(labels[label]), len(nodes) - 1
+                    for parent, root, _, _ in dotted[: ends[1] if whole and short else 0]:
+                        _advance(table, dotted, parent, root, symbol, node, wide(NONE))
             chart[start, end, 1] = len(nodes)
             ends.append(len(dotted))
     _glue(chart, nodes, edges)

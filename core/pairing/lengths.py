@@ -64,7 +64,8 @@ def length_odds(lengths: Lengths, band: Band) -> Odds:
 
 def _roots(lengths: NDArray[np.float64]) -> NDArray[np.float32]:
     padded = np.concatenate([lengths[:1], lengths[:1], lengths])
-    return np.sqrt(np.column_stack([padded[1:], padded[1:] + padded[:-1]])).astype(np.float32)
+    sums = np.column_stack([padded[1:], padded[1:] + padded[:-1]])
+    return np.asarray(np.sqrt(sums), np.float32)
 
 
 def _surprises(roots: NDArray[np.float32]) -> NDArray[np.float32]:

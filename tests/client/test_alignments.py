@@ -49,7 +49,7 @@ def test_a_dictionary_and_a_drawing(warm, write, tmp_path):
     corpus = warm.add_corpus(*map(write, "st", sides), langs=("de", "en"), tokenized=True)
     alignment = warm.import_alignment(corpus, write("links", "0-0 2-2\n0-0 1-1\n0-0 1-1\n"))
     alignment.save_dictionary(tmp_path / "words.csv", min_count=1)
-    assert (tmp_path / "words.csv").read_text("utf-8-sig").splitlines() == [
+    assert (tmp_path / "words.csv").read_text("utf-8-sig").replace('"', "").splitlines() == [
         "de,en,links,p(en | de),p(de | en)",
         "'=rennt,'=runs,1,1.0,1.0",
         "bellt,barks,1,1.0,1.0",

@@ -34,7 +34,10 @@ def test_the_lectures_grammar(warm, write, tmp_path):
     ]
     fluent.save(tmp_path / "saved")
     again = warm.import_model(tmp_path / "saved", langs=("en", "zh"))
-    assert warm.translate(again, ["the strong north wind", "the rain"]).lines() == ["北 风 呼啸", "rain"]
+    assert warm.translate(again, ["the strong north wind", "the rain"]).lines() == [
+        "北 风 呼啸",
+        "rain",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,10 @@ def test_only_ibm_5_wastes_no_probability():
 @pytest.mark.parametrize("seed", range(4))
 def test_the_climb_ends_on_a_summit_and_weighs_all_its_neighbours(model, seed):
     world, given, words = World(seed), [0, 1, 2], [0, 1, 1, 0]
-    story, grid = world.story(model, given, words), np.random.default_rng(seed).random((4, 4, LANES))
+    story, grid = (
+        world.story(model, given, words),
+        np.random.default_rng(seed).random((4, 4, LANES)),
+    )
     near = climbing.first_links(grid := grid.astype(np.float32), 0, 4, 3)
     size = climbing.ascend(world.pair(model, given, words), model, near, 0.0)
     top = tuple(near.links.tolist())

@@ -38,7 +38,7 @@ def test_each_model_is_closer_to_the_gold_than_the_last(hansards, data):
 
 @pytest.mark.parametrize("model", MODELS[3:])
 def test_fertility_models_learn_and_link_well(hansards, data, model):
-    links, stats = training.align(*hansards, AlignSettings(model, 2), Host())
+    links, stats = training.align(*hansards, AlignSettings(model, 2, agreement=False), Host())
     first, second = (step["forward_perplexity"] for step in stats["iterations"][-2:])
     assert second < first
     assert score(links, data / "hansards/gold.links")["aer"] < 12

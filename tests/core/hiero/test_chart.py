@@ -2,7 +2,6 @@
 
 import math
 import random
-from collections import Counter
 from functools import cache
 from itertools import product
 

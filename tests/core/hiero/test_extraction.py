@@ -64,7 +64,9 @@ def test_rules_and_their_probabilities_equal_the_definition(seed, tmp_path):
     rng, corpus = random.Random(seed), []
     for _ in range(25):
         source, target = (rng.choices(words, k=rng.randint(1, 9)) for words in ("aabcM", "xxyzM"))
-        places = [i * len(target) // len(source) + rng.choice([0, 0, 0, 1, -1, 3]) for i in range(9)]
+        places = [
+            i * len(target) // len(source) + rng.choice([0, 0, 0, 1, -1, 3]) for i in range(9)
+        ]
         links = {(i, places[i] % len(target)) for i in range(len(source)) if rng.random() < 0.8}
         corpus.append((source, target, sorted(links)))
     longest, least = [4, 10][seed % 2], 1 + seed // 4
@@ -86,8 +88,8 @@ def test_rules_and_their_probabilities_equal_the_definition(seed, tmp_path):
 
 
 def test_chiangs_example(tmp_path):
-    source = "yu Beihan you bangjiao".split()
-    target = "have diplomatic relations with North Korea".split()
+    source = ["yu", "Beihan", "you", "bangjiao"]
+    target = ["have", "diplomatic", "relations", "with", "North", "Korea"]
     links = [(0, 3), (1, 4), (1, 5), (2, 0), (3, 1), (3, 2)]
     rules = {str(r): r for r in train([(source, target, links)] * 2, tmp_path, GrammarSettings())}
     rule = rules["[X] ||| yu [X,1] you [X,2] ||| have [X,2] with [X,1]"]

@@ -37,7 +37,9 @@ def test_the_best_path_and_its_posteriors_equal_brute_force(seed):
     assert max(s for p, s in scored if p == nodes) == pytest.approx(max(s for _, s in scored))
     summed = list(all_paths(band, odds, lattice.SUMMED_SKIPPING, *corner.tolist()))
     total = sum(math.exp(score) for _, score in summed)
-    for start, end, found in zip(nodes, nodes[1:], lattice.posteriors(band, odds, path), strict=False):
+    for start, end, found in zip(
+        nodes, nodes[1:], lattice.posteriors(band, odds, path), strict=False
+    ):
         own = (math.exp(s) for p, s in summed if start in p[:-1] and p[p.index(start) + 1] == end)
         both = start[0] < end[0] and start[1] < end[1]
         assert found == pytest.approx(both * sum(own) / total, abs=1e-5)
