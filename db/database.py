@@ -1,12 +1,14 @@
 """Connections, the one lock on the job graph, and bringing the schema up to date."""
 
 import logging
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import sqlalchemy as sa
 
@@ -142,6 +144,31 @@ def _revision(connection: sa.Connection) -> str:
     return connection.scalar(sa.text("SELECT version_num FROM alembic_version")) or ""
 
 
+class _SqliteLink(sqlite3.Connection):
+    """Ctrl-C can leave a cursor half read, and its lock would block every writer until closed."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._cursors = WeakSet[sqlite3.Cursor]()
+
+    def cursor(self, *arguments: Any) -> Any:
+        self._cursors.add(cursor := super().cursor(*arguments))
+        return cursor
+
+    def rollback(self) -> None:
+        self._close_cursors()
+        super().rollback()
+
+    def close(self) -> None:
+        self._close_cursors()
+        super().close()
+
+    def _close_cursors(self) -> None:
+        for cursor in self._cursors:
+            cursor.close()
+        self._cursors.clear()
+
+
 def _create_engine(address: str) -> sa.Engine:
     try:
         url = sa.make_url(address)
@@ -149,7 +176,7 @@ def _create_engine(address: str) -> sa.Engine:
         url = sa.URL.create("unknown")
     options: dict[str, Any]
     if url.get_backend_name() == "sqlite":
-        options = {"timeout": 600}
+        options = {"timeout": 600, "factory": _SqliteLink}
     elif url.get_backend_name() in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
         options = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}

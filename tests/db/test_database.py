@@ -1,5 +1,7 @@
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -116,3 +118,16 @@ def test_an_unreachable_database_is_named_without_its_password():
 def test_other_addresses_are_refused(address):
     with pytest.raises(InputError, match="MTFARM_DB must look like"):
         Database(address)
+
+
+@pytest.mark.parametrize("moment", ["after_cursor_execute", "after_execute"])
+def test_ctrl_c_in_a_read_leaves_no_lock(tmp_path, moment):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    database = Database(f"sqlite:///{tmp_path}/db")
+    sa.event.listen(database.engine, moment, interrupt)
+    with pytest.raises(KeyboardInterrupt) as kept:
+        database.execute(sa.text("SELECT name FROM sqlite_master"))
+    with closing(sqlite3.connect(tmp_path / "db", timeout=0)) as writer:
+        assert writer.execute("BEGIN EXCLUSIVE").connection.in_transaction, kept
