@@ -85,8 +85,9 @@ def load_translator(system: Json, store: Store, host: Host) -> "Translator":
 
 def device_memory(model: Json) -> int:
     """The least MiB that a neural model runs in: its weights, and as much to work in."""
-    trees = [member["tree"] for member in model["members"]] if "members" in model else [model]
-    return 2 * sum(blob["size"] for tree in trees for blob in tree.get("files", ())) >> 20
+    if "members" in model:  # An ensemble's are parts, and a mixture's are language models.
+        return sum(device_memory(member.get("tree", member)) for member in model["members"])
+    return 2 * sum(blob["size"] for blob in model.get("files", ())) >> 20
 
 
 @lru_cache(maxsize=1)
