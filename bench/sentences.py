@@ -16,6 +16,7 @@ from pathlib import Path
 from measure import DATA
 
 import mtfarm
+from mtfarm.core.pairing.settings import PairingSettings
 from mtfarm.core.text.reading import read_lines, write_lines
 
 CORPORA = {
@@ -53,7 +54,7 @@ def found_in(corpus: mtfarm.Corpus) -> set[Bead]:
     beads, i, j = set(), 0, 0
     for match in corpus.matches:
         ends = i + len(match.source), j + len(match.target)
-        if match.confidence >= 0.5:
+        if match.confidence >= PairingSettings.min_confidence:
             beads.add((tuple(range(i, ends[0])), tuple(range(j, ends[1]))))
         i, j = ends
     return beads

@@ -36,7 +36,8 @@ class PairingCalls:
         Documents are text, HTML or SRT. `.matches` has each pair's confidence, and the sentences
         without a partner. The settings are `split=` and `min_confidence=`.
         """
-        from mtfarm.core.pairing.reading import match_files, read_paragraphs
+        from mtfarm.core.pairing.folders import match_files
+        from mtfarm.core.pairing.reading import read_paragraphs
 
         langs, chosen = language_pair(langs), settings_from(PairingSettings, settings)
         check_flag("tokenized", tokenized)
@@ -46,7 +47,7 @@ class PairingCalls:
         if (folders := source.is_dir()) != target.is_dir() and source.exists() and target.exists():
             raise InputError(f"Give two files or two folders, not {source} and {target}.")
         pairs, alone = match_files(source, target, langs) if folders else ([(source, target)], [])
-        left_out = [f"Left out: {file.name} has no partner." for file in alone]
+        left_out = [f"Left out: {note}" for note in alone]
         writers, files = [ChunkWriter(self._session.store) for _ in langs], list[Json]()
         for pair in pairs:
             try:

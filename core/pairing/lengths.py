@@ -35,7 +35,7 @@ class Lengths(NamedTuple):
         cls, source: NDArray[np.int64], target: NDArray[np.int64], pairs: NDArray[np.int64]
     ) -> Self:
         """From every sentence's characters, and the pairs of sentences that are known to match."""
-        few = min(len(source), len(target)) < _PRIOR_SENTENCES
+        few = min(len(source), len(target)) < 5  # One split sentence would sway a mean.
         ratio = target.sum() / source.sum() if few else target.mean() / source.mean()
         ours, theirs = source[pairs[:, 0]], target[pairs[:, 1]]
         assumed = _PRIOR_SENTENCES * source.mean()

@@ -19,7 +19,7 @@ class PairingSettings:
     """
 
     split: bool = True
-    min_confidence: float = 0.5
+    min_confidence: float = 0.9
 
     def __post_init__(self) -> None:
         check_flag("split", self.split)

@@ -56,6 +56,21 @@ def test_the_command_writes_pairs_and_a_review(run, pairs, write, tmp_path):
     assert rows[11] == ["a.de", "1 to 0", "0.0", de[10], ""]
 
 
+@pytest.mark.parametrize(("ours", "theirs"), [(1, 1), (3, 3), (10, 20), (15, 25)])
+def test_a_short_document_may_be_partly_translated(warm, pairs, write, ours, theirs):
+    de, en = zip(*pairs, strict=True)
+    files = write("de", "\n".join(de[:ours])), write("en", "\n".join(en[:theirs]))
+    corpus = warm.align_sentences(*files, langs=LANGS)
+    found = set(zip(corpus.source, corpus.target, strict=True))
+    assert found <= set(pairs) and len(found) >= 0.7 * ours
+
+
+def test_an_untranslated_file_is_named(warm, pairs, write):
+    text = "\n".join(en for _, en in pairs[:20])
+    with pytest.warns(UserWarning, match="untranslated.* in a.txt"):
+        warm.align_sentences(write("a.txt", text), write("b.txt", text), langs=LANGS).wait()
+
+
 def test_bad_input_is_refused(warm, write, tmp_path):
     text = write("text", "Ein Hund.")
     for other, message in [

@@ -53,7 +53,8 @@ class AlignSentences(Job):
         if not kept:
             raise InputError(
                 "No sentences match with enough confidence. Check that the documents translate "
-                "each other, or lower min_confidence."
+                "each other, or lower min_confidence. If each line is one sentence, give "
+                "split=False, or --no-split."
             )
         sides = []
         for side, (text, sentences) in enumerate(zip(texts, (source, target), strict=True)):
@@ -72,7 +73,8 @@ class AlignSentences(Job):
             for bead in beads
         )
         value, stats = corpus_result(sides, matches=keep_records(context, "matches.jsonl", records))
-        return Result(value, stats | self._stats(beads, kept, sizes))
+        copies = [b for b in kept if source[b.source.start] == target[b.target.start]]
+        return Result(value, stats | self._stats(beads, kept, copies, sizes))
 
     def _read(
         self, context: Context, texts: tuple[Json, Json], side: int
@@ -96,14 +98,28 @@ class AlignSentences(Job):
     def _is_sure(self, bead: "Bead") -> bool:
         return round(bead.confidence, 4) >= self.settings.min_confidence
 
-    def _stats(self, beads: list["Bead"], kept: list["Bead"], sizes: list[tuple[int, int]]) -> Json:
+    def _stats(
+        self,
+        beads: list["Bead"],
+        kept: list["Bead"],
+        copies: list["Bead"],
+        sizes: list[tuple[int, int]],
+    ) -> Json:
         kinds = Counter(f"{len(bead.source)}-{len(bead.target)}" for bead in beads)
-        pairs = Counter(bead.document for bead in kept)
-        poor = [f["name"] for n, f in enumerate(self.files) if 2 * pairs[n] < min(sizes[n])]
+        pairs, same = (Counter(bead.document for bead in some) for some in (kept, copies))
+        doubts = {
+            "Under half of the sentences found a translation": [
+                n for n, size in enumerate(sizes) if 2 * pairs[n] < min(size)
+            ],
+            "Most sentences are untranslated, which `clean` would drop,": [
+                n for n in same if 2 * same[n] > pairs[n]
+            ],
+        }
         warnings = list(self.left_out)
-        if poor:
-            names = ", ".join(poor[:5]) + f" and {len(poor) - 5:,} more" * (len(poor) > 5)
-            warnings.append(f"Under half of the sentences found a translation in {names}.")
+        for doubt, numbers in doubts.items():
+            if names := ", ".join(self.files[n]["name"] for n in numbers[:5]):
+                more = f" and {len(numbers) - 5:,} more" * (len(numbers) > 5)
+                warnings.append(f"{doubt} in {names}{more}.")
         return {
             "files": len(self.files),
             "kinds": dict(sorted(kinds.items())),

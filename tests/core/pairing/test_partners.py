@@ -1,0 +1,58 @@
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.pairing.folders import match_files
+from mtfarm.core.pairing.reading import read_paragraphs
+from mtfarm.core.text.reading import read_lines, write_lines
+
+
+@pytest.fixture
+def matched(tmp_path, monkeypatch):
+    def match(files, folders, langs):
+        for file in files:
+            write_lines(Path(file), ["text"])
+        pairs, left_out = match_files(*map(Path, folders.split()), tuple(langs.split()))
+        return [" ".join(map(str, pair)) for pair in pairs], left_out
+
+    monkeypatch.chdir(tmp_path)
+    return match
+
+
+@pytest.mark.parametrize(
+    ("folders", "langs", "pairs"),
+    [
+        ("en it", "en it", ["en/how-it-works.html it/how-it-works.html"]),
+        ("en it", "en it", ["en/it-works.txt it/it-works.txt", "en/works.txt it/works.txt"]),
+        (". .", "en it", ["it-works.en.html it-works.it.html"]),
+        (". .", "de en", ["de/guide_de.txt en/guide_en.txt"]),
+        (". .", "de en", ["a.de a.en", "b.txt b.EN.srt", "de-c.txt en_US.c.txt.gz"]),
+        (". .", "pt-BR pt-PT", ["x.pt-BR.txt x.pt_PT.txt"]),
+        (". en", "de en", ["x.txt en/x.txt"]),
+    ],
+)
+def test_partners_differ_only_in_a_code_and_a_suffix(matched, folders, langs, pairs):
+    assert matched(" ".join(pairs).split(), folders, langs) == (pairs, [])
+
+
+def test_what_is_left_out_is_named_and_a_doubt_is_refused(matched):
+    files = ["a/x.txt", "b/x.txt", "a/w.docx", "b/w.txt", "a/z.pdf", "b/z.pdf"]
+    assert matched(files, "a b", "de en")[1] == [
+        "w.txt has no partner.",
+        "files that are not text, HTML or SRT (2 .pdf, 1 .docx).",
+    ]
+    with pytest.raises(InputError, match="would have the same partner"):
+        matched(["a/x.html"], "a b", "de en")
+
+
+@pytest.mark.parametrize("stop", ["", "."])
+def test_only_wrapped_rows_are_joined(data, tmp_path, stop):
+    lines = [line.strip(" .") + stop for line in read_lines(data / "multi30k/tok/dev.en")][:60]
+    write_lines(file := tmp_path / "text", lines)
+    assert read_paragraphs(file, "en", None, True) == lines
+    write_lines(file, textwrap.wrap(" ".join([*lines, "well-known " * 30]), 60))
+    assert " ".join(read_paragraphs(file, "en", None, True)).startswith(" ".join(lines))
+    assert len(found := read_paragraphs(file, "en", None, True)) < 15
+    assert found[-1].count("well-known") == 30
