@@ -86,7 +86,8 @@ class Alignment(Handle):
 
     def save_drawing(self, line: int, path: FilePath) -> None:
         """Draw the links of one pair as SVG. Lines count from 1."""
-        path = check_path(path)
+        if (path := check_path(path)).suffix.lower() != ".svg":
+            raise InputError(f"A drawing is SVG, so {path} must end in .svg.")
         check_integer("line", line, 1, self.stats["pairs"])
         convert(self._session, "export_links", path=path, alignment=self._result, line=line)
 

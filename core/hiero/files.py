@@ -1,4 +1,4 @@
-"""A grammar's text file, as cdec and Joshua have it, and a derivation's drawing.
+"""A grammar's text file, and a derivation's drawing.
 
     [NP] ||| [JJ,1] [NN,2] ||| [NN,2] [JJ,1] ||| 0.3 ||| 0-1 1-0
 
@@ -24,6 +24,7 @@ MAX_RULES, MAX_LABELS = 1_000_000, 200
 
 _LABEL = re.compile(r"\[([^\[\],\s]+)\]")
 _GAP = re.compile(r"\[(?:([^\[\],\s]+),)?([0-9]+)\]")
+_SPACED_GAP = re.compile(r"(?<!\S)\[ *(\w+) *, *([0-9]+) *\](?!\S)")
 _LINK = re.compile(r"([0-9]{1,3})-([0-9]{1,3})")
 
 
@@ -60,7 +61,7 @@ def import_grammar(path: Path, folder: Path, encoding: str | None) -> PhraseTabl
 
 
 def _rule(line: str) -> Rule:
-    fields = [space_separated(field) for field in line.split("|||")]
+    fields = [space_separated(field) for field in _SPACED_GAP.sub(r"[\1,\2]", line).split("|||")]
     if not 3 <= len(fields) <= 5 or not (label := _LABEL.fullmatch(" ".join(fields[0]))):
         raise InputError("a rule looks like [NP] ||| [JJ,1] wind ||| [JJ,1] 风 ||| 0.5")
     source, target, scores, links = [*fields[1:], [], []][:4]
@@ -75,6 +76,8 @@ def _rule(line: str) -> Rule:
         raise InputError("it has more than two gaps. Divide it into rules of two")
     if None in labels.values() or any(_LABEL.fullmatch(s) for s in source):
         raise InputError("a gap in the source needs a label and a number, as in [NP,1]")
+    if any(_LABEL.fullmatch(s) for n, s in enumerate(target) if n not in theirs):
+        raise InputError("a gap in the target needs a number, as in [NP,1]")
     if len(labels) < len(numbers) or sorted(numbers) != sorted(gap[2] for gap in theirs.values()):
         raise InputError("each gap needs its own number, once in the source and once in the target")
     if any(gap[1] not in (None, labels[gap[2]]) for gap in theirs.values()):
@@ -92,7 +95,7 @@ def _rule(line: str) -> Rule:
 
 def _score(text: str) -> float:
     try:
-        if 0 <= (probability := float(text)) < math.inf:
+        if 0 <= (probability := float(text)) <= 1:
             return max(math.log(probability), LOWEST_SCORE) if probability else LOWEST_SCORE
     except ValueError:
         pass

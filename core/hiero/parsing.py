@@ -24,6 +24,8 @@ GLUED = -1
 #: An edge's rules are those of a node of the trie, or else `GLUE - 1 - n` is the nth given one.
 GLUE = -1
 
+MAX_EDGES = 5_000_000
+
 
 class Forest(NamedTuple):
     """A node comes after its tails. The first is the empty S, and the last is the goal."""
@@ -65,7 +67,7 @@ def parse(
                 ]:
                     if middle == end - 1:
                         _advance(table, dotted, label, place, wide(words[middle]), one, two)
-                    for node in range(chart[middle, end, 0], fillers):
+                    for node in range(chart[middle, end, 0], fillers if two == NONE else 0):
                         tails = (node, NONE) if one == NONE else (one, node)
                         _advance(table, dotted, label, place, wide(labels[nodes[node][2]]), *tails)
             chart[start, end, 0] = len(nodes)
@@ -83,6 +85,8 @@ def parse(
                         _advance(table, dotted, parent, root, symbol, node, wide(NONE))
             chart[start, end, 1] = len(nodes)
             ends.append(len(dotted))
+            if max(len(edges), len(dotted)) > MAX_EDGES:
+                raise ValueError("The grammar has too many parses of it. Lower max_span.")
     _glue(chart, nodes, edges)
     return Forest(_as_array(nodes), _as_array(edges))
 

@@ -64,7 +64,7 @@ class Chart:
             return word.replace(MARK, "".join(shown.get(mark, mark) for mark in marks) or MARK)
 
         source = [filled(word, self.marks.get(i, "")) for i, word in enumerate(self.options.source)]
-        labels = [*labels, " S"]
+        labels = [*labels, " GLUE" if " S" in labels else " S"]
         unvisited = [(0, int(self.best[0]))]
         while unvisited:
             depth, number = unvisited.pop()

@@ -50,6 +50,9 @@ def test_the_lectures_grammar(warm, write, tmp_path):
         ("[A] ||| a ||| b ||| 1\n[A] ||| c ||| d ||| 1 1", "line 2: it needs 1 probabilities"),
         ("[A] ||| a ||| b ||| 1 ||| 0-1", "is not a link"),
         ("[A] ||| [B,1] ||| [1]\n[B] ||| [A,1] ||| x [1]", "in a circle"),
+        ("[S] ||| a ||| [NP] b", "needs a number"),
+        ("[S] ||| [X, 1] a ||| b", "once in the source and once in the target"),
+        ("[S] ||| a ||| b ||| 7.3", "not a probability"),
         ("# nothing", "has no rules"),
     ],
 )
