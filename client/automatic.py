@@ -32,8 +32,8 @@ class AutomaticCalls:
     ) -> System:
         """Clean a corpus, train and combine what the time allows, and give the best system.
 
-        It holds out `dev` and `test` unless they are given. `engines` may be "phrase" or "neural",
-        and `init` is a neural system to fine-tune. `.stats["why"]` explains the choice.
+        It holds out `dev` and `test` unless they are given. `engines` are among "phrase", "hiero"
+        and "neural", and `init` is a neural system to fine-tune. `.stats["why"]` says why it won.
         """
         job = self._train(corpus, dev, test, minutes, engines, init, seed)
         return System._ask(self._session, job, f"best of {corpus._label}", name, priority)

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from mtfarm.core.checks import check_choice, check_integer, check_number
 from mtfarm.core.errors import InputError
 
-ENGINES = ("phrase", "neural")
+ENGINES = ("phrase", "hiero", "neural")
 
 # For each thousand words of training text.
-_PREPARE, _PHRASES, _BRNN_EPOCH, _NMT_EPOCH = 0.02, 0.04, 0.045, 0.45
+_PREPARE, _BRNN_EPOCH, _NMT_EPOCH = 0.02, 0.045, 0.45
+_TABLE = {"phrase": 0.04, "hiero": 0.2}
 # For each thousand words of dev: tuning, and translating dev and a test set like it.
-_TUNE, _TRANSLATE, _COMBINE = 9.0, 3.0, 4.0
+_TUNE, _TRANSLATE, _COMBINE = {"phrase": 9.0, "hiero": 20.0}, 3.0, 4.0
 _RERANK, _SCORE = 4.0, {"brnn": 4.0, "neural": 6.0, "channel": 16.0}
 # Starting runners and loading libraries, in seconds.
 _START = 20
@@ -29,6 +30,9 @@ MIN_NMT_WORDS, MIN_NMT_EPOCHS = 100_000, 4
 
 #: With the time for this many epochs, more gain less than a further model would.
 _AMPLE_EPOCHS, _BRNN_EPOCHS = 30, 8
+
+#: A second statistical system adds little, so it may take at most this share of the time.
+_HIERO_SHARE = 0.2
 
 #: However short the time, this many thousand words are used.
 _LEAST_SIZE = 50
@@ -71,6 +75,8 @@ class Plan:
     pairs: int
     dev_pairs: int
     phrase_pairs: int
+    #: The statistical engines. The first is the one that is rescored.
+    tables: tuple[str, ...]
     #: The minutes of "neural", "brnn" and "channel", if they are trained. `None` stops on dev.
     models: dict[str, float | None]
     #: What rescoring and then combining are expected to take.
@@ -105,11 +111,11 @@ class Budget:
         self.left = (
             self.seconds - _START - (_PREPARE * self.size + _TRANSLATE * self.dev) / self.cores
         )
-        self.phrase_pairs, self.phrase_seconds = 0, 0.0
+        self.phrase_pairs, self.phrase_seconds, self.tables = 0, 0.0, list[str]()
 
     def plan(self) -> Plan:
-        if "phrase" in self.settings.engines:
-            self._plan_phrases()
+        for engine in filter(_TABLE.__contains__, self.settings.engines):
+            (self._plan_second_table if self.tables else self._plan_table)(engine)
         shares = self._shares() if "neural" in self.settings.engines else {}
         if shares and not self.farm.gpus and self.cores > 1:
             # The first model trains on while the phrase-based system shares its cores.
@@ -118,21 +124,35 @@ class Budget:
         self.reasons += [f"{_TITLES[name]}, {_how_long(time)}." for name, time in models.items()]
         rescoring, combining = self._finishing(*models)
         if rescoring:
-            self.reasons.append("The phrase-based system, rescored with the neural models.")
+            self.reasons.append(f"{_TITLES[self.tables[0]]}, rescored with the neural models.")
         if combining:
             self.reasons.append("A combination of the systems.")
-        if models:
+        if rescoring or combining:
             self.reasons.append("Of those, the cheapest that none beats significantly on dev.")
-        sizes = self.pairs, self.dev_pairs, self.phrase_pairs
+        sizes = self.pairs, self.dev_pairs, self.phrase_pairs, tuple(self.tables)
         return Plan(*sizes, models, round(rescoring), round(combining), tuple(self.reasons))
 
-    def _plan_phrases(self) -> None:
+    def _plan_table(self, engine: str) -> None:
         share = 0.5 if self.init and not self.farm.gpus else 0.9
-        size = (share * self.left * self.cores - _TUNE * self.dev) / _PHRASES
+        size = (share * self.left * self.cores - _TUNE[engine] * self.dev) / _TABLE[engine]
         self.phrase_pairs = pairs = self._pairs_within(size, self.pairs)
-        self.phrase_seconds = (_PHRASES * pairs * self.pair + _TUNE * self.dev) / self.cores
         part = f" from {pairs:,} random pairs, for lack of time" if pairs < self.pairs else ""
-        self.reasons.append(f"A phrase-based system{part}: about {_time(self.phrase_seconds)}.")
+        self._add_table(engine, part)
+
+    def _plan_second_table(self, engine: str) -> None:
+        if (needs := self._table_seconds(engine) / _HIERO_SHARE) <= self.seconds:
+            self._add_table(engine)
+        else:
+            self.reasons.append(f"No hierarchical system, which pays only in {_time(needs)}.")
+
+    def _add_table(self, engine: str, part: str = "") -> None:
+        self.tables.append(engine)
+        self.phrase_seconds += (seconds := self._table_seconds(engine))
+        self.reasons.append(f"{_TITLES[engine]}{part}: about {_time(seconds)}.")
+
+    def _table_seconds(self, engine: str) -> float:
+        training = _TABLE[engine] * self.phrase_pairs * self.pair
+        return (training + _TUNE[engine] * self.dev) / self.cores
 
     def _shares(self) -> dict[str, float]:
         """The seconds of each neural model."""
@@ -159,10 +179,9 @@ class Budget:
 
     def _finishing(self, *models: str) -> tuple[float, float]:
         """The seconds of rescoring and of combining."""
-        if not self.phrase_pairs or not models:
-            return 0, 0
         scoring = sum(_SCORE[name] for name in models) / self.device + _RERANK / self.cores
-        return self.dev * scoring, self.dev * _COMBINE / self.cores if "neural" in models else 0
+        rescores, combines = self.tables and models, len(self.tables) + ("neural" in models) > 1
+        return self.dev * scoring * bool(rescores), self.dev * _COMBINE / self.cores * combines
 
     def _spare(self, *models: str) -> float:
         """The seconds that the device has for these models."""
@@ -177,6 +196,8 @@ class Budget:
 
 
 _TITLES = {
+    "phrase": "A phrase-based system",
+    "hiero": "A hierarchical system",
     "neural": "A neural system",
     "brnn": "A bidirectional language model",
     "channel": "A neural system in the other direction",

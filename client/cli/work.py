@@ -29,7 +29,7 @@ def train(
     dev: Annotated[list[Path] | None, Option(help="A table, or give it for each side.")] = None,
     test: Annotated[list[Path] | None, Option(help="As --dev. Default: held out.")] = None,
     minutes: Annotated[float | None, Option(help="Default: until dev stops improving.")] = None,
-    engine: Annotated[list[str] | None, Option(help="phrase or neural. Default: both.")] = None,
+    engine: Annotated[list[str] | None, Option(help="phrase, hiero, neural. Default: all.")] = None,
     init: Annotated[str | None, Option(help="A neural system to fine-tune.")] = None,
     tokenized: Annotated[bool, Option("--tokenized", help="Spaces separate the tokens.")] = False,
     lowercase: Annotated[bool, Option("--lowercase", help="Drop capitals.")] = False,

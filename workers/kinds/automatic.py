@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeVar
 
-from mtfarm.core.budget import RESCORING_NBEST, AutoSettings, Budget, Capacity, Plan
+from mtfarm.core.budget import ENGINES, RESCORING_NBEST, AutoSettings, Budget, Capacity, Plan
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.neural.settings import NeuralLmSettings, TrainSettings
@@ -24,6 +24,7 @@ from mtfarm.workers.kinds.cleaning import Clean
 from mtfarm.workers.kinds.combination import prepare_confusion
 from mtfarm.workers.kinds.corpora import Side, reversed_corpus
 from mtfarm.workers.kinds.evaluation import evaluation
+from mtfarm.workers.kinds.hiero import hiero_system
 from mtfarm.workers.kinds.neural_lms import PrepareNeuralLm, TrainNeuralLm
 from mtfarm.workers.kinds.nmt import neural_system
 from mtfarm.workers.kinds.phrase import phrase_system
@@ -91,6 +92,7 @@ class TrainMembers(Job):
     plans = (
         *("split", "exclude", "sample", "side", "add_corpus", "fingerprint", "encode_corpus"),
         *("align", "train_lm", "prepare_table", "train_table", "train_phrase", "tune"),
+        *("prepare_grammar", "train_grammar", "train_hiero"),
         *("prepare_nmt", "train_nmt", "prepare_neural_lm", "train_neural_lm", "rescore_members"),
     )
 
@@ -105,12 +107,11 @@ class TrainMembers(Job):
     def run(self, context: Context) -> Job:
         (train, dev, test), plan, seed = self._parts(context), self.plan, self.settings.seed
         jobs: dict[str, Job] = {}
-        if plan.phrase_pairs:
-            part = (
-                Sample(train, plan.phrase_pairs, seed) if plan.phrase_pairs < plan.pairs else train
-            )
-            untuned = context.titled(phrase_system(part), "phrases, untuned")
-            jobs["phrase"] = Tune(untuned, dev, TuneSettings(seed=seed, iterations=6))
+        part = Sample(train, plan.phrase_pairs, seed) if plan.phrase_pairs < plan.pairs else train
+        for name in plan.tables:
+            system = hiero_system(part) if name == "hiero" else phrase_system(part)
+            untuned = context.titled(system, f"{name}, untuned")
+            jobs[name] = Tune(untuned, dev, TuneSettings(seed=seed, iterations=6))
         for name, minutes in plan.models.items():
             settings: Any = {"minutes": minutes, "seed": seed}
             if name == "brnn":
@@ -195,11 +196,11 @@ class RescoreMembers(Stage):
 
     def run(self, context: Context) -> Job:
         models, scorers = self.by_name, [name for name in _ROLES if name in self.names]
-        if "phrase" not in models or not scorers:
+        if not self.plan.tables or not scorers:
             return self.then(CombineMembers)
         jobs, roles = tuple(models[n] for n in scorers), tuple(_ROLES[n] for n in scorers)
         settings = TuneSettings(nbest=RESCORING_NBEST, seed=self.settings.seed)
-        job = Rescore(models["phrase"], jobs, roles, self.dev, None, settings)
+        job = Rescore(models[self.plan.tables[0]], jobs, roles, self.dev, None, settings)
         return self.adding("rescored", job, self.plan.rescoring_seconds, context).then(
             CombineMembers
         )
@@ -211,7 +212,7 @@ class CombineMembers(Stage):
     plans = ("side", "translate", "prepare_confusion", "tune", "compare_members")
 
     def run(self, context: Context) -> Job:
-        if not {"phrase", "neural"} <= self.systems.keys():
+        if len(self.systems.keys() & ENGINES) < 2:
             return self.then(CompareMembers)
         untuned = prepare_confusion(tuple(self.systems.values()), self.dev)
         job = Tune(untuned, self.dev, TuneSettings(seed=self.settings.seed, iterations=4))
