@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from cluster import S3, Cluster, MissingServer, Postgres
@@ -40,6 +41,12 @@ def pytest_make_collect_report(collector):
     return report
 
 
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that parallel workers end together."""
+    order = ["tests", "workers", "client", "db"]
+    items.sort(key=lambda item: [*order, name := item.path.parent.name].index(name))
+
+
 def _marks(item):
     return {mark.name for mark in item.iter_markers()}
 
@@ -52,6 +59,13 @@ def no_real_farm(tmp_path_factory):
             if name.startswith(("MTFARM_", "FLOWER_")):
                 patch.delenv(name)
         patch.setenv("MTFARM_HOME", str(tmp_path_factory.getbasetemp() / "unused-home"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def same_environment():
+    """`monkeypatch` may outlive a cluster, and would then bring the cluster's settings back."""
+    with mock.patch.dict(os.environ):
         yield
 
 

@@ -124,5 +124,5 @@ def test_the_demo_ends_with_samples_a_score_and_commands_that_work(demo_data, mo
     for command in commands:
         here = command.replace(".venv/bin/mtfarm", '"$0" -m mtfarm')
         assert subprocess.run(["sh", "-c", here, sys.executable]).returncode == 0, command
-    assert Path("demo/translated.es").read_text(encoding="utf-8").count("\n") == 100
+    assert Path("demo/translated.es").read_text(encoding="utf-8").count("\n") == 102
     assert Path("demo/report.html").exists()

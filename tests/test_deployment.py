@@ -171,7 +171,7 @@ def test_the_services_commands_make_a_working_farm(cluster):
     cluster.start(*SERVICES["flower"]["command"], "--address=127.0.0.1", f"--port={port}")
 
     with closing(Database(os.environ["MTFARM_DB"])) as database:
-        until(lambda: set(roster.slots_by_queue(database)) == set(QUEUES), "the workers")
+        until(lambda: set(roster.crews(database)) == set(QUEUES), "the workers")
     findings = list(examine(Settings.load()))
     assert [finding for finding in findings if not finding.ok] == []
     assert {"broker", "cpu queue", "gpu queue"} <= {finding.check for finding in findings}

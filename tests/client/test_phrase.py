@@ -159,7 +159,7 @@ def test_each_engine_refuses_what_only_the_other_has(warm, system, dev, trained,
     toy = trained.get("toy")
     with pytest.raises(InputError, match="no feature weights"):
         trained.tune(toy, trained.get("dev"))
-    with pytest.raises(InputError, match="Only a phrase-based system"):
+    with pytest.raises(InputError, match="Only a phrase-based or hierarchical"):
         toy.save(tmp_path, format="moses")
     with pytest.raises(InputError, match="init must be a neural system"):
         warm.train_nmt(dev, dev, init=system)

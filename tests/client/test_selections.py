@@ -107,5 +107,5 @@ def test_cleaning_counts_and_keeps_what_it_drops(warm, write, tmp_path):
     with pytest.raises(InputError, match="also open"):
         cleaned.save_dropped(tmp_path / "dropped.xlsx")
     assert warm.clean(cleaned).dropped == []
-    with pytest.raises(InputError, match="alone has dropped"):
+    with pytest.raises(InputError, match=r"alone has \.dropped"):
         corpus.save_dropped(tmp_path / "none.csv")

@@ -1,0 +1,44 @@
+import re
+import runpy
+import sys
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+from mtfarm.core.text.reading import read_lines, write_lines
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(discounts|pseudo-perplexity)")
+
+
+@pytest.fixture
+def example(data, tmp_path, monkeypatch, capsys):
+    """Runs a command line beside a folder of captions, and gives what it printed."""
+
+    def run(command, pairs):
+        for part, lines in ("train", pairs), ("dev", 15), ("test", 15):
+            for lang in "de", "en":
+                (file,) = (data / "multi30k/tok").glob(f"{part}.{lang}*")
+                write_lines(Path("captions", f"{part}.{lang}"), islice(read_lines(file), lines))
+        monkeypatch.setattr(sys, "argv", command.split())
+        script = runpy.run_path(str(Path(__file__).parent.parent / "examples" / sys.argv[0]))
+        script["farm"].__exit__(None, None, None)
+        return capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MTFARM_HOME", "home")
+    return run
+
+
+def test_the_language_model_and_then_the_log_linear_model_gain_over_the_channel(example):
+    output = example("noisy_channel.py captions/train.de captions/train.en de en", 1500)
+    channel, noisy, tuned = map(float, re.findall(r"(?m)^\D+ (\d+\.\d\d) ± ", output))
+    assert channel < noisy < tuned
+
+
+def test_the_thesis_prints_every_table(example, tmp_path):
+    options = "--tokenized --words=150 --shortlist=300 --minutes=0.03"
+    output = example(f"thesis.py captions de en {options}", 400)
+    assert len(re.findall(r"(?m)^  (5-gram|BRNN) of .* \d+\.\d$", output)) == 5
+    assert len(re.findall(r"(?m)^\S.* \d+\.\d\d ± ", output)) == 5 + 5 + 7
+    assert (tmp_path / "thesis-captions.html").exists()
