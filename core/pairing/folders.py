@@ -10,6 +10,8 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.languages import base_language
 
+_NO_CODE = "(?!)"
+
 
 class Partners(NamedTuple):
     pairs: list[tuple[Path, Path]]
@@ -25,7 +27,7 @@ def match_files(source: Path, target: Path, langs: tuple[str, str]) -> Partners:
         for folder in (source, target)
     ]
     pairs, paired = list[tuple[Path, Path]](), set[Path]()
-    for pattern in ("(?!)", codes):
+    for pattern in (_NO_CODE, codes):
         ours, theirs = (
             _by_key({f: name for f, name in own.items() if name and f not in paired}, pattern, side)
             for side, own in enumerate(names)
@@ -65,11 +67,8 @@ def _by_key(names: dict[Path, str], codes: str, side: int) -> dict[str, Path]:
 
     The code that counts is a folder's name, or else at the file name's end, or else at its start.
     """
-    places = (
-        rf"(?<![^/]){codes}/",
-        rf"(?:(?<![^/])|[._-]){codes}$",
-        rf"(?<![^/]){codes}[._-](?!.*/)",
-    )
+    start = "(?<![^/])"
+    places = f"{start}{codes}/", f"(?:{start}|[._-]){codes}$", f"{start}{codes}[._-](?!.*/)"
     found: dict[str, list[tuple[bool, Path]]] = {}
     for path, name in names.items():
         code = None
