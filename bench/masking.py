@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pyonmttok
 import sacrebleu
-from measure import DATA, add_parts, options_of
+from measure import DATA, SMALL_NMT, add_parts, options_of
 
 import mtfarm
 from mtfarm.core.text.reading import read_lines, write_lines
@@ -52,7 +52,7 @@ def main() -> None:
         return farm.tune(farm.train_phrase(train), dev)
 
     def neural(train, dev, _):
-        return farm.train_nmt(train, dev, size="micro", updates=options.updates, batch_tokens=2048)
+        return farm.train_nmt(train, dev, updates=options.updates, **SMALL_NMT)
 
     runs = [
         ("Phrase-based, masked", phrase, raw, str),

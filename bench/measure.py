@@ -28,6 +28,9 @@ CORPORA = {
     "news-commentary": ("news-commentary", ("es", "en"), {"tokenized": True, "lowercase": True}),
 }
 
+#: A network that learns something in a thousand updates.
+SMALL_NMT = {"size": "micro", "batch_tokens": 2048}
+
 
 @dataclass(frozen=True)
 class Cost:
