@@ -15,9 +15,9 @@ ENGINES = ("phrase", "hiero", "neural")
 
 # For each thousand words of training text.
 _PREPARE, _BRNN_EPOCH, _NMT_EPOCH = 0.02, 0.045, 0.45
-_TABLE = {"phrase": 0.04, "hiero": 0.2}
+_TABLE = {"phrase": 0.04, "hiero": 0.12}
 # For each thousand words of dev: tuning, and translating dev and a test set like it.
-_TUNE, _TRANSLATE, _COMBINE = {"phrase": 9.0, "hiero": 20.0}, 3.0, 4.0
+_TUNE, _TRANSLATE, _COMBINE = {"phrase": 9.0, "hiero": 15.0}, 3.0, 4.0
 _RERANK, _SCORE = 4.0, {"brnn": 4.0, "neural": 6.0, "channel": 16.0}
 # Starting runners and loading libraries, in seconds.
 _START = 20
@@ -31,8 +31,9 @@ MIN_NMT_WORDS, MIN_NMT_EPOCHS = 100_000, 4
 #: With the time for this many epochs, more gain less than a further model would.
 _AMPLE_EPOCHS, _BRNN_EPOCHS = 30, 8
 
-#: A second statistical system adds little, so it may take at most this share of the time.
-_HIERO_SHARE = 0.2
+#: A second statistical system adds less than a neural one. Where both may be built, it gets at most
+#: this share of the time, and only on so few words that its grammar stays small.
+_HIERO_SHARE, _HIERO_WORDS = 0.1, 1_000_000
 
 #: However short the time, this many thousand words are used.
 _LEAST_SIZE = 50
@@ -140,10 +141,14 @@ class Budget:
         self._add_table(engine, part)
 
     def _plan_second_table(self, engine: str) -> None:
-        if (needs := self._table_seconds(engine) / _HIERO_SHARE) <= self.seconds:
-            self._add_table(engine)
+        rivals, seconds = "neural" in self.settings.engines, self._table_seconds(engine)
+        needs = seconds / _HIERO_SHARE if rivals else 1.5 * (self.phrase_seconds + seconds)
+        if rivals and 1000 * self.size > _HIERO_WORDS:
+            self.reasons.append(f"No hierarchical system, on over {_HIERO_WORDS:,} words.")
+        elif needs > self.seconds:
+            self.reasons.append(f"No hierarchical system, which would need {_time(needs)} in all.")
         else:
-            self.reasons.append(f"No hierarchical system, which pays only in {_time(needs)}.")
+            self._add_table(engine)
 
     def _add_table(self, engine: str, part: str = "") -> None:
         self.tables.append(engine)

@@ -89,6 +89,12 @@ def test_every_stage_runs_when_fine_tuning_and_given_sets_stay_out_of_training(t
     assert trained.get(stats["candidates"][0]["id"]).stats["dev_overlap"] == 0
 
 
+def test_two_statistical_systems_are_combined(warm, captions):
+    stats = warm.train(captions(warm, "train", 300), engines=["hiero", "phrase"]).stats
+    assert [system["name"] for system in stats["candidates"]] == ["phrase", "hiero", "combined"]
+    assert min(system["dev_bleu"] for system in stats["candidates"]) > 10
+
+
 def test_too_little_is_refused(warm, captions):
     few = captions(warm, "train", 10)
     with pytest.raises(InputError, match="needs 20"):

@@ -52,9 +52,24 @@ def test_one_device_s_models_and_the_last_steps_fit_the_minutes(size, minutes, f
         assert found.phrase_pairs or found.models
 
 
+@pytest.mark.parametrize(
+    ("size", "minutes", "engines", "tables"),
+    [
+        (CAPTIONS, 10, "phrase hiero neural", "phrase"),
+        (CAPTIONS, 60, "phrase hiero neural", "phrase hiero"),
+        (NEWS, None, "phrase hiero neural", "phrase"),
+        (NEWS, 60, "phrase hiero", "phrase hiero"),
+        (NEWS, 5, "phrase hiero", "phrase"),
+        (CAPTIONS, 10, "hiero neural", "hiero"),
+    ],
+)
+def test_a_grammar_is_built_where_it_pays(size, minutes, engines, tables):
+    assert plan(size, minutes, engines=tuple(engines.split())).tables == tuple(tables.split())
+
+
 def test_engines_limit_the_members():
     only = plan(TINY, 5, engines=("neural",))
     assert (only.phrase_pairs, list(only.models), only.combining_seconds) == (0, ["neural"], 0)
     assert plan(CAPTIONS, 60, engines=("phrase",)).models == {}
-    with pytest.raises(InputError, match="phrase, neural"):
+    with pytest.raises(InputError, match="phrase, hiero, neural"):
         AutoSettings(engines=("moses",))
