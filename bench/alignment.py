@@ -79,8 +79,10 @@ def compare(name: str, folder: Path) -> None:
         print(f"  fast_align: {best_aer(folder, gold)}, {seconds:.1f} s")
 
 
-def compare_models(name: str, folder: Path) -> None:
+def compare_models(name: str, folder: Path, pairs: int | None) -> None:
     lang, gold = lay_out(name, folder)
+    for side in ("source", "target"):
+        unpack(folder, side, folder / side, lines=pairs)
     print(name)
     write_lines(folder / "few", islice(read_lines(folder / "source"), 50))
     for model in MODELS[::2] + MODELS[-1:]:
@@ -97,10 +99,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=["hansards", "xlwa-dev"])
     parser.add_argument("--models", action="store_true")
+    parser.add_argument("--pairs", type=int, help="compare the models on only the first so many")
     options = parser.parse_args()
     for name in options.sets:
         with tempfile.TemporaryDirectory() as folder:
-            (compare_models if options.models else compare)(name, Path(folder))
+            if options.models:
+                compare_models(name, Path(folder), options.pairs)
+            else:
+                compare(name, Path(folder))
 
 
 if __name__ == "__main__":
