@@ -15,7 +15,7 @@ ENGINES = ("phrase", "hiero", "neural")
 
 # For each thousand words of training text.
 _PREPARE, _BRNN_EPOCH, _NMT_EPOCH = 0.02, 0.045, 0.45
-_TABLE = {"phrase": 0.04, "hiero": 0.12}
+_TABLE = {"phrase": 0.04, "hiero": 0.2}
 # For each thousand words of dev: tuning, and translating dev and a test set like it.
 _TUNE, _TRANSLATE, _COMBINE = {"phrase": 9.0, "hiero": 15.0}, 3.0, 4.0
 _RERANK, _SCORE = 4.0, {"brnn": 4.0, "neural": 6.0, "channel": 16.0}
