@@ -20,6 +20,7 @@ def main() -> None:
     members = [
         farm.tune(farm.train_phrase(train), dev, name="phrase"),
         farm.tune(other, dev, method="simplex", name="other alignments"),
+        farm.tune(farm.train_hiero(train), dev, name="hiero"),
         farm.train_nmt(train, dev, updates=options.updates, name="neural", **SMALL_NMT),
     ]
     combined = [farm.combine(members, dev, name="confusion")]
