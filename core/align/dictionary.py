@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mtfarm.core.align.links import Links
 from mtfarm.core.text.encoded import Encoded
@@ -12,6 +13,14 @@ _BLOCK_PAIRS = 100_000
 
 #: Two words, their links, and the share of each one's occurrences that have such a link.
 Row = tuple[str, str, int, float, float]
+
+
+def linked_words(source: Encoded, target: Encoded, links: Links, first: int) -> NDArray[np.int64]:
+    """Each link as `source word << 32 | target word`. The links start at the pair `first`."""
+    pairs = first + np.repeat(np.arange(len(links)), np.diff(links.starts))
+    ours = source.ids[source.starts[pairs] + links.source].astype(np.int64)
+    keys: NDArray[np.int64] = ours << 32 | target.ids[target.starts[pairs] + links.target]
+    return keys
 
 
 def dictionary(
@@ -27,11 +36,8 @@ def dictionary(
         for word, count in zip(words, np.bincount(side.ids).tolist(), strict=False):
             counter[word] += count
     for first in range(0, len(links), _BLOCK_PAIRS):
-        block = links[first : first + _BLOCK_PAIRS]
-        pairs = first + np.repeat(np.arange(len(block)), np.diff(block.starts))
-        ours = sides[0].ids[sides[0].starts[pairs] + block.source].astype(np.int64)
-        theirs = sides[1].ids[sides[1].starts[pairs] + block.target]
-        keys, counts = np.unique(ours << 32 | theirs, return_counts=True)
+        block = linked_words(*sides, links[first : first + _BLOCK_PAIRS], first)
+        keys, counts = np.unique(block, return_counts=True)
         for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
             linked[source[key >> 32], target[key & 0xFFFFFFFF]] += count
     rows = [

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.kernels import kernel, step
+from mtfarm.core.phrase.arrays import starts_of
 
 #: The source and target sentences of each kind of bead. The first `MATCHING` have both sides.
 SHAPES = np.array([(1, 1), (2, 1), (1, 2), (2, 2), (1, 0), (0, 1)])
@@ -57,7 +58,7 @@ class Band(NamedTuple):
 
         lows = np.minimum(before(rows - width), before(rows) - width).clip(min=low)
         highs = np.maximum(after(rows + width), after(rows) + width).clip(max=high) + 1
-        return cls(int(first), lows, highs, np.append(0, np.cumsum(highs - lows)))
+        return cls(int(first), lows, highs, starts_of(highs - lows))
 
     @property
     def is_whole(self) -> bool:

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mtfarm.core.align.dictionary import linked_words
 from mtfarm.core.align.forms import twins
 from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.align.training import align
@@ -54,9 +55,7 @@ def learn(
     pairs = pairs[:: len(pairs) // MAX_PAIRS + 1]
     ours, theirs = _part(source, pairs[:, 0]), _part(target, pairs[:, 1])
     links, _ = align(ours, theirs, _ALIGNING, host)
-    sentences = np.repeat(np.arange(len(links)), np.diff(links.starts))
-    left = ours.ids[ours.starts[sentences] + links.source].astype(np.int64)
-    linked = left << 32 | theirs.ids[theirs.starts[sentences] + links.target]
+    linked = linked_words(ours, theirs, links, 0)
     same = twins(source.words, target.words)
     alike = np.flatnonzero(same >= 0) << 32 | same[same >= 0]
     keys, counts = np.unique(np.concatenate([linked, alike, alike]), return_counts=True)
