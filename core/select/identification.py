@@ -4,13 +4,17 @@ A wrong guess costs a good pair, and guesses about short or technical text are p
 foreign only if its words, without code and addresses, make its own language very unlikely.
 """
 
+import re
 from functools import cache
 from typing import Any
 
 import langcodes
+import numpy as np
 import regex
 from langcodes.data_dicts import MACROLANGUAGES
+from numpy.typing import NDArray
 
+from mtfarm.core.kernels import kernel
 from mtfarm.core.text.languages import base_language, same_language
 from mtfarm.core.text.masking import mask
 
@@ -28,13 +32,14 @@ _ALIKE = {"bs", "hr", "sr", "sh"}, {"no", "nb", "nn"}, {"id", "ms"}, {"tl", "fil
 
 #: Scripts in which a character does the work of several letters, and how many more.
 _DENSE = (regex.compile(r"\p{Han}"), 2), (regex.compile(r"[\p{Hangul}\p{Hira}\p{Kana}\p{Ethi}]"), 1)
+_MAYBE_DENSE = re.compile("[\u1100-\U0010ffff]")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 
 
 def count_letters(text: str) -> int:
     """About as many characters as an alphabet would need."""
     length = len("".join(text.split()))
-    if max(text, default="") < "\u1100":
+    if text.isascii() or not _MAYBE_DENSE.search(text):
         return length
     return length + sum(more * len(script.findall(text)) for script, more in _DENSE)
 
@@ -45,12 +50,52 @@ def can_identify(lang: str) -> bool:
 
 def is_foreign(text: str, lang: str) -> bool:
     labels, start = _labels(lang), max(len(text) - _GLANCE, 0) // 2
-    if not labels or _identifier().classify(text[start : start + _GLANCE])[0] in labels:
+    if not labels or likeliest(text[start : start + _GLANCE]) in labels:
         return False
     if count_letters(prose := " ".join(_WORD.findall(mask(text).text))) < MIN_LETTERS:
         return False
     ranked: list[tuple[str, float]] = _identifier().rank(prose)
     return ranked[0][1] > MIN_ODDS * sum(p for label, p in ranked if label in {*labels, "zxx"})
+
+
+def likeliest(text: str) -> str:
+    """The identifier's `classify`, compiled, because it is most of the work of cleaning."""
+    data = (text.lower() if text.isupper() else text).encode(errors="surrogatepass")
+    return str(_identifier().nb_classes[_classify(np.frombuffer(data, np.uint8), *_tables())])
+
+
+@kernel
+def _classify(
+    data: NDArray[np.uint8],
+    moves: NDArray[np.integer],
+    rows: NDArray[np.integer],
+    features: NDArray[np.integer],
+    weights: NDArray[np.float32],
+    priors: NDArray[np.float32],
+) -> int:
+    """Naive Bayes over the byte n-grams that an automaton finds, each by the log of its count."""
+    found, state = np.empty(len(data), np.int64), 0
+    for at, byte in enumerate(data):
+        state = int(moves[(int(rows[state]) << 8) + byte])
+        found[at] = features[state]
+    scores = priors.copy()
+    for at, feature in enumerate(found):
+        if feature >= 0:
+            count = 0
+            for later in range(at, len(found)):
+                if found[later] == feature:
+                    count, found[later] = count + 1, -1
+            share = np.float32(np.log1p(count))
+            for label in range(len(scores)):
+                scores[label] += share * weights[feature, label]
+    return int(scores.argmax())
+
+
+@cache
+def _tables() -> tuple[NDArray[Any], ...]:
+    model = _identifier()
+    automaton = map(np.asarray, (model.tk_nextmove, model.tk_row, model.tk_output))
+    return *automaton, *(np.ascontiguousarray(a, np.float32) for a in (model.nb_ptc, model.nb_pc))
 
 
 @cache
