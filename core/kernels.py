@@ -12,12 +12,15 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from contextlib import ExitStack, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import filelock
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 
 from mtfarm.core.host import Host, Interrupted, usable_cores
 
@@ -28,6 +31,9 @@ _Result = TypeVar("_Result")
 _CORE = Path(__file__).parent
 _IMPORT = re.compile(r"^from mtfarm\.core\.?([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+#: The seconds that a process waits for another to compile a kernel.
+_PATIENCE = 60
 
 #: Lets sums be vectorized, and keeps the meaning of infinity.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
@@ -84,9 +90,21 @@ def _compile(function: _Function, **options: Any) -> _Function:
     given, folder = config.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename))
     config.CACHE_DIR = folder
     try:
-        return cast(_Function, numba.njit(cache=bool(folder), **_OPTIONS, **options)(function))
+        compiled: Any = numba.njit(cache=bool(folder), **_OPTIONS, **options)(function)
     finally:
         config.CACHE_DIR = given
+    if folder and not config.DISABLE_JIT:
+        lock = Path(folder, f"{function.__module__}.{function.__name__}.lock")
+        compiled.compile = partial(_in_turn, compiled.compile, lock)
+    return cast(_Function, compiled)
+
+
+def _in_turn(compile: Callable[[Any], Any], file: Path, signature: Any) -> Any:
+    """One process of a machine compiles a kernel, and the others wait to load it."""
+    with global_compiler_lock, ExitStack() as held:
+        with suppress(OSError):  # A timeout too: whoever holds it may be frozen.
+            held.enter_context(filelock.FileLock(file, _PATIENCE, is_singleton=True))
+        return compile(signature)
 
 
 @cache

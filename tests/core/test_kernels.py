@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -125,3 +126,9 @@ def test_without_a_writable_cache_nothing_is_kept(package, tmp_path):
     (tmp_path / "file").touch()
     assert run(package, tmp_path / "file") == ["1", "False"]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_processes_that_start_together_compile_a_kernel_once(package, tmp_path):
+    with ThreadPoolExecutor() as pool:
+        outcomes = pool.map(run, [package] * 3, [tmp_path / "cache"] * 3)
+    assert sorted(cached for _, cached in outcomes) == ["False", "True", "True"]
