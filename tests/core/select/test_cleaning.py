@@ -1,10 +1,12 @@
 from itertools import islice
 
+import py3langid
 import pytest
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.select.cleaning import KEPT, conclude, judge
+from mtfarm.core.select.identification import likeliest
 from mtfarm.core.select.settings import REASONS, CleanSettings
 from mtfarm.core.text.reading import read_lines
 
@@ -110,3 +112,11 @@ def test_swapped_sides_and_an_unknown_language_are_pointed_out():
         reasons([(GERMAN, ENGLISH)])
     _, stats = clean([(ENGLISH, FRENCH)], ("en", "tlh"))
     assert "does not know tlh" in stats["warnings"][0]
+
+
+def test_the_compiled_glance_is_py3langids(data):
+    files = "multi30k/dev.de", "news-commentary/dev.es.gz", "news-commentary/dev.en.gz"
+    texts = [line[:50] for file in files for line in islice(read_lines(data / file), 200)]
+    texts = [text for text in texts if len(text) > 20]
+    texts += [GERMAN.upper(), "委员会将于下周发表报告。", "Комитет опубликует доклад"]
+    assert list(map(likeliest, texts)) == [py3langid.classify(text)[0] for text in texts]
