@@ -3,7 +3,8 @@
     MTFARM_TEST_DATA=… python bench/bulk.py [--lines 100000] [--system NAME]
 
 The lines are Multi30k's sources, made distinct by swapping their ends. Runners are warm, and the
-bare loop has loaded its model. Both sides read text and write text.
+bare loop has loaded its model. Both sides read text and write text. The bare loop translates half
+of the lines before the farm and half after, since a shared machine's speed drifts.
 """
 
 import tempfile
@@ -29,10 +30,11 @@ def distinct(lines: int) -> list[str]:
     return list(dict.fromkeys(islice(mixed, 2 * lines)))[:lines]
 
 
-def bare(folder: Path, source: Path, output: Path) -> float:
+def bare(folder: Path, lines: list[str], source: Path, output: Path) -> float:
     """The same weights, precision and beam, with a translator on each core."""
     model = NeuralEngine(folder).model
     translator, pieces = FastSearch(model, "int8")._translator, model.vocabulary
+    write_lines(source, lines)
     started = time.monotonic()
     tokens = (list(map(str, pieces.encode(line))) for line in read_lines(source))
     results = translator.translate_iterable(tokens, max_batch_size=32, beam_size=5)
@@ -73,9 +75,11 @@ def main() -> None:
         print(
             f"10,000 lines: {first:.2f} s. With one changed: {again:.2f} s, or {again / first:.1%}"
         )
-        ours = timed(lines[12_000:])
         system.save(saved := Path(name, "system"))
-        theirs = bare(next(saved.glob("*/weights.safetensors")).parent, source, output)
+        model, half = next(saved.glob("*/weights.safetensors")).parent, 12_000 + options.lines // 2
+        theirs = bare(model, lines[12_000:half], source, output)
+        ours = timed(lines[12_000:])
+        theirs += bare(model, lines[half:], source, output)
         speeds = (f"{options.lines / seconds:,.0f}" for seconds in (ours, theirs))
         print(
             "The farm: {} lines a second. Bare: {}.".format(*speeds),

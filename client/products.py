@@ -242,7 +242,8 @@ class Translation(Text):
     def save_nbest(self, path: FilePath, *, links: bool = False) -> None:
         """Write Moses's format: `line from 0 ||| text ||| name= value … ||| score`.
 
-        With `links`, a fifth field has the `i-j` word links, if the engine gives any.
+        With `links`, a fifth field has the `i-j` word links, if the engine gives any. A neural
+        system gives them when `nbest` is 2 or more.
         """
         self._session.reading(lambda: write_lines(check_path(path), self._nbest_lines(links)))
 
@@ -261,6 +262,11 @@ class Translation(Text):
         lists = lists_of(self._session.store, self._result, links=links)
         for number, hypotheses in enumerate(lists):
             for hypothesis in hypotheses:
+                if links and hypothesis.links is None and "pieces" in hypothesis.features:
+                    raise InputError(
+                        "A neural system links words only in n-best lists. "
+                        "Translate with nbest=2 or more."
+                    )
                 # Bars that would read as the format's separator take Moses's own escape.
                 text = re.sub(r"\|{3,}", lambda bars: "&#124;" * len(bars[0]), hypothesis.text)
                 values = " ".join(f"{n}= {value:.7g}" for n, value in hypothesis.features.items())

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 #: In raw text each protected span reaches the engine as one of these Unicode noncharacters,
 #: numbered from the first within its sentence. In tokenized text they are ordinary characters.
@@ -72,3 +72,10 @@ class Forcing(Engine, Protocol):
         self, sentence: str, terms: Sequence[Term], nbest: int, pairs: Pairs
     ) -> list[Hypothesis]:
         """Hypotheses that have the terms' targets, if it can find any."""
+
+
+@runtime_checkable
+class Attending(Protocol):
+    """An engine whose links take time."""
+
+    def without_links(self) -> Engine: ...

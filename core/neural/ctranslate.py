@@ -9,6 +9,7 @@ import logging
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import ctranslate2
@@ -68,6 +69,7 @@ class FastSearch:
         nbest: int,
         host: Host,
         poll: Callable[[], None],
+        attention: bool,
     ) -> list[list[Finished]]:
         """The hypotheses of each source that end within its limit. There may be none."""
         found: list[list[Finished]] = [[] for _ in sources]
@@ -98,7 +100,7 @@ class FastSearch:
                 + len(self._prefix),
                 return_end_token=True,
                 return_scores=True,
-                return_attention=True,
+                return_attention=attention,
             )
             running.append((numbers, results))
             while len(running) >= (host.threads if self._device == "cpu" else 2):
@@ -125,13 +127,12 @@ class FastSearch:
 
     def _finished(self, result: Any, settings: SearchSettings, limit: int) -> Iterator[Finished]:
         skipped = len(self._prefix)
-        for tokens, score, rows in zip(
-            result.hypotheses, result.scores, result.attention, strict=True
-        ):
+        for tokens, score, rows in zip_longest(result.hypotheses, result.scores, result.attention):
             if (ids := list(map(int, tokens[skipped:])))[-1:] == [END] and len(ids) <= limit:
                 total = score * len(tokens) ** settings.length_penalty
                 score = total / len(ids) ** settings.length_penalty
-                yield Finished(ids, total, score, np.array(rows[skipped:], np.float32))
+                weights = np.array(rows[skipped:], np.float32) if rows else None
+                yield Finished(ids, total, score, weights)
 
 
 def fast_search(model: Model, precision: str) -> FastSearch | None:

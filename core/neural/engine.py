@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
@@ -69,23 +69,27 @@ class Translator:
     host: Host
     fast: Callable[[], FastSearch | None] = lambda: None
     linking: bool = True
+    #: What `fits` has encoded, for `translate`.
+    _sources: dict[str, list[int]] = field(default_factory=dict)
 
     @property
     def carries(self) -> Carries:
         return self.model.vocabulary.carries
 
+    def without_links(self) -> "Translator":
+        return replace(self, linking=False)
+
     def fits(self, sentence: str) -> bool:
-        return len(self.model.vocabulary.encode(sentence)) <= self.model.config.max_source_pieces
+        return len(self._encode(sentence)) <= self.model.config.max_source_pieces
 
     def translate(
         self, sentences: Sequence[str], nbest: int, *, pairs: Sequence[Pairs] | None = None
     ) -> list[list[Hypothesis]]:
-        vocabulary, device = self.model.vocabulary, self.model.device
         search = replace(self.search, beam=max(self.search.beam, nbest))
-        sources = [vocabulary.encode(sentence) for sentence in sentences]
+        sources, device = list(map(self._encode, sentences)), self.model.device
         best: list[dict[str, Finished]] = [{} for _ in sentences]
         if fast := self.fast():
-            lists = fast.search(sources, search, nbest, self.host, self._poll)
+            lists = fast.search(sources, search, nbest, self.host, self._poll, self.linking)
             best = [self._distinct(found, nbest) for found in lists]
         left = [n for n, found in enumerate(best) if not found]
         # However short its source, a hypothesis takes a row of logits.
@@ -123,6 +127,11 @@ class Translator:
                 scores[order[run]] = halving(self._score_lists, [pairs[n] for n in order[run]])
             self.host.progress(run.stop, len(order))
         return list(map(float, scores))
+
+    def _encode(self, sentence: str) -> list[int]:
+        if sentence not in self._sources:
+            self._sources[sentence] = self.model.vocabulary.encode(sentence)
+        return self._sources[sentence]
 
     def _search(self, search: SearchSettings, sources: list[list[int]]) -> list[list[Finished]]:
         vocabulary, device = self.model.vocabulary, self.model.device
@@ -199,7 +208,7 @@ class Translator:
         deep = config.arch != "rnnsearch" and config.shape.decoder_layers >= DEEP
         for sentence, source, found in zip(sentences, sources, best, strict=True):
             lists.append([])
-            places = words(source, sentence, source=True)
+            places = words(source, sentence, source=True) if self.linking else []
             for text, finished in found.items():
                 ids, weights, links = finished.ids, finished.attention, None
                 if weights is not None:

@@ -147,7 +147,7 @@ class Vocabulary:
     def decode(self, ids: Iterable[int]) -> str:
         """The inverse of `encode`. Bytes that spell no character, or forge a mark, are dropped."""
         ids = list(ids)
-        text = b"".join(self._spellings[piece] for piece in ids).decode(errors="ignore")
+        text = b"".join(map(self._spellings.__getitem__, ids)).decode(errors="ignore")
         if self.marks:
             text = _MARK.sub(lambda m: m[0] if self.marks[MARKS.index(m[0])] in ids else "", text)
             text = _ADDED_SPACE.sub("", text)

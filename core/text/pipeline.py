@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
-from mtfarm.core.engine import MARKS, Carries, Engine, Forcing, Hypothesis, Pairs, Term
+from mtfarm.core.engine import MARKS, Attending, Carries, Engine, Forcing, Hypothesis, Pairs, Term
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.glossary import Glossary, missing, respelled, substituted
@@ -21,6 +21,7 @@ from mtfarm.core.text.planting import Planted
 from mtfarm.core.text.projection import Reduced, loosened
 from mtfarm.core.text.repair import is_intact, repair
 from mtfarm.core.text.segments import Sentence, segment, single_spaced
+from mtfarm.core.text.spans import pair_tags
 
 #: How many hypotheses to ask for, in a second call, where the first ones are of no use.
 SECOND_NBEST = 4
@@ -33,7 +34,8 @@ class TranslatedLine:
     """At least one hypothesis, best first. With a `failure`, the only one is the source.
 
     Links count the space-separated words of the source line and of the hypothesis. They are
-    `None` where the engine gave none, and so for a line that was copied.
+    `None` where the engine gave none, and so for a line that was copied. An `Attending` engine is
+    asked for them only in n-best lists, and where they place tags or terms.
     """
 
     hypotheses: list[Hypothesis]
@@ -95,11 +97,15 @@ def _translate(
     glossary: Glossary | None,
 ) -> dict[Sentence, list[Option] | str]:
     """For each sentence, its options or the reason why it has none."""
-    answers = _ask(engine, sentences, convention, nbest)
+    terms = {sentence: glossary.find(sentence) if glossary else [] for sentence in sentences}
+    answers: dict[Sentence, _Answer] = {}
+    if nbest == 1 and isinstance(engine, Attending):
+        plain = [s for s in sentences if not terms[s] and not (s.spans and pair_tags(s.spans))]
+        answers = _ask(engine.without_links(), plain, convention, nbest)
+    answers |= _ask(engine, [s for s in sentences if s not in answers], convention, nbest)
     errors = [answer for answer in answers.values() if isinstance(answer, Exception)]
     if errors and len(errors) == len(answers):
         raise errors[0]
-    terms = {sentence: glossary.find(sentence) if glossary else [] for sentence in sentences}
     answers |= _constrain(engine, answers, terms, convention, nbest) if glossary else {}
     options = partial(_options, convention=convention)
     outcomes: dict[Sentence, list[Option] | str] = {}

@@ -5,6 +5,7 @@ from mtfarm.core.engine import MARKS
 from mtfarm.core.host import Host
 from mtfarm.core.neural.engine import NeuralEngine, Translator
 from mtfarm.core.neural.settings import SearchSettings
+from mtfarm.core.text.pipeline import translate_lines
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,8 @@ def test_float32_gives_pytorchs_texts_and_links(toy, engine, penalty):
 def test_the_scores_of_lists_are_those_of_forced_scoring(toy, engine, allowed_score, beam):
     search = SearchSettings(beam, 0.6, "float32")
     sources = list(map(engine.model.vocabulary.encode, toy.dev_source[:9]))
-    lists = engine.using(search, Host()).fast().search(sources, search, beam, Host(), lambda: None)
+    fast = engine.using(search, Host()).fast()
+    lists = fast.search(sources, search, beam, Host(), lambda: None, False)
     for source, found in zip(sources, lists, strict=True):
         assert len(found) == beam
         for finished in found:
@@ -59,3 +61,15 @@ def test_pytorch_serves_a_recurrent_network_with_links(toy):
     assert engine.fast() is None
     ((found,),) = engine.translate(["rot hund haus"], 1)
     assert sorted(j for _, j in found.links) == list(range(len(found.text.split())))
+
+
+def test_links_are_made_only_for_tags_and_for_lists(engine):
+    translator, convention = engine.using(SearchSettings(), Host()), engine.model.config.convention
+    lines = ["rot hund haus", "rot <b>hund</b> haus"]
+    plain, tagged = (line.hypotheses[0] for line in translate_lines(translator, lines, convention))
+    assert plain.links is None
+    assert tagged.links
+    assert tagged.text.replace("<b>", "").replace("</b>", "") == plain.text
+    listed = translate_lines(translator, lines[:1], convention, 2)[0].hypotheses[0]
+    assert listed.text == plain.text
+    assert listed.links
