@@ -11,14 +11,13 @@ from pathlib import Path
 from cluster import Cluster
 
 import mtfarm
-from mtfarm.core.neural.settings import ARCHITECTURES
 
 SHOWN = ("recipe", "parameters", "updates", "epochs", "tokens_per_second", "seconds", "curve")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("architectures", nargs="*", default=ARCHITECTURES)
+    parser.add_argument("architectures", nargs="*", default=["transformer", "rnnsearch"])
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--test", action="store_true", help="score the test set as well as dev")
     options = parser.parse_args()

@@ -166,8 +166,8 @@ class Farm(
     ) -> System:
         """Train a neural system, or fine-tune the one in `init`.
 
-        The main settings are `arch=` ("transformer" or "rnnsearch"), `size=`, `seed=`, `gpus=`, and
-        one of `minutes=` and `updates=`. With neither of those, training stops when dev BLEU does.
+        The main settings are `arch=`, `size=`, `units=`, `seed=`, `gpus=`, and one of `minutes=`
+        and `updates=`. With neither of those, training stops when dev BLEU does.
         """
         training = settings_from(TrainSettings, settings)
         check_handle(self._session, "corpus", corpus, Corpus)
@@ -176,7 +176,7 @@ class Farm(
         if init is not None:
             check_handle(self._session, "init", init, System)
             init = init._to_fine_tune(corpus)
-            for kept in settings.keys() & {"arch", "vocabulary_size"}:
+            for kept in settings.keys() & {"arch", "units", "vocabulary_size"}:
                 raise InputError(f"Fine-tuning keeps the {kept} of init, so leave {kept}= out.")
         if training.gpus > 1 and self._session.settings.home:
             machine.check_devices(training.gpus)

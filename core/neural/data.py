@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,18 +20,19 @@ from mtfarm.core.engine import Carries
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural.copying import has_marks, marked_pair
+from mtfarm.core.neural.units import Units
 from mtfarm.core.neural.vocabulary import Pieces, Vocabulary, load_pieces
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.training import training_pairs
-
-#: The longest sentence that is trained on or translated whole.
-MAX_PIECES = 256
 
 #: The vocabulary is learned from a uniform sample of at most this many pairs.
 SAMPLE_PAIRS = 200_000
 
 #: Pairs with marks are made up until they are this share of the corpus.
 MARKED_SHARE = 0.04
+
+#: Whole words need so many times the room of word pieces.
+ROOM = {"words": 3, "mixed": 2}
 
 Pair = tuple[str, str]
 
@@ -43,6 +45,7 @@ def prepare(
     vocabulary_size: int | None,
     init: Path | None,
     host: Host,
+    units: str = "pieces",
 ) -> dict[str, int]:
     """Write the training data to `folder`, with the vocabulary of the model `init` if given."""
     if init and vocabulary_size:
@@ -54,8 +57,9 @@ def prepare(
         vocabulary = load_pieces(init)
     else:
         sentences = [sentence for pair in sample for sentence in pair]
-        size = vocabulary_size or _vocabulary_size(sentences, total / len(sample))
-        vocabulary = Vocabulary.learn(sentences, size, marks=not convention.tokenized)
+        usual = _vocabulary_size(sentences, total / len(sample)) * ROOM.get(units, 1)
+        learn = Vocabulary.learn if units == "pieces" else partial(Units.learn, units)
+        vocabulary = learn(sentences, vocabulary_size or usual, marks=not convention.tokenized)
 
     marks = vocabulary.carries is not Carries.NOTHING
     folder.mkdir(parents=True, exist_ok=True)
@@ -113,7 +117,7 @@ def _encode(
     marked = 0
     for source, target in pairs:
         ids = [vocabulary.encode(source), vocabulary.encode_target(target)]
-        if max(map(len, ids)) > MAX_PIECES:
+        if max(map(len, ids)) > vocabulary.longest:
             counts["too_long"] += 1
             continue
         counts["pairs"] += 1
@@ -122,7 +126,8 @@ def _encode(
             marked += 1
         elif vocabulary.marks and marked + 1 <= MARKED_SHARE * counts["pairs"]:
             pair = marked_pair(source, target, chance)
-            if pair and max(map(len, ids := list(map(vocabulary.encode, pair)))) <= MAX_PIECES:
+            ids = list(map(vocabulary.encode, pair or ()))
+            if ids and max(map(len, ids)) <= vocabulary.longest:
                 marked += 1
                 counts["copying_pairs"] += 1
                 yield ids

@@ -11,8 +11,9 @@ import torch
 from numpy.typing import NDArray
 
 from mtfarm.core.engine import Carries, Hypothesis, Pairs
+from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.neural.attention import DEEP, word_links
+from mtfarm.core.neural.attention import word_links
 from mtfarm.core.neural.batches import pad, token_batches
 from mtfarm.core.neural.ctranslate import FastSearch, fast_search
 from mtfarm.core.neural.device import (
@@ -48,6 +49,11 @@ class NeuralEngine:
         self._fast = lru_cache(maxsize=1)(partial(fast_search, self.model))
 
     def using(self, search: SearchSettings, host: Host) -> "Translator":
+        if search.coverage_penalty and not self.model.network.attends:
+            arch = self.model.config.arch
+            raise InputError(f"coverage_penalty= needs attention, and {arch} has none.")
+        if search.coverage_penalty or search.length_offset:
+            return Translator(self.model, search, host)
         precision = search.precision or usual_precision(self.model.device)
         return Translator(self.model, search, host, partial(self._fast, precision))
 
@@ -196,22 +202,21 @@ class Translator:
         """The source itself, for when the model has written nothing but spaces."""
         ids = self.model.vocabulary.encode_target(sentence)
         (total,) = replace(self, host=Host()).score([sentence], [sentence])
-        return {sentence: Finished(ids, total, total / len(ids) ** self.search.length_penalty)}
+        return {sentence: Finished(ids, total, total / self.search.normalizer(len(ids)))}
 
     def _hypotheses(
         self, sentences: Sequence[str], sources: list[list[int]], best: list[dict[str, Finished]]
     ) -> list[list[Hypothesis]]:
-        if self.linking:
+        if linking := self.linking and self.model.network.attends:
             self._attend(sources, best)
         words, lists = self.model.vocabulary.words, list[list[Hypothesis]]()
-        config = self.model.config
-        deep = config.arch != "rnnsearch" and config.shape.decoder_layers >= DEEP
+        deep = self.model.config.attends_behind
         for sentence, source, found in zip(sentences, sources, best, strict=True):
             lists.append([])
-            places = words(source, sentence, source=True) if self.linking else []
+            places = words(source, sentence, source=True) if linking else []
             for text, finished in found.items():
                 ids, weights, links = finished.ids, finished.attention, None
-                if weights is not None:
+                if linking and weights is not None:
                     links = word_links(weights, places, words(ids, text, source=False), deep)
                 features = {"nmt": finished.log_probability, "pieces": float(len(ids))}
                 features["words"] = float(len(text.split()))

@@ -24,6 +24,7 @@ class Ensemble(EncoderDecoder):
     def __init__(self, members: Sequence[EncoderDecoder]) -> None:
         nn.Module.__init__(self)
         self.members, self._first = members, members[0]  # As a submodule, it gives the device.
+        self.attends = any(member.attends for member in members)
         #: How many tensors each member's memory and state have.
         self._memories, self._states = [0] * len(members), [0] * len(members)
 
@@ -46,7 +47,7 @@ class Ensemble(EncoderDecoder):
         return torch.cat(hidden, -1), _joined(states, self._states)
 
     def attention(self, source: Tensor, target: Tensor) -> Tensor:
-        return torch.stack([member.attention(source, target) for member in self.members]).mean(0)
+        return torch.stack([m.attention(source, target) for m in self.members if m.attends]).mean(0)
 
     def log_probabilities(self, hidden: Tensor) -> Tensor:
         parts = zip(

@@ -6,6 +6,7 @@ A pretrained model has its weights in `network/`, as Transformers saves them.
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -14,8 +15,13 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.neural.attention import DEEP
+from mtfarm.core.neural.encdec import EncDec
+from mtfarm.core.neural.gnmt import GNMT
 from mtfarm.core.neural.network import EncoderDecoder
+from mtfarm.core.neural.rctm import RCTM1, RCTM2
 from mtfarm.core.neural.rnnsearch import RNNSearch
+from mtfarm.core.neural.seq2seq import Seq2Seq
 from mtfarm.core.neural.settings import Shape
 from mtfarm.core.neural.transformer import Transformer
 from mtfarm.core.neural.vocabulary import Pieces, load_pieces
@@ -27,6 +33,12 @@ FORMAT = 1
 NETWORKS: dict[str, Callable[[int, Shape, float], EncoderDecoder]] = {
     "transformer": Transformer,
     "rnnsearch": RNNSearch,
+    "gnmt": GNMT,
+    "seq2seq": Seq2Seq,
+    "seq2seq-unreversed": partial(Seq2Seq, reverse=False),
+    "encdec": EncDec,
+    "rctm": RCTM2,
+    "rctm1": RCTM1,
 }
 
 
@@ -41,6 +53,11 @@ class Config:
     max_source_pieces: int
     #: Where the network has only so many positions.
     max_target_pieces: int | None = None
+
+    @property
+    def attends_behind(self) -> bool:
+        """Whether a step's attention is to the source of the piece that it has just read."""
+        return self.arch in ("transformer", "pretrained") and self.shape.decoder_layers >= DEEP
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -27,6 +27,8 @@ class EncoderDecoder(nn.Module, ABC):
     """
 
     pretrained = False
+    #: Whether it has `attention`.
+    attends = False
 
     def __init__(self, pieces: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -51,9 +53,9 @@ class EncoderDecoder(nn.Module, ABC):
     def step(self, memory: Memory, state: State, previous: Tensor) -> tuple[Tensor, State]:
         """The next tᵢ [B, K, d] and state, given each hypothesis's yᵢ₋₁ [B, K]."""
 
-    @abstractmethod
     def attention(self, source: Tensor, target: Tensor) -> Tensor:
         """The weight [B, T, S] that each step gives each piece of the source."""
+        raise TypeError(f"{type(self).__name__} has no attention.")
 
     def embed(self, ids: Tensor) -> Tensor:
         embedded: Tensor = self.embedding(ids) * self.width**0.5

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from mtfarm.core.neural.network import EncoderDecoder, Memory, State, previous_of
+from mtfarm.core.neural.recurrent import additive_attention, maxout
 from mtfarm.core.neural.settings import Shape
 from mtfarm.core.neural.vocabulary import PAD
 
@@ -25,6 +26,8 @@ class RNNSearch(EncoderDecoder):
 
     The state is sᵢ [B·K, d].
     """
+
+    attends = True
 
     def __init__(self, pieces: int, shape: Shape, dropout: float) -> None:
         super().__init__(pieces, shape.width, dropout)
@@ -91,11 +94,9 @@ class RNNSearch(EncoderDecoder):
     def _weights(self, memory: Memory, s: Tensor) -> Tensor:
         """softmax(eᵢ) [B, K, S]."""
         padding, _, u_h, _ = memory
-        # tanh(x) = 2 sigmoid(2x) − 1, which is faster, and softmax ignores the constant.
-        e: Tensor = (self.w_a(s)[:, :, None] + u_h).mul_(2).sigmoid_() @ (2 * self.v_a)
-        return e.masked_fill(padding, -torch.inf).softmax(-1)
+        return additive_attention(self.w_a(s), u_h, self.v_a, padding)
 
     def _output(self, s: Tensor, c: Tensor, word: Tensor) -> Tensor:
-        pairs = self.w_o(torch.cat([self.dropout(s), c, word], -1)).chunk(2, -1)
-        hidden: Tensor = self.dropout(self.output_norm(torch.maximum(*pairs)))
+        pairs = self.w_o(torch.cat([self.dropout(s), c, word], -1))
+        hidden: Tensor = self.dropout(self.output_norm(maxout(pairs)))
         return hidden

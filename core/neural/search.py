@@ -4,10 +4,12 @@ Each step extends a sentence's K live hypotheses by every piece. An extension th
 sentence and is among the best `beam` is finished, and the best `beam` of the others live on.
 A sentence leaves the batch at its own length limit, or once it has `beam` finished hypotheses
 and no live one scores better than their best. Nothing depends on the other sentences.
+
+The coverage penalty (Wu et al. 2016, equation 14) then ranks the finished hypotheses again.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
@@ -15,9 +17,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.network import EncoderDecoder
 from mtfarm.core.neural.settings import SearchSettings
-from mtfarm.core.neural.vocabulary import END, START
+from mtfarm.core.neural.vocabulary import END, PAD, START
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +74,7 @@ def beam_search(
 
         threshold = torch.cat([totals, ending], 1).topk(min(beam, totals.size(1) + live)).values
         ended = (ending >= threshold[:, -1:]) & ending.isfinite()
-        norm = length**settings.length_penalty
+        norm = settings.normalizer(length)
         for number, ids, total in zip(
             numbers[:, None].expand_as(ended)[ended].tolist(),
             prefixes[ended.flatten(), 1:].tolist(),
@@ -98,7 +101,26 @@ def beam_search(
         prefixes = torch.cat([prefixes[parents], pieces], 1)
         quotas = quotas[parents] - (pieces == rationed).long()
 
+    if settings.coverage_penalty:
+        finished = _with_coverage(network, source, finished, settings.coverage_penalty)
     return [sorted(found, key=lambda hypothesis: -hypothesis.score) for found in finished]
+
+
+def _with_coverage(
+    network: EncoderDecoder, source: Tensor, finished: list[list[Finished]], beta: float
+) -> list[list[Finished]]:
+    """Add β Σⱼ log min(Σᵢ pᵢⱼ, 1) to each score, where pᵢⱼ is step i's attention to piece j."""
+    ranked: list[list[Finished]] = [[] for _ in finished]
+    for rank in range(max(map(len, finished))):
+        numbers = [n for n, found in enumerate(finished) if rank < len(found)]
+        target = pad([finished[n][rank].ids for n in numbers], source.device)
+        weights = network.attention(source[numbers], target).float()
+        coverage = (weights * (target != PAD)[..., None]).sum(1).clamp(1e-10, 1)
+        penalties = coverage.log().masked_fill(source[numbers] == PAD, 0).sum(1).tolist()
+        for n, penalty, own in zip(numbers, penalties, weights.cpu().numpy(), strict=True):
+            old = finished[n][rank]
+            ranked[n].append(replace(old, score=old.score + beta * penalty, attention=own))
+    return ranked
 
 
 def _best_extensions(totals: Tensor, log_p: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:

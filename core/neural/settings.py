@@ -3,6 +3,7 @@
 This module imports neither PyTorch nor NumPy, so that a client can check its arguments.
 """
 
+import math
 from dataclasses import dataclass, field, fields
 from types import NoneType
 from typing import get_args
@@ -29,7 +30,10 @@ class Shape:
         return 5 * 4 * (attention + 2 * self.width * self.feedforward * layers) >> 20
 
 
-ARCHITECTURES = ("transformer", "rnnsearch")
+ARCHITECTURES = (
+    "transformer", "rnnsearch", "gnmt", "seq2seq", "seq2seq-unreversed", "encdec", "rctm", "rctm1"
+)  # fmt: skip
+UNITS = ("pieces", "words", "characters", "mixed")
 PRECISIONS = ("float32", "int8", "float16", "bfloat16")
 LM_ARCHITECTURES = ("brnn", "rnn", "feedforward", "transformer")
 
@@ -72,9 +76,11 @@ class TrainSettings(RunSettings):
     vocabulary_size: int | None = None
     label_smoothing: float = 0.1
     gpus: int = field(default=1, metadata={"legacy": 1})
+    units: str = field(default="pieces", metadata={"legacy": "pieces"})
 
     def __post_init__(self) -> None:
         check_choice("arch", self.arch, ARCHITECTURES)
+        check_choice("units", self.units, UNITS)
         super().__post_init__()
 
 
@@ -93,18 +99,31 @@ class NeuralLmSettings(RunSettings):
 class SearchSettings:
     """The keywords of `with_options`.
 
-    Hypotheses are ranked by log probability / pieces ** `length_penalty`. With no `precision`, each
-    worker takes the usual one for its device.
+    Hypotheses are ranked by log probability / `normalizer`, plus `coverage_penalty` times the log
+    of the source's coverage. With no `precision`, each worker takes the usual one for its device.
     """
 
     beam: int = 5
     length_penalty: float = 1.0
     precision: str | None = None
+    length_offset: float = field(default=0.0, metadata={"legacy": 0.0})
+    coverage_penalty: float = field(default=0.0, metadata={"legacy": 0.0})
 
     def __post_init__(self) -> None:
         if self.precision is not None:
             check_choice("precision", self.precision, PRECISIONS)
         _check(self)
+
+    def normalizer(self, pieces: int) -> float:
+        """Equation 14 of Wu et al. (2016), whose offset is 5."""
+        offset = self.length_offset
+        return math.pow((offset + pieces) / (offset + 1), self.length_penalty)
+
+
+def usual_search(arch: str) -> SearchSettings:
+    if arch == "gnmt":
+        return SearchSettings(length_penalty=0.6, length_offset=5, coverage_penalty=0.2)
+    return SearchSettings()
 
 
 @dataclass(frozen=True)
@@ -153,6 +172,8 @@ _NUMBERS = {
     "dropout": (0, 0.9),
     "label_smoothing": (0, 0.9),
     "length_penalty": (0, 5),
+    "length_offset": (0, 100),
+    "coverage_penalty": (0, 5),
 }
 
 

@@ -128,6 +128,8 @@ class Transformer(EncoderDecoder):
     The state is each decoder layer's keys, then its values, of the target so far.
     """
 
+    attends = True
+
     def __init__(self, pieces: int, shape: Shape, dropout: float) -> None:
         super().__init__(pieces, shape.width, dropout)
         self.heads = shape.heads

@@ -5,6 +5,7 @@ Both languages share one vocabulary. A character that has no piece is spelled in
 
 import io
 import re
+from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -21,11 +22,17 @@ PAD, UNKNOWN, START, END = range(4)
 
 FILE = "sentencepiece.model"
 
+#: The file of a vocabulary of other `units`.
+UNITS_FILE = "units.json"
+
+#: The longest sentence that is trained on or translated whole.
+MAX_PIECES = 256
+
 #: The file that marks the vocabulary of a pretrained model.
 IMPORTED = "languages.json"
 
 _SPACE = "▁"  # How SentencePiece writes a space. In a user's text it is spelled in bytes.
-_CONTROLS = "".join(map(chr, [*range(0x20), 0x7F]))
+CONTROLS = "".join(map(chr, [*range(0x20), 0x7F]))
 _RESERVED = 4 + 256 + len(MARKS)
 _MARK = re.compile(f"[{MARKS}]")
 
@@ -45,6 +52,10 @@ class Pieces(Protocol):
     #: Pieces that a translation holds at most as often as its source.
     copied: list[int]
 
+    @property
+    def longest(self) -> int:
+        """The most pieces in a sentence that is trained on."""
+
     def save(self, folder: Path) -> None: ...
 
     def __len__(self) -> int: ...
@@ -61,6 +72,10 @@ class Pieces(Protocol):
 
 
 def load_pieces(folder: Path) -> Pieces:
+    if (folder / UNITS_FILE).exists():
+        from mtfarm.core.neural.units import Units
+
+        return Units.load(folder)
     if not (folder / IMPORTED).exists():
         return Vocabulary.load(folder)
     from mtfarm.core.neural.pretrained.pieces import PretrainedPieces
@@ -68,22 +83,69 @@ def load_pieces(folder: Path) -> Pieces:
     return PretrainedPieces(folder)
 
 
-class Vocabulary:
-    """The `Pieces` of our own models."""
+class Spelled(ABC):
+    """The `Pieces` of our own models. A text is its pieces' `spellings`, one after another."""
 
     carries = Carries.PLACEHOLDERS
+
+    def __init__(self, spellings: list[bytes], marks: list[int]) -> None:
+        self._spellings, self.marks = spellings, marks
+        self._sizes = [len(spelling.replace(b" ", b"")) for spelling in spellings]
+        self.banned = [PAD, UNKNOWN, START, *self._byte_ids("\n\r")]
+        self.copied = sorted({*marks, *self._byte_ids(CONTROLS)} - {*self.banned})
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    @abstractmethod
+    def _split(self, text: str) -> list[int]: ...
+
+    @abstractmethod
+    def _byte_ids(self, text: str) -> list[int]: ...
+
+    @property
+    def longest(self) -> int:
+        return MAX_PIECES
+
+    def __len__(self) -> int:
+        return len(self._spellings)
+
+    def encode(self, text: str) -> list[int]:
+        return [*self._split(self._spaced(text)), END]
+
+    encode_target = encode
+
+    def decode(self, ids: Iterable[int]) -> str:
+        """The inverse of `encode`. Bytes that spell no character, or forge a mark, are dropped."""
+        ids = list(ids)
+        text = b"".join(map(self._spellings.__getitem__, ids)).decode(errors="ignore")
+        if self.marks:
+            text = _MARK.sub(lambda m: m[0] if self.marks[MARKS.index(m[0])] in ids else "", text)
+            text = _ADDED_SPACE.sub("", text)
+        return text.removeprefix(" ")
+
+    def words(self, ids: list[int], text: str, *, source: bool) -> list[int]:
+        ends = list(accumulate(len(word.encode()) for word in space_separated(text)))
+        starts = accumulate(self._sizes_of(ids, text)[:-1], initial=0)
+        return [n if (n := bisect_right(ends, start)) < len(ends) else -1 for start in starts]
+
+    def _sizes_of(self, ids: list[int], text: str) -> list[int]:
+        """The bytes of the text, but for spaces, that each piece stands for."""
+        return [self._sizes[piece] for piece in ids]
+
+    def _spaced(self, text: str) -> str:
+        return " " + (_BEFORE_WORD.sub(" ", text) if self.marks else text)
+
+
+class Vocabulary(Spelled):
+    """Word pieces."""
 
     def __init__(self, model: bytes) -> None:
         self._model = model
         self._pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
-        self._spellings = [self._spelling(piece) for piece in range(len(self._pieces))]
         self._space_sign = self._byte_ids(_SPACE)
-        self._sizes = [len(spelling.replace(b" ", b"")) for spelling in self._spellings]
-        self.marks: list[int] = [
-            piece for piece in map(self._pieces.piece_to_id, MARKS) if piece != UNKNOWN
-        ]
-        self.banned = [PAD, UNKNOWN, START, *self._byte_ids("\n\r")]
-        self.copied = sorted({*self.marks, *self._byte_ids(_CONTROLS)} - {*self.banned})
+        marks = [piece for piece in map(self._pieces.piece_to_id, MARKS) if piece != UNKNOWN]
+        super().__init__([self._spelling(piece) for piece in range(len(self._pieces))], marks)
 
     @classmethod
     def learn(cls, sentences: Sequence[str], size: int, *, marks: bool) -> Self:
@@ -91,7 +153,7 @@ class Vocabulary:
         counts: Counter[str] = Counter()
         for sentence in sentences:
             counts.update(sentence)
-        letters = [c for c, _ in counts.most_common() if c not in _CONTROLS + _SPACE + MARKS]
+        letters = [c for c, _ in counts.most_common() if c not in CONTROLS + _SPACE + MARKS]
         alphabet = set(letters[: (size - _RESERVED) * 3 // 4])
         blanks = {ord(character): " " for character in counts.keys() - alphabet}
         words = Counter(
@@ -130,33 +192,12 @@ class Vocabulary:
     def save(self, folder: Path) -> None:
         (folder / FILE).write_bytes(self._model)
 
-    def __len__(self) -> int:
-        return len(self._spellings)
-
-    def encode(self, text: str) -> list[int]:
-        if self.marks:
-            text = _BEFORE_WORD.sub(" ", text)
-        first, *others = f" {text}".split(_SPACE)
+    def _split(self, text: str) -> list[int]:
+        first, *others = text.split(_SPACE)
         ids: list[int] = self._pieces.encode(first)
         for part in others:
             ids += self._space_sign + self._pieces.encode(part)
-        return [*ids, END]
-
-    encode_target = encode
-
-    def decode(self, ids: Iterable[int]) -> str:
-        """The inverse of `encode`. Bytes that spell no character, or forge a mark, are dropped."""
-        ids = list(ids)
-        text = b"".join(map(self._spellings.__getitem__, ids)).decode(errors="ignore")
-        if self.marks:
-            text = _MARK.sub(lambda m: m[0] if self.marks[MARKS.index(m[0])] in ids else "", text)
-            text = _ADDED_SPACE.sub("", text)
-        return text.removeprefix(" ")
-
-    def words(self, ids: list[int], text: str, *, source: bool) -> list[int]:
-        ends = list(accumulate(len(word.encode()) for word in space_separated(text)))
-        starts = accumulate(map(self._sizes.__getitem__, ids[:-1]), initial=0)
-        return [n if (n := bisect_right(ends, start)) < len(ends) else -1 for start in starts]
+        return ids
 
     def _byte_ids(self, text: str) -> list[int]:
         return [self._pieces.piece_to_id(f"<0x{byte:02X}>") for byte in text.encode()]

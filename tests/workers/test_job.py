@@ -1,6 +1,6 @@
 from dataclasses import dataclass, field
 
-from mtfarm.core.neural.settings import SearchSettings, TrainSettings
+from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.job import Input, Job, Ref
 from mtfarm.workers.kinds.nmt import TrainNmt
@@ -46,15 +46,15 @@ def test_a_later_parameter_keeps_old_ids_only_at_its_legacy_value():
 
 
 def test_a_job_comes_back_from_its_parameters():
-    job = TrainNmt(Ref("a"), Ref("b"), None, TrainSettings(minutes=20), SearchSettings())
+    job = TrainNmt(Ref("a"), Ref("b"), None, TrainSettings(minutes=20))
     assert TrainNmt.from_params(job.params) == job
-    assert job.id == TrainNmt(Ref("a"), Ref("b"), None, TrainSettings(minutes=20.0), job.search).id
+    assert job.id == TrainNmt(Ref("a"), Ref("b"), None, TrainSettings(minutes=20.0)).id
 
 
 def test_a_new_version_of_a_follower_renames_whatever_plans_it(monkeypatch):
     def ids():
         tune = Tune(Ref("a"), Ref("b"), TuneSettings())
-        return tune.id, TrainNmt(Ref("a"), Ref("b"), None, TrainSettings(), SearchSettings()).id
+        return tune.id, TrainNmt(Ref("a"), Ref("b"), None, TrainSettings()).id
 
     before = ids()
     monkeypatch.setattr(TranslateShard, "version", 2)

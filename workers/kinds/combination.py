@@ -59,7 +59,7 @@ class Ensemble(Combination, InstantJob):
 
     def derive(self, inputs: Inputs) -> Result:
         trees = [inputs[member] for member in self.members]
-        pieces = r"(\.model|/languages\.json|/tokenizer/.*)$"
+        pieces = r"(\.model|/(languages|units)\.json|/tokenizer/.*)$"
         vocabularies = (
             [b["sha256"] for b in t["files"] if re.search(pieces, b["path"])] for t in trees
         )

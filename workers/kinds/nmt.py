@@ -1,10 +1,10 @@
 """Training a neural system: prepare the data on a CPU, plan on the device, then fit the model."""
 
 import logging
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings, TrainSettings
+from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings, TrainSettings, usual_search
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Job, Result, Traits, encode_fields
@@ -24,6 +24,7 @@ class PrepareNmt(Job):
     corpus: Input
     vocabulary_size: int | None
     init: Input | None
+    units: str = field(default="pieces", metadata={"legacy": "pieces"})
 
     @property
     def traits(self) -> Traits:
@@ -42,6 +43,7 @@ class PrepareNmt(Job):
             vocabulary_size=self.vocabulary_size,
             init=_model_folder(context, self.init),
             host=context,
+            units=self.units,
         )
         seen = [keep_fingerprints(context, source)]
         seen += context.inputs[self.init]["seen"] if self.init else []
@@ -62,7 +64,6 @@ class TrainNmt(Job):
     dev: Input
     init: Input | None
     settings: TrainSettings
-    search: SearchSettings
 
     @property
     def queue(self) -> str:
@@ -81,7 +82,7 @@ class TrainNmt(Job):
 
         data = context.files_of(self.data)
         recipe = plan(data, self.settings, _model_folder(context, self.init), context)
-        return FitNmt(self.data, self.dev, self.init, recipe, self.search)
+        return FitNmt(self.data, self.dev, self.init, recipe, usual_search(recipe.arch))
 
 
 @dataclass(frozen=True)
@@ -137,8 +138,8 @@ class FitNmt(Job):
 def neural_system(
     corpus: Input, dev: Input, settings: TrainSettings, init: Input | None = None
 ) -> TrainNmt:
-    data = PrepareNmt(corpus, settings.vocabulary_size, init)
-    return TrainNmt(data, dev, init, settings, SearchSettings())
+    data = PrepareNmt(corpus, settings.vocabulary_size, init, settings.units)
+    return TrainNmt(data, dev, init, settings)
 
 
 def _model_folder(context: Context, system: Input | None) -> Path | None:

@@ -73,6 +73,8 @@ class Pretrained(EncoderDecoder):
     of the source.
     """
 
+    attends = True
+
     def __init__(self, folder: Path, vocabulary: PretrainedPieces, dropout: float) -> None:
         nn.Module.__init__(self)
         if others := {file.name for file in folder.iterdir()} - {

@@ -16,7 +16,7 @@ import transformers
 
 from mtfarm.core.engine import Carries
 from mtfarm.core.errors import InputError
-from mtfarm.core.neural.vocabulary import END, IMPORTED
+from mtfarm.core.neural.vocabulary import END, IMPORTED, MAX_PIECES
 from mtfarm.core.text.words import space_separated
 
 SHIFT = END + 1
@@ -73,6 +73,7 @@ class PretrainedPieces:
     """`Pieces`."""
 
     carries = Carries.NOTHING
+    longest = MAX_PIECES
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._about = folder, json.loads((folder / IMPORTED).read_bytes())

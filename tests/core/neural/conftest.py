@@ -10,7 +10,7 @@ import toy_text
 from mtfarm.core.host import Host
 from mtfarm.core.neural.data import prepare
 from mtfarm.core.neural.model import NETWORKS
-from mtfarm.core.neural.settings import ARCHITECTURES, Shape, TrainSettings
+from mtfarm.core.neural.settings import Shape, TrainSettings
 from mtfarm.core.neural.training import plan, train
 from mtfarm.core.neural.vocabulary import END
 from mtfarm.core.text.convention import Convention
@@ -67,9 +67,15 @@ def toy(tmp_path_factory):
     return Toy(tmp_path_factory.mktemp("toy"))
 
 
-@pytest.fixture(params=ARCHITECTURES)
+@pytest.fixture(params=["transformer", "rnnsearch"])
 def arch(request):
+    """The two that differ most. `test_architectures.py` has them all."""
     return request.param
+
+
+@pytest.fixture
+def on_cpu(monkeypatch):
+    monkeypatch.setattr("mtfarm.core.neural.training.best_device", lambda: torch.device("cpu"))
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])

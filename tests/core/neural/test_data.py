@@ -11,7 +11,8 @@ from mtfarm.core.host import Host
 from mtfarm.core.neural import data
 from mtfarm.core.neural.batches import Prepared, token_batches
 from mtfarm.core.neural.copying import marked_pair
-from mtfarm.core.neural.vocabulary import END, UNKNOWN, Vocabulary
+from mtfarm.core.neural.units import Units
+from mtfarm.core.neural.vocabulary import END, UNKNOWN, Vocabulary, load_pieces
 from mtfarm.core.text.convention import Convention
 
 ODD = [
@@ -49,6 +50,33 @@ def test_odd_text_round_trips(corpus, marks):
         assert end == END
         assert all(piece > END for piece in ids)
         assert vocabulary.decode(ids) == text
+
+
+@pytest.mark.parametrize("units", ["characters", "mixed"])
+@pytest.mark.parametrize("marks", [False, True])
+@pytest.mark.parametrize("corpus", [ODD * 20, ["plain words"], ["\0"]], ids=["seen", "new", "none"])
+def test_odd_text_round_trips_in_other_units(units, corpus, marks, tmp_path):
+    Units.learn(units, corpus, 600, marks=marks).save(tmp_path)
+    vocabulary = load_pieces(tmp_path)
+    assert [vocabulary.decode(vocabulary.encode(text)) for text in ODD] == ODD
+
+
+@pytest.mark.parametrize(
+    ("units", "pieces", "words"),
+    [
+        ("words", [" the", "", ",", " the"], [0, 1, 1, 2]),
+        ("mixed", [" the", " M", "i", "k", "i", ",", " the"], [0, 1, 1, 1, 1, 1, 2]),
+        ("characters", list(" the Miki, the"), [0] * 4 + [1] * 6 + [2] * 4),
+    ],
+)
+def test_the_units_of_a_rare_word(units, pieces, words):
+    vocabulary = Units.learn(units, ["the Miki, the,"], 500, marks=True)
+    ids = vocabulary.encode("the Miki, the")
+    assert [vocabulary.decode([*vocabulary.encode("the")[:-1], n])[3:] for n in ids[:-1]] == pieces
+    assert vocabulary.words(ids, "the Miki, the", source=True) == [*words, -1]
+    assert (UNKNOWN in ids) == (units == "words")
+    assert (ids[2] == ids[4]) is False  # In "mixed", an i in the middle is not an i at the end.
+    assert set(vocabulary.encode(f"the {MARKS[0]}the{MARKS[1]}")) > set(vocabulary.marks[:2])
 
 
 def test_a_mark_is_one_piece_and_cannot_be_spelled_in_bytes():

@@ -1,4 +1,5 @@
 from itertools import product
+from math import log
 
 import pytest
 import torch
@@ -36,6 +37,21 @@ def test_a_wide_beam_equals_brute_force(random_network, length_penalty):
         expected = {tuple(ids): total / len(ids) ** length_penalty for ids, total in totals}
         assert {tuple(h.ids): h.score for h in hypotheses} == pytest.approx(expected, abs=1e-3)
         assert tuple(hypotheses[0].ids) == max(expected, key=expected.get)
+
+
+@pytest.mark.parametrize("arch", ["gnmt"])
+@torch.no_grad()
+def test_gnmts_penalties_follow_equation_14(random_network, device):
+    network, settings = random_network(9), {"length_offset": 5, "length_penalty": 0.6}
+    found = search(network, SOURCES, [9, 4, 7], coverage_penalty=0.3, **settings)
+    for source, hypotheses in zip(SOURCES, found, strict=True):
+        expected = []
+        for h in hypotheses:
+            p = network.attention(pad([source], device), pad([h.ids], device))[0].tolist()
+            coverage = sum(log(min(sum(column), 1)) for column in zip(*p, strict=True))
+            length = (5 + len(h.ids)) ** 0.6 / 6**0.6
+            expected.append(forced(network, source, [h.ids])[0] / length + 0.3 * coverage)
+        assert [h.score for h in hypotheses] == pytest.approx(sorted(expected)[::-1], abs=1e-3)
 
 
 def plain_search(network, source, limit, beam, pieces):
