@@ -14,16 +14,17 @@ from mtfarm.handle import Handle
 from mtfarm.products import Corpus
 from mtfarm.workers.job import Json, Ref
 from mtfarm.workers.kinds.corpora import Side
-from mtfarm.workers.kinds.evaluation import ScoreSentences
+from mtfarm.workers.kinds.evaluation import MapAttention, ScoreSentences
 from mtfarm.workers.kinds.reviewing import Review
+from mtfarm.workers.language_models import NEURAL
 from mtfarm.workers.records import read_records
 from mtfarm.workers.texts import read_text
 
 if TYPE_CHECKING:
     from mtfarm.evaluation import Evaluation
 
-#: The page shows at most this many sentences.
-MAX_LINES = 20_000
+#: The page shows at most this many sentences, and the attention for this many.
+MAX_LINES, MAPPED_LINES = 20_000, 100
 
 #: The products that the graph shows. Every other job's time goes to the first that needed it.
 _SHOWN = "corpus", "alignment", "lm", "system", "evaluation"
@@ -46,6 +47,7 @@ def write_report(evaluation: "Evaluation", path: Path, trained: Handle | None = 
         Handle._ask(session, Review(Ref(system["$job"]), Side(corpus, 0), translation), top._label)
         for system, translation in zip(params["systems"], translations, strict=True)
     ]
+    maps = {}
     for row, translation, system in zip(rows, translations, params["systems"], strict=True):
         stats, traits = (
             session.wait(translation.id).stats,
@@ -53,6 +55,9 @@ def write_report(evaluation: "Evaluation", path: Path, trained: Handle | None = 
         )
         timed = stats["seconds"] and traits["engine"] != "outputs"
         row["speed"] = stats["lines"] / stats["seconds"] if timed else None
+        if traits["engine"] in NEURAL:
+            job = MapAttention(Ref(system["$job"]), Side(corpus, 0), translation, MAPPED_LINES)
+            maps[row["system"]] = Handle._ask(session, job, top._label)
     texts = [*session.result(corpus.id)["sides"][:2], *(session.result(t.id) for t in translations)]
     source, reference, *outputs = (
         list(islice(read_text(session.store, text), MAX_LINES)) for text in texts
@@ -75,6 +80,12 @@ def write_report(evaluation: "Evaluation", path: Path, trained: Handle | None = 
         "reference": reference,
         "outputs": outputs,
         "chrf": list(read_records(session.store, scores._result["chrf"])),
+        "lengths": scores._result["lengths"],
+        "attention": [
+            {"system": system, "maps": found}
+            for system, job in maps.items()
+            if (found := list(read_records(session.store, job._result["maps"])))
+        ],
         "reviews": [
             [[line, ". ".join(reasons)] for line, *_, reasons in found if line < MAX_LINES]
             for found in (read_records(session.store, job._result["lines"]) for job in reviews)
@@ -96,7 +107,7 @@ def _curve(step: Json) -> Json | None:
         metric = next(key for key in METRICS if key in stats["iterations"][0])
         points = [[n, iteration[metric]] for n, iteration in enumerate(stats["iterations"], 1)]
         axes = "iteration", f"dev {METRICS[metric]}"
-    elif step["kind"] in ("train_nmt", "train_neural_lm") and stats["curve"]:
+    elif step["kind"] in ("train_nmt", "train_neural_lm", "train_joint") and stats["curve"]:
         metric = "dev_bleu" if step["kind"] == "train_nmt" else "dev_perplexity"
         points = [[point["seconds"] / 60, point[metric]] for point in stats["curve"]]
         axes = "minutes", "dev BLEU, greedy" if metric == "dev_bleu" else "dev perplexity"

@@ -19,6 +19,8 @@ from mtfarm.arguments import (
 from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.errors import InputError
 from mtfarm.core.hiero.settings import PARSED_SPAN, ChartSettings, GrammarSettings, parsing_weights
+from mtfarm.core.joint.settings import JointSettings
+from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.phrase.table_settings import TableSettings
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import same_language
@@ -29,10 +31,13 @@ from mtfarm.workers.job import Input
 from mtfarm.workers.kinds.alignment import Align, ImportAlignment
 from mtfarm.workers.kinds.corpora import AddText, check_line_counts
 from mtfarm.workers.kinds.hiero import ImportGrammar, hiero_system
+from mtfarm.workers.kinds.joint import PrepareJoint, TrainJoint
 from mtfarm.workers.kinds.phrase import (
     ImportMoses,
+    default_parts,
     phrase_system,
 )
+from mtfarm.workers.kinds.phrase_scores import with_phrase_scores
 from mtfarm.workers.kinds.tokens import EncodeCorpus
 
 
@@ -109,6 +114,45 @@ class StatisticalCalls(LanguageCalls):
         job = hiero_system(corpus._ref, chosen, *parts)
         return System._ask(self._session, job, f"grammar of {corpus._label}", name, priority)
 
+    def train_joint_lm(
+        self,
+        corpus: Corpus,
+        dev: Corpus,
+        *,
+        arch: str = JointSettings.arch,
+        alignment: Alignment | None = None,
+        name: str | None = None,
+        priority: int = 0,
+        **settings: Any,
+    ) -> LanguageModel:
+        """Train a neural language model of the target that also sees a window of the source.
+
+        A "forward" one can be among `lms=`. It, a "backward" and a "lexical" one can `rescore`, in
+        either direction. The other settings are those of `train_neural_lm`.
+        """
+        chosen = settings_from(JointSettings, {"arch": arch, **settings})
+        parts = self._parts(corpus, alignment, ())
+        aligned, _ = default_parts(corpus._ref, *parts)
+        check_handle(self._session, "dev", dev, Corpus)
+        check_match(corpus, dev)
+        job = TrainJoint(PrepareJoint(aligned, arch), dev._ref, chosen)
+        subject = f"{arch} joint model of {corpus._label}"
+        return LanguageModel._ask(self._session, job, subject, name, priority)
+
+    def score_phrases(
+        self, system: System, *, name: str | None = None, priority: int = 0, **settings: Any
+    ) -> System:
+        """Add a neural model's score to each pair of a phrase table. `tune` then weighs it.
+
+        The model learns from the table's pairs, with `train_nmt`'s settings, and is an "encdec"
+        unless `arch=` says otherwise.
+        """
+        chosen = settings_from(TrainSettings, {"arch": "encdec", **settings})
+        check_handle(self._session, "system", system, System)
+        system._check_engine(["phrase"], "a phrase-based system has phrases to score")
+        job = with_phrase_scores(system._known._ref, chosen)
+        return System._ask(self._session, job, f"{system._label} + {chosen.arch}", name, priority)
+
     def import_grammar(
         self,
         path: FilePath,
@@ -121,7 +165,7 @@ class StatisticalCalls(LanguageCalls):
     ) -> System:
         """Add a synchronous grammar with labelled gaps. It translates tokenized text."""
         source, target = language_pair(langs)
-        for lm in (models := self._ngram_models(lms)):
+        for lm in (models := self._decoding_models(lms)):
             if (
                 not (lm._traits.tokenized and same_language(lm.lang, target))
                 or lm._traits.lowercase
@@ -174,12 +218,16 @@ class StatisticalCalls(LanguageCalls):
                     f"The alignment {alignment._label} was made from another corpus than "
                     f"{corpus._label}. Give align or import_alignment this very corpus."
                 )
-        for lm in (models := self._ngram_models(() if lms is None else lms)):
+        for lm in (models := self._decoding_models(() if lms is None else lms)):
             check_match(lm, corpus, reverse=True, casing=True)
         return ref_of(alignment), None if lms is None else tuple(lm._ref for lm in models)
 
-    def _ngram_models(self, lms: LanguageModel | Sequence[LanguageModel]) -> list[LanguageModel]:
+    def _decoding_models(self, lms: LanguageModel | Sequence[LanguageModel]) -> list[LanguageModel]:
         for lm in (models := listed(lms)):
             check_handle(self._session, "Each of lms", lm, LanguageModel)
-            lm._check_ngrams("can serve in the decoder. Use it in rescore")
+            if lm._traits.engine not in ("ngram", "forward joint"):
+                raise InputError(
+                    f"{lm._label} is not one n-gram model or a forward joint model, and only such "
+                    "can serve in the decoder. Use it in rescore."
+                )
         return list(models)

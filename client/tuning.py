@@ -24,7 +24,7 @@ from mtfarm.workers.kinds.outputs import AddOutputs, check_count
 from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, LM
 from mtfarm.workers.kinds.rescoring import Rescore
 from mtfarm.workers.kinds.tuning import Tune
-from mtfarm.workers.language_models import NEURAL
+from mtfarm.workers.language_models import JOINT, NEURAL
 
 Scorer = LanguageModel | System
 
@@ -72,8 +72,9 @@ class TuningCalls:
     ) -> System:
         """Rerank a system's n-best lists, with a feature for each scorer, tuned on `dev`.
 
-        A scorer is a language model, or a neural system in either direction. `replace` names a
-        feature, such as "lm0", that the scorers stand in for. The other settings are `tune`'s.
+        A scorer is a language model, or a neural system or joint model in either direction.
+        `replace` names a feature, such as "lm0", that the scorers stand in for. The other settings
+        are `tune`'s.
         """
         if "iterations" in settings:
             raise InputError("rescore translates dev once, so it has no iterations=.")
@@ -130,11 +131,14 @@ class TuningCalls:
             raise InputError(
                 f"A scorer is a language model or a neural system, and {scorer._label} is neither."
             )
-        langs = scorer._traits.langs  # Between varieties of one language, only the regions tell.
+        joint = scorer._traits.engine in JOINT  # Its first language is the one that it predicts.
+        langs = scorer._traits.langs[:: -1 if joint else 1]
+        # Between varieties of one language, only the regions tell.
         direct = (
             same_language(langs[0], system.langs[0]) and not langs[::-1] == system.langs != langs
         )
-        role = LM if not is_system else DIRECT if direct else CHANNEL
+        role = LM if not is_system and not joint else DIRECT if direct else CHANNEL
         # A lower-case scorer can read capitals, but one that knows them cannot do without.
-        check_match(scorer, system, reverse=role != DIRECT, casing=system._traits.lowercase)
+        reverse = (role != DIRECT) != joint
+        check_match(scorer, system, reverse=reverse, casing=system._traits.lowercase)
         return role

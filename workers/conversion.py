@@ -105,6 +105,8 @@ def export_moses(store: Store, system: Json, folder: str) -> None:
     from mtfarm.core.phrase.table import PhraseTable
     from mtfarm.workers.engines import ENGINES
 
+    if any(lm["engine"] == "joint" for lm in system["lms"]):
+        raise InputError("Moses cannot load mtfarm's joint model. Leave format= out.")
     if (earlier := Path(folder, "moses.ini")).is_file():
         earlier.unlink()
     names = [f"{name}.arpa.gz" for name in lm_features(len(system["lms"]))]

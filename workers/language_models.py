@@ -2,6 +2,7 @@
 
     {"engine": "ngram" or "neural", "words", "files"}
     {"engine": "mixture", "words", "members", "weights"}
+    {"engine": "joint", "words", "files", "arch", "convention", "seen"}
 
 A mixture's `weights` are `None` while they are open. In a job's traits, a mixture with a neural
 member counts as neural, since that decides its queue.
@@ -11,25 +12,40 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mtfarm.core.errors import InputError
+from mtfarm.core.joint.settings import ARCHITECTURES
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Input, Json
 
 if TYPE_CHECKING:
+    from mtfarm.core.joint.scorer import JointScorer
     from mtfarm.core.lm.interface import LanguageModel
 
 NEURAL = "neural", "ensemble"
 
+#: The engines in the traits of joint models.
+JOINT = tuple(f"{arch} joint" for arch in ARCHITECTURES)
+
 
 def queue_of(*models: Input) -> str:
-    return "gpu" if any(model.traits.engine in NEURAL for model in models) else "cpu"
+    return "gpu" if any(model.traits.engine in NEURAL + JOINT for model in models) else "cpu"
 
 
 def load_lm(lm: Json, store: Store) -> "LanguageModel":
+    if lm["engine"] == "joint":
+        raise InputError("A joint model needs a source. It can serve only in lms= and in rescore.")
     if lm["engine"] == "mixture":
         from mtfarm.core.lm.mixture import Mixture
 
         return Mixture([load_lm(member, store) for member in lm["members"]], lm["weights"])
     return _load(lm["engine"], store.fetch_folder(lm["files"]))
+
+
+@lru_cache(maxsize=1)
+def load_joint(folder: Path) -> "JointScorer":
+    from mtfarm.core.joint.scorer import JointScorer
+
+    return JointScorer.load(folder)
 
 
 @lru_cache(maxsize=2)

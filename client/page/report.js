@@ -74,6 +74,55 @@ function drawCurve({ title, x: xName, y: yName, points }) {
       points.map(([a, b]) => svg("circle", { cx: x(a), cy: y(b), r: 2.5 }, svg("title", {}, b.toFixed(2))))));
 }
 
+function drawLengths() {
+  const bands = data.lengths;
+  byId("lengths").hidden = bands.length < 2;
+  const scores = bands.flatMap((band) => band.scores);
+  const [low, high] = [Math.min(...scores), Math.max(...scores)];
+  const [x, y] = [scale(0, bands.length - 1, 60, 350), scale(low, high, 190, 12)];
+  const span = ({ shortest, longest }) => (shortest < longest ? `${shortest}–${longest}` : String(shortest));
+  const colour = (n) => `color: oklch(62% 0.16 ${255 + (360 * n) / data.rows.length})`;
+  const line = (row, n) =>
+    svg("g", { style: colour(n) }, svg("title", {}, row.system),
+      svg("polyline", { class: "line", points: bands.map((band, b) => `${x(b)},${y(band.scores[n])}`).join(" ") }),
+      bands.map((band, b) => svg("circle", { cx: x(b), cy: y(band.scores[n]), r: 2.5 })));
+  byId("bands").append(
+    svg("svg", { width: 380, height: 216, role: "img", "aria-label": "BLEU by source words" },
+      [low, high].flatMap((value) => [
+        svg("path", { class: "rule", d: `M40 ${y(value)}H370` }),
+        svg("text", { x: 36, y: y(value) + 4, "text-anchor": "end" }, value.toFixed(1))]),
+      bands.map((band, b) => svg("text", { x: x(b), y: 211, "text-anchor": "middle" }, span(band))),
+      data.rows.map(line)),
+    html("table", {},
+      html("tr", {}, html("th", {}, "Words"), bands.map((band) => html("th", {}, span(band)))),
+      html("tr", { class: "quiet" }, html("td", {}, "Lines"), bands.map((band) => html("td", {}, count(band.lines)))),
+      data.rows.map((row, n) =>
+        html("tr", {}, html("td", {}, html("span", { style: colour(n) }, "● "), row.system),
+          bands.map((band) => html("td", {}, band.scores[n].toFixed(1)))))));
+}
+
+function listMaps() {
+  const { maps } = data.attention[byId("mapped").value];
+  const line = maps.findIndex((map) => map.line === Number(byId("sentence").selectedOptions[0]?.dataset.line));
+  byId("sentence").replaceChildren(...maps.map((map, n) =>
+    html("option", { value: n, "data-line": map.line }, `${map.line + 1}: ${data.source[map.line].slice(0, 80)}`)));
+  byId("sentence").value = Math.max(line, 0);
+  drawMap();
+}
+
+// A row for each piece of the translation, which is darker where it looked at the source.
+function drawMap() {
+  const { source, target, weights } = data.attention[byId("mapped").value].maps[byId("sentence").value];
+  const [cell, left, top] = [20, 110, 80];
+  byId("map").replaceChildren(
+    svg("svg", { width: left + cell * source.length + 70, height: top + cell * target.length, role: "img", "aria-label": "Attention" },
+      source.map((piece, j) => svg("text", { transform: `translate(${left + cell * (j + 0.6)} ${top - 5}) rotate(-45)` }, piece)),
+      target.map((piece, i) => svg("text", { x: left - 6, y: top + cell * (i + 0.7), "text-anchor": "end" }, piece)),
+      weights.flatMap((row, i) => row.map((weight, j) =>
+        svg("rect", { x: left + cell * j, y: top + cell * i, width: cell - 1, height: cell - 1, opacity: 0.04 + 0.0096 * weight },
+          svg("title", {}, `${source[j]} → ${target[i]}: ${weight}%`))))));
+}
+
 // A job stands one column after its latest input. An edge that a longer path implies is left out.
 function drawGraph() {
   const [width, height, across, down] = [134, 38, 166, 48];
@@ -168,6 +217,12 @@ function showMore() {
 
 drawHeading();
 drawScores();
+drawLengths();
+byId("attention").hidden = !data.attention.length;
+byId("mapped").append(...data.attention.map(({ system }, n) => html("option", { value: n }, system)));
+byId("mapped").addEventListener("input", listMaps);
+byId("sentence").addEventListener("input", drawMap);
+if (data.attention.length) listMaps();
 byId("learning").hidden = !data.curves.length;
 byId("curves").append(...data.curves.map(drawCurve));
 drawGraph();

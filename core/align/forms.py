@@ -30,6 +30,18 @@ def as_forms(text: Encoded, kept: NDArray[np.bool_], prefix: int) -> Encoded:
     return Encoded(forms.words, forms.ids[ids], np.append(0, np.cumsum(lengths * kept)))
 
 
+def in_known_forms(
+    text: Encoded, forms: list[str], kept: NDArray[np.bool_], prefix: int
+) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """The ids and starts of `as_forms` in a trained model's `forms`. One more id is any other."""
+    numbers, lengths = {form: number for number, form in enumerate(forms)}, np.diff(text.starts)
+    words = (word.casefold() for word in text.words)
+    ids = np.array(
+        [numbers.get(w, numbers.get(_cut(w, prefix), len(forms))) for w in words], np.int32
+    )
+    return ids[text.ids[np.repeat(kept, lengths)]], np.append(0, np.cumsum(lengths * kept))
+
+
 def twins(source_forms: list[str], target_forms: list[str]) -> NDArray[np.int32]:
     """For each source form, the target form that is spelled the same, or -1."""
     numbers = {form: number for number, form in enumerate(target_forms)}

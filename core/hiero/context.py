@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mtfarm.core.joint.scoring import Sentence
 from mtfarm.core.kernels import step, wide
 from mtfarm.core.lm.query import EMPTY, context_length, follow
 from mtfarm.core.phrase.fingerprints import extended
@@ -23,12 +24,14 @@ State = np.void
 
 
 class Models(NamedTuple):
-    """Without a model, `cells` still has an item, as Numba needs, and the others have none."""
+    """Without a model of a kind, its tuple still has an item, as Numba needs."""
 
     cells: tuple[NDArray[np.void], ...]
     weights: NDArray[np.float64]
     begins: NDArray[np.int64]
     orders: NDArray[np.int64]
+    joints: tuple[Sentence, ...]
+    joint_weights: NDArray[np.float64]
 
 
 @step
@@ -70,4 +73,4 @@ def add_hypothesis(cells: NDArray[np.void], order: int, state: State, other: Sta
 def fingerprint(key: np.uint64, state: State) -> np.uint64:
     for n in range(state["size"]):
         key = extended(key, wide(state["words"][n]))
-    return extended(key, ~(2 * wide(state["right"]) + state["open"]))
+    return extended(key, ~(wide(state["right"]) << 16 | state["open"]))

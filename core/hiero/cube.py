@@ -13,9 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mtfarm.core.hiero import joint
 from mtfarm.core.hiero.context import STATE, Models, add_hypothesis, add_word, clear, fingerprint
 from mtfarm.core.hiero.parsing import NONE, Forest
 from mtfarm.core.hiero.rules import Rules
+from mtfarm.core.joint.scoring import BEGINNING, Sentence, end_of, unknown_history
 from mtfarm.core.kernels import kernel, step, wide
 from mtfarm.core.lm.query import END
 from mtfarm.core.phrase.fingerprints import EMPTY
@@ -31,7 +33,7 @@ Derivations = NDArray[np.void]
 
 class _Chart(NamedTuple):
     derivations: Derivations
-    states: NDArray[np.void]  # [derivations, models]
+    states: NDArray[np.void]  # [derivations, n-gram models and then joint models]
     best: NDArray[np.int64]  # Each node's hypotheses, the best first.
     starts: NDArray[np.int64]  # [nodes + 1] In `best`.
 
@@ -51,7 +53,7 @@ class _Cubes(NamedTuple):
 @kernel
 def search(forest: Forest, rules: Rules, models: Models, beam: int) -> tuple[Derivations, int]:
     """All derivations that were kept, each after its parts, and the best of the whole sentence."""
-    nodes, lms, slots = forest.nodes, len(models.weights), 4
+    nodes, lms, slots = forest.nodes, len(models.weights) + len(models.joint_weights), 4
     room = 3 * beam + max([nodes[n, 3] - nodes[n - 1, 3] for n in range(len(nodes))])
     while slots < 2 * beam:
         slots *= 2
@@ -75,13 +77,16 @@ def search(forest: Forest, rules: Rules, models: Models, beam: int) -> tuple[Der
 @kernel
 def _first_chart(models: Models, nodes: int, room: int) -> _Chart:
     """With the one hypothesis of the first node, which is the sentence's beginning."""
-    derivations, states = np.empty(room, DERIVATION), np.empty((room, len(models.weights)), STATE)
+    lms = len(models.weights) + len(models.joint_weights)
+    derivations, states = np.empty(room, DERIVATION), np.empty((room, lms), STATE)
     chart = _Chart(derivations, states, np.empty(room, np.int64), np.zeros(nodes + 1, np.int64))
     chart.best[0], chart.starts[1], first = 0, 1, derivations[0]
     first["score"] = 0
     first["edge"] = first["rule"] = first["one"] = first["two"] = first["rival"] = NONE
     for model, begin in enumerate(models.begins):
         states[0, model]["right"], states[0, model]["size"], states[0, model]["open"] = begin, 0, 0
+    for model in range(len(models.weights), lms):
+        joint.begin(states[0, model], wide(BEGINNING))
     return chart
 
 
@@ -178,7 +183,36 @@ def _score(
         score += models.weights[model] * total
     new = cubes.derivations[number]
     new["score"], new["edge"], new["rule"], new["one"], new["two"] = score, edge, rule, one, two
+    for n in range(len(models.joint_weights)):
+        model = len(models.weights) + n
+        state, parts = cubes.states[number, model], chart.states[:, model]
+        total = _joint_score(forest, rules, models.joints[n], new, state, parts)
+        new["score"] += models.joint_weights[n] * total
     cubes.cells[number, 0], cubes.cells[number, 1], cubes.cells[number, 2] = cell
+
+
+@step
+def _joint_score(
+    forest: Forest,
+    rules: Rules,
+    sentence: Sentence,
+    new: np.void,
+    state: np.void,
+    parts: NDArray[np.void],
+) -> float:
+    joint.begin(state, unknown_history(sentence))
+    total, edge = 0.0, wide(new["edge"])
+    for place in range(rules.starts[new["rule"]], rules.starts[new["rule"] + 1]):
+        if rules.symbols[place] >= 0:
+            word = joint.word_at(sentence, forest, edge, place)
+            total += joint.add_word(sentence, state, word) + sentence.shares[place]
+        else:
+            part = parts[new["one"] if rules.symbols[place] == -1 else new["two"]]
+            total += joint.add_hypothesis(sentence, state, part)
+    if forest.edges[edge, 0] == len(forest.nodes) - 1:
+        total += joint.add_word(sentence, state, end_of(sentence))
+        joint.begin(state, wide(BEGINNING))
+    return total
 
 
 @step

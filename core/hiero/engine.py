@@ -16,7 +16,8 @@ from mtfarm.core.hiero.reading import Chart
 from mtfarm.core.hiero.rules import Rules, feature_values, rank
 from mtfarm.core.hiero.settings import PENALTIES, ChartSettings
 from mtfarm.core.host import Host
-from mtfarm.core.lm.query import CELL
+from mtfarm.core.joint.model import JointModel, no_sentence
+from mtfarm.core.lm.query import CELL, NgramModel
 from mtfarm.core.phrase.arrays import ranges
 from mtfarm.core.phrase.decoding import Forced, TableDecoder, TableModel
 from mtfarm.core.phrase.features.catalog import check_weights
@@ -36,8 +37,11 @@ class HieroEngine(TableModel):
     def __init__(self, table: Path, lms: Sequence[Path], source: Words, target: Words) -> None:
         super().__init__(table, lms, source, target)
         self.labels = labels_of(self.table)
-        self.feature_names = [*self.table.score_names, *PENALTIES, *lm_features(len(lms))]
-        self.lm_ids = [lm.ids_of(self.table.target_words) for lm in self.lms]
+        named = dict(zip(lm_features(len(lms)), self.lms, strict=True))
+        self.ngrams = {name: lm for name, lm in named.items() if isinstance(lm, NgramModel)}
+        self.joints = {name: lm for name, lm in named.items() if isinstance(lm, JointModel)}
+        self.feature_names = [*self.table.score_names, *PENALTIES, *self.ngrams, *self.joints]
+        self.lm_ids = [lm.ids_of(self.table.target_words) for lm in self.ngrams.values()]
         arrays = self.table.arrays
         self._count_translations(arrays.edge_nodes[slice(*arrays.edge_starts[ROOT : ROOT + 2])])
 
@@ -71,13 +75,16 @@ class ChartDecoder(TableDecoder):
         self, model: HieroEngine, weights: list[float], search: ChartSettings, host: Host
     ) -> None:
         super().__init__(model, host)
-        self.search, lms = search, model.lms
-        self._weights = np.array(weights[: len(weights) - len(lms)], np.float64)
+        self.search, lms = search, model.ngrams.values()
+        bounds = len(weights) - len(model.lms), len(weights) - len(model.joints)
+        self._weights, lm_weights, joint_weights = np.split(np.array(weights, np.float64), bounds)
         self._models = Models(
             tuple(lm.arrays.cells for lm in lms) or (_NO_CELLS,),
-            np.array(weights[len(self._weights) :], np.float64),
+            lm_weights,
             np.array([lm.arrays.begin for lm in lms], np.int64),
             np.array([lm.order for lm in lms], np.int64),
+            (no_sentence(),),
+            joint_weights,
         )
 
     def tree(
@@ -106,17 +113,20 @@ class ChartDecoder(TableDecoder):
         matches = [Match(0, 0, ranges(firsts, ends - firsts))]
         options = Options.of(table, split.tokens, matches, [*given, Given(0, 0, GAPS)])
         rules, values = self._rules(options)
-        rules = rank(forest, places, ends - firsts, rules, self._models, settings.table_limit)
-        derivations, goal = search(forest, rules, self._models, settings.beam)
+        joints = tuple(joint.sentence(options) for joint in model.joints.values())
+        models = self._models._replace(joints=joints or self._models.joints)
+        rules = rank(forest, places, ends - firsts, rules, models, settings.table_limit)
+        derivations, goal = search(forest, rules, models, settings.beam)
         found = best_derivations(derivations, goal, rules, nbest)
-        return Chart(forest, options, rules, values, self._models, split.marks, *found)
+        return Chart(forest, options, rules, values, models, split.marks, *found)
 
     def _rules(self, options: Options) -> tuple[Rules, NDArray[np.float32]]:
         symbols = self.model.word_numbers(options)
         for gap, number in enumerate(symbols[-2:].tolist()):  # The glue rule's.
             symbols[symbols == number] = -1 - gap
-        lm_words = np.empty((len(self.model.lms), len(symbols)), np.int32)
-        for row, lm, ids in zip(lm_words, self.model.lms, self.model.lm_ids, strict=True):
+        lms = self.model.ngrams.values()
+        lm_words = np.empty((len(lms), len(symbols)), np.int32)
+        for row, lm, ids in zip(lm_words, lms, self.model.lm_ids, strict=True):
             row[:] = np.concatenate([ids[options.table_words], lm.ids_of(options.given_words)])
         values, unranked = feature_values(options, symbols), np.empty((0, 2), np.int64)
         scores = (self._weights[:, None] * values).sum(axis=0)

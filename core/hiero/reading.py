@@ -10,8 +10,10 @@ from mtfarm.core.engine import MARKS
 from mtfarm.core.hiero.context import Models
 from mtfarm.core.hiero.cube import Derivations
 from mtfarm.core.hiero.grammar import Rule
+from mtfarm.core.hiero.joint import word_at
 from mtfarm.core.hiero.parsing import GLUED, NONE, Forest
 from mtfarm.core.hiero.rules import Rules
+from mtfarm.core.joint import scoring
 from mtfarm.core.kernels import kernel, wide
 from mtfarm.core.lm.query import END, follow
 from mtfarm.core.phrase.nbest import Derivation
@@ -38,6 +40,8 @@ class Chart:
         leaves, ends, values = _walk(
             self.derivations, self.best, self.rules, self.values, self.models
         )
+        joints = self.models.joints[: len(self.models.joint_weights)]
+        values = np.column_stack([values, *(_joint(j, self.forest, leaves, ends) for j in joints)])
         flat, bounds, scores = leaves.tolist(), ends.tolist(), self.derivations["score"][self.best]
         rows = zip(bounds, bounds[1:], scores.tolist(), values.tolist(), strict=False)
         return [Derivation(flat[start:end], score, totals) for start, end, score, totals in rows]
@@ -124,3 +128,19 @@ def _walk(
                 totals[row, len(values) + model] += score
         ends.append(len(leaves))
     return np.array(leaves), np.array(ends), totals
+
+
+@kernel
+def _joint(
+    sentence: scoring.Sentence, forest: Forest, leaves: NDArray[np.int64], ends: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """A joint model's score of each derivation."""
+    totals = np.zeros(len(ends) - 1)
+    for row in range(len(totals)):
+        history = wide(scoring.BEGINNING)
+        for leaf in leaves[ends[row] : ends[row + 1]]:
+            word = word_at(sentence, forest, leaf >> 32, leaf & 0xFFFFFFFF)
+            score, history = scoring.follow(sentence, history, word)
+            totals[row] += score + sentence.shares[leaf & 0xFFFFFFFF]
+        totals[row] += scoring.follow(sentence, history, scoring.end_of(sentence))[0]
+    return totals

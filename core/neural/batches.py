@@ -6,13 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from mtfarm.core.neural.sequences import Integers
 from mtfarm.core.neural.vocabulary import PAD, load_pieces
 from mtfarm.core.text.convention import Convention
-
-Integers = NDArray[np.int64]
 
 
 class Sentences:

@@ -25,8 +25,9 @@ from mtfarm.core.neural.device import (
 )
 from mtfarm.core.neural.ensemble import ensemble
 from mtfarm.core.neural.model import Model
-from mtfarm.core.neural.prefixes import Sequences, levels, runs
+from mtfarm.core.neural.prefixes import levels, runs
 from mtfarm.core.neural.search import Finished, beam_search
+from mtfarm.core.neural.sequences import Sequences
 from mtfarm.core.neural.settings import SearchSettings
 from mtfarm.core.neural.vocabulary import START
 

@@ -14,16 +14,21 @@ from torch import Tensor
 CHUNK = {"cpu": 1 << 20, "cuda": 1 << 27}
 
 
-def cross_entropy(hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-    """The summed loss of logits = `hidden` [N, d] · `weight`ᵀ [d, V] against `targets` [N]."""
-    loss: Tensor = _CrossEntropy.apply(hidden, weight, targets, smoothing)  # type: ignore[no-untyped-call]
+def cross_entropy(
+    hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, alpha: float = 0
+) -> Tensor:
+    """The summed loss of logits = `hidden` [N, d] · `weight`ᵀ [d, V] against `targets` [N].
+
+    With `alpha`, it has α log² Z as well, where Z is the softmax's normalizer.
+    """
+    loss: Tensor = _CrossEntropy.apply(hidden, weight, targets, smoothing, alpha)  # type: ignore[no-untyped-call]
     return loss
 
 
 class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float
+        ctx: Any, hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, alpha: float
     ) -> Tensor:
         loss = weight.new_zeros(())
         hidden_gradient, weight_gradient = torch.empty_like(hidden), torch.zeros_like(weight)
@@ -31,10 +36,16 @@ class _CrossEntropy(torch.autograd.Function):
         for start in range(0, len(hidden), step):
             rows = slice(start, start + step)
             wanted = targets[rows, None]
-            log_p = (hidden[rows] @ weight.T).log_softmax(-1, dtype=weight.dtype)
+            logits = hidden[rows] @ weight.T
+            log_p = logits.log_softmax(-1, dtype=weight.dtype)
             loss -= (1 - smoothing) * log_p.gather(1, wanted).sum()
             loss -= smoothing / len(weight) * log_p.sum()
-            error = log_p.exp_().sub_(smoothing / len(weight))
+            log_z = logits[:, :1] - log_p[:, :1]
+            error = log_p.exp_()
+            if alpha:
+                loss += alpha * log_z.square().sum()
+                error *= 1 + 2 * alpha * log_z
+            error -= smoothing / len(weight)
             error.scatter_(1, wanted, error.gather(1, wanted) - (1 - smoothing))
             hidden_gradient[rows] = error @ weight
             weight_gradient += error.T @ hidden[rows]
@@ -42,6 +53,6 @@ class _CrossEntropy(torch.autograd.Function):
         return loss
 
     @staticmethod
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
         hidden_gradient, weight_gradient = ctx.saved_tensors
-        return hidden_gradient * scale, weight_gradient * scale, None, None
+        return hidden_gradient * scale, weight_gradient * scale, None, None, None

@@ -24,7 +24,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Interrupted
-from mtfarm.core.neural.batches import Integers
+from mtfarm.core.neural.sequences import Integers
 from mtfarm.core.neural.updates import Network, Step, Task, Updater
 
 

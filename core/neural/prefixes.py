@@ -4,38 +4,15 @@ The sentences form a tree of their distinct prefixes. A network steps through it
 time, so it reads each prefix once, and no padding at all.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
-from typing import Self
+from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mtfarm.core.neural.batches import Integers
-
-
-@dataclass(frozen=True)
-class Sequences:
-    """The ids of sentences, one after another, each with its end."""
-
-    ids: Integers
-    lengths: Integers
-
-    @classmethod
-    def of(cls, sentences: Sequence[Sequence[int]]) -> Self:
-        ids = np.fromiter(chain.from_iterable(sentences), np.int64)
-        return cls(ids, np.array(list(map(len, sentences)), np.int64))
-
-    @property
-    def starts(self) -> Integers:
-        return np.cumsum(self.lengths) - self.lengths
-
-    def mirror(self) -> Integers:
-        """For each place in `ids`, the one that is as far from its sentence's other end."""
-        ends: Integers = np.repeat(2 * self.starts + self.lengths - 1, self.lengths)
-        return ends - np.arange(len(self.ids))
+from mtfarm.core.neural.sequences import Integers, Sequences
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Seq2Seq(Recurrent):
         return memory
 
     def advance(self, memory: Memory, state: State, words: Tensor) -> tuple[Tensor, State]:
-        x, later = words, []
+        x, later = words, State()
         for n, layer in enumerate(self.decoder):
             x, last = read(layer, x, state[2 * n : 2 * n + 2])
             x, later = self.dropout(x), later + last

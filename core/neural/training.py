@@ -18,12 +18,13 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.metrics.scoring import bleu
 from mtfarm.core.neural import parallel
-from mtfarm.core.neural.batches import Integers, Prepared
+from mtfarm.core.neural.batches import Prepared
 from mtfarm.core.neural.device import best_device
 from mtfarm.core.neural.engine import Translator
 from mtfarm.core.neural.model import Config, Model
 from mtfarm.core.neural.network import EncoderDecoder
 from mtfarm.core.neural.planning import Planner
+from mtfarm.core.neural.sequences import Integers
 from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings, TrainSettings
 from mtfarm.core.neural.trainer import Trainer
 from mtfarm.core.text.pipeline import translate_lines

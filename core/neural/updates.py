@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
-from mtfarm.core.neural.batches import Integers
 from mtfarm.core.neural.device import flushing_denormals, mixed_precision, use_threads
 from mtfarm.core.neural.optimizer import Optimizer
+from mtfarm.core.neural.sequences import Integers
 
 log = logging.getLogger(__name__)
 

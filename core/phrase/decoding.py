@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from mtfarm.core.engine import Carries, Hypothesis, Pairs, Term
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
+from mtfarm.core.joint.model import FILE, JointModel
 from mtfarm.core.kernels import in_threads
 from mtfarm.core.lm.query import NgramModel
 from mtfarm.core.phrase.options import Given, Options
@@ -36,7 +37,10 @@ class TableModel:
 
     def __init__(self, table: Path, lms: Sequence[Path], source: Words, target: Words) -> None:
         self.table, self.source, self.target = PhraseTable.load(table), source, target
-        self.lms = [NgramModel.load(lm) for lm in lms]
+        self.lms = [
+            JointModel(lm, self.table.target_words) if (lm / FILE).exists() else NgramModel.load(lm)
+            for lm in lms
+        ]
         self._source_ids = self.table.source_ids
         self._target_ids = dict(zip(self.table.target_words, count()))
         #: How many translations each source word has, which stands in for how frequent it was.

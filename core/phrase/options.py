@@ -4,9 +4,9 @@ They come from the table, from forced translations, and from copying a word that
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +50,8 @@ class Options:
     word_starts: NDArray[np.int64]
     table_words: NDArray[np.int32]
     given_words: Sequence[str]
+    #: Where a feature keeps what it has worked out about the sentence.
+    notes: dict[object, Any] = field(default_factory=dict)
 
     @classmethod
     def of(

@@ -53,11 +53,19 @@ def translation_scores(
     marks: bool = True,
 ) -> Columns:
     """log p(hypothesis | source) or, with `reverse`, log p(source | hypothesis)."""
-    pairs = [(source, text) for source, texts in zip(sources, lists, strict=True) for text in texts]
-    pairs = [pair[::-1] for pair in pairs] if reverse else pairs
+    pairs = zip(*list_pairs(sources, lists, reverse=reverse), strict=True)
     parts = _Parts(lists, (training_pairs([pair], convention, Counter(), marks) for pair in pairs))
     sides = ([pair[side] for pair in parts.distinct] for side in (0, 1))
     return parts.sums([np.array(score(*sides), np.float64)])
+
+
+def list_pairs(
+    sources: Sequence[str], lists: Sequence[Sequence[str]], *, reverse: bool
+) -> tuple[list[str], list[str]]:
+    """For each hypothesis in turn, what a scorer is given and what it predicts."""
+    given = [source for source, texts in zip(sources, lists, strict=True) for _ in texts]
+    texts = list(chain.from_iterable(lists))
+    return (texts, given) if reverse else (given, texts)
 
 
 class _Parts(Generic[_Part]):

@@ -79,3 +79,19 @@ def test_curves_and_jobs_show_what_ran_and_what_was_cached(trained, opened):
     expect(page.locator("#graph g.reused .name")).to_have_text(["toy"])
     expect(page.locator("#graph g:not(.reused) .name", has_text="tuned")).to_have_count(1)
     expect(page.locator("#subtitle")).to_contain_text(f"{dev.stats['lines']} lines")
+
+
+def test_attention_and_bleu_by_length(trained, opened):
+    toy, test = trained.get("toy"), trained.get("test")
+    page = opened(trained.evaluate(toy, test))
+    rows = list(zip(test.source, trained.translate(toy, test), test.target, strict=True))
+    _, outputs, references = zip(*(row for row in rows if len(row[0].split()) == 6), strict=True)
+    longest = sacrebleu.corpus_bleu(outputs, [references]).score
+    expect(page.locator("#bands tr").last.locator("td").last).to_have_text(f"{longest:.1f}")
+    page.select_option("#sentence", "3")
+    source, output = rows[3][0].split(), rows[3][1].split()
+    expect(page.locator("#map text")).to_have_text([*source, "⏎", *output])
+    weights = page.locator("#map rect title").all_text_contents()
+    assert sum(int(text.split()[-1][:-1]) for text in weights) == pytest.approx(
+        100 * len(output), abs=len(weights) / 2
+    )

@@ -5,6 +5,7 @@ from itertools import islice
 
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.workers.context import Context
+from mtfarm.workers.engines import load_translator
 from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.kinds.corpora import Side
 from mtfarm.workers.kinds.systems import count_trained_on
@@ -54,9 +55,12 @@ def evaluation(systems: tuple[Input, ...], corpus: Input, settings: ScoreSetting
 
 @dataclass(frozen=True)
 class ScoreSentences(Job):
-    """`chrf` has a record for each translation, with the chrF of each of its first `lines`."""
+    """Of the first `lines`: `chrf` has a record for each translation, with each line's score, and
+    `lengths` has BLEU by the source's length.
+    """
 
     kind = "score_sentences"
+    version = 2
 
     corpus: Input
     translations: tuple[Input, ...]
@@ -66,13 +70,43 @@ class ScoreSentences(Job):
     def run(self, context: Context) -> Result:
         from sacrebleu.metrics.chrf import CHRF
 
+        from mtfarm.core.metrics.lengths import by_length
+        from mtfarm.core.metrics.scoring import bleu
         from mtfarm.core.tune.statistics import list_statistics, row_scores
 
         def read(text: Json) -> list[str]:
             return list(islice(read_text(context.store, text), self.lines))
 
-        references = list(map(read, context.inputs[self.corpus]["sides"][1:]))
-        lists = list(zip(*(read(context.inputs[job]) for job in self.translations), strict=True))
+        source, *references = map(read, sides := context.inputs[self.corpus]["sides"])
+        outputs = [read(context.inputs[job]) for job in self.translations]
+        lists = list(zip(*outputs, strict=True))
         scores = row_scores(list_statistics(lists, references, CHRF(lowercase=self.lowercase)))
         rows = scores.reshape(len(lists), -1).T.round(1).tolist()
-        return Result({"chrf": keep_records(context, "chrf.jsonl", rows)}, {})
+        metric = bleu(sides[1]["lang"], sides[1]["tokenized"], self.lowercase)
+        bands = [band._asdict() for band in by_length(source, outputs, references, metric)]
+        return Result({"chrf": keep_records(context, "chrf.jsonl", rows), "lengths": bands}, {})
+
+
+@dataclass(frozen=True)
+class MapAttention(Job):
+    """`maps` has a neural system's heat maps of the first `lines`, if it has attention."""
+
+    kind = "map_attention"
+
+    system: Input
+    source: Input
+    translation: Input
+    lines: int
+
+    @property
+    def queue(self) -> str:
+        return "gpu"
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.neural.heat import heat_maps
+
+        store, inputs = context.store, context.inputs
+        sides = (read_text(store, inputs[job]) for job in (self.source, self.translation))
+        model = load_translator(inputs[self.system], store, context).model
+        maps = heat_maps(model, islice(zip(*sides, strict=True), self.lines))
+        return Result({"maps": keep_records(context, "maps.jsonl", maps)}, {})

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 from mtfarm.core.neural.settings import NeuralLmSettings, Recipe
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Input, Job, Result, Traits
+from mtfarm.workers.job import Input, Job, Json, Result, Traits
 from mtfarm.workers.kinds.language_models import TextJob
 from mtfarm.workers.kinds.systems import count_trained_on, keep_fingerprints
 from mtfarm.workers.texts import read_text
@@ -84,7 +84,10 @@ class FitNeuralLm(Job):
         dev = encode_text(lines, Words(**words), Shortlist.load(data).frequency)
         stats = train(data, self.recipe, dev, folder := context.folder("model"), context)
         lm = {"engine": "neural", "words": words, "files": context.keep_folder(folder)}
-        overlap = count_trained_on(context.store, context.inputs[self.data]["seen"], lines)
-        doubt = f"The text has {overlap:,} of the {len(lines):,} dev lines, which flatters dev."
-        stats |= {"dev_overlap": overlap, "warnings": [doubt] if overlap else []}
-        return Result(lm, context.inputs.stats(self.data) | stats)
+        seen = count_trained_on(context.store, context.inputs[self.data]["seen"], lines)
+        return Result(lm, context.inputs.stats(self.data) | stats | self.overlap(seen, len(lines)))
+
+    @staticmethod
+    def overlap(seen: int, lines: int) -> Json:
+        doubt = f"The text has {seen:,} of the {lines:,} dev lines, which flatters dev."
+        return {"dev_overlap": seen, "warnings": [doubt] if seen else []}

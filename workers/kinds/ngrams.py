@@ -47,10 +47,12 @@ class ImportLm(InstantJob):
 
     @property
     def traits(self) -> Traits:
-        words = self.model["words"]
-        return Traits(
-            (words["lang"],), words["tokenized"], words["lowercase"], engine=self.model["engine"]
-        )
+        words, engine = self.model["words"], self.model["engine"]
+        langs: tuple[str, ...] = (words["lang"],)
+        if engine == "joint":
+            langs += (self.model["convention"]["source_lang"],)
+            engine = f"{self.model['arch']} joint"
+        return Traits(langs, words["tokenized"], words["lowercase"], engine=engine)
 
     def derive(self, inputs: Inputs) -> Result:
         return Result(self.model, self.stats)

@@ -10,7 +10,7 @@ from mtfarm.workers.context import Context
 from mtfarm.workers.engines import device_memory, load_translator
 from mtfarm.workers.job import Input, Job, Json, Ref, Result
 from mtfarm.workers.kinds.shards import Shard, read_lists, shard_result
-from mtfarm.workers.language_models import load_lm
+from mtfarm.workers.language_models import load_joint, load_lm
 
 if TYPE_CHECKING:
     from mtfarm.core.rescore.scoring import Columns
@@ -50,7 +50,7 @@ class ScoreShard(Job):
     def run(self, context: Context) -> Result:
         import numpy as np
 
-        from mtfarm.core.rescore.scoring import lm_scores, translation_scores
+        from mtfarm.core.rescore.scoring import list_pairs, lm_scores, translation_scores
         from mtfarm.core.text.words import Words
 
         store, scorer = context.store, context.inputs[self.scorer]
@@ -62,11 +62,16 @@ class ScoreShard(Job):
         else:
             form, reverse = Convention(**scorer["convention"]), self.role == CHANNEL
             source = self.shard.read(store, form.target_lang if reverse else form.source_lang)
-            engine = load_translator(scorer, store, context)
-            marks = engine.carries is not Carries.NOTHING
-            scores = translation_scores(
-                engine.score, form, source, lists, reverse=reverse, marks=marks
-            )
+            if scorer["engine"] == "joint":
+                joint = load_joint(store.fetch_folder(scorer["files"]))
+                sides = list_pairs(source, lists, reverse=reverse)
+                scores = joint.score(*sides, form, context).astype(np.float32)[:, None]
+            else:
+                engine = load_translator(scorer, store, context)
+                marks = engine.carries is not Carries.NOTHING
+                scores = translation_scores(
+                    engine.score, form, source, lists, reverse=reverse, marks=marks
+                )
         np.save(file := context.scratch / "scores.npy", scores)
         return Result({"scores": context.keep(file)}, {"seconds": time.monotonic() - started})
 

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from mtfarm.core.neural.language.network import LanguageNetwork, read_prefixes, shifted
 from mtfarm.core.neural.language.recurrent import Recurrent
-from mtfarm.core.neural.prefixes import Sequences
+from mtfarm.core.neural.sequences import Sequences
 from mtfarm.core.neural.settings import Shape
 
 #: Tokens in the output layer at once: what a CPU's cache holds, or enough to keep a GPU busy.

@@ -21,7 +21,8 @@ from mtfarm.core.neural.language.recurrent import recurrent
 from mtfarm.core.neural.language.shortlist import END, Shortlist
 from mtfarm.core.neural.language.transformer import transformer
 from mtfarm.core.neural.model import save_tensors
-from mtfarm.core.neural.prefixes import Sequences, runs
+from mtfarm.core.neural.prefixes import runs
+from mtfarm.core.neural.sequences import Sequences
 from mtfarm.core.neural.settings import Shape
 from mtfarm.core.text.encoded import Encoded
 

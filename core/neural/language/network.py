@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from mtfarm.core.neural.dropout import Dropout
 from mtfarm.core.neural.language.shortlist import END
 from mtfarm.core.neural.network import State
-from mtfarm.core.neural.prefixes import Level, Sequences, levels
+from mtfarm.core.neural.prefixes import Level, levels
+from mtfarm.core.neural.sequences import Sequences
 
 #: Where the bands of the output layer begin.
 BANDS = (384, 1536, 4096, 10_240, 24_576)

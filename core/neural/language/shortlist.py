@@ -8,7 +8,7 @@ A fixed vocabulary has no rare words: every other word is the one unknown word, 
 """
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.neural.prefixes import Sequences
+from mtfarm.core.neural.sequences import Integers, Sequences
 from mtfarm.core.text.encoded import Encoded
 
 #: The first unit also starts a sentence and pads it. Words follow, the most frequent first.
@@ -58,15 +58,23 @@ class Shortlist:
     def frequency(self, word: str) -> float:
         return self.counts.get(word, 0) / (self._total or 1)
 
+    def look_up(self, words: Sequence[str]) -> tuple[Integers, NDArray[np.float32]]:
+        """Each word's unit, and the log of its share of that unit's probability."""
+        units = np.array([self._units.get(word, UNKNOWN) for word in words], np.int64)
+        shares = [1 if w in self._units else self.counts.get(w, 1) / self._rare for w in words]
+        return units, np.log(shares).astype(np.float32)
+
     def encode(self, text: Encoded) -> Sequences:
-        units = np.array([self._units.get(word, UNKNOWN) for word in text.words], np.int64)
-        return Sequences(np.insert(units[text.ids], text.starts[1:], END), np.diff(text.starts) + 1)
+        units = self.look_up(text.words)[0][text.ids]
+        return Sequences(np.insert(units, text.starts[1:], END), np.diff(text.starts) + 1)
 
     def shares(self, text: Encoded) -> NDArray[np.float32]:
         """For each token, the log of its share of its unit's probability."""
-        rare = 1 + sum(list(self.counts.values())[self.size :])
-        shares = [1 if w in self._units else self.counts.get(w, 1) / rare for w in text.words]
-        return np.insert(np.log(shares).astype(np.float32)[text.ids], text.starts[1:], 0)
+        return np.insert(self.look_up(text.words)[1][text.ids], text.starts[1:], 0)
+
+    @cached_property
+    def _rare(self) -> int:
+        return 1 + sum(list(self.counts.values())[self.size :])
 
     @cached_property
     def _total(self) -> int:

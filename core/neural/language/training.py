@@ -16,12 +16,13 @@ from torch import Tensor
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
-from mtfarm.core.neural.batches import Integers, Sentences, shuffled_batches
+from mtfarm.core.neural.batches import Sentences, shuffled_batches
 from mtfarm.core.neural.device import best_device
 from mtfarm.core.neural.language.model import MAX_WORDS, NeuralLm
 from mtfarm.core.neural.language.network import LanguageNetwork
 from mtfarm.core.neural.language.shortlist import Shortlist
 from mtfarm.core.neural.planning import Planner
+from mtfarm.core.neural.sequences import Integers
 from mtfarm.core.neural.settings import SIZES, NeuralLmSettings, Recipe
 from mtfarm.core.neural.trainer import Trainer
 from mtfarm.core.neural.updates import Updater

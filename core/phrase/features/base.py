@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from mtfarm.core.joint.model import JointModel
 from mtfarm.core.lm.query import NgramModel
 from mtfarm.core.phrase.options import Options
 from mtfarm.core.phrase.stacks import Hypotheses
@@ -32,7 +33,7 @@ class Models:
     """What features are made from."""
 
     table: PhraseTable
-    lms: Sequence[NgramModel]
+    lms: Sequence[NgramModel | JointModel]
 
 
 class Feature(ABC):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mtfarm.core.errors import InputError
 from mtfarm.core.phrase.features.base import ContextFeature, Feature, Models, Scorer, Values
 from mtfarm.core.phrase.features.distortion import Distortion
+from mtfarm.core.phrase.features.joint import Joint
 from mtfarm.core.phrase.features.language import LanguageModel
 from mtfarm.core.phrase.features.penalties import Penalties
 from mtfarm.core.phrase.features.reordering import Reordering
@@ -21,6 +22,7 @@ FEATURES: list[type[Feature]] = [
     TableScores,
     Penalties,
     LanguageModel,
+    Joint,
     Reordering,
     Distortion,
 ]

@@ -26,7 +26,8 @@ class LanguageModel(ContextFeature):
     @classmethod
     def load(cls, models: Models) -> Sequence[Self]:
         named = zip(lm_features(len(models.lms)), models.lms, strict=True)
-        return [cls(name, lm, models.table.target_words) for name, lm in named]
+        words = models.table.target_words
+        return [cls(name, lm, words) for name, lm in named if isinstance(lm, query.NgramModel)]
 
     def score(self, options: Options, values: Values) -> None:
         """The guess is the probability of the phrase with nothing before it."""

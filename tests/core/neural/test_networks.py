@@ -14,14 +14,15 @@ def close(actual, expected):
     assert_close(actual, expected, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("smoothing", [0, 0.1])
-def test_the_fused_loss_equals_cross_entropy(device, smoothing, monkeypatch):
+@pytest.mark.parametrize(("smoothing", "alpha"), [(0, 0), (0.1, 0), (0, 0.1)])
+def test_the_fused_loss_equals_cross_entropy(device, smoothing, alpha, monkeypatch):
     monkeypatch.setitem(loss.CHUNK, device.type, 1)
     inputs = [torch.randn(n, 8, device=device, requires_grad=True) for n in (300, 50)]
     targets = torch.randint(50, (300,), device=device)
-    fused = loss.cross_entropy(*inputs, targets, smoothing) / 7
+    fused = loss.cross_entropy(*inputs, targets, smoothing, alpha) / 7
     logits = F.linear(*inputs)
     plain = F.cross_entropy(logits, targets, label_smoothing=smoothing, reduction="sum") / 7
+    plain += alpha * logits.logsumexp(1).square().sum() / 7
     close(fused, plain)
     close(torch.autograd.grad(fused, inputs), torch.autograd.grad(plain, inputs))
 

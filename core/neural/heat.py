@@ -1,0 +1,37 @@
+"""What a model attends to as it writes a translation, for a heat map."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import torch
+
+from mtfarm.core.engine import MARKS, Carries
+from mtfarm.core.neural.batches import pad
+from mtfarm.core.neural.model import Model
+from mtfarm.core.text.training import training_pairs
+
+#: A pair with more pieces on a side has no map.
+MAX_PIECES = 80
+
+_SHOWN = dict.fromkeys(map(ord, MARKS), "⟨⟩")
+
+
+@torch.no_grad()
+def heat_maps(model: Model, pairs: Iterable[tuple[str, str]]) -> Iterator[dict[str, Any]]:
+    """For each sentence: its `line`, its pieces, and a row of per cents for each target piece."""
+    pieces, config = model.vocabulary, model.config
+    for line, pair in enumerate(pairs if model.network.attends else ()):
+        marks = pieces.carries is not Carries.NOTHING
+        for source, target in training_pairs([pair], config.convention, Counter(), marks):
+            sides = pieces.encode(source), pieces.encode_target(target)
+            if max(map(len, sides)) > MAX_PIECES:
+                continue
+            weights = model.network.attention(*(pad([ids], model.device) for ids in sides))[0]
+            rows = weights[1:] if config.attends_behind else weights[:-1]
+            across, down = (
+                [pieces.decode([n]).translate(_SHOWN).strip() or "·" for n in ids[:-1]]
+                for ids in sides
+            )
+            percents = (100 * rows.float()).round().int().tolist()
+            yield {"line": line, "source": [*across, "⏎"], "target": down, "weights": percents}
