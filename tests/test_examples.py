@@ -43,3 +43,9 @@ def test_the_thesis_prints_every_table(example, tmp_path):
     assert len(re.findall(r"(?m)^  (5-gram|BRNN) of .* \d+\.\d$", output)) == 5
     assert len(re.findall(r"(?m)^\S.* \d+\.\d\d ± ", output)) == 5 + 5 + 7
     assert (tmp_path / "thesis-captions.html").exists()
+
+
+def test_synthetic_data_trains_every_system(example):
+    output = example("synthetic.py captions de en --minutes=0.04", 300)
+    assert len(re.findall(r"(?m)^\S.* \d+\.\d\d ± ", output)) == 2 + 3
+    assert output.count("lines a second") == 2 + 3
