@@ -12,6 +12,9 @@ Scores only fall, so an old score is an upper bound. A priority queue of those n
 scored again (Minoux 1978), and gives exactly what scoring every sentence each time would. Among
 equal scores the first sentence wins. Of sentences that always score alike, as boilerplate does,
 only the first is in the queue.
+
+A queue of millions would miss the cache at every step. So selection goes in rounds, each among the
+sentences with the highest bounds, and a sentence leaves the queue when it falls below all of those.
 """
 
 import heapq
@@ -29,6 +32,9 @@ from mtfarm.core.text.sampling import Numbers
 
 _Floats = NDArray[np.float64]
 
+#: A round is among one in so many sentences, but no fewer than this.
+ROUNDS, ENTRANTS = 32, 1000
+
 
 class _Values(NamedTuple):
     """An n-gram is worth `first * decay[min(seen, len(decay) - 1)]`."""
@@ -36,6 +42,16 @@ class _Values(NamedTuple):
     first: _Floats
     decay: _Floats
     seen: Numbers
+
+
+class _Contest(NamedTuple):
+    found: Occurrences
+    values: _Values
+    now: _Floats  # [features] What each is worth.
+    divisors: _Floats
+    twins: Numbers  # Each sentence's next that scores alike, or -1.
+    sizes: Numbers
+    bounds: _Floats  # Each sentence's last score, or 0 if it is taken or waits for its twin.
 
 
 def fda5(pool: Pool, like: Encoded, settings: Fda5Settings) -> Numbers:
@@ -66,8 +82,20 @@ def _select(pool: Pool, found: Occurrences, values: _Values, s: float, budget: i
     lines = lines[np.argsort(signatures[lines], kind="stable")]
     alike = signatures[lines[1:]] == signatures[lines[:-1]]
     twins[lines[:-1][alike]] = lines[1:][alike]
-    firsts = np.sort(lines[np.append(True, ~alike)])
-    return _greedy(found, values, divisors, firsts, twins, pool.sizes, budget, SPARE * budget)
+    bounds = np.zeros(len(divisors))
+    bounds[lines[np.append(True, ~alike)]] = np.inf
+    now = values.first * values.decay[values.seen.clip(max=len(values.decay) - 1)]
+    contest, spare = (
+        _Contest(found, values, now, divisors, twins, pool.sizes, bounds),
+        SPARE * budget,
+    )
+    chosen = [np.empty(0, np.int64)]
+    while budget >= 0 and (waiting := bounds[bounds > 0]).size:
+        rank = max(len(waiting) - max(len(bounds) // ROUNDS, ENTRANTS), 0)
+        bar = np.partition(waiting, rank)[rank]
+        taken, budget = _round(contest, np.flatnonzero(bounds >= bar), bar, budget, spare)
+        chosen.append(taken)
+    return np.concatenate(chosen)
 
 
 @kernel
@@ -82,38 +110,38 @@ def _signatures(found: Occurrences, lengths: Numbers) -> Numbers:
 
 
 @kernel
-def _greedy(
-    found: Occurrences,
-    values: _Values,
-    divisors: _Floats,
-    firsts: Numbers,
-    twins: Numbers,
-    sizes: Numbers,
-    budget: int,
-    spare: float,
-) -> Numbers:
-    """`twins` has each sentence's next that scores alike, or -1. See also `Pool.fill`."""
-    now = np.empty(len(values.first))
-    for feature in range(len(now)):
-        now[feature] = _value(values, feature)
-    queue = [(-_sum(found, now, n) / divisors[n], n) for n in firsts]
+def _round(
+    contest: _Contest, entrants: Numbers, bar: float, budget: int, spare: float
+) -> tuple[Numbers, int]:
+    """Take entrants until none scores `bar`. The budget left is -1 when selection is over.
+
+    See also `Pool.fill`.
+    """
+    found, values, now, divisors, twins, sizes, bounds = contest
+    queue = [(0.0, 0)][:0]
+    for n in entrants:
+        bounds[n] = _sum(found, now, n) / divisors[n]
+        if bounds[n] >= bar:
+            queue.append((-bounds[n], n))
     heapq.heapify(queue)
-    chosen, count = np.empty(len(sizes), np.int64), 0
-    while queue and queue[0][0] < 0:
-        old, n = queue[0]
-        new = -_sum(found, now, n) / divisors[n]
-        if new > old:
-            heapq.heapreplace(queue, (new, n))
+    chosen = [0][:0]
+    while queue and budget >= 0:
+        old, n = heapq.heappop(queue)
+        bounds[n] = new = _sum(found, now, n) / divisors[n]
+        if new < -old:
+            if new >= bar:
+                heapq.heappush(queue, (-new, n))
             continue
-        heapq.heappop(queue)
+        bounds[n] = 0
         if twins[n] >= 0:
-            heapq.heappush(queue, (new, twins[n]))
+            heapq.heappush(queue, (-new, twins[n]))
         if sizes[n] <= budget:
-            chosen[count], count, budget = n, count + 1, budget - sizes[n]
+            chosen.append(n)
+            budget -= sizes[n]
             _decay(values, now, found.features[found.starts[n] : found.starts[n + 1]])
         elif budget <= spare:
-            break
-    return chosen[:count]
+            budget = -1
+    return np.array(chosen), budget
 
 
 @step

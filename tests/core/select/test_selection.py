@@ -71,7 +71,8 @@ def random_lines(rng, count, words):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_fda5_equals_the_naive_algorithm(seed):
+def test_fda5_equals_the_naive_algorithm(seed, monkeypatch):
+    monkeypatch.setattr(greedy, "ENTRANTS", 1 + seed**2)
     rng = random.Random(seed)
     pool, like = random_lines(rng, 60, 12) * 2, [*random_lines(rng, 5, 8), "a z"]
     order, budget = rng.randint(1, 5), rng.choice([40, 200, 10_000])
@@ -90,7 +91,8 @@ def test_fda5_equals_the_naive_algorithm(seed):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_infrequent_recovery_equals_the_naive_algorithm(seed):
+def test_infrequent_recovery_equals_the_naive_algorithm(seed, monkeypatch):
+    monkeypatch.setattr(greedy, "ENTRANTS", 1 + seed**2)
     rng = random.Random(seed)
     pool, like, known = (
         random_lines(rng, 120, 12),
@@ -149,11 +151,12 @@ def test_a_line_that_is_too_long_does_not_end_the_selection(method):
 
 
 def test_boilerplate_takes_one_place_in_the_queue(monkeypatch):
-    queued, search = [], greedy._greedy
-    monkeypatch.setattr(greedy, "_greedy", lambda *a: queued.append(a[3].tolist()) or search(*a))
+    queued, search = [], greedy._round
+    monkeypatch.setattr(greedy, "_round", lambda *a: queued.append(a[1].tolist()) or search(*a))
     pool = [f"click here {n}" for n in range(1000)] + ["click there"]
     assert select(pool, ["click here"], budget=30)[0] == list(range(10))
-    assert queued == [[0, 1000]]
+    assert queued[0] == [0, 1000]
+    assert max(map(len, queued)) == 2
 
 
 def test_random_selection_follows_its_seed_and_takes_a_fifth():
