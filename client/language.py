@@ -29,6 +29,7 @@ from mtfarm.workers.kinds.corpora import AddText
 from mtfarm.workers.kinds.language_models import FitMixture, Interpolate, Perplexity
 from mtfarm.workers.kinds.neural_lms import PrepareNeuralLm, TrainNeuralLm
 from mtfarm.workers.kinds.ngrams import ImportLm, TrainLm
+from mtfarm.workers.language_models import JOINT
 from mtfarm.workers.texts import write_chunks
 
 Vocabulary = LanguageModel | Text | FilePath | Iterable[str]
@@ -118,6 +119,8 @@ class LanguageCalls:
         for member in members:
             check_handle(self._session, "Each of lms", member, LanguageModel)
             check_match(members[0], member, casing=True)
+            if member._traits.engine in JOINT:
+                raise InputError(f"{member._label} is a joint model, which cannot be interpolated.")
         shares = None if weights is None else _shares(listed(weights), len(members))
         job: Job = Interpolate(tuple(member._ref for member in members), shares)
         if dev is not None:

@@ -264,8 +264,8 @@ class Translation(Text):
             for hypothesis in hypotheses:
                 if links and hypothesis.links is None and "pieces" in hypothesis.features:
                     raise InputError(
-                        "A neural system links words only if it has attention, and only in n-best "
-                        "lists. Translate with nbest=2 or more, or leave links= out."
+                        "This translation has no links. A neural system gives them only if it has "
+                        "attention and nbest= is 2 or more."
                     )
                 # Bars that would read as the format's separator take Moses's own escape.
                 text = re.sub(r"\|{3,}", lambda bars: "&#124;" * len(bars[0]), hypothesis.text)

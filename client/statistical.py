@@ -166,6 +166,8 @@ class StatisticalCalls(LanguageCalls):
         """Add a synchronous grammar with labelled gaps. It translates tokenized text."""
         source, target = language_pair(langs)
         for lm in (models := self._decoding_models(lms)):
+            if not all(same_language(given, source) for given in lm._traits.langs[1:]):
+                raise InputError(f"{lm._label} is a joint model of another source than {source}.")
             if (
                 not (lm._traits.tokenized and same_language(lm.lang, target))
                 or lm._traits.lowercase

@@ -131,14 +131,14 @@ class TuningCalls:
             raise InputError(
                 f"A scorer is a language model or a neural system, and {scorer._label} is neither."
             )
-        joint = scorer._traits.engine in JOINT  # Its first language is the one that it predicts.
-        langs = scorer._traits.langs[:: -1 if joint else 1]
+        # A system's first language is the one it reads, and a model's the one it predicts.
+        langs = scorer._traits.langs if is_system else scorer._traits.langs[::-1]
         # Between varieties of one language, only the regions tell.
-        direct = (
-            same_language(langs[0], system.langs[0]) and not langs[::-1] == system.langs != langs
-        )
-        role = LM if not is_system and not joint else DIRECT if direct else CHANNEL
+        opposite = langs[::-1] == system.langs != langs
+        role = DIRECT if same_language(langs[0], system.langs[0]) and not opposite else CHANNEL
+        if not is_system and scorer._traits.engine not in JOINT:
+            role = LM
+        starts_with_source = role == (DIRECT if is_system else CHANNEL)
         # A lower-case scorer can read capitals, but one that knows them cannot do without.
-        reverse = (role != DIRECT) != joint
-        check_match(scorer, system, reverse=reverse, casing=system._traits.lowercase)
+        check_match(scorer, system, reverse=not starts_with_source, casing=system._traits.lowercase)
         return role

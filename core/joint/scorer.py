@@ -23,7 +23,6 @@ from mtfarm.core.neural.language.shortlist import Shortlist
 from mtfarm.core.neural.model import save_tensors
 from mtfarm.core.neural.sequences import Integers
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.encoding import encode_pairs
 
 #: Examples that are scored together.
@@ -65,15 +64,17 @@ class JointScorer:
         self, sources: Sequence[str], targets: Sequence[str], convention: Convention, host: Host
     ) -> NDArray[np.float64]:
         """The sum of each pair's scores."""
-        examples, shares = self.examples(*encode_pairs(sources, targets, convention), host)
+        examples, shares = self.examples(sources, targets, convention, host)
         owners = np.arange(len(sources)).repeat(examples.sizes)
         scores = self.apply(self.network.score, examples, host)
         return np.bincount(owners, scores, len(sources)) + shares
 
     def examples(
-        self, source: Encoded, target: Encoded, host: Host
+        self, sources: Sequence[str], targets: Sequence[str], convention: Convention, host: Host
     ) -> tuple[Examples, NDArray[np.float64]]:
         """And for each pair, the sum of its words' log shares of their units."""
+        counts = [shortlist.frequency for shortlist in self.shortlists]
+        source, target = encode_pairs(sources, targets, convention, counts)
         links = link_pairs(self.aligner, source, target, host)
         words = predicted(self.arch, source, target, links)
         owners = np.arange(len(words)).repeat(np.diff(words.starts))

@@ -27,6 +27,7 @@ from mtfarm.core.neural.sequences import Integers
 from mtfarm.core.neural.settings import SIZES, Recipe
 from mtfarm.core.neural.trainer import Trainer
 from mtfarm.core.neural.updates import Updater
+from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import Encoded
 
 #: Without `updates`, a run is capped at these epochs.
@@ -62,13 +63,18 @@ def plan(data: Path, settings: JointSettings, host: Host) -> Recipe:
 
 
 def train(
-    data: Path, recipe: Recipe, dev: tuple[Encoded, Encoded], folder: Path, host: Host
+    data: Path,
+    recipe: Recipe,
+    dev: tuple[list[str], list[str]],
+    convention: Convention,
+    folder: Path,
+    host: Host,
 ) -> dict[str, Any]:
     """Train by the recipe, and write the model to `folder`."""
     started, task = time.monotonic(), Prediction.of(data, recipe)
-    if not all(len(side.ids) for side in dev):
+    model, (every, _) = task.model, task.model.examples(*dev, convention, host)
+    if not len(every.words) or not all("".join(side).strip() for side in dev):
         raise InputError("The dev corpus has no words to validate on.")
-    model, (every, _) = task.model, task.model.examples(*dev, host)
     some = slice(None, None, math.ceil(len(every.words) / DEV_EXAMPLES))
     task.dev = every._replace(centres=every.centres[some], words=every.words[some])
     stats = Trainer(Updater(model.network, task), recipe, host, started).train()

@@ -14,7 +14,8 @@ from mtfarm.core.neural.network import EncoderDecoder, Memory, State
 
 def ensemble(models: Sequence[Model]) -> Model:
     longest = min(model.config.max_source_pieces for model in models)
-    config = replace(models[0].config, max_source_pieces=longest)
+    first = next((model for model in models if model.network.attends), models[0])
+    config = replace(first.config, max_source_pieces=longest)
     return Model(config, models[0].vocabulary, Ensemble([model.network for model in models]))
 
 

@@ -9,7 +9,8 @@
 
 No layer waits for a higher one, so training runs each over the whole sentence at once. Each side
 has two more layers than the shape says, which gives the paper's eight at "base", of `width` units.
-The penalties of the paper's search are in `search`. Departure: the top xⱼ is layer-normalized.
+The penalties of the paper's search are in `search`. Departures: the top xⱼ is layer-normalized, and
+the attention's query has already read yᵢ₋₁, where the paper's comes from the step before.
 """
 
 import torch

@@ -9,6 +9,7 @@ import torch
 from mtfarm.core.engine import MARKS, Carries
 from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.model import Model
+from mtfarm.core.neural.vocabulary import UNKNOWN, Pieces
 from mtfarm.core.text.training import training_pairs
 
 #: A pair with more pieces on a side has no map.
@@ -29,9 +30,12 @@ def heat_maps(model: Model, pairs: Iterable[tuple[str, str]]) -> Iterator[dict[s
                 continue
             weights = model.network.attention(*(pad([ids], model.device) for ids in sides))[0]
             rows = weights[1:] if config.attends_behind else weights[:-1]
-            across, down = (
-                [pieces.decode([n]).translate(_SHOWN).strip() or "·" for n in ids[:-1]]
-                for ids in sides
-            )
+            across, down = ([_label(pieces, piece) for piece in ids[:-1]] for ids in sides)
             percents = (100 * rows.float()).round().int().tolist()
             yield {"line": line, "source": [*across, "⏎"], "target": down, "weights": percents}
+
+
+def _label(pieces: Pieces, piece: int) -> str:
+    """A dot is a space, or one byte of a character."""
+    text = "⟨?⟩" if piece == UNKNOWN else pieces.decode([piece])
+    return text.translate(_SHOWN).strip() or "·"

@@ -117,7 +117,8 @@ class Model:
 
     def limit(self, source_pieces: int) -> int:
         """The most pieces that a translation may have."""
-        return min(limit := 3 * source_pieces + 10, self.config.max_target_pieces or limit)
+        limit = self.vocabulary.stretch * source_pieces + 10
+        return min(limit, self.config.max_target_pieces or limit)
 
     @property
     def device(self) -> torch.device:

@@ -1,7 +1,8 @@
 """Vocabularies of words, of characters, and of both (Wu et al. 2016, section 4.2).
 
 A token is a run of letters and digits, or one other character, with the space before it if there is
-one. Each piece is a letter for its role, and then its text:
+one. In a script without spaces, each character is a token. A piece is a letter for its role, and
+then its text:
 
     words        W and a frequent token. Any other token is `UNKNOWN`, which is never written
     characters   M and a character
@@ -20,8 +21,9 @@ import regex
 
 from mtfarm.core.engine import MARKS
 from mtfarm.core.neural.vocabulary import CONTROLS, END, UNITS_FILE, UNKNOWN, Spelled
+from mtfarm.core.text.spans import UNSPACED
 
-_TOKEN = regex.compile(r" ?(?:[\p{Han}\p{Hiragana}\p{Katakana}]|\w+|[^ ])| ", regex.DOTALL)
+_TOKEN = regex.compile(rf" ?(?:[^\W{UNSPACED}]+|[^ ])| ")
 _FIRST_BYTE = END + 1
 _FIRST_PIECE = _FIRST_BYTE + 256
 
@@ -32,6 +34,8 @@ class Units(Spelled):
         self._ids = {piece: number for number, piece in enumerate(pieces, _FIRST_PIECE)}
         spellings = [b""] * _FIRST_BYTE + [bytes([byte]) for byte in range(256)]
         marks = [self._ids[f"W{mark}"] for mark in MARKS if f"W{mark}" in self._ids]
+        if units == "characters":  # One of Chinese can take six of English.
+            self.longest, self.stretch = 4 * self.longest, 8
         super().__init__(spellings + [piece[1:].encode() for piece in pieces], marks)
 
     @classmethod
@@ -57,10 +61,6 @@ class Units(Spelled):
 
     def save(self, folder: Path) -> None:
         (folder / UNITS_FILE).write_text(json.dumps({"units": self._units, "pieces": self._pieces}))
-
-    @property
-    def longest(self) -> int:
-        return super().longest * (4 if self._units == "characters" else 1)
 
     def _split(self, text: str) -> list[int]:
         ids = []

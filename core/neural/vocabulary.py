@@ -25,8 +25,7 @@ FILE = "sentencepiece.model"
 #: The file of a vocabulary of other `units`.
 UNITS_FILE = "units.json"
 
-#: The longest sentence that is trained on or translated whole.
-MAX_PIECES = 256
+MAX_PIECES, STRETCH = 256, 3
 
 #: The file that marks the vocabulary of a pretrained model.
 IMPORTED = "languages.json"
@@ -51,10 +50,9 @@ class Pieces(Protocol):
     banned: list[int]
     #: Pieces that a translation holds at most as often as its source.
     copied: list[int]
-
-    @property
-    def longest(self) -> int:
-        """The most pieces in a sentence that is trained on."""
+    #: The most pieces in a sentence that is trained on, and that a source's piece may become.
+    longest: int
+    stretch: int
 
     def save(self, folder: Path) -> None: ...
 
@@ -87,6 +85,7 @@ class Spelled(ABC):
     """The `Pieces` of our own models. A text is its pieces' `spellings`, one after another."""
 
     carries = Carries.PLACEHOLDERS
+    longest, stretch = MAX_PIECES, STRETCH
 
     def __init__(self, spellings: list[bytes], marks: list[int]) -> None:
         self._spellings, self.marks = spellings, marks
@@ -102,10 +101,6 @@ class Spelled(ABC):
 
     @abstractmethod
     def _byte_ids(self, text: str) -> list[int]: ...
-
-    @property
-    def longest(self) -> int:
-        return MAX_PIECES
 
     def __len__(self) -> int:
         return len(self._spellings)

@@ -12,7 +12,7 @@ a corpus's target tokens differ from those of the same lines as a text.
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,9 +32,15 @@ _WHITESPACE = re.compile(r"\s")
 
 
 def encode_pairs(
-    sources: Iterable[str], targets: Iterable[str], convention: Convention
+    sources: Iterable[str],
+    targets: Iterable[str],
+    convention: Convention,
+    counts: Sequence[Count | None] = (None, None),
 ) -> tuple[Encoded, Encoded]:
-    """A corpus's two sides, each with exactly one sentence, perhaps empty, for each line."""
+    """A corpus's two sides, each with exactly one sentence, perhaps empty, for each line.
+
+    For pairs that a model is to score, `counts` are its evidence for each side's capitals.
+    """
     source, target = Words.source(convention), Words.target(convention)
     if convention.tokenized:
         return encode_text(sources, source), encode_text(targets, target)
@@ -46,8 +52,8 @@ def encode_pairs(
                 sizes.append(len(texts))
                 yield from map(words.spaced, texts)
 
-    both = intern_lines(sentences())
-    return _side(both, np.array(sizes), 0, source), _side(both, np.array(sizes), 1, target)
+    both = intern_lines(sentences()), np.array(sizes)
+    return _side(*both, 0, source, counts[0]), _side(*both, 1, target, counts[1])
 
 
 def encode_text(lines: Iterable[str], words: Words, count: Count | None = None) -> Encoded:
@@ -167,12 +173,14 @@ def _readable(side: _Side, words: Words) -> str:
     return " ".join(_WHITESPACE.sub("␣", token) for token in tokens)
 
 
-def _side(both: Encoded, sizes: NDArray[np.int32], side: int, words: Words) -> Encoded:
+def _side(
+    both: Encoded, sizes: NDArray[np.int32], side: int, words: Words, count: Count | None
+) -> Encoded:
     """One side's tokens: truecased as sentences, and then joined into lines."""
     ours = np.repeat(np.arange(len(sizes)) % 2 == side, sizes)
     lengths = np.diff(both.starts)
     text = _renumbered(both.words, both.ids[np.repeat(ours, lengths)], _starts(lengths[ours]))
-    text = _truecase(rewrite(text, words.divide), words)
+    text = _truecase(rewrite(text, words.divide), words, count)
     return Encoded(text.words, text.ids, text.starts[_starts(sizes[side::2])])
 
 

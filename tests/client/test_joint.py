@@ -10,6 +10,7 @@ from mtfarm.core.host import Host
 from mtfarm.core.joint.examples import Examples
 from mtfarm.core.joint.scorer import JointScorer
 from mtfarm.core.phrase.table import PhraseTable
+from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.db import views
 from mtfarm.workers.engines import load_engine, load_translator
@@ -68,6 +69,10 @@ def test_it_serves_raw_text_and_is_saved_with_its_system(warm, captions, tmp_pat
     translation = warm.translate(system, lines)
     assert "dog" in translation.lines()[0]
     assert not translation.failures
+    scorer, form = JointScorer.load(folder_of(warm, joint)), Convention("de", "en")
+    pairs = ["Zwei Hunde.", "Nur zwei Hunde."], ["Two dogs.", "Only two dogs."]
+    alone = scorer.score(pairs[0][:1], pairs[1][:1], form, Host())
+    assert scorer.score(*pairs, form, Host())[:1] == pytest.approx(alone, abs=1e-4)
     system.save(tmp_path / "saved")
     again = warm.import_model(tmp_path / "saved", langs=("de", "en"))
     assert warm.translate(again, lines).lines() == translation.lines()

@@ -65,7 +65,8 @@ class Ensemble(Combination, InstantJob):
         )
         if len(set(map(frozenset, vocabularies))) > 1:
             raise InputError(
-                "The systems of an ensemble need one vocabulary. Train them on the same corpus, "
+                "The systems of an ensemble need one vocabulary. Train them on the same corpus "
+                "with the same units= and vocabulary_size=, "
                 "or fine-tune one of them, or else use combine."
             )
         system = self.system(inputs, "ensemble", trees[0]["search"])

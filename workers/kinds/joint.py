@@ -72,14 +72,13 @@ class FitJoint(FitNeuralLm):
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.joint.training import train
-        from mtfarm.core.text.encoding import encode_pairs
 
         store, lm = context.store, context.inputs[self.data]
         sides = context.inputs[self.dev]["sides"][:2]
         source, target = (list(read_text(store, side)) for side in sides)
-        dev = encode_pairs(source, target, Convention(**lm["convention"]))
+        dev, convention = (source, target), Convention(**lm["convention"])
         data, folder = context.files_of(self.data), context.folder("model")
-        stats = train(data, self.recipe, dev, folder, context)
+        stats = train(data, self.recipe, dev, convention, folder, context)
         stats |= self.overlap(count_trained_on(store, lm["seen"], source), len(source))
         files = context.keep_folder(folder)
         return Result(lm | {"files": files}, context.inputs.stats(self.data) | stats)

@@ -23,8 +23,8 @@ from mtfarm.workers.texts import manifest, write_chunks
 if TYPE_CHECKING:
     from mtfarm.core.phrase.table import PhraseTable
 
-#: The most pairs that are trained on, and that are held out.
-TRAINING_PAIRS, DEV_PAIRS = 2_000_000, 1_000
+#: The most pairs that are drawn, and the most source phrases whose pairs are held out.
+TRAINING_PAIRS, DEV_SOURCES = 2_000_000, 300
 SHARD_ENTRIES = 250_000
 
 
@@ -46,11 +46,13 @@ class PhrasePairs(Job):
 
         from mtfarm.core.phrase.extending import spelled_pairs
 
-        if (size := len(table := _table(context, self.system))) < 2:
-            raise InputError("The phrase table has too few pairs to learn from.")
+        size = len(table := _table(context, self.system))
         drawn = np.random.default_rng(0).choice(size, min(size, TRAINING_PAIRS), replace=False)
-        dev, train = np.split(drawn, [min(DEV_PAIRS, size // 10 + 1)])
-        sides = zip(*spelled_pairs(table, np.sort(dev if self.held_out else train)), strict=True)
+        sources = table.arrays.entry_starts.searchsorted(drawn, "right")
+        held = np.isin(sources, sources[: min(DEV_SOURCES, size // 50 + 1)])
+        if held.all():
+            raise InputError("The phrase table has too few pairs to learn from.")
+        sides = zip(*spelled_pairs(table, np.sort(drawn[held == self.held_out])), strict=True)
         form = {"tokenized": True, "lowercase": False}
         return corpus_result(
             [

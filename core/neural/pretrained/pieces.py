@@ -16,7 +16,7 @@ import transformers
 
 from mtfarm.core.engine import Carries
 from mtfarm.core.errors import InputError
-from mtfarm.core.neural.vocabulary import END, IMPORTED, MAX_PIECES
+from mtfarm.core.neural.vocabulary import END, IMPORTED, MAX_PIECES, STRETCH
 from mtfarm.core.text.words import space_separated
 
 SHIFT = END + 1
@@ -73,7 +73,7 @@ class PretrainedPieces:
     """`Pieces`."""
 
     carries = Carries.NOTHING
-    longest = MAX_PIECES
+    longest, stretch = MAX_PIECES, STRETCH
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._about = folder, json.loads((folder / IMPORTED).read_bytes())
