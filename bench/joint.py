@@ -35,7 +35,7 @@ def main() -> None:
         compare(*pair)
     if "rescoring" in options.parts:
         variants = [
-            farm.train_joint_lm(corpus, held_out, arch=arch)
+            farm.train_joint_lm(corpus, held_out, arch=arch, updates=600)
             for corpus, held_out in [(train, dev), (train.reversed(), dev.reversed())]
             for arch in ("forward", "backward", "lexical")
         ]
@@ -45,7 +45,7 @@ def main() -> None:
             farm.rescore(jointly, variants[1:], dev, name="phrase + joint, rescored by the others"),
         )
     if "phrases" in options.parts:
-        extended = farm.score_phrases(phrase, minutes=3)
+        extended = farm.score_phrases(phrase, size="micro", updates=1000)
         compare(phrase, farm.tune(extended, dev, name="phrase + encdec"))
     for system in (s for pair in pairs for s in pair if "speed" in options.parts):
         print(f"{system.name}: {speed(farm, system, test):.0f} sentences a second on one core")

@@ -27,9 +27,8 @@ def back_translation() -> list[mtfarm.System]:
 
 def distillation() -> list[mtfarm.System]:
     """A student learns from a teacher's translations of the training text (Kim and Rush 2016)."""
-    lms = [farm.train_lm(train.target), farm.train_joint_lm(train, dev)]
     members = [
-        farm.tune(farm.train_phrase(train, lms=lms), dev),
+        farm.tune(farm.train_phrase(train), dev),
         *(farm.train_nmt(train, dev, arch=a, minutes=minutes) for a in ("transformer", "gnmt")),
     ]
     teacher = farm.combine(members, dev, name="teacher")
@@ -49,7 +48,7 @@ parser.add_argument("experiments", nargs="*", default=experiments)
 parser.add_argument("--minutes", type=float, default=10, help="for each of the teacher's networks")
 options = parser.parse_intermixed_args()
 minutes, form = options.minutes, {"langs": tuple(options.langs), "tokenized": True}
-small = {"size": "micro", "minutes": 0.3 * minutes}
+small = {"size": "micro", "updates": round(150 * minutes)}
 
 with mtfarm.connect() as farm:
     train, dev, test = (
