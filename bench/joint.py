@@ -52,7 +52,7 @@ def main() -> None:
 
 
 def speed(farm: mtfarm.Farm, system: mtfarm.System, corpus: mtfarm.Corpus) -> float:
-    """The best of three passes of the decoder alone, once it is loaded."""
+    """The best of three passes of the loaded decoder over the first 300 lines."""
     from mtfarm.core.host import Host
     from mtfarm.workers.engines import load_engine
 
@@ -60,7 +60,7 @@ def speed(farm: mtfarm.Farm, system: mtfarm.System, corpus: mtfarm.Corpus) -> fl
         threads = 1
 
     engine = load_engine(system._result, farm._session.store, OneCore())
-    lines, seconds = corpus.source.lines(), []
+    lines, seconds = corpus.source.lines()[:300], []
     for _ in range(3):
         started = time.process_time()
         engine.translate(lines, 1)

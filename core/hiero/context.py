@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.joint.scoring import Sentence
 from mtfarm.core.kernels import step, wide
 from mtfarm.core.lm.query import EMPTY, context_length, follow
 from mtfarm.core.phrase.fingerprints import extended
@@ -24,14 +23,12 @@ State = np.void
 
 
 class Models(NamedTuple):
-    """Without a model of a kind, its tuple still has an item, as Numba needs."""
+    """Without a model, `cells` still has an item, as Numba needs, and the others have none."""
 
     cells: tuple[NDArray[np.void], ...]
     weights: NDArray[np.float64]
     begins: NDArray[np.int64]
     orders: NDArray[np.int64]
-    joints: tuple[Sentence, ...]
-    joint_weights: NDArray[np.float64]
 
 
 @step

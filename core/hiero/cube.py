@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.hiero import joint
 from mtfarm.core.hiero.context import STATE, Models, add_hypothesis, add_word, clear, fingerprint
+from mtfarm.core.hiero.joint import Joints, begin, score_rule
 from mtfarm.core.hiero.parsing import NONE, Forest
 from mtfarm.core.hiero.rules import Rules
-from mtfarm.core.joint.scoring import BEGINNING, Sentence, end_of, unknown_history
+from mtfarm.core.joint.scoring import BEGINNING
 from mtfarm.core.kernels import kernel, step, wide
 from mtfarm.core.lm.query import END
 from mtfarm.core.phrase.fingerprints import EMPTY
@@ -33,7 +33,7 @@ Derivations = NDArray[np.void]
 
 class _Chart(NamedTuple):
     derivations: Derivations
-    states: NDArray[np.void]  # [derivations, n-gram models and then joint models]
+    states: NDArray[np.void]  # [derivations, models]
     best: NDArray[np.int64]  # Each node's hypotheses, the best first.
     starts: NDArray[np.int64]  # [nodes + 1] In `best`.
 
@@ -51,9 +51,16 @@ class _Cubes(NamedTuple):
 
 
 @kernel
-def search(forest: Forest, rules: Rules, models: Models, beam: int) -> tuple[Derivations, int]:
-    """All derivations that were kept, each after its parts, and the best of the whole sentence."""
-    nodes, lms, slots = forest.nodes, len(models.weights) + len(models.joint_weights), 4
+def search(
+    forest: Forest, rules: Rules, models: Models, joints: Joints | None, beam: int
+) -> tuple[Derivations, int]:
+    """All derivations that were kept, each after its parts, and the best of the whole sentence.
+
+    Numba compiles the search without joint models by itself, with none of their code.
+    """
+    nodes, lms, slots = forest.nodes, len(models.weights), 4
+    if joints is not None:
+        lms += len(joints.weights)
     room = 3 * beam + max([nodes[n, 3] - nodes[n - 1, 3] for n in range(len(nodes))])
     while slots < 2 * beam:
         slots *= 2
@@ -66,27 +73,27 @@ def search(forest: Forest, rules: Rules, models: Models, beam: int) -> tuple[Der
         np.empty(slots, np.int64),
         np.empty(slots, np.uint64),
     )
-    chart, size = _first_chart(models, len(nodes), min(beam, 500) * len(nodes) + beam), wide(1)
+    chart, size = _first_chart(models, lms, len(nodes), min(beam, 500) * len(nodes) + beam), wide(1)
+    if joints is not None:
+        for model in range(len(models.weights), lms):
+            begin(chart.states[0, model], wide(BEGINNING))
     for node in range(1, len(nodes)):
         if size + beam > len(chart.best):
             chart = _doubled(chart, size)
-        size = _fill(forest, rules, models, beam, chart, cubes, node, size)
+        size = _fill(forest, rules, models, joints, beam, chart, cubes, node, size)
     return chart.derivations[:size], chart.best[chart.starts[-2]]
 
 
 @kernel
-def _first_chart(models: Models, nodes: int, room: int) -> _Chart:
+def _first_chart(models: Models, lms: int, nodes: int, room: int) -> _Chart:
     """With the one hypothesis of the first node, which is the sentence's beginning."""
-    lms = len(models.weights) + len(models.joint_weights)
     derivations, states = np.empty(room, DERIVATION), np.empty((room, lms), STATE)
     chart = _Chart(derivations, states, np.empty(room, np.int64), np.zeros(nodes + 1, np.int64))
     chart.best[0], chart.starts[1], first = 0, 1, derivations[0]
     first["score"] = 0
     first["edge"] = first["rule"] = first["one"] = first["two"] = first["rival"] = NONE
-    for model, begin in enumerate(models.begins):
-        states[0, model]["right"], states[0, model]["size"], states[0, model]["open"] = begin, 0, 0
-    for model in range(len(models.weights), lms):
-        joint.begin(states[0, model], wide(BEGINNING))
+    for model, right in enumerate(models.begins):
+        states[0, model]["right"], states[0, model]["size"], states[0, model]["open"] = right, 0, 0
     return chart
 
 
@@ -107,6 +114,7 @@ def _fill(
     forest: Forest,
     rules: Rules,
     models: Models,
+    joints: Joints | None,
     beam: int,
     chart: _Chart,
     cubes: _Cubes,
@@ -118,7 +126,10 @@ def _fill(
     for edge in range(forest.nodes[node - 1, 3], forest.nodes[node, 3]):
         corner = rules.ranges[edge, 0], wide(0), wide(0)
         _score(forest, rules, models, chart, cubes, scored, edge, corner)
-        waiting = push(cubes.keys, cubes.items, waiting, cubes.derivations[scored]["score"], scored)
+        new = cubes.derivations[scored]
+        if joints is not None:
+            _add_joints(forest, rules, joints, chart.states, new, cubes.states[scored])
+        waiting = push(cubes.keys, cubes.items, waiting, new["score"], scored)
         scored += 1
     chart.starts[node + 1] = chart.starts[node]
     for slot in range(len(cubes.slots)):
@@ -133,8 +144,11 @@ def _fill(
             follows = cell[2] > b or (b == 0 and (cell[1] > a or a == 0))
             if follows and _exists(forest, rules, chart, edge, cell):
                 _score(forest, rules, models, chart, cubes, scored, edge, cell)
-                score = cubes.derivations[scored]["score"]
-                waiting, scored = push(cubes.keys, cubes.items, waiting, score, scored), scored + 1
+                new = cubes.derivations[scored]
+                if joints is not None:
+                    _add_joints(forest, rules, joints, chart.states, new, cubes.states[scored])
+                waiting = push(cubes.keys, cubes.items, waiting, new["score"], scored)
+                scored += 1
     _sort(chart, chart.starts[node], chart.starts[node + 1])
     return size
 
@@ -183,36 +197,24 @@ def _score(
         score += models.weights[model] * total
     new = cubes.derivations[number]
     new["score"], new["edge"], new["rule"], new["one"], new["two"] = score, edge, rule, one, two
-    for n in range(len(models.joint_weights)):
-        model = len(models.weights) + n
-        state, parts = cubes.states[number, model], chart.states[:, model]
-        total = _joint_score(forest, rules, models.joints[n], new, state, parts)
-        new["score"] += models.joint_weights[n] * total
     cubes.cells[number, 0], cubes.cells[number, 1], cubes.cells[number, 2] = cell
 
 
 @step
-def _joint_score(
+def _add_joints(
     forest: Forest,
     rules: Rules,
-    sentence: Sentence,
+    joints: Joints,
+    older: NDArray[np.void],
     new: np.void,
-    state: np.void,
-    parts: NDArray[np.void],
-) -> float:
-    joint.begin(state, unknown_history(sentence))
-    total, edge = 0.0, wide(new["edge"])
-    for place in range(rules.starts[new["rule"]], rules.starts[new["rule"] + 1]):
-        if rules.symbols[place] >= 0:
-            word = joint.word_at(sentence, forest, edge, place)
-            total += joint.add_word(sentence, state, word) + sentence.shares[place]
-        else:
-            part = parts[new["one"] if rules.symbols[place] == -1 else new["two"]]
-            total += joint.add_hypothesis(sentence, state, part)
-    if forest.edges[edge, 0] == len(forest.nodes) - 1:
-        total += joint.add_word(sentence, state, end_of(sentence))
-        joint.begin(state, wide(BEGINNING))
-    return total
+    states: NDArray[np.void],
+) -> None:
+    edge, rule = wide(new["edge"]), (rules.starts[new["rule"]], rules.starts[new["rule"] + 1])
+    for n in range(len(joints.sentences)):
+        sentence, model = joints.sentences[n], len(states) - len(joints.sentences) + n
+        parts = older[max(new["one"], 0), model], older[max(new["two"], 0), model]
+        total = score_rule(sentence, forest, edge, rules.symbols, rule, parts, states[model])
+        new["score"] += joints.weights[n] * total
 
 
 @step

@@ -10,13 +10,14 @@ from mtfarm.core.engine import Hypothesis, Pairs
 from mtfarm.core.hiero.context import Models
 from mtfarm.core.hiero.cube import search
 from mtfarm.core.hiero.grammar import GAPS, Rule, labels_of
+from mtfarm.core.hiero.joint import Joints
 from mtfarm.core.hiero.kbest import best_derivations
 from mtfarm.core.hiero.parsing import parse
 from mtfarm.core.hiero.reading import Chart
 from mtfarm.core.hiero.rules import Rules, feature_values, rank
 from mtfarm.core.hiero.settings import PENALTIES, ChartSettings
 from mtfarm.core.host import Host
-from mtfarm.core.joint.model import JointModel, no_sentence
+from mtfarm.core.joint.model import JointModel
 from mtfarm.core.lm.query import CELL, NgramModel
 from mtfarm.core.phrase.arrays import ranges
 from mtfarm.core.phrase.decoding import Forced, TableDecoder, TableModel
@@ -77,14 +78,12 @@ class ChartDecoder(TableDecoder):
         super().__init__(model, host)
         self.search, lms = search, model.ngrams.values()
         bounds = len(weights) - len(model.lms), len(weights) - len(model.joints)
-        self._weights, lm_weights, joint_weights = np.split(np.array(weights, np.float64), bounds)
+        self._weights, lm_weights, self._joint_weights = np.split(np.array(weights, float), bounds)
         self._models = Models(
             tuple(lm.arrays.cells for lm in lms) or (_NO_CELLS,),
             lm_weights,
             np.array([lm.arrays.begin for lm in lms], np.int64),
             np.array([lm.order for lm in lms], np.int64),
-            (no_sentence(),),
-            joint_weights,
         )
 
     def tree(
@@ -113,12 +112,12 @@ class ChartDecoder(TableDecoder):
         matches = [Match(0, 0, ranges(firsts, ends - firsts))]
         options = Options.of(table, split.tokens, matches, [*given, Given(0, 0, GAPS)])
         rules, values = self._rules(options)
-        joints = tuple(joint.sentence(options) for joint in model.joints.values())
-        models = self._models._replace(joints=joints or self._models.joints)
+        models, sentences = self._models, tuple(j.sentence(options) for j in model.joints.values())
+        joints = Joints(sentences, self._joint_weights) if sentences else None
         rules = rank(forest, places, ends - firsts, rules, models, settings.table_limit)
-        derivations, goal = search(forest, rules, models, settings.beam)
+        derivations, goal = search(forest, rules, models, joints, settings.beam)
         found = best_derivations(derivations, goal, rules, nbest)
-        return Chart(forest, options, rules, values, models, split.marks, *found)
+        return Chart(forest, options, rules, values, models, sentences, split.marks, *found)
 
     def _rules(self, options: Options) -> tuple[Rules, NDArray[np.float32]]:
         symbols = self.model.word_numbers(options)

@@ -5,12 +5,60 @@ a state keeps them with their affiliations. It is a `context.STATE`, whose `righ
 last two units and whose `open` has the one before them.
 """
 
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
 from mtfarm.core.hiero.context import State
 from mtfarm.core.hiero.parsing import NONE, Forest
-from mtfarm.core.joint.scoring import PLACE, UNIT_BITS, Sentence, follow, is_whole
+from mtfarm.core.joint.scoring import (
+    BEGINNING,
+    PLACE,
+    UNIT_BITS,
+    Sentence,
+    end_of,
+    follow,
+    is_whole,
+    unknown_history,
+)
 from mtfarm.core.kernels import step, wide
 
 _RIGHT = 2 * UNIT_BITS
+
+
+class Joints(NamedTuple):
+    """Their states come after those of the n-gram models."""
+
+    sentences: tuple[Sentence, ...]
+    weights: NDArray[np.float64]
+
+
+@step
+def score_rule(
+    sentence: Sentence,
+    forest: Forest,
+    edge: int,
+    symbols: NDArray[np.int32],
+    rule: tuple[int, int],
+    parts: tuple[State, State],
+    state: State,
+) -> float:
+    """What the range `rule` of the symbols adds to the scores of the `parts` in its gaps."""
+    total = 0.0
+    begin(state, unknown_history(sentence))
+    for place in range(rule[0], rule[1]):
+        if symbols[place] >= 0:
+            word = word_at(sentence, forest, edge, place)
+            total += _add_word(sentence, state, word) + sentence.shares[place]
+        else:
+            total += _add_hypothesis(
+                sentence, state, parts[0] if symbols[place] == -1 else parts[1]
+            )
+    if forest.edges[edge, 0] == len(forest.nodes) - 1:
+        total += _add_word(sentence, state, end_of(sentence))
+        begin(state, wide(BEGINNING))
+    return total
 
 
 @step
@@ -20,7 +68,7 @@ def begin(state: State, history: int) -> None:
 
 
 @step
-def add_word(sentence: Sentence, state: State, word: int) -> float:
+def _add_word(sentence: Sentence, state: State, word: int) -> float:
     before = _history(state)
     score, after = follow(sentence, before, word)
     if not is_whole(sentence, before):
@@ -31,11 +79,11 @@ def add_word(sentence: Sentence, state: State, word: int) -> float:
 
 
 @step
-def add_hypothesis(sentence: Sentence, state: State, other: State) -> float:
+def _add_hypothesis(sentence: Sentence, state: State, other: State) -> float:
     """Gives the change in the other's score, now that these words come before it."""
     change = 0.0
     for n in range(other["size"]):
-        change += add_word(sentence, state, wide(other["words"][n])) - other["alone"][n]
+        change += _add_word(sentence, state, wide(other["words"][n])) - other["alone"][n]
     if is_whole(sentence, _history(other)):
         _remember(state, _history(other))
     return change
@@ -45,12 +93,13 @@ def add_hypothesis(sentence: Sentence, state: State, other: State) -> float:
 def word_at(sentence: Sentence, forest: Forest, edge: int, symbol: int) -> int:
     """A rule's word, with its place counted in the sentence and not among the rule's symbols."""
     word = wide(sentence.words[symbol])
-    place = forest.nodes[forest.edges[edge, 0], 0] + (word & PLACE)
+    node = forest.edges[edge, 0]
+    place = forest.nodes[node, 0] + (word & PLACE)
     for gap in range(2):
         tail = forest.edges[edge, 2 + gap]
         if tail != NONE and forest.nodes[tail, 0] < place:
             place += forest.nodes[tail, 1] - forest.nodes[tail, 0] - 1
-    return word & ~PLACE | wide(place)
+    return word & ~PLACE | wide(min(place, forest.nodes[node, 1] - 1))
 
 
 @step

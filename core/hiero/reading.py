@@ -31,6 +31,7 @@ class Chart:
     rules: Rules
     values: NDArray[np.float32]
     models: Models
+    joints: Sequence[scoring.Sentence]
     marks: Mapping[int, str]
     derivations: Derivations
     best: NDArray[np.int64]
@@ -40,8 +41,8 @@ class Chart:
         leaves, ends, values = _walk(
             self.derivations, self.best, self.rules, self.values, self.models
         )
-        joints = self.models.joints[: len(self.models.joint_weights)]
-        values = np.column_stack([values, *(_joint(j, self.forest, leaves, ends) for j in joints)])
+        joints = (_joint(sentence, self.forest, leaves, ends) for sentence in self.joints)
+        values = np.column_stack([values, *joints])
         flat, bounds, scores = leaves.tolist(), ends.tolist(), self.derivations["score"][self.best]
         rows = zip(bounds, bounds[1:], scores.tolist(), values.tolist(), strict=False)
         return [Derivation(flat[start:end], score, totals) for start, end, score, totals in rows]

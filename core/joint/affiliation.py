@@ -24,6 +24,8 @@ def in_corpus(links: Links, sources: NDArray[np.int64], targets: NDArray[np.int6
 def in_options(options: Options) -> Places:
     """For each word of the options, a place in its option's source."""
     sizes = options.ends - options.starts
+    # A grammar's rules have no span yet, so without links their two sides go in step.
+    sizes = np.where(sizes, sizes, np.diff(options.word_starts)).astype(np.int32)
     return _in_options(options.table.arrays, options.entries, sizes, options.word_starts)
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from mtfarm.core.errors import InputError
@@ -70,10 +69,3 @@ class JointModel:
             scoring.pack(words, in_options(options)),
             shares,
         )
-
-
-def no_sentence() -> scoring.Sentence:
-    """Of the right types, for a kernel that has no joint model."""
-    rows: NDArray[np.float32] = np.empty((0, 0, 0), np.float32)
-    memos = np.empty(0, scoring.MEMO)
-    return scoring.Sentence(rows, rows.reshape(0, 0), memos, np.empty(0, np.int32), rows.ravel())
