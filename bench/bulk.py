@@ -12,7 +12,7 @@ import time
 from itertools import count, islice
 from pathlib import Path
 
-from measure import CORES, DATA, options_of
+from measure import CORES, DATA, SMALL_NMT, options_of
 
 import mtfarm
 from mtfarm.core.neural.ctranslate import FastSearch
@@ -64,7 +64,7 @@ def main() -> None:
                 for p in ("train", "dev")
             )
             system = farm.train_nmt(
-                *(farm.add_corpus(*f, langs=("de", "en")) for f in files), minutes=5
+                *(farm.add_corpus(*f, langs=("de", "en")) for f in files), updates=1000, **SMALL_NMT
             )
         lines = distinct(options.lines + 12_000)
         timed(lines[:2000])

@@ -1,8 +1,6 @@
 """Combining our own systems on `python-docs`, as the thesis combines its three.
 
-MTFARM_TEST_DATA=… python bench/members.py [--test] [--updates 1000]
-
-The neural system is that of `masking.py`, so one home trains it once.
+MTFARM_TEST_DATA=… python bench/members.py [--test] [--updates 5000]
 """
 
 from measure import SMALL_NMT, add_parts, options_of
@@ -12,7 +10,7 @@ import mtfarm
 
 def main() -> None:
     parser = options_of(__doc__)
-    parser.add_argument("--updates", type=int, default=1000)
+    parser.add_argument("--updates", type=int, default=5000)
     options = parser.parse_args()
     farm = mtfarm.connect(options.home)
     train, dev, test = add_parts(farm, "python-docs")
