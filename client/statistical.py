@@ -147,7 +147,9 @@ class StatisticalCalls(LanguageCalls):
         The model learns from the table's pairs, with `train_nmt`'s settings, and is an "encdec"
         unless `arch=` says otherwise.
         """
-        chosen = settings_from(TrainSettings, {"arch": "encdec", **settings})
+        # Scoring millions of pairs costs mostly the softmax, so the vocabulary is small.
+        usual = {"arch": "encdec", "vocabulary_size": 2048}
+        chosen = settings_from(TrainSettings, usual | settings)
         check_handle(self._session, "system", system, System)
         system._check_engine(["phrase"], "a phrase-based system has phrases to score")
         job = with_phrase_scores(system._known._ref, chosen)
