@@ -95,7 +95,7 @@ def test_fine_tuning_learns_and_gives_true_lists(made, family, toy, allowed_scor
     search = SearchSettings(beam=3, precision="float32")
     sources = list(map(after.model.vocabulary.encode, toy.dev_source[:8]))
     lists = (
-        after.using(search, Host()).fast().search(sources, search, 3, Host(), lambda: None, False)
+        after.using(search, Host()).fast().search(sources, search, 3, Host(), lambda: None, True)
     )
     assert any(lists)
     for source, found in zip(sources, lists, strict=True):
