@@ -9,7 +9,7 @@ from mtfarm.core.align.forms import in_known_forms
 from mtfarm.core.align.links import Links
 from mtfarm.core.align.model import Model
 from mtfarm.core.align.settings import MAX_WORDS, AlignSettings
-from mtfarm.core.align.training import begin, decode, expect, maximize
+from mtfarm.core.align.training import decode, train
 from mtfarm.core.host import Host
 from mtfarm.core.text.encoded import Encoded
 
@@ -18,10 +18,7 @@ SETTINGS = AlignSettings("hmm", prefix=4)
 
 
 def train_aligner(source: Encoded, target: Encoded, host: Host) -> Model:
-    text, model = begin(source, target, SETTINGS, host)
-    for done in range(passes := len(SETTINGS.schedule)):
-        model = maximize(model, expect(text, model, SETTINGS, host, (done, passes)), SETTINGS)
-    return model
+    return train(source, target, SETTINGS, host, len(SETTINGS.schedule))[1]
 
 
 def link_pairs(model: Model, source: Encoded, target: Encoded, host: Host) -> Links:

@@ -39,14 +39,22 @@ def align(
     model_folder: Path | None = None,
 ) -> tuple[Links, dict[str, Any]]:
     """The links of every pair, and statistics. The trained model goes in `model_folder`."""
-    text, model = begin(source, target, settings, host)
     passes = len(settings.schedule) + 1
-    for done in range(len(settings.schedule)):
-        model = maximize(model, expect(text, model, settings, host, (done, passes)), settings)
+    text, model = train(source, target, settings, host, passes)
     if model_folder:
         model.save(model_folder)
     links = decode(text, model, settings, host, (passes - 1, passes))
     return links, model.stats | {"links": len(links.source)}
+
+
+def train(
+    source: Encoded, target: Encoded, settings: AlignSettings, host: Host, passes: int
+) -> tuple[Bitext, Model]:
+    """The text, and the model after all its iterations. For progress, they are among `passes`."""
+    text, model = begin(source, target, settings, host)
+    for done in range(len(settings.schedule)):
+        model = maximize(model, expect(text, model, settings, host, (done, passes)), settings)
+    return text, model
 
 
 def begin(

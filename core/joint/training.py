@@ -22,6 +22,7 @@ from mtfarm.core.joint.network import JointNetwork
 from mtfarm.core.joint.scorer import JointScorer, save_parts
 from mtfarm.core.joint.settings import JointSettings
 from mtfarm.core.neural.language.shortlist import Shortlist
+from mtfarm.core.neural.language.training import perplexity
 from mtfarm.core.neural.planning import Planner
 from mtfarm.core.neural.sequences import Integers
 from mtfarm.core.neural.settings import SIZES, Recipe
@@ -112,4 +113,4 @@ class Prediction:
         log_p = self.model.apply(
             lambda *rows: network.score(*rows) - network.log_normalizers(*rows), self.dev, host
         )
-        return -round(math.exp(min(-float(log_p.mean(dtype=np.float64)), 700)), 3)
+        return -perplexity(log_p)

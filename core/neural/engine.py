@@ -76,7 +76,7 @@ class Translator:
     host: Host
     fast: Callable[[], FastSearch | None] = lambda: None
     linking: bool = True
-    #: What `fits` has encoded, for `translate`.
+    #: Each source is encoded once, though `fits` and then `translate` read it.
     _sources: dict[str, list[int]] = field(default_factory=dict)
 
     @property
@@ -117,7 +117,7 @@ class Translator:
         each prefix that they share.
         """
         vocabulary, device = self.model.vocabulary, self.model.device
-        encode, encode_target = cache(vocabulary.encode), cache(vocabulary.encode_target)
+        encode, encode_target = self._encode, cache(vocabulary.encode_target)
         pairs = [(encode(s), encode_target(t)) for s, t in zip(sources, targets, strict=True)]
         scores, counts = np.zeros(len(pairs)), Counter(sources)
         shared = np.array([counts[source] >= MIN_SHARING for source in sources], bool)

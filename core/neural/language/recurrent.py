@@ -3,13 +3,12 @@
 tᵢ = LSTM(tᵢ₋₁, E wᵢ₋₁)
 """
 
-from contextlib import nullcontext
-
 import torch
 from torch import Tensor, nn
 
 from mtfarm.core.neural.language.network import ForwardNetwork, Reader
 from mtfarm.core.neural.network import State
+from mtfarm.core.neural.recurrent import read
 from mtfarm.core.neural.settings import Shape
 
 
@@ -25,10 +24,7 @@ class Recurrent(Reader):
         self.lstm = nn.LSTM(width, width, batch_first=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        # Under autocast cuDNN would take float16, whose gradients vanish without loss scaling.
-        with torch.autocast(x.device.type, enabled=False) if x.is_cuda else nullcontext():
-            hidden: Tensor = self.lstm(x)[0]
-        return hidden
+        return read(self.lstm, x)[0]
 
     def start(self, x: Tensor) -> State:
         return [torch.zeros_like(x)] * 2

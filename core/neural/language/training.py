@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from mtfarm.core.errors import InputError
@@ -99,8 +100,12 @@ class Prediction:
         return -scores.sum(), len(scores)
 
     def validate(self, network: LanguageNetwork, host: Host) -> float:
-        scores = replace(self.model, network=network).token_scores(self.dev, host)
-        return -round(math.exp(min(-float(scores.mean(dtype=np.float64)), 700)), 3)
+        return -perplexity(replace(self.model, network=network).token_scores(self.dev, host))
+
+
+def perplexity(log_p: NDArray[np.float32]) -> float:
+    """It stays finite however bad the model is."""
+    return round(math.exp(min(-float(log_p.mean(dtype=np.float64)), 700)), 3)
 
 
 def _sentences(data: Path) -> Sentences:
