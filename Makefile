@@ -13,8 +13,10 @@ $(BIN)/mtfarm: pyproject.toml constraints.txt
 demo: install
 	$(BIN)/python examples/demo.py
 
+# Many tests wait for leases and servers, so four processes keep two cores busy. They also start
+# hundreds of others, and without bytecode each would compile mtfarm.
 test: install
-	$(BIN)/pytest
+	env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 lint: install typing
 	$(BIN)/ruff check .
@@ -24,4 +26,4 @@ lint: install typing
 # The four folders linked in the shape of the installed package, for mypy and editors.
 typing:
 	@rm -rf build/typing && mkdir -p build/typing/mtfarm
-	@cd build/typing/mtfarm && ln -s ../../../client/*.py ../../../client/cli ../../../client/page ../../../core ../../../db ../../../workers .
+	@cd build/typing/mtfarm && ln -s ../../../client/*.py ../../../client/calls ../../../client/cli ../../../client/page ../../../core ../../../db ../../../workers .

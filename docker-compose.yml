@@ -6,6 +6,11 @@ x-settings: &settings
   MTFARM_BROKER: redis://:${REDIS_PASSWORD:?see .env.example}@redis/0
   MTFARM_STORE: /store
 
+# Docker's default keeps every line for ever.
+x-logging: &logging
+  driver: json-file
+  options: { max-size: 20m, max-file: "5" }
+
 x-mtfarm: &mtfarm
   build:
     context: .
@@ -15,6 +20,7 @@ x-mtfarm: &mtfarm
       TORCH_INDEX: ${TORCH_INDEX:-}
   init: true
   restart: unless-stopped
+  logging: *logging
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -47,6 +53,7 @@ services:
     volumes: ["postgres:/var/lib/postgresql/data"]
     shm_size: 256mb
     restart: unless-stopped
+    logging: *logging
     healthcheck:
       # Over TCP, since the server that first creates the database answers on a socket.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=mtfarm]
@@ -68,6 +75,7 @@ services:
     ports: ["${FARM_ADDRESS:-127.0.0.1}:${REDIS_PORT:-6379}:6379"]
     volumes: ["redis:/data"]
     restart: unless-stopped
+    logging: *logging
     healthcheck:
       test: [CMD-SHELL, redis-cli ping | grep -q PONG]
       interval: 3s

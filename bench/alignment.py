@@ -12,7 +12,7 @@ from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
-from measure import DATA, has_peer, run, script, unpack
+from measure import DATA, Race, has_peer, run, script, unpack
 
 from mtfarm.core.align.bitext import Bitext
 from mtfarm.core.align.pharaoh import read_links
@@ -59,17 +59,28 @@ def best_aer(folder: Path, gold: Path) -> str:
     return f"AER {aer:.2f} by {method}"
 
 
+def with_eflomal(folder: Path, lang: str, gold: Path) -> Race | None:
+    script(SCRIPT.format(lang=lang, settings=""), folder, home="compiling")
+    ours = script(SCRIPT.format(lang=lang, settings=""), folder)
+    quality = f"AER {score(read_links(folder / 'links'), gold)['aer']:.2f}"
+    print(f"  mtfarm: {quality}, {ours}")
+    if not has_peer("eflomal-align"):
+        return None
+    files = ["-s", "source", "-t", "target", "-f", "forward", "-r", "reverse"]
+    cost, aer = run(["eflomal-align", *files], folder), best_aer(folder, gold)
+    print(f"  eflomal: {aer}, {cost}")
+    return Race(ours.seconds, cost.seconds, (quality, aer.split()[1]))
+
+
+def measure() -> Race | None:
+    with tempfile.TemporaryDirectory() as name:
+        return with_eflomal(Path(name), *lay_out("hansards", Path(name)))
+
+
 def compare(name: str, folder: Path) -> None:
     lang, gold = lay_out(name, folder)
     print(name)
-    script(SCRIPT.format(lang=lang, settings=""), folder, home="compiling")
-    ours = script(SCRIPT.format(lang=lang, settings=""), folder)
-    print(f"  mtfarm: AER {score(read_links(folder / 'links'), gold)['aer']:.2f}, {ours}")
-    if has_peer("eflomal-align"):
-        files = ["-s", "source", "-t", "target", "-f", "forward", "-r", "reverse"]
-        cost = run(["eflomal-align", *files], folder)
-        print(f"  eflomal: {best_aer(folder, gold)}, {cost}")
-        print(f"  eflomal takes {cost.seconds / ours.seconds:.1f} times as long")
+    with_eflomal(folder, lang, gold)
     if has_peer("fast_align"):
         sides = zip(read_lines(folder / "source"), read_lines(folder / "target"), strict=True)
         write_lines(folder / "pairs", (" ||| ".join(pair).lower() for pair in sides))

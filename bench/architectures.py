@@ -16,7 +16,7 @@ from mtfarm.core.metrics.lengths import Band, by_length
 from mtfarm.core.metrics.scoring import bleu
 from mtfarm.core.neural.settings import ARCHITECTURES
 
-ATTENDING = ("transformer", "rnnsearch", "gnmt")
+ATTENDING = ("transformer", "transformer-2017", "rnnsearch", "gnmt")
 
 
 def main() -> None:

@@ -1,23 +1,26 @@
 """Bulk neural translation through the farm beside bare CTranslate2, and again after a small edit.
 
-    MTFARM_TEST_DATA=… python bench/bulk.py [--lines 100000] [--system NAME]
+    MTFARM_TEST_DATA=… python bench/bulk.py [--lines 40000] [--size mini]
 
 The lines are Multi30k's sources, made distinct by swapping their ends. Runners are warm, and the
-bare loop has loaded its model. Both sides read text and write text. The bare loop translates half
-of the lines before the farm and half after, since a shared machine's speed drifts.
+bare loop has loaded its model. Both sides read text and write text. A shared machine's speed
+drifts, so the lines go in blocks, of which the bare loop takes half before the farm and half after.
 """
 
+import argparse
 import tempfile
 import time
 from itertools import count, islice
 from pathlib import Path
 
-from measure import CORES, DATA, SMALL_NMT, options_of
+from measure import DATA, SMALL_NMT, Race
 
 import mtfarm
 from mtfarm.core.neural.ctranslate import FastSearch
 from mtfarm.core.neural.engine import NeuralEngine
 from mtfarm.core.text.reading import read_lines, write_lines
+
+BLOCK = 10_000
 
 
 def distinct(lines: int) -> list[str]:
@@ -42,50 +45,46 @@ def bare(folder: Path, lines: list[str], source: Path, output: Path) -> float:
     return time.monotonic() - started
 
 
-def main() -> None:
-    parser = options_of(__doc__)
-    parser.add_argument("--lines", type=int, default=100_000)
-    parser.add_argument("--system", help="a German→English system of the home")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name, mtfarm.connect(options.home) as farm:
-        source, output = Path(name, "source"), Path(name, "output")
+def trained(farm: mtfarm.Farm, size: str) -> mtfarm.System:
+    files = (
+        [next(DATA.glob(f"multi30k/{part}.{lang}*")) for lang in ("de", "en")]
+        for part in ("train", "dev")
+    )
+    corpora = (farm.add_corpus(*sides, langs=("de", "en")) for sides in files)
+    return farm.train_nmt(*corpora, updates=1000, **SMALL_NMT | {"size": size})
 
-        def timed(lines: list[str]) -> float:
-            write_lines(source, lines)
+
+def measure(lines: int = 40_000, size: str = "mini", home: str = "build/bench") -> Race:
+    with tempfile.TemporaryDirectory() as name, mtfarm.connect(home) as farm:
+        source, output = Path(name, "source"), Path(name, "output")
+        trained(farm, size).save(saved := Path(name, "system"))
+        system, model = trained(farm, size), next(saved.glob("*/weights.safetensors")).parent
+
+        def timed(texts: list[str]) -> float:
+            write_lines(source, texts)
             started = time.monotonic()
             farm.translate(system, source).save(output)
             return time.monotonic() - started
 
-        if options.system:
-            system = farm.get(options.system)
-        else:
-            files = (
-                [next(DATA.glob(f"multi30k/{p}.{x}*")) for x in ("de", "en")]
-                for p in ("train", "dev")
-            )
-            system = farm.train_nmt(
-                *(farm.add_corpus(*f, langs=("de", "en")) for f in files), updates=1000, **SMALL_NMT
-            )
-        lines = distinct(options.lines + 12_000)
-        timed(lines[:2000])
-        first, again = (
-            timed(small := lines[2000:12_000]),
-            timed([*small[:700], "Ein Hund bellt.", *small[701:]]),
-        )
-        print(
-            f"10,000 lines: {first:.2f} s. With one changed: {again:.2f} s, or {again / first:.1%}"
-        )
-        system.save(saved := Path(name, "system"))
-        model, half = next(saved.glob("*/weights.safetensors")).parent, 12_000 + options.lines // 2
-        theirs = bare(model, lines[12_000:half], source, output)
-        ours = timed(lines[12_000:])
-        theirs += bare(model, lines[half:], source, output)
-        speeds = (f"{options.lines / seconds:,.0f}" for seconds in (ours, theirs))
-        print(
-            "The farm: {} lines a second. Bare: {}.".format(*speeds),
-            f"Ratio {theirs / ours:.2f} on {CORES} cores",
-        )
+        timed((texts := distinct(lines + 12_000))[:2000])
+        small, texts = texts[2000:12_000], texts[12_000:]
+        first, again = timed(small), timed([*small[:700], "Ein Hund bellt.", *small[701:]])
+        print(f"10,000 lines: {first:.2f} s. With one changed: {again:.2f} s")
+        ours = theirs = same = 0.0
+        for start in range(0, lines, BLOCK):
+            block, half = texts[start : start + BLOCK], BLOCK // 2
+            theirs += bare(model, block[:half], source, output)
+            found = list(read_lines(output))
+            ours += timed(block)
+            same += 2 * sum(map(str.__eq__, found, read_lines(output))) / lines
+            theirs += bare(model, block[half:], source, output)
+    print(f"Lines a second: {lines / ours:,.0f} through the farm, and {lines / theirs:,.0f} bare")
+    return Race(ours, theirs, (f"{same:.0%} of lines the same", ""))
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--lines", type=int, help=f"a multiple of {BLOCK}")
+    parser.add_argument("--size", help="of the network")
+    parser.add_argument("--home", help="finished jobs there are not rerun")
+    print(measure(**vars(parser.parse_args())))

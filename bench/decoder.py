@@ -12,14 +12,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import CORES, DATA, has_peer, unpack
+from measure import CORES, DATA, Race, add_parts, has_peer, unpack
 
 import mtfarm
 from mtfarm.core.tune.nbest import read_nbest
 
-TOK = DATA / "multi30k/tok"
+CUBE_PRUNING = ["-search-algorithm", 1, "-cube-pruning-pop-limit", 400]
 SEARCHES = {
-    "cube pruning, pop limit 400": ["-search-algorithm", 1, "-cube-pruning-pop-limit", 400],
+    "cube pruning, pop limit 400": CUBE_PRUNING,
     "default search": ["-search-algorithm", 0],
 }
 
@@ -49,23 +49,35 @@ def with_moses(
     return [score for score, _ in lines], lines[-1][1] - lines[0][1]
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as name, mtfarm.connect(Path(name, "home")) as farm:
-        folder = Path(name, "model")
-        train, dev = (
-            farm.add_corpus(f"{TOK}/{de}", f"{TOK}/{en}", langs=("de", "en"), tokenized=True)
-            for de, en in [("train.de.gz", "train.en.gz"), ("dev.de", "dev.en")]
-        )
-        farm.tune(farm.train_phrase(train), dev, method="mert", iterations=4).save(
-            folder, format="moses"
-        )
+def with_mtfarm(folder: Path) -> tuple[list[float], float]:
+    """The scores and the seconds. It leaves the model and the source in the folder, for Moses."""
+    with mtfarm.connect(folder.with_name("home")) as farm:
+        train, dev, _ = add_parts(farm, "multi30k")
+        tuned = farm.tune(farm.train_phrase(train), dev, method="mert", iterations=4)
+        tuned.save(folder, format="moses")
         system = farm.import_moses(folder / "moses.ini", langs=("de", "en"))
-        farm.translate(system, dev).wait()
-        unpack(folder, "source", TOK / "test.de")
+        farm.translate(system, dev).save_nbest(folder / "ours")
+        unpack(folder, "source", DATA / "multi30k/tok/test.de")
         started = time.monotonic()
         farm.translate(system, folder / "source").save_nbest(folder / "ours")
         seconds = time.monotonic() - started
-        report("mtfarm", ours := [best.score for (best,) in read_nbest(folder / "ours")], seconds)
+    return [best.score for (best,) in read_nbest(folder / "ours")], seconds
+
+
+def measure() -> Race | None:
+    if not has_peer("moses"):
+        return None
+    with tempfile.TemporaryDirectory() as name:
+        ours, seconds = with_mtfarm(folder := Path(name, "model"))
+        theirs, decoding = with_moses(CUBE_PRUNING, folder)
+    score, their_score = map(statistics.mean, (ours, theirs))
+    return Race(seconds, decoding, (f"Mean model score {score:.3f}", f"{their_score:.3f}"))
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        ours, seconds = with_mtfarm(folder := Path(name, "model"))
+        report("mtfarm", ours, seconds)
         for title, search in SEARCHES.items() if has_peer("moses") else []:
             theirs, decoding = with_moses(search, folder)
             report(f"Moses, {title}", theirs, decoding)

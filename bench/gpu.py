@@ -41,14 +41,10 @@ from mtfarm.core.text.reading import read_lines
 
 Pairs = list[tuple[str, str]]
 
-RUNS = [
-    TrainSettings(minutes=1.5),
-    TrainSettings(minutes=1.5, size="base", batch_tokens=8192),
-    TrainSettings(minutes=1.5, arch="rnnsearch"),
-]
+RUNS = [{}, {"size": "base", "batch_tokens": 8192}, {"arch": "rnnsearch"}]
 
 #: Sentences are translated one by one for at most this long.
-ALONE_SECONDS = 20
+ALONE_SECONDS = 5
 
 
 def corpus() -> tuple[str, Pairs, Pairs]:
@@ -110,11 +106,13 @@ def measure_search(folder: Path, sources: list[str], references: list[str]) -> d
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure neural MT on one GPU.")
     parser.add_argument("--smoke", action="store_true", help="tiny models, on a CPU if need be")
-    smoke, gpu = parser.parse_args().smoke, torch.cuda.is_available()
+    parser.add_argument("--minutes", type=float, default=1, help="of training, for each model")
+    options = parser.parse_args()
+    smoke, gpu = options.smoke, torch.cuda.is_available()
     if not gpu and not smoke:
         parser.error("there is no CUDA device. Use --smoke to try the script on a CPU.")
     name, pairs, dev = corpus()
-    runs = RUNS
+    runs = [TrainSettings(minutes=options.minutes, **run) for run in RUNS]
     if smoke:
         pairs, dev = pairs[:300], dev[:5]
         runs = [TrainSettings(arch, "tiny", updates=3) for arch in ("transformer", "rnnsearch")]

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -43,10 +44,28 @@ class Cost:
         return f"{self.seconds:.1f} s, {self.largest / 2**20:,.0f} MiB in the largest process"
 
 
+class Race(NamedTuple):
+    """The seconds of mtfarm and of a peer for the same work, and a word on each one's quality."""
+
+    ours: float
+    theirs: float
+    qualities: tuple[str, str]
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs / self.ours
+
+
 def has_peer(*programs: str) -> bool:
     if missing := [program for program in programs if not shutil.which(program)]:
         print(f"Not compared, because PATH lacks {', '.join(missing)}.")
     return not missing
+
+
+def untuned_environment() -> dict[str, str]:
+    """Less what importing `core.neural` has set, which a peer or a user's script would not have."""
+    ours = {"GOMP_SPINCOUNT", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"}
+    return {name: value for name, value in os.environ.items() if name not in ours}
 
 
 def run(
@@ -68,6 +87,7 @@ def run(
         process = subprocess.Popen(
             list(map(str, command)),
             cwd=folder,
+            env=untuned_environment(),
             stdin=files.enter_context((folder / stdin).open()) if stdin else subprocess.DEVNULL,
             stdout=files.enter_context((folder / stdout).open("w")),
             stderr=files.enter_context((folder / "log").open("w")),

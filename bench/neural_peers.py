@@ -5,8 +5,8 @@
 Each PYTHON is the interpreter of an environment that has that toolkit. The scripts in
 `toolkits/` run there, and were written for JoeyNMT 2.3 and Eole 0.6.
 
-All three get the same pieces, the `mini` Transformer and the same cores, one after another, and
-start-up is not timed. Tokens are target pieces with their end mark, and never padding.
+All three get the same pieces, the `mini` "transformer-2017" and the same cores, one after another,
+and start-up is not timed. Tokens are target pieces with their end mark, and never padding.
 
 Training has the same dropout, label smoothing and mean number of sentences in a batch. The peers
 use Adam. mtfarm uses Muon, which costs more for each update.
@@ -37,14 +37,15 @@ from mtfarm.core.host import Host, usable_cores
 from mtfarm.core.neural.batches import Prepared
 from mtfarm.core.neural.data import prepare
 from mtfarm.core.neural.engine import NeuralEngine
+from mtfarm.core.neural.model import Config
 from mtfarm.core.neural.settings import Recipe, SearchSettings, TrainSettings
 from mtfarm.core.neural.training import plan, train
-from mtfarm.core.neural.vocabulary import END, PAD, START, UNKNOWN
+from mtfarm.core.neural.vocabulary import END, PAD, START, UNKNOWN, Pieces
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.reading import read_lines, write_lines
 
 PEERS = {"joeynmt": "JoeyNMT", "eole": "Eole"}
-SIZE = "mini"
+ARCH, SIZE = "transformer-2017", "mini"
 BEAM = 5
 
 #: The peers' special tokens, in their order. Every other piece is written as its id.
@@ -71,6 +72,8 @@ def parse_options() -> argparse.Namespace:
     options.data = Path(os.environ.get("MTFARM_TEST_DATA", "")) / "multi30k"
     if not options.data.is_dir():
         parser.error("MTFARM_TEST_DATA must name a folder that holds multi30k/.")
+    if options.model and Config.load(options.model).arch != ARCH:
+        parser.error(f"The peers can load only a model with arch={ARCH!r}.")
     for peer, title in PEERS.items():
         if not (python := getattr(options, peer)):
             print(f"{title} is left out. To include it, give --{peer} PYTHON.", file=sys.stderr)
@@ -88,7 +91,9 @@ def has_package(python: str, package: str) -> bool:
 
 
 def measure_search(engine: NeuralEngine, sources: list[str]) -> Result:
-    translator = engine.using(SearchSettings(beam=BEAM), Host())
+    translator = engine.using(
+        SearchSettings(beam=BEAM, precision="float32"), Host()
+    ).without_links()
     translator.translate(sources[:20], 1)
     started = time.perf_counter()
     best = [hypotheses[0] for hypotheses in translator.translate(sources, 1)]
@@ -117,28 +122,35 @@ def write_training_text(folder: Path, corpus: Prepared, recipe: Recipe) -> int:
     return size
 
 
-def write_model(folder: Path, model: Path) -> None:
-    """Write the vocabulary and the weights, with the special tokens in the peers' order."""
-    weights = load_file(model / "weights.safetensors")
-    order = [*SPECIALS, *range(len(SPECIALS), len(weights["embedding.weight"]))]
-    weights["embedding.weight"] = weights["embedding.weight"][order]
-    np.savez(folder / "weights.npz", **weights)
+def write_vocabulary(folder: Path, pieces: int) -> list[int]:
+    """With the special tokens in the peers' order. Returns our id of each."""
+    order = [*SPECIALS, *range(len(SPECIALS), pieces)]
     write_lines(folder / "vocabulary.txt", (SPECIALS.get(piece, str(piece)) for piece in order))
+    return order
 
 
-def run_peer(peer: str, python: str, folder: Path, engine: NeuralEngine) -> Result | None:
+def write_model(folder: Path, model: Path) -> None:
+    weights = load_file(model / "weights.safetensors")
+    table = weights["embedding.weight"]
+    weights["embedding.weight"] = table[write_vocabulary(folder, len(table))]
+    np.savez(folder / "weights.npz", **weights)
+
+
+def run_toolkit(python: str, name: str, folder: Path, vocabulary: Pieces) -> Result:
     environment = os.environ | {"OMP_NUM_THREADS": str(len(usable_cores()))}
-    del environment["GOMP_SPINCOUNT"]  # mtfarm's own, which trades speed for sharing cores.
-    script = Path(__file__).with_name("toolkits") / f"run_{peer}.py"
+    del (
+        environment["GOMP_SPINCOUNT"],
+        environment["ONEDNN_PRIMITIVE_CACHE_CAPACITY"],
+    )  # mtfarm's own
+    script = Path(__file__).with_name("toolkits") / name
     run = subprocess.run([python, script, folder], env=environment, capture_output=True, text=True)
     if run.returncode:
-        print(f"{PEERS[peer]} failed, and is left out:\n{run.stderr[-3000:]}", file=sys.stderr)
-        return None
+        raise SystemExit(f"{name} failed:\n{run.stderr[-3000:]}")
     result = json.loads((folder / "result.json").read_text())
     for search in result["searches"]:
         outputs = [[int(t) for t in line.split() if t.isdecimal()] for line in search["outputs"]]
         search["tokens"] = sum(len(ids) + 1 for ids in outputs)
-        search["texts"] = [engine.model.vocabulary.decode(ids).strip() for ids in outputs]
+        search["texts"] = [vocabulary.decode(ids).strip() for ids in outputs]
     return result
 
 
@@ -179,7 +191,7 @@ def compare(options: argparse.Namespace, folder: Path) -> None:
 
     print(f"Running mtfarm on {len(usable_cores())} cores", flush=True)
     asked = {name: getattr(options, name) for name in ("updates", "batch_tokens", "dropout")}
-    recipe = plan(data, TrainSettings(size=SIZE, **asked), None, host)
+    recipe = plan(data, TrainSettings(ARCH, SIZE, **asked), None, host)
     # Validation is not timed, so it gets one sentence.
     stats = train(data, recipe, sources[:1], [references[:1]], folder / "model", None, host)
     engine = NeuralEngine(model := options.model or folder / "model")
@@ -196,7 +208,7 @@ def compare(options: argparse.Namespace, folder: Path) -> None:
     for peer, title in PEERS.items():
         if python := getattr(options, peer):
             print(f"Running {title}", flush=True)
-            results += filter(None, [run_peer(peer, python, folder, engine)])
+            results.append(run_toolkit(python, f"run_{peer}.py", folder, corpus.vocabulary))
     report(results, references)
 
 

@@ -20,17 +20,20 @@ if TYPE_CHECKING:
     from mtfarm.handle import Handle as Handle
     from mtfarm.models import Alignment as Alignment
     from mtfarm.models import LanguageModel as LanguageModel
-    from mtfarm.models import System as System
+    from mtfarm.notices import JobFailed as JobFailed
     from mtfarm.products import Corpus as Corpus
     from mtfarm.products import Dropped as Dropped
-    from mtfarm.products import Failure as Failure
     from mtfarm.products import Match as Match
     from mtfarm.products import Text as Text
-    from mtfarm.products import Translation as Translation
     from mtfarm.review import Doubt as Doubt
     from mtfarm.review import Review as Review
-    from mtfarm.session import JobFailed as JobFailed
+    from mtfarm.system import System as System
+    from mtfarm.translation import Failure as Failure
+    from mtfarm.translation import Hypothesis as Hypothesis
+    from mtfarm.translation import Translation as Translation
     from mtfarm.workers.tools import Tool as Tool
+
+    __version__: str
 
 # Loaded on first use, so that importing `mtfarm.core` brings in no database or broker.
 _HOMES = {
@@ -41,16 +44,17 @@ _HOMES = {
     "Corpus": "products",
     "Alignment": "models",
     "LanguageModel": "models",
-    "System": "models",
-    "Translation": "products",
+    "System": "system",
+    "Translation": "translation",
     "Dropped": "products",
-    "Failure": "products",
+    "Failure": "translation",
+    "Hypothesis": "translation",
     "Match": "products",
     "Review": "review",
     "Doubt": "review",
     "Evaluation": "evaluation",
     "Tool": "workers.tools",
-    "JobFailed": "session",
+    "JobFailed": "notices",
     "InputError": "core.errors",
 }
 
@@ -58,6 +62,8 @@ if not TYPE_CHECKING:
     __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("mtfarm")
         if name not in _HOMES:
             raise AttributeError(f"module 'mtfarm' has no attribute {name!r}")
         return getattr(import_module(f"mtfarm.{_HOMES[name]}"), name)

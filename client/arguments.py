@@ -1,7 +1,9 @@
 """Checks that a call's arguments fit each other, made before any job is recorded."""
 
+import inspect
 import os
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,6 +18,7 @@ from mtfarm.workers.job import Ref
 FilePath = str | os.PathLike[str]
 
 _T = TypeVar("_T")
+_Call = TypeVar("_Call", bound=Callable[..., Any])
 
 _MAKERS = {
     "Text": "farm.add_text(…) or corpus.target",
@@ -35,6 +38,26 @@ def settings_from(cls: type[_T], keywords: Mapping[str, Any]) -> _T:
             known = ", ".join(names) or "none"
             raise InputError(f"There is no setting {keyword}=.{guess} There are: {known}.")
     return cls(**keywords)
+
+
+def lists_settings(
+    classes: type | Mapping[str, type], *, without: Collection[str] = (), **defaults: Any
+) -> Callable[[_Call], _Call]:
+    """Ends a call's help with its further keywords, from one settings dataclass or one a choice."""
+    choices = classes if isinstance(classes, Mapping) else {"": classes}
+
+    def describe(call: _Call) -> _Call:
+        hidden = {*inspect.signature(call).parameters, *without}
+        paragraphs = [inspect.cleandoc(call.__doc__ or "")]
+        for choice, cls in choices.items():
+            shown = (field for field in fields(cls) if field.name not in hidden)
+            if pairs := [f"{f.name}={defaults.get(f.name, f.default)!r}" for f in shown]:
+                title = f'Settings for "{choice}"' if choice else "Settings"
+                paragraphs.append(textwrap.fill(f"{title}, with defaults: {', '.join(pairs)}.", 92))
+        call.__doc__ = "\n\n".join(paragraphs)
+        return call
+
+    return describe
 
 
 def language_pair(langs: Sequence[str]) -> tuple[str, str]:
@@ -71,6 +94,10 @@ def check_handle(session: Session, argument: str, value: object, kind: type[Hand
 
 def ref_of(handle: Handle | None) -> Ref | None:
     return handle._ref if handle else None
+
+
+def refs_of(handles: Iterable[Handle]) -> tuple[Ref, ...]:
+    return tuple(handle._ref for handle in handles)
 
 
 def listed(given: Any) -> list[Any]:

@@ -1,18 +1,17 @@
 """Reading a client's documents into the store, and saving their translations."""
 
-import hashlib
-import shutil
 import warnings
 from collections.abc import Collection, Iterator
-from itertools import count
+from contextlib import suppress
 from pathlib import Path
 
 from mtfarm.core.documents import formats
-from mtfarm.core.documents.files import declared
+from mtfarm.core.documents.files import File, declared
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.reading import read_chunks, writing
 from mtfarm.db.store import Store
+from mtfarm.edits import file_hash, sparing_edits
 from mtfarm.workers.job import Json, Ref
 from mtfarm.workers.kinds.corpora import AddText
 from mtfarm.workers.kinds.documents import WriteDocuments
@@ -40,11 +39,17 @@ class Documents:
         file = {"name": name, "format": format, "file": self._store.put_bytes(data)}
         self._files.append(file | {"lines": len(document.lines), "encoding": encoding})
 
-    def add_folder(self, folder: Path) -> None:
-        """A bad file is left out, unless all are bad."""
+    def add_folder(self, folder: Path, format: str | None) -> None:
+        """Its files of that format, or of any. A bad file is left out, unless all are bad."""
         self._folder = True
-        for path in formats.files_in(folder, formats.DOCUMENTS):
-            name = path.relative_to(folder).as_posix()
+        paths = formats.files_in(folder, [format] if format else formats.DOCUMENTS)
+        names = {path.relative_to(folder).as_posix(): path for path in paths}
+        for name, path in names.items():
+            if (output := formats.output_name(name)) != name and output in names:
+                warnings.warn(
+                    f"The template {name} is skipped, since {output} exists.", stacklevel=3
+                )
+                continue
             try:
                 self.add(name, read_chunks(path), formats.format_of(path) or "text")
             except InputError as error:
@@ -59,51 +64,56 @@ class Documents:
         return WriteDocuments(system, text, nbest, lines, files, self._folder, refused)
 
 
-def save_documents(
-    store: Store, result: Json, path: Path, overwrite: bool, inputs: Collection[Path]
-) -> None:
-    """Nothing is written if any file would replace its own original, or one of `inputs`."""
-    documents, names = result["documents"], {d["name"] for d in result["documents"]}
-    paths = [path / _output_name(d["name"], names) if result["folder"] else path for d in documents]
+def output_files(result: Json, path: Path) -> list[Path]:
+    documents = result["documents"]
+    return [path / _output_name(d["name"]) if result["folder"] else path for d in documents]
+
+
+def save_documents(store: Store, result: Json, path: Path, overwrite: bool) -> None:
+    """Nothing is written if any file would replace its own original."""
+    documents, paths = result["documents"], output_files(result, path)
     for document, file in zip(documents, paths, strict=True):
-        if not overwrite and file.resolve() in inputs:
-            raise overwriting(file)
         changes = document["original"] != document["file"]["sha256"]
-        if changes and not overwrite and file.is_file() and _hash(file) == document["original"]:
-            raise overwriting(file)
+        if changes and not overwrite and file.is_file() and file_hash(file) == document["original"]:
+            raise _refusal(file)
     for document, file in zip(documents, paths, strict=True):
-        content = store.read(document["file"])
-        if file.is_file() and file.stat().st_size and not overwrite:
-            _keep_if_edited(store, file)
-        with writing(file) as opened, compression.compressing(opened, file.suffix) as stream:
+        content, note = store.read(document["file"]), ""
+        if file.is_file() and formats.format_of(file) == "po":
+            earlier = b"".join(read_chunks(file))
+            content, kept = _with_approved(str(file), content, earlier)
+            if content == earlier:
+                continue
+            note = f"Its approved entries ({kept:,}) stay in the new file." if kept else ""
+        with (
+            sparing_edits(store, file, note, ours=not note),
+            writing(file) as opened,
+            compression.compressing(opened, file.suffix) as stream,
+        ):
             stream.write(content)
 
 
-def _keep_if_edited(store: Store, file: Path) -> None:
-    """Every translated document is stored under its hash, so any other file is someone's work."""
-    if not store.exists(f"texts/{_hash(file)}"):
-        copies = (file.with_name(f"{file.name}.{number}.bak") for number in count(1))
-        shutil.copy2(file, copy := next(copy for copy in copies if not copy.exists()))
-        warnings.warn(
-            f"{file} was not as mtfarm wrote it, so it is kept as {copy.name}.", stacklevel=2
-        )
+def _with_approved(name: str, new: bytes, earlier: bytes) -> tuple[bytes, int]:
+    from mtfarm.core.documents.po import keep_approved
+
+    with suppress(InputError):  # What cannot be read is only backed up.
+        return keep_approved(File.of(name, new, None, "po"), File.of(name, earlier, None, "po"))
+    return new, 0
 
 
-def overwriting(path: Path) -> InputError:
-    return InputError(
-        f"{path} is an input. Choose another place for the output, or give overwrite=True."
-    )
+def check_output(path: Path, inputs: Collection[Path], *, overridable: bool = True) -> None:
+    """Refuse a path that is one of the resolved `inputs`, or lies in one."""
+    if path.resolve() in inputs:
+        raise _refusal(path, "an input", overridable)
+    if any(parent in inputs for parent in path.resolve().parents):
+        raise _refusal(path, "inside an input folder", overridable)
 
 
-def _output_name(name: str, names: set[str]) -> Path:
-    """A template's translation is a catalogue."""
+def _refusal(path: Path, what: str = "an input", overridable: bool = True) -> InputError:
+    remedy = "Choose another place for the output" + ", or give overwrite=True" * overridable
+    return InputError(f"{path} is {what}. {remedy}.")
+
+
+def _output_name(name: str) -> Path:
     if Path(name).is_absolute() or ".." in Path(name).parts:
         raise InputError(f"{name!r} would be saved outside the folder.")
-    return Path(name[:-1] if name.endswith(".pot") and name[:-1] not in names else name)
-
-
-def _hash(file: Path) -> str:
-    digest = hashlib.sha256()
-    for chunk in read_chunks(file):
-        digest.update(chunk)
-    return digest.hexdigest()
+    return Path(formats.output_name(name))

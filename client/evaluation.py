@@ -1,14 +1,20 @@
 """A handle to an evaluation, which prints as a table."""
 
-import html
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from mtfarm.arguments import FilePath, check_path
-from mtfarm.core.metrics.settings import METRICS
+from mtfarm.arguments import FilePath
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.compression import inner_suffix
+from mtfarm.core.text.reading import write_lines
 from mtfarm.db import requests, views
 from mtfarm.handle import Handle
-from mtfarm.report import write_report
+from mtfarm.origins import output_path
+from mtfarm.report import PAGES, write_report
+from mtfarm.tables import ScoreTable
+
+_TUNED = "It, or a part of it, was tuned on this corpus, which flatters its scores."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,12 +30,13 @@ class Evaluation(Handle):
         width of its 95% interval `bleu_margin`, and `bleu_p`, which is `None` for the first system.
         """
         rows = []
-        for label, system in zip(self._labels(), self._result["systems"], strict=True):
+        found = zip(self._result["systems"], self._labels(), self._tuned_on_corpus, strict=True)
+        for system, label, tuned in found:
             row: dict[str, Any] = {"system": label}
             for metric, score in system["scores"].items():
                 row[metric], row[f"{metric}_margin"] = score["score"], score["margin"]
                 row[f"{metric}_p"] = score["p_value"]
-            rows.append(row | {"warnings": system["warnings"]})
+            rows.append(row | {"warnings": system["warnings"] + [_TUNED] * tuned})
         return rows
 
     @property
@@ -39,36 +46,55 @@ class Evaluation(Handle):
         return {metric: score["signature"] for metric, score in scores.items()}
 
     def save(self, path: FilePath) -> None:
-        """Write a report as one HTML page: the scores, curves, jobs, and sentences side by side."""
-        write_report(self, check_path(path))
+        """Write the table as .tex, .md, .csv or .tsv, or a report as .html.
+
+        The report is one page with the scores, curves, jobs, and sentences side by side.
+        """
+        suffix = inner_suffix(path := output_path(self, path))
+        if suffix in PAGES:
+            write_report(self, path)
+        elif suffix in (".csv", ".tsv"):
+            self._table().write_sheet(path)
+        elif suffix == ".tex":
+            write_lines(path, [self._table().latex()])
+        elif suffix == ".md":
+            write_lines(path, [self._table().markdown()])
+        else:
+            raise InputError(
+                f"{path} must end in .html for a report, or .tex, .md, .csv or .tsv for the table."
+            )
 
     def __str__(self) -> str:
-        from rich.cells import cell_len, set_cell_size
-
-        rows, signatures = self.rows(), self.signatures
-        table = [["system", *(METRICS[metric] for metric in signatures)]]
-        table += [[row["system"], *(_cell(row, metric) for metric in signatures)] for row in rows]
-        widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
-        lines = ["   ".join(map(set_cell_size, cells, widths)).rstrip() for cells in table]
-        notes = [f"Warning for {row['system']}: {text}" for row in rows for text in row["warnings"]]
-        notes += [f"{METRICS[metric]}: {signature}" for metric, signature in signatures.items()]
-        return "\n".join([*lines, "", *notes])
+        return self._table().text()
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"
+        return self._table().html()
+
+    def _table(self) -> ScoreTable:
+        return ScoreTable(self.rows(), self.signatures)
 
     def _labels(self) -> list[str]:
-        """What the call named its systems or, in another client, their last names."""
-        if self._systems:
-            return list(self._systems)
-        database, labels = self._session.database, []
-        for system in views.job(database, self.id).params["systems"]:
-            job_id, request = requests.resolve(database, system["$job"])
+        """What the call named its systems or, in another client, their last names.
+
+        Systems that would share a label are told apart by their ids.
+        """
+        database, labels = self._session.database, list(self._systems)
+        ids = [system["$job"] for system in views.job(database, self.id).params["systems"]]
+        for job_id in () if labels else ids:
+            _, request = requests.resolve(database, job_id)
             labels.append((request and request.name) or views.job(database, job_id).subject)
-        return labels
+        return [
+            f"{label} ({job_id[:8]})" if labels.count(label) > 1 else label
+            for label, job_id in zip(labels, ids, strict=True)
+        ]
 
-
-def _cell(row: dict[str, Any], metric: str) -> str:
-    p_value = row[f"{metric}_p"]
-    score = f"{row[metric]:.2f} ± {row[f'{metric}_margin']:.2f}"
-    return score if p_value is None else f"{score} (p={p_value:.3f})"
+    @cached_property
+    def _tuned_on_corpus(self) -> list[bool]:
+        """For each system. The lineage is whole only once the evaluation is done."""
+        *steps, last = self.wait().lineage()
+        corpus, tuned = last["params"]["corpus"], set[str]()
+        for step in steps:
+            tunes = step["kind"] in ("tune", "rescore") and step["params"]["dev"] == corpus
+            if tunes or tuned.intersection(step["inputs"]):
+                tuned.add(step["id"])
+        return [system["$job"] in tuned for system in last["params"]["systems"]]

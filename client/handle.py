@@ -23,7 +23,7 @@ class Handle:
     @property
     def status(self) -> str:
         """One of waiting, ready, running, done, failed, cancelled and stale."""
-        return views.status(self._session.database, self.id)
+        return self._session.status(self.id)
 
     @property
     def stats(self) -> dict[str, Any]:

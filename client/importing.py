@@ -4,7 +4,7 @@ import hashlib
 import json
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,10 +13,11 @@ from mtfarm.arguments import FilePath, check_path
 from mtfarm.converting import convert
 from mtfarm.core.documents import formats
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.reading import check_lines, read_lines, write_lines
 from mtfarm.core.tune.nbest import is_nbest, parse_nbest
 from mtfarm.session import Session
 from mtfarm.workers.job import Json
+from mtfarm.workers.kinds.corpora import AddText
 from mtfarm.workers.texts import ChunkWriter, read_chunk, write_chunks
 
 if TYPE_CHECKING:
@@ -28,14 +29,53 @@ _READERS = 1
 #: A file that changed this recently could change again within the same tick of its clock.
 _SETTLE_NS = 2_000_000_000
 
-Chunks = tuple[Json, ...]
+#: ISO 639's code for lines that are not running text, such as links.
+NO_LANGUAGE = "zxx"
 
 
-def import_text(session: Session, path: FilePath, encoding: str | None) -> Chunks:
+def lines_as_text(session: Session, lines: Iterable[str], lang: str, tokenized: bool) -> AddText:
+    return AddText(tuple(write_chunks(session.store, check_lines(lines))), lang, tokenized)
+
+
+def file_as_text(
+    session: Session, path: FilePath, lang: str, tokenized: bool, encoding: str | None
+) -> AddText:
     def read() -> list[Json]:
         return write_chunks(session.store, read_lines(path, encoding))
 
-    return tuple(_once(session, [path], ["text", encoding], read))
+    return AddText(tuple(_once(session, [path], ["text", encoding], read)), lang, tokenized)
+
+
+def pairs_as_texts(
+    session: Session,
+    given: list[FilePath],
+    langs: tuple[str, str],
+    tokenized: bool,
+    encoding: str | None,
+    *,
+    memory: bool = False,
+) -> list[AddText]:
+    """The two sides of tables, memories and catalogues, and of the folders that hold them.
+
+    For a `memory`, they keep their contexts and line breaks.
+    """
+    from mtfarm.core.documents.units import memory_pairs
+
+    read_pairs = memory_pairs if memory else formats.read_pairs
+    paths: list[FilePath] = []
+    for path in map(check_path, given):
+        paths += formats.files_in(path, formats.MEMORIES) if path.is_dir() else [path]
+
+    def read() -> list[list[Json]]:
+        source, target = ChunkWriter(session.store), ChunkWriter(session.store)
+        for path in paths:
+            for pair in read_pairs(Path(path), langs, encoding):
+                source.write(pair[0])
+                target.write(pair[1])
+        return [source.finish(), target.finish()]
+
+    sides = _once(session, paths, ["memory" if memory else "table", encoding, langs], read)
+    return [AddText(tuple(side), lang, tokenized) for side, lang in zip(sides, langs, strict=True)]
 
 
 def import_outputs(session: Session, path: FilePath, encoding: str | None) -> Json:
@@ -51,7 +91,7 @@ def import_outputs(session: Session, path: FilePath, encoding: str | None) -> Js
     return dict(_once(session, [path], ["outputs", encoding], read))
 
 
-def import_links(session: Session, path: FilePath, encoding: str | None) -> Chunks:
+def import_links(session: Session, path: FilePath, encoding: str | None) -> AddText:
     """The links in their plain form, so that their order and spacing do not count."""
 
     def read() -> list[Json]:
@@ -59,48 +99,28 @@ def import_links(session: Session, path: FilePath, encoding: str | None) -> Chun
 
         return write_chunks(session.store, link_lines(read_links(path, None, encoding)))
 
-    return tuple(_once(session, [path], ["links", encoding], read))
-
-
-def import_pairs(
-    session: Session, given: list[FilePath], langs: tuple[str, str], encoding: str | None
-) -> list[Chunks]:
-    """The two sides of tables, memories and catalogues, and of the folders that hold them."""
-    paths: list[FilePath] = []
-    for path in map(check_path, given):
-        paths += formats.files_in(path, formats.MEMORIES) if path.is_dir() else [path]
-
-    def read() -> list[list[Json]]:
-        source, target = ChunkWriter(session.store), ChunkWriter(session.store)
-        for path in paths:
-            for pair in formats.read_pairs(Path(path), langs, encoding):
-                source.write(pair[0])
-                target.write(pair[1])
-        return [source.finish(), target.finish()]
-
-    return list(map(tuple, _once(session, paths, ["table", encoding, langs], read)))
+    return AddText(tuple(_once(session, [path], ["links", encoding], read)), NO_LANGUAGE, True)
 
 
 def import_arpa(session: Session, path: FilePath, encoding: str | None) -> Json:
-    order = {"path": check_path(path), "encoding": encoding}
-    return dict(_once(session, [path], order, lambda: convert(session, "import_arpa", **order)))
+    return _converted(session, [path], "import_arpa", path=check_path(path), encoding=encoding)
 
 
 def import_tables(session: Session, model: "MosesModel", encoding: str | None) -> Json:
-    order: Json = {"phrases": model.phrase_table, "reordering": model.reordering_table}
-    paths = [path for path in order.values() if path]
-    order |= {"scores": model.scores, "max_phrase_length": model.max_phrase_length}
-    order["encoding"] = encoding
-    return dict(_once(session, paths, order, lambda: convert(session, "import_tables", **order)))
+    return _converted(
+        session,
+        [path for path in (model.phrase_table, model.reordering_table) if path],
+        "import_tables",
+        phrases=model.phrase_table,
+        reordering=model.reordering_table,
+        scores=model.scores,
+        max_phrase_length=model.max_phrase_length,
+        encoding=encoding,
+    )
 
 
 def import_grammar(session: Session, path: FilePath, encoding: str | None) -> Json:
-    order = {"path": check_path(path), "encoding": encoding}
-    return dict(
-        _once(
-            session, [path], ["grammar", order], lambda: convert(session, "import_grammar", **order)
-        )
-    )
+    return _converted(session, [path], "import_grammar", path=check_path(path), encoding=encoding)
 
 
 def import_pretrained(session: Session, name: str, langs: tuple[str, str], prefix: str) -> Json:
@@ -108,11 +128,14 @@ def import_pretrained(session: Session, name: str, langs: tuple[str, str], prefi
         from mtfarm.core.neural.pretrained.hub import download
 
         folder = download(name)
-    order = {"folder": folder, "langs": langs, "prefix": prefix}
     paths: list[FilePath] = [path for path in sorted(folder.iterdir()) if path.is_file()]
-    return dict(
-        _once(session, paths, order, lambda: convert(session, "import_pretrained", **order))
+    return _converted(
+        session, paths, "import_pretrained", folder=folder, langs=langs, prefix=prefix
     )
+
+
+def _converted(session: Session, paths: list[FilePath], name: str, **order: Any) -> Json:
+    return dict(_once(session, paths, [name, order], lambda: convert(session, name, **order)))
 
 
 def _once(session: Session, paths: list[FilePath], how: object, read: Callable[[], Any]) -> Any:

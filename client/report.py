@@ -7,12 +7,14 @@ from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING, Any
 
+from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import METRICS
+from mtfarm.core.text.compression import inner_suffix
 from mtfarm.core.text.reading import write_lines
 from mtfarm.db import views
 from mtfarm.handle import Handle
 from mtfarm.products import Corpus
-from mtfarm.workers.job import Json, Ref
+from mtfarm.workers.job import Job, Json, Ref
 from mtfarm.workers.kinds.corpora import Side
 from mtfarm.workers.kinds.evaluation import MapAttention, ScoreSentences
 from mtfarm.workers.kinds.reviewing import Review
@@ -26,78 +28,82 @@ if TYPE_CHECKING:
 #: The page shows at most this many sentences, and the attention for this many.
 MAX_LINES, MAPPED_LINES = 20_000, 100
 
+PAGES = ".html", ".htm"
+
 #: The products that the graph shows. Every other job's time goes to the first that needed it.
 _SHOWN = "corpus", "alignment", "lm", "system", "evaluation"
 
 
+def check_page(path: Path) -> Path:
+    if inner_suffix(path) not in PAGES:
+        raise InputError(f"A report is a web page, so {path} must end in .html.")
+    return path
+
+
 def write_report(evaluation: "Evaluation", path: Path, trained: Handle | None = None) -> None:
     """With the system from `train` that it judged, the page also tells that system's story."""
-    session, rows, top = evaluation._session, evaluation.rows(), trained or evaluation
+    session, top = evaluation._session, trained or evaluation
+    data = _findings(evaluation, top._label)
+    steps = views.experiment(session.database, top.id)
+    story = trained and {key: trained.stats[key] for key in ("chosen", "plan", "why", "dropped")}
+    data |= {"title": top._label, "story": story, "jobs": _graph(steps)}
+    data["curves"] = [curve for step in steps if (curve := _curve(step))]
+    page = files("mtfarm") / "page"
+    parts = {part: (page / f"report.{part}").read_text("utf-8") for part in ("html", "css", "js")}
+    # With no "<" in it, the data can neither end its script element nor open a comment.
+    content = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    write_lines(path, [Template(parts.pop("html")).substitute(parts, data=content)])
+
+
+def _findings(evaluation: "Evaluation", subject: str) -> Json:
+    """The scores and the sentences. Every job is asked for before the first is waited for."""
+    session, rows = evaluation._session, evaluation.rows()
     params = views.job(session.database, evaluation.id).params
-    corpus, translations = (
-        Corpus._recorded(session, params["corpus"]["$job"])._ref,
-        [Ref(job["$job"]) for job in params["translations"]],
-    )
-    scores = Handle._ask(
-        session,
-        ScoreSentences(corpus, tuple(translations), params["settings"]["lowercase"], MAX_LINES),
-        top._label,
-    )
-    reviews = [
-        Handle._ask(session, Review(Ref(system["$job"]), Side(corpus, 0), translation), top._label)
-        for system, translation in zip(params["systems"], translations, strict=True)
-    ]
-    maps = {}
-    for row, translation, system in zip(rows, translations, params["systems"], strict=True):
-        stats, traits = (
-            session.wait(translation.id).stats,
-            views.job(session.database, system["$job"]).traits,
-        )
-        timed = stats["seconds"] and traits["engine"] != "outputs"
+    corpus = Corpus._recorded(session, params["corpus"]["$job"])._ref
+    systems = [Handle._recorded(session, job["$job"])._ref for job in params["systems"]]
+    translations = tuple(Ref(job["$job"]) for job in params["translations"])
+
+    def ask(job: Job) -> Handle:
+        return Handle._ask(session, job, subject)
+
+    def records(job: Handle, name: str) -> list[Any]:
+        return list(read_records(session.store, job._result[name]))
+
+    scores = ask(ScoreSentences(corpus, translations, params["settings"]["lowercase"], MAX_LINES))
+    reviews, maps = [], {}
+    for row, system, translation in zip(rows, systems, translations, strict=True):
+        stats, task = session.wait(translation.id).stats, (system, Side(corpus, 0), translation)
+        timed = stats["seconds"] and system.traits.engine != "outputs"
         row["speed"] = stats["lines"] / stats["seconds"] if timed else None
-        if traits["engine"] in NEURAL:
-            job = MapAttention(Ref(system["$job"]), Side(corpus, 0), translation, MAPPED_LINES)
-            maps[row["system"]] = Handle._ask(session, job, top._label)
+        reviews.append(ask(Review(*task)))
+        if system.traits.engine in NEURAL:
+            maps[row["system"]] = ask(MapAttention(*task, MAPPED_LINES))
     texts = [*session.result(corpus.id)["sides"][:2], *(session.result(t.id) for t in translations)]
     source, reference, *outputs = (
         list(islice(read_text(session.store, text), MAX_LINES)) for text in texts
     )
-    steps = views.experiment(session.database, top.id)
-    data = {
-        "title": top._label,
+    return {
         "langs": [text["lang"] for text in texts[:2]],
         "lines": texts[0]["lines"],
-        "story": {key: trained.stats[key] for key in ("chosen", "plan", "why", "dropped")}
-        if trained
-        else None,
         "metrics": [
             {"key": k, "name": METRICS[k], "signature": s} for k, s in evaluation.signatures.items()
         ],
         "rows": rows,
-        "curves": [curve for step in steps if (curve := _curve(step))],
-        "jobs": _graph(steps),
         "source": source,
         "reference": reference,
         "outputs": outputs,
-        "chrf": list(read_records(session.store, scores._result["chrf"])),
+        "chrf": records(scores, "chrf"),
         "lengths": scores._result["lengths"],
         "attention": [
-            {"system": system, "maps": found}
-            for system, job in maps.items()
-            if (found := list(read_records(session.store, job._result["maps"])))
+            {"system": name, "maps": found}
+            for name, job in maps.items()
+            if (found := records(job, "maps"))
         ],
         "reviews": [
             [[line, ". ".join(reasons)] for line, *_, reasons in found if line < MAX_LINES]
-            for found in (read_records(session.store, job._result["lines"]) for job in reviews)
+            for found in (records(job, "lines") for job in reviews)
         ],
     }
-    parts = {
-        part: (files("mtfarm") / "page" / f"report.{part}").read_text("utf-8")
-        for part in ("html", "css", "js")
-    }
-    # With no "<" in it, the data can neither end its script element nor open a comment.
-    content = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-    write_lines(path, [Template(parts.pop("html")).substitute(parts, data=content)])
 
 
 def _curve(step: Json) -> Json | None:
@@ -136,8 +142,6 @@ def _graph(steps: list[Json]) -> list[Json]:
         counted |= reached
         ran = [job for job in own if job["seconds"] is not None]
         node |= {"seconds": sum(job["seconds"] for job in ran), "jobs": len(ran)}
-        nodes[step["id"]] = node | {
-            "reused": sum(job["reused"] for job in ran),
-            "inputs": sorted(inputs),
-        }
+        node["reused"] = sum(job["reused"] for job in ran)
+        nodes[step["id"]] = node | {"inputs": sorted(inputs)}
     return list(nodes.values())

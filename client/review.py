@@ -1,34 +1,49 @@
 """The segments of a translation that most need a look."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from mtfarm.arguments import FilePath, check_path
 from mtfarm.core.text.spreadsheets import write_table
+from mtfarm.db.store import Store
+from mtfarm.edits import sparing_edits
 
 _PRINTED = 10
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """The first line is 1. In a document, `line` counts the segments of that `file`."""
+    """The first line is 1. In a document, `line` counts the segments of that `file`.
+
+    In a catalogue it counts the entries, and `context` is the entry's `msgctxt`.
+    """
 
     line: int
     reason: str
     source: str
     translation: str
     file: str | None = None
+    context: str = ""
 
 
 class Review(list[Doubt]):
     """A list, with the segment that is most likely to be wrong first."""
 
+    #: Knows the sheets that were written before.
+    _store: Store | None = None
+
     def save(self, path: FilePath) -> None:
-        """Write it as CSV or TSV for a spreadsheet."""
-        place = ["file", "segment"] if any(doubt.file for doubt in self) else ["line"]
-        rows = (
-            (d.file, d.line, d.reason, d.source, d.translation)[-3 - len(place) :] for d in self
-        )
-        write_table(check_path(path), [*place, "reason", "source", "translation"], rows)
+        """Write it as CSV or TSV for a spreadsheet. One that was edited is kept as a backup."""
+        file, in_files = check_path(path), any(doubt.file for doubt in self)
+        fields = ["file", "line"] if in_files else ["line"]
+        fields += ["context"] * any(doubt.context for doubt in self)
+        fields += ["reason", "source", "translation"]
+        header = ["segment" if in_files and field == "line" else field for field in fields]
+        with sparing_edits(self._store, file) if self._store else nullcontext():
+            write_table(file, header, ([getattr(d, field) for field in fields] for d in self))
+
+    def __getstate__(self) -> None:
+        """A copy for another process is only the list."""
 
     def __str__(self) -> str:
         rows = [

@@ -6,7 +6,6 @@ import os
 import re
 import sys
 import time
-import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,11 +17,14 @@ from sqlalchemy.exc import OperationalError
 from mtfarm.core.checks import check_integer
 from mtfarm.core.errors import InputError
 from mtfarm.db import losses, requests, views
+from mtfarm.db.attempts import ONE_STORE
 from mtfarm.db.database import Database, outwait
 from mtfarm.db.graph import Graph, changing
-from mtfarm.db.store import LostBlob, Store
-from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, STALE, UNFINISHED
+from mtfarm.db.store import LostBlob, Store, StoreFault
+from mtfarm.db.tables import DONE, FAILED, LIVE, STALE, UNFINISHED
+from mtfarm.notices import JobFailed, failure_of, warn_of
 from mtfarm.progress import Display
+from mtfarm.status import as_it_stands
 from mtfarm.workers.job import Inputs, InstantJob, Job, Json, Result
 from mtfarm.workers.settings import Settings
 
@@ -31,31 +33,14 @@ log = logging.getLogger("mtfarm")
 MAX_NAME = 200
 MAX_PRIORITY = 1_000_000
 
-_LOG_LINES = 20
 _PATIENCE = 5.0  # Seconds of waiting before a local farm says what else it is doing.
 _OUTAGE = 600.0  # Seconds for which a call outwaits a database that is away.
 _T = TypeVar("_T")
 
 
-class JobFailed(RuntimeError):
-    """A job failed or was cancelled.
-
-    `job_id` is the job where that began, `cause` is its error, and `log` is its output.
-    """
-
-    def __init__(self, message: str, job_id: str = "", cause: str = "", log: str = "") -> None:
-        super().__init__(message)
-        self.job_id = job_id
-        self.cause = cause
-        self.log = log
-
-
-class JobRefusedError(JobFailed, InputError):
-    """A job failed on bad input that only it could see."""
-
-
 class Delivery(Protocol):
     def nudge(self) -> None: ...
+    def idle(self, seconds: float) -> None: ...
     def close(self) -> None: ...
 
 
@@ -72,22 +57,26 @@ class Session:
         self.database = Database(settings.database)
         self.store = Store(settings.store, settings.cache, settings.cache_bytes)
         if not settings.home:
-            losses.check_store(self.database, self.store)
             self.database.patience = _OUTAGE
+            losses.check_store(self.database, self.store)
         self._delivery: Delivery | None = None
         #: This client's requests whose outcome it has not seen, each with its job.
         self._open: dict[int, str] = {}
+        #: For each of those, the errors that the user has been told since it was made.
+        self._told: dict[int, set[str]] = {}
+        #: The requests that were open when it stopped, by job. Waiting for one opens it again.
+        self._paused: dict[str, int] = {}
         self._told_of_others = False
         self._pid = os.getpid()
 
     def submit(self, job: Job, subject: str, name: str | None = None, priority: int = 0) -> int:
         """Record a job and those under it, and ask for it. Returns the request."""
-        check_request(name, priority)
+        _check_request(name, priority)
         result, request = self._record(
             job, subject, lambda graph: requests.submit(graph, job.id, name, priority)
         )
         if result:
-            _warn(subject, result.stats)
+            warn_of(subject, result.stats)
         else:
             self._open[request.id] = job.id
             if request.status == LIVE:
@@ -98,11 +87,17 @@ class Session:
         """Record a job without asking for it. It runs once something needs it or waits for it."""
         self._record(job, subject, lambda graph: None)
 
+    def status(self, job_id: str) -> str:
+        job = {"id": job_id, "status": views.status(self.database, job_id)}
+        return str(as_it_stands(self.settings, self.database, job)["status"])
+
     def result(self, job_id: str) -> Json:
         """Wait for a job's result, and have it made again if any of its files is lost."""
+        losses_of = Counter[str]()
         while True:
             job = self.wait(job_id)
             if missing := [] if job.lost else list(self.store.missing(job.result)):
+                _count_loss(losses_of, missing[0])
                 if not self.settings.home:
                     losses.check_store(self.database, self.store)
                 self.change(partial(Graph.lose, ids=losses.holders(self.database, missing)))
@@ -111,18 +106,13 @@ class Session:
             self._revive(job_id)
 
     def reading(self, read: Callable[[], _T]) -> _T:
-        """Read a result. Each file that proves to be damaged is made again by the next read.
-
-        It gives up on a job whose files are bad a third time.
-        """
+        """Read a result. Each file that proves to be damaged is made again by the next read."""
         losses_of = Counter[str]()
         while True:
             try:
                 return read()
             except LostBlob as lost:
-                losses_of[maker := re.sub(r"^(jobs/[^/]+).*", r"\1", lost.path)] += 1
-                if losses_of[maker] > 2:
-                    raise
+                _count_loss(losses_of, lost.path)
 
     def retry(self, job_id: str) -> list[str]:
         """Revive a job and whatever ended with it. Returns the jobs that are asked for again."""
@@ -141,6 +131,8 @@ class Session:
 
     def wait(self, job_id: str, timeout: float | None = None) -> Any:
         """A job's row, once it is done."""
+        if job_id in self._paused:
+            self._open[self._paused.pop(job_id)] = job_id
         try:
             self._watch(job_id, timeout)
         except KeyboardInterrupt:
@@ -149,7 +141,7 @@ class Session:
         job = views.job(self.database, job_id)
         self._report_ended(failures=job.status == DONE)
         if job.status != DONE:
-            raise self._failure(job)
+            raise self._telling(failure_of(self.database, job))
         return job
 
     def close(self, *, wait: bool) -> None:
@@ -208,7 +200,7 @@ class Session:
         if self.settings.home:
             from mtfarm.workers.pool import LocalPool
 
-            return LocalPool(self.settings, self.database, self.store, self.settings.home)
+            return LocalPool(self.settings, self.database, self.store)
         from mtfarm.workers.delivery import Publisher
 
         return Publisher(self.settings.broker or "", self.database)
@@ -231,31 +223,26 @@ class Session:
                     self._report_others(job_id)
                 if timeout is not None and waited >= timeout:
                     raise TimeoutError(f"Job {job_id} is unfinished after {timeout:g} s.")
-                time.sleep(min(0.005 + waited / 50, 0.25))
-
-    def _failure(self, job: Any) -> JobFailed:
-        cause = views.job(self.database, job.cause_id) if job.cause_id else job
-        title = f"{cause.kind} {cause.id} ({cause.subject})"
-        if job.status == CANCELLED:
-            message = f"{title} was cancelled. Ask for it again to resume it."
-            return JobFailed(message, cause.id, "cancelled", cause.log)
-        error = cause.error or "It has been asked for again since."
-        tail = "\n".join(cause.log.splitlines()[-_LOG_LINES:])
-        more = f"\n\nThe end of its log, which `mtfarm logs {cause.id}` prints:\n{tail}"
-        if cause.bad_input:
-            return JobRefusedError(f"{title} failed: {error}", cause.id, error, cause.log)
-        return JobFailed(
-            f"{title} failed: {error}{more if tail else ''}", cause.id, error, cause.log
-        )
+                idle = self._delivery.idle if self._delivery else time.sleep
+                idle(min(0.005 + waited / 50, 0.25))
 
     def _report_ended(self, *, failures: bool = True) -> None:
         """Pass on, once, the warnings and failures of requests that the user has not waited for."""
         for request in views.ended_requests(self.database, list(self._open)):
             self._open.pop(request.id, None)
+            told = self._told.pop(request.id, ())
             if request.status == DONE:
-                _warn(request.name or request.subject, request.stats)
+                warn_of(request.name or request.subject, request.stats)
             if request.status == FAILED and failures:
-                log.warning("%s", self._failure(views.job(self.database, request.job_id)))
+                failure = failure_of(self.database, views.job(self.database, request.job_id))
+                if failure.cause not in told:
+                    log.warning("%s", self._telling(failure))
+
+    def _telling(self, failure: JobFailed) -> JobFailed:
+        """Requests that fail alike, as the parts of a split do, are then not reported again."""
+        for request in self._open:
+            self._told.setdefault(request, set()).add(failure.cause)
+        return failure
 
     def _report_others(self, job_id: str) -> None:
         """An abandoned training resumes by itself, and may hold the slot that this waits for."""
@@ -263,22 +250,21 @@ class Session:
         for other in views.live_requests(self.database):
             if other.job_id not in {job_id, *self._open.values()}:
                 log.warning(
-                    "This home is also working on an earlier request, %s. "
-                    "To drop it: mtfarm cancel %s",
+                    "This home is also working on an earlier request, %s. %s",
                     other.name or other.subject,
-                    other.job_id[:8],
+                    _how_to_drop(other.job_id),
                 )
 
     def _report_paused(self) -> None:
-        ended = {request.id for request in views.ended_requests(self.database, list(self._open))}
-        paused = sorted({job[:8] for request, job in self._open.items() if request not in ended})
-        self._open.clear()
-        if paused and self.settings.home:
-            log.warning(
-                "Unfinished work is saved, and resumes when this home next runs a job. "
-                "To drop it: mtfarm cancel %s",
-                " ".join(paused),
-            )
+        self._paused |= {job_id: request for request, job_id in self._open.items()}
+        asked, self._open, self._told = set(self._open.values()), {}, {}
+        for request in views.live_requests(self.database) if asked and self.settings.home else ():
+            if request.job_id in asked:
+                log.warning(
+                    "Unfinished work is saved: %s resumes when this home next runs a job. %s",
+                    request.name or request.subject,
+                    _how_to_drop(request.job_id),
+                )
 
     def _at_exit(self) -> None:
         if os.getpid() == self._pid:
@@ -287,7 +273,11 @@ class Session:
                 self.close(wait=not hasattr(sys, "last_value"))
 
 
-def check_request(name: str | None, priority: int) -> None:
+def _how_to_drop(job_id: str) -> str:
+    return f'To drop it: farm.get("{job_id[:8]}").cancel(), or mtfarm cancel {job_id[:8]}'
+
+
+def _check_request(name: str | None, priority: int) -> None:
     check_integer("priority", priority, -MAX_PRIORITY, MAX_PRIORITY)
     if name is not None and not (
         isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= MAX_NAME
@@ -295,14 +285,8 @@ def check_request(name: str | None, priority: int) -> None:
         raise InputError(f"name must be 1 to {MAX_NAME} printable characters, not {name!r:.80}.")
 
 
-def _warn(subject: str, stats: Json) -> None:
-    for message in stats.get("warnings", []):
-        warnings.warn(f"{subject}: {message}", stacklevel=_caller())
-
-
-def _caller() -> int:
-    """The `stacklevel` at which a warning points to the user's own line."""
-    frame, level = sys._getframe(1), 1
-    while frame.f_back and frame.f_globals["__name__"].startswith("mtfarm."):
-        frame, level = frame.f_back, level + 1
-    return level
+def _count_loss(losses_of: Counter[str], path: str) -> None:
+    """Gives up on a job whose files are bad a third time."""
+    losses_of[maker := re.sub(r"^(jobs/[^/]+).*", r"\1", path)] += 1
+    if losses_of[maker] > 2:
+        raise StoreFault(f"{path} is missing or damaged each time that it is made. {ONE_STORE}")

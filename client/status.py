@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from mtfarm.db import roster, views
 from mtfarm.db.database import Database
 from mtfarm.db.offers import obstacle
-from mtfarm.db.tables import UNFINISHED
-from mtfarm.workers.settings import QUEUES
+from mtfarm.db.tables import READY, RUNNING, UNFINISHED
+from mtfarm.workers.settings import QUEUES, Settings
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-Report = dict[str, list[dict[str, Any]]]
+#: The `farm`, any `warning`, the rows of each section, and a count of `unlisted_requests`.
+Report = dict[str, Any]
 
 _COLUMNS = {
     "workers": ("name", "queues", "slots", "busy", "devices", "state"),
@@ -31,36 +32,68 @@ _STYLES = {"done": "green", "failed": "red", "running": "cyan", "cancelled": "ye
 #: The workers and the running jobs that are shown, unless all are asked for.
 _ROWS = 40
 
-EMPTY: Report = {section: [] for section in _COLUMNS}
+#: A worker that has missed two heartbeats is shown as silent.
+_SILENT_SECONDS = 5
 
 
-def gather(database: Database, limit: int | None, *, shared: bool) -> Report:
+def empty(settings: Settings) -> Report:
+    sections: Report = {section: [] for section in _COLUMNS}
+    return {"farm": str(settings.home), "warning": None, **sections, "unlisted_requests": 0}
+
+
+def gather(settings: Settings, database: Database, limit: int | None) -> Report:
     """`stages` are the sharded steps of the listed requests, and `blocked` what nobody can run."""
+    from mtfarm.workers.delivery import broker_fault
+
     counts = {(row.queue, row.status): row.jobs for row in views.queues(database)}
     found = roster.crews(database)
     crews = {queue: found.get(queue, roster.Crew()) for queue in QUEUES}
     requests = views.recent_requests(database, limit)
     stages = views.stages(database, [row.id for row in requests if row.status in UNFINISHED])
     obstacles = [(job, obstacle(job, crews[job.queue].offers)) for job in views.needs(database)]
-    paused = None if shared or found else "No client is running. To resume: mtfarm retry NAME"
+    attended = settings.broker or found
+    paused = None if attended else "No client is running. To resume: mtfarm retry NAME"
+    fault = broker_fault(settings.broker) if settings.broker else None
     return {
+        "farm": str(settings.home or database),
+        "warning": fault and f"Cannot use the broker, so jobs may not start: {fault}",
         "workers": [row._asdict() | {"state": _state(row)} for row in roster.alive(database)],
         "queues": [
             {"queue": queue, "slots": crew.slots}
             | {status: counts.get((queue, status), 0) for status in UNFINISHED}
             for queue, crew in crews.items()
         ],
-        "running": [row._asdict() for row in views.running(database)],
+        "running": [row._asdict() | {"note": _note(row)} for row in views.running(database)],
         "stages": [row._asdict() for row in stages if row.jobs > 1],
         "blocked": [job._asdict() | {"why": paused or why} for job, why in obstacles if why],
-        "requests": [row._asdict() for row in requests],
+        "requests": [as_it_stands(settings, database, row._asdict()) for row in requests],
+        "unlisted_requests": views.count_requests(database) - limit
+        if len(requests) == limit
+        else 0,
     }
 
 
-def show(report: Report, *, everything: bool) -> None:
-    from rich.console import Console
+def as_it_stands(settings: Settings, database: Database, job: dict[str, Any]) -> dict[str, Any]:
+    """A job that has begun is `ready` again for as long as nothing works on any part of it."""
+    if job["status"] != RUNNING:
+        return job
+    stages = views.stages(database, [job["id"]])
+    idle = stages and not any(stage.running for stage in stages)
+    abandoned = settings.home and not roster.alive(database)
+    return job | {"status": READY} if idle or abandoned else job
 
-    Console(width=None if Console().is_terminal else 200).print(*_tables(report, everything))
+
+def show(report: Report, *, everything: bool) -> None:
+    from rich.console import Console, Group
+
+    Console(width=None if Console().is_terminal else 200).print(Group(*_tables(report, everything)))
+
+
+def show_names(rows: list[dict[str, Any]]) -> None:
+    """Whole and unwrapped, whatever the terminal's width, so that they can be copied."""
+    width = max(len("name"), *(len(row["name"]) for row in rows)) + 2
+    for row in [{column: column for column in rows[0]}, *rows]:
+        print(f"{row['name']:{width}}{row['product'] or '':13}{row['id']:10.8}{row['status']}")
 
 
 def watch(current: Callable[[], Report], *, everything: bool) -> None:
@@ -83,8 +116,12 @@ def _tables(report: Report, everything: bool) -> Iterator["RenderableType"]:
     from rich.table import Table
     from rich.text import Text
 
-    for section, rows in report.items():
-        if not rows:
+    yield Text(f"Farm: {report['farm']}")
+    if report["warning"]:
+        yield Text(f"Warning: {report['warning']}", "red")
+    yield Text()
+    for section in _COLUMNS:
+        if not (rows := report[section]):
             continue
         shown = rows if everything else rows[:_ROWS]
         title = section.capitalize() + f": {_ROWS} of {len(rows):,}" * (len(shown) < len(rows))
@@ -98,12 +135,22 @@ def _tables(report: Report, everything: bool) -> Iterator["RenderableType"]:
         yield Padding(table, (0, 0, 1, 0), expand=False)
     if not report["requests"]:
         yield "Nothing has been asked for yet."
+    if unlisted := report["unlisted_requests"]:
+        yield Text(f"And {unlisted:,} more. See `mtfarm status --all`, or `mtfarm names`.")
 
 
 def _state(worker: Any) -> str | None:
-    return worker.trouble or (
-        ("draining" if worker.busy else "drained") if worker.draining else None
-    )
+    draining = ("draining" if worker.busy else "drained") if worker.draining else None
+    return _silence(worker) or worker.trouble or draining
+
+
+def _note(job: Any) -> str:
+    return f"its worker has been {silence}" if (silence := _silence(job)) else job.note
+
+
+def _silence(row: Any) -> str | None:
+    seconds = row.silent_seconds or 0
+    return f"silent for {seconds:.0f} s" if seconds > _SILENT_SECONDS else None
 
 
 def _cell(row: dict[str, Any], column: str) -> str:

@@ -7,8 +7,9 @@ This module imports nothing heavy, so that a client can show a plan.
 
 import math
 from dataclasses import dataclass
+from typing import TypeVar
 
-from mtfarm.core.checks import check_choice, check_integer, check_number
+from mtfarm.core.checks import check_choice, check_seed, settle_numbers
 from mtfarm.core.errors import InputError
 
 ENGINES = ("phrase", "hiero", "neural")
@@ -25,6 +26,9 @@ _START = 20
 #: A GPU is taken to be worth this many cores.
 _GPU_CORES = 30
 
+#: No step is taken to gain from more cores.
+_MOST_CORES = 16
+
 #: A neural system is no match for phrases on fewer words, or with fewer epochs.
 MIN_NMT_WORDS, MIN_NMT_EPOCHS = 100_000, 4
 
@@ -40,6 +44,8 @@ _LEAST_SIZE = 50
 
 RESCORING_NBEST = 100
 
+_Number = TypeVar("_Number", int, float)
+
 
 @dataclass(frozen=True)
 class AutoSettings:
@@ -51,13 +57,13 @@ class AutoSettings:
 
     def __post_init__(self) -> None:
         if self.minutes is not None:
-            object.__setattr__(self, "minutes", check_number("minutes", self.minutes, 0.1, 10**6))
+            settle_numbers(self, minutes=(0.1, 10**6))
         for engine in self.engines:
             check_choice("engine", engine, ENGINES)
         if not self.engines:
             raise InputError(f"engines is empty. Choose from {', '.join(ENGINES)}.")
         object.__setattr__(self, "engines", tuple(e for e in ENGINES if e in self.engines))
-        check_integer("seed", self.seed, 0, 2**32 - 1)
+        check_seed(self.seed)
 
 
 @dataclass(frozen=True)
@@ -96,27 +102,33 @@ class Budget:
         self, pairs: int, words: int, settings: AutoSettings, farm: Capacity, init: bool
     ) -> None:
         self.settings, self.farm, self.init = settings, farm, init
-        self.cores, self.seconds = min(max(farm.cores, 1), 16), 60 * (settings.minutes or math.inf)
-        self.device = _GPU_CORES if farm.gpus else min(max(farm.trainer_cores, 1), 16)
+        self.seconds = 60 * (settings.minutes or math.inf)
+        self.cores = _clip(farm.cores, 1, _MOST_CORES)
+        #: What trains the networks, in cores.
+        self.device = _GPU_CORES if farm.gpus else _clip(farm.trainer_cores, 1, _MOST_CORES)
         self.reasons = [
             f"{pairs:,} pairs of {words:,} words, {_farm(farm)}, and {_time(self.seconds)}."
         ]
-        #: Thousands of words: in a pair, in the corpus, and in dev.
+        #: `pair`, `size` and `dev` are thousands of words: in a pair, in the corpus, and in dev.
         self.pair = max(words, 1) / pairs / 1000
         self.pairs = self._pairs_within(self.seconds / 4 * self.cores / _PREPARE, pairs)
         if self.pairs < pairs:
             self.reasons.append(f"There is time to read only {self.pairs:,} random pairs of them.")
-        dev_size = min(max(0.012 * self.cores * self.seconds, 2), 30)
-        self.dev_pairs = min(max(round(dev_size / self.pair), 100), 2000)
-        self.size, self.dev = self.pairs * self.pair, min(self.dev_pairs, pairs / 10) * self.pair
-        self.left = (
-            self.seconds - _START - (_PREPARE * self.size + _TRANSLATE * self.dev) / self.cores
-        )
-        self.phrase_pairs, self.phrase_seconds, self.tables = 0, 0.0, list[str]()
+        dev_size = _clip(0.012 * self.cores * self.seconds, 2, 30)
+        self.dev_pairs = _clip(round(dev_size / self.pair), 100, 2000)
+        self.size = self.pairs * self.pair
+        self.dev = min(self.dev_pairs, pairs / 10) * self.pair
+        fixed_cost = (_PREPARE * self.size + _TRANSLATE * self.dev) / self.cores
+        self.left = self.seconds - _START - fixed_cost
+        self.phrase_pairs, self.phrase_seconds = 0, 0.0
+        self.tables: list[str] = []
 
     def plan(self) -> Plan:
-        for engine in filter(_TABLE.__contains__, self.settings.engines):
-            (self._plan_second_table if self.tables else self._plan_table)(engine)
+        for engine in self.settings.engines:
+            if engine in _TABLE and self.tables:
+                self._plan_second_table(engine)
+            elif engine in _TABLE:
+                self._plan_table(engine)
         shares = self._shares() if "neural" in self.settings.engines else {}
         if shares and not self.farm.gpus and self.cores > 1:
             # The first model trains on while the phrase-based system shares its cores.
@@ -130,8 +142,16 @@ class Budget:
             self.reasons.append("A combination of the systems.")
         if rescoring or combining:
             self.reasons.append("Of those, the cheapest that none beats significantly on dev.")
-        sizes = self.pairs, self.dev_pairs, self.phrase_pairs, tuple(self.tables)
-        return Plan(*sizes, models, round(rescoring), round(combining), tuple(self.reasons))
+        return Plan(
+            pairs=self.pairs,
+            dev_pairs=self.dev_pairs,
+            phrase_pairs=self.phrase_pairs,
+            tables=tuple(self.tables),
+            models=models,
+            rescoring_seconds=round(rescoring),
+            combining_seconds=round(combining),
+            reasons=tuple(self.reasons),
+        )
 
     def _plan_table(self, engine: str) -> None:
         share = 0.5 if self.init and not self.farm.gpus else 0.9
@@ -162,8 +182,10 @@ class Budget:
     def _shares(self) -> dict[str, float]:
         """The seconds of each neural model."""
         epoch = _NMT_EPOCH * self.size / self.device
-        brnn, spare = _BRNN_EPOCHS * _BRNN_EPOCH * self.size / self.device, self._spare("neural")
-        small, ample = 1000 * self.size < MIN_NMT_WORDS, self._spare(*_SCORE)
+        brnn = _BRNN_EPOCHS * _BRNN_EPOCH * self.size / self.device
+        # What is left for the neural system alone, and for all three models.
+        spare, ample = self._spare("neural"), self._spare(*_SCORE)
+        small = 1000 * self.size < MIN_NMT_WORDS
         if not self.phrase_pairs:
             return {"neural": spare}
         if not self.farm.trainer_cores and not self.init:
@@ -185,8 +207,9 @@ class Budget:
     def _finishing(self, *models: str) -> tuple[float, float]:
         """The seconds of rescoring and of combining."""
         scoring = sum(_SCORE[name] for name in models) / self.device + _RERANK / self.cores
-        rescores, combines = self.tables and models, len(self.tables) + ("neural" in models) > 1
-        return self.dev * scoring * bool(rescores), self.dev * _COMBINE / self.cores * combines
+        systems = len(self.tables) + ("neural" in models)
+        rescoring = self.dev * scoring if self.tables and models else 0
+        return rescoring, self.dev * _COMBINE / self.cores if systems > 1 else 0
 
     def _spare(self, *models: str) -> float:
         """The seconds that the device has for these models."""
@@ -207,6 +230,10 @@ _TITLES = {
     "brnn": "A bidirectional language model",
     "channel": "A neural system in the other direction",
 }
+
+
+def _clip(value: _Number, low: _Number, high: _Number) -> _Number:
+    return min(max(value, low), high)
 
 
 def _how_long(minutes: float | None) -> str:

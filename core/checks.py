@@ -22,6 +22,16 @@ def check_number(name: str, value: object, low: float, high: float) -> float:
     return float(value)
 
 
+def settle_numbers(settings: object, **ranges: tuple[float, float]) -> None:
+    """Check these fields of a frozen dataclass, and make them floats."""
+    for name, (low, high) in ranges.items():
+        object.__setattr__(settings, name, check_number(name, getattr(settings, name), low, high))
+
+
+def check_seed(seed: object) -> None:
+    check_integer("seed", seed, 0, 2**32 - 1)
+
+
 def check_flag(name: str, value: object) -> None:
     if not isinstance(value, bool):
         raise InputError(f"{name} must be True or False, not {value!r}.")

@@ -3,25 +3,22 @@
 A sentence is known by a 64-bit fingerprint that ignores capitals and spacing.
 """
 
-import hashlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.hashes import line_hashes
 
 Fingerprints = NDArray[np.uint64]
 
 
 def fingerprints(lines: Iterable[str]) -> Fingerprints:
     """One for each line. That of a blank line is 0."""
-
-    def fingerprint(line: str) -> int:
-        letters = "".join(line.casefold().split()).encode()
-        return int.from_bytes(hashlib.blake2b(letters, digest_size=8).digest()) if letters else 0
-
-    return np.fromiter(map(fingerprint, lines), np.uint64)
+    hashes = line_hashes("".join(line.casefold().split()) for line in lines)
+    hashes[hashes == line_hashes([""])] = 0
+    return hashes.view(np.uint64)
 
 
 def count_seen(lines: Iterable[str], seen: Iterable[Fingerprints]) -> int:

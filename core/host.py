@@ -4,6 +4,9 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+#: The logger that is told, with `True` or `False`, when kernels start or stop being compiled.
+COMPILING_LOG = "mtfarm.compiling"
+
 
 class Interrupted(BaseException):
     """The computation stopped on request, and its last checkpoint is where it resumes.

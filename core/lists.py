@@ -22,7 +22,7 @@ import zstandard
 from numpy.typing import NDArray
 
 from mtfarm.core.engine import Hypothesis
-from mtfarm.core.errors import InputError
+from mtfarm.core.versions import check_version
 
 FORMAT = 1
 
@@ -49,8 +49,7 @@ def load_lists(file: Path, *, links: bool = True) -> list[list[Hypothesis]]:
     """Without `links`, which take most of the time, every hypothesis has `None` for them."""
     arrays = safetensors.numpy.load(zstandard.decompress(file.read_bytes()))
     about = json.loads(arrays["about"].tobytes())
-    if about["format"] > FORMAT:
-        raise InputError("These n-best lists were made by a newer mtfarm. Upgrade mtfarm.")
+    check_version("these n-best lists", about["format"], FORMAT)
     features = [dict(zip(about["names"], row, strict=True)) for row in arrays["values"].tolist()]
     for row, column in np.argwhere(np.isnan(arrays["values"])).tolist():
         del features[row][about["names"][column]]

@@ -1,41 +1,33 @@
-"""A translation memory's exact matches, and the hashes by which any lines are looked up.
+"""A translation memory's exact matches.
 
 `hashes.npy` has the sorted hashes of the sources, and `places.npy` where each one's target starts
-and ends in `targets.bin`, which is UTF-8.
+and ends in `targets.bin`, which is UTF-8. A source may have a context before it, as in gettext.
 """
 
-import hashlib
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-Hashes = NDArray[np.int64]
-
-
-def line_hashes(lines: Iterable[str]) -> Hashes:
-    digests = (hashlib.blake2b(line.encode(), digest_size=8).digest() for line in lines)
-    return np.fromiter((int.from_bytes(digest, signed=True) for digest in digests), np.int64)
-
-
-def look_up(known: Hashes, wanted: Hashes) -> Hashes:
-    """The first place of each in the sorted `known`, or -1."""
-    if not len(known):
-        return np.full(len(wanted), -1)
-    places = known.searchsorted(wanted).clip(max=len(known) - 1)
-    return np.where(known[places] == wanted, places, -1)
+from mtfarm.core.documents.files import one_line
+from mtfarm.core.documents.units import BREAK, CONTEXT
+from mtfarm.core.hashes import line_hashes, look_up
+from mtfarm.core.text.arguments import differing_arguments
 
 
 def write_memory(pairs: Iterable[tuple[str, str]], folder: Path) -> int:
-    """Of pairs with one source, the last counts. Returns the number of sources."""
+    """Of pairs with one source, the last counts. Returns the number of sources.
+
+    A pair is left out if its target would break the format of its source.
+    """
     ends = array("q", [0])
 
     def sources() -> Iterable[str]:
         with (folder / "targets.bin").open("wb") as file:
             for source, target in pairs:
-                if source.strip() and target.strip():
+                text = source.rpartition(CONTEXT)[2]
+                if text.strip() and target.strip() and not differing_arguments(text, target):
                     ends.append(ends[-1] + file.write(target.strip().encode()))
                     yield _plain(source)
 
@@ -49,17 +41,21 @@ def write_memory(pairs: Iterable[tuple[str, str]], folder: Path) -> int:
 
 def recall(folder: Path, lines: Sequence[str]) -> dict[int, str]:
     """By their numbers, the translations of the lines that it has, within each line's margins."""
-    hashes, places = (
-        np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("hashes", "places")
-    )
+    found = recall_whole(folder, lines).items()
+    return {n: lines[n].replace(lines[n].strip(), one_line(target), 1) for n, target in found}
+
+
+def recall_whole(folder: Path, sources: Sequence[str]) -> dict[int, str]:
+    """By their numbers, the translations of the sources that it has, with their line breaks."""
+    hashes = np.load(folder / "hashes.npy", mmap_mode="r")
+    places = np.load(folder / "places.npy", mmap_mode="r")
     found = {}
     with (folder / "targets.bin").open("rb") as file:
-        for number, row in enumerate(look_up(hashes, line_hashes(map(_plain, lines))).tolist()):
+        for number, row in enumerate(look_up(hashes, line_hashes(map(_plain, sources))).tolist()):
             if row >= 0:
                 start, end = places[row].tolist()
                 file.seek(start)
-                line = lines[number]
-                found[number] = line.replace(line.strip(), file.read(end - start).decode(), 1)
+                found[number] = file.read(end - start).decode().replace(BREAK, "\n")
     return found
 
 

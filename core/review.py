@@ -9,9 +9,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mtfarm.core.engine import Hypothesis
+from mtfarm.core.text.arguments import arguments, differing_arguments
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.glossary import Glossary, missing
-from mtfarm.core.text.spans import find_spans
+from mtfarm.core.text.glossary import Glossary
+from mtfarm.core.text.spans import digits_of, find_spans
+from mtfarm.core.text.terms import missing
 
 #: What a fault adds to a line's rank. A doubt is in standard deviations.
 WEIGHTS = {
@@ -26,7 +28,7 @@ WEIGHTS = {
 #: A translation is of odd length at this many times the text's usual ratio, or as few.
 ODD_LENGTH = 1.6
 
-_DIGITS = re.compile(r"\d+(?:[.,\xa0\u202f]\d+)*")
+_NUMBER = re.compile(r"\d+(?:[.,\xa0\u202f]\d+)*")
 
 Fault = tuple[str, str]
 
@@ -35,25 +37,16 @@ def faults(
     source: str, target: str, ratio: float, convention: Convention, glossary: Glossary | None
 ) -> Iterator[Fault]:
     """Each kind, with its reason. `ratio` is of the whole text's characters to its source's."""
-    if not convention.tokenized:
-        spans = (
-            Counter(s[0] for s in find_spans(text) if s.lastgroup not in ("number", "entity"))
-            for text in (source, target)
-        )
-        if differing := _differing(*spans):
-            yield "placeholder", f"A placeholder differs: {differing}"
+    if not convention.tokenized and (odd_ones := _differing_spans(source, target)):
+        yield "placeholder", f"A placeholder differs: {odd_ones}"
     if glossary and (lacking := missing(target, glossary.in_line(source))):
         yield "term", f"A term is missing: {', '.join(term.targets[0] for term in lacking)}"
-    numbers = (
-        Counter("".join(str(int(c)) for c in n if c.isdecimal()) for n in _DIGITS.findall(text))
-        for text in (source, target)
-    )
-    ours, theirs = numbers
+    ours, theirs = (Counter(map(digits_of, _NUMBER.findall(text))) for text in (source, target))
     # A small number may be spelled out on one side.
     if any(len(n) > 2 for n in ours.keys() ^ theirs.keys()) or (ours - theirs and theirs - ours):
         yield "number", f"A number differs: {_differing(ours, theirs)}"
-    if repeated := _repeated(source, target):
-        yield "repetition", f"It repeats itself: {repeated}"
+    if (repeats := _repeats(target)) and not _repeats(source):
+        yield "repetition", f"It repeats itself: {repeats[0]}"
     odd = (len(target) + 15) / (len(source) * ratio + 15)
     if not 1 / ODD_LENGTH < odd < ODD_LENGTH:
         yield "length", f"It is oddly {'long' if odd > 1 else 'short'}"
@@ -71,25 +64,35 @@ def doubt(hypothesis: Hypothesis) -> float | None:
     return -hypothesis.score / words
 
 
+def _differing_spans(source: str, target: str) -> str:
+    broken = differing_arguments(source, target)
+    return ", ".join(broken[:3]) or _differing(_spans(source), _spans(target))
+
+
+def _spans(text: str) -> Counter[str]:
+    """Those that a translation must copy. It may number arguments, and name an option's value."""
+    return Counter(
+        span[0].partition("=")[0] if span.lastgroup == "option" else span[0]
+        for span in find_spans(text)
+        if span.lastgroup not in ("number", "entity")
+        and not (span.lastgroup == "placeholder" and arguments(span[0]))
+    )
+
+
 def _differing(ours: Counter[str], theirs: Counter[str]) -> str:
     return ", ".join(list((ours - theirs) + (theirs - ours))[:3])
 
 
-def _repeated(source: str, target: str) -> str:
-    """Up to three words twice running, or five anywhere, if the source has nothing of the kind."""
+def _repeats(text: str) -> list[str]:
+    """Up to three words twice running, or five twice anywhere."""
+    words = re.findall(r"[^\W\d]+", text.lower())
 
-    def repeats(text: str) -> list[str]:
-        words = re.findall(r"[^\W\d]+", text.lower())
-        runs = {
-            n: [" ".join(words[i : i + n]) for i in range(len(words) - n + 1)] for n in (1, 2, 3, 5)
-        }
-        doubled = [
-            f"{a} {b}"
-            for n in (1, 2, 3)
-            for a, b in zip(runs[n], runs[n][n:], strict=False)
-            if a == b and len(a) > 3
-        ]
-        return doubled + [run for run, count in Counter(runs[5]).items() if count > 1]
+    def runs(size: int) -> list[str]:
+        return [" ".join(words[start : start + size]) for start in range(len(words) - size + 1)]
 
-    found = repeats(target)
-    return found[0] if found and not repeats(source) else ""
+    doubled = []
+    for size in 1, 2, 3:
+        found = runs(size)
+        pairs = zip(found, found[size:], strict=False)
+        doubled += [f"{one} {other}" for one, other in pairs if one == other and len(one) > 3]
+    return doubled + [run for run, count in Counter(runs(5)).items() if count > 1]

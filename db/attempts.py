@@ -4,6 +4,7 @@ Each claim raises the job's attempt number, and every later write checks it. A w
 frozen, cut off or given a message twice can therefore change nothing.
 """
 
+import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -22,6 +23,12 @@ RETRY_DELAYS = (1.0, 4.0)
 
 #: How often a job may lose its worker, its disk or an input. A checkpoint renews both allowances.
 MAX_LOSSES = 20
+
+#: A copy of the store has its marker too, and shows only by the files that it lacks.
+ONE_STORE = (
+    "On a shared farm, MTFARM_STORE must be the same shared folder or bucket on each client and "
+    "worker, and not a copy."
+)
 
 LEASE = Now() + sa.bindparam("lease", type_=sa.Double)
 
@@ -86,7 +93,7 @@ class Attempt:
         """Hand the job back, at no cost to its retries."""
         with self._ending() as graph:
             if graph:
-                graph.requeue(self.job.id)
+                _requeue(graph, self.job.id, "Its worker was stopped.")
 
     def fail(self, error: str, *, final: bool) -> None:
         """Count a failure. A `final` one is bad input. Of the others, the first is reported."""
@@ -111,8 +118,11 @@ class Attempt:
                 return
             graph.lose(holders)
             if own and not graph.depend_on_first(self.job.id, makers):
-                error = f"{own[0]} is missing from the store, or damaged. It came from a file, "
-                _count_failure(graph, self.job.id, error + "so add that file again.", True)
+                error = (
+                    f"{own[0]} is missing from the store, or damaged. It came from a file, "
+                    f"so add that file again. {ONE_STORE}"
+                )
+                _count_failure(graph, self.job.id, error, True)
             else:
                 _count_loss(graph, self.job.id, f"{min(paths)} was missing or damaged.")
 
@@ -135,7 +145,7 @@ def expire(database: Database, *, everything: bool = False) -> None:
     with changing(database) as graph:
         # One at a time, since giving up on one job can cancel another.
         while job_id := graph.connection.scalar(first.with_for_update(key_share=True)):
-            _count_loss(graph, job_id, "Its worker vanished. Does it exhaust a machine's memory?")
+            _count_loss(graph, job_id, "Its worker was killed, cut off or out of memory.")
 
 
 def _count_failure(graph: Graph, job_id: str, error: str, final: bool) -> None:
@@ -148,15 +158,27 @@ def _count_failure(graph: Graph, job_id: str, error: str, final: bool) -> None:
     if final or failures > len(RETRY_DELAYS):
         graph.abort(job_id, FAILED)
     else:
-        graph.requeue(job_id, RETRY_DELAYS[failures - 1])
+        _requeue(graph, job_id, error, RETRY_DELAYS[failures - 1])
 
 
 def _count_loss(graph: Graph, job_id: str, cause: str, *, pause: bool = False) -> None:
     update = jobs.update().where(jobs.c.id == job_id)
     counting = update.values(losses=jobs.c.losses + 1).returning(jobs.c.losses)
     if (count := graph.connection.execute(counting).scalar_one()) < MAX_LOSSES:
-        graph.requeue(job_id, min(count**2, 60) if pause else 0)
+        _requeue(graph, job_id, cause, min(count**2, 60) if pause else 0)
     else:
         error = f"Its work was lost {count} times. The last time: {cause}"
         graph.connection.execute(update.values(error=error, bad_input=False))
         graph.abort(job_id, FAILED)
+
+
+def _requeue(graph: Graph, job_id: str, why: str, delay: float = 0) -> None:
+    """Put a job back in line, and say in its log why the attempt ended."""
+    job = graph.connection.execute(
+        sa.select(*jobs.c["attempt", "worker", "log"]).filter_by(id=job_id)
+    ).one()
+    why = textwrap.shorten(why, 300, placeholder=" …")
+    line = f"--- attempt {job.attempt} on {job.worker} ended: {why}\n"
+    log = f"{job.log.rstrip()}\n{line}".lstrip()
+    graph.connection.execute(jobs.update().filter_by(id=job_id).values(log=log))
+    graph.requeue(job_id, delay)

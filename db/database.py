@@ -25,6 +25,10 @@ REVISION = "0002"
 
 #: A worker that has been silent for this many seconds is taken to be gone.
 SILENCE = 15.0
+ALIVE = workers.c.heartbeat_at > Now() - SILENCE
+SILENT = (Now() - workers.c.heartbeat_at).label("silent_seconds")
+
+_NO_PRIVILEGE = "42501"
 
 _SET_UP = {
     "sqlite": "PRAGMA foreign_keys = 1",
@@ -55,10 +59,18 @@ class Database:
             self._migrate()
         except sa.exc.DatabaseError as error:
             reason = str(error.orig).strip().splitlines()[0]
+            if getattr(error.orig, "sqlstate", None) == _NO_PRIVILEGE:
+                reason += (
+                    ". Every client and worker must connect as the user that owns the database. "
+                    "For a new one: ALTER DATABASE name OWNER TO user"
+                )
             raise InputError(f"Cannot open the database {self}: {reason}") from None
 
     def __str__(self) -> str:
-        return self.engine.url.set(query={}).render_as_string(hide_password=True)
+        """Its file, or its URL as the user wrote it, without secrets."""
+        if (url := self.engine.url).get_backend_name() == "sqlite":
+            return str(url.database)
+        return url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -94,7 +106,7 @@ class Database:
                     f"The database {self} has schema {found}, and this mtfarm knows only "
                     f"{REVISION}. Upgrade mtfarm."
                 )
-            alive = sa.select(workers.c.name).where(workers.c.heartbeat_at > Now() - SILENCE)
+            alive = sa.select(workers.c.name).where(ALIVE)
             if "" < found < REVISION and (name := connection.scalar(alive)):
                 raise InputError(
                     f"The database {self} needs upgrading from schema {found} to {REVISION}, and "

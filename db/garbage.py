@@ -2,11 +2,12 @@
 
 Spared are the results that a name points to, which list every file that they load; the work of
 networks and tools behind those, which might not come out the same again; all that unfinished jobs
-need; whatever was made, used or asked for in the grace period; and files that clients added.
+need, which includes those that were cancelled or failed behind a name; whatever was made, used or
+asked for in the grace period; and files that clients added.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,9 +15,10 @@ import sqlalchemy as sa
 
 from mtfarm.db.database import Database
 from mtfarm.db.graph import changing
+from mtfarm.db.requests import NAMING
 from mtfarm.db.sql import Now, among
 from mtfarm.db.store import Store, blobs_in
-from mtfarm.db.tables import DONE, UNFINISHED, edges, jobs, requests
+from mtfarm.db.tables import CANCELLED, FAILED, UNFINISHED, edges, jobs, requests
 
 _BATCH = 1000
 _FICKLE = (jobs.c.queue == "gpu") | jobs.c.kind.in_(["run_tool", "tool_shard"])
@@ -42,8 +44,8 @@ class Garbage:
         return [{"kind": k, "files": files[k], "bytes": size} for k, size in sizes.most_common()]
 
 
-def survey(database: Database, store: Store, grace: float, *, imports: bool = False) -> Garbage:
-    """With `imports`, files that clients added are spared only as any other result is."""
+def survey(database: Database, store: Store, grace: float, *, added: bool = False) -> Garbage:
+    """With `added`, files that clients added are spared only as any other result is."""
     garbage = Garbage(database.execute(sa.select(Now()))[0][0])
     folders = ("jobs", "checkpoints", "texts", "imports")
     files = {path: file for folder in folders for path, file in store.listing(folder).items()}
@@ -55,7 +57,7 @@ def survey(database: Database, store: Store, grace: float, *, imports: bool = Fa
             for blob in blobs_in(job.result):
                 garbage.holders[blob["path"]].append(job.id)
                 makers.setdefault(blob["path"], job.kind)
-            if job.product and not imports:
+            if job.product and not added:
                 needed.update(_paths(job.params))
     for path, (size, written) in files.items():
         top, job_id, *_ = path.split("/")
@@ -63,7 +65,7 @@ def survey(database: Database, store: Store, grace: float, *, imports: bool = Fa
             kind = job_id not in needed and kinds.get(job_id)
             kind = kind and (kind if top == "jobs" else "checkpoint")
         else:  # A file that no row lists may belong to an import that is still under way.
-            kind = makers.get(path) or (imports and written < since and "unlisted")
+            kind = makers.get(path) or (added and written < since and "unlisted")
         if kind and path not in needed:
             garbage.sizes[path], garbage.kinds[path] = size, kind
         else:
@@ -91,6 +93,7 @@ def _in_use(connection: sa.Connection, since: float) -> Iterator[str]:
     """The ids of the jobs that are unfinished or recent, and the paths that they have or read."""
     asked = sa.select(requests.c.job_id).where(requests.c.created_at >= since)
     working = jobs.c.status.in_(UNFINISHED) | (jobs.c.finished_at >= since)
+    working |= among(jobs.c.id, _resumable(connection))
     columns = jobs.c["id", "result", "params"]
     for job in connection.execute(sa.select(*columns).where(working | jobs.c.id.in_(asked))):
         yield from (job.id, *_paths([job.result, job.params]))
@@ -98,12 +101,18 @@ def _in_use(connection: sa.Connection, since: float) -> Iterator[str]:
     yield from _results(connection, jobs.c.id.in_(read))
 
 
+def _resumable(connection: sa.Connection) -> Sequence[str]:
+    """The cancelled and failed jobs that `mtfarm retry NAME` would take up again."""
+    last = sa.select(sa.func.max(requests.c.id)).where(requests.c.name.is_not(None))
+    named = requests.c.id.in_(last.group_by(requests.c.name).correlate(None))
+    halted = sa.select(jobs.c.id).where(jobs.c.status.in_([CANCELLED, FAILED]))
+    found = halted.join(requests).where(named).cte(recursive=True)
+    found = found.union(halted.where(edges.c.job_id == found.c.id, edges.c.input_id == jobs.c.id))
+    return connection.scalars(sa.select(found)).all()
+
+
 def _named(connection: sa.Connection) -> Iterator[str]:
-    """As in `requests.resolve`, a name stands for its last success, or else its last request."""
-    success = sa.func.max(requests.c.id).filter(requests.c.status == DONE)
-    last = sa.select(sa.func.coalesce(success, sa.func.max(requests.c.id)))
-    last = last.where(requests.c.name.is_not(None)).group_by(requests.c.name)
-    named = sa.select(requests.c.job_id).where(requests.c.id.in_(last.correlate(None)))
+    named = sa.select(requests.c.job_id).where(NAMING)
     behind = named.cte(recursive=True)
     behind = behind.union(sa.select(edges.c.input_id).where(edges.c.job_id == behind.c.job_id))
     return _results(connection, jobs.c.id.in_(named) | (_FICKLE & jobs.c.id.in_(sa.select(behind))))

@@ -4,6 +4,7 @@ import os
 import re
 import socket
 from collections.abc import Collection
+from difflib import get_close_matches
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,8 +13,14 @@ from mtfarm.core.errors import InputError
 from mtfarm.db.database import Database
 from mtfarm.db.graph import Graph
 from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, WITHDRAWN, jobs, requests
+from mtfarm.db.views import STATUS
 
 _START_OF_ID = re.compile("[0-9a-f]{8,}")
+
+_SUCCESS = sa.func.max(requests.c.id).filter(requests.c.status == DONE)
+_CURRENT = sa.select(sa.func.coalesce(_SUCCESS, sa.func.max(requests.c.id))).correlate(None)
+#: The request that each name stands for: its last success, or else its last request.
+NAMING = requests.c.id.in_(_CURRENT.where(requests.c.name.is_not(None)).group_by(requests.c.name))
 
 _DONE = sa.exists().where(jobs.c.id == sa.bindparam("job"), jobs.c.status == DONE)
 _RECORD = requests.insert().values(status=sa.case((_DONE, DONE), else_=LIVE))
@@ -56,12 +63,17 @@ def retry(graph: Graph, job_id: str) -> list[str]:
     return list({job_id: None} | {request.job_id: None for request in reopened})
 
 
-def forget(graph: Graph, names: Collection[str]) -> None:
-    """Drop names and their history, so that `gc` no longer spares their results."""
-    for name in set(names):
-        update = requests.update().where(requests.c.name == name).values(name=None)
-        if not graph.connection.execute(update).rowcount:
-            raise InputError(f"Nothing has the name {name!r}. `mtfarm status --all` lists them.")
+def names(database: Database) -> list[dict[str, Any]]:
+    """Each `name` in order, with the `product`, `id` and `status` of the job that it stands for."""
+    query = sa.select(requests.c.name, *jobs.c["product", "id"], STATUS).join_from(requests, jobs)
+    return [row._asdict() for row in sorted(database.execute(query.where(NAMING)))]
+
+
+def forget(database: Database, unwanted: Collection[str]) -> None:
+    """Drop names and their history, all or none, so that `gc` no longer spares their results."""
+    if unknown := set(unwanted) - {row["name"] for row in names(database)}:
+        raise _unknown(database, "name", min(unknown))
+    database.execute(requests.update().where(requests.c.name.in_(unwanted)).values(name=None))
 
 
 def resolve(database: Database, name_or_id: str, *, newest: bool = False) -> tuple[str, Any]:
@@ -74,12 +86,20 @@ def resolve(database: Database, name_or_id: str, *, newest: bool = False) -> tup
         if found := database.execute(_latest(condition)):
             return found[0].job_id, found[0]
     if not (ids := _ids_starting(database, name_or_id)):
-        raise InputError(f"Nothing has the name or id {name_or_id!r}. `mtfarm status` lists them.")
+        raise _unknown(database, "name or id", name_or_id)
     if len(ids) > 1:
         raise InputError(f"Several ids start with {name_or_id!r}. Give more of the id.")
     found = database.execute(_latest(requests.c.job_id == ids[0], requests.c.status == LIVE))
     found = found or database.execute(_latest(requests.c.job_id == ids[0]))
     return ids[0], found[0] if found else None
+
+
+def _unknown(database: Database, what: str, given: str) -> InputError:
+    near = get_close_matches(given, [row["name"] for row in names(database)], n=1)
+    guess = f" Did you mean {near[0]!r}?" if near else ""
+    return InputError(
+        f"Nothing has the {what} {given!r} in {database}.{guess} `mtfarm names` lists the names."
+    )
 
 
 def _ids_starting(database: Database, start: str) -> list[str]:

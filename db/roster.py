@@ -8,13 +8,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mtfarm.db.database import SILENCE, Database
+from mtfarm.db.database import ALIVE, SILENT, Database
 from mtfarm.db.offers import Offer
 from mtfarm.db.sql import Now, among
 from mtfarm.db.tables import DONE, RUNNING, jobs, workers
 
-_ALIVE = workers.c.heartbeat_at > Now() - SILENCE
-_OPEN = _ALIVE & ~workers.c.draining & workers.c.trouble.is_(None)
+_OPEN = ALIVE & ~workers.c.draining & workers.c.trouble.is_(None)
 # With the status as a parameter, a plan could not use the index of running jobs.
 _BUSY = (jobs.c.status == sa.literal_column(f"'{RUNNING}'")) & (jobs.c.worker == workers.c.name)
 
@@ -52,9 +51,9 @@ def alive(database: Database) -> list[Any]:
     busy = sa.select(jobs.c.worker, sa.func.count().label("jobs")).where(jobs.c.status == RUNNING)
     counts = busy.group_by(jobs.c.worker).subquery()
     columns = (column for column in workers.c if column is not workers.c.offer)
-    query = sa.select(*columns, sa.func.coalesce(counts.c.jobs, 0).label("busy"))
+    query = sa.select(*columns, SILENT, sa.func.coalesce(counts.c.jobs, 0).label("busy"))
     query = query.outerjoin_from(workers, counts, counts.c.worker == workers.c.name)
-    return database.execute(query.where(_ALIVE).order_by(workers.c.name))
+    return database.execute(query.where(ALIVE).order_by(workers.c.name))
 
 
 def pause(count: int) -> float:
@@ -100,5 +99,5 @@ def survey(database: Database, since: float | None) -> dict[str, Any]:
 
 def running_on(database: Database, machine: str) -> int:
     """How many jobs share a machine's cores."""
-    query = sa.select(sa.func.count()).where(_BUSY, _ALIVE, workers.c.machine == machine)
+    query = sa.select(sa.func.count()).where(_BUSY, ALIVE, workers.c.machine == machine)
     return int(database.execute(query)[0][0])

@@ -13,9 +13,11 @@ import hashlib
 import json
 import os
 import shutil
+import stat
 import time
 import uuid
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
@@ -27,6 +29,11 @@ from mtfarm.db.cache import Cache
 
 #: A file of this many bytes is checked once on each machine, and a smaller one at every read.
 _LARGE = 1 << 22
+
+_SHARING = (
+    ". Every user of a store must be able to write all its folders. To share it with a group: "
+    "chgrp -R GROUP STORE; chmod -R g+rwX STORE; find STORE -type d -exec chmod g+s {} +"
+)
 
 
 class Blob(TypedDict):
@@ -78,30 +85,41 @@ class Store:
 
         return Path(self._files.path) if isinstance(self._files.fs, LocalFileSystem) else None
 
-    def put(self, file: Path, path: str) -> Blob:
-        """Store a file. It is whole and durable before any row can refer to it."""
-        blob = Blob(path=path, sha256=_sha256(file), size=file.stat().st_size)
-        with self._reaching():
-            if self.folder:
-                with _replacing(self.folder / path) as partial:
-                    shutil.copyfile(file, partial)
+    def put(self, file: Path, path: str, *, final: bool = False) -> Blob:
+        """Store a file. It is whole and durable before any row can refer to it.
+
+        A `final` file is never written again, so the store may link to it and spare the copy.
+        """
+        size = file.stat().st_size
+        with ThreadPoolExecutor(1) as pool:
+            digest = pool.submit(_sha256, file)
+            with self._reaching():
+                if self.folder:
+                    with _adding(self.folder, path) as partial:
+                        if not (final and size >= _LARGE and _linked(file, partial)):
+                            shutil.copyfile(file, partial)
+                else:
+                    self._files.put_file(str(file), path)
+        blob = Blob(path=path, sha256=digest.result(), size=size)
+        if self.folder:
+            with self._reaching():
                 self._remember(self._mark(self.folder / path, blob), blob)
-            else:
-                self._files.put_file(str(file), path)
         return blob
 
-    def put_folder(self, folder: Path, path: str) -> list[Blob]:
+    def put_folder(self, folder: Path, path: str, *, final: bool = False) -> list[Blob]:
         files = sorted(file for file in folder.rglob("*") if file.is_file())
-        return [self.put(file, f"{path}/{file.relative_to(folder).as_posix()}") for file in files]
+        return [
+            self.put(file, f"{path}/{file.relative_to(folder).as_posix()}", final=final)
+            for file in files
+        ]
 
     def put_by_content(self, folder: Path, files: Sequence[Path] = ()) -> list[Blob]:
         """Store a folder, or these files of it, under a path that depends only on them."""
         files = files or sorted(file for file in folder.rglob("*") if file.is_file())
         content = {file.relative_to(folder).as_posix(): _sha256(file) for file in files}
+        top = f"imports/{digest_of(content)}"
         blobs = [
-            Blob(
-                path=f"imports/{digest_of(content)}/{name}", sha256=digest, size=file.stat().st_size
-            )
+            Blob(path=f"{top}/{name}", sha256=digest, size=file.stat().st_size)
             for file, (name, digest) in zip(files, content.items(), strict=True)
         ]
         pairs = zip(files, blobs, strict=True)
@@ -117,7 +135,7 @@ class Store:
     def write(self, path: str, content: bytes) -> None:
         with self._reaching():
             if self.folder:
-                with _replacing(self.folder / path) as partial:
+                with _adding(self.folder, path) as partial:
                     partial.write_bytes(content)
             else:
                 self._files.pipe_file(path, content)
@@ -209,7 +227,8 @@ class Store:
         except (LostBlob, StoreFault, InputError):
             raise
         except Exception as error:
-            raise StoreFault(f"The store {self.url} failed: {error}") from error
+            hint = _SHARING if isinstance(error, PermissionError) and self.folder else ""
+            raise StoreFault(f"The store {self.url} failed: {error}{hint}") from error
 
     @cached_property
     def _files(self) -> Any:
@@ -259,6 +278,41 @@ def _written(file: dict[str, Any]) -> float:
 def _sha256(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _linked(file: Path, name: Path) -> bool:
+    """Give a file a second name, if it has no other, and a copy there would have its access."""
+    name.touch()
+    ours, new = (
+        (status.st_dev, status.st_mode, status.st_uid, status.st_gid, status.st_nlink)
+        for status in (file.lstat(), name.stat())
+    )
+    with suppress(OSError):
+        if ours == new:
+            name.unlink()
+            name.hardlink_to(file)
+            return True
+    return False
+
+
+@contextmanager
+def _adding(root: Path, path: str) -> Iterator[Path]:
+    """As `_replacing`, but whatever the umask, all who may use `root` may use what is added."""
+    root.mkdir(parents=True, exist_ok=True)
+    mode = stat.S_IMODE(root.stat().st_mode)
+    for folder in reversed(Path(path).parents[:-1]):
+        with suppress(FileExistsError):
+            (root / folder).mkdir()
+            _grant(root / folder, mode)
+    with _replacing(root / path) as partial:
+        yield partial
+        _grant(partial, mode & 0o044)
+
+
+def _grant(path: Path, bits: int) -> None:
+    if bits & ~(mode := stat.S_IMODE(path.stat().st_mode)):
+        with suppress(OSError):  # Some mounts have no modes to change.
+            path.chmod(mode | bits)
 
 
 @contextmanager

@@ -6,19 +6,33 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mtfarm.db.database import Database
+from mtfarm.db.database import SILENT, Database
 from mtfarm.db.graph import WAITS_ON, WHOLE
 from mtfarm.db.sql import Now, among
-from mtfarm.db.tables import DONE, LIVE, READY, RUNNING, UNFINISHED, WAITING, edges, jobs, requests
+from mtfarm.db.tables import (
+    DONE,
+    LIVE,
+    READY,
+    RUNNING,
+    UNFINISHED,
+    WAITING,
+    edges,
+    jobs,
+    requests,
+    workers,
+)
 
 #: To its owner, a job that has handed its work to a follower is still running.
-_STATUS = sa.case(
+STATUS = sa.case(
     ((jobs.c.status == WAITING) & jobs.c.follower_id.is_not(None), RUNNING), else_=jobs.c.status
 ).label("status")
-_STATUS_OF = sa.select(_STATUS).where(jobs.c.id == sa.bindparam("job"))
+_STATUS_OF = sa.select(STATUS).where(jobs.c.id == sa.bindparam("job"))
 _SECONDS = (sa.func.coalesce(jobs.c.finished_at, Now()) - jobs.c.started_at).label("seconds")
 _NEEDS = jobs.c["queue", "code", "edition", "devices"]
-_SUMMARY = (*jobs.c["id", "kind", "subject"], _STATUS, _SECONDS, jobs.c.worker)
+_SUMMARY = (*jobs.c["id", "kind", "subject"], STATUS, _SECONDS, jobs.c.worker)
+_LAST = sa.select(sa.func.max(requests.c.id)).group_by(requests.c.job_id, requests.c.name)
+#: Probes are the test jobs of `mtfarm doctor`.
+_LISTED = requests.c.id.in_(_LAST.correlate(None)) & (jobs.c.kind != "probe")
 
 
 def job(database: Database, job_id: str) -> Any:
@@ -154,16 +168,21 @@ def needs(database: Database) -> list[Any]:
     return database.execute(query.where(jobs.c.status == READY).group_by(*alike).order_by(*alike))
 
 
+def count_requests(database: Database) -> int:
+    """How many rows `recent_requests` has with no limit."""
+    query = sa.select(sa.func.count()).join_from(requests, jobs).where(_LISTED)
+    return int(database.execute(query)[0][0])
+
+
 def recent_requests(database: Database, limit: int | None) -> list[Any]:
     """The last request for each job and name: the live ones first, then the latest."""
-    last = sa.select(sa.func.max(requests.c.id)).group_by(requests.c.job_id, requests.c.name)
     cause = jobs.alias()
     query = (
         sa.select(*_SUMMARY, requests.c.name, jobs.c.priority, cause.c.error)
         .add_columns(requests.c.id.label("request"))
         .join_from(requests, jobs)
         .outerjoin(cause, cause.c.id == jobs.c.cause_id)
-        .where(requests.c.id.in_(last))
+        .where(_LISTED)
         .order_by((requests.c.status == LIVE).desc(), requests.c.id.desc())
     )
     return sorted(database.execute(query.limit(limit)), key=lambda row: row.request)
@@ -171,6 +190,7 @@ def recent_requests(database: Database, limit: int | None) -> list[Any]:
 
 def running(database: Database) -> list[Any]:
     query = sa.select(*_SUMMARY, *jobs.c["queue", "attempt", "progress", "seconds_left", "note"])
+    query = query.add_columns(SILENT).outerjoin(workers, workers.c.name == jobs.c.worker)
     return database.execute(query.where(jobs.c.status == RUNNING).order_by(jobs.c.started_at))
 
 

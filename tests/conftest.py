@@ -1,6 +1,8 @@
+import gc
 import os
 import shutil
 import signal
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -8,11 +10,16 @@ import pytest
 from cluster import S3, Cluster, MissingServer, Postgres
 from playwright.sync_api import sync_playwright
 
+CORES = sorted(os.sched_getaffinity(0))
 TOYS = Path(__file__).with_name("toys")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 # A shell's background jobs ignore Ctrl-C, and so would the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(50_000)  # Each full collection would walk all of PyTorch and Numba.
+
+#: Modules that need several cores, or whose jobs must run side by side.
+SIDE_BY_SIDE = {"test_faults", "test_first_run", "test_deployment"}
 
 
 def pytest_addoption(parser):
@@ -62,6 +69,32 @@ def no_real_farm(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="module", autouse=True)
+def lean_farms(request):
+    """In a parallel run, a whole farm keeps to one core, and so to one runner.
+
+    A second would load PyTorch and the kernels again, and threads would wait for each other.
+    """
+    whole = request.path.parent.name in ("tests", "client")
+    worker = os.environ.get("PYTEST_XDIST_WORKER")
+    if not worker or not whole or request.path.stem in SIDE_BY_SIDE:
+        yield
+        return
+    with on_cores([CORES[int(worker.removeprefix("gw")) % len(CORES)]]):
+        yield
+
+
+@contextmanager
+def on_cores(cores):
+    """For this thread, and for the threads and processes that it starts."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
 @pytest.fixture(autouse=True)
 def same_environment():
     """`monkeypatch` may outlive a cluster, and would then bring the cluster's settings back."""
@@ -81,7 +114,8 @@ def data():
 @pytest.fixture(scope="session")
 def postgres():
     try:
-        server = Postgres()
+        with on_cores(CORES):
+            server = Postgres()
     except MissingServer as error:
         pytest.skip(str(error))
     yield server
@@ -128,10 +162,6 @@ def page():
 @pytest.fixture
 def toy_kinds(monkeypatch):
     """Teaches this process, and those that it starts, the job kinds of `toys/toy_jobs.py`."""
-    from toy_jobs import TOY_KINDS
-
-    from mtfarm.workers.kinds import KINDS
+    import toy_jobs  # noqa: F401
 
     monkeypatch.setenv("PYTHONPATH", str(TOYS), prepend=os.pathsep)
-    for name, kind in TOY_KINDS.items():
-        monkeypatch.setitem(KINDS, name, kind)

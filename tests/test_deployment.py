@@ -168,7 +168,8 @@ def cluster(tmp_path):
 def test_the_services_commands_make_a_working_farm(cluster):
     port = free_port()
     workers = [cluster.start(*service["command"]) for service in workers_of("")]
-    cluster.start(*SERVICES["flower"]["command"], "--address=127.0.0.1", f"--port={port}")
+    flower = " ".join(SERVICES["flower"]["command"])
+    cluster.start(*flower.replace("0.0.0.0", "127.0.0.1").replace("5555", str(port)).split())
 
     with closing(Database(os.environ["MTFARM_DB"])) as database:
         until(lambda: set(roster.crews(database)) == set(QUEUES), "the workers")

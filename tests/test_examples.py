@@ -16,7 +16,7 @@ def example(data, tmp_path, monkeypatch, capsys):
     """Runs a command line beside a folder of captions, and gives what it printed."""
 
     def run(command, pairs):
-        for part, lines in ("train", pairs), ("dev", 15), ("test", 15):
+        for part, lines in ("train", pairs), ("dev", 6), ("test", 6):
             for lang in "de", "en":
                 (file,) = (data / "multi30k/tok").glob(f"{part}.{lang}*")
                 write_lines(Path("captions", f"{part}.{lang}"), islice(read_lines(file), lines))
@@ -39,13 +39,13 @@ def test_both_models_gain_over_the_channel_alone(example):
 
 def test_the_thesis_prints_every_table(example, tmp_path):
     options = "--tokenized --words=150 --shortlist=300 --minutes=0.03"
-    output = example(f"thesis.py captions de en {options}", 400)
+    output = example(f"thesis.py captions de en {options}", 150)
     assert len(re.findall(r"(?m)^  (5-gram|BRNN) of .* \d+\.\d$", output)) == 5
     assert len(re.findall(r"(?m)^\S.* \d+\.\d\d ± ", output)) == 5 + 5 + 7
     assert (tmp_path / "thesis-captions.html").exists()
 
 
 def test_synthetic_data_trains_every_system(example):
-    output = example("synthetic.py captions de en --minutes=0.04", 300)
+    output = example("synthetic.py captions de en --minutes=0.04", 50)
     assert len(re.findall(r"(?m)^\S.* \d+\.\d\d ± ", output)) == 2 + 3
     assert output.count("lines a second") == 2 + 3

@@ -49,4 +49,4 @@ def test_the_wheel_lists_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     folders = {file.parent for top in MAY_IMPORT for file in (ROOT / top).rglob("*.py")}
     found = {".".join(["mtfarm", *folder.relative_to(ROOT).parts]) for folder in folders}
-    assert set(listed) == {"mtfarm", "mtfarm.cli", "mtfarm.page", *found}
+    assert set(listed) == {"mtfarm", "mtfarm.calls", "mtfarm.cli", "mtfarm.page", *found}

@@ -17,7 +17,6 @@ from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.hiero.settings import GrammarSettings
 from mtfarm.core.joint.settings import JointSettings
 from mtfarm.core.lm.settings import LmSettings
-from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.neural.settings import NeuralLmSettings, TrainSettings
 from mtfarm.core.pairing.settings import PairingSettings
 from mtfarm.core.phrase.table_settings import TableSettings
@@ -28,12 +27,14 @@ from mtfarm.workers.engines import ENGINES
 PINNED = Path(__file__).with_name("surface.txt")
 ROOT = Path(__file__).parents[1]
 
+#: The classes whose constructors are public. A farm makes the others.
+CONSTRUCTED = ("Tool", "JobFailed")
+
 #: What the calls take as further keywords.
 SETTINGS = {
     "align": AlignSettings,
     "align_sentences": PairingSettings,
     "clean": CleanSettings,
-    "evaluate": ScoreSettings,
     "train_hiero": GrammarSettings,
     "train_joint_lm": JointSettings,
     "train_lm": LmSettings,
@@ -65,10 +66,15 @@ def members(name, kind):
             yield from call(title, found) if inspect.isfunction(found) else [title]
 
 
+def flags(command):
+    return [flag for p in command.params for flag in (*p.opts, *p.secondary_opts)]
+
+
 def surface():
     for name in mtfarm.__all__:
         if inspect.isclass(found := getattr(mtfarm, name)):
             yield f"class {name}"
+            yield from call(name, found) if name in CONSTRUCTED else ()
             yield from members(name, found)
         else:
             yield from call(name, found)
@@ -77,8 +83,10 @@ def surface():
             yield f"{name}: {field.name}" + (
                 "" if field.default is MISSING else f"={field.default!r}"
             )
-    for name, command in sorted(typer.main.get_command(app).commands.items()):
-        yield from (f"mtfarm {name} {flag}" for p in command.params for flag in p.opts)
+    top = typer.main.get_command(app)
+    yield from (f"mtfarm {flag}" for flag in flags(top))
+    for name, command in sorted(top.commands.items()):
+        yield from (f"mtfarm {name} {flag}" for flag in flags(command))
     yield from sorted(set(re.findall(r"MTFARM_\w+", (ROOT / "docs/cli.md").read_text())))
 
 

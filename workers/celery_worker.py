@@ -6,14 +6,17 @@ the heartbeat, the reaper and the slots, and a signal reaches them all.
 
 import logging
 import os
+import signal
 import threading
 import time
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from celery import signals
 from celery.concurrency.thread import TaskPool
+from celery.exceptions import SecurityWarning
 from sqlalchemy.exc import DBAPIError
 
 from mtfarm.core.errors import InputError
@@ -22,7 +25,7 @@ from mtfarm.db import losses
 from mtfarm.db.database import Database
 from mtfarm.db.store import Store
 from mtfarm.workers import machine
-from mtfarm.workers.delivery import TASK, Publisher
+from mtfarm.workers.delivery import TASK, Publisher, check_login
 from mtfarm.workers.rack import Rack
 from mtfarm.workers.reaper import Reaper
 from mtfarm.workers.settings import Settings
@@ -77,6 +80,7 @@ class CeleryWorker:
                 "A worker needs MTFARM_DB, MTFARM_BROKER and MTFARM_STORE. Without them, scripts "
                 "and commands run their own jobs and need no worker."
             )
+        check_login(settings.broker)
         self._database = Database(settings.database)
         store = Store(settings.store, settings.cache, settings.cache_bytes)
         losses.check_store(self._database, store)
@@ -85,26 +89,35 @@ class CeleryWorker:
         self._worker.racks.append(self._rack)
         self._publisher = Publisher(settings.broker, self._database)
         self._consumer: Any = None
+        self._last_busy = time.monotonic()
 
-    def serve(self) -> None:
-        """Run until SIGTERM or Ctrl-C, then checkpoint and hand back what is running."""
+    def serve(self, idle_exit: float | None = None) -> None:
+        """Run until SIGTERM or Ctrl-C, then checkpoint and hand back what is running.
+
+        It also ends once it has had no job for `idle_exit` seconds.
+        """
         worker, app = self._worker, self._publisher.app
 
         def run(task: Any, job_id: str) -> str:
             return self._run(task, job_id)
 
         app.task(run, name=TASK, bind=True, throws=(AttemptFailed,))
-        heart = threading.Thread(target=self._keep_house, daemon=True)
+        heart = threading.Thread(target=self._keep_house, args=[idle_exit], daemon=True)
 
         def ready(sender: Any, **_: object) -> None:
-            self._consumer = sender
-            log.info("%s starts with %d slots", worker.name, len(self._rack.slots))
+            self._consumer, self._last_busy = sender, time.monotonic()
+            slots = len(self._rack.slots)
+            log.info("%s starts with %d slot%s", worker.name, slots, "s" * (slots > 1))
+            if os.geteuid() == 0:
+                log.warning("Jobs run as root. Start workers as a user of their own.")
             heart.start()
 
         signals.worker_ready.connect(ready, weak=False)
         signals.worker_shutting_down.connect(lambda **_: worker.stopping.set(), weak=False)
         for chatty in ("celery.app.trace", "celery.worker.strategy"):
             logging.getLogger(chatty).setLevel(logging.WARNING)
+        # Celery's warning about root advises an option that only its own command has.
+        warnings.simplefilter("ignore", SecurityWarning)
         try:
             app.Worker(
                 hostname=worker.name,
@@ -132,6 +145,7 @@ class CeleryWorker:
             return "skipped"
         while outcome:
             (job, ending), now = outcome, time.monotonic()
+            self._last_busy = now
             log.info("%s %s: %s", job.kind, job.id, ending.get("error", ending["end"]))
             brief = ending["end"] == "done" and now - started < BRIEF and now - began < STREAK
             outcome, started = self._rack.run(None, report, job) if brief else None, now
@@ -146,7 +160,7 @@ class CeleryWorker:
         if self._worker.available:
             self._publisher.call(self._worker.name, self._rack.queues, *self._rack.vacancy())
 
-    def _keep_house(self) -> None:
+    def _keep_house(self, idle_exit: float | None) -> None:
         reaper = Reaper(self._database, self._worker)
         while not self._worker.stopping.is_set():
             try:
@@ -155,6 +169,11 @@ class CeleryWorker:
                 self._publish()
             except Exception as error:
                 log.warning("Missed a heartbeat: %s", getattr(error, "orig", error))
+            if self._rack.vacancy()[0] < len(self._rack.slots):
+                self._last_busy = time.monotonic()
+            elif idle_exit and time.monotonic() - self._last_busy >= idle_exit:
+                log.info("Stopping, after %g s without a job", idle_exit)
+                os.kill(os.getpid(), signal.SIGTERM)
             self._worker.stopping.wait(HEARTBEAT)
 
     def _listen_if_available(self) -> None:

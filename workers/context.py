@@ -3,6 +3,7 @@
 import logging
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from functools import cached_property
@@ -14,6 +15,9 @@ from mtfarm.db.store import Blob, LostBlob, Store
 from mtfarm.workers.job import Input, Inputs, Json
 
 log = logging.getLogger(__name__)
+
+#: A job's note while it compiles, by which a client knows to explain the wait.
+COMPILING = "compiling kernels"
 
 _REPORT_SECONDS = 0.25
 _Planned = TypeVar("_Planned", bound=Input)
@@ -35,6 +39,8 @@ class Context(Host):
         self._checkpoints = 0
         self._tell = tell
         self._reported = 0.0
+        self._done, self._note, self._compiling = 0.0, "", False
+        self._telling = threading.Lock()  # Any of the job's threads may compile.
 
     @property
     def threads(self) -> int:
@@ -68,12 +74,23 @@ class Context(Host):
         return self.store.put(file, f"jobs/{self._path}/{file.name}")
 
     def keep_folder(self, folder: Path) -> list[Blob]:
-        return self.store.put_folder(folder, f"jobs/{self._path}/{folder.name}")
+        """Store a folder of outputs, whose files must not be written again."""
+        return self.store.put_folder(folder, f"jobs/{self._path}/{folder.name}", final=True)
 
     def progress(self, done: float, total: float, note: str = "") -> None:
         if (now := time.monotonic()) - self._reported >= _REPORT_SECONDS:
             self._reported = now
-            self._tell({"progress": min(float(done / total), 1) if total else 0, "note": note})
+            self._done, self._note = min(float(done / total), 1) if total else 0, note
+            self._report()
+
+    def set_compiling(self, compiling: bool) -> None:
+        self._compiling = compiling
+        self._report()
+
+    def _report(self) -> None:
+        with self._telling:
+            note = COMPILING if self._compiling else self._note
+            self._tell({"progress": self._done, "note": note})
 
     def save_checkpoint(self, write: Callable[[Path], None]) -> None:
         self._checkpoints += 1
@@ -85,7 +102,8 @@ class Context(Host):
         except Exception as error:
             log.warning("Going on without this checkpoint: %s", error)
         else:
-            self._tell({"checkpoint": self._checkpoint})
+            with self._telling:
+                self._tell({"checkpoint": self._checkpoint})
 
     def last_checkpoint(self) -> Path | None:
         try:

@@ -1,11 +1,14 @@
 """Converting models from and to other tools' files, in a process of its own beside a client.
 
 That keeps Numba out of the client, a user's paths away from workers, and text forms of models out
-of the store. `client/converting.py` starts it with a file that holds the order, in which it leaves
-the `result` or the `error`.
+of the store. `client/converting.py` starts it, and sends it a byte once the order is in a file. In
+that file it leaves the `result` or the `error`. It sends a byte back if it has to compile.
 """
 
+import gc
 import json
+import logging
+import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -16,13 +19,14 @@ from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.combine.settings import SECOND_NBEST
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.host import COMPILING_LOG, Host
 from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.core.text.reading import write_lines
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json, decode_fields
 
 if TYPE_CHECKING:
+    from mtfarm.core.phrase.table import PhraseTable
     from mtfarm.core.text.segments import Sentence
 
 
@@ -58,8 +62,7 @@ def import_tables(
             max_phrase_length=max_phrase_length,
             encoding=encoding,
         )
-        stored = {"files": store.put_by_content(Path(folder)), "boundaries": BOUNDARIES}
-        return {"table": stored, "stats": {"entries": len(table)}}
+        return _stored_table(store, Path(folder), table)
 
 
 def import_grammar(store: Store, path: str, encoding: str | None) -> Json:
@@ -67,8 +70,12 @@ def import_grammar(store: Store, path: str, encoding: str | None) -> Json:
 
     with tempfile.TemporaryDirectory() as folder:
         table = files.import_grammar(Path(path), Path(folder), encoding)
-        stored = {"files": store.put_by_content(Path(folder)), "boundaries": BOUNDARIES}
-        return {"table": stored, "stats": {"entries": len(table)}, "scores": len(table.score_names)}
+        return _stored_table(store, Path(folder), table)
+
+
+def _stored_table(store: Store, folder: Path, table: "PhraseTable") -> Json:
+    stored = {"files": store.put_by_content(folder), "boundaries": BOUNDARIES}
+    return {"table": stored, "stats": {"entries": len(table)}, "scores": len(table.score_names)}
 
 
 def import_pretrained(store: Store, folder: str, langs: list[str], prefix: str) -> Json:
@@ -80,11 +87,8 @@ def import_pretrained(store: Store, folder: str, langs: list[str], prefix: str) 
                 Path(folder), Path(scratch), (langs[0], langs[1]), prefix
             )
         except Exception as error:  # Transformers has many ways to refuse a damaged model.
-            cause = (
-                error
-                if isinstance(error, InputError)
-                else f"{type(error).__name__}: {error!s:.500}"
-            )
+            ours = isinstance(error, InputError)
+            cause = error if ours else f"{type(error).__name__}: {error!s:.500}"
             raise InputError(f"{folder} cannot be imported. {cause}") from None
         return {"files": store.put_by_content(Path(scratch)), "stats": stats}
 
@@ -159,7 +163,7 @@ def export_lattice(store: Store, system: Json, line: str, path: str, margin: flo
 
 
 def export_tree(store: Store, system: Json, line: str, path: str) -> None:
-    from mtfarm.core.hiero.files import graphviz, indented
+    from mtfarm.core.hiero.drawing import graphviz, indented
     from mtfarm.workers.engines import load_chart_decoder
 
     decoder = load_chart_decoder(system, store, Host())
@@ -207,9 +211,23 @@ _CONVERSIONS: list[Callable[..., Any]] = [
 ]
 
 
-def main(file: Path) -> None:
+def main(name: str, file: Path, line: int) -> None:
+    def tell_once(_: logging.LogRecord) -> bool:
+        compiling.disabled = True
+        os.write(line, b"!")
+        return False
+
+    compiling = logging.getLogger(COMPILING_LOG)
+    compiling.setLevel(logging.DEBUG)
+    compiling.addFilter(tell_once)
+    conversion = {function.__name__: function for function in _CONVERSIONS}[name]
+    if conversion is export_arpa:
+        from mtfarm.core.lm.arpa_export import load_kernels
+
+        load_kernels()
+    if not os.read(line, 1):  # The client is gone.
+        return
     order = json.loads(file.read_bytes())
-    conversion = {function.__name__: function for function in _CONVERSIONS}[order["name"]]
     try:
         store = Store(order["store"], Path(order["cache"]), order["cache_bytes"])
         answer = {"result": conversion(store, **order["arguments"])}
@@ -220,4 +238,5 @@ def main(file: Path) -> None:
 
 if __name__ == "__main__":
     with suppress(KeyboardInterrupt):
-        main(Path(sys.argv[1]))
+        main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]))
+    gc.freeze()  # Collecting Numba's objects would only delay the exit.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property, reduce
 from typing import Any
 
+from mtfarm.core.errors import InputError
 from mtfarm.db import backlog, roster
 from mtfarm.db.database import Database
 from mtfarm.db.offers import Offer
@@ -48,6 +49,28 @@ def celery_app(broker: str) -> Any:
     return app
 
 
+def broker_fault(broker: str) -> Exception | None:
+    """What keeps this machine from using the broker just now. Asking takes at most seconds."""
+    from kombu.connection import Connection
+
+    options = {"socket_timeout": 2, "socket_connect_timeout": 2}
+    try:
+        link: Any = Connection(broker, transport_options=options)  # type: ignore[no-untyped-call]
+        with link:
+            link.ensure_connection(max_retries=0, reraise_as_library_errors=False)
+    except Exception as error:  # A bad URL, TLS and Redis itself each have errors of their own.
+        return error
+    return None
+
+
+def check_login(broker: str) -> None:
+    """Refuse settings that no waiting would cure. A broker that is only away may come back."""
+    from redis import AuthenticationError, ResponseError
+
+    if isinstance(fault := broker_fault(broker), AuthenticationError | ResponseError | ValueError):
+        raise InputError(f"Cannot use the broker. Check MTFARM_BROKER and its password: {fault}")
+
+
 class Publisher:
     """Commit first, then publish. A message that fails to go is sent again by the reaper."""
 
@@ -63,6 +86,10 @@ class Publisher:
     @cached_property
     def app(self) -> Any:
         return celery_app(self._broker)
+
+    def idle(self, seconds: float) -> None:
+        """Between a client's looks at a job."""
+        time.sleep(seconds)
 
     def nudge(self) -> None:
         """Top each queue up to about twice its live slots, highest priority first."""

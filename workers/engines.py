@@ -17,13 +17,13 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from mtfarm.core.combine.settings import ConfusionSettings, RiskSettings
 from mtfarm.core.engine import Engine
-from mtfarm.core.errors import InputError
 from mtfarm.core.hiero.settings import ChartSettings
 from mtfarm.core.host import Host
 from mtfarm.core.neural import settings as neural
 from mtfarm.core.phrase import settings as phrase
 from mtfarm.core.rescore.settings import RescoreSettings
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.versions import check_version
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json, decode_fields
 
@@ -53,8 +53,7 @@ class _NoSettings:
 
 
 def check_format(system: Json) -> None:
-    if system["format"] > SYSTEM_FORMAT:
-        raise InputError("This system was made by a newer mtfarm. Upgrade mtfarm on the workers.")
+    check_version("this system", system["format"], SYSTEM_FORMAT)
 
 
 def parts_of(system: Json) -> list[Json]:

@@ -33,7 +33,8 @@ Json = dict[str, Any]
 #: new field or a new choice. A worker takes no job of a later edition than its own.
 EDITION = 1
 
-_BY_KIND: dict[str, type["Job"]] = {}
+#: Every kind, which lists itself here when `workers/kinds/__init__.py` imports its module.
+KINDS: dict[str, type["Job"]] = {}
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Job:
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
-            _BY_KIND[cls.kind] = cls
+            KINDS[cls.kind] = cls
 
     @property
     def queue(self) -> str:
@@ -193,9 +194,9 @@ _T = typing.TypeVar("_T")
 def _planned_versions(kinds: tuple[str, ...]) -> list[tuple[str, int]]:
     """Those above 1, of these kinds and of all that they plan in turn."""
     found = set(kinds)
-    while more := {planned for kind in found for planned in _BY_KIND[kind].plans} - found:
+    while more := {planned for kind in found for planned in KINDS[kind].plans} - found:
         found |= more
-    return sorted((kind, _BY_KIND[kind].version) for kind in found if _BY_KIND[kind].version > 1)
+    return sorted((kind, KINDS[kind].version) for kind in found if KINDS[kind].version > 1)
 
 
 def encode_fields(instance: Any) -> Json:

@@ -23,8 +23,13 @@ if TYPE_CHECKING:
 
 NEURAL = "neural", "ensemble"
 
-#: The engines in the traits of joint models.
-JOINT = tuple(f"{arch} joint" for arch in ARCHITECTURES)
+
+def joint_engine(arch: str) -> str:
+    """The engine in the traits of a joint model."""
+    return f"{arch} joint"
+
+
+JOINT = tuple(map(joint_engine, ARCHITECTURES))
 
 
 def queue_of(*models: Input) -> str:

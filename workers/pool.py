@@ -6,7 +6,6 @@ when the holder exits. Whoever gets the lock knows that no job is running, and n
 
 import logging
 import threading
-from pathlib import Path
 
 import filelock
 import fsspec  # noqa: F401  The store loads it late, and it cannot load once a script is exiting.
@@ -29,10 +28,10 @@ _POLL = 0.2
 class LocalPool:
     """A `cpu` slot for each core and a `gpu` slot for each GPU. With no GPU, slots take both."""
 
-    def __init__(self, settings: Settings, database: Database, store: Store, home: Path) -> None:
+    def __init__(self, settings: Settings, database: Database, store: Store) -> None:
         self._database = database
-        self._lock = filelock.FileLock(home / "pool.lock", thread_local=False)
-        self._leading = threading.Event()
+        self._lock = filelock.FileLock(settings.pool_lock, thread_local=False)
+        self._leading, self._ended = threading.Event(), threading.Event()
         self._worker = worker = Worker(settings, database, store, "local")
         gpus, cores = machine.gpus(), [None] * len(usable_cores())
         if gpus:
@@ -51,6 +50,11 @@ class LocalPool:
         """Jobs may have become ready."""
         for bell in self._bells:
             bell.set()
+
+    def idle(self, seconds: float) -> None:
+        """Between a client's looks at a job. The end of any job here cuts it short."""
+        self._ended.wait(seconds)
+        self._ended.clear()
 
     def close(self) -> None:
         """Have running jobs save their checkpoints, hand them back, and give up the lock."""
@@ -93,6 +97,7 @@ class LocalPool:
                     continue
                 if rack.run():
                     self.nudge()
+                    self._ended.set()
                 else:
                     bell.wait(_POLL * max(1, len(self._bells) / 4))
             except Exception:

@@ -1,11 +1,14 @@
-"""Stored files with a JSON value on each line."""
+"""Stored files with a JSON value on each line, and stored arrays."""
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 def keep_records(context: Context, name: str, records: Iterable[Any]) -> Blob:
@@ -19,3 +22,17 @@ def keep_records(context: Context, name: str, records: Iterable[Any]) -> Blob:
 def read_records(store: Store, blob: Blob) -> Iterator[Any]:
     with store.fetch(blob).open("rb") as file:
         yield from map(json.loads, file)
+
+
+def keep_array(context: Context, name: str, array: "NDArray[Any]") -> Blob:
+    import numpy as np
+
+    np.save(file := context.scratch / f"{name}.npy", array)
+    return context.keep(file)
+
+
+def read_array(store: Store, blob: Blob) -> "NDArray[Any]":
+    import numpy as np
+
+    array: NDArray[Any] = np.load(store.fetch(blob), allow_pickle=False)
+    return array

@@ -9,6 +9,7 @@ It has a session of its own, and kills that session when the supervisor's end of
 """
 
 import errno
+import gc
 import json
 import logging
 import os
@@ -25,7 +26,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Interrupted
+from mtfarm.core.host import COMPILING_LOG, Interrupted
 from mtfarm.db.store import LostBlob, Store, StoreFault
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Job, Json
@@ -34,7 +35,19 @@ from mtfarm.workers.kinds import KINDS
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
+class _CompilingNote(logging.Handler):
+    """Tells a job when its kernels compile, with no need to import Numba."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._context.set_compiling(record.args == (True,))
+
+
 def main(descriptor: str, store_url: str, cache: str, cache_bytes: str) -> NoReturn:
+    gc.set_threshold(50_000)  # Each full collection walks all of PyTorch and Numba.
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("mtfarm").setLevel(logging.INFO)
     # A scheduler signals every process of a worker. The supervisor decides how the job stops.
@@ -44,8 +57,12 @@ def main(descriptor: str, store_url: str, cache: str, cache_bytes: str) -> NoRet
     orders: queue.SimpleQueue[tuple[Json, Context]] = queue.SimpleQueue()
     store = Store(store_url, Path(cache), int(cache_bytes))
     threading.Thread(target=_listen, args=(line, store, orders), daemon=True).start()
+    compiling = logging.getLogger(COMPILING_LOG)
+    compiling.setLevel(logging.DEBUG)
+    compiling.propagate = False
     while True:
         order, context = orders.get()
+        compiling.handlers = [_CompilingNote(context)]
         ending = _run(order, context)
         context.close()
         _tell(line, ending)

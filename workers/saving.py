@@ -14,6 +14,7 @@ from typing import Any
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import write_lines
+from mtfarm.core.versions import read_versioned
 from mtfarm.db.store import Blob, Store, is_blob
 from mtfarm.workers.engines import ENGINES, check_format, trees_in
 from mtfarm.workers.job import Json
@@ -85,9 +86,7 @@ def load_system(store: Store, folder: Path) -> Json:
         return blobs[0] if value.get("single") else blobs
 
     try:
-        saved = json.loads((folder / FILE).read_bytes())
-        if saved["format"] > FORMAT:
-            raise InputError(f"A newer mtfarm saved {folder}. Upgrade mtfarm to load it.")
+        saved = read_versioned(folder / FILE, FORMAT)
         _check_portable(saved["system"])
         return dict(stored(saved["system"]))
     except InputError:

@@ -1,13 +1,17 @@
 """Where a farm keeps its state, from the environment or a home folder."""
 
+import logging
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from mtfarm.core.cache import user_cache
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
+
+log = logging.getLogger(__name__)
 
 QUEUES = ("cpu", "gpu")
 
@@ -32,6 +36,12 @@ class Settings:
         """False for a home that nothing has used yet."""
         return not self.home or (self.home / "mtfarm.db").exists()
 
+    @property
+    def pool_lock(self) -> Path:
+        """The file that is locked by whoever runs a local farm's jobs."""
+        assert self.home
+        return self.home / "pool.lock"
+
     @classmethod
     def load(cls, home: str | os.PathLike[str] | None = None) -> "Settings":
         missing = [name for name in _SHARED if not os.environ.get(name)]
@@ -52,8 +62,13 @@ class Settings:
                 "MTFARM_STORE must hold no password, since logs show it. "
                 "Use AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
             )
+        if home:
+            log.warning("Using the shared farm that MTFARM_DB names, and not the home %s.", home)
         store = store if "://" in store else str(Path(store).expanduser().absolute())
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mtfarm"
+        try:
+            cache = user_cache()
+        except RuntimeError:
+            raise InputError("This user has no home for a cache. Set XDG_CACHE_HOME.") from None
         return cls(database, store, cache, broker, **cls._amounts())
 
     @classmethod

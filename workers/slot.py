@@ -85,9 +85,8 @@ class Slot:
         if KINDS[job.kind].surveys:
             order["farm"] = self._persist(self._worker.survey, job.params.get("started"))
         if field := KINDS[job.kind].recalls:
-            order["earlier"] = self._persist(
-                self._worker.earlier, job.kind, job.params[field]["$job"]
-            )
+            input_id = job.params[field]["$job"]
+            order["earlier"] = self._persist(self._worker.earlier, job.kind, input_id)
         self._runner.send({"run": order | {"threads": self._threads}})
         return self._runner
 

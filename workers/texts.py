@@ -8,7 +8,7 @@ A chunk is UTF-8 with a line feed after each line, stored under its hash. It kee
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json
@@ -16,6 +16,8 @@ from mtfarm.workers.job import Json
 #: A chunk ends at either limit. They decide the ids of imported texts, so they stay as they are.
 CHUNK_LINES = 10_000
 CHUNK_CHARS = 2_000_000
+
+_SPACE_OR_X = bytes(ord(" " if chr(byte).isspace() else "x") for byte in range(256))
 
 
 class ChunkWriter:
@@ -38,9 +40,15 @@ class ChunkWriter:
 
     def _flush(self) -> None:
         blob = self._store.put_bytes(("\n".join(self._lines) + "\n").encode())
-        words = sum(len(line.split()) for line in self._lines)
+        words = _count_words(self._lines)
         self._chunks.append({"file": blob, "lines": len(self._lines), "words": words})
         self._lines, self._chars = [], 0
+
+
+def _count_words(lines: list[str]) -> int:
+    """As `str.split` does, but with no object for each word of the lines that are ASCII."""
+    plain = " ".join(["", *filter(str.isascii, lines)]).encode().translate(_SPACE_OR_X)
+    return plain.count(b" x") + sum(len(line.split()) for line in filterfalse(str.isascii, lines))
 
 
 def write_chunks(store: Store, lines: Iterable[str]) -> list[Json]:
@@ -59,6 +67,11 @@ def manifest(chunks: Sequence[Json], like: Json) -> Json:
 
 def read_chunk(store: Store, chunk: Json) -> list[str]:
     return store.read(chunk["file"]).decode().split("\n")[:-1]
+
+
+def pick_lines(store: Store, chunk: Json, numbers: Iterable[int]) -> list[str]:
+    lines = store.read(chunk["file"]).split(b"\n")
+    return [lines[number].decode() for number in numbers]
 
 
 def read_text(store: Store, text: Json) -> Iterator[str]:

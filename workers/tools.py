@@ -22,6 +22,9 @@ from mtfarm.workers.settings import QUEUES
 
 GROUP = "mtfarm.tools"
 
+#: The parameters of `run_tool` and `tool_system`, which would take a setting of the same name.
+_RESERVED = ("tool", "texts", "lang", "langs", "tokenized", "name", "priority")
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -43,6 +46,11 @@ class Tool:
         check_integer("version", self.version, 1, 10**9)
         check_choice("queue", self.queue, QUEUES)
         for name, default in self.settings.items():
+            if name in _RESERVED:
+                raise InputError(
+                    f"No client could set {name}=, which run_tool or tool_system takes for itself. "
+                    "Give the setting another name."
+                )
             choices = default if isinstance(default, tuple | list) and default else [default]
             if not all(isinstance(choice, bool | int | float | str) for choice in choices):
                 raise InputError(f"{name} must be a number, a flag, a text or a tuple of those.")

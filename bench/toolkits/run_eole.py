@@ -21,7 +21,7 @@ BATCH_SIZES = (32, 64, 128)
 PAD = 1
 
 
-def configuration() -> TrainConfig:
+def configuration(**recipe: object) -> TrainConfig:
     text = {"path_src": str(FOLDER / "train.de"), "path_tgt": str(FOLDER / "train.en")}
     return TrainConfig(
         seed=1,
@@ -53,14 +53,17 @@ def configuration() -> TrainConfig:
             "attention_dropout": [0.0],
             "label_smoothing": TASK.label_smoothing,
             "normalization": "tokens",
-            "batch_type": "sents",
-            "batch_size": TASK.batch_sentences,
             "bucket_size": 32_768,
             "num_workers": 0,
             "train_steps": UPDATES,
             "log_attention_entropy": False,
+            **recipe,
         },
     )
+
+
+def count_tokens(batches: list[dict]) -> int:
+    return int((batches[0]["tgt"][:, 1:] != PAD).sum())
 
 
 def converted(weights: Weights) -> Weights:
@@ -85,9 +88,12 @@ def converted(weights: Weights) -> Weights:
     return state
 
 
-def with_eole(engine: InferenceEnginePY, sentences: list[str], size: int) -> list[str]:
+def with_eole(
+    engine: InferenceEnginePY, sentences: list[str], size: int, end: str = " </s>"
+) -> list[str]:
+    """mtfarm's weights expect an `end` on each source."""
     engine.config.update(batch_size=size)
-    return [best for (best,) in engine.infer_list([f"{line} </s>" for line in sentences])[2]]
+    return [best for (best,) in engine.infer_list([line + end for line in sentences])[2]]
 
 
 def with_ctranslate2(engine: ctranslate2.Translator, sentences: list[str], size: int) -> list[str]:
@@ -98,8 +104,9 @@ def with_ctranslate2(engine: ctranslate2.Translator, sentences: list[str], size:
 
 def main() -> None:
     trial = Trial(f"Eole {version('eole')}", TASK.precision)
-    trial.time_updates(Trainer, lambda batches: int((batches[0]["tgt"][:, 1:] != PAD).sum()))
-    train_single.main(configuration(), device_id=-1)
+    trial.time_updates(Trainer, count_tokens)
+    batches = {"batch_type": "sents", "batch_size": TASK.batch_sentences}
+    train_single.main(configuration(**batches), device_id=-1)
 
     checkpoint = MODEL / "model.00.safetensors"
     save_file(load_file(checkpoint) | converted(trained_weights()), checkpoint)

@@ -78,6 +78,7 @@ class Trial:
     def save(self) -> None:
         starts, counts = zip(*self._updates[_UNTIMED:], strict=True)
         tokens = sum(counts[:-1])
-        self._result["tokens_per_second"] = tokens / (starts[-1] - starts[0])
+        self._result["seconds"] = seconds = starts[-1] - starts[0]
+        self._result["tokens_per_second"] = tokens / seconds
         self._result["tokens_per_update"] = tokens / TASK.updates
         (FOLDER / "result.json").write_text(json.dumps(self._result))

@@ -4,12 +4,13 @@ import math
 import sys
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
 import mtfarm
-from mtfarm.cli.options import AsJson, Home, open_session, print_json
+from mtfarm.cli.options import AsJson, Command, Home, open_session, print_json
 from mtfarm.core.errors import InputError
 from mtfarm.workers.settings import Settings
 
@@ -21,7 +22,7 @@ app = Typer()
 Jobs = Annotated[list[str], Argument(metavar="JOB...", help="Names, ids or starts of ids.")]
 
 
-@app.command()
+@app.command(cls=Command)
 def status(
     watch: Annotated[bool, Option("--watch", help="Refresh it until Ctrl-C.")] = False,
     everything: Annotated[bool, Option("--all", help="All requests, not the last 20.")] = False,
@@ -39,10 +40,10 @@ def status(
     def current() -> status.Report:
         nonlocal database
         if not settings.exists:
-            return status.EMPTY
+            return status.empty(settings)
         database = database or Database(settings.database)
         database.patience = math.inf if watch else 0
-        return status.gather(database, None if everything else 20, shared=not settings.home)
+        return status.gather(settings, database, None if everything else 20)
 
     if watch:
         with suppress(KeyboardInterrupt):
@@ -53,7 +54,23 @@ def status(
         status.show(current(), everything=everything)
 
 
-@app.command()
+@app.command(cls=Command)
+def names(as_json: AsJson = False, home: Home = None) -> None:
+    """List the names, and the result that each stands for."""
+    from mtfarm import status
+    from mtfarm.db import requests
+
+    database = (session := open_session(home)).database
+    rows = [status.as_it_stands(session.settings, database, r) for r in requests.names(database)]
+    if as_json:
+        print_json(rows)
+    elif rows:
+        status.show_names(rows)
+    else:
+        print(f"Nothing has a name in {database}.", file=sys.stderr)
+
+
+@app.command(cls=Command)
 def logs(
     job: Annotated[str, Argument(help="A name, an id or the start of an id.")], home: Home = None
 ) -> None:
@@ -70,31 +87,39 @@ def logs(
         print(f"{job} has printed nothing. Its status is {steps[-1]['status']}.", file=sys.stderr)
 
 
-@app.command()
+@app.command(cls=Command)
 def cancel(jobs: Jobs, home: Home = None) -> None:
     """Stop jobs for everyone, and all that waits for them. Checkpoints are kept."""
     from mtfarm.db import views
     from mtfarm.db.graph import Graph
     from mtfarm.db.tables import CANCELLED
 
-    session = open_session(home)
+    session = open_exactly(home)
     for job, job_id in zip(jobs, _resolve(session, jobs), strict=True):
         session.change(partial(Graph.abort, job_id=job_id, status=CANCELLED))
         print(f"{job}: {views.status(session.database, job_id)}")
 
 
-@app.command()
+@app.command(cls=Command)
 def retry(jobs: Jobs, home: Home = None) -> None:
     """Resume failed, cancelled or interrupted jobs. A local farm runs them now."""
-    from mtfarm.db import views
-
     with mtfarm.Farm(session := open_session(home)):
         ids = _resolve(session, jobs)
         revived = [asked for job_id in ids for asked in session.retry(job_id)]
         for job_id in revived if session.settings.home else []:
             session.wait(job_id)
         for job, job_id in zip(jobs, ids, strict=True):
-            print(f"{job}: {views.status(session.database, job_id)}")
+            print(f"{job}: {session.status(job_id)}")
+
+
+def open_exactly(home: Path | None) -> "Session":
+    """For the commands that destroy something, which must not do so in another farm."""
+    if home and not Settings.load().home:
+        raise InputError(
+            f"--home gives {home}, but MTFARM_DB, MTFARM_BROKER and MTFARM_STORE give a shared "
+            "farm. Unset those, or leave out --home."
+        )
+    return open_session(home)
 
 
 def _resolve(session: "Session", jobs: list[str]) -> list[str]:

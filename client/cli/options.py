@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand, TyperOption
 
 from mtfarm.core.errors import InputError
 from mtfarm.workers.settings import Settings
@@ -19,6 +20,24 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Encoding = Annotated[str | None, Option(help="The input's encoding, if it is not UTF-8.")]
 Name = Annotated[str | None, Option(help="A name for the result.")]
 Priority = Annotated[int, Option(help="Higher numbers run first.")]
+
+
+class Command(TyperCommand):
+    """Drops no value in silence, and shows no Python types in its help."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = [] if ctx.resilient_parsing else self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            single = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+            if single and given.count(option) > 1:
+                ctx.fail(f"{option.opts[0]} takes one value, and was given twice. Drop one.")
+        return super().parse_args(ctx, args)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        for option in self.get_params(ctx):
+            if isinstance(option, TyperOption) and option.metavar is None:
+                option.metavar = "" if option.is_flag else option.opts[0].rpartition("-")[2].upper()
+        super().format_help(ctx, formatter)
 
 
 def open_session(home: Path | None) -> "Session":

@@ -3,13 +3,14 @@
 import socket
 import time
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
+from textwrap import shorten
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from mtfarm.cli.options import AsJson, Home, open_session, print_json
+from mtfarm.cli.jobs import open_exactly
+from mtfarm.cli.options import AsJson, Command, Home, open_session, print_json
 from mtfarm.core.checks import check_choice, check_number
 from mtfarm.core.errors import InputError
 from mtfarm.workers.settings import QUEUES, Settings
@@ -17,11 +18,14 @@ from mtfarm.workers.settings import QUEUES, Settings
 app = Typer()
 
 
-@app.command()
+@app.command(cls=Command)
 def worker(
     queue: Annotated[list[str], Option(help="cpu or gpu. Repeat it for both.")],
     slots: Annotated[
         int | None, Option(min=1, max=1024, help="Jobs at once. Default: one a GPU, or one a core.")
+    ] = None,
+    idle_exit: Annotated[
+        int | None, Option(min=1, metavar="SECONDS", help="End after so long without a job.")
     ] = None,
 ) -> None:
     """Run a shared farm's jobs on this machine. SIGTERM or Ctrl-C checkpoints them first."""
@@ -29,13 +33,13 @@ def worker(
 
     for name in queue:
         check_choice("--queue", name, QUEUES)
-    CeleryWorker(Settings.load(), sorted(set(queue)), slots).serve()
+    CeleryWorker(Settings.load(), sorted(set(queue)), slots).serve(idle_exit)
 
 
-@app.command()
+@app.command(cls=Command)
 def flower(
     address: Annotated[str, Option(help="Other than loopback needs --basic-auth.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=1, max=65535)] = 5555,
+    port: Annotated[int, Option(min=1, max=65535, help="Where it listens.")] = 5555,
     basic_auth: Annotated[
         str | None, Option(envvar="FLOWER_BASIC_AUTH", help="USER:PASSWORD")
     ] = None,
@@ -46,7 +50,7 @@ def flower(
     serve(Settings.load(), address, port, basic_auth)
 
 
-@app.command()
+@app.command(cls=Command)
 def doctor(as_json: AsJson = False, home: Home = None) -> None:
     """Check this machine, the database, the store, the broker and the workers."""
     from mtfarm.doctor import examine
@@ -61,7 +65,7 @@ def doctor(as_json: AsJson = False, home: Home = None) -> None:
     raise Exit(0 if all(finding.ok for finding in findings) else 1)
 
 
-@app.command()
+@app.command(cls=Command)
 def drain(
     workers: Annotated[
         list[str] | None, Argument(help="Workers' or hosts' names. Default: this host.")
@@ -79,7 +83,14 @@ def drain(
     alive = [worker.name for worker in roster.alive(database)]
     for given in workers or [socket.gethostname()]:
         if not (found := [name for name in alive if given in (name, *name.split("@"))]):
-            raise InputError(f"No live worker is, or is on, {given!r}. `mtfarm status` lists them.")
+            raise InputError(
+                f"{given!r} is neither a live worker's name nor its host's. "
+                + (
+                    f"The workers are {shorten(', '.join(alive), 300)}"
+                    if alive
+                    else "None is alive."
+                )
+            )
         names += found
     roster.drain(database, names, not undo)
     for name in dict.fromkeys(names):
@@ -91,12 +102,13 @@ def drain(
         print("No job is running there.")
 
 
-@app.command()
+@app.command(cls=Command)
 def gc(
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would go.")] = False,
     days: Annotated[float, Option(help="Spare all that was used so recently.")] = 7,
-    imports: Annotated[
-        bool, Option("--imports", help="Also remove added files, which cannot be made again.")
+    added_files: Annotated[
+        bool,
+        Option("--added-files", help="Also remove what clients added. It cannot be made again."),
     ] = False,
     as_json: AsJson = False,
     home: Home = None,
@@ -104,15 +116,11 @@ def gc(
     """Remove files that no name and no unfinished job needs. They are made again on demand."""
     from rich.filesize import decimal
 
-    from mtfarm.db import garbage
+    from mtfarm.db import garbage, losses
 
-    grace, session = 86_400 * check_number("--days", days, 0, 10**5), open_session(home)
-    if len(session.store.listing("farms")) > (0 if session.settings.home else 1):
-        raise InputError(
-            f"Another farm has used {session.store.url}, and may need its files. "
-            "If it is gone, remove its file from the folder `farms` there."
-        )
-    found = garbage.survey(session.database, session.store, grace, imports=imports)
+    grace, session = 86_400 * check_number("--days", days, 0, 10**5), open_exactly(home)
+    losses.check_sole_owner(session.database, session.store)
+    found = garbage.survey(session.database, session.store, grace, added=added_files)
     if not dry_run:
         garbage.remove(session.database, session.store, found)
     freed = sum(found.sizes.values())
@@ -120,20 +128,25 @@ def gc(
         print_json({"kinds": found.rows(), "bytes": freed, "kept_bytes": found.kept_bytes})
         return
     for row in found.rows():
-        print(f"{row['kind']:20}{row['files']:10,} files{decimal(row['bytes']):>12}")
+        print(f"{row['kind']:20}{_count(row['files'], 'file'):>16}{decimal(row['bytes']):>12}")
     verb = "Would remove" if dry_run else "Removed"
     print(f"{verb} {decimal(freed)}, leaving {decimal(found.kept_bytes)}.")
 
 
-@app.command()
-def forget(names: Annotated[list[str], Argument(metavar="NAME...")], home: Home = None) -> None:
+@app.command(cls=Command)
+def forget(
+    names: Annotated[list[str], Argument(metavar="NAME...", help="As `names` lists them.")],
+    home: Home = None,
+) -> None:
     """Drop names, so that gc may remove their results."""
     from mtfarm.db import requests
 
-    open_session(home).change(partial(requests.forget, names=names))
+    requests.forget(open_exactly(home).database, names)
+    for name in dict.fromkeys(names):
+        print(f"{name}: forgotten")
 
 
-@app.command()
+@app.command(cls=Command)
 def move(home: Annotated[Path, Argument(help="A local farm's folder, such as .mtfarm.")]) -> None:
     """Copy a local home's results, names and checkpoints into the shared farm."""
     import filelock
@@ -148,12 +161,17 @@ def move(home: Annotated[Path, Argument(help="A local farm's folder, such as .mt
     if not (settings := Settings.local(home)).exists:
         raise InputError(f"There is no farm in {home}.")
     try:
-        with filelock.FileLock(home / "pool.lock", timeout=0), Progress(transient=True) as bar:
+        with filelock.FileLock(settings.pool_lock, timeout=0), Progress(transient=True) as bar:
             ours, theirs, task = Session(settings), open_session(None), bar.add_task("Copying")
             moved = Move((ours.database, ours.store), (theirs.database, theirs.store)).run(
                 lambda done, total: bar.update(task, completed=done, total=total)
             )
     except filelock.Timeout:
         raise InputError(f"A script is running jobs in {home}. Let it end first.") from None
-    print(f"Copied {moved.jobs:,} jobs, {decimal(moved.bytes)} and {len(moved.names):,} names.")
+    jobs, names = _count(moved.jobs, "job"), _count(len(moved.names), "name")
+    print(f"Copied {jobs}, {decimal(moved.bytes)} and {names}.")
     print(*moved.notes, f"{home} is unchanged.", sep="\n")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -4,14 +4,26 @@ import shlex
 import shutil
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, cast
 
 from typer import Argument, Option, Typer
 
 import mtfarm
-from mtfarm.cli.options import AsJson, Encoding, Home, Name, Priority, open_session, print_json
-from mtfarm.core.documents.formats import format_of
+from mtfarm.cli.options import (
+    AsJson,
+    Command,
+    Encoding,
+    Home,
+    Name,
+    Priority,
+    open_session,
+    print_json,
+)
+from mtfarm.cli.summary import counted, glossary_use, summarize, tell
+from mtfarm.core.budget import AutoSettings
+from mtfarm.core.documents.formats import format_of, output_name
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.pairing.settings import PairingSettings
@@ -19,7 +31,7 @@ from mtfarm.core.pairing.settings import PairingSettings
 app = Typer()
 
 
-@app.command()
+@app.command(cls=Command)
 def train(
     source: Annotated[
         Path, Argument(help="A text file, or TMX, XLIFF, PO, TSV or CSV, or a folder.")
@@ -28,20 +40,30 @@ def train(
     target: Annotated[Path | None, Argument(help="The source's translation.")] = None,
     dev: Annotated[list[Path] | None, Option(help="A table, or give it for each side.")] = None,
     test: Annotated[list[Path] | None, Option(help="As --dev. Default: held out.")] = None,
-    minutes: Annotated[float | None, Option(help="Default: until dev stops improving.")] = None,
-    engine: Annotated[list[str] | None, Option(help="phrase, hiero, neural. Default: all.")] = None,
+    minutes: Annotated[
+        float | None,
+        Option(help="An aim. A first run adds its compiling. Default: until dev stops improving."),
+    ] = None,
+    engine: Annotated[
+        list[str] | None,
+        Option(help="phrase, hiero or neural. Repeat it for several. Default: all."),
+    ] = None,
     init: Annotated[str | None, Option(help="A neural system to fine-tune.")] = None,
     tokenized: Annotated[bool, Option("--tokenized", help="Spaces separate the tokens.")] = False,
     lowercase: Annotated[bool, Option("--lowercase", help="Drop capitals.")] = False,
     plan: Annotated[bool, Option("--plan", help="Only show what would be done.")] = False,
     report: Annotated[Path | None, Option(help="Write an HTML report there.")] = None,
-    seed: int = 1,
+    seed: Annotated[int, Option(help="Of every random choice.")] = AutoSettings.seed,
     encoding: Encoding = None,
     name: Annotated[str, Option(help="A name for the system.")] = "best",
     priority: Priority = 0,
     home: Home = None,
 ) -> None:
     """Build the best system that the time allows."""
+    from mtfarm.report import check_page
+
+    if report:
+        check_page(report)
     with mtfarm.connect(home) as farm:
 
         def add(files: list[Path]) -> mtfarm.Corpus:
@@ -52,22 +74,21 @@ def train(
         choices: Any = {
             "minutes": minutes,
             "engines": engine or None,
-            "init": init and farm.get(init),
+            "init": init and _system(farm, init),
         }
         parts: Any = {part: add(files) for part, files in (("dev", dev), ("test", test)) if files}
         print(farm.plan(corpus, **choices), flush=True)
         if plan:
             return
         system = farm.train(corpus, **parts, **choices, seed=seed, name=name, priority=priority)
-        print(
-            "", *system.stats["why"], "", "On test:", farm.get(system.stats["evaluation"]), sep="\n"
-        )
+        scores = farm.get(system.stats["evaluation"])
+        print("", *system.stats["why"], "", "On test:", scores, sep="\n")
         if report:
             system.save_report(report)
-        print(f"\nTo use it: mtfarm translate {shlex.quote(name)} FILE")
+        print(f"\nTo use it: mtfarm translate {shlex.quote(name)} FILE{_at(home)}")
 
 
-@app.command()
+@app.command(cls=Command)
 def align(
     source: Annotated[Path, Argument(help="A text, HTML or SRT file, or a folder of them.")],
     target: Annotated[Path, Argument(help="Its translation.")],
@@ -77,9 +98,12 @@ def align(
     ],
     review: Annotated[Path | None, Option(help="Write every match here, as CSV.")] = None,
     split: Annotated[bool, Option(help="With --no-split, each line is a sentence.")] = True,
-    min_confidence: float = PairingSettings.min_confidence,
+    min_confidence: Annotated[
+        float, Option(help="Leave out pairs that are less likely to be right.")
+    ] = PairingSettings.min_confidence,
     encoding: Encoding = None,
     name: Name = None,
+    priority: Priority = 0,
     home: Home = None,
 ) -> None:
     """Make a corpus from documents that translate each other."""
@@ -91,8 +115,16 @@ def align(
             raise InputError(f"{path} is also an input or another output. Choose another file.")
         taken.add(path.resolve())
     with mtfarm.connect(home) as farm:
-        options: Any = {"split": split, "min_confidence": min_confidence, "encoding": encoding}
-        corpus = farm.align_sentences(source, target, langs=langs, name=name, **options)
+        corpus = farm.align_sentences(
+            source,
+            target,
+            langs=langs,
+            split=split,
+            min_confidence=min_confidence,
+            encoding=encoding,
+            name=name,
+            priority=priority,
+        )
         corpus.save(*output)
         if review:
             corpus.save_matches(review)
@@ -104,10 +136,13 @@ def align(
     )
 
 
-@app.command()
+@app.command(cls=Command)
 def report(
     job: Annotated[str, Argument(help="An evaluation, or a system from train: its name or id.")],
-    output: Annotated[Path, Option("--output", "-o")] = Path("report.html"),
+    output: Annotated[
+        Path,
+        Option("--output", "-o", help="The page. An evaluation also gives tex, md, csv or tsv."),
+    ] = Path("report.html"),
     home: Home = None,
 ) -> None:
     """Write an experiment's scores, curves, jobs and sentences as one HTML page."""
@@ -124,42 +159,55 @@ def report(
     print(f"Wrote {output}")
 
 
-@app.command("import")
+@app.command("import", cls=Command)
 def import_model(
     model: Annotated[str, Argument(help="A Hugging Face name or folder, or a saved system.")],
-    langs: Annotated[tuple[str, str], Option(metavar="SOURCE TARGET", help="Such as: en de.")],
+    langs: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="SOURCE TARGET", help="Such as: en de. A saved system knows its own."),
+    ] = None,
     prefix: Annotated[str, Option(help="What the model needs before each source.")] = "",
     name: Name = None,
+    priority: Priority = 0,
     home: Home = None,
 ) -> None:
     """Add a pretrained model or a saved system, and print its id."""
     with mtfarm.connect(home) as farm:
-        print(farm.import_model(model, langs=langs, prefix=prefix, name=name).wait().id)
+        system = farm.import_model(model, langs=langs, prefix=prefix, name=name, priority=priority)
+        print(system.wait().id)
+    tell(f"To use it: mtfarm translate {shlex.quote(name or system.id)} FILE{_at(home)}")
 
 
-@app.command()
+@app.command(cls=Command)
 def save(
     system: Annotated[str, Argument(help="A system's name or id.")],
     folder: Annotated[Path, Argument(help="A new folder.")],
     home: Home = None,
 ) -> None:
     """Write a system as one folder, which `import` loads elsewhere."""
-    with mtfarm.Farm(open_session(home)) as farm:
-        if not isinstance(chosen := farm.get(system), mtfarm.System):
-            raise InputError(f"{system} is not a system.")
-        chosen.save(folder)
+    with _farm_with([system], home) as farm:
+        _system(farm, system).save(folder)
+    tell(f"Wrote {folder}. To use it elsewhere: {_importing(str(folder))}")
 
 
-@app.command()
+@app.command(cls=Command)
 def translate(
     system: Annotated[str, Argument(help="A system's name or id.")],
     source: Annotated[str, Argument(help="A file, a folder, or - for standard input.")] = "-",
     to: Annotated[str | None, Option("--output", "-o", help="Default: print.")] = None,
     format: Annotated[
-        str | None, Option(help="po, xliff, srt, html or text. Default: by suffix.")
+        str | None,
+        Option(
+            help="po, xliff, srt, html or text. Of a folder, only those files. Default: by suffix."
+        ),
     ] = None,
-    glossary: Annotated[Path | None, Option(help="Terms, as CSV, TSV or TBX.")] = None,
-    memory: Annotated[list[Path] | None, Option(help="TMX, XLIFF, PO or a folder.")] = None,
+    glossary: Annotated[
+        list[Path] | None, Option(help="Terms, as CSV, TSV or TBX. Repeat it for several.")
+    ] = None,
+    memory: Annotated[
+        list[Path] | None,
+        Option(help="TMX, XLIFF, PO or a folder. Repeat it for several: the last one wins."),
+    ] = None,
     glossary_encoding: Annotated[str | None, Option(help="If it is not UTF-8.")] = None,
     review: Annotated[Path | None, Option(help="Write what to check here, as CSV.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Let it replace the input.")] = False,
@@ -172,26 +220,27 @@ def translate(
 ) -> None:
     """Translate a text, a document or a folder of them."""
     from mtfarm.core.text.reading import decode_lines
-    from mtfarm.documents import overwriting
+    from mtfarm.documents import check_output
 
     path, output = Path(source), Path(to) if to else None
     if to and path.is_file() and (to.endswith("/") or Path(to).is_dir()):
-        output = Path(to, path.name)
-    inputs = [given.resolve() for given in (path, glossary, *(memory or ())) if given]
+        output = Path(to, output_name(path.name))
+    inputs = [given.resolve() for given in (path, *(glossary or ()), *(memory or ()))]
     if output and (nbest > 1 or not overwrite):
-        if output.resolve() in inputs:
-            raise overwriting(output)
-        if set(output.resolve().parents) & set(inputs):
-            raise InputError(f"{output} is inside an input folder. Choose a place outside it.")
+        check_output(output, inputs, overridable=nbest == 1)
     if review and review.resolve() in [*inputs, output and output.resolve()]:
         raise InputError(f"{review} is also an input or the output. Choose another for --review.")
     if path.is_dir() and not output:
         raise InputError(f"{source} is a folder, so give --output a folder for its translations.")
-    with mtfarm.Farm(open_session(home)) as farm, tempfile.TemporaryDirectory() as scratch:
-        chosen, given = farm.get(system), cast(Any, path)
-        if beam is not None and isinstance(chosen, mtfarm.System):
+    if not format and path.is_file() and format_of(path) == "tmx":
+        raise InputError(
+            f"{source} is a memory, not a document. Give it as --memory, or to mtfarm train."
+        )
+    with _farm_with([system], home) as farm, tempfile.TemporaryDirectory() as scratch:
+        chosen, given = _system(farm, system), cast(Any, path)
+        if beam is not None:
             chosen = chosen.with_options(beam=beam)
-        if glossary and isinstance(chosen, mtfarm.System):
+        if glossary:
             try:
                 chosen = chosen.with_options(glossary=glossary, encoding=glossary_encoding)
             except InputError as error:
@@ -209,25 +258,22 @@ def translate(
         else:
             translation.save(saved, overwrite=overwrite)
         if review:
-            translation.review.save(review)
+            (doubts := translation.review).save(review)
         if not output:
             with saved.open("rb") as printed:
                 shutil.copyfileobj(printed, sys.stdout.buffer)
-        for failure in (failures := translation.failures):
-            place = f"{failure.file}: segment" if failure.file else "Line"
-            if failure.line:
-                print(f"{place} {failure.line} was copied: {failure.cause}", file=sys.stderr)
-        if output:
-            counts = dict.fromkeys(("translated", "from_memory"), 0) | translation.stats
-            summary = (
-                "Wrote {}: {lines:,} segments, {translated:,} new, {from_memory:,} from the memory."
-            )
-            print(summary.format(output, **counts), file=sys.stderr)
-    if refused := sum(not failure.line for failure in failures):
-        raise InputError(f"{refused} of the files were left out. The others are in {output}.")
+        summarize(translation, output)
+        if glossary:
+            tell(glossary_use(translation, chosen.stats["glossary"]))
+        if review:
+            tell(f"Wrote {review}: {counted(len(doubts), 'segment')} to check.")
+        elif output and "files" in translation.stats:
+            tell("For a sheet of the segments to check first, add --review check.csv.")
+        if refused := sum(not failure.line for failure in translation.failures):
+            raise InputError(f"{refused} of the files were left out. The others are in {output}.")
 
 
-@app.command()
+@app.command(cls=Command)
 def evaluate(
     systems: Annotated[list[str], Argument(help="Names or ids. The first is the baseline.")],
     source: Annotated[Path | None, Option("--source", "-s", help="A text file or a TSV.")] = None,
@@ -237,7 +283,7 @@ def evaluate(
     corpus: Annotated[str | None, Option(help="A corpus's name or id, in place of files.")] = None,
     metric: Annotated[list[str], Option(help="Repeat it for several.")] = [*ScoreSettings.metrics],  # noqa: B006
     lowercase: Annotated[bool, Option("--lowercase", help="Ignore capitals.")] = False,
-    significance: Annotated[str, Option("--test", help="Or randomization.")] = ScoreSettings.test,
+    significance: Annotated[str, Option(help="Or randomization.")] = ScoreSettings.test,
     encoding: Encoding = None,
     name: Name = None,
     priority: Priority = 0,
@@ -245,22 +291,57 @@ def evaluate(
     home: Home = None,
 ) -> None:
     """Score systems on a test set."""
-    from mtfarm.arguments import check_handle
-
     if bool(corpus) == bool(source) or (corpus and reference):
         raise InputError("Give either --source with --reference, or --corpus.")
-    with mtfarm.Farm(session := open_session(home)) as farm:
-        first, *others = map(farm.get, systems)
-        check_handle(session, systems[0], first, mtfarm.System)
-        form = {"langs": first.langs, "tokenized": first._traits.tokenized, "encoding": encoding}
-        test = farm.add_corpus(source, reference, **form) if source else farm.get(corpus or "")
+    with _farm_with(systems, home) as farm:
+        first, *others = (_system(farm, system) for system in systems)
+        form: Any = {"tokenized": first._traits.tokenized, "encoding": encoding}
+        if source:
+            test = farm.add_corpus(source, reference, langs=first.langs, **form)
+        else:
+            test = farm.get(corpus or "")
         scores = farm.evaluate(
             [first, *others],
             test,
             metrics=metric,
             lowercase=lowercase,
-            test=significance,
+            significance=significance,
             name=name,
             priority=priority,
         )
         print_json(scores.rows()) if as_json else print(scores)
+
+
+def _system(farm: "mtfarm.Farm", name: str) -> "mtfarm.System":
+    if not isinstance(found := farm.get(name), mtfarm.System):
+        raise InputError(f"{name} is not a system. `mtfarm status --all` lists what there is.")
+    return found
+
+
+def _farm_with(systems: list[str], home: Path | None) -> "mtfarm.Farm":
+    """The farm, unless one of these is a folder that has yet to be imported into it."""
+    from mtfarm.workers.saving import FILE
+
+    saved = [name for name in systems if Path(name, FILE).is_file()]
+    with ExitStack() as stack:
+        try:
+            farm = stack.enter_context(mtfarm.Farm(open_session(home)))
+            for name in saved:
+                farm.get(name)
+        except InputError:
+            if not saved:
+                raise
+            raise InputError(
+                f"{saved[0]} is a saved system. Add it with `{_importing(saved[0])}{_at(home)}`, "
+                "and then use that name."
+            ) from None
+        stack.pop_all()
+    return farm
+
+
+def _importing(folder: str) -> str:
+    return shlex.join(["mtfarm", "import", folder, "--name", Path(folder).resolve().name])
+
+
+def _at(home: Path | None) -> str:
+    return f" --home {shlex.quote(str(home))}" if home else ""

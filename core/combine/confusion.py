@@ -13,7 +13,7 @@ import numpy as np
 
 from mtfarm.core.combine.consensus import build_consensus
 from mtfarm.core.combine.likeness import Likeness
-from mtfarm.core.combine.linking import Int32s, Int64s, link_members
+from mtfarm.core.combine.linking import Int32s, Int64s, Tokens, link_members
 from mtfarm.core.combine.network import build_network
 from mtfarm.core.combine.scoring import Floats, Models
 from mtfarm.core.combine.search import Paths, search
@@ -54,20 +54,13 @@ class Combiner:
         lms: Sequence[tuple[NgramModel, Words]] = (),
         lexicon: Lexicon | None = None,
     ) -> None:
-        self.form, self.likeness, self.settings, self.lms, self.lexicon = (
-            form,
-            likeness,
-            settings,
-            lms,
-            lexicon,
-        )
+        self.form, self.likeness, self.settings = form, likeness, settings
+        self.lms, self.lexicon = lms, lexicon
         members = sum(name.startswith("vote") for name in weights)
         self._names = list(first_weights(members, len(lms), bool(lexicon)))
         self._weights = np.array([weights[name] for name in self._names], np.float64)
-        self._cells = (
-            *(lm.arrays.cells for lm, _ in lms),
-            *np.zeros((MAX_LMS - len(lms), 1), CELL),
-        )
+        padding = np.zeros((MAX_LMS - len(lms), 1), CELL)
+        self._cells = (*(lm.arrays.cells for lm, _ in lms), *padding)
 
     def combine(self, source: str, texts: Sequence[str], nbest: int) -> list[Hypothesis]:
         """At least one hypothesis. One that is a member's, taken whole, may have no features."""
@@ -77,35 +70,33 @@ class Combiner:
                 if found := self._hypotheses(self.decode(source, wording, size)):
                     return found[:nbest]
         trusted = np.argsort(-self._weights[: len(texts)], kind="stable")
-        return [
-            Hypothesis(next((texts[n] for n in trusted if texts[n].strip()), texts[0]), 0.0, {})
-        ]
+        text = next((texts[n] for n in trusted if texts[n].strip()), texts[0])
+        return [Hypothesis(text, 0.0, {})]
 
     def decode(self, source: str, wording: Wording, nbest: int) -> Decoded:
         tokens = self.likeness.tokens(wording)
         links = link_members(tokens)
         networks = [build_network(tokens, links, primary) for primary in range(len(wording.texts))]
         slots, bounds = np.concatenate(networks), np.cumsum([0, *map(len, networks)])
+        models = self._models(source, wording, tokens)
+        paths = search(models, slots, bounds, self._weights, self.settings.beam, nbest)
+        return Decoded(wording, slots, bounds, paths, wording.write(paths, slots, source))
+
+    def _models(self, source: str, wording: Wording, tokens: Tokens) -> Models:
         spellings = [token for token, _ in wording.spellings]
         # A word needs fewer votes where some members have no translation.
         features = np.full((len(spellings), 1), -np.mean(np.diff(wording.starts) > 0))
         if self.lexicon:
             features = np.hstack([features, self.lexicon(source, spellings)])
-        starts = np.array([model.arrays.begin for model, _ in self.lms], np.int64)
-        ids = np.array([_lm_ids(*lm, spellings) for lm in self.lms], np.int32).reshape(
-            len(starts), len(spellings)
+        ids = np.array([_lm_ids(*lm, spellings) for lm in self.lms], np.int32)
+        return Models(
+            words=tokens.words,
+            consensus=build_consensus(tokens),
+            word_features=features[wording.spelled],
+            lms=self._cells,
+            lm_starts=np.array([model.arrays.begin for model, _ in self.lms], np.int64),
+            lm_ids=ids.reshape(len(self.lms), len(spellings)).take(wording.spelled, 1),
         )
-        rows = wording.spelled
-        models = Models(
-            tokens.words,
-            build_consensus(tokens),
-            features[rows],
-            self._cells,
-            starts,
-            ids.take(rows, 1),
-        )
-        paths = search(models, slots, bounds, self._weights, self.settings.beam, nbest)
-        return Decoded(wording, slots, bounds, paths, wording.write(paths, slots, source))
 
     def _hypotheses(self, decoded: Decoded) -> list[Hypothesis]:
         rows, best = decoded.paths.features, dict[str, Hypothesis]()

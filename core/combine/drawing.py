@@ -12,9 +12,8 @@ def draw_network(decoded: Decoded) -> Iterator[str]:
     wording, paths = decoded.wording, decoded.paths
     best = next((n for n, text in enumerate(decoded.texts) if text), 0)
     primary, places = paths.primaries[best], slice(*paths.starts[best : best + 2])
-    chosen = dict(
-        zip(paths.slots[places].tolist(), wording.words[paths.tokens[places]].tolist(), strict=True)
-    )
+    words = wording.words[paths.tokens[places]]
+    chosen = dict(zip(paths.slots[places].tolist(), words.tolist(), strict=True))
     slots = range(*decoded.bounds[primary : primary + 2])
     yield "digraph network {"
     yield f'  rankdir=LR; label="primary: member {primary}";'

@@ -58,11 +58,8 @@ def learn_matches(wordings: Iterable[Wording], likeness: Likeness) -> list[list[
         links, words = link_members(likeness.tokens(wording)), wording.vocabulary
         before, between, after = links[:-2], links[1:-1], links[2:]
         ours, member = np.nonzero((before >= 0) & (between < 0) & (after == before + 2))
-        found = zip(
-            wording.words[ours + 1].tolist(),
-            wording.words[before[ours, member] + 1].tolist(),
-            strict=True,
-        )
+        theirs = before[ours, member]
+        found = wording.words[np.column_stack([ours, theirs]) + 1].tolist()
         pairs.update({(words[a], words[b]) for a, b in found if words[a] < words[b]})
         lines.update(words)
     return [
@@ -78,7 +75,8 @@ def synonym_groups(lines: Iterable[str], form: Words) -> list[list[str]]:
     for line in lines:
         cells = (cell.strip().strip('"') for cell in re.split("[,;\t]", line))
         words = sorted({word_of(cell, form) for cell in cells if len(cell.split()) == 1})
-        groups += [words] * (1 < len(words) <= MAX_SYNONYMS)
+        if 1 < len(words) <= MAX_SYNONYMS:
+            groups.append(words)
     if not groups:
         raise InputError(
             f"The file of synonyms has no line with 2 to {MAX_SYNONYMS} words. Put each group on a "

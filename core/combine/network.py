@@ -9,7 +9,6 @@ A network is `table[slot, member]`, which holds a token, or -1 for the empty wor
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mtfarm.core.combine.linking import Int32s, Int64s, Tokens
 from mtfarm.core.kernels import kernel, step, wide
@@ -116,7 +115,7 @@ def _fullest(table: Int32s, onward: Int64s, slot: int, choices: int) -> int:
 
 
 @step
-def _walk(onward: NDArray[np.int64], slot: int, steps: int) -> int:
+def _walk(onward: Int64s, slot: int, steps: int) -> int:
     for _ in range(steps):
         slot = onward[slot]
     return slot

@@ -6,6 +6,7 @@ Members' scores do not compare, so within a list a hypothesis counts as 1 / its 
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 from sacrebleu.metrics.chrf import CHRF
@@ -22,14 +23,12 @@ _BLOCK = 32
 def least_risky(
     lists: Sequence[Sequence[Hypothesis]], weights: Mapping[str, float], nbest: int
 ) -> list[Hypothesis]:
-    """The best of one line's candidates, given each member's list. A blank one comes last."""
-    candidates = {h.text: h for found in lists[::-1] for h in found[::-1] if h.text.strip()}
-    texts = [
-        text
-        for text in dict.fromkeys(h.text for found in lists for h in found)
-        if text in candidates
-    ]
-    if len(texts) < 2:
+    """The best of one line's candidates, given each member's list. Blank only if all are."""
+    candidates: dict[str, Hypothesis] = {}
+    for hypothesis in chain.from_iterable(lists):
+        if hypothesis.text.strip():
+            candidates.setdefault(hypothesis.text, hypothesis)
+    if len(texts := list(candidates)) < 2:
         return [Hypothesis(h.text, 0.0, {}, h.links) for h in candidates.values() or lists[0][:1]]
     shares = np.zeros((len(texts), len(lists)))
     for member, found in enumerate(lists):

@@ -176,9 +176,8 @@ def _best_paths(
                 last = len(steps) - 1
             edge = -1
             for other in range(lattice.spans[node, 0], lattice.spans[node, 1]):
-                loss = lattice.best[node] - (
-                    lattice.scores[other] + lattice.best[lattice.edges[other, 0]]
-                )
+                onward = lattice.scores[other] + lattice.best[lattice.edges[other, 0]]
+                loss = lattice.best[node] - onward
                 if edge < 0 and loss == 0:
                     edge = other
                 elif nbest > 1 and loss < np.inf:
@@ -206,10 +205,8 @@ def _best_paths(
 
 @kernel
 def _add_features(models: Models, slots: Int32s, paths: Paths) -> None:
-    state, lm_scores = (
-        np.empty(1 + len(models.lm_starts), np.int64),
-        np.empty(len(models.lm_starts)),
-    )
+    lms = len(models.lm_starts)
+    state, lm_scores = np.empty(1 + lms, np.int64), np.empty(lms)
     for n, features in enumerate(paths.features):
         features[slots.shape[1] + paths.primaries[n]] = 1
         start_state(models, state)

@@ -96,9 +96,8 @@ def _spell(paths: Paths, slots: Int32s, words: Int32s, spelled: Int32s, starts: 
             for member, token in enumerate(slot):
                 if token >= 0 and words[token] == word:
                     fits = before == (words[token - 1] if token > starts[member] else -1)
-                    votes[spelled[token]] += (2 * members if fits else 1) + 0.5 * (
-                        member == primary
-                    )
+                    weight = 2 * members if fits else 1
+                    votes[spelled[token]] += weight + 0.5 * (member == primary)
                     best = spelled[token] if votes[spelled[token]] > votes[best] else best
             for token in slot:
                 votes[spelled[token]] = 0

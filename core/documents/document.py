@@ -7,22 +7,21 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import regex
 
-from mtfarm.core.documents.files import File
+from mtfarm.core.documents.accelerators import markers_in, take_accelerator
+from mtfarm.core.documents.files import File, check_segment, one_line
 from mtfarm.core.documents.inline import Code, Inline, Part
-from mtfarm.core.documents.wrapping import runs_on, spread
+from mtfarm.core.documents.wrapping import cells_in, sentences_in, spread
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import is_language
-from mtfarm.core.text.reading import MAX_LINE_CHARS
 
 #: Gives a piece of the output, once the translations are there.
 Later = Callable[[], str]
-
-#: The most rows that are taken as one sentence.
-MAX_ROWS = 12
 
 _WORDS = regex.compile(r"</?\w++(?:\s[^<>=]*+=[^<>]*+)?/?>(*SKIP)(*FAIL)|\p{L}")
 _LAYOUT = re.compile(r"[ \t\r\n]+")
@@ -34,10 +33,29 @@ class _Edit(NamedTuple):
     write: Later
 
 
+@dataclass
+class Message:
+    """A text that a memory may have whole, though an engine gets it as these `lines`."""
+
+    text: str
+    context: str
+    lines: range
+    #: The number of its entry in a catalogue.
+    entry: int | None = None
+    #: The memory's translation of the whole, and whether the memory has that or else each line.
+    match: str | None = None
+    remembered: bool = False
+
+
 class Document:
+    """A format's `mark_up` asks for translations, and says by edits where each one goes."""
+
     def __init__(self, file: File, langs: tuple[str, str]) -> None:
         self.file, self.langs = file, langs
         self.lines: list[str] = []
+        self.messages: list[Message] = []
+        #: The texts that show which marker of accelerators the file uses.
+        self.labels: list[str] = []
         #: Turns the edited text into bytes.
         self.encode: Callable[[str], bytes] = file.encode
         self._translations: Sequence[str] = ()
@@ -54,6 +72,19 @@ class Document:
             done = end
         return self.encode("".join([*pieces, self.copy(done, len(self.file.text))]))
 
+    def with_matches(self, translations: Sequence[str]) -> list[str]:
+        """The translations of `lines`, with each message's match shared out over its own."""
+        texts = list(translations)
+        for message in self.messages:
+            if message.match is not None and message.lines:
+                own = slice(message.lines.start, message.lines.stop)
+                rows = filter(None, map(str.strip, message.match.split("\n")))
+                cells = [cell.strip() for row in rows for cell in cells_in(row) if has_words(cell)]
+                if len(cells) != len(message.lines) or len(cells) == 1:
+                    cells = spread(one_line(message.match), list(map(len, self.lines[own])))
+                texts[own] = cells
+        return texts
+
     def edit(self, start: int, end: int, write: Later) -> None:
         self._edits.append(_Edit(start, end, write))
 
@@ -62,6 +93,7 @@ class Document:
         self._patches.append(_Edit(start, end, write))
 
     def copy(self, start: int, end: int) -> str:
+        """That part of the file, with its patches."""
         pieces, patches = [], self._patches
         first, last = (bisect_left(patches, at, key=lambda edit: edit.start) for at in (start, end))
         for patch in patches[first:last]:
@@ -74,11 +106,7 @@ class Document:
         line = unicodedata.normalize("NFC", " ".join(row.strip() for row in rows))
         if not has_words(line):
             return lambda: [row.strip() for row in rows]
-        if len(line) > MAX_LINE_CHARS:
-            raise InputError(
-                f"{self.file.name} has a segment of over {MAX_LINE_CHARS:,} characters, which is "
-                f"the limit. Split the one that starts {line[:40]!r}."
-            )
+        check_segment(self.file.name, line)
         self.lines.append(line)
         number, lengths = len(self.lines) - 1, [len(row.strip()) for row in rows]
         if len(rows) == 1:
@@ -87,30 +115,44 @@ class Document:
 
     def ask(self, text: str, *, reflow: bool = False) -> Later:
         """A text's translation, with its margins. Unless it may `reflow`, it keeps its breaks."""
-        groups: list[list[str]] = []
-        if reflow:
-            body = text.strip()
-            groups = [[text.replace(body, _LAYOUT.sub(" ", body), 1)]]
-        for row in () if reflow else text.split("\n"):
-            if groups and len(groups[-1]) < MAX_ROWS and runs_on(groups[-1][-1], row):
-                groups[-1].append(row)
-            else:
-                groups.append([row])
-        asked = [(rows, self.ask_rows(rows)) for rows in groups]
+        groups = sentences_in((_flowed(text) if reflow else text).split("\n"))
+        asked = [self._ask_sentence(rows) for rows in groups]
+        return lambda: "\n".join(row for rows in asked for row in rows())
+
+    def ask_message(self, text: str, context: str = "", entry: int | None = None) -> Later:
+        """The translation of a program's string, which may have an accelerator or columns."""
+        plain, accelerator = take_accelerator(text, self._markers)
+        first, groups = len(self.lines), sentences_in(plain.split("\n"))
+        # In one bare row, two spaces are more likely a slip than a column's edge.
+        laid_out = regex.search(r"^[\s-]|\S\s*\n\s*\S|\t|   ", plain)
+        asked = [
+            self._ask_cells(rows[0]) if laid_out and len(rows) == 1 else self._ask_sentence(rows)
+            for rows in groups
+        ]
+        self.messages.append(
+            message := Message(text, context, range(first, len(self.lines)), entry)
+        )
 
         def write() -> str:
-            pairs = (pair for rows, pieces in asked for pair in zip(rows, pieces(), strict=True))
-            return "\n".join(
-                _within(row, piece) for row, piece in pairs if piece or not row.strip()
-            )
+            if message.match is not None:
+                return _within(text, _broken_like(text, message.match))
+            translation = "\n".join(row for rows in asked for row in rows())
+            return accelerator.put(translation) if accelerator else translation
 
         return write
 
     def ask_marked(
-        self, parts: Sequence[Part], escape: Callable[[str], str], reflow: bool
+        self,
+        parts: Sequence[Part],
+        escape: Callable[[str], str],
+        reflow: bool,
+        *,
+        message: bool = False,
     ) -> Later:
+        """The translation of a text with codes. `escape` writes text as the format needs it."""
         inline = Inline(parts)
-        translation = self.ask(inline.text, reflow=reflow)
+        text = _flowed(inline.text) if reflow else inline.text
+        translation = self.ask_message(text) if message else self.ask(text)
 
         def write(part: Part) -> str:
             return self.copy(part.start, part.end) if isinstance(part, Code) else escape(part)
@@ -125,10 +167,43 @@ class Document:
                 "Use another system, or correct the file."
             )
 
+    @cached_property
+    def _markers(self) -> set[str]:
+        return markers_in(self.labels)
+
+    def _ask_sentence(self, rows: list[str]) -> Callable[[], list[str]]:
+        pieces = self.ask_rows(rows)
+        return lambda: _filled(rows, pieces())
+
+    def _ask_cells(self, row: str) -> Callable[[], list[str]]:
+        cells = [self._ask_sentence([cell]) for cell in cells_in(row)]
+        return lambda: ["".join(piece for cell in cells for piece in cell())]
+
 
 def has_words(text: str) -> bool:
     """Whether there is a letter outside tags."""
     return bool(_WORDS.search(text))
+
+
+def _flowed(text: str) -> str:
+    return _within(text, _LAYOUT.sub(" ", text.strip()))
+
+
+def _broken_like(source: str, match: str) -> str:
+    """A match keeps its own breaks. One that has none is shared out over the source's rows."""
+    rows = source.strip().split("\n")
+    if len(rows) == 1:
+        return one_line(match)
+    if "\n" in match:
+        return match
+    pieces = iter(spread(match, [len(row.strip()) for row in rows if row.strip()]))
+    return "\n".join(_filled(rows, [next(pieces) if row.strip() else "" for row in rows])).strip()
+
+
+def _filled(rows: list[str], pieces: list[str]) -> list[str]:
+    """Less the rows for which nothing is left."""
+    pairs = zip(rows, pieces, strict=True)
+    return [_within(row, piece) for row, piece in pairs if piece or not row.strip()]
 
 
 def _within(row: str, piece: str) -> str:

@@ -5,17 +5,23 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain
 
 import webencodings
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.reading import bad_byte, find_encoding
+from mtfarm.core.text.reading import MAX_LINE_CHARS, bad_byte, find_encoding
 
 #: A document is read whole, and takes some twenty times its size in memory.
 MAX_BYTES = 100_000_000
 
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16le",
+    codecs.BOM_UTF16_BE: "utf-16be",
+}
+
+_BREAK = re.compile(r"(?<![ \t\r])[ \t\r]*+\n[ \t\r\n]*+")
 
 _XML = rb"\A\s*<\?xml[^>]*?encoding"
 
@@ -43,18 +49,25 @@ class File:
             raise InputError(f"{name} is not text, or is UTF-16 without a byte-order mark.")
         newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
         newline = "\r" if "\n" not in text and "\r" in text else newline
-        mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        return cls(name, text.replace(newline, "\n"), codec, mark, newline)
+        return cls(name, text.replace(newline, "\n"), codec, _mark(data), newline)
 
     def encode(self, text: str, errors: str = "strict") -> bytes:
         return self.mark + text.replace("\n", self.newline).encode(self.codec, errors)
 
+    def line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
-def declared(start: bytes, format: str) -> str | None:
-    """A template says CHARSET, and a file whose declaration reads as ASCII is not in UTF-16."""
-    pattern = rb"""(?i)(?:%s)\s*=\s*["']?(?!charset|utf-?16)([\w.:-]+)"""
-    found = format in _DECLARATIONS and re.search(pattern % _DECLARATIONS[format], start[:10_000])
-    return found[1].decode() if found else None
+
+def one_line(text: str) -> str:
+    return _BREAK.sub(" ", text.strip())
+
+
+def check_segment(name: str, *sides: str) -> None:
+    if max(map(len, sides)) > MAX_LINE_CHARS:
+        raise InputError(
+            f"{name} has a segment of over {MAX_LINE_CHARS:,} characters, which is the limit. "
+            f"Split the one that starts {sides[0][:40]!r}."
+        )
 
 
 def decode(
@@ -63,13 +76,12 @@ def decode(
     """By its byte-order mark, or `encoding`, or what the file declares, or else as UTF-8."""
     first = next(chunks, b"")
     stated = None if encoding else declared(first, format)
-    encoding = encoding or stated
     try:
-        fallback = find_encoding(encoding or "utf-8")
+        codec = find_encoding(encoding or stated or "utf-8")
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    marked = dict(zip(_MARKS, ("utf-8", "utf-16le", "utf-16be"), strict=True))
-    codec = next((find_encoding(n) for m, n in marked.items() if first.startswith(m)), fallback)
+    if mark := _mark(first):
+        codec = find_encoding(_MARKS[mark])
 
     def texts() -> Iterator[str]:
         lines = 0
@@ -82,6 +94,17 @@ def decode(
 
     # The web takes ASCII and Latin-1 to mean Windows-1252, but XML parsers and gettext do not.
     with suppress(LookupError):
-        if stated and format != "html" and codec is fallback and not first.startswith(_MARKS):
+        if stated and format != "html" and not mark:
             return codecs.lookup(stated).name, texts()
     return codec.codec_info.name, texts()
+
+
+def _mark(start: bytes) -> bytes:
+    return next(filter(start.startswith, _MARKS), b"")
+
+
+def declared(start: bytes, format: str) -> str | None:
+    """A template says CHARSET, and a file whose declaration reads as ASCII is not in UTF-16."""
+    pattern = rb"""(?i)(?:%s)\s*=\s*["']?(?!charset|utf-?16)([\w.:-]+)"""
+    found = format in _DECLARATIONS and re.search(pattern % _DECLARATIONS[format], start[:10_000])
+    return found[1].decode() if found else None

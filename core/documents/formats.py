@@ -2,15 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mtfarm.core.documents.files import MAX_BYTES, File, decode
+from mtfarm.core.documents.files import MAX_BYTES, File, check_segment, decode, one_line
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
-from mtfarm.core.text.reading import MAX_LINE_CHARS, read_chunks
+from mtfarm.core.text.reading import read_chunks
 
 if TYPE_CHECKING:
     from mtfarm.core.documents.document import Document
@@ -31,14 +31,18 @@ _SUFFIXES = {
     "tbx": (".tbx",),
     "table": (".csv", ".tsv"),
 }
-_BREAK = re.compile(r"[ \t\r]*\n[ \t\r\n]*")
+_TEMPLATE = re.compile(r"(?i)\.pot(?=(?:\.(?:gz|bz2|xz|zst))?$)")
+_BACKUP = re.compile(r"(?<=.)\.\d+\.bak$")
 
 
 def format_of(path: Path) -> str | None:
-    suffixes = [s for s in map(str.lower, path.suffixes) if s not in compression.SUFFIXES]
-    return next(
-        (name for name, known in _SUFFIXES.items() if set(suffixes[-1:]) & set(known)), None
-    )
+    suffix = compression.inner_suffix(path)
+    return next((name for name, known in _SUFFIXES.items() if suffix in known), None)
+
+
+def output_name(name: str) -> str:
+    """A template's translation is a catalogue."""
+    return _TEMPLATE.sub(".po", name)
 
 
 def shown_files(folder: Path) -> list[Path]:
@@ -47,7 +51,7 @@ def shown_files(folder: Path) -> list[Path]:
     return [p for p in found if not any(part[0] == "." for part in p.relative_to(folder).parts)]
 
 
-def files_in(folder: Path, formats: "tuple[str, ...] | dict[str, str]") -> list[Path]:
+def files_in(folder: Path, formats: Collection[str]) -> list[Path]:
     if not (paths := [path for path in shown_files(folder) if format_of(path) in formats]):
         suffixes = ", ".join(suffix for name in formats for suffix in _SUFFIXES[name])
         raise InputError(f"The folder {folder} has no file that ends in one of {suffixes}.")
@@ -55,6 +59,7 @@ def files_in(folder: Path, formats: "tuple[str, ...] | dict[str, str]") -> list[
 
 
 def gather(name: str, chunks: Iterator[bytes]) -> bytes:
+    """A whole file, unless it is too large."""
     data = bytearray()
     for chunk in chunks:
         data += chunk
@@ -78,31 +83,40 @@ def read_pairs(
     path: Path, langs: tuple[str, str], encoding: str | None
 ) -> Iterator[tuple[str, str]]:
     """The pairs of a memory, a catalogue or a table, each side as one line."""
-    name, format = str(path), format_of(path)
-    if format not in ("tmx", "xliff", "po", "tbx"):
+    from mtfarm.core.documents.wrapping import row_pairs
+
+    format = _format_of_pairs(path)
+    for _, *pair in read_units(path, langs, encoding):
+        if format == "table":
+            yield pair[0], pair[1]
+            continue
+        for source, target in row_pairs(*pair) if format == "po" else [pair]:
+            yield one_line(source), one_line(target)
+
+
+def read_units(
+    path: Path, langs: tuple[str, str], encoding: str | None
+) -> Iterator[tuple[str, str, str]]:
+    """Each context, source and target, with their line breaks. Only PO has contexts."""
+    name, format = str(path), _format_of_pairs(path)
+    if format == "table":
         from mtfarm.core.text import tables
 
-        yield from tables.read_pairs(path, langs, encoding)
+        yield from (("", *pair) for pair in tables.read_pairs(path, langs, encoding))
         return
-    read = import_module(f"{__package__}.{format}").read_pairs
+    module = import_module(f"{__package__}.{format}")
+    read = module.read_units if format == "po" else module.read_pairs
     if format == "tmx":
-        pairs = read(name, lambda: decode(name, read_chunks(path), encoding, format)[1], langs)
+        units = read(name, lambda: decode(name, read_chunks(path), encoding, format)[1], langs)
     else:
-        pairs = read(File.of(name, gather(name, read_chunks(path)), encoding, format), langs)
-    for pair in (part for whole in pairs for part in _by_rows(*whole)) if format == "po" else pairs:
-        source, target = (unicodedata.normalize("NFC", _BREAK.sub(" ", s.strip())) for s in pair)
-        if max(len(source), len(target)) > MAX_LINE_CHARS:
-            raise InputError(
-                f"{name} has a segment of over {MAX_LINE_CHARS:,} characters, which is the limit. "
-                f"Split the one that starts {source[:40]!r}."
-            )
-        yield source, target
+        units = read(File.of(name, gather(name, read_chunks(path)), encoding, format), langs)
+    for unit in units:
+        context, source, target = (unicodedata.normalize("NFC", s) for s in ("", *unit)[-3:])
+        check_segment(name, source, target)
+        yield context, source, target
 
 
-def _by_rows(source: str, target: str) -> list[tuple[str, str]]:
-    """A message's rows are translated one by one, unless they run on, and so are remembered."""
-    from mtfarm.core.documents.wrapping import runs_on
-
-    ours, theirs = ([row for row in text.split("\n") if row.strip()] for text in (source, target))
-    apart = len(ours) == len(theirs) and not any(map(runs_on, ours, ours[1:]))
-    return list(zip(ours, theirs, strict=True)) if apart else [(source, target)]
+def _format_of_pairs(path: Path) -> str:
+    """A backup has the format of the file that it was."""
+    format = format_of(Path(_BACKUP.sub("", str(path))))
+    return format if format and format in MEMORIES else "table"

@@ -48,17 +48,18 @@ class Inline:
         found, texts = texts[1::2], texts[::2]
         order: Sequence[int] = range(len(self.codes))
         if sorted(found) != sorted(self._tags):
-            leading = len(re.findall("<", re.match(r"(?:\s*<[^<>]*>)*", self.text)[0]))  # type: ignore[index]
-            leading = min(leading, len(order))
+            # Codes that led the text still lead it, and the others follow it.
+            start = re.match(r"(?:\s*<[^<>]*>)+", self.text)
+            leading = min(start[0].count("<"), len(order)) if start else 0
             texts = [""] * leading + ["".join(texts)] + [""] * (len(order) - leading)
-        elif self._may_move(
-            moved := list(map({t: n for n, t in enumerate(self._tags)}.__getitem__, found))
-        ):
-            order = moved
-        codes = (write(self.codes[number]) for number in order)
-        return write(texts[0]) + "".join(
-            c + write(t) for c, t in zip(codes, texts[1:], strict=True)
-        )
+        else:
+            numbers = {tag: number for number, tag in enumerate(self._tags)}
+            if self._may_move(moved := [numbers[tag] for tag in found]):
+                order = moved
+        pieces = [write(texts[0])]
+        for number, text in zip(order, texts[1:], strict=True):
+            pieces += [write(self.codes[number]), write(text)]
+        return "".join(pieces)
 
     def _name(self) -> list[str]:
         tags: list[str] = []

@@ -4,9 +4,8 @@ import html
 import re
 from functools import partial
 from html.parser import HTMLParser
-from itertools import accumulate
 
-from mtfarm.core.documents.document import Document, has_words
+from mtfarm.core.documents.document import Document, Later, has_words
 from mtfarm.core.documents.inline import Code, Part
 
 _INLINE = {"a", "abbr", "b", "bdi", "bdo", "big", "cite", "data", "del", "dfn", "em", "font", "i"}
@@ -15,18 +14,8 @@ _INLINE |= {"ins", "mark", "q", "s", "small", "span", "strike", "strong", "sub",
 _VERBATIM = {"code", "kbd", "samp", "var", "tt", "svg", "math"}
 _SKIPPED = {"script", "style", "pre", "textarea"}
 _INLINE_VOID = {"img", "input", "wbr"}
-_VOID = _INLINE_VOID | {
-    "area",
-    "base",
-    "br",
-    "col",
-    "embed",
-    "hr",
-    "link",
-    "meta",
-    "source",
-    "track",
-}
+_BLOCK_VOID = {"area", "base", "br", "col", "embed", "hr", "link", "meta", "source", "track"}
+_VOID = _INLINE_VOID | _BLOCK_VOID
 #: Elements that the next of their kind, or the end of their parent, also closes.
 _SELF_ENDING = {"p", "li", "dt", "dd", "tr", "td", "th", "option"}
 _READ = {"alt", "title", "placeholder", "aria-label"}
@@ -43,7 +32,7 @@ class _Page(HTMLParser):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._text = document, document.file.text
-        self._lines = [0, *accumulate(len(line) + 1 for line in self._text.split("\n"))]
+        self._lines = document.file.line_starts()
         #: The block's parts so far, and where it starts.
         self._parts: list[Part] = []
         self._start = 0
@@ -70,11 +59,7 @@ class _Page(HTMLParser):
                 pass
             if not self._skipping:
                 self._add(outermost, Code(self._skip_start, end))
-        elif (
-            not self._skipping
-            or self._skipping[0] in _SELF_ENDING
-            or (self._skipping[0] in _INLINE | _VERBATIM and tag not in _INLINE | _VERBATIM | _VOID)
-        ):
+        elif not self._skipping or _ends(tag, self._skipping[0]):
             self._stop_skipping(start)
             self._add(tag, Code(start, end, "close", tag))
 
@@ -113,10 +98,8 @@ class _Page(HTMLParser):
         if self._skipping:
             self._skipping += [tag] * (not void)
             return
-        kept = (
-            attributes.get("translate") == "no"
-            or "notranslate" in attributes.get("class", "").split()
-        )
+        classes = attributes.get("class", "").split()
+        kept = attributes.get("translate") == "no" or "notranslate" in classes
         if not kept:
             self._patch(tag, attributes, start, raw)
         if not void and (kept or tag in _VERBATIM | _SKIPPED) and tag != "html":
@@ -143,13 +126,7 @@ class _Page(HTMLParser):
         self._parts, self._start = [], following
 
     def _patch(self, tag: str, attributes: dict[str, str], start: int, raw: str) -> None:
-        document, names = self._document, set(_READ)
-        if tag == "meta" and _DESCRIPTIONS & {
-            attributes.get(k, "").lower() for k in ("name", "property")
-        }:
-            names.add("content")
-        if tag == "input" and attributes.get("type") in ("button", "submit", "reset"):
-            names.add("value")
+        document, names = self._document, _readable(tag, attributes)
         if tag == "html" and "lang" not in attributes:
             document.patch(start + 5, start + 5, lambda: f' lang="{document.langs[1]}"')
         for found in _ATTRIBUTE.finditer(raw):
@@ -158,7 +135,27 @@ class _Page(HTMLParser):
                 document.patch(*place, lambda: f'"{document.langs[1]}"')
             elif name in names and has_words(value := attributes.get(name, "")):
                 translation = document.ask(value, reflow=True)
-                document.patch(*place, partial(lambda t: f'"{html.escape(t())}"', translation))
+                document.patch(*place, partial(_quoted, translation))
+
+
+def _ends(tag: str, unclosed: str) -> bool:
+    """Whether this end tag also ends an element within it that has none of its own."""
+    inline = _INLINE | _VERBATIM
+    return unclosed in _SELF_ENDING or (unclosed in inline and tag not in inline | _VOID)
+
+
+def _readable(tag: str, attributes: dict[str, str]) -> set[str]:
+    """The attributes of this element that people read."""
+    about = (attributes.get(key, "").lower() for key in ("name", "property"))
+    if tag == "meta" and _DESCRIPTIONS.intersection(about):
+        return _READ | {"content"}
+    if tag == "input" and attributes.get("type") in ("button", "submit", "reset"):
+        return _READ | {"value"}
+    return _READ
+
+
+def _quoted(translation: Later) -> str:
+    return f'"{html.escape(translation())}"'
 
 
 def _escape(text: str) -> str:

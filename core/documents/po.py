@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from itertools import accumulate
+from functools import cache, partial
+from itertools import zip_longest
 from typing import Any
 
 from babel import UnknownLocaleError
@@ -14,63 +14,112 @@ from babel.messages.plurals import get_plural
 from translate.lang.data import get_language
 from translate.storage import poparser, pypo
 
-from mtfarm.core.documents.document import Document, Later
+from mtfarm.core.documents.document import Document, Later, Message
 from mtfarm.core.documents.files import File
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.languages import base_language, is_language
+from mtfarm.core.text.languages import base_language, is_language, normal_code
 from mtfarm.core.text.spans import find_spans
 
+#: The number of plural forms, and the form of each number.
+_Rule = tuple[int, Callable[[int], int]]
+
+_REMEMBERED = "mtfarm: from the memory"
 _PLURALS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=\s*([^;]+)")
 
 
-def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
+def read_units(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str, str]]:
     """In either direction. Fuzzy entries are left out, and a plural gives its 1 and its 5."""
     catalogue = _parse(file)
     stated = (header := catalogue.parseheader()).get("Language") or langs[1]
     if not any(is_language(stated, lang) for lang in langs):
         raise InputError(f"{file.name} has translations into {stated}, not {' or '.join(langs)}.")
-    step = 1 if is_language(stated, langs[1]) else -1
+    reverse = not is_language(stated, langs[1])
     count, form = _rule(header.get("Plural-Forms", "")) or (2, lambda n: int(n != 1))
     for unit in _entries(catalogue):
+        context = unit.getcontext()
         sources, targets = _strings(unit.source), dict(enumerate(_strings(unit.target)))
         forms = [0] if len(sources) == 1 else [form(1) if count > 1 else -1, form(5)]
         for source, index in zip(sources, forms, strict=True):
+            target = targets.get(index, "")
             # A catalogue in the source's own language repeats its messages.
-            echo = step == -1 and targets.get(index) == source
-            if targets.get(index, "").strip() and not unit.isfuzzy() and not echo:
-                yield (source, targets[index]) if step == 1 else (targets[index], source)
+            if target.strip() and not unit.isfuzzy() and not (reverse and target == source):
+                yield (context, target, source) if reverse else (context, source, target)
 
 
 def mark_up(document: Document) -> None:
-    file, target = document.file, document.langs[1]
-    catalogue, changes = _parse(file), dict[str, str]()
-    header, entries = catalogue.parseheader(), list(_entries(catalogue))
-    empty = {id(unit): unit for unit in entries if not any(_strings(unit.target))}
-    stated, rule = header.get("Language", ""), _rule(header.get("Plural-Forms", ""))
-    # A catalogue without translations that names the source's language is a template.
-    template = len(empty) == len(entries) and is_language(stated, document.langs[0])
-    if not stated or (template and not is_language(stated, target)):
-        changes["Language"] = target.replace("-", "_")
-        rule = None if len(empty) == len(entries) else rule
-    else:
-        document.check_language(1, stated)
-    if not rule and any(unit.hasplural() for unit in empty.values()):
-        changes["Plural-Forms"] = _usual_plurals(target)
-        rule = _rule(changes["Plural-Forms"])
-    if not re.search(r"charset=\s*(?!CHARSET)\w", header.get("Content-Type", "")):
-        changes["Content-Type"] = (
-            f"text/plain; charset={file.codec.upper() if file.codec[:6] != 'utf-16' else 'UTF-8'}"
-        )
-
-    for unit, start, end in _places(file.text, catalogue.units):
+    file = document.file
+    catalogue = _parse(file)
+    entries, stated = list(_entries(catalogue)), catalogue.parseheader().get("Plural-Forms", "")
+    document.labels = [_strings(unit.source)[0] for unit in entries]
+    count = (_rule(stated) or (1,))[0]
+    empty = {id(unit): n for n, unit in enumerate(entries, 1) if not _is_complete(unit, count)}
+    changes, rule = _header_changes(document, catalogue, [entries[n - 1] for n in empty.values()])
+    for unit, start, end in _places(file, catalogue.units):
         if id(unit) in empty:
-            forms = _ask(document, _strings(unit.source), rule)
-            document.edit(start, end, partial(_filled, unit, forms))
+            first, forms = len(document.messages), _ask(document, unit, empty[id(unit)], rule)
+            document.edit(start, end, partial(_filled, unit, forms, document.messages[first:]))
         elif unit is catalogue.header() and changes and empty:
             document.edit(start, end, partial(_header, catalogue, changes))
     if not catalogue.header() and empty:
         document.edit(0, 0, lambda: _header(catalogue, changes) + "\n\n")
     document.encode = partial(_encode, file)
+
+
+def keep_approved(new: File, old: File) -> tuple[bytes, int]:
+    """The new catalogue, with the old one's approved entries for its fuzzy ones, and how many."""
+    ours, theirs = _parse(new), _parse(old)
+    header, old_header = ours.parseheader(), theirs.parseheader()
+    lang, old_lang = header.get("Language", ""), old_header.get("Language")
+    if lang and old_lang and not is_language(old_lang, normal_code(lang)):
+        return new.encode(new.text), 0
+    count = (_rule(header.get("Plural-Forms", "")) or (1,))[0]
+    approved = {
+        _key(unit): unit
+        for unit in _entries(theirs)
+        if not unit.isfuzzy() and _is_complete(unit, count)
+    }
+    document, kept = Document(new, ("", "")), 0
+    document.encode = partial(_encode, new)
+    for unit, start, end in _places(new, ours.units):
+        if unit.isfuzzy() and not unit.isobsolete() and (found := approved.get(_key(unit))):
+            unit.target, unit.othercomments = _strings(found.target), found.othercomments
+            unit.markfuzzy(False)
+            document.edit(start, end, partial(_written, unit))
+            kept += 1
+    return document.render(()), kept
+
+
+def _key(unit: Any) -> tuple[str, ...]:
+    return unit.getcontext(), *_strings(unit.source)
+
+
+def _is_complete(unit: Any, plural_forms: int) -> bool:
+    targets = _strings(unit.target)
+    return all(targets) and (not unit.hasplural() or len(targets) >= plural_forms)
+
+
+def _header_changes(
+    document: Document, catalogue: Any, empty: list[Any]
+) -> tuple[dict[str, str], _Rule | None]:
+    """The fields that the header needs once the `empty` entries are filled, and its rule then."""
+    header, (source, target), changes = catalogue.parseheader(), document.langs, {}
+    stated, rule = header.get("Language", ""), _rule(header.get("Plural-Forms", ""))
+    untouched = not any(any(_strings(unit.target)) for unit in _entries(catalogue))
+    # A catalogue without translations that names the source's language is a template.
+    template = untouched and is_language(stated, source) and not is_language(stated, target)
+    if not stated or template:
+        changes["Language"] = target.replace("-", "_")
+        rule = None if untouched else rule
+    else:
+        document.check_language(1, stated)
+    if not rule and any(unit.hasplural() for unit in empty):
+        changes["Plural-Forms"] = _usual_plurals(target)
+        rule = _rule(changes["Plural-Forms"])
+    if not re.search(r"charset=\s*(?!CHARSET)\w", header.get("Content-Type", "")):
+        codec = document.file.codec
+        charset = "UTF-8" if codec.startswith("utf-16") else codec.upper()
+        changes["Content-Type"] = f"text/plain; charset={charset}"
+    return changes, rule
 
 
 def _parse(file: File) -> Any:
@@ -91,16 +140,15 @@ def _strings(message: Any) -> list[str]:
     return [str(string) for string in getattr(message, "strings", [message or ""])]
 
 
-def _places(text: str, units: list[Any]) -> Iterator[tuple[Any, int, int]]:
+def _places(file: File, units: list[Any]) -> Iterator[tuple[Any, int, int]]:
     """Each unit, and where its lines start and end."""
-    lines = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    text, lines = file.text, file.line_starts()
     starts = [lines[unit.line_number - 1] for unit in units]
     for unit, start, limit in zip(units, starts, [*starts[1:], len(text)], strict=False):
         yield unit, start, start + len(text[start:limit].rstrip())
 
 
-def _rule(plural_forms: str) -> tuple[int, Callable[[int], int]] | None:
-    """The number of forms, and the form of each number."""
+def _rule(plural_forms: str) -> _Rule | None:
     if found := _PLURALS.search(plural_forms):
         with suppress(ValueError, ZeroDivisionError):
             count, form = int(found[1]), gettext.c2py(found[2])
@@ -117,22 +165,35 @@ def _usual_plurals(lang: str) -> str:
     return "nplurals=2; plural=(n != 1);"
 
 
-def _ask(
-    document: Document, sources: list[str], rule: tuple[int, Callable[[int], int]] | None
-) -> list[Later]:
+def _ask(document: Document, unit: Any, entry: int, rule: _Rule | None) -> list[Later]:
+    """Each form: the translation that it has, or else a new one."""
+    sources, given = _strings(unit.source), _strings(unit.target)
+    ask = cache(partial(document.ask_message, context=unit.getcontext(), entry=entry))
+    wanted = _sources_of_forms(sources, rule) if len(sources) > 1 and rule else sources[:1]
+    forms = zip_longest(wanted, given, fillvalue="")
+    return [partial(str, had) if had else ask(source) for source, had in forms if source or had]
+
+
+def _sources_of_forms(sources: list[str], rule: _Rule) -> list[str]:
     """The form of 1 takes the singular, unless it also serves 21 and that shows no number."""
-    if len(sources) == 1 or not rule:
-        return [document.ask(sources[0])]
-    (count, form), plural = rule, document.ask(sources[1])
+    count, form = rule
     shared = any(form(number) == form(1) for number in range(2, 200))
     one, many = ([span[0] for span in find_spans(source)] for source in sources)
-    singular = plural if count == 1 or (shared and one != many) else document.ask(sources[0])
+    plural = sources[1] or sources[0]
+    singular = plural if count == 1 or (shared and one != many) else sources[0]
     return [singular if index == form(1) else plural for index in range(count)]
 
 
-def _filled(unit: Any, forms: list[Later]) -> str:
+def _filled(unit: Any, forms: list[Later], messages: list[Message]) -> str:
     unit.target = [form() for form in forms]
     unit.markfuzzy()
+    unit.othercomments = [line for line in unit.othercomments if _REMEMBERED not in line]
+    if messages and all(message.remembered for message in messages):
+        unit.addnote(_REMEMBERED, "translator")
+    return _written(unit)
+
+
+def _written(unit: Any) -> str:
     return str(unit).rstrip("\n")
 
 
@@ -140,13 +201,12 @@ def _header(catalogue: Any, changes: dict[str, str]) -> str:
     header = catalogue.header() or catalogue.create_unit()
     fields = catalogue.parseheader() | changes
     header.target = "".join(f"{name}: {value}\n" for name, value in fields.items())
-    return str(header).rstrip("\n")
+    return _written(header)
 
 
 def _encode(file: File, text: str) -> bytes:
     """In UTF-8, if the catalogue's own encoding lacks a character."""
     with suppress(UnicodeEncodeError):
         return file.encode(text)
-    return replace(file, codec="utf-8").encode(
-        re.sub(r"(?<=charset=)[\w.:-]+", "UTF-8", text, count=1)
-    )
+    text = re.sub(r"(?<=charset=)[\w.:-]+", "UTF-8", text, count=1)
+    return replace(file, codec="utf-8").encode(text)

@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from mtfarm.core.documents.document import MAX_ROWS, Document
+from mtfarm.core.documents.document import Document
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.inline import Code, Part
-from mtfarm.core.documents.wrapping import ends_sentence, runs_on
+from mtfarm.core.documents.wrapping import MAX_ROWS, ends_sentence, runs_on
 from mtfarm.core.errors import InputError
 
 #: No sentence goes on after a longer silence, in seconds.
@@ -65,19 +65,22 @@ def _rows(file: File) -> Iterator[_Row]:
                     f"{file.name}, line {number:,} should be a timing such as "
                     f"00:00:01,000 --> 00:00:02,500, and is {line!r:.60}."
                 )
-            lead = found[0] if (found := _LEADING.match(line)) else ""
-            words = (t.end() for t in _TOKEN.finditer(line) if not t[1] and t[0].strip("♪").strip())
-            first, last = len(lead), max(words, default=0)
-            for pair in _PAIR.finditer(line):  # A style of some of the words stays with them.
-                if (
-                    pair.start() < first < pair.end() < last
-                    or first < pair.start() < last < pair.end()
-                ):
-                    first, last = min(first, pair.start()), max(last, pair.end())
+            first, last, speaks = _speech(line)
             text = line[first:last]
-            speaks = bool(set(re.sub(_STYLE, "", lead)) & set("-–—♪"))
             yield _Row(start, start + len(line), text, start + first, cue, times, speaks)
         start += len(line) + 1
+
+
+def _speech(line: str) -> tuple[int, int, bool]:
+    """Where a row's words start and end, and whether a dash or a note gives them a new speaker."""
+    lead = found[0] if (found := _LEADING.match(line)) else ""
+    ends = (t.end() for t in _TOKEN.finditer(line) if not t[1] and t[0].strip("♪").strip())
+    first, last = len(lead), max(ends, default=0)
+    for pair in _PAIR.finditer(line):  # A style of some of the words stays with them.
+        start, end = pair.span()
+        if start < first < end < last or first < start < last < end:
+            first, last = min(first, start), max(last, end)
+    return first, last, bool(set(re.sub(_STYLE, "", lead)) & set("-–—♪"))
 
 
 def _seconds(hours: str, minutes: str, seconds: str) -> float:

@@ -29,13 +29,13 @@ def _terms(section: Node) -> Iterator[tuple[str, str]]:
     """Each term and its status."""
     for group in section.all("tig", "ntig", "termSec"):
         notes = _below(group, "termNote", "administrativeStatus", "usageStatus")
-        status = [
-            n
-            for n in notes
-            if n.get("type", "status").lower().endswith(("status", "authorization"))
-        ]
+        status = " ".join(_text(note) for note in notes if _is_status(note)).lower()
         for term in _below(group, "term"):
-            yield _text(term), " ".join(map(_text, status)).lower()
+            yield _text(term), status
+
+
+def _is_status(note: Node) -> bool:
+    return note.get("type", "status").lower().endswith(("status", "authorization"))
 
 
 def _below(node: Node, *names: str) -> Iterator[Node]:

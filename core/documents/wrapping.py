@@ -1,4 +1,4 @@
-"""Sentences that run over several rows: finding them, and sharing a translation out again."""
+"""A text in rows: its columns, the sentences that run on, and sharing a translation out again."""
 
 import re
 from collections.abc import Sequence
@@ -13,6 +13,11 @@ _GOES_ON = regex.compile(r"[\p{Ll}\p{Lo}]|I\b")
 _GAP = regex.compile(rf" +|(?<=[{UNSPACED}、，。]\p{{M}}*)(?=[{UNSPACED}])(?!\p{{M}})")
 _TAG = re.compile(r"</?\w[^<>]*+>")
 _PAUSE = re.compile("[,;:.!?、，。]")
+# Two spaces after a sentence are only a typist's habit.
+_WIDE_GAP = re.compile(r"(?<=\S)(?: *+\t[ \t]*+| {3,}+|(?<![.!?])(?<![.!?][)\"'])  )(?=\S)")
+
+#: The most rows that are taken as one sentence.
+MAX_ROWS = 12
 
 #: A cut goes this many characters out of its way for a punctuation mark.
 _PAUSE_WORTH = 6
@@ -28,6 +33,37 @@ def runs_on(row: str, following: str) -> bool:
     if not row.strip() or not following.strip() or ends_sentence(row):
         return False
     return row.rstrip().endswith(",") or bool(_GOES_ON.match(following.lstrip()))
+
+
+def sentences_in(rows: Sequence[str]) -> list[list[str]]:
+    """Each row with those that run on from it. One that is indented or has columns is its own."""
+    groups: list[list[str]] = []
+    for row in rows:
+        group = groups[-1] if groups else []
+        joins = 0 < len(group) < MAX_ROWS and not row[:1].isspace() and runs_on(group[-1], row)
+        if joins and len(cells_in(group[-1])) == len(cells_in(row)) == 1:
+            group.append(row)
+        else:
+            groups.append([row])
+    return groups
+
+
+def cells_in(row: str) -> list[str]:
+    """The row's columns, each with the spaces that follow it."""
+    if not (gaps := list(_WIDE_GAP.finditer(row))):
+        return [row]
+    inside = {n for span in find_spans(row) for n in range(*span.span())}
+    ends = [gap.end() for gap in gaps if gap.start() not in inside]
+    return [row[start:end] for start, end in pairwise([0, *ends, len(row)])]
+
+
+def row_pairs(source: str, target: str) -> list[tuple[str, str]]:
+    """The rows of a message and of its translation, if they pair up and none runs on."""
+    ours, theirs = ([row for row in text.split("\n") if row.strip()] for text in (source, target))
+    # An indented row may go on with a sentence, which the translation need not break alike.
+    starts = [row.strip() if len(cells_in(row)) == 1 else row for row in ours]
+    apart = len(ours) == len(theirs) == len(sentences_in(starts))
+    return list(zip(ours, theirs, strict=True)) if apart else [(source, target)]
 
 
 def spread(text: str, lengths: Sequence[int]) -> list[str]:

@@ -32,6 +32,11 @@ class _Unit:
         return self.node.first("target")
 
     @property
+    def last_source(self) -> Node:
+        """The segmented copy of the source, if there is one. The target follows it."""
+        return self.node.first("seg-source") or self.source
+
+    @property
     def state(self) -> str:
         stated = self.node if self.node.name == "segment" else self.target
         return stated.get("state") if stated else ""
@@ -50,19 +55,22 @@ def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
         direct, reverse = (all(map(is_language, codes, pair)) for pair in (langs, langs[::-1]))
         if not direct and not reverse:
             raise InputError(f"{file.name} is {'→'.join(codes)}, not {'→'.join(langs)}.")
-        step = -1 if not direct or (reverse and tuple(codes) == langs[::-1]) else 1
+        swapped = not direct or (reverse and tuple(codes) == langs[::-1])
         for unit in units:
             draft = unit.state.startswith("needs-") or unit.state in _UNTRANSLATED
             draft |= unit.node.get("subState") == _NEW_SEGMENT["subState"]
             if unit.target and (not draft or unit.node.get("approved") == "yes"):
                 for source, target in _segments(unit) or [(unit.source, unit.target)]:
                     if target and _plain((pair := pair_of(source, target))[1]):
-                        yield pair[::step][0], pair[::step][1]
+                        yield pair[::-1] if swapped else pair
 
 
 def mark_up(document: Document) -> None:
     document.encode = partial(document.file.encode, errors="xmlcharrefreplace")
-    for holder, names, units in _files(document.file):
+    files = [(holder, names, list(units)) for holder, names, units in _files(document.file)]
+    sources = (unit.source for _, _, units in files for unit in units)
+    document.labels = [text for node in sources for text in node.children if isinstance(text, str)]
+    for holder, names, units in files:
         asked = len(document.lines)
         for unit in units:
             if not unit.locked and unit.state not in _CLOSED:
@@ -108,61 +116,57 @@ def _marks(node: Node | None) -> Iterator[Node]:
 
 
 def _translate(document: Document, unit: _Unit) -> None:
-    node, target, text = unit.node, unit.target, document.file.text
+    node, target = unit.node, unit.target
     version_1 = node.name == "trans-unit"
     values = _NEW_TARGET if version_1 else {}
-    if target and (segments := _segments(unit)):
-        locked = {
-            seg.get("id")
-            for d in node.all("seg-defs")
-            for seg in d.all()
-            if seg.get("locked") == "true"
-        }
-        empty = [
-            (s, t) for s, t in segments if t and unit.lacks(s, t) and s.get("mid") not in locked
-        ]
+    if target and _segments(unit):
+        if not (empty := _empty_segments(unit)):
+            return
         for source, mark in empty:
             _fill(document, mark, {}, _content(document, source, unit.preserve))
-        if not empty:
-            return
         set_attributes(document, target, values)
     elif not unit.lacks(unit.source, target):
         return
     elif target:
-        _fill(
-            document,
-            target,
-            values,
-            _content(document, node.first("seg-source") or unit.source, unit.preserve),
-        )
+        _fill(document, target, values, _content(document, unit.last_source, unit.preserve))
     else:
-        last = node.first("seg-source") or unit.source
-        name = re.split(r"[\s/>]", text[unit.source.start + 1 : unit.source.inner])[0].replace(
-            "source", "target"
-        )
-        space = {key: value for key, value in unit.source.attributes.items() if key == "xml:space"}
-        tag, content = (
-            with_attributes(f"<{name}>", space | values),
-            _content(document, last, unit.preserve),
-        )
-        before = text[node.inner : unit.source.start]
-        indent = before[len(before.rstrip()) :]
-        document.edit(last.end, last.end, lambda: f"{indent}{tag}{content()}</{name}>")
+        _add_target(document, unit, values)
     if not version_1:
         set_attributes(document, node, _NEW_SEGMENT)
     elif node.get("approved") == "yes":
         set_attributes(document, node, {"approved": "no"})
 
 
+def _empty_segments(unit: _Unit) -> list[tuple[Node, Node]]:
+    """But for those that Trados has locked."""
+    notes = (note for definitions in unit.node.all("seg-defs") for note in definitions.all())
+    locked = {note.get("id") for note in notes if note.get("locked") == "true"}
+    return [
+        (source, target)
+        for source, target in _segments(unit)
+        if target and unit.lacks(source, target) and source.get("mid") not in locked
+    ]
+
+
+def _add_target(document: Document, unit: _Unit, values: dict[str, str]) -> None:
+    """With the source's prefix, indent and treatment of spaces."""
+    source, last, text = unit.source, unit.last_source, document.file.text
+    name = _name_in(text[source.start : source.inner]).replace("source", "target")
+    space = {key: value for key, value in source.attributes.items() if key == "xml:space"}
+    tag = with_attributes(f"<{name}>", space | values)
+    content = _content(document, last, unit.preserve)
+    before = text[unit.node.inner : source.start]
+    indent = before[len(before.rstrip()) :]
+    document.edit(last.end, last.end, lambda: f"{indent}{tag}{content()}</{name}>")
+
+
 def _content(document: Document, source: Node, preserve: bool) -> Later:
     """The translation of an element's content. Of a `seg-source`, only the segments are text."""
     if not (marks := list(_marks(source))):
-        return document.ask_marked(list(parts_of(source)), escape, reflow=not preserve)
+        return document.ask_marked(list(parts_of(source)), escape, not preserve, message=True)
     contents = [_content(document, mark, preserve) for mark in marks]
-    starts, ends = (
-        [source.inner, *(m.close for m in marks)],
-        [*(m.inner for m in marks), source.close],
-    )
+    starts = [source.inner, *(mark.close for mark in marks)]
+    ends = [*(mark.inner for mark in marks), source.close]
 
     def write() -> str:
         pieces = zip(starts, ends, [*(content() for content in contents), ""], strict=True)
@@ -173,8 +177,13 @@ def _content(document: Document, source: Node, preserve: bool) -> Later:
 
 def _fill(document: Document, node: Node, values: dict[str, str], content: Later) -> None:
     tag = with_attributes(document.file.text[node.start : node.inner], values)
-    tag, name = re.sub(r"\s*/>$", ">", tag), re.split(r"[\s/>]", tag[1:])[0]
+    tag, name = re.sub(r"\s*/>$", ">", tag), _name_in(tag)
     document.edit(node.start, node.end, lambda: f"{tag}{content()}</{name}>")
+
+
+def _name_in(tag: str) -> str:
+    """With its prefix."""
+    return re.split(r"[\s/>]", tag[1:])[0]
 
 
 def _plain(text: str) -> list[str]:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.hiero.context import STATE, Models, add_hypothesis, add_word, clear, fingerprint
+from mtfarm.core.hiero.heap import drop_top, push
 from mtfarm.core.hiero.joint import Joints, begin, score_rule
 from mtfarm.core.hiero.parsing import NONE, Forest
 from mtfarm.core.hiero.rules import Rules
@@ -21,7 +22,6 @@ from mtfarm.core.joint.scoring import BEGINNING
 from mtfarm.core.kernels import kernel, step, wide
 from mtfarm.core.lm.query import END
 from mtfarm.core.phrase.fingerprints import EMPTY
-from mtfarm.core.phrase.heap import drop_top, push
 
 #: `one` and `two` fill the gaps. `rival` is the next derivation of the same hypothesis.
 DERIVATION = np.dtype(

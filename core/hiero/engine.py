@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from mtfarm.core.arrays import ranges
 from mtfarm.core.engine import Hypothesis, Pairs
 from mtfarm.core.hiero.context import Models
 from mtfarm.core.hiero.cube import search
@@ -19,17 +20,16 @@ from mtfarm.core.hiero.settings import PENALTIES, ChartSettings
 from mtfarm.core.host import Host
 from mtfarm.core.joint.model import JointModel
 from mtfarm.core.lm.query import CELL, NgramModel
-from mtfarm.core.phrase.arrays import ranges
 from mtfarm.core.phrase.decoding import Forced, TableDecoder, TableModel
 from mtfarm.core.phrase.features.catalog import check_weights
-from mtfarm.core.phrase.options import Given, Match, Options
+from mtfarm.core.phrase.options import Given, Matches, Options
 from mtfarm.core.phrase.settings import lm_features
 from mtfarm.core.phrase.spelling import spell
 from mtfarm.core.phrase.table import ROOT
 from mtfarm.core.text.words import MARK_TOKENS, Split, Words
 
+#: Of the same type as a model's, so that the kernels compiled for one model also serve for none.
 _NO_CELLS = np.zeros(1, CELL)
-_NO_CELLS.flags.writeable = False  # Like a mapped model's, so that the same kernels serve.
 
 
 class HieroEngine(TableModel):
@@ -62,9 +62,8 @@ class HieroEngine(TableModel):
             ids[rule.start : rule.end], known[rule.start : rule.end] = -1, True
         protected = () if self.source.tokenized else MARK_TOKENS
         places = np.flatnonzero(~known).tolist()
-        return ids, forced + [
-            Given(n, n + 1, [tokens[n]], tokens[n] not in protected) for n in places
-        ]
+        copies = [Given(n, n + 1, [tokens[n]], tokens[n] not in protected) for n in places]
+        return ids, forced + copies
 
 
 class ChartDecoder(TableDecoder):
@@ -109,7 +108,7 @@ class ChartDecoder(TableDecoder):
 
         places = np.unique(forest.edges[forest.edges[:, 1] >= 0, 1])
         firsts, ends = table.arrays.entry_starts[places], table.arrays.entry_starts[places + 1]
-        matches = [Match(0, 0, ranges(firsts, ends - firsts))]
+        matches = Matches(0, 0, ranges(firsts, ends - firsts))
         options = Options.of(table, split.tokens, matches, [*given, Given(0, 0, GAPS)])
         rules, values = self._rules(options)
         models, sentences = self._models, tuple(j.sentence(options) for j in model.joints.values())
@@ -129,6 +128,5 @@ class ChartDecoder(TableDecoder):
             row[:] = np.concatenate([ids[options.table_words], lm.ids_of(options.given_words)])
         values, unranked = feature_values(options, symbols), np.empty((0, 2), np.int64)
         scores = (self._weights[:, None] * values).sum(axis=0)
-        return Rules(
-            unranked, unranked.ravel(), scores, options.word_starts, symbols, lm_words
-        ), values
+        rules = Rules(unranked, unranked.ravel(), scores, options.word_starts, symbols, lm_words)
+        return rules, values

@@ -60,10 +60,9 @@ class _Work(NamedTuple):
 
 @kernel
 def find_spans(source: Side, target: Side, max_length: int) -> Spans:
-    spans = Spans(
-        np.zeros(len(source.ids), np.int32), np.zeros(len(source.ids), np.int32), max_length
-    )
-    for start in range(len(source.ids)):
+    size = len(source.ids)
+    spans = Spans(np.zeros(size, np.int32), np.zeros(size, np.int32), max_length)
+    for start in range(size):
         for end in range(start + 1, start + max_length + 1):
             if source.ids[end - 1] == BOUNDARY:
                 break
@@ -133,11 +132,8 @@ def _add(work: _Work, cut: Cut, own: int, found: int) -> int:
     if link_count(source, start, end) == link_count(source, a, b) + link_count(source, c, d):
         return found
     source_key, marks = _fingerprint(work, source, cut, wide(0), EMPTY)
-    (low, high), one, two = (
-        projection(source, start, end),
-        projection(source, a, b),
-        projection(source, c, d),
-    )
+    low, high = projection(source, start, end)
+    one, two = projection(source, a, b), projection(source, c, d)
     left = low
     while high - left <= longest and link_count(target, left, low) == 0:
         right = high

@@ -1,4 +1,4 @@
-"""A grammar's text file, and a derivation's drawing.
+"""Reading a grammar's text file.
 
     [NP] ||| [JJ,1] [NN,2] ||| [NN,2] [JJ,1] ||| 0.3 ||| 0-1 1-0
 
@@ -8,12 +8,10 @@ The probabilities and the links are optional. In the target, `[2]` will do for `
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.graphviz import quoted
 from mtfarm.core.hiero.grammar import GAPS, Rule, is_gap
 from mtfarm.core.phrase.building import MAX_LENGTH, build_table
 from mtfarm.core.phrase.table import LOWEST_SCORE, PhraseTable
@@ -67,10 +65,7 @@ def _rule(line: str) -> Rule:
     source, target, scores, links = [*fields[1:], [], []][:4]
     if not 0 < len(source) < MAX_LENGTH or len(target) > MAX_LENGTH:
         raise InputError(f"it needs a source, and under {MAX_LENGTH} symbols on each side")
-    ours, theirs = (
-        {n: gap for n, s in enumerate(side) if (gap := _GAP.fullmatch(s))}
-        for side in (source, target)
-    )
+    ours, theirs = _gaps(source), _gaps(target)
     numbers, labels = [gap[2] for gap in ours.values()], {gap[2]: gap[1] for gap in ours.values()}
     if len(numbers) > len(GAPS):
         raise InputError("it has more than two gaps. Divide it into rules of two")
@@ -82,15 +77,22 @@ def _rule(line: str) -> Rule:
         raise InputError("each gap needs its own number, once in the source and once in the target")
     if any(gap[1] not in (None, labels[gap[2]]) for gap in theirs.values()):
         raise InputError("a gap must have the same label on both sides")
+    for place, gap in ours.items():
+        source[place] = f" {gap[1]}"
+    for place, gap in theirs.items():
+        target[place] = GAPS[numbers.index(gap[2])]
     return Rule(
         f" {label[1]}",
-        tuple(f" {ours[n][1]}" if n in ours else word for n, word in enumerate(source)),
-        tuple(
-            GAPS[numbers.index(theirs[n][2])] if n in theirs else w for n, w in enumerate(target)
-        ),
+        tuple(source),
+        tuple(target),
         tuple(map(_score, scores or ["1"])),
         tuple(_link(link, len(source), len(target)) for link in links),
     )
+
+
+def _gaps(side: list[str]) -> dict[int, re.Match[str]]:
+    """By their places. A match has the label, if there is one, and the number."""
+    return {place: gap for place, symbol in enumerate(side) if (gap := _GAP.fullmatch(symbol))}
 
 
 def _score(text: str) -> float:
@@ -106,19 +108,3 @@ def _link(text: str, sources: int, targets: int) -> tuple[int, int]:
     if not (link := _LINK.fullmatch(text)) or int(link[1]) >= sources or int(link[2]) >= targets:
         raise InputError(f"{text!r:.30} is not a link between two of its symbols, counted from 0")
     return int(link[1]), int(link[2])
-
-
-def indented(tree: Iterable[tuple[int, Rule]]) -> Iterator[str]:
-    return (f"{'  ' * depth}{rule}" for depth, rule in tree)
-
-
-def graphviz(tree: Iterable[tuple[int, Rule]]) -> Iterator[str]:
-    yield from ("digraph {", "  ordering=out; node [shape=box, style=rounded]")
-    path: list[int] = []
-    for number, (depth, rule) in enumerate(tree):
-        path[depth:] = [number]
-        lines = "\\n".join(map(quoted, str(rule).split(" ||| ", 2)))
-        yield f'  {number} [label="{lines}"]'
-        if depth:
-            yield f"  {path[-2]} -> {number}"
-    yield "}"

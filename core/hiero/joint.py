@@ -52,9 +52,8 @@ def score_rule(
             word = word_at(sentence, forest, edge, place)
             total += _add_word(sentence, state, word) + sentence.shares[place]
         else:
-            total += _add_hypothesis(
-                sentence, state, parts[0] if symbols[place] == -1 else parts[1]
-            )
+            part = parts[0] if symbols[place] == -1 else parts[1]
+            total += _add_hypothesis(sentence, state, part)
     if forest.edges[edge, 0] == len(forest.nodes) - 1:
         total += _add_word(sentence, state, end_of(sentence))
         begin(state, wide(BEGINNING))

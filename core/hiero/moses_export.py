@@ -12,7 +12,7 @@ from mtfarm.core.hiero.grammar import GAPS, Rule, X, is_gap, rules_of
 from mtfarm.core.hiero.settings import ChartSettings
 from mtfarm.core.lm.spelling import spell
 from mtfarm.core.phrase.moses_export import Feature, ini_lines, lm_lines, moses_spelling
-from mtfarm.core.phrase.moses_ini import PLAIN_FEATURES, TABLE
+from mtfarm.core.phrase.moses_sections import PLAIN_FEATURES, TABLE
 from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.text.reading import write_lines
 
@@ -44,9 +44,8 @@ def export_model(
         "cube-pruning-pop-limit": search.beam,
     }
     weights = {**weights, "glue": weights["glue"] - weights["phrase_penalty"]}
-    write_lines(
-        folder / "moses.ini", ini_lines(options, list(_features(table, search, lms)), weights)
-    )
+    features = list(_features(table, search, lms))
+    write_lines(folder / "moses.ini", ini_lines(options, features, weights))
 
 
 def _line(rule: Rule, sources: Mapping[str, str], targets: Mapping[str, str]) -> str:
@@ -72,10 +71,10 @@ def _glue(labels: Sequence[str]) -> Iterator[str]:
 
 def _features(table: PhraseTable, search: ChartSettings, lms: Sequence[str]) -> Iterator[Feature]:
     for kind, name in PLAIN_FEATURES.items():
-        yield from [(kind, f"{kind}0", [name])] * (name != "distortion")
-    for number, (path, names) in enumerate(
-        [(RULE_TABLE, table.score_names), (GLUE_GRAMMAR, ["glue"])]
-    ):
+        if name != "distortion":
+            yield kind, f"{kind}0", [name]
+    tables = (RULE_TABLE, table.score_names), (GLUE_GRAMMAR, ("glue",))
+    for number, (path, names) in enumerate(tables):
         name = f"TranslationModel{number}"
         line = f"{TABLE} name={name} num-features={len(names)} input-factor=0 output-factor=0"
         yield f"{line} table-limit={search.table_limit} path={path}", name, names

@@ -62,9 +62,8 @@ def parse(
             whole, short = not _crosses(zones, start, end), end - start <= max_span
             for middle in range(start, end if short else start):
                 fillers = chart[middle, end, 1] if not _crosses(zones, middle, end) else 0
-                for label, place, one, two in dotted[
-                    ends[middle - start] : ends[middle - start + 1]
-                ]:
+                length = middle - start
+                for label, place, one, two in dotted[ends[length] : ends[length + 1]]:
                     if middle == end - 1:
                         _advance(table, dotted, label, place, wide(words[middle]), one, two)
                     for node in range(chart[middle, end, 0], fillers if two == NONE else 0):

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mtfarm.core.arrays import ranges, save_arrays, save_pieces, starts_of
 from mtfarm.core.hiero.counting import BLANK, count_rules
 from mtfarm.core.hiero.grammar import GAPS, X
 from mtfarm.core.hiero.settings import MAX_SYMBOLS, MAX_TARGET, GrammarSettings
 from mtfarm.core.host import Host
-from mtfarm.core.phrase.arrays import ranges, save_arrays, save_pieces, starts_of
 from mtfarm.core.phrase.building import finish_table
 from mtfarm.core.phrase.joining import Shard
 from mtfarm.core.phrase.training import open_shard, score_shards
@@ -39,14 +39,16 @@ def join_shards(
     order = _save_trie(joined("sources"), entries, len(source_words), folder)
     np.save(folder / "scores.npy", np.load(folder / "scores.npy")[order])
     lengths, gaps = joined("target_lengths"), len(target_words) - 1
-    save_arrays(
-        folder, {"target_offsets": starts_of(lengths)[order], "target_lengths": lengths[order]}
-    )
+    entry_arrays: dict[str, NDArray[Any]] = {
+        "target_offsets": starts_of(lengths)[order],
+        "target_lengths": lengths[order],
+        "reordering_rows": np.zeros(len(order), np.int32),
+        "reordering": np.zeros((1, 6), np.float32),
+    }
+    save_arrays(folder, entry_arrays)
     targets = (shard["targets"] for shard in shards)
     save_pieces(folder / "targets.npy", np.int32, (np.where(t < 0, gaps - t, t) for t in targets))
     _save_links(joined("links")[order], folder)
-    no_reordering = np.zeros(len(order), np.int32), np.zeros((1, 6), np.float32)
-    save_arrays(folder, dict(zip(("reordering_rows", "reordering"), no_reordering, strict=True)))
     finish_table(folder, [*source_words, X], [*target_words, *GAPS], 1 + MAX_SYMBOLS)
     return {"entries": len(order)} | stats
 

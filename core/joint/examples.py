@@ -15,11 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.align.links import Links
+from mtfarm.core.arrays import save_arrays
 from mtfarm.core.joint.affiliation import in_corpus
 from mtfarm.core.joint.settings import HISTORY, REACH
 from mtfarm.core.neural.language.shortlist import END, Shortlist
 from mtfarm.core.neural.sequences import Integers, Sequences
-from mtfarm.core.phrase.arrays import save_arrays
 from mtfarm.core.text.encoded import Encoded, load_array
 
 

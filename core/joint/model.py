@@ -6,7 +6,6 @@ source/, target/       each side's shortlist
 aligner/               links the pairs that do not come from a decoder
 """
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,17 +16,18 @@ from safetensors.numpy import load_file
 from mtfarm.core.errors import InputError
 from mtfarm.core.joint import scoring
 from mtfarm.core.joint.affiliation import in_options
-from mtfarm.core.joint.settings import HISTORY, REACH
+from mtfarm.core.joint.settings import ARCHITECTURES, HISTORY, REACH
 from mtfarm.core.neural.language.shortlist import END, FIRST_WORD, Shortlist
 from mtfarm.core.phrase.options import Options
+from mtfarm.core.versions import read_versioned
 
 FORMAT = 1
 FILE = "joint.json"
 
 
 def read_about(folder: Path) -> dict[str, Any]:
-    about = dict(json.loads((folder / FILE).read_bytes()))
-    if about["format"] > FORMAT:
+    about = read_versioned(folder / FILE, FORMAT)
+    if about["arch"] not in ARCHITECTURES:
         raise InputError(f"A newer mtfarm saved the model in {folder}. Upgrade to load it.")
     return about
 
@@ -54,18 +54,12 @@ class JointModel:
         self._units, self._shares = self._target.look_up(target_words)
 
     def sentence(self, options: Options) -> scoring.Sentence:
-        source = np.pad(
-            self._source.look_up(options.source)[0], (REACH, REACH + 1), constant_values=END
-        )
+        source, _ = self._source.look_up(options.source)
+        source = np.pad(source, (REACH, REACH + 1), constant_values=END)
         places = np.tile(self._bias, (len(options.source) + 1, 1))
         scoring.add_windows(self._s[source], self._a, places)
         units, shares = self._target.look_up(options.given_words)
         words = np.concatenate([self._units[options.table_words], units])
         shares = np.concatenate([self._shares[options.table_words], shares])
-        return scoring.Sentence(
-            self._rows,
-            places,
-            scoring.empty_memos(),
-            scoring.pack(words, in_options(options)),
-            shares,
-        )
+        packed = scoring.pack(words, in_options(options))
+        return scoring.Sentence(self._rows, places, scoring.empty_memos(), packed, shares)

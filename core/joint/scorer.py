@@ -42,9 +42,8 @@ class JointScorer:
         """With random weights, and the shortlists and aligner that are in `parts`."""
         source, target = shortlists = read_shortlists(parts)
         network = JointNetwork(arch, (source.units, target.units), width, dropout)
-        return cls(
-            arch, width, shortlists, Aligner.load(parts / "aligner"), network.to(best_device())
-        )
+        aligner = Aligner.load(parts / "aligner")
+        return cls(arch, width, shortlists, aligner, network.to(best_device()))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -78,9 +77,8 @@ class JointScorer:
         links = link_pairs(self.aligner, source, target, host)
         words = predicted(self.arch, source, target, links)
         owners = np.arange(len(words)).repeat(np.diff(words.starts))
-        shares = np.bincount(
-            owners, self.shortlists[1].look_up(words.words)[1][words.ids], len(words)
-        )
+        _, word_shares = self.shortlists[1].look_up(words.words)
+        shares = np.bincount(owners, word_shares[words.ids], len(words))
         return Examples.of(self.arch, source, words, links, self.shortlists), shares.astype(float)
 
     def rows(self, examples: Examples, numbers: Integers) -> list[Tensor]:
@@ -102,8 +100,8 @@ class JointScorer:
 
 
 def save_parts(folder: Path, shortlists: Sequence[Shortlist], aligner: Aligner) -> None:
-    for name, save in zip(
-        ("source", "target", "aligner"), [*(s.save for s in shortlists), aligner.save], strict=True
-    ):
+    for name in "source", "target", "aligner":
         (folder / name).mkdir()
-        save(folder / name)
+    shortlists[0].save(folder / "source")
+    shortlists[1].save(folder / "target")
+    aligner.save(folder / "aligner")

@@ -7,7 +7,7 @@ import math
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -93,9 +93,10 @@ class Prediction:
     dev: Examples
     recipe: Recipe
     metric: str = "dev_perplexity"
+    noise: float = 0
 
     @classmethod
-    def of(cls, data: Path, recipe: Recipe) -> "Prediction":
+    def of(cls, data: Path, recipe: Recipe) -> Self:
         torch.manual_seed(recipe.seed)
         model = JointScorer.create(data, recipe.arch, SIZES[recipe.size].width, recipe.dropout)
         return cls(model, examples := Examples.load(data), examples, recipe)
@@ -105,8 +106,11 @@ class Prediction:
         order = np.random.default_rng([self.recipe.seed, epoch]).permutation(size)
         return np.array_split(order, math.ceil(size / self.recipe.batch_tokens))
 
-    def loss(self, network: JointNetwork, batch: Integers) -> tuple[Tensor, int]:
-        return network.loss(*self.model.rows(self.examples, batch)), len(batch)
+    def inputs(self, batch: Integers) -> tuple[list[Tensor], int]:
+        return self.model.rows(self.examples, batch), len(batch)
+
+    def loss(self, network: JointNetwork, *inputs: Tensor) -> Tensor:
+        return network.loss(*inputs)
 
     def validate(self, network: JointNetwork, host: Host) -> float:
         """The perplexity of the units, exactly normalized."""

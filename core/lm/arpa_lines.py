@@ -47,7 +47,7 @@ def parse_lines(
 
     Every line ends in a line feed. Gives the first fault, with its row and field.
     """
-    end, order = 0, words.shape[1]
+    end, order = wide(0), words.shape[1]
     for row in range(len(words)):
         weights[row, 1], field = 0.0, 0
         start, end = _next_field(text, end)

@@ -15,9 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.kernels import step, wide
-from mtfarm.core.lm.blocks import CELLS_AN_ENTRY, insert, open_block
-from mtfarm.core.lm.partitions import take_partition, working_array
+from mtfarm.core.lm.blocks import CELLS_AN_ENTRY, insert, open_block, set_cell
+from mtfarm.core.lm.partitions import spell_rows
 from mtfarm.core.lm.query import BEGIN, CELL, END
+from mtfarm.core.lm.scratch import working_array
 from mtfarm.core.lm.sorting import shared_columns, sort_rows
 
 #: Counts of counts are kept up to this one, which stands for all higher ones too.
@@ -39,92 +40,128 @@ class Statistics(NamedTuple):
 
 class _Counter(NamedTuple):
     rows: NDArray[np.int32]
-    shared: NDArray[np.uint8]  # [rows] Words of context in common with the row before.
+    shared: NDArray[np.uint8]  # [rows + 1] Words of context in common with the row before.
     tallies: NDArray[np.void]  # [words] For the present context, and else zero.
-    seen: NDArray[np.int32]  # [words] The words that have a tally.
+    seen: NDArray[np.int32]  # [words + 1] The words that have a tally.
     thresholds: NDArray[np.int64]  # [order]
     known: int  # Words from this id on are pruned from the vocabulary.
 
 
 def count_partition(
-    path: Path, thresholds: tuple[int, ...], words: int, known: int
+    tokens: NDArray[np.int32],
+    thresholds: tuple[int, ...],
+    words: int,
+    known: int,
+    scratch: Path,
+    places: NDArray[np.int32],
 ) -> tuple[NDArray[np.void], Statistics]:
-    order, scratch = len(thresholds), path.parent
-    rows = take_partition(path, order)
-    rows = sort_rows(rows, order - 1, working_array(scratch, rows.shape, np.int32))
-    shared = working_array(scratch, (len(rows),), np.uint8)
-    shared_columns(rows, order - 1, shared)
-    tallies, seen = np.zeros(words, _TALLY), np.empty(words, np.int32)
+    order, count = len(thresholds), len(places)
+    rows, shared = _sorted_rows(tokens, places, order, scratch)
+    tallies, seen = np.zeros(words, _TALLY), np.empty(words + 1, np.int32)
     counter = _Counter(rows, shared, tallies, seen, np.array(thresholds, np.int64), known)
-    cells = working_array(scratch, (len(rows) * (order - 1) * CELLS_AN_ENTRY,), CELL)
+    cells = working_array(scratch, (count * (order - 1) * CELLS_AN_ENTRY,), CELL)
     statistics = Statistics.zeros(order, words)
     return cells[: _count(counter, statistics, cells)], statistics
+
+
+def _sorted_rows(
+    tokens: NDArray[np.int32], places: NDArray[np.int32], order: int, scratch: Path
+) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    rows, spare = (working_array(scratch, (len(places), order), np.int32) for _ in range(2))
+    spell_rows(tokens, places, rows)
+    rows = sort_rows(rows, order - 1, spare, working_array(scratch, (len(rows),), np.int64))
+    shared = working_array(scratch, (len(rows) + 1,), np.uint8)
+    shared_columns(rows, order - 1, shared)
+    shared[-1] = 0
+    return rows, shared
 
 
 @step
 def _count(counter: _Counter, statistics: Statistics, cells: NDArray[np.void]) -> int:
     """Visit each context where its run starts, shortest first. Gives the number of cells."""
-    rows, block = counter.rows, 0
+    rows, block, last = counter.rows, wide(0), counter.rows.shape[1] - 1
     for start in range(len(rows)):
-        for length in range(counter.shared[start] + 1, rows.shape[1]):
-            whole = length == rows.shape[1] - 1 or rows[start, length - 1] == BEGIN
-            occurrences, distinct = _tally(counter, start, length, whole)
-            special = length == 1 and rows[start, 0] <= END
-            if special or occurrences > counter.thresholds[length - 1]:
-                block = _write_block(counter, length, distinct, cells, block)
-            _clear(counter, length, distinct, statistics)
+        for length in range(counter.shared[start] + 1, last + 1):
+            whole = length == last or rows[start, np.uint64(length - 1)] == BEGIN
+            if counter.shared[start + 1] < length and length > 1:
+                word = wide(rows[start, last])
+                block = _write_lone(counter, statistics, word, length, cells, block)
+            else:
+                block = _write_run(counter, statistics, start, length, whole, cells, block)
             if whole:
                 break
     return block
 
 
 @step
-def _tally(counter: _Counter, start: int, length: int, whole: bool) -> tuple[int, int]:
-    """Count the words after a context. Gives its number of rows, and of distinct words."""
-    rows, shared = counter.rows, counter.shared
-    row, longer_start, distinct = start, start, 0
-    while row == start or (row < len(rows) and shared[row] >= length):
-        if whole or shared[row] == length:
-            longer_start = row
-        word = rows[row, rows.shape[1] - 1]
-        tally = counter.tallies[word]
-        first = tally["occurrences"] == 0
-        counter.seen[distinct] = word
-        distinct += first
-        tally["adjusted"] += first | (tally["last_row"] < longer_start)
-        tally["occurrences"] += 1
-        tally["last_row"] = row
-        row += 1
-    return row - start, distinct
+def _write_lone(
+    counter: _Counter,
+    statistics: Statistics,
+    word: int,
+    length: int,
+    cells: NDArray[np.void],
+    block: int,
+) -> int:
+    """Most long contexts occur once, and need no tallies. Gives the block's end."""
+    statistics.spectrum[np.uint64(length), 1] += 1
+    if counter.thresholds[np.uint64(length - 1)]:
+        return block
+    set_cell(cells, block, ~length, 0.0, wide(1))
+    set_cell(cells, block + 1, word, 0.0, wide(1))
+    return block + 1 + wide(counter.thresholds[np.uint64(length)] == 0)
 
 
 @step
-def _write_block(
-    counter: _Counter, length: int, distinct: int, cells: NDArray[np.void], block: int
+def _write_run(
+    counter: _Counter,
+    statistics: Statistics,
+    start: int,
+    length: int,
+    whole: bool,
+    cells: NDArray[np.void],
+    block: int,
 ) -> int:
-    """Write the tallies that survive pruning. Gives the block's end."""
-    kept, total, threshold = 0, 0, counter.thresholds[length]
-    for index in range(distinct):
-        tally = counter.tallies[counter.seen[index]]
-        kept += tally["occurrences"] > threshold
-        total += tally["adjusted"]
-    end = open_block(cells, block, length, kept, counter.known)
-    cells[block]["state"] = total
+    """Move a context's tallies into the statistics, and into a block. Gives the block's end.
+
+    A context that is pruned has no block, and pruning leaves it no words either.
+    """
+    occurrences, distinct, kept, total = _tally(counter, start, length, whole)
+    end, special = block, length == 1 and counter.rows[start, 0] <= END
+    if special or occurrences > counter.thresholds[length - 1]:
+        end = open_block(cells, block, length, kept, counter.known)
+        cells[block]["state"] = total
     for index in range(distinct):
         word = wide(counter.seen[index])
-        tally = counter.tallies[word]
-        if tally["occurrences"] > threshold:
+        tally = counter.tallies[np.uint64(word)]
+        if tally["occurrences"] > counter.thresholds[np.uint64(length)]:
             end = max(end, insert(cells, block, word, 0.0, wide(tally["adjusted"])))
+        statistics.spectrum[np.uint64(length), np.uint64(min(tally["adjusted"], MANY))] += 1
+        if length == 1:
+            statistics.unigrams[np.uint64(word)] += 1
+        tally["occurrences"] = tally["adjusted"] = 0
     return end
 
 
 @step
-def _clear(counter: _Counter, length: int, distinct: int, statistics: Statistics) -> None:
-    """Move the tallies into the statistics."""
-    for index in range(distinct):
-        word = counter.seen[index]
-        tally = counter.tallies[word]
-        statistics.spectrum[length, min(tally["adjusted"], MANY)] += 1
-        if length == 1:
-            statistics.unigrams[word] += 1
-        tally["occurrences"] = tally["adjusted"] = 0
+def _tally(counter: _Counter, start: int, length: int, whole: bool) -> tuple[int, int, int, int]:
+    """Count the words after a context.
+
+    Gives its numbers of rows, of words and of words that survive pruning, and its adjusted count.
+    """
+    rows, shared, threshold = counter.rows, counter.shared, counter.thresholds[length]
+    row, longer_start, distinct, kept, total = start, start, 0, 0, 0
+    while row == start or shared[np.uint64(row)] >= length:
+        longer_start = row if whole | (shared[np.uint64(row)] == length) else longer_start
+        word = rows[np.uint64(row), np.uint64(rows.shape[1] - 1)]
+        tally = counter.tallies[np.uint32(word)]
+        first = tally["occurrences"] == 0
+        new = first | (tally["last_row"] < longer_start)
+        counter.seen[np.uint64(distinct)] = word
+        distinct += first
+        kept += tally["occurrences"] == threshold
+        total += new
+        tally["adjusted"] += new
+        tally["occurrences"] += 1
+        tally["last_row"] = row
+        row += 1
+    return row - start, distinct, kept, total

@@ -10,9 +10,9 @@ for counts of 1, 2 and more. Unigrams are interpolated with the uniform distribu
 Unlike KenLM's lmplz, this leaves out blank lines, and never refuses a text for being small.
 """
 
-import tempfile
 from collections.abc import Collection, Iterator
-from itertools import pairwise
+from functools import partial
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,12 +21,13 @@ from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads, step
+from mtfarm.core.kernels import in_threads
 from mtfarm.core.lm import blocks
 from mtfarm.core.lm.counting import MANY, Statistics, count_partition
-from mtfarm.core.lm.partitions import chunks, write_partitions
-from mtfarm.core.lm.query import BEGIN, END, GAP, SPECIALS, UNKNOWN, context_length
+from mtfarm.core.lm.partitions import chunks, deal
+from mtfarm.core.lm.query import BEGIN, END, SPECIALS, UNKNOWN
 from mtfarm.core.lm.settings import LmSettings
+from mtfarm.core.lm.smoothing import Directory, smooth_run, unigram_table
 from mtfarm.core.text.encoded import Encoded
 
 MAX_TOKENS = 2**31 - 1
@@ -62,27 +63,23 @@ def estimate(
             f"{MAX_TOKENS:,}. Give it {'less' if len(text.ids) else 'some'} text."
         )
     known = _number_words(text, vocabulary, settings.thresholds[0])
-    with tempfile.TemporaryDirectory(dir=scratch) as room:
-        cells, bounds, statistics = _count(text, known, settings, folder, Path(room), host)
+    directory = Directory(len(known.words), settings.order, int(known.frequencies.sum()), scratch)
+    bounds, statistics = _count(text, known, settings, directory, folder, scratch, host)
 
     estimated = [_discounts(counts) for counts in statistics.spectrum.tolist()]
     discounts = np.array([(0.0, *(found or FALLBACK_DISCOUNTS)) for found in estimated])
-    unigrams = _smooth_unigrams(cells, known, statistics.unigrams, discounts[0], settings)
-
-    def smooth(run: tuple[int, int]) -> None:
-        lower = np.empty((settings.order, len(unigrams)))
-        _smooth(cells, *run, discounts, unigrams, lower)
-
-    for done, _ in enumerate(in_threads(smooth, pairwise(bounds), host)):
-        host.progress(3 + done / len(bounds), 5, "smoothing")
-    host.progress(4, 5, "linking")
+    probabilities, contexts = _unigrams(known, statistics.unigrams, discounts[0], settings)
+    unigrams = unigram_table(probabilities, contexts, directory)
+    _smooth(bounds, discounts, unigrams, directory, folder, scratch, host)
+    ngrams = [len(known.words), *directory.entries[1:].tolist()]
+    blocks.describe(folder, known.words, ngrams, int(unigrams["state"][BEGIN]))
     sentences = int(known.frequencies[END])
     return {
         "sentences": sentences,
         "blank": len(text) - sentences,
         "words": len(text.ids),
         "vocabulary": len(known.words) - len(SPECIALS),
-        "ngrams": blocks.finish(folder, cells, known.words, settings.order),
+        "ngrams": ngrams,
         "discounts": discounts[:, 1:].tolist(),
         "warnings": _warnings([n for n, found in enumerate(estimated, 1) if not found]),
     }
@@ -95,8 +92,8 @@ def _number_words(text: Encoded, fixed: Collection[str] | None, threshold: int) 
         counts += np.bincount(text.ids[starts[0] : starts[-1]], minlength=len(counts))
         sentences += int(np.count_nonzero(np.diff(starts)))
     if fixed is None:
-        kept = blocks.scrambled(text.words[word] for word in np.flatnonzero(counts > threshold))
-        pruned = [text.words[word] for word in np.flatnonzero(counts <= threshold)]
+        kept = blocks.scrambled(compress(text.words, (counts > threshold).tolist()))
+        pruned = list(compress(text.words, (counts <= threshold).tolist()))
     else:
         kept, pruned = blocks.scrambled(set(fixed)), []
     numbers = {word: number for number, word in enumerate(kept + pruned, len(SPECIALS))}
@@ -107,29 +104,58 @@ def _number_words(text: Encoded, fixed: Collection[str] | None, threshold: int) 
 
 
 def _count(
-    text: Encoded, known: _Vocabulary, settings: LmSettings, folder: Path, scratch: Path, host: Host
-) -> tuple[NDArray[np.void], list[int], Statistics]:
-    """Write the blocks of adjusted counts. Gives the cells and each partition's bounds in them."""
-    order, words = settings.order, len(known.frequencies)
-    total, files = Statistics.zeros(order, words), []
-    if order == 1:
-        total.unigrams[:] = known.frequencies
-    else:
-        files = write_partitions(text, known.ids, known.frequencies, order, scratch, host)
+    text: Encoded,
+    known: _Vocabulary,
+    settings: LmSettings,
+    directory: Directory,
+    folder: Path,
+    scratch: Path,
+    host: Host,
+) -> tuple[list[int], Statistics]:
+    """Write the blocks of adjusted counts. Gives each partition's bounds in the cells."""
+    words = len(known.frequencies)
+    total = Statistics.zeros(settings.order, words)
 
-    def count(path: Path) -> tuple[NDArray[np.void], Statistics]:
-        return count_partition(path, settings.thresholds, words, len(known.words))
-
-    def pieces() -> Iterator[NDArray[np.void]]:
-        for done, (piece, statistics) in enumerate(in_threads(count, files, host)):
-            host.progress(1 + 2 * done / len(files), 5, "counting")
+    def runs() -> Iterator[NDArray[np.void]]:
+        if settings.order == 1:
+            total.unigrams[:] = known.frequencies
+            return
+        tokens, partitions = deal(text, known.ids, known.frequencies, scratch, host)
+        count = partial(
+            count_partition, tokens, settings.thresholds, words, len(known.words), scratch
+        )
+        for done, (cells, statistics) in enumerate(in_threads(count, partitions, host)):
+            host.progress(0.5 + 3 * done / len(partitions), 5, "counting")
             total.spectrum[:] += statistics.spectrum
             total.unigrams[:] += statistics.unigrams
-            yield piece
+            directory.add(cells)
+            yield cells
 
-    cells, bounds = blocks.write_blocks(folder, len(known.words), pieces())
+    bounds = blocks.write_blocks(folder, len(known.words), runs())
     total.spectrum[0] = np.bincount(np.minimum(total.unigrams, MANY), minlength=MANY + 1)
-    return cells, bounds, total
+    return bounds, total
+
+
+def _smooth(
+    bounds: list[int],
+    discounts: NDArray[np.float64],
+    unigrams: NDArray[np.void],
+    directory: Directory,
+    folder: Path,
+    scratch: Path,
+    host: Host,
+) -> None:
+    """Rewrite the blocks of counts as the model's."""
+    with blocks.rewriting(folder, 0, bounds[0], scratch) as root:
+        root["weight"][1:-1] = np.log(unigrams["probability"])
+        root["state"][1:-1] = unigrams["state"]
+
+    def smooth(run: tuple[int, int]) -> None:
+        with blocks.rewriting(folder, *run, scratch) as cells:
+            smooth_run(cells, run[0], discounts, unigrams, directory)
+
+    for done, _ in enumerate(in_threads(smooth, pairwise(bounds), host)):
+        host.progress(3.5 + 1.5 * done / len(bounds), 5, "smoothing")
 
 
 def _discounts(spectrum: list[int]) -> tuple[float, ...] | None:
@@ -151,14 +177,13 @@ def _warnings(orders: list[int]) -> list[str]:
     ]
 
 
-def _smooth_unigrams(
-    cells: NDArray[np.void],
+def _unigrams(
     known: _Vocabulary,
     adjusted: NDArray[np.int64],
     discounts: NDArray[np.float64],
     settings: LmSettings,
-) -> NDArray[np.float64]:
-    """Fill the block of the empty context. Gives its probabilities."""
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Each word's probability, and whether it has a block as a context."""
     words = len(known.words)
     kept = known.frequencies[:words] > settings.thresholds[0]
     kept[: len(SPECIALS)] = known.frequencies[: len(SPECIALS)] > 0
@@ -167,40 +192,4 @@ def _smooth_unigrams(
     probabilities: NDArray[np.float64] = shares + (1 - shares.sum()) / (words - 1)
     probabilities[BEGIN] = 1.0  # It is never predicted. This is how lmplz writes that.
     kept[BEGIN], kept[END] = True, False
-    cells["weight"][1 : 1 + words] = np.log(probabilities)
-    cells["state"][1 : 1 + words] = kept & (settings.order > 1)
-    return probabilities
-
-
-@step
-def _smooth(
-    cells: NDArray[np.void],
-    block: int,
-    stop: int,
-    discounts: NDArray[np.float64],
-    unigrams: NDArray[np.float64],
-    lower: NDArray[np.float64],
-) -> None:
-    """Turn the counts of a run of blocks into weights, and leave the blocks ready to link.
-
-    `lower[n, w]` is w's probability after the latest context of `n` words. The latest that is one
-    word shorter than a context is its suffix, and has all of its words.
-    """
-    while block < stop:
-        header, end = cells[block], blocks.block_end(cells, block)
-        length, total = context_length(cells, block), header["state"]
-        taken = float(total)
-        for at in range(block + 1, end):
-            count = cells[at]["state"]  # It is 0 in a gap.
-            taken -= count - discounts[length, min(count, 3)]
-        for at in range(block + 1, end):
-            entry = cells[at]
-            word, count = entry["key"], entry["state"]
-            if word != GAP:
-                shorter = unigrams[word] if length == 1 else lower[length - 1, word]
-                probability = (count - discounts[length, min(count, 3)] + taken * shorter) / total
-                lower[length, word] = probability
-                entry["weight"] = np.log(np.float32(probability))
-                entry["state"] = length + 1 < len(discounts) and word != END
-        header["weight"], header["state"] = np.log(np.float32(taken / total)), length - 1
-        block = end
+    return probabilities, kept & (settings.order > 1)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step
+from mtfarm.core.kernels import step, wide
 from mtfarm.core.lm import blocks
-from mtfarm.core.lm.query import CELL
+from mtfarm.core.lm.linking import link
+from mtfarm.core.lm.query import BEGIN, CELL
 from mtfarm.core.lm.sorting import shared_columns, sort_rows
 
 #: Blocks that are laid out at a time.
@@ -55,9 +56,12 @@ def build(orders: list[Listed], words: list[str], folder: Path) -> tuple[list[in
     del listed, ngrams, own
     unigrams, every_entry = entries[-1], np.concatenate(entries)
     entries.clear()
-    cells, _ = blocks.write_blocks(folder, len(words), _runs(contexts, every_entry, len(words)))
+    blocks.write_blocks(folder, len(words), _runs(contexts, every_entry, len(words)))
+    cells = np.asarray(np.load(folder / "cells.npy", mmap_mode="r+"))
     cells[1 : 1 + len(words)] = unigrams
-    return blocks.finish(folder, cells, words, order), repeats
+    counts = link(cells, len(words), order)
+    blocks.describe(folder, words, counts, int(cells[1 + BEGIN]["state"]))
+    return counts, repeats
 
 
 def _merge(
@@ -97,7 +101,8 @@ def _sorted(keys: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.uint
     rows = np.empty((len(keys), columns + 1), np.int32)
     rows[:, :-1], rows[:, -1] = keys, np.arange(len(keys), dtype=np.int32)
     del keys
-    rows, shared = sort_rows(rows, columns, np.empty_like(rows)), np.empty(len(rows), np.uint8)
+    rows = sort_rows(rows, columns, np.empty_like(rows), np.empty(len(rows), np.int64))
+    shared = np.empty(len(rows), np.uint8)
     shared_columns(rows, columns, shared)
     return rows, shared
 
@@ -141,14 +146,18 @@ def _lay_out(
     cells: NDArray[np.void],
 ) -> int:
     """Write a block for each context. Gives the number of cells."""
-    block = 0
+    block = wide(0)
     for context in range(len(lengths)):
         first, last = ranges[context, 0], ranges[context, 1]
         end = blocks.open_block(cells, block, lengths[context], last - first, words)
         cells[block]["weight"], cells[block]["state"] = backoffs[context], shared[context]
         for at in range(first, last):
             entry = entries[at]
-            word, weight, state = entry["key"], entry["weight"], entry["state"]
+            word, weight, state = (
+                wide(entry["key"]),
+                np.float64(entry["weight"]),
+                wide(entry["state"]),
+            )
             end = max(end, blocks.insert(cells, block, word, weight, state))
         block = end
     return block

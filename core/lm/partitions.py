@@ -1,24 +1,25 @@
-"""A text's n-grams, dealt into files that can each be counted and smoothed alone.
+"""A text's n-grams, dealt into partitions that can each be counted and smoothed alone.
 
 There is a row for every word and sentence end: its context, nearest word first and padded with
 `BEGIN`, and then the word. Rows are dealt by that nearest word. An n-gram then shares its partition
 with all others of its context, and with every n-gram that it backs off to except the unigram, which
 is all that Kneser-Ney smoothing relates it to (compare Brants et al. 2007).
+
+A row is dealt as its place in the text, and is spelled out only when its partition is counted.
 """
 
-import tempfile
 from collections.abc import Iterator
 from itertools import pairwise
-from math import prod
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads, step
+from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.instructions import prefetch
+from mtfarm.core.kernels import step, wide
 from mtfarm.core.lm.query import BEGIN, END
+from mtfarm.core.lm.scratch import working_array
 from mtfarm.core.text.encoded import Encoded
 
 #: Tokens that a thread reads at a time.
@@ -27,8 +28,7 @@ CHUNK = 1 << 19
 #: A partition has about this many rows, so that it is sorted in the cache, or else this share.
 PARTITION_ROWS, PARTITION_SHARE = 1 << 15, 1 / 512
 
-#: A working array of more bytes than this lies in a file.
-MOST_BYTES = 1 << 27
+_AHEAD = 32
 
 
 def chunks(text: Encoded) -> Iterator[tuple[int, int]]:
@@ -37,76 +37,66 @@ def chunks(text: Encoded) -> Iterator[tuple[int, int]]:
     return pairwise(sorted({0, *cuts.tolist(), len(text)}))
 
 
-def working_array(scratch: Path, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """An array to fill. A large one is mapped, so that it needs no more memory than is free."""
-    if prod(shape) * np.dtype(dtype).itemsize <= MOST_BYTES:
-        return np.empty(shape, dtype)
-    with tempfile.TemporaryFile(dir=scratch) as file:
-        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+def deal(
+    text: Encoded, ids: NDArray[np.int32], frequencies: NDArray[np.int64], scratch: Path, host: Host
+) -> tuple[NDArray[np.int32], list[NDArray[np.int32]]]:
+    """The tokens, and the places of each partition's rows, for rising ranges of the nearest word.
 
-
-def write_partitions(
-    text: Encoded,
-    ids: NDArray[np.int32],
-    frequencies: NDArray[np.int64],
-    order: int,
-    scratch: Path,
-    host: Host,
-) -> list[Path]:
-    """Write the rows, in files for rising ranges of the nearest word.
-
-    `ids` has the model's id for each of the text's, and `frequencies` is by the model's.
+    `ids` has the model's id for each of the text's, and `frequencies` is by the model's. The tokens
+    have `BEGIN` before and after each sentence that is not blank. A row's place is its nearest
+    word's.
     """
     rows_of_word = frequencies.copy()
     rows_of_word[BEGIN], rows_of_word[END] = frequencies[END], 0
-    size = max(PARTITION_ROWS, int(rows_of_word.sum() * PARTITION_SHARE))
-    numbers = (np.cumsum(rows_of_word) - rows_of_word) // size
-    partition_of = np.unique(numbers, return_inverse=True)[1].astype(np.int32)
-    files = [scratch / f"{number}.rows" for number in range(partition_of[-1] + 1)]
-
-    def deal(chunk: tuple[int, int]) -> list[NDArray[np.int32]]:
-        starts = text.starts[chunk[0] : chunk[1] + 1]
-        words = ids[text.ids[starts[0] : starts[-1]]]
-        sizes = np.bincount(partition_of[words], minlength=len(files))
-        sizes[partition_of[BEGIN]] += np.count_nonzero(np.diff(starts))
-        rows, places = np.empty((sizes.sum(), order), np.int32), np.cumsum(sizes) - sizes
-        _deal(words, starts - starts[0], partition_of, places, rows)
-        return np.split(rows, places[:-1])
-
-    ranges = list(chunks(text))
-    for done, pieces in enumerate(in_threads(deal, ranges, host)):
-        host.progress(done / len(ranges), 5, "collecting n-grams")
-        for path, piece in zip(files, pieces, strict=True):
-            with path.open("ab") as file:
-                file.write(piece.data)
-    return files
-
-
-def take_partition(path: Path, order: int) -> NDArray[np.int32]:
-    """A partition's rows. Its file is removed."""
-    rows = working_array(path.parent, (path.stat().st_size // (4 * order), order), np.int32)
-    with path.open("rb") as file:
-        file.readinto(rows.data)
-    path.unlink()
-    return rows
+    total, firsts = int(rows_of_word.sum()), np.cumsum(rows_of_word) - rows_of_word
+    numbers = firsts // max(PARTITION_ROWS, int(total * PARTITION_SHARE))
+    _, words, partition_of = np.unique(numbers, return_index=True, return_inverse=True)
+    tokens, places = (working_array(scratch, (size,), np.int32) for size in (total + 1, total))
+    cursors, done = firsts[words], 0
+    tokens[0] = BEGIN
+    for first, last in chunks(text):
+        if host.stopping:
+            raise Interrupted
+        host.progress(done / total / 2, 5, "collecting n-grams")
+        starts = text.starts[first : last + 1]
+        done = _deal(text.ids, starts, ids, partition_of, cursors, tokens, places, done)
+    return tokens, np.split(places, cursors[:-1])
 
 
 @step
 def _deal(
     words: NDArray[np.int32],
     starts: NDArray[np.int64],
-    partition_of: NDArray[np.int32],
-    places: NDArray[np.int64],
-    rows: NDArray[np.int32],
-) -> None:
-    """Write each row at its partition's place, and move that on. Blank sentences have no rows."""
-    last = rows.shape[1] - 1
+    ids: NDArray[np.int32],
+    partition_of: NDArray[np.int64],
+    cursors: NDArray[np.int64],
+    tokens: NDArray[np.int32],
+    places: NDArray[np.int32],
+    place: int,
+) -> int:
+    """Add the tokens after this place, and deal their rows. Gives the last token's place."""
     for sentence in range(len(starts) - 1):
         start, end = starts[sentence], starts[sentence + 1]
         for at in range(start, end + (end > start)):
-            partition = partition_of[words[at - 1] if at > start else BEGIN]
-            row = places[partition]
-            places[partition] += 1
-            for back in range(last):
-                rows[row, back] = words[at - back - 1] if at - back > start else BEGIN
-            rows[row, last] = words[at] if at < end else END
+            partition = np.uint64(partition_of[np.uint32(tokens[np.uint64(place)])])
+            places[np.uint64(cursors[partition])] = place
+            cursors[partition] += 1
+            place += 1
+            tokens[np.uint64(place)] = ids[np.uint32(words[np.uint64(at)])] if at < end else BEGIN
+    return place
+
+
+@step
+def spell_rows(
+    tokens: NDArray[np.int32], places: NDArray[np.int32], rows: NDArray[np.int32]
+) -> None:
+    """Fill a row for each place."""
+    last = rows.shape[1] - 1
+    for row in range(len(places)):
+        prefetch(tokens, places[min(row + _AHEAD, len(places) - 1)])
+        place = wide(places[row])
+        word = tokens[np.uint64(place + 1)]
+        rows[row, last] = END if word == BEGIN else word
+        for back in range(last):
+            rows[row, back] = word = tokens[np.uint64(place)]
+            place -= word != BEGIN

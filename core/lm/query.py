@@ -30,9 +30,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.errors import InputError
 from mtfarm.core.kernels import step, wide
 from mtfarm.core.text.encoded import load_array
+from mtfarm.core.versions import read_versioned
 
 FORMAT = 1
 
@@ -104,12 +104,7 @@ class NgramModel:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        about = json.loads((folder / "lm.json").read_bytes())
-        if about["format"] > FORMAT:
-            raise InputError(
-                f"The language model in {folder} has format {about['format']}, and this version "
-                f"reads up to {FORMAT}. Upgrade mtfarm."
-            )
+        about = read_versioned(folder / "lm.json", FORMAT)
         arrays = LmArrays(load_array(folder / "cells.npy"), about["begin"])
         return cls(folder, arrays, tuple(about["counts"]))
 

@@ -11,8 +11,10 @@ _FACTORS = re.compile(r"\w\|\S+ \S*\w\|\S")
 def mismatches(output: Sequence[str], reference: Sequence[str], lowercase: bool) -> list[str]:
     """A warning for each such sign. With `lowercase`, the score already ignores capitals."""
     warnings = []
-    pairs = [("The output", output, "the references are", reference)]
-    pairs += [("The reference", reference, "the output is", output)]
+    pairs = (
+        ("The output", output, "the references are", reference),
+        ("The reference", reference, "the output is", output),
+    )
     for one, lines, other, others in pairs:
         if not lowercase and _share(lines, _cased) < 0.2 * _share(others, _cased) - 0.05:
             warnings.append(f"{one} is in lower case and {other} not. Try lowercase=True.")

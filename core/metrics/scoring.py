@@ -46,10 +46,8 @@ def ter(lang: str, tokenized: bool, lowercase: bool) -> TER:
     return TER(normalized=unspaced, asian_support=unspaced)
 
 
+#: sacreBLEU's metrics, which can also be tuned for.
 SCORERS: dict[str, Callable[[str, bool, bool], Metric]] = {"bleu": bleu, "chrf": chrf, "ter": ter}
-
-
-_OTHERS: dict[str, Callable[[BLEU, str], "Measure"]] = {"meteor": Meteor, "nist": Nist, "wer": Wer}
 
 
 class Measure(Protocol):
@@ -61,6 +59,10 @@ class Measure(Protocol):
     def score(self, sums: list[float]) -> float: ...
 
     def signature(self, references: int) -> str: ...
+
+
+#: Those that count the tokens of BLEU.
+_OTHERS: dict[str, Callable[[BLEU, str], Measure]] = {"meteor": Meteor, "nist": Nist, "wer": Wer}
 
 
 @dataclass(frozen=True)
@@ -88,18 +90,19 @@ def compare(
 ) -> list[dict[str, Score]]:
     """Each system's scores. `references` has a list of lines for each reference."""
     table: list[dict[str, Score]] = [{} for _ in outputs]
-    form, test = (lang, tokenized, settings.lowercase), TESTS[settings.test]
+    test = f"{TESTS[settings.test]}:{settings.resamples}|seed:{settings.seed}"
     for name in settings.metrics:
-        metric = (
-            _Sacre(SCORERS[name](*form)) if name in SCORERS else _OTHERS[name](bleu(*form), lang)
-        )
+        metric = _measure(name, lang, tokenized, settings.lowercase)
         statistics = np.array([metric.statistics(output, references) for output in outputs], float)
         margins, p_values = margins_and_p_values(statistics, metric.score, settings)
-        signature = (
-            f"{metric.signature(len(references))}|{test}:{settings.resamples}|seed:{settings.seed}"
-        )
+        signature = f"{metric.signature(len(references))}|{test}"
         for n, sums in enumerate(statistics.sum(1).tolist()):
-            table[n][name] = Score(
-                metric.score(sums), margins[n], p_values[n] if n else None, signature
-            )
+            p_value = p_values[n] if n else None
+            table[n][name] = Score(metric.score(sums), margins[n], p_value, signature)
     return table
+
+
+def _measure(name: str, lang: str, tokenized: bool, lowercase: bool) -> Measure:
+    if name in SCORERS:
+        return _Sacre(SCORERS[name](lang, tokenized, lowercase))
+    return _OTHERS[name](bleu(lang, tokenized, lowercase), lang)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_choice, check_flag, check_integer
+from mtfarm.core.checks import check_choice, check_flag, check_integer, check_seed
 from mtfarm.core.errors import InputError
 
 #: Each metric's key, and its name in print.
@@ -14,6 +14,9 @@ METRICS = {
     "nist": "NIST",
     "wer": "WER",
 }
+
+#: The metrics for which lower is better.
+ERROR_RATES = "ter", "wer"
 
 #: Each test of significance, and its name in a signature.
 TESTS = {"bootstrap": "bs", "randomization": "ar"}
@@ -33,6 +36,6 @@ class ScoreSettings:
         for metric in self.metrics:
             check_choice("metric", metric, METRICS)
         check_flag("lowercase", self.lowercase)
-        check_choice("test", self.test, TESTS)
+        check_choice("significance", self.test, TESTS)
         check_integer("resamples", self.resamples, 40, 100_000)
-        check_integer("seed", self.seed, 0, 2**32 - 1)
+        check_seed(self.seed)

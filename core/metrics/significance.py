@@ -29,11 +29,8 @@ def margins_and_p_values(
     def scores(sums: _Floats) -> list[float]:
         return [score(row) for row in sums.tolist()]
 
-    sentences, random, rounds = (
-        statistics.shape[1],
-        np.random.default_rng(settings.seed),
-        range(settings.resamples),
-    )
+    sentences, rounds = statistics.shape[1], range(settings.resamples)
+    random = np.random.default_rng(settings.seed)
     draws = (np.bincount(random.choice(sentences, sentences), minlength=sentences) for _ in rounds)
     samples = np.array([scores(weights @ statistics) for weights in draws])
     if settings.test == "bootstrap":

@@ -124,7 +124,8 @@ class Meteor(WordMetric):
 
 
 def _ngrams(words: _Tokens) -> _Ngrams:
-    spans = (
-        (start, start + n) for n in range(1, NIST_ORDER + 1) for start in range(len(words) - n + 1)
+    return Counter(
+        tuple(words[start : start + n])
+        for n in range(1, NIST_ORDER + 1)
+        for start in range(len(words) - n + 1)
     )
-    return Counter(tuple(words[start:end]) for start, end in spans)

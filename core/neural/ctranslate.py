@@ -15,6 +15,7 @@ from typing import Any
 import ctranslate2
 import numpy as np
 import torch
+from ctranslate2.specs.attention_spec import MultiHeadAttentionSpec
 
 from mtfarm.core.host import Host, usable_cores
 from mtfarm.core.neural.attention import aligning_layer
@@ -26,7 +27,7 @@ from mtfarm.core.neural.vocabulary import END, START, UNKNOWN
 
 log = logging.getLogger(__name__)
 
-#: Source pieces × beam in one batch. On a CPU it is also at most 8 for each unit of the network's
+#: Source pieces × beam in one batch. On a CPU it is also at most 16 for each unit of the network's
 #: width, since a narrow one gains more from the cache than from large products.
 BATCH_TOKENS = {"cpu": 4_000, "cuda": 40_000}
 
@@ -38,7 +39,7 @@ class FastSearch:
         self._model, self._device = model, model.device.type
         network, shape = model.network, model.config.shape
         most = BATCH_TOKENS[self._device]
-        self._tokens = min(most, 8 * shape.width) if self._device == "cpu" else most
+        self._tokens = min(most, 16 * shape.width) if self._device == "cpu" else most
         #: What comes between the decoder's first input and the translation.
         self._prefix: list[str] = []
         if isinstance(network, Transformer):
@@ -72,22 +73,13 @@ class FastSearch:
         attention: bool,
     ) -> list[list[Finished]]:
         """The hypotheses of each source that end within its limit. There may be none."""
-        found: list[list[Finished]] = [[] for _ in sources]
-        running: deque[tuple[list[int], list[Any]]] = deque()
-        done = 0
-
-        def collect() -> None:
-            nonlocal done
-            numbers, results = running.popleft()
-            for number, result in zip(numbers, results, strict=True):
-                limit = self._model.limit(len(sources[number]))
-                found[number] = list(self._finished(result.result(), settings, limit))
-            host.progress(done := done + len(numbers), len(sources))
-
+        tokens = [list(map(str, source)) for source in sources]
+        results: dict[int, Any] = {}
+        running, done = deque[list[int]](), 0
         for numbers, banned in self._batches(sources, self._tokens // settings.beam):
             poll()
-            results = self._translator.translate_batch(
-                [list(map(str, sources[number])) for number in numbers],
+            batch = self._translator.translate_batch(
+                [tokens[number] for number in numbers],
                 [self._prefix] * len(numbers) if self._prefix else None,
                 asynchronous=True,
                 beam_size=settings.beam,
@@ -102,12 +94,20 @@ class FastSearch:
                 return_scores=True,
                 return_attention=attention,
             )
-            running.append((numbers, results))
-            while len(running) >= (host.threads if self._device == "cpu" else 2):
-                collect()
-        while running:
-            collect()
-        return found
+            results.update(zip(numbers, batch, strict=True))
+            running.append(numbers)
+            while len(running) >= self._at_once(host):
+                results[(oldest := running.popleft())[-1]].result()
+                host.progress(done := done + len(oldest), len(sources))
+        return [
+            list(self._finished(results[number].result(), settings, self._model.limit(len(source))))
+            for number, source in enumerate(sources)
+        ]
+
+    def _at_once(self, host: Host) -> int:
+        """A batch more than the share waits its turn, if no spare thread would start on it."""
+        threads = self._translator.num_translators
+        return int(threads + 1 if host.threads >= threads else host.threads)
 
     def _batches(
         self, sources: Sequence[list[int]], tokens: int
@@ -169,6 +169,8 @@ def _transformer(network: Transformer, length: int) -> Any:
         normalize(stack, norm)
     parts = [*spec.encoder.layer, *spec.decoder.layer]
     for part, layer in zip(parts, [*network.encoder, *network.decoder], strict=True):
+        if layer.attention.rotary:  # A dimension of 0 is all of a head's.
+            part.self_attention = MultiHeadAttentionSpec(self_attention=True, rotary_dim=0)
         fill(part.self_attention, layer.attention, part.self_attention.linear)
         fill(part.ffn, layer.feedforward, [part.ffn.linear_0, part.ffn.linear_1])
     for part, layer in zip(spec.decoder.layer, network.decoder, strict=True):

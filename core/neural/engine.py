@@ -230,10 +230,10 @@ class Translator:
 
         def weights(rows: list[tuple[int, str]]) -> NDArray[np.float32]:
             sides = [sources[n] for n, _ in rows], [best[n][text].ids for n, text in rows]
-            found = self.model.network.attention(*(pad(side, device) for side in sides))
-            return found.float().cpu().numpy()
+            source, target = (pad(side, device) for side in sides)
+            return network.attention(network.encode(source), target).float().cpu().numpy()
 
-        device = self.model.device
+        network, device = self.model.network, self.model.device
         rows = [(n, t) for n, found in enumerate(best) for t in found if found[t].attention is None]
         lengths = [len(sources[n]) for n, _ in rows], [len(best[n][text].ids) for n, text in rows]
         for batch in token_batches(

@@ -47,8 +47,9 @@ class Ensemble(EncoderDecoder):
         hidden, states = zip(*(member.step(m, s, previous) for member, m, s in parts), strict=True)
         return torch.cat(hidden, -1), _joined(states, self._states)
 
-    def attention(self, source: Tensor, target: Tensor) -> Tensor:
-        return torch.stack([m.attention(source, target) for m in self.members if m.attends]).mean(0)
+    def attention(self, memory: Memory, target: Tensor) -> Tensor:
+        parts = zip(self.members, _parts(memory, self._memories), strict=True)
+        return torch.stack([m.attention(own, target) for m, own in parts if m.attends]).mean(0)
 
     def log_probabilities(self, hidden: Tensor) -> Tensor:
         parts = zip(

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from mtfarm.core.neural.network import Memory, State, previous_of
-from mtfarm.core.neural.recurrent import Recurrent, additive_attention, mirrored, read
+from mtfarm.core.neural.recurrent import Recurrent, additive_attention, read, read_both_ways
 from mtfarm.core.neural.settings import Shape
 from mtfarm.core.neural.vocabulary import PAD
 
@@ -47,10 +47,7 @@ class GNMT(Recurrent):
         self.o = nn.Linear(2 * d, d)
 
     def encode(self, source: Tensor) -> Memory:
-        x = self.dropout(self.embed(source))
-        forwards, _ = read(self.both_ways[0], x)
-        backwards, _ = read(self.both_ways[1], mirrored(x, source))
-        x = torch.cat([forwards, mirrored(backwards, source)], -1)
+        x = read_both_ways(self.both_ways, self.dropout(self.embed(source)), source)
         for number, layer in enumerate(self.encoder, 2):
             outputs, _ = read(layer, self.dropout(x))
             x = outputs + x if number >= 3 else outputs
@@ -69,9 +66,9 @@ class GNMT(Recurrent):
             y, later = outputs + y if number >= 3 else outputs, later + last
         return self.o(torch.cat([self.dropout(y), a], -1)), later
 
-    def attention(self, source: Tensor, target: Tensor) -> Tensor:
+    def attention(self, memory: Memory, target: Tensor) -> Tensor:
         y, _ = read(self.decoder[0], self.embed(previous_of(target)))
-        return self._weights(self.encode(source), y)
+        return self._weights(memory, y)
 
     def _weights(self, memory: Memory, y: Tensor) -> Tensor:
         """[B, K·T, S], from the lowest layer's outputs [N, T, d]."""

@@ -28,7 +28,8 @@ def heat_maps(model: Model, pairs: Iterable[tuple[str, str]]) -> Iterator[dict[s
             sides = pieces.encode(source), pieces.encode_target(target)
             if max(map(len, sides)) > MAX_PIECES:
                 continue
-            weights = model.network.attention(*(pad([ids], model.device) for ids in sides))[0]
+            read, written = (pad([ids], model.device) for ids in sides)
+            weights = model.network.attention(model.network.encode(read), written)[0]
             rows = weights[1:] if config.attends_behind else weights[:-1]
             across, down = ([_label(pieces, piece) for piece in ids[:-1]] for ids in sides)
             percents = (100 * rows.float()).round().int().tolist()

@@ -2,7 +2,7 @@
 
 The logits of a batch are the largest tensor in training, and their gradient is known in closed
 form: softmax(logits) − q, where q is the smoothed target. So they are made a few rows at a
-time, turned into that gradient in place, and never kept.
+time, and never kept. The softmax is the only pass over them besides the three matrix products.
 """
 
 from typing import Any
@@ -12,6 +12,9 @@ from torch import Tensor
 
 #: Logits made at once: what a CPU's cache holds, or enough to keep a GPU busy.
 CHUNK = {"cpu": 1 << 20, "cuda": 1 << 27}
+
+#: A target that is less likely counts as this likely.
+_LEAST = torch.finfo(torch.float32).tiny
 
 
 def cross_entropy(
@@ -30,24 +33,25 @@ class _CrossEntropy(torch.autograd.Function):
     def forward(
         ctx: Any, hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, alpha: float
     ) -> Tensor:
-        loss = weight.new_zeros(())
-        hidden_gradient, weight_gradient = torch.empty_like(hidden), torch.zeros_like(weight)
+        # The smoothing's uniform part is linear in the logits, so it needs only the mean row of E.
+        uniform = smoothing * weight.mean(0)
+        loss = -(hidden * uniform).sum()
+        hidden_gradient = torch.empty_like(hidden)
+        weight_gradient = (hidden.sum(0) * (-smoothing / len(weight))).repeat(len(weight), 1)
         step = max(128, CHUNK[hidden.device.type] // len(weight))
         for start in range(0, len(hidden), step):
             rows = slice(start, start + step)
             wanted = targets[rows, None]
             logits = hidden[rows] @ weight.T
-            log_p = logits.log_softmax(-1, dtype=weight.dtype)
-            loss -= (1 - smoothing) * log_p.gather(1, wanted).sum()
-            loss -= smoothing / len(weight) * log_p.sum()
-            log_z = logits[:, :1] - log_p[:, :1]
-            error = log_p.exp_()
+            error = logits.softmax(-1, dtype=logits.dtype)
+            logit, p = (each.gather(1, wanted).to(weight.dtype) for each in (logits, error))
+            log_z = logit - p.clamp_min(_LEAST).log()
+            loss += (log_z + alpha * log_z.square() - (1 - smoothing) * logit).sum()
             if alpha:
-                loss += alpha * log_z.square().sum()
-                error *= 1 + 2 * alpha * log_z
-            error -= smoothing / len(weight)
-            error.scatter_(1, wanted, error.gather(1, wanted) - (1 - smoothing))
-            hidden_gradient[rows] = error @ weight
+                error *= (slope := 1 + 2 * alpha * log_z)
+                p *= slope
+            error.scatter_(1, wanted, (p - (1 - smoothing)).to(error.dtype))
+            hidden_gradient[rows] = error @ weight - uniform
             weight_gradient += error.T @ hidden[rows]
         ctx.save_for_backward(hidden_gradient, weight_gradient)
         return loss

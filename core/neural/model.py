@@ -26,12 +26,14 @@ from mtfarm.core.neural.settings import Shape
 from mtfarm.core.neural.transformer import Transformer
 from mtfarm.core.neural.vocabulary import Pieces, load_pieces
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.versions import check_version
 
 FORMAT = 1
 
 #: Each of `settings.ARCHITECTURES`, made from the vocabulary's size, a shape and a dropout rate.
 NETWORKS: dict[str, Callable[[int, Shape, float], EncoderDecoder]] = {
     "transformer": Transformer,
+    "transformer-2017": partial(Transformer, rotary=False),
     "rnnsearch": RNNSearch,
     "gnmt": GNMT,
     "seq2seq": Seq2Seq,
@@ -57,7 +59,10 @@ class Config:
     @property
     def attends_behind(self) -> bool:
         """Whether a step's attention is to the source of the piece that it has just read."""
-        return self.arch in ("transformer", "pretrained") and self.shape.decoder_layers >= DEEP
+        return (
+            self.arch.startswith(("transformer", "pretrained"))
+            and self.shape.decoder_layers >= DEEP
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -66,7 +71,8 @@ class Config:
             version = fields.pop("format")
         except (OSError, ValueError, KeyError) as error:
             raise InputError(f"{folder} is not a neural model that mtfarm saved.") from error
-        if version > FORMAT or fields["arch"] not in (*NETWORKS, "pretrained"):
+        check_version(folder, version, FORMAT)
+        if fields["arch"] not in (*NETWORKS, "pretrained"):
             raise InputError(f"A newer mtfarm saved the model in {folder}. Upgrade to load it.")
         fields["shape"] = Shape(**fields["shape"])
         fields["convention"] = Convention(**fields["convention"])

@@ -4,6 +4,7 @@ In shapes, B is sentences, K hypotheses for each, S source length, T target leng
 width and V the vocabulary.
 """
 
+import math
 from abc import ABC, abstractmethod
 
 import torch.nn.functional as F
@@ -53,7 +54,7 @@ class EncoderDecoder(nn.Module, ABC):
     def step(self, memory: Memory, state: State, previous: Tensor) -> tuple[Tensor, State]:
         """The next tᵢ [B, K, d] and state, given each hypothesis's yᵢ₋₁ [B, K]."""
 
-    def attention(self, source: Tensor, target: Tensor) -> Tensor:
+    def attention(self, memory: Memory, target: Tensor) -> Tensor:
         """The weight [B, T, S] that each step gives each piece of the source."""
         raise TypeError(f"{type(self).__name__} has no attention.")
 
@@ -70,10 +71,14 @@ class EncoderDecoder(nn.Module, ABC):
         return self.decode(self.encode(source), previous_of(target))
 
     def loss(self, source: Tensor, target: Tensor, smoothing: float) -> Tensor:
-        """The label-smoothed cross-entropy, summed over the target's pieces."""
-        real = target != PAD
-        hidden = self(source, target)[real]
-        return cross_entropy(hidden, self.embedding.weight, target[real], smoothing)
+        """The label-smoothed cross-entropy, summed over the target's pieces.
+
+        No shape depends on the padding. Its tᵢ is zeroed, which has no gradient and costs log V.
+        """
+        padding, table = target.flatten() == PAD, self.embedding.weight
+        hidden = self(source, target).flatten(0, 1).masked_fill(padding[:, None], 0)
+        loss = cross_entropy(hidden, table, target.flatten(), smoothing)
+        return loss - padding.sum() * math.log(len(table))
 
     def score(self, source: Tensor, target: Tensor) -> Tensor:
         """log p(target | source) [B]."""

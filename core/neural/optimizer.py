@@ -18,18 +18,24 @@ from mtfarm.core.neural.device import has_bfloat16
 MOMENTUM = 0.9
 BETAS = (0.9, 0.98)
 WEIGHT_DECAY = 0.1
+MAX_NORM = 1.0
 
 #: Each step maps every singular value x to ax + bx³ + cx⁵.
 NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 5
 
 
 class Optimizer:
+    """It owns the gradients, which stay in place, and never waits for the device."""
+
     def __init__(self, network: nn.Module) -> None:
         adam = getattr(network, "pretrained", False)
         embeddings = {m.weight for m in network.modules() if isinstance(m, nn.Embedding)}
+        self._weights: list[Tensor] = [w for w in network.parameters() if w.requires_grad]
+        self._gradients = {weight: torch.zeros_like(weight) for weight in self._weights}
         matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
-        self._others = []
-        for weight in network.parameters():
+        self._others: list[Tensor] = []
+        for weight, gradient in self._gradients.items():
+            weight.grad = gradient
             if weight.ndim == 2 and weight not in embeddings and not adam:
                 matrices[weight.shape].append(weight)
             else:
@@ -44,26 +50,42 @@ class Optimizer:
         """The tensors that a checkpoint saves and restores in place."""
         return [*self._momenta, *self._means, *self._squares]
 
+    def clear(self) -> None:
+        torch._foreach_zero_(list(self._gradients.values()))
+
     @torch.no_grad()
-    def step(self, rate: float, update: int) -> None:
-        """Apply the gradients. `update` counts from 1."""
+    def step(self, numbers: Tensor) -> Tensor:
+        """Apply the gradients and clear them. Returns their norm for each token, before clipping.
+
+        `numbers` are the rate, the update from 1, and the tokens that the gradients sum over.
+        """
+        rate, update, tokens = numbers
+        gradients = list(self._gradients.values())
+        norm: Tensor = nn.utils.get_total_norm(gradients, foreach=True) / tokens
+        torch._foreach_mul_(gradients, 1 / (tokens * (norm / MAX_NORM).clamp_min(1)))
+        if decaying := [weight for weight in self._weights if weight.ndim == 2]:
+            torch._foreach_mul_(decaying, 1 - rate * WEIGHT_DECAY)
         for stack, momentum in zip(self._stacks, self._momenta, strict=True):
-            gradient = torch.stack([_gradient(weight) for weight in stack])
-            momentum.lerp_(gradient, 1 - MOMENTUM)
-            directions = orthogonalize(gradient.lerp_(momentum, MOMENTUM))
-            scale = 0.2 * max(gradient.shape[1:]) ** 0.5
-            for weight, direction in zip(stack, directions, strict=True):
-                weight.mul_(1 - rate * WEIGHT_DECAY).sub_(direction, alpha=rate * scale)
-        for weight in self._others:
-            if weight.ndim == 2:
-                weight.mul_(1 - rate * WEIGHT_DECAY)
+            self._muon(stack, momentum, rate)
+        self._adam(rate, update)
+        self.clear()
+        return norm
+
+    def _muon(self, stack: list[Tensor], momentum: Tensor, rate: Tensor) -> None:
+        gradient = torch.stack([self._gradients[weight] for weight in stack])
+        momentum.lerp_(gradient, 1 - MOMENTUM)
+        directions = gradient.copy_(orthogonalize(gradient.lerp_(momentum, MOMENTUM)))
+        directions *= rate * (0.2 * max(gradient.shape[1:]) ** 0.5)
+        torch._foreach_sub_(stack, directions.unbind())
+
+    def _adam(self, rate: Tensor, update: Tensor) -> None:
         torch._fused_adam_(
-            list(self._others),
-            [_gradient(weight) for weight in self._others],
+            self._others,
+            [self._gradients[weight] for weight in self._others],
             self._means,
             self._squares,
             [],
-            [torch.full((), float(update), device=self._means[0].device)] * len(self._others),
+            [update] * len(self._others),
             lr=rate,
             beta1=BETAS[0],
             beta2=BETAS[1],
@@ -84,7 +106,3 @@ def orthogonalize(matrices: Tensor) -> Tensor:
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
-
-
-def _gradient(weight: Tensor) -> Tensor:
-    return torch.zeros_like(weight) if weight.grad is None else weight.grad

@@ -5,7 +5,9 @@ layer-normalized.
 """
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from contextlib import nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -45,6 +47,13 @@ def read(layer: nn.RNNBase, x: Tensor, state: State | None = None) -> tuple[Tens
     with torch.autocast("cuda", enabled=False) if x.is_cuda else nullcontext():
         outputs, last = layer(x.float(), (tuple(first) if is_lstm else first[0]) if first else None)
     return outputs, [part[0] for part in (last if is_lstm else [last])]
+
+
+def read_both_ways(layers: Iterable[Any], x: Tensor, source: Tensor) -> Tensor:
+    """[→layer(x) ; ←layer(x)] by two layers, neither of which reads padding before a piece."""
+    rightward, leftward = layers
+    backwards, _ = read(leftward, mirrored(x, source))
+    return torch.cat([read(rightward, x)[0], mirrored(backwards, source)], -1)
 
 
 def mirrored(x: Tensor, source: Tensor) -> Tensor:

@@ -13,10 +13,9 @@ each side at every size, as in the paper, and each has `width` units.
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from mtfarm.core.neural.network import EncoderDecoder, Memory, State, previous_of
-from mtfarm.core.neural.recurrent import additive_attention, maxout
+from mtfarm.core.neural.recurrent import additive_attention, maxout, read_both_ways
 from mtfarm.core.neural.settings import Shape
 from mtfarm.core.neural.vocabulary import PAD
 
@@ -32,7 +31,7 @@ class RNNSearch(EncoderDecoder):
     def __init__(self, pieces: int, shape: Shape, dropout: float) -> None:
         super().__init__(pieces, shape.width, dropout)
         d = shape.width
-        self.encoder = nn.GRU(d, d, batch_first=True, bidirectional=True)
+        self.encoder = nn.ModuleList(nn.GRU(d, d, batch_first=True) for _ in range(2))
         self.encoder_norm = nn.LayerNorm(2 * d)
         self.w_s = nn.Linear(d, d)
         self.w_a = nn.Linear(d, d, bias=False)
@@ -43,19 +42,10 @@ class RNNSearch(EncoderDecoder):
         self.output_norm = nn.LayerNorm(d)
 
     def encode(self, source: Tensor) -> Memory:
-        padding = source == PAD
-        packed = pack_padded_sequence(
-            self.dropout(self.embed(source)),
-            (~padding).sum(1).cpu(),
-            batch_first=True,
-            enforce_sorted=False,
-        )
-        # Under autocast cuDNN would take float16, whose gradients vanish without loss scaling.
-        with torch.autocast(source.device.type, enabled=False):
-            packed, last = self.encoder(packed)
-        h, _ = pad_packed_sequence(packed, batch_first=True, total_length=source.size(1))
-        h = self.dropout(self.encoder_norm(h))
-        return [padding[:, None], h, self.u_a(h)[:, None], self.w_s(last[1]).tanh()]
+        x = self.dropout(self.embed(source))
+        h = self.dropout(self.encoder_norm(raw := read_both_ways(self.encoder, x, source)))
+        first = self.w_s(raw[:, 0, self.width :]).tanh()
+        return [(source == PAD)[:, None], h, self.u_a(h)[:, None], first]
 
     def decode(self, memory: Memory, previous: Tensor) -> Tensor:
         words = self.dropout(self.embed(previous))
@@ -67,9 +57,8 @@ class RNNSearch(EncoderDecoder):
             contexts.append(c)
         return self._output(torch.cat(states, 1), torch.cat(contexts, 1), words)
 
-    def attention(self, source: Tensor, target: Tensor) -> Tensor:
-        memory, rows = self.encode(source), []
-        s = memory[3][:, None]
+    def attention(self, memory: Memory, target: Tensor) -> Tensor:
+        s, rows = memory[3][:, None], []
         for word in torch.split(self.embed(previous_of(target)), 1, dim=1):
             rows.append(self._weights(memory, s))
             s, _ = self._advance(memory, s, word)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from mtfarm.core.neural.batches import pad
-from mtfarm.core.neural.network import EncoderDecoder
+from mtfarm.core.neural.network import EncoderDecoder, Memory
 from mtfarm.core.neural.settings import SearchSettings
 from mtfarm.core.neural.vocabulary import END, PAD, START
 
@@ -51,7 +51,7 @@ def beam_search(
     beam, device = settings.beam, source.device
     never, rationed = (torch.tensor(p, dtype=torch.long, device=device) for p in (banned, copied))
     finished: list[list[Finished]] = [[] for _ in source]
-    memory = network.encode(source)
+    memory = encoded = network.encode(source)
     state = network.start(memory)
     numbers = torch.arange(len(source), device=device)  # [B], of the sentences still searched
     ends = torch.zeros_like(numbers)  # [B], how many hypotheses each has finished
@@ -102,19 +102,23 @@ def beam_search(
         quotas = quotas[parents] - (pieces == rationed).long()
 
     if settings.coverage_penalty:
-        finished = _with_coverage(network, source, finished, settings.coverage_penalty)
+        finished = _with_coverage(network, source, encoded, finished, settings.coverage_penalty)
     return [sorted(found, key=lambda hypothesis: -hypothesis.score) for found in finished]
 
 
 def _with_coverage(
-    network: EncoderDecoder, source: Tensor, finished: list[list[Finished]], beta: float
+    network: EncoderDecoder,
+    source: Tensor,
+    memory: Memory,
+    finished: list[list[Finished]],
+    beta: float,
 ) -> list[list[Finished]]:
     """Add β Σⱼ log min(Σᵢ pᵢⱼ, 1) to each score, where pᵢⱼ is step i's attention to piece j."""
     ranked: list[list[Finished]] = [[] for _ in finished]
     for rank in range(max(map(len, finished))):
         numbers = [n for n, found in enumerate(finished) if rank < len(found)]
         target = pad([finished[n][rank].ids for n in numbers], source.device)
-        weights = network.attention(source[numbers], target).float()
+        weights = network.attention([part[numbers] for part in memory], target).float()
         coverage = (weights * (target != PAD)[..., None]).sum(1).clamp(1e-10, 1)
         penalties = coverage.log().masked_fill(source[numbers] == PAD, 0).sum(1).tolist()
         for n, penalty, own in zip(numbers, penalties, weights.cpu().numpy(), strict=True):

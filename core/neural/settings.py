@@ -4,7 +4,7 @@ This module imports neither PyTorch nor NumPy, so that a client can check its ar
 """
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from types import NoneType
 from typing import get_args
 
@@ -31,7 +31,8 @@ class Shape:
 
 
 ARCHITECTURES = (
-    "transformer", "rnnsearch", "gnmt", "seq2seq", "seq2seq-unreversed", "encdec", "rctm", "rctm1"
+    "transformer", "rnnsearch", "gnmt", "seq2seq", "seq2seq-unreversed", "encdec", "rctm", "rctm1",
+    "transformer-2017",
 )  # fmt: skip
 UNITS = ("pieces", "words", "characters", "mixed")
 PRECISIONS = ("float32", "int8", "float16", "bfloat16")
@@ -75,8 +76,8 @@ class TrainSettings(RunSettings):
     arch: str = "transformer"
     vocabulary_size: int | None = None
     label_smoothing: float = 0.1
-    gpus: int = field(default=1, metadata={"legacy": 1})
-    units: str = field(default="pieces", metadata={"legacy": "pieces"})
+    gpus: int = 1
+    units: str = "pieces"
 
     def __post_init__(self) -> None:
         check_choice("arch", self.arch, ARCHITECTURES)
@@ -106,8 +107,8 @@ class SearchSettings:
     beam: int = 5
     length_penalty: float = 1.0
     precision: str | None = None
-    length_offset: float = field(default=0.0, metadata={"legacy": 0.0})
-    coverage_penalty: float = field(default=0.0, metadata={"legacy": 0.0})
+    length_offset: float = 0.0
+    coverage_penalty: float = 0.0
 
     def __post_init__(self) -> None:
         if self.precision is not None:
@@ -147,7 +148,7 @@ class Recipe:
     dropout: float
     label_smoothing: float
     seed: int
-    gpus: int = field(default=1, metadata={"legacy": 1})
+    gpus: int = 1
 
     def __post_init__(self) -> None:
         _check(self)

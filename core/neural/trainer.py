@@ -1,7 +1,8 @@
 """The training loop, for any network that has batches, a loss and a score on held-out text.
 
 Beside the weights the loop keeps an average of their recent checkpoints, which is what it
-validates. It ends with the best of the last weights, the last average and the best earlier one.
+validates. It ends with the last weights, unless the last average or an earlier one is clearly
+better: the best of many scores on a small sample is mostly luck.
 
 The data order is a function of the epoch, and the dropout of the update, so a checkpoint needs
 no generator's state to resume exactly.
@@ -11,7 +12,6 @@ import copy
 import json
 import logging
 import time
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Generic
@@ -26,6 +26,7 @@ from mtfarm.core.neural.model import save_tensors
 from mtfarm.core.neural.schedule import Run
 from mtfarm.core.neural.settings import Recipe
 from mtfarm.core.neural.updates import Network, Step, Updater
+from mtfarm.core.quiet import Quiet
 
 log = logging.getLogger(__name__)
 
@@ -111,8 +112,7 @@ class Trainer(Generic[Network]):
 
     @torch.no_grad()
     def _extend_average(self, share: float) -> None:
-        for mean, weight in zip(self.average.parameters(), self.network.parameters(), strict=True):
-            mean.lerp_(weight, share)
+        torch._foreach_lerp_([*self.average.parameters()], [*self.network.parameters()], share)
 
     def _report(self) -> None:
         run = self.run
@@ -126,7 +126,7 @@ class Trainer(Generic[Network]):
 
     def _score(self, network: Network) -> float | None:
         """The task's score, or None if the minutes ran out first."""
-        host = _Validation(self._threads, self._must_stop)
+        host = Quiet(self._threads, self._must_stop)
         try:
             return self.task.validate(network.eval(), host)
         except Interrupted:
@@ -155,14 +155,14 @@ class Trainer(Generic[Network]):
         log.info("%s", ", ".join(f"{name} {value:g}" for name, value in point.items()))
 
     def _choose(self) -> tuple[str, float | None]:
-        """Put the weights that score best in the network. A tie goes to the latest."""
+        """Put the chosen weights in the network. A tie goes to the latest."""
         networks = {"last": self.network, "average": self.average, "earlier": self.best}
         scores = [self._score(self.network), self._score(self.average), self.run.best]
         known = {name: s for name, s in zip(networks, scores, strict=True) if s is not None}
         if "last" not in known:
             log.info("No time is left to validate: keeping the last weights")
             return "last", None
-        name = max(known, key=known.__getitem__)
+        name = max(known, key=lambda name: known[name] + self.task.noise * (name == "last"))
         log.info("Keeping the %s weights, of %s", name, known)
         self.network.load_state_dict(networks[name].state_dict())
         self._record(known[name])
@@ -190,18 +190,3 @@ class Trainer(Generic[Network]):
         for name, tensor in self._tensors().items():
             tensor.copy_(saved[name])
         log.info("Resuming after update %d", self.run.updates)
-
-
-class _Validation(Host):
-    """The host of a validation: it reports no progress of its own, and has a deadline."""
-
-    def __init__(self, threads: Callable[[], int], stopping: Callable[[], bool]) -> None:
-        self._threads, self._stopping = threads, stopping
-
-    @property
-    def threads(self) -> int:
-        return self._threads()
-
-    @property
-    def stopping(self) -> bool:  # type: ignore[override]
-        return self._stopping()

@@ -3,6 +3,7 @@
 Run as a program, it is a further rank of a training on several devices.
 """
 
+import math
 import random
 import time
 from collections.abc import Sequence
@@ -31,6 +32,9 @@ from mtfarm.core.text.pipeline import translate_lines
 
 #: A model takes sources as long as the longest that it was trained on, and at least this long.
 MIN_SOURCE_PIECES = 64
+
+#: Over the root of the sentences, about the difference in BLEU that chance makes: 0.6 for 1,000.
+BLEU_NOISE = 20
 
 
 def plan(data: Path, settings: TrainSettings, init: Path | None, host: Host) -> Recipe:
@@ -104,11 +108,17 @@ class Translation:
     def batches(self, epoch: int) -> list[Integers]:
         return self.corpus.batches(self.recipe.batch_tokens, self.recipe.seed, epoch)
 
-    def loss(self, network: EncoderDecoder, batch: Integers) -> tuple[Tensor, int]:
-        source = self.corpus.source.padded(batch).to(self.model.device)
-        target = self.corpus.target.padded(batch).to(self.model.device)
-        tokens = int(self.corpus.target.lengths[batch].sum())
-        return network.loss(source, target, self.recipe.label_smoothing), tokens
+    @property
+    def noise(self) -> float:
+        return BLEU_NOISE / math.sqrt(len(self.dev))
+
+    def inputs(self, batch: Integers) -> tuple[list[Tensor], int]:
+        source, target = self.corpus.source, self.corpus.target
+        return [source.padded(batch), target.padded(batch)], int(target.lengths[batch].sum())
+
+    def loss(self, network: EncoderDecoder, *inputs: Tensor) -> Tensor:
+        source, target = inputs
+        return network.loss(source, target, self.recipe.label_smoothing)
 
     def validate(self, network: EncoderDecoder, host: Host) -> float:
         """BLEU of greedy search, through the pipeline that users' text goes through."""

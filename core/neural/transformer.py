@@ -3,6 +3,10 @@
 Departures: each sublayer normalizes its input, x + Sublayer(LayerNorm(x)) (Xiong et al. 2020),
 and its last matrix starts at zero, so that high learning rates are stable; and the linear maps
 have no biases. Beside the letters of `network`, h is the number of heads.
+
+With `rotary`, self-attention also rotates its queries and keys by their positions (Su et al. 2021,
+"RoFormer"), and so learns much sooner to find a word's neighbours. Each stack's first layer does
+not, because CTranslate2 would then drop the sinusoids, and a small network needs both.
 """
 
 import functools
@@ -46,10 +50,10 @@ def attend(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> 
 
     On a CPU, the fused kernel's gradient in bfloat16 would take a third of all training time.
     """
-    if query.is_cuda or query.dtype == torch.float32:
-        return F.scaled_dot_product_attention(query, keys, values, mask, is_causal=mask is None)
+    if not query.is_cuda:
+        query, keys, values = query.float(), keys.float(), values.float()
     with torch.autocast("cpu", enabled=False):
-        return attend(query.float(), keys.float(), values.float(), mask)
+        return F.scaled_dot_product_attention(query, keys, values, mask, is_causal=mask is None)
 
 
 def join_heads(x: Tensor) -> Tensor:
@@ -70,17 +74,28 @@ class FeedForward(Sublayer):
 class SelfAttention(Sublayer):
     """softmax(Q Kᵀ / √dₖ) V (equation 1), with Q, K and V from one matrix product."""
 
-    def __init__(self, shape: Shape, dropout: float) -> None:
+    def __init__(self, shape: Shape, dropout: float, rotary: bool) -> None:
         super().__init__(shape, 3 * shape.width, shape.width, dropout)
+        self.rotary = rotary
+
+    def project(self, x: Tensor, start: int = 0) -> tuple[Tensor, ...]:
+        """Q, K and V of the positions `x` [B, T, d], of which the first is `start`."""
+        x = self.inward(self.norm(x))
+        if self.rotary:
+            end = start + x.size(1)
+            turns = _turns(_rows(end), self.width, self.heads, x.device)[start:end]
+            pairs = torch.view_as_complex(x.float().unflatten(-1, (-1, 2)))
+            x = torch.view_as_real(pairs * turns).flatten(2).to(x.dtype)
+        return self.split_heads(x)
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         """Attend where `mask` [B, 1, 1, S] is true or, with none, to the past."""
-        query, keys, values = self.split_heads(self.inward(self.norm(x)))
+        query, keys, values = self.project(x)
         return self.add(x, join_heads(attend(query, keys, values, mask)))
 
     def step(self, x: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """One position `x` [B, K, d], after those in `keys` and `values` [B·K, h, T, d/h]."""
-        query, key, value = self.split_heads(self.inward(self.norm(x)).flatten(0, 1)[:, None])
+        query, key, value = self.project(x.flatten(0, 1)[:, None], keys.size(2))
         keys, values = torch.cat([keys, key], 2), torch.cat([values, value], 2)
         weights = (query @ keys.mT * query.size(-1) ** -0.5).softmax(-1)
         return self.add(x, (weights @ values).view(x.shape)), keys, values
@@ -110,15 +125,15 @@ class SourceAttention(Sublayer):
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, shape: Shape, dropout: float) -> None:
+    def __init__(self, shape: Shape, dropout: float, rotary: bool = False) -> None:
         super().__init__()
-        self.attention = SelfAttention(shape, dropout)
+        self.attention = SelfAttention(shape, dropout, rotary)
         self.feedforward = FeedForward(shape, dropout)
 
 
 class DecoderLayer(EncoderLayer):
-    def __init__(self, shape: Shape, dropout: float) -> None:
-        super().__init__(shape, dropout)
+    def __init__(self, shape: Shape, dropout: float, rotary: bool) -> None:
+        super().__init__(shape, dropout, rotary)
         self.source = SourceAttention(shape, dropout)
 
 
@@ -130,11 +145,15 @@ class Transformer(EncoderDecoder):
 
     attends = True
 
-    def __init__(self, pieces: int, shape: Shape, dropout: float) -> None:
+    def __init__(self, pieces: int, shape: Shape, dropout: float, rotary: bool = True) -> None:
         super().__init__(pieces, shape.width, dropout)
         self.heads = shape.heads
-        self.encoder = [EncoderLayer(shape, dropout) for _ in range(shape.encoder_layers)]
-        self.decoder = [DecoderLayer(shape, dropout) for _ in range(shape.decoder_layers)]
+        self.encoder = [
+            EncoderLayer(shape, dropout, rotary and n > 0) for n in range(shape.encoder_layers)
+        ]
+        self.decoder = [
+            DecoderLayer(shape, dropout, rotary and n > 0) for n in range(shape.decoder_layers)
+        ]
         self.layers = nn.ModuleList([*self.encoder, *self.decoder])
         self.encoder_norm = nn.LayerNorm(shape.width)
         self.decoder_norm = nn.LayerNorm(shape.width)
@@ -155,8 +174,8 @@ class Transformer(EncoderDecoder):
         hidden: Tensor = self.decoder_norm(x)
         return hidden
 
-    def attention(self, source: Tensor, target: Tensor) -> Tensor:
-        (mask, *sources), last = self.encode(source), aligning_layer(len(self.decoder))
+    def attention(self, memory: Memory, target: Tensor) -> Tensor:
+        (mask, *sources), last = memory, aligning_layer(len(self.decoder))
         x = self.embed(previous_of(target)) + positions(target.size(1), self.embedding.weight)
         for layer, keys_values in zip(self.decoder[:last], sources, strict=False):
             x = layer.feedforward(layer.source(layer.attention(x), keys_values, mask))
@@ -180,12 +199,29 @@ class Transformer(EncoderDecoder):
 
 def positions(length: int, like: Tensor) -> Tensor:
     """What is added to the first `length` embeddings of a sentence, if they are `like` these."""
-    rows = max(1024, 1 << length.bit_length())
-    return _sinusoids(rows, like.size(-1), like.device)[:length]
+    return _sinusoids(_rows(length), like.size(-1), like.device)[:length]
+
+
+def _rows(length: int) -> int:
+    """Of a table of positions, so that few are ever made."""
+    return max(1024, 1 << length.bit_length())
+
+
+def _angles(length: int, width: int) -> Tensor:
+    """p / 10000^(2i/width), for each position p and each pair of units i."""
+    angles: Tensor = torch.arange(length)[:, None] / 10_000 ** (torch.arange(0, width, 2) / width)
+    return angles
 
 
 @functools.lru_cache(maxsize=8)
 def _sinusoids(length: int, width: int, device: torch.device) -> Tensor:
-    """PE(p, 2i) = sin(p / 10000^(2i/d)) and PE(p, 2i + 1) = cos(the same) (section 3.5)."""
-    angles = torch.arange(length)[:, None] / 10_000 ** (torch.arange(0, width, 2) / width)
+    """PE(p, 2i) is the angle's sine, and PE(p, 2i + 1) its cosine (section 3.5)."""
+    angles = _angles(length, width)
     return torch.stack([angles.sin(), angles.cos()], -1).flatten(1).to(device)
+
+
+@functools.lru_cache(maxsize=8)
+def _turns(length: int, width: int, heads: int, device: torch.device) -> Tensor:
+    """[length, 3d/2]: what multiplies each pair of units of Q, K and V, as a complex number."""
+    angles = _angles(length, width // heads).repeat(1, heads)
+    return (1j * torch.cat([angles, angles, 0 * angles], 1)).exp().to(device)

@@ -26,11 +26,18 @@ class Task(Protocol[Network]):
     #: What `validate` measures, such as "dev_bleu".
     metric: str
 
+    @property
+    def noise(self) -> float:
+        """How far apart `validate` may put two networks that are equally good."""
+
     def batches(self, epoch: int) -> Sequence[Integers]:
         """The examples of each batch. The same epoch always gives the same batches."""
 
-    def loss(self, network: Network, batch: Integers) -> tuple[Tensor, int]:
-        """The summed loss, and the number of tokens that it is summed over."""
+    def inputs(self, batch: Integers) -> tuple[Sequence[Tensor], int]:
+        """What `loss` takes, on any device, and the number of tokens that it sums over."""
+
+    def loss(self, network: Network, *inputs: Tensor) -> Tensor:
+        """The summed loss."""
 
     def validate(self, network: Network, host: Host) -> float:
         """Higher is better, so a perplexity is negated. Raises `Interrupted` on request."""
@@ -51,18 +58,17 @@ class Updater(Generic[Network]):
         self.network, self.task = network, task
         self.optimizer = Optimizer(network)
         self.parts = 1
+        self._device = next(network.parameters()).device
 
     def update(self, batch: Integers, step: Step) -> tuple[float, int]:
         """Returns the loss for each token, and the number of tokens."""
         use_threads(step.threads)
         torch.manual_seed(step.seed)
+        if not self.network.training:
+            self.network.train()
         with flushing_denormals():
             loss, tokens = self._gradients(batch)
-            gradients = [w.grad for w in self.network.parameters() if w.grad is not None]
-            torch._foreach_div_(gradients, tokens)
-            norm = nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
-            self.optimizer.step(step.rate, step.number)
-            self.network.zero_grad()
+            norm = self.optimizer.step(loss.new_tensor([step.rate, step.number, tokens]))
         if not math.isfinite(loss.item() + norm.item()):
             raise InputError(
                 f"Training diverged at update {step.number:,}: the loss or its gradient is not "
@@ -79,16 +85,15 @@ class Updater(Generic[Network]):
                 if self.parts >= len(batch):
                     raise
             # Only out here has the error let go of the failed pass's tensors.
-            self.network.zero_grad()
+            self.optimizer.clear()
             self.parts *= 2
             log.warning("Out of memory, so each batch is now taken in %d parts", self.parts)
 
     def _accumulate(self, parts: list[Integers]) -> tuple[Tensor, int]:
-        device = next(self.network.parameters()).device
-        total, count = torch.zeros((), device=device), 0
-        for part in filter(len, parts):
-            with mixed_precision(device):
-                loss, tokens = self.task.loss(self.network.train(), part)
+        total, count = torch.zeros((), device=self._device), 0
+        for inputs, tokens in map(self.task.inputs, filter(len, parts)):
+            with mixed_precision(self._device):
+                loss = self.task.loss(self.network, *(each.to(self._device) for each in inputs))
             torch.autograd.backward(loss)
             total, count = total + loss.detach(), count + tokens
         return total, count

@@ -19,6 +19,7 @@ from mtfarm.core.pairing.lattice import Band, Odds, Path
 from mtfarm.core.pairing.lengths import Lengths, length_odds
 from mtfarm.core.pairing.search import NARROW, WIDE, Scorer, confidences, diagonal, search
 from mtfarm.core.pairing.words import Direction, add_word_odds, learn
+from mtfarm.core.quiet import Quiet
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.encoding import encode_sentences
 from mtfarm.core.text.words import Words
@@ -50,18 +51,14 @@ def align_sentences(
     texts = _forms(source, sides[0]), _forms(target, sides[1])
     corners = np.cumsum([(0, 0), *sizes], axis=0)
     paths, pairs = list(map(diagonal, corners, corners[1:])), np.empty((0, 2), np.int64)
+    quiet = Quiet(lambda: host.threads, lambda: host.stopping)
     for done in range(PASSES):
         host.progress(done, PASSES, "aligning by words" if done else "aligning by lengths")
-        lexicon = learn(*texts, pairs, _Quiet(host)) if done else None
+        lexicon = learn(*texts, pairs, quiet) if done else None
         scorer = partial(_odds, Lengths.fit(characters[0], characters[1], pairs), lexicon)
         found = list(in_threads(partial(_align, scorer, NARROW if done else WIDE), paths, host))
         paths = [path for path, _ in found]
-        pairs = np.concatenate(
-            [
-                path[:-1][(np.diff(path, axis=0) == 1).all(axis=1) & (chances >= _CONFIDENT)]
-                for path, chances in found
-            ]
-        )
+        pairs = np.concatenate([_confident(path, chances) for path, chances in found])
     return [
         Bead(document, range(start[0], end[0]), range(start[1], end[1]), chance)
         for document, (path, chances) in enumerate(found)
@@ -69,20 +66,15 @@ def align_sentences(
     ]
 
 
-class _Quiet(Host):
-    """A host's cores, without the progress of a step within a step."""
-
-    def __init__(self, host: Host) -> None:
-        self._host = host
-
-    @property
-    def threads(self) -> int:
-        return self._host.threads
-
-
 def _forms(sentences: Sequence[str], words: Words) -> Encoded:
     text = encode_sentences(sentences, words)
     return as_forms(text, np.ones(len(text), np.bool_), AlignSettings.prefix)
+
+
+def _confident(path: Path, chances: NDArray[np.float64]) -> NDArray[np.int64]:
+    """The pairs of single sentences that the next pass may learn from."""
+    single = (np.diff(path, axis=0) == 1).all(axis=1)
+    return path[:-1].compress(single & (chances >= _CONFIDENT), axis=0)
 
 
 def _odds(lengths: Lengths, lexicon: tuple[Direction, Direction] | None, band: Band) -> Odds:

@@ -14,8 +14,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from mtfarm.core.arrays import starts_of
 from mtfarm.core.kernels import kernel, step
-from mtfarm.core.phrase.arrays import starts_of
 
 #: The source and target sentences of each kind of bead. The first `MATCHING` have both sides.
 SHAPES = np.array([(1, 1), (2, 1), (1, 2), (2, 2), (1, 0), (0, 1)])

@@ -5,7 +5,7 @@ This module imports neither NumPy nor Numba, so that a client can check its argu
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_flag, check_number
+from mtfarm.core.checks import check_flag, settle_numbers
 
 #: The most sentences in a document.
 MAX_SENTENCES = 1_000_000
@@ -23,5 +23,4 @@ class PairingSettings:
 
     def __post_init__(self) -> None:
         check_flag("split", self.split)
-        least = check_number("min_confidence", self.min_confidence, 0, 1)
-        object.__setattr__(self, "min_confidence", least)
+        settle_numbers(self, min_confidence=(0, 1))

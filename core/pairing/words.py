@@ -21,11 +21,12 @@ from mtfarm.core.align.dictionary import linked_words
 from mtfarm.core.align.forms import twins
 from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.align.training import align
+from mtfarm.core.arrays import starts_of
 from mtfarm.core.host import Host
 from mtfarm.core.kernels import kernel, step
 from mtfarm.core.pairing.lattice import Band, Odds, cell
-from mtfarm.core.phrase.arrays import ranges, starts_of
 from mtfarm.core.text.encoded import Encoded
+from mtfarm.core.text.sampling import take
 
 #: The lexicon is learned from at most this many pairs, spread evenly.
 MAX_PAIRS = 40_000
@@ -53,7 +54,7 @@ def learn(
 ) -> tuple[Direction, Direction]:
     """`pairs` has the numbers of sentences that translate each other."""
     pairs = pairs[:: len(pairs) // MAX_PAIRS + 1]
-    ours, theirs = _part(source, pairs[:, 0]), _part(target, pairs[:, 1])
+    ours, theirs = take(source, pairs[:, 0]), take(target, pairs[:, 1])
     links, _ = align(ours, theirs, _ALIGNING, host)
     linked = linked_words(ours, theirs, links, 0)
     same = twins(source.words, target.words)
@@ -74,13 +75,6 @@ def add_word_odds(lexicon: tuple[Direction, Direction], band: Band, odds: Odds) 
     _add_direction(lexicon[0], band.first, band.lows, band.highs, False, band, odds)
     _add_direction(lexicon[1], int(columns[0]), firsts, lasts, True, band, odds)
     return odds
-
-
-def _part(text: Encoded, sentences: NDArray[np.int64]) -> Encoded:
-    lengths = np.diff(text.starts)[sentences]
-    return Encoded(
-        text.words, text.ids[ranges(text.starts[sentences], lengths)], starts_of(lengths)
-    )
 
 
 def _direction(
@@ -122,10 +116,8 @@ def _add_direction(
     odds: Odds,
 ) -> None:
     """`gains[t, k]` is the log gain of word `t` from the last `k + 1` given sentences."""
-    gains, touched = (
-        np.zeros((model.vocabulary, 2), np.float32),
-        np.empty(model.vocabulary, np.int32),
-    )
+    gains = np.zeros((model.vocabulary, 2), np.float32)
+    touched = np.empty(model.vocabulary, np.int32)
     for row in range(max(1 - first, 0), len(lows)):
         i = first + row
         size = _spread(model, i, gains, touched)

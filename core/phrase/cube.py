@@ -4,8 +4,12 @@ A grid pairs a group of hypotheses, best first, with the options of a span, best
 fall along both edges. The stack takes the best cells of all the grids that lead to it.
 
 A cell is ranked by its estimate, where Huang and Chiang rank it by its score. So the features see
-only the cells that are taken, and see a stack's all at once. Nor is their heap needed: one
-walk from the corners counts cells by their loss against the best, and a second takes the beam's.
+only the cells that are taken, and see a stack's all at once. Nor is their heap needed: a walk
+from the corners lists cells with their loss against the best. Whenever the list is twice the beam
+it is cut back, and the walk then stops short of the loss at which it was cut.
+
+Once a stack has a quarter of its beam, it takes no cell whose loss is beyond the menu's
+`threshold`, since the context features could hardly make up for that.
 """
 
 from typing import NamedTuple
@@ -16,7 +20,7 @@ from numpy.typing import NDArray
 from mtfarm.core.kernels import kernel, step, wide
 from mtfarm.core.phrase.coverage import cover, is_free, next_starts
 from mtfarm.core.phrase.future import future_score
-from mtfarm.core.phrase.stacks import NONE, Hypotheses, Stacks
+from mtfarm.core.phrase.stacks import BINS, NONE, Hypotheses, Stacks, bin_of
 from mtfarm.core.phrase.zones import Zones, may_take
 
 #: An option as the search sees it. Its estimate is its score and a guess at its context features.
@@ -43,8 +47,11 @@ _GRID = np.dtype(
     align=True,
 )
 
-#: Losses are binned by the leading bits of their float: 64 bins for each doubling from 2⁻²⁰.
-_BINS, _SHIFT, _LOWEST = 2048, 17, (127 - 20) * 64
+#: In bins. An edge is the bin of the worst cell that a stack took, and moves little between stacks.
+_MARGIN = 6
+
+#: A row of a grid, an option, and the bin of their loss.
+_CELL = np.dtype([("grid", np.int32), ("row", np.int32), ("option", np.int32), ("bin", np.int32)])
 
 _Array = NDArray[np.void]
 
@@ -57,29 +64,46 @@ class Menu(NamedTuple):
     futures: NDArray[np.float64]  # [words + 1, words + 1]
     distortion_limit: int
     jump_cost: float
+    threshold: float
     zones: Zones
 
 
-@kernel
-def fill_stack(stacks: Stacks, menu: Menu, covered: int, first: int, beam: int) -> int:
-    """Make up to `beam` hypotheses of this many words from number `first`, and return their end.
+class _Cube(NamedTuple):
+    """All that a stack may take. A cell's loss is against `best`."""
 
-    Their scores lack the context features.
+    hypotheses: Hypotheses
+    choices: _Array
+    grids: _Array
+    best: float
+
+
+@kernel
+def fill_stack(
+    stacks: Stacks, menu: Menu, covered: int, first: int, beam: int, edge: int
+) -> tuple[int, int]:
+    """Make up to `beam` hypotheses of this many words from `first`. Gives their end and edge.
+
+    Their scores lack the context features. The `edge` of the stack before only saves time.
     """
     hypotheses, starts = stacks.hypotheses, stacks.group_starts
     longest = min(menu.firsts.shape[1] - 1, covered)
     room = (starts[covered] - starts[covered - longest]) * (menu.distortion_limit + 1)
     grids, size = np.empty(room, _GRID), wide(0)
-    for length in range(1, longest + 1):
+    for length in range(longest, 0, -1):
         groups = stacks.groups[starts[covered - length] : starts[covered - length + 1]]
         size = _list_grids(hypotheses, groups, menu, length, grids, size)
     best = -np.inf
     for grid in grids[:size]:
         corner = hypotheses[grid["row"]]["score"] + menu.choices[grid["option"]]["estimate"]
         best = max(best, corner + grid["rest"])
-    counts = np.zeros(_BINS, np.int32)
-    edge, spare = _count(hypotheses, menu.choices, grids[:size], best, beam, counts)
-    return _take(hypotheses, menu.choices, grids[:size], best, edge, spare, first)
+    cells, counts = np.empty(2 * beam, _CELL), np.empty(BINS, np.int32)
+    cube, limit = _Cube(hypotheses, menu.choices, grids[:size], best), bin_of(menu.threshold) + 1
+    found, edge = _choose(cube, edge, limit, cells, counts)
+    least = (beam + 3) // 4
+    if found < least:
+        found, edge = _choose(cube, wide(BINS), wide(BINS), cells[: 2 * least], counts)
+    _make(cube, cells[:found], first)
+    return first + found, edge
 
 
 @step
@@ -116,67 +140,69 @@ def _list_grids(
 
 
 @step
-def _count(
-    hypotheses: Hypotheses,
-    choices: _Array,
-    grids: _Array,
-    best: float,
-    beam: int,
-    counts: NDArray[np.int32],
+def _choose(
+    cube: _Cube, edge: int, limit: int, cells: _Array, counts: NDArray[np.int32]
 ) -> tuple[int, int]:
-    """The bin in which the beam ends, and how many of its cells there is room for.
+    """`_walk` up to `limit`. It tries a little past `edge`, and further if that gives too few."""
+    margin = _MARGIN
+    while True:
+        found, edge = _walk(cube, min(edge + margin, limit), cells, counts)
+        if 2 * found == len(cells) or edge == limit:
+            return found, edge
+        margin *= 2
 
-    That edge moves up whenever the bins before it fill the beam, and no walk goes as far as it.
-    """
-    edge, before = _BINS, 0
-    for grid in grids:
+
+@step
+def _walk(cube: _Cube, edge: int, cells: _Array, counts: NDArray[np.int32]) -> tuple[int, int]:
+    """List the best cells before an edge, in half of `cells`. Gives their count and their edge."""
+    hypotheses, choices, grids, best = cube
+    beam, size = len(cells) // 2, wide(0)
+    for number in range(len(grids)):
+        grid = grids[number]
         row = grid["row"]
         while row != NONE:
             lead, option = best - grid["rest"] - hypotheses[row]["score"], grid["option"]
             while option != NONE:
-                found = _bin(lead - choices[option]["estimate"])
+                found = bin_of(lead - choices[option]["estimate"])
                 if found >= edge:
                     break
-                counts[found] += 1
-                before += 1
-                while before >= beam:
-                    edge -= 1
-                    before -= counts[edge]
-                option = choices[option]["worse"]
+                cell = cells[size]
+                cell["grid"], cell["row"], cell["option"], cell["bin"] = number, row, option, found
+                size, option = size + 1, choices[option]["worse"]
+                if size == len(cells):
+                    size, edge = beam, _cut(cells, beam, counts)
             row = NONE if option == grid["option"] else hypotheses[row]["peer"]
-    return edge, beam - before
+    if size > beam:
+        return beam, _cut(cells[:size], beam, counts)
+    return size, edge
 
 
 @step
-def _take(
-    hypotheses: Hypotheses,
-    choices: _Array,
-    grids: _Array,
-    best: float,
-    edge: int,
-    spare: int,
-    last: int,
-) -> int:
-    """Make the hypotheses of the cells before the edge, and of `spare` cells on it."""
-    for grid in grids:
-        row = grid["row"]
-        while row != NONE:
-            lead, option = best - grid["rest"] - hypotheses[row]["score"], grid["option"]
-            while option != NONE:
-                new, choice = hypotheses[last], choices[option]
-                found = _bin(lead - choice["estimate"])
-                if found >= edge + (spare > 0):
-                    break
-                new["gap"], new["window"] = grid["gap"], grid["window"]
-                new["start"], new["end"], new["option"] = choice["start"], choice["end"], option
-                new["score"] = hypotheses[row]["score"] + choice["score"]
-                new["previous"], new["rival"] = row, NONE
-                last, spare, option = last + 1, spare - (found == edge), choice["worse"]
-            row = NONE if option == grid["option"] else hypotheses[row]["peer"]
-    return last
+def _cut(cells: _Array, beam: int, counts: NDArray[np.int32]) -> int:
+    """Move the best `beam` cells to the front, in their order. Gives the bin of the worst."""
+    for place in range(BINS):
+        counts[place] = 0
+    for cell in cells:
+        counts[cell["bin"]] += 1
+    edge, spare = 0, beam
+    while counts[edge] < spare:
+        spare -= counts[edge]
+        edge += 1
+    kept = 0
+    for n in range(len(cells)):
+        found, cells[kept] = cells[n]["bin"], cells[n]
+        kept += found < edge + (spare > 0)
+        spare -= found == edge
+    return edge
 
 
 @step
-def _bin(loss: float) -> int:
-    bits = wide(np.float32(loss).view(np.int32))
-    return min(max((bits >> _SHIFT) - _LOWEST, 0), _BINS - 1)
+def _make(cube: _Cube, cells: _Array, first: int) -> None:
+    hypotheses, choices, grids, _ = cube
+    for n in range(len(cells)):
+        new, row, option = hypotheses[first + n], cells[n]["row"], cells[n]["option"]
+        grid, choice = grids[cells[n]["grid"]], choices[option]
+        new["gap"], new["window"] = grid["gap"], grid["window"]
+        new["start"], new["end"], new["option"] = choice["start"], choice["end"], option
+        new["score"] = hypotheses[row]["score"] + choice["score"]
+        new["previous"], new["rival"] = row, NONE

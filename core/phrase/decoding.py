@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, count
 from pathlib import Path
@@ -21,6 +21,8 @@ from mtfarm.core.phrase.settings import MAX_WORDS
 from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.phrase.zones import NO_ZONES, Zones, find_zones
 from mtfarm.core.text.words import JOINER, MARK_TOKENS, SPACE, Split, Words
+
+_FORESEEN = 100
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class TableModel:
 
     def word_numbers(self, options: Options) -> NDArray[np.int32]:
         """A number for each of the options' words, the same wherever the word is the same."""
+        if not options.given_words:
+            return options.table_words
         new = dict(zip(options.given_words, count(len(self.table.target_words))))
         given = [self._target_ids.get(word, new[word]) for word in options.given_words]
         return np.concatenate([options.table_words, np.array(given, np.int32)])
@@ -88,7 +92,7 @@ class TableDecoder(ABC):
     ) -> list[list[Hypothesis]]:
         """`forced` has the forced translations of each sentence."""
         nothing = [()] * len(sentences)
-        tasks = zip(sentences, forced or nothing, pairs or nothing, strict=True)
+        tasks = zip(self._foreseen(sentences), forced or nothing, pairs or nothing, strict=True)
         results = []
         for hypotheses in in_threads(lambda task: self._translate(*task, nbest), tasks, self.host):
             results.append(hypotheses)
@@ -112,6 +116,14 @@ class TableDecoder(ABC):
                     Forced(bisect_right(bounds, start) - 1, bounds.index(end), term.targets[0])
                 )
         return self._translate(sentence, forced, pairs, nbest)
+
+    def _foreseen(self, sentences: Sequence[str]) -> Iterator[str]:
+        for first in range(0, len(sentences), _FORESEEN):
+            self._foresee(batch := sentences[first : first + _FORESEEN])
+            yield from batch
+
+    def _foresee(self, sentences: Sequence[str]) -> None:  # noqa: B027
+        """Do what is faster for many sentences at once, before they are translated."""
 
     @abstractmethod
     def _translate(

@@ -80,6 +80,9 @@ class Decoder(TableDecoder):
         target = partial(numbered_target, graph.options, split.marks)
         return Lattice.of(graph, source, target, margin)
 
+    def _foresee(self, sentences: Sequence[str]) -> None:
+        self._lookup.foresee(self.model.split(sentence).tokens for sentence in sentences)
+
     def _translate(
         self, sentence: str, forced: Sequence[Forced], pairs: Pairs, nbest: int
     ) -> list[Hypothesis]:

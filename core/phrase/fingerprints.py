@@ -58,19 +58,37 @@ def _number_groups(
     firsts: NDArray[np.int64],
 ) -> int:
     """Each group gets a table of its own size, which for most stays in the fastest cache."""
-    found = 0
+    found = wide(0)
     for group in range(len(starts) - 1):
-        size = 1
-        while size < 2 * (starts[group + 1] - starts[group]):
-            size *= 2
-        for slot in range(size):
-            slots[slot] = -1
-        for item in range(starts[group], starts[group + 1]):
-            slot = int(wide(keys[item]) & (size - 1))
-            while slots[slot] >= 0 and keys[firsts[slots[slot]]] != keys[item]:
-                slot = (slot + 1) & (size - 1)
-            if slots[slot] < 0:
-                slots[slot], firsts[found] = found, item
-                found += 1
-            numbers[item] = slots[slot]
+        found = number_keys(keys, starts[group], starts[group + 1], slots, numbers, firsts, found)
+    return found
+
+
+@step
+def number_keys(
+    keys: NDArray[np.uint64],
+    start: int,
+    end: int,
+    slots: NDArray[np.int32],
+    numbers: NDArray[np.int64],
+    firsts: NDArray[np.int64],
+    found: int,
+) -> int:
+    """`distinct` for a range of keys, with numbers from `found`. Gives the next free number.
+
+    `slots` needs room for four times as many, and one. No branch depends on whether a key is new.
+    """
+    size = 1
+    while size < 2 * (end - start):
+        size *= 2
+    for slot in range(size):
+        slots[slot] = -1
+    for item in range(start, end):
+        slot = wide(keys[item]) & (size - 1)
+        while (slots[slot] >= 0) & (keys[slots[slot]] != keys[item]):
+            slot = (slot + 1) & (size - 1)
+        slots[slot] += (slots[slot] < 0) * (item + 1)
+        numbers[item], firsts[found] = found, item
+        numbers[item] = numbers[slots[slot]]
+        found += slots[slot] == item
     return found

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mtfarm.core.arrays import ranges, save_arrays, save_pieces, starts_of
 from mtfarm.core.host import Host
 from mtfarm.core.kernels import in_threads
-from mtfarm.core.phrase.arrays import ranges, save_arrays, save_pieces, starts_of
 from mtfarm.core.phrase.bitext import Side
 from mtfarm.core.phrase.counting import BUCKETS
 from mtfarm.core.phrase.fingerprints import distinct

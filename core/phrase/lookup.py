@@ -1,15 +1,18 @@
 """Finding a sentence's options in the table, and keeping the best for each source phrase."""
 
-from collections.abc import Sequence
-from itertools import repeat
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, repeat
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from mtfarm.core.arrays import ranges, starts_of
 from mtfarm.core.phrase.features.catalog import WeightedFeatures
-from mtfarm.core.phrase.options import Given, Match, Options, find_phrases
+from mtfarm.core.phrase.options import Given, Matches, Options, find_phrases
 from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.text.words import MARK_TOKENS
+
+_NO_ENTRIES = np.empty(0, np.int64)
 
 
 class Lookup:
@@ -33,36 +36,58 @@ class Lookup:
         """Whether what it remembers has reached about 30 MB."""
         return len(self._best) > 100_000
 
+    def foresee(self, sources: Iterable[Sequence[str]]) -> None:
+        """Rank the phrases of many sentences in one go, which is faster than as they come."""
+        words: list[str] = []
+        ends = []
+        for source in sources:
+            words += [*source, ""]
+            ends.append(len(words) - 1)
+        self._rank(words, self._phrases(words, ends))
+
     def options(self, source: Sequence[str], forced: Sequence[Given]) -> Options:
         """Only its forced translation covers any word of a forced span."""
-        ids = np.fromiter(map(self._table.source_ids.get, source, repeat(-1)), np.int32)
         taken = [place for option in forced for place in range(option.start, option.end)]
-        ids[taken] = -1
-        phrases = find_phrases(self._table.arrays, ids).tolist()
-        if new := {phrase[2]: phrase for phrase in phrases if phrase[2] not in self._best}:
-            self._rank(
-                source, [Match(i, j, np.arange(*entries)) for i, j, *entries in new.values()]
-            )
-        matches = [Match(start, end, self._best[first]) for start, end, first, _ in phrases]
-        known = {start for start, end, entries in matches if end == start + 1 and len(entries)}
-        known.update(taken)
+        phrases = self._phrases(source, taken)
+        self._rank(source, phrases)
+        starts, ends, firsts, _ = phrases.T.tolist()
+        best = list(map(self._best.__getitem__, firsts))
+        sizes = list(map(len, best))
+        known = {i for i, j, size in zip(starts, ends, sizes, strict=True) if size and j == i + 1}
         copies = [
             Given(place, place + 1, [word], unknown=not self._protected(word))
             for place, word in enumerate(source)
-            if place not in known
+            if place not in known and place not in taken
         ]
+        matches = _matches(phrases, sizes, np.concatenate([_NO_ENTRIES, *best]))
         return Options.of(self._table, source, matches, [*forced, *copies])
 
-    def _rank(self, source: Sequence[str], matches: list[Match]) -> None:
-        options = Options.of(self._table, source, matches)
-        estimates, usable = self._features.rank(options), self._keeps_marks(options)
-        first = 0
-        for match in matches:
-            these = slice(first, first + len(match.entries))
-            order = np.argsort(-estimates[these], kind="stable")
-            best = order[usable[these][order]][: self._limit]
-            self._best[int(match.entries[0])] = match.entries[best]
-            first = these.stop
+    def _phrases(self, words: Sequence[str], barred: list[int]) -> NDArray[np.int64]:
+        """`find_phrases`, without those that have a word at one of these places."""
+        ids = np.fromiter(map(self._table.source_ids.get, words, repeat(-1)), np.int32)
+        if barred:
+            ids[barred] = -1
+        return find_phrases(self._table.arrays, ids, self._table.longest_source)
+
+    def _rank(self, source: Sequence[str], phrases: NDArray[np.int64]) -> None:
+        """Remember the best entries of those phrases that are new."""
+        firsts = enumerate(phrases[:, 2].tolist())
+        if not (new := {first: row for row, first in firsts if first not in self._best}):
+            return
+        phrases = phrases[list(new.values())]
+        sizes = phrases[:, 3] - phrases[:, 2]
+        matches = _matches(phrases, sizes, ranges(phrases[:, 2], sizes))
+        options, owners = (
+            Options.of(self._table, source, matches),
+            np.arange(len(new)).repeat(sizes),
+        )
+        order = np.lexsort((-self._features.rank(options), owners))
+        order = order[self._keeps_marks(options)[order]]
+        sizes = np.bincount(owners[order], minlength=len(new))
+        kept = np.minimum(sizes, self._limit)
+        entries = matches.entries[order[ranges(starts_of(sizes)[:-1], kept)]]
+        for first, (start, end) in zip(new, pairwise(starts_of(kept).tolist()), strict=True):
+            self._best[first] = entries[start:end]
 
     def _keeps_marks(self, options: Options) -> NDArray[np.bool_]:
         """Whether each option has as many marks on one side as on the other."""
@@ -76,3 +101,9 @@ class Lookup:
 
     def _protected(self, word: str) -> bool:
         return self._is_mark is not None and word in MARK_TOKENS
+
+
+def _matches(phrases: NDArray[np.int64], sizes: ArrayLike, entries: NDArray[np.int64]) -> Matches:
+    """Each phrase has as many of the entries as its size."""
+    starts, ends = phrases[:, :2].repeat(np.asarray(sizes, np.int64), axis=0).T
+    return Matches(starts, ends, entries)

@@ -11,8 +11,9 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.kernels import in_threads
 from mtfarm.core.lm.spelling import Spellings, spell
-from mtfarm.core.phrase.moses_ini import DEFAULT_PHRASE_LENGTH, PLAIN_FEATURES, REORDERING, TABLE
+from mtfarm.core.phrase.moses_ini import DEFAULT_PHRASE_LENGTH
 from mtfarm.core.phrase.moses_lines import Layout, spell_lines
+from mtfarm.core.phrase.moses_sections import PLAIN_FEATURES, REORDERING, TABLE
 from mtfarm.core.phrase.settings import REORDERING_FEATURES, SearchSettings, lm_features
 from mtfarm.core.phrase.table import PhraseTable, TableArrays
 from mtfarm.core.text.reading import write_lines, writing

@@ -1,20 +1,30 @@
-"""Reading a phrase-based `moses.ini`.
+"""The phrase-based model that a `moses.ini` describes: its files, weights and search.
 
-Whatever is not known to leave the model as it is, is refused by name. Options of Moses's own
-pruning, output and speed are ignored. This module imports neither NumPy nor Numba, so that a
-client can read the file and upload those that it names.
+This module imports neither NumPy nor Numba, so that a client can read the file and upload those
+that it names.
 """
 
 import math
 import os
 import re
-from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.phrase.moses_sections import (
+    LMS,
+    OFF,
+    PLAIN_FEATURES,
+    REORDERING,
+    TABLE,
+    Feature,
+    Line,
+    Sections,
+    check_options,
+    read_features,
+    read_sections,
+)
 from mtfarm.core.phrase.settings import (
     MAX_DISTORTION,
     REORDERING_FEATURES,
@@ -24,51 +34,12 @@ from mtfarm.core.phrase.settings import (
 )
 from mtfarm.core.text.reading import read_lines
 
-#: Moses's features that have one value and no file, and our names for them.
-PLAIN_FEATURES = {
-    "UnknownWordPenalty": "unknown",
-    "WordPenalty": "word_penalty",
-    "PhrasePenalty": "phrase_penalty",
-    "Distortion": "distortion",
-}
-TABLE, REORDERING = "PhraseDictionaryMemory", "LexicalReordering"
-
 #: Moses looks up no longer source phrase unless it is told to.
 DEFAULT_PHRASE_LENGTH = 20
 
-_LMS = ("KENLM", "SRILM", "IRSTLM")
-_BINARY_TABLES = re.compile("PhraseDictionary(Compact|Binary|OnDisk)|ProbingPT")
 _BINARY_LMS = (b"mmap lm ", b"blmt", b"Qblmt", b"SRILM_BINARY")
 _ARPA_COUNT = re.compile(r"\s*ngram\s+([0-9]{1,3})\s*=")
 _UNLIMITED = 100_000
-_OFF = ("0", "false", "no", "n")
-
-_ANY_FEATURES_ARGUMENTS = ("name", "num-features", "tuneable", "verbosity", "filterable")
-_ARGUMENTS = {
-    TABLE: ("path", "input-factor", "output-factor", "table-limit", "cache-size"),
-    REORDERING: ("path", "input-factor", "output-factor", "type"),
-    **dict.fromkeys(_LMS, ("path", "factor", "order", "lazyken", "load")),
-    **dict.fromkeys(PLAIN_FEATURES, ()),
-}
-_SWITCHES = ("oov-feature", "per-phrase-table", "sparse")
-
-_READ_OPTIONS = re.compile(
-    "feature|weight|input-factors|distortion-limit|max-phrase-length|stack|cube-pruning-pop-limit"
-)
-_IGNORED_OPTIONS = re.compile(
-    "(print|report|include|server|session|n-best|cube-pruning|mbr|lmbr|unknown-word)-.*"
-    "|output-(?!factors).*|.*-threshold|.*translation(-all)?-details|max-.*trans-opt.*"
-    "|min(phr|lexr)-memory|stack-diversity|disable-discarding|labeled-n-best-list|lattice-samples"
-    "|alignment-output-file|sort-word-alignment|factor-delimiter|xml-brackets|clean-lm-cache"
-    "|verbose|threads|description|no-cache|input-file|start-translation-id|server|serial|daemon"
-)
-#: The values with which an option leaves the model as it is. For any other option they are `_OFF`.
-_NEUTRAL_VALUES = {
-    "mapping": ("0 T 0", "T 0"),
-    "search-algorithm": ("0", "1"),
-    "xml-input": ("pass-through",),
-    "output-factors": ("0",),
-}
 
 
 @dataclass(frozen=True)
@@ -90,55 +61,21 @@ class MosesModel:
     warnings: tuple[str, ...]
 
 
-class _Line(NamedTuple):
-    text: str
-    where: str
-
-    def error(self, problem: str) -> InputError:
-        return InputError(f"{self.where}: {problem}.")
-
-    def integer(self, name: str, text: str, low: int, high: int) -> int:
-        if not re.fullmatch("[-+]?[0-9]{1,18}", text) or not low <= int(text) <= high:
-            raise self.error(
-                f"{name} must be a whole number from {low:,} to {high:,}, not {text!r:.40}"
-            )
-        return int(text)
-
-
-class _Feature(NamedTuple):
-    kind: str
-    arguments: dict[str, str]  # "name" is always there.
-    line: _Line
-
-    def integer(self, key: str, low: int, high: int, default: int | None = None) -> int:
-        if default is not None and key not in self.arguments:
-            return default
-        return self.line.integer(key, self.required(key), low, high)
-
-    def required(self, key: str) -> str:
-        if key not in self.arguments:
-            raise self.line.error(f"{self.kind} needs {key}=")
-        return self.arguments[key]
-
-
-_Sections = defaultdict[str, list[_Line]]
-
-
 def read_ini(path: str | os.PathLike[str], encoding: str | None = None) -> MosesModel:
     """Read and check a `moses.ini`. Relative paths in it start from its folder."""
     path = Path(path).expanduser()
-    sections = _read_sections(path, encoding)
+    sections = read_sections(path, encoding)
     if not sections["feature"]:
         raise InputError(
             f"{path} has no [feature] section. If it is in Moses's format from before 2013, "
             "convert it with Moses's scripts/training/convert-moses-ini-to-v2.perl."
         )
-    _check_options(sections)
-    features = _read_features(sections["feature"])
+    check_options(sections)
+    features = read_features(sections["feature"])
     by_kind = {feature.kind: feature for feature in features}
     if TABLE not in by_kind:
         raise InputError(f"{path} has no phrase table. Name one with {TABLE} under [feature].")
-    table, lms = by_kind[TABLE], [feature for feature in features if feature.kind in _LMS]
+    table, lms = by_kind[TABLE], [feature for feature in features if feature.kind in LMS]
     scores = table.integer("num-features", 1, 1000)
     longest = _option(sections, "max-phrase-length", 1, 10**9, DEFAULT_PHRASE_LENGTH)
     folder = path.absolute().parent
@@ -154,85 +91,7 @@ def read_ini(path: str | os.PathLike[str], encoding: str | None = None) -> Moses
     )
 
 
-def _read_sections(path: Path, encoding: str | None) -> _Sections:
-    sections: _Sections = defaultdict(list)
-    name = None
-    for number, text in enumerate(read_lines(path, encoding), 1):
-        line = _Line(" ".join(text.partition("#")[0].split()), f"{path}, line {number:,}")
-        if line.text.startswith("[") and line.text.endswith("]"):
-            name = line.text[1:-1].strip()
-        elif line.text and name is not None and not line.text.startswith("["):
-            sections[name].append(line)
-        elif line.text:
-            raise line.error(f"expected a heading such as [feature], not {line.text!r:.60}")
-    return sections
-
-
-def _check_options(sections: _Sections) -> None:
-    for name, lines in sections.items():
-        if _READ_OPTIONS.fullmatch(name) or _IGNORED_OPTIONS.fullmatch(name):
-            continue
-        for line in lines:
-            if line.text not in _NEUTRAL_VALUES.get(name, ()) and line.text.lower() not in _OFF:
-                raise line.error(
-                    f"mtfarm does not have the option [{name:.60}] {line.text:.60}. "
-                    "Remove it to import the model without it"
-                )
-
-
-def _read_features(lines: list[_Line]) -> list[_Feature]:
-    features: list[_Feature] = []
-    unnamed: Counter[str] = Counter()
-    for line in lines:
-        feature = _read_feature(line)
-        kind, arguments, _ = feature
-        if "name" not in arguments:
-            arguments["name"] = f"{kind}{unnamed[kind]}"
-            unnamed[kind] += 1
-        if kind not in _LMS and any(other.kind == kind for other in features):
-            raise line.error(f"this is a second {kind}, and mtfarm takes one. Remove one of them")
-        if any(other.arguments["name"] == arguments["name"] for other in features):
-            raise line.error(f"two features are named {arguments['name']}. Rename one")
-        features.append(feature)
-    return features
-
-
-def _read_feature(line: _Line) -> _Feature:
-    kind, *words = line.text.split()
-    if _BINARY_TABLES.fullmatch(kind):
-        raise line.error(f"{kind} is a binary table. Name its text table with {TABLE} instead")
-    if kind not in _ARGUMENTS:
-        raise line.error(
-            f"mtfarm does not have the feature {kind:.60}. It has {', '.join(_ARGUMENTS)}. "
-            "Remove this one and its weights, import the model, and tune it again"
-        )
-    feature = _Feature(kind, {}, line)
-    for word in words:
-        key, equals, value = word.partition("=")
-        if not equals or key in feature.arguments:
-            raise line.error(f"expected key=value, with each key once and no spaces: {word!r:.60}")
-        if key in _SWITCHES and value.lower() in _OFF:
-            continue
-        if key not in _ANY_FEATURES_ARGUMENTS + _ARGUMENTS[kind]:
-            raise line.error(f"mtfarm does not have {kind}'s option {word:.60}. Remove it")
-        if key.endswith("factor") and value != "0":
-            raise line.error(f"{word:.60} makes a factored model, and mtfarm has only factor 0")
-        feature.arguments[key] = value
-    if kind == REORDERING:
-        _check_reordering(feature)
-    return feature
-
-
-def _check_reordering(feature: _Feature) -> None:
-    """Models of the kinds "wbe" and "phrase" differ only in how they were trained."""
-    kind = feature.required("type")
-    if set(kind.split("-")) - {"wbe", "phrase", "allff"} != {"msd", "bidirectional", "fe"}:
-        raise feature.line.error(
-            f"mtfarm does not have the reordering model {kind:.60}, only msd-bidirectional-fe"
-        )
-
-
-def _file(feature: _Feature, folder: Path) -> Path:
+def _file(feature: Feature, folder: Path) -> Path:
     path = folder / feature.required("path")
     for candidate in (path, Path(f"{path}.gz")):
         if os.path.isfile(candidate):  # noqa: PTH113 (It takes any error for a missing file.)
@@ -242,7 +101,7 @@ def _file(feature: _Feature, folder: Path) -> Path:
     )
 
 
-def _arpa_file(lm: _Feature, folder: Path, encoding: str | None) -> Path:
+def _arpa_file(lm: Feature, folder: Path, encoding: str | None) -> Path:
     path = _file(lm, folder)
     try:
         with path.open("rb") as file:
@@ -262,7 +121,7 @@ def _arpa_file(lm: _Feature, folder: Path, encoding: str | None) -> Path:
     return path
 
 
-def _weights(features: list[_Feature], lines: list[_Line], scores: int) -> dict[str, float]:
+def _weights(features: list[Feature], lines: list[Line], scores: int) -> dict[str, float]:
     """As in Moses, a feature without weights has weights of one."""
     given = {line.text.partition("=")[0].strip(): line for line in lines}
     lm_names = iter(lm_features(len(features)))
@@ -283,7 +142,7 @@ def _weights(features: list[_Feature], lines: list[_Line], scores: int) -> dict[
     return weights
 
 
-def _numbers(line: _Line | None, size: int) -> list[float]:
+def _numbers(line: Line | None, size: int) -> list[float]:
     if line is None:
         return [1.0] * size
     try:
@@ -296,18 +155,18 @@ def _numbers(line: _Line | None, size: int) -> list[float]:
     return numbers
 
 
-def _option(sections: _Sections, name: str, low: int, high: int, default: int) -> int:
+def _option(sections: Sections, name: str, low: int, high: int, default: int) -> int:
     if not sections[name]:
         return default
     line = sections[name][0]
     return line.integer(f"[{name}]", " ".join(value.text for value in sections[name]), low, high)
 
 
-def _distortion_limit(sections: _Sections) -> int:
+def _distortion_limit(sections: Sections) -> int:
     return _option(sections, "distortion-limit", -1, MAX_DISTORTION, -1)
 
 
-def _search(sections: _Sections, table: _Feature) -> SearchSettings:
+def _search(sections: Sections, table: Feature) -> SearchSettings:
     """A limit of 0 means none to Moses. Its stack size can only widen our beam."""
     if any(line.text == "1" for line in sections["search-algorithm"]):
         beam = _option(sections, "cube-pruning-pop-limit", 1, 10**9, 1000)
@@ -321,7 +180,7 @@ def _search(sections: _Sections, table: _Feature) -> SearchSettings:
     )
 
 
-def _warnings(sections: _Sections, features: list[_Feature]) -> tuple[str, ...]:
+def _warnings(sections: Sections, features: list[Feature]) -> tuple[str, ...]:
     warnings = []
     if len(sections["input-factors"]) > 1:
         warnings.append("The model uses only words. Give it text without the other factors.")
@@ -330,6 +189,6 @@ def _warnings(sections: _Sections, features: list[_Feature]) -> tuple[str, ...]:
     for kind, arguments, _ in features:
         if kind in ("SRILM", "IRSTLM"):
             warnings.append(f"{arguments['name']} scores unknown words as KenLM does, not {kind}.")
-        if arguments.get("tuneable", "").lower() in _OFF and kind != "UnknownWordPenalty":
+        if arguments.get("tuneable", "").lower() in OFF and kind != "UnknownWordPenalty":
             warnings.append(f"Tuning will change {arguments['name']}, despite tuneable=false.")
     return tuple(warnings)

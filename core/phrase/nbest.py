@@ -33,14 +33,17 @@ def best_derivations(graph: SearchGraph, words: NDArray[np.int32], count: int) -
     paths, starts, losses = _best_paths(
         hypotheses, graph.goal, graph.options.word_starts, words, count
     )
-    options = hypotheses["option"][paths]
-    values = np.concatenate([graph.phrase_values[:, options], graph.context_values[:, paths]])
-    totals = np.add.reduceat(values, starts[:-1], axis=1, dtype=np.float64).T.tolist()
+    options = hypotheses["option"][paths].astype(np.int64)
+    totals = np.zeros((len(losses), len(graph.phrase_values) + len(graph.context_values)))
+    _add_up(graph.phrase_values, options, starts, totals, 0)
+    _add_up(graph.context_values, paths, starts, totals, len(graph.phrase_values))
     scores = (hypotheses["score"][graph.goal] - losses).tolist()
     flat, bounds = options.tolist(), starts.tolist()
     return [
         Derivation(flat[start:end], score, total)
-        for start, end, score, total in zip(bounds, bounds[1:], scores, totals, strict=False)
+        for start, end, score, total in zip(
+            bounds, bounds[1:], scores, totals.tolist(), strict=False
+        )
     ]
 
 
@@ -84,6 +87,21 @@ def _best_paths(
             starts.append(len(paths))
             losses.append(loss)
     return np.array(paths), np.array(starts), np.array(losses)
+
+
+@step
+def _add_up(
+    values: NDArray[np.float32],
+    columns: NDArray[np.int64],
+    starts: NDArray[np.int64],
+    totals: NDArray[np.float64],
+    first: int,
+) -> None:
+    """Add each path's columns of `values` to its row of `totals`, from feature `first` on."""
+    for path in range(len(totals)):
+        for column in columns[starts[path] : starts[path + 1]]:
+            for feature in range(len(values)):
+                totals[path, first + feature] += values[feature, column]
 
 
 @step

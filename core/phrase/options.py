@@ -5,7 +5,6 @@ They come from the table, from forced translations, and from copying a word that
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,11 +14,11 @@ from mtfarm.core.kernels import kernel, wide
 from mtfarm.core.phrase.table import ROOT, PhraseTable, TableArrays, child, entries_of, target_of
 
 
-class Match(NamedTuple):
-    """A source span, and entries of the table that translate it."""
+class Matches(NamedTuple):
+    """Entries of the table, and the source span that each translates, or that all do."""
 
-    start: int
-    end: int
+    starts: NDArray[np.int64] | int
+    ends: NDArray[np.int64] | int
     entries: NDArray[np.int64]
 
 
@@ -58,17 +57,17 @@ class Options:
         cls,
         table: PhraseTable,
         source: Sequence[str],
-        matches: Sequence[Match],
+        matches: Matches,
         given: Sequence[Given] = (),
     ) -> Self:
-        spans = np.array([option[:2] for option in (*matches, *given)], np.int32).reshape(-1, 2)
-        counts = [len(match.entries) for match in matches] + [1] * len(given)
-        starts, ends = np.repeat(spans.T, counts, axis=1)
-        entries = np.concatenate([np.empty(0, np.int64), *(match.entries for match in matches)])
+        entries, known = matches.entries, len(matches.entries)
+        starts, ends = np.empty((2, known + len(given)), np.int32)
+        starts[:known], ends[:known] = matches.starts, matches.ends
         word_starts = np.empty(len(starts) + 1, np.int64)
         words = _targets(table.arrays, entries, word_starts)
-        lengths = (len(option.target) for option in given)
-        word_starts[len(entries) :] = list(accumulate(lengths, initial=len(words)))
+        for n, option in enumerate(given, known):
+            starts[n], ends[n] = option.start, option.end
+            word_starts[n + 1] = word_starts[n] + len(option.target)
         given_words = [word for option in given for word in option.target]
         return cls(table, source, starts, ends, entries, given, word_starts, words, given_words)
 
@@ -86,12 +85,13 @@ class Options:
         if option >= len(self.entries):
             return []
         arrays = self.table.arrays
-        pattern = arrays.link_patterns[self.entries[option]]
-        return list(arrays.links[slice(*arrays.link_starts[pattern : pattern + 2])].tolist())
+        pattern = arrays.link_patterns.item(self.entries.item(option))
+        first, last = arrays.link_starts[pattern : pattern + 2].tolist()
+        return list(arrays.links[first:last].tolist())
 
     def links(self, option: int) -> list[tuple[int, int]]:
         """Positions in the sentence and in its target. With none known, all are linked."""
-        start = int(self.starts[option])
+        start = self.starts.item(option)
         if known := self.known_links(option):
             return [(start + i, j) for i, j in known]
         targets = range(len(self.target(option)))
@@ -99,9 +99,9 @@ class Options:
 
 
 @kernel
-def find_phrases(table: TableArrays, words: NDArray[np.int32]) -> NDArray[np.int64]:
+def find_phrases(table: TableArrays, words: NDArray[np.int32], longest: int) -> NDArray[np.int64]:
     """A row for each span that has entries: its start and end, and the range of its entries."""
-    found = np.empty((len(words) * (len(words) + 1) // 2, 4), np.int64)
+    found = np.empty((len(words) * longest + 1, 4), np.int64)
     count = 0
     for start in range(len(words)):
         node = wide(ROOT)
@@ -120,12 +120,12 @@ def find_phrases(table: TableArrays, words: NDArray[np.int32]) -> NDArray[np.int
 def _targets(
     table: TableArrays, entries: NDArray[np.int64], starts: NDArray[np.int64]
 ) -> NDArray[np.int32]:
-    """The words of these entries in turn. Writes where each one's start."""
+    """The words of these entries in turn. Writes where each one's start, and the last's end."""
     count = 0
     for n in range(len(entries)):
         starts[n] = count
         count += table.target_lengths[entries[n]]
-    words = np.empty(count, np.int32)
+    starts[len(entries)], words = count, np.empty(count, np.int32)
     for n in range(len(entries)):
         first, last = target_of(table, entries[n])
         for place in range(first, last):

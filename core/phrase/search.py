@@ -16,7 +16,7 @@ from mtfarm.core.phrase.features.catalog import WeightedFeatures
 from mtfarm.core.phrase.future import span_futures
 from mtfarm.core.phrase.options import Options
 from mtfarm.core.phrase.settings import SearchSettings
-from mtfarm.core.phrase.stacks import EMPTY, NONE, Hypotheses, Stacks, close_stack
+from mtfarm.core.phrase.stacks import BINS, EMPTY, NONE, Hypotheses, Stacks, close_stack
 from mtfarm.core.phrase.zones import Zones
 
 
@@ -36,20 +36,18 @@ def search(
 ) -> SearchGraph:
     words, beam = len(options.source), settings.beam
     phrase_values, scores, estimates = features.score(options)
-    longest = int((options.ends - options.starts).max(initial=0))
-    choices, firsts = np.empty(len(options), CHOICE), np.full((words, longest + 1), NONE, np.int32)
-    choices["score"], choices["estimate"] = scores, estimates
-    choices["start"], choices["end"] = options.starts, options.ends
-    _chain(choices, np.argsort(-estimates, kind="stable"), firsts)
+    order = (-estimates).argsort(kind="stable")
+    choices, firsts = _chain(options.starts, options.ends, scores, estimates, order, words)
     futures = span_futures(firsts, estimates)
-    menu = Menu(choices, firsts, futures, settings.distortion_limit, features.jump_cost, zones)
+    limits = settings.distortion_limit, features.jump_cost, features.threshold
+    menu = Menu(choices, firsts, futures, *limits, zones)
 
     stacks = Stacks.start(words, beam, len(features.context))
     values = np.empty((len(features.context_weights), len(stacks.hypotheses)), np.float32)
     scorers = features.scorers(options, stacks, values)
-    last = EMPTY + 1
+    last, edge = EMPTY + 1, BINS
     for covered in range(1, words + 1):
-        first, last = last, fill_stack(stacks, menu, covered, last, beam)
+        first, (last, edge) = last, fill_stack(stacks, menu, covered, last, beam, edge)
         for scorer in scorers:
             scorer(first, last)
         close_stack(stacks, covered, first, last, values, features.context_weights)
@@ -58,9 +56,26 @@ def search(
 
 
 @kernel
-def _chain(choices: NDArray[np.void], order: NDArray[np.intp], firsts: NDArray[np.int32]) -> None:
-    """Link the options of each span in this order."""
+def _chain(
+    starts: NDArray[np.int32],
+    ends: NDArray[np.int32],
+    scores: NDArray[np.float64],
+    estimates: NDArray[np.float64],
+    order: NDArray[np.intp],
+    words: int,
+) -> tuple[NDArray[np.void], NDArray[np.int32]]:
+    """A menu's `choices` and `firsts`, with the options of each span linked in this order."""
+    longest = 0
+    for option in range(len(order)):
+        longest = max(longest, ends[option] - starts[option])
+    choices, firsts = np.empty(len(order), CHOICE), np.empty((words, longest + 1), np.int32)
+    for start in range(words):
+        for length in range(longest + 1):
+            firsts[start, length] = NONE
     for rank in range(len(order) - 1, -1, -1):
-        choice = choices[order[rank]]
-        span = choice["start"], choice["end"] - choice["start"]
-        choice["worse"], firsts[span] = firsts[span], order[rank]
+        option = order[rank]
+        choice, span = choices[option], (starts[option], ends[option] - starts[option])
+        choice["score"], choice["estimate"] = scores[option], estimates[option]
+        choice["start"], choice["end"] = starts[option], ends[option]
+        choice["worse"], firsts[span] = firsts[span], option
+    return choices, firsts

@@ -33,7 +33,7 @@ FIXED_FEATURES = frozenset({"unknown"})
 class SearchSettings:
     """The keywords of `with_options`.
 
-    `beam` is the number of hypotheses made for each count of covered source words.
+    `beam` is the most hypotheses that are made for each count of covered source words.
     `table_limit` is the number of translations kept for each source phrase.
     A `distortion_limit` of 0 is monotone. For Moses's "no limit", give `MAX_DISTORTION`.
     """

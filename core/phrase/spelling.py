@@ -52,8 +52,10 @@ def spell(
 
 def option_piece(options: Options, marks: Mapping[int, str], option: int) -> Piece:
     target, links = options.target(option), options.links(option)
+    if not marks:
+        return target, links, []
     places = range(options.starts[option], options.ends[option])
-    return target, links, ordered_marks(places, target, links, marks) if marks else []
+    return target, links, ordered_marks(places, target, links, marks)
 
 
 def ordered_marks(

@@ -3,6 +3,9 @@
 Hypotheses lie in one array in the order in which they were made, so a stack is a range of it.
 Number `EMPTY` has translated nothing. Those that lose in recombination stay, as the arcs of the
 lattice: a winner is a node, and it and its rivals are the ways into that node.
+
+What makes two hypotheses alike is compared by a 64-bit fingerprint. Most of the time here would go
+to branches that the CPU cannot predict, so the loops choose between values, and not between paths.
 """
 
 from typing import NamedTuple, Self
@@ -11,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.kernels import kernel, step, wide
-from mtfarm.core.phrase.heap import drop_top, heapify
+from mtfarm.core.phrase.fingerprints import extended, number_keys
 
 EMPTY, NONE = 0, -1
 
@@ -25,7 +28,7 @@ HYPOTHESIS = np.dtype(
         ("option", np.int32),  # The last phrase.
         ("previous", np.int32),  # The hypothesis that this one extends.
         ("rival", np.int32),  # The next of those that are recombined, in no order.
-        ("peer", np.int32),  # The next worse winner of this one's group.
+        ("peer", np.int32),  # The next winner of this one's group, by `bin_of` its loss.
     ],
     align=True,
 )
@@ -33,6 +36,11 @@ HYPOTHESIS = np.dtype(
 Hypotheses = NDArray[np.void]
 
 MIXER = 0x2545F4914F6CDD1D
+
+#: Losses are binned by the leading bits of their float: 64 bins for each doubling from 2⁻²⁰.
+BINS, _SHIFT, _LOWEST = 2048, 17, (127 - 20) * 64
+
+_Numbers = NDArray[np.int64]
 
 
 class Stacks(NamedTuple):
@@ -68,100 +76,114 @@ def close_stack(
     weights: NDArray[np.float64],
 ) -> None:
     """Add the context features' values to a stack's scores, then recombine and group it."""
-    hypotheses = stacks.hypotheses
-    for n in range(first, last):
-        for feature in range(len(weights)):
-            hypotheses[n]["score"] += weights[feature] * values[feature, n]
-    size = 2
-    while size < 3 * (last - first):
-        size *= 2
-    slots = np.empty(size, np.int32)
-    scores, winners = np.empty(last - first), np.empty(last - first, np.int64)
-    complete = covered == len(stacks.group_starts) - 2
-    count = _recombine(hypotheses, stacks.states, first, last, complete, slots, winners)
-    for n in range(count):
-        scores[n] = -hypotheses[winners[n]]["score"]
-    _group(hypotheses, scores, winners, count, slots)
-    groups = stacks.group_starts[covered]
+    hypotheses, size = stacks.hypotheses[first:last], last - first
+    scores, keys = np.empty(size), np.empty(size, np.uint64)
+    numbers, winners = np.empty(size, np.int64), np.empty(size, np.int64)
+    slots = np.empty(4 * size + BINS + 1, np.int32)
     for n in range(size):
-        if slots[n] != NONE:
-            stacks.groups[groups] = slots[n]
-            groups += 1
-    stacks.group_starts[covered + 1] = groups
+        scores[n] = hypotheses[n]["score"]
+    add_weighted(values, weights, first, scores)
+    for n in range(size):
+        hypotheses[n]["score"] = scores[n]
+    complete = covered == len(stacks.group_starts) - 2
+    _fingerprint(hypotheses, stacks.states, first, complete, keys)
+    count = number_keys(keys, wide(0), size, slots, numbers, winners, wide(0))
+    _recombine(hypotheses, first, scores, numbers, winners)
+
+    for n in range(count):
+        keys[n], scores[n] = _position(hypotheses, winners[n]), hypotheses[winners[n]]["score"]
+    leaders, order = np.empty(count, np.int64), np.empty(count, np.int64)
+    groups = number_keys(keys, wide(0), count, slots, numbers, leaders, wide(0))
+    _order_by_loss(scores[:count], numbers, leaders, slots, order)
+    start = stacks.group_starts[covered]
+    stacks.group_starts[covered + 1] = start + groups
+    heads = stacks.groups[start : start + groups]
+    for group in range(groups):
+        heads[group] = NONE
+    for rank in range(count):
+        n = order[rank]
+        hypotheses[winners[n]]["peer"], heads[numbers[n]] = heads[numbers[n]], first + winners[n]
+
+
+@step
+def bin_of(loss: float) -> int:
+    bits = wide(np.float32(loss).view(np.int32))
+    return min(max((bits >> _SHIFT) - _LOWEST, 0), BINS - 1)
+
+
+@step
+def add_weighted(
+    values: NDArray[np.float32],
+    weights: NDArray[np.float64],
+    first: int,
+    scores: NDArray[np.float64],
+) -> None:
+    """Add the columns from `first` on. A matrix product would round each by where it is."""
+    for feature in range(len(weights)):
+        weight, row = weights[feature], values[feature, first:]
+        for n in range(len(scores)):
+            scores[n] += weight * row[n]
+
+
+@step
+def _fingerprint(
+    hypotheses: Hypotheses, states: _Numbers, first: int, complete: bool, keys: NDArray[np.uint64]
+) -> None:
+    """Keys are equal where no later score can tell hypotheses apart, as for all complete ones."""
+    for n in range(len(keys)):
+        keys[n] = np.uint64(0) if complete else _position(hypotheses, n)
+    for feature in range(0 if complete else len(states)):
+        row = states[feature, first:]
+        for n in range(len(keys)):
+            keys[n] = extended(keys[n], row[n])
+
+
+@step
+def _position(hypotheses: Hypotheses, n: int) -> np.uint64:
+    """The fingerprint of a hypothesis's group."""
+    hypothesis = hypotheses[n]
+    ends = wide(hypothesis["gap"]) << 32 | wide(hypothesis["end"])
+    return extended(np.uint64(wide(hypothesis["window"]) * MIXER), ends)
 
 
 @step
 def _recombine(
     hypotheses: Hypotheses,
-    states: NDArray[np.int64],
     first: int,
-    last: int,
-    complete: bool,
-    slots: NDArray[np.int32],
-    winners: NDArray[np.int64],
-) -> int:
-    """List the best of each set that no later score tells apart. Complete ones are one set."""
-    slots[:] = NONE
-    count = 0
-    for n in range(first, last):
-        key = _position(hypotheses, n)
-        for feature in range(len(states)):
-            key = (key ^ states[feature, n]) * MIXER
-        slot = 0 if complete else (key >> 40) & (len(slots) - 1)
-        while slots[slot] != NONE and not complete:
-            other = winners[slots[slot]]
-            if _same_position(hypotheses, n, other) and _same_states(states, n, other):
-                break
-            slot = (slot + 1) & (len(slots) - 1)
-        if slots[slot] == NONE:
-            slots[slot], winners[count] = count, n
-            count += 1
-            continue
-        new, old = hypotheses[n], hypotheses[winners[slots[slot]]]
-        if new["score"] > old["score"]:
-            new["rival"], winners[slots[slot]] = winners[slots[slot]], n
-        else:
-            new["rival"], old["rival"] = old["rival"], n
-    return count
-
-
-@step
-def _group(
-    hypotheses: Hypotheses,
-    losses: NDArray[np.float64],
-    winners: NDArray[np.int64],
-    count: int,
-    slots: NDArray[np.int32],
+    scores: NDArray[np.float64],
+    numbers: _Numbers,
+    winners: _Numbers,
 ) -> None:
-    """Put each winner, worst first, at the head of its group, and leave the heads in `slots`."""
-    slots[:] = NONE
-    heapify(losses, winners, count)
-    while count:
-        n = winners[0]
-        slot = (_position(hypotheses, n) >> 40) & (len(slots) - 1)
-        while slots[slot] != NONE and not _same_position(hypotheses, n, wide(slots[slot])):
-            slot = (slot + 1) & (len(slots) - 1)
-        hypotheses[n]["peer"], slots[slot] = slots[slot], n
-        count = drop_top(losses, winners, count)
+    """`winners` comes in as the first of each number, and leaves as the best, with its rivals."""
+    for n in range(len(scores)):
+        old = winners[numbers[n]]
+        winner = old + (scores[n] > scores[old]) * (n - old)
+        loser = old + n - winner
+        hypotheses[loser]["rival"] = hypotheses[old]["rival"]
+        hypotheses[winner]["rival"] = (first + loser) | -wide(n == old)  # Or `NONE`.
+        winners[numbers[n]] = winner
 
 
 @step
-def _position(hypotheses: Hypotheses, n: int) -> int:
-    """A hash, in its high bits, of a hypothesis's group."""
-    hypothesis = hypotheses[n]
-    ends = wide(hypothesis["gap"]) << 32 | wide(hypothesis["end"])
-    return (wide(hypothesis["window"]) * MIXER ^ ends) * MIXER
-
-
-@step
-def _same_position(hypotheses: Hypotheses, n: int, other: int) -> bool:
-    one, two = hypotheses[n], hypotheses[other]
-    return one["window"] == two["window"] and one["gap"] == two["gap"] and one["end"] == two["end"]  # type: ignore[no-any-return]
-
-
-@step
-def _same_states(states: NDArray[np.int64], n: int, other: int) -> bool:
-    differences = 0
-    for feature in range(len(states)):
-        differences |= states[feature, n] ^ states[feature, other]
-    return differences == 0
+def _order_by_loss(
+    scores: NDArray[np.float64],
+    groups: _Numbers,
+    leaders: _Numbers,
+    starts: NDArray[np.int32],
+    order: _Numbers,
+) -> None:
+    """A counting sort, worst first, by the bin of the loss against the best of the same group."""
+    for n in range(len(scores)):
+        old = leaders[groups[n]]
+        leaders[groups[n]] = old + (scores[n] > scores[old]) * (n - old)
+    for place in range(BINS + 1):
+        starts[place] = 0
+    bins = starts[BINS + 1 :]
+    for n in range(len(scores)):
+        bins[n] = bin_of(scores[leaders[groups[n]]] - scores[n])
+        starts[bins[n] + 1] += 1
+    for place in range(BINS):
+        starts[place + 1] += starts[place]
+    for n in range(len(scores)):
+        order[len(scores) - 1 - starts[bins[n]]] = n
+        starts[bins[n]] += 1

@@ -14,9 +14,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.errors import InputError
 from mtfarm.core.kernels import step, wide
 from mtfarm.core.text.encoded import load_array
+from mtfarm.core.versions import read_versioned
 
 FORMAT = 1
 
@@ -88,12 +88,6 @@ def links_of(table: TableArrays, entry: int) -> tuple[int, int]:
     return table.link_starts[pattern], table.link_starts[pattern + 1]
 
 
-@step
-def reordering_score(table: TableArrays, entry: int, column: int) -> float:
-    """The log probability of an orientation. It is 0 in a table without a reordering model."""
-    return table.reordering[table.reordering_rows[entry], column]  # type: ignore[no-any-return]
-
-
 class Entry(NamedTuple):
     """A phrase pair, spelled out."""
 
@@ -117,12 +111,7 @@ class PhraseTable:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        about = json.loads((folder / "table.json").read_bytes())
-        if about["format"] > FORMAT:
-            raise InputError(
-                f"The phrase table in {folder} has format {about['format']}, and this version "
-                f"reads up to {FORMAT}. Upgrade mtfarm."
-            )
+        about = read_versioned(folder / "table.json", FORMAT)
         return cls(
             folder,
             TableArrays(*(load_array(folder / f"{name}.npy") for name in TableArrays._fields)),

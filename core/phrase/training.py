@@ -19,10 +19,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.align.links import Links
+from mtfarm.core.arrays import save_arrays
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.phrase import joining
-from mtfarm.core.phrase.arrays import save_arrays
 from mtfarm.core.phrase.bitext import BOUNDARY, PADDING, lay_out, load_side
 from mtfarm.core.phrase.building import finish_table
 from mtfarm.core.phrase.counting import Corpus, count_pairs

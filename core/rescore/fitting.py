@@ -51,20 +51,18 @@ def fit(
     start = dict(weights or _own_weights(pool, own, bool(dropped)))
     inherited = sum(start.pop(name) for name in dropped)
     start |= {name: inherited / len(names) for name in names}
+    useless = why_useless(pool)
 
     def tuned(choices: Sequence[int], settings: TuneSettings) -> Optimum:
-        sources = {name: name for name in start} | {
-            n: f"{n} {c}" for n, c in zip(names, choices, strict=True)
-        }
+        sources = {name: name for name in start}
+        sources |= {name: f"{name} {choice}" for name, choice in zip(names, choices, strict=True)}
         return optimize(pool.renamed(sources), start, start if useless else fixed, settings, host)
 
-    useless, choices = why_useless(pool), [0] * len(scores)
+    choices, quick = [0] * len(scores), replace(settings, restarts=0)
     for scorer, candidates in enumerate(column.shape[1] for column in scores):
         if candidates > 1:
             tries = ([*choices[:scorer], n, *choices[scorer + 1 :]] for n in range(candidates))
-            choices = max(
-                tries, key=lambda tried: tuned(tried, replace(settings, restarts=0)).score
-            )
+            choices = max(tries, key=lambda tried: tuned(tried, quick).score)
     best = tuned(choices, settings)
     return Fit(best.weights, names, choices, best.score, pool.first_score, oracle(pool), useless)
 
@@ -77,9 +75,8 @@ def _own_weights(pool: Pool, names: Sequence[str], apart: bool) -> dict[str, flo
     if not apart:
         return dict.fromkeys(names, 0.0) | {OWN_SCORE: 1.0}
     parts = [name for name in names if name != OWN_SCORE]
-    values = pool.features[:, [pool.names.index(name) for name in [*parts, OWN_SCORE]]].astype(
-        float
-    )
+    columns = [pool.names.index(name) for name in [*parts, OWN_SCORE]]
+    values = pool.features[:, columns].astype(float)
     values -= values[np.repeat(pool.starts[:-1], np.diff(pool.starts))]
     solution = np.linalg.lstsq(values[:, :-1], values[:, -1], rcond=1e-6)[0]
     return dict(zip(parts, solution.round(6).tolist(), strict=True))

@@ -80,10 +80,7 @@ class _Parts(Generic[_Part]):
     def sums(self, columns: Sequence[NDArray[np.float64]]) -> Columns:
         """Each hypothesis's totals, given each distinct sentence's scores."""
         owners = np.repeat(np.arange(len(self._sizes)), self._sizes)
-        sums = np.stack(
-            [np.bincount(owners, c[self._numbers], len(self._sizes)) for c in columns], 1
-        )
-        lowest = np.minimum.reduceat(sums, self._lists.cumsum() - self._lists).repeat(
-            self._lists, 0
-        )
+        totals = [np.bincount(owners, c[self._numbers], len(self._sizes)) for c in columns]
+        sums, starts = np.stack(totals, 1), self._lists.cumsum() - self._lists
+        lowest = np.minimum.reduceat(sums, starts).repeat(self._lists, 0)
         return np.where(self._sizes[:, None] > 0, sums, lowest).astype(np.float32)

@@ -1,7 +1,5 @@
 """Finding the pairs of a corpus that would teach a system something wrong."""
 
-import hashlib
-from array import array
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,6 +8,7 @@ import regex
 from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.hashes import line_hashes
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.select.identification import can_identify, count_letters, is_foreign
 from mtfarm.core.select.settings import REASONS, CleanSettings
@@ -58,7 +57,7 @@ def conclude(
         f"Language identification does not know {lang}, so that side was not checked."
         for lang in unchecked
     ]
-    return {"dropped": dropped, "warnings": [advice] * bool(advice) + warnings}
+    return {"dropped": dropped, "warnings": [advice, *warnings] if advice else warnings}
 
 
 def _verdict(pair: _Pair, langs: _Pair, settings: CleanSettings) -> int:
@@ -78,10 +77,7 @@ def _verdict(pair: _Pair, langs: _Pair, settings: CleanSettings) -> int:
 
 def _repeats(pairs: Iterable[_Pair]) -> NDArray[np.bool_]:
     """Whether an earlier pair is the same, but for the amount of space between words."""
-    prints = array("Q")
-    for pair in pairs:
-        content = "\n".join(" ".join(side.split()) for side in pair).encode()
-        prints.frombytes(hashlib.blake2b(content, digest_size=8).digest())
+    prints = line_hashes("\n".join([" ".join(side.split()) for side in pair]) for pair in pairs)
     repeats = np.ones(len(prints), bool)
     repeats[np.unique(prints, return_index=True)[1]] = False
     return repeats

@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.kernels import kernel, step
 from mtfarm.core.select.features import Features, Occurrences
 from mtfarm.core.select.pool import SPARE, Pool
 from mtfarm.core.select.settings import Fda5Settings, InfrequentSettings
@@ -62,9 +62,8 @@ def fda5(pool: Pool, like: Encoded, settings: Fda5Settings) -> Numbers:
     seen = np.arange(counts.max() + 1)
     decay = (1 + seen) ** -settings.decay_exponent * settings.decay**seen
     values = _Values(first, decay, np.zeros_like(counts))
-    return _select(
-        pool, found, values, settings.sentence_exponent, pool.budget or pool.usual_budget
-    )
+    budget = pool.budget or pool.usual_budget
+    return _select(pool, found, values, settings.sentence_exponent, budget)
 
 
 def infrequent(pool: Pool, like: Encoded, settings: InfrequentSettings) -> Numbers:
@@ -76,19 +75,13 @@ def infrequent(pool: Pool, like: Encoded, settings: InfrequentSettings) -> Numbe
 
 
 def _select(pool: Pool, found: Occurrences, values: _Values, s: float, budget: int) -> Numbers:
-    divisors = np.diff(pool.text.starts) ** s
-    twins, lines = np.full(len(divisors), -1), pool.candidates
-    signatures = _signatures(found, np.diff(pool.text.starts))
-    lines = lines[np.argsort(signatures[lines], kind="stable")]
-    alike = signatures[lines[1:]] == signatures[lines[:-1]]
-    twins[lines[:-1][alike]] = lines[1:][alike]
-    bounds = np.zeros(len(divisors))
-    bounds[lines[np.append(True, ~alike)]] = np.inf
+    lengths = np.diff(pool.text.starts)
+    twins, heads = _twins(_signatures(found, lengths), pool.candidates)
+    bounds = np.zeros(len(lengths))
+    bounds[heads] = np.inf
     now = values.first * values.decay[values.seen.clip(max=len(values.decay) - 1)]
-    contest, spare = (
-        _Contest(found, values, now, divisors, twins, pool.sizes, bounds),
-        SPARE * budget,
-    )
+    contest = _Contest(found, values, now, lengths**s, twins, pool.sizes, bounds)
+    spare = SPARE * budget
     chosen = [np.empty(0, np.int64)]
     while budget >= 0 and (waiting := bounds[bounds > 0]).size:
         rank = max(len(waiting) - max(len(bounds) // ROUNDS, ENTRANTS), 0)
@@ -96,6 +89,15 @@ def _select(pool: Pool, found: Occurrences, values: _Values, s: float, budget: i
         taken, budget = _round(contest, np.flatnonzero(bounds >= bar), bar, budget, spare)
         chosen.append(taken)
     return np.concatenate(chosen)
+
+
+def _twins(signatures: Numbers, lines: Numbers) -> tuple[Numbers, Numbers]:
+    """Each sentence's next among the lines with its signature, or -1. Then the first with each."""
+    lines = lines[np.argsort(signatures[lines], kind="stable")]
+    alike = signatures[lines[1:]] == signatures[lines[:-1]]
+    twins = np.full(len(signatures), -1)
+    twins[lines[:-1][alike]] = lines[1:][alike]
+    return twins, lines[np.append(True, ~alike)]
 
 
 @kernel
@@ -149,15 +151,8 @@ def _decay(values: _Values, now: _Floats, occurrences: NDArray[np.int32]) -> Non
     for occurrence in occurrences:
         feature = max(occurrence, ~occurrence)
         values.seen[feature] += 1
-        now[feature] = _value(values, wide(feature))
-
-
-@step
-def _value(values: _Values, feature: int) -> float:
-    value: float = (
-        values.first[feature] * values.decay[min(values.seen[feature], len(values.decay) - 1)]
-    )
-    return value
+        seen = min(values.seen[feature], len(values.decay) - 1)
+        now[feature] = values.first[feature] * values.decay[seen]
 
 
 @step

@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
 from itertools import repeat
 from typing import Any
 
@@ -17,6 +16,7 @@ from mtfarm.core.select.pool import SPARE, Pool
 from mtfarm.core.select.settings import RandomSettings
 from mtfarm.core.text import casing
 from mtfarm.core.text.encoded import Encoded
+from mtfarm.core.text.encoding import encode_sentences
 from mtfarm.core.text.interning import intern_lines, rewrite
 from mtfarm.core.text.languages import spaces_words
 from mtfarm.core.text.sampling import Numbers, shuffled, take
@@ -61,21 +61,30 @@ def select(
         raise InputError(
             f"Nothing was selected: {small}the pool has no line that serves like{beyond}."
         )
-    stats: dict[str, Any] = {"method": method, "pool_lines": len(text), "warnings": []}
-    found, others = sizes[chosen].sum(), sizes[np.setdiff1d(pool.candidates, chosen, True)]
-    if budget and found < (1 - SPARE) * budget and (found + others <= budget).any():
-        stats["warnings"].append(
-            f"It has {found:,} of the {budget:,} words asked for, because no other line has an "
-            f"n-gram of like that is still wanted.{' Raise threshold=.' * (method == 'infrequent')}"
-        )
+    warnings = _shortfall(pool, chosen, method)
+    stats: dict[str, Any] = {"method": method, "pool_lines": len(text), "warnings": warnings}
     if like is not None:
-        stats |= asdict(coverage(wanted, take(text, chosen)))
-        stats["coverage"] = stats.pop("ngrams")
-        if stats["unknown_share"] > 0.7:
-            stats["warnings"].append(
+        covered = coverage(wanted, take(text, chosen))
+        stats |= {"unknown": covered.unknown, "unknown_share": covered.unknown_share}
+        stats["coverage"] = covered.ngrams
+        if covered.unknown_share > 0.7:
+            warnings.append(
                 f"It lacks most of the words of like. Is that text really in {words.lang}?"
             )
     return chosen, stats
+
+
+def _shortfall(pool: Pool, chosen: Numbers, method: str) -> list[str]:
+    """A warning, if the method stopped while more lines would have fitted the budget."""
+    found, budget = pool.sizes[chosen].sum(), pool.budget
+    others = pool.sizes[np.setdiff1d(pool.candidates, chosen, assume_unique=True)]
+    if not budget or found >= (1 - SPARE) * budget or not (found + others <= budget).any():
+        return []
+    remedy = " Raise threshold=." if method == "infrequent" else ""
+    return [
+        f"It has {found:,} of the {budget:,} words asked for, because no other line has an "
+        f"n-gram of like that is still wanted.{remedy}"
+    ]
 
 
 def tokens_of(lines: Iterable[str], words: Words) -> Encoded:
@@ -85,10 +94,9 @@ def tokens_of(lines: Iterable[str], words: Words) -> Encoded:
         pieces = words.divide(casing.lower(word, words.lang))
         return [piece.strip(JOINER) for piece in pieces if piece != SPACE]
 
-    if not words.tokenized:
-        return rewrite(intern_lines(map(words.spaced, lines)), tokens)
-    text = intern_lines(lines)
-    return rewrite(text, lambda word: [casing.lower(word, words.lang)]) if words.lowercase else text
+    if words.tokenized:
+        return encode_sentences(lines, words)
+    return rewrite(intern_lines(map(words.spaced, lines)), tokens)
 
 
 def _read(

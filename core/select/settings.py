@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_flag, check_integer, check_number
+from mtfarm.core.checks import check_flag, check_integer, check_seed, settle_numbers
 from mtfarm.core.lm.settings import MAX_ORDER
 
 
@@ -19,8 +19,8 @@ class Fda5Settings:
 
     def __post_init__(self) -> None:
         check_integer("order", self.order, 1, MAX_ORDER)
-        _check_numbers(self, idf_exponent=(0, 10), length_exponent=(-10, 10), decay=(0, 1))
-        _check_numbers(self, decay_exponent=(0, 10), sentence_exponent=(0, 10))
+        settle_numbers(self, idf_exponent=(0, 10), length_exponent=(-10, 10), decay=(0, 1))
+        settle_numbers(self, decay_exponent=(0, 10), sentence_exponent=(0, 10))
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class InfrequentSettings:
     def __post_init__(self) -> None:
         check_integer("order", self.order, 1, MAX_ORDER)
         check_integer("threshold", self.threshold, 1, 10**6)
-        _check_numbers(self, sentence_exponent=(0, 10))
+        settle_numbers(self, sentence_exponent=(0, 10))
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class CrossEntropySettings:
 
     def __post_init__(self) -> None:
         check_integer("order", self.order, 1, MAX_ORDER)
-        check_integer("seed", self.seed, 0, 2**32 - 1)
+        check_seed(self.seed)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class RandomSettings:
     seed: int = 1
 
     def __post_init__(self) -> None:
-        check_integer("seed", self.seed, 0, 2**32 - 1)
+        check_seed(self.seed)
 
 
 METHODS: dict[str, type] = {
@@ -85,11 +85,6 @@ class CleanSettings:
         if self.max_words is not None:
             check_integer("max_words", self.max_words, 1, 10**6)
         if self.max_ratio is not None:
-            _check_numbers(self, max_ratio=(1, 10**6))
+            settle_numbers(self, max_ratio=(1, 10**6))
         for flag in "drop_duplicates", "drop_untranslated", "drop_wrong_language":
             check_flag(flag, getattr(self, flag))
-
-
-def _check_numbers(settings: object, **ranges: tuple[float, float]) -> None:
-    for name, (low, high) in ranges.items():
-        object.__setattr__(settings, name, check_number(name, getattr(settings, name), low, high))

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import zstandard
@@ -28,6 +29,12 @@ _WRITERS: dict[str, Callable[[BinaryIO], Any]] = {
     ".xz": lambda file: lzma.open(file, "wb"),  # noqa: SIM115
     ".zst": lambda file: zstandard.open(file, "wb", closefd=False),
 }
+
+
+def inner_suffix(path: Path) -> str:
+    """That of the content, in lower case: `.csv` for `Terms.CSV.gz`."""
+    suffixes = [suffix for suffix in map(str.lower, path.suffixes) if suffix not in SUFFIXES]
+    return suffixes[-1] if suffixes else ""
 
 
 def read_chunks(file: BinaryIO, suffix: str = "") -> Iterator[bytes]:

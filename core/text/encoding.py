@@ -23,11 +23,11 @@ from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.interning import intern_lines, rewrite
 from mtfarm.core.text.masking import NUMBER, Masked
 from mtfarm.core.text.segments import mask_line, peel, single_spaced, split
+from mtfarm.core.text.spans import digits_of
 from mtfarm.core.text.words import MARK, Count, Words, precedes_first_word
 
 _Side = tuple[list[str], list[Masked]]  # A line's sentences as a model reads them, and as masked.
 
-_NOT_DIGIT = re.compile(r"\D")
 _WHITESPACE = re.compile(r"\s")
 
 
@@ -52,8 +52,11 @@ def encode_pairs(
                 sizes.append(len(texts))
                 yield from map(words.spaced, texts)
 
-    both = intern_lines(sentences()), np.array(sizes)
-    return _side(*both, 0, source, counts[0]), _side(*both, 1, target, counts[1])
+    both = intern_lines(sentences())
+    return (
+        _side(both, np.array(sizes), 0, source, counts[0]),
+        _side(both, np.array(sizes), 1, target, counts[1]),
+    )
 
 
 def encode_text(lines: Iterable[str], words: Words, count: Count | None = None) -> Encoded:
@@ -78,15 +81,6 @@ def encode_sentences(texts: Iterable[str], words: Words, count: Count | None = N
     return _truecase(rewrite(intern_lines(map(words.spaced, texts)), words.divide), words, count)
 
 
-def token_pairs(
-    sources: Iterable[str], targets: Iterable[str], convention: Convention
-) -> Iterator[tuple[list[str], list[str]]]:
-    """The tokens of `encode_pairs`, before truecasing."""
-    source_words, target_words = Words.source(convention), Words.target(convention)
-    for source, target in _pairs(sources, targets, convention):
-        yield _tokens(source, source_words), _tokens(target, target_words)
-
-
 def readable_pairs(
     sources: Iterable[str], targets: Iterable[str], convention: Convention
 ) -> Iterator[tuple[str, str]]:
@@ -101,10 +95,8 @@ def _pairs(
 ) -> Iterator[tuple[_Side, _Side]]:
     source_words, target_words = Words.source(convention), Words.target(convention)
     for source_line, target_line in zip(sources, targets, strict=True):
-        source, target = (
-            _sentences(source_line, source_words),
-            _sentences(target_line, target_words),
-        )
+        source = _sentences(source_line, source_words)
+        target = _sentences(target_line, target_words)
         if (ours := _numbers(source)) != (theirs := _numbers(target)):
             shared = Counter(ours) & Counter(theirs)
             source, target = _keep_numbers(source, shared), _keep_numbers(target, shared)
@@ -131,21 +123,13 @@ def _texts(sentences: list[Masked], words: Words, lower_capitals: bool) -> list[
     return texts
 
 
-def _tokens(side: _Side, words: Words) -> list[str]:
-    return [token for text in side[0] for token in words.tokens(text)]
-
-
 def _slots(sentence: Masked) -> Iterable[tuple[str, str]]:
     slots = masking.MARK.findall(sentence.text) if sentence.spans else []
     return zip(slots, sentence.spans, strict=True)
 
 
-def _digits(number: str) -> str:
-    return "".join(str(int(digit)) for digit in _NOT_DIGIT.sub("", number))
-
-
 def _numbers(sentences: list[Masked]) -> list[str]:
-    return [_digits(span) for s in sentences for slot, span in _slots(s) if slot == NUMBER]
+    return [digits_of(span) for s in sentences for slot, span in _slots(s) if slot == NUMBER]
 
 
 def _keep_numbers(sentences: list[Masked], kept: Counter[str]) -> list[Masked]:
@@ -155,8 +139,8 @@ def _keep_numbers(sentences: list[Masked], kept: Counter[str]) -> list[Masked]:
         fillers, spans = [], []
         for slot, span in _slots(sentence):
             if slot == NUMBER:
-                kept[_digits(span)] -= 1
-            if slot == NUMBER and kept[_digits(span)] < 0:
+                kept[digits_of(span)] -= 1
+            if slot == NUMBER and kept[digits_of(span)] < 0:
                 fillers.append(span)
             else:
                 fillers.append(slot)
@@ -166,8 +150,9 @@ def _keep_numbers(sentences: list[Masked], kept: Counter[str]) -> list[Masked]:
 
 
 def _readable(side: _Side, words: Words) -> str:
-    tokens = _tokens(side, words)
-    if spans := [span for sentence in side[1] for span in sentence.spans]:
+    texts, sentences = side
+    tokens = [token for text in texts for token in words.tokens(text)]
+    if spans := [span for sentence in sentences for span in sentence.spans]:
         unused = iter(spans)
         tokens = [token.replace(MARK, next(unused)) if MARK in token else token for token in tokens]
     return " ".join(_WHITESPACE.sub("␣", token) for token in tokens)

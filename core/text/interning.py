@@ -1,42 +1,70 @@
 """Numbering the words of much text, with no Python object for each occurrence.
 
 A kernel numbers the words of a batch of lines from their UTF-8 bytes. Python then handles only the
-distinct words, both to merge the batches and to do whatever depends on a word alone.
+distinct words, both to merge groups of batches and to do whatever depends on a word alone.
 """
 
+from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.host import Host
+from mtfarm.core.instructions import load_eight, store_eight, trailing_zeros
+from mtfarm.core.kernels import in_threads, step, wide
 from mtfarm.core.text.encoded import Encoded
 
-_BATCH_LINES = 20_000
-_TAB, _LINE_FEED, _SPACE = b"\t\n "
+_BATCH_LINES, _GROUP = 20_000, 32
+_LINE_FEED = ord("\n")
+
+#: After a text, so that it can be read eight bytes at a time.
+_PADDING = b"\n" * 8
+
+_ONES, _HIGH_BITS, _TABS, _LINE_FEEDS, _SPACES = np.frombuffer(
+    b"".join(8 * byte for byte in (b"\x01", b"\x80", b"\t", b"\n", b" ")), np.uint64
+)
+_ONE, _MIXER = np.uint64(1), np.uint64(0x5851F42D4C957F2D)
+
+#: A distinct word: its first eight bytes, where and how long its spelling is, and its chain's next.
+_WORD = np.dtype([("head", np.uint64), ("start", np.int64), ("size", np.int32), ("next", np.int32)])
 
 _Bytes = NDArray[np.uint8]
 _Ids = NDArray[np.int32]
 _Starts = NDArray[np.int64]
 
 
+class _Batch(NamedTuple):
+    """Some lines, in ids of their own."""
+
+    ids: _Ids
+    lengths: _Starts  # [lines] In words.
+    spellings: bytes  # The distinct words, each followed by a line feed.
+
+
 def intern_lines(lines: Iterable[str]) -> Encoded:
     """A sentence for each line, of the words that spaces, tabs and line feeds separate."""
-    numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    ids, lengths = [np.empty(0, np.int32)], [np.zeros(1, np.int64)]
-    lines = iter(lines)
-    while batch := list(islice(lines, _BATCH_LINES)):
+
+    def batches(lines: Iterator[str]) -> Iterator[_Batch]:
         # Line by line, because encoding is only a copy for the many lines that are ASCII.
-        encoded = list(map(str.encode, batch))
-        sizes = np.fromiter(map(len, encoded), np.int64)
-        text = np.frombuffer(b"\n".join([*encoded, b""]), np.uint8)
-        local, counts, spellings = _intern(text, sizes)
-        words = spellings.tobytes().decode().split("\n")[:-1]
-        ids.append(np.fromiter(map(numbers.__getitem__, words), np.int32).take(local))
-        lengths.append(counts)
-    return Encoded(list(numbers), np.concatenate(ids), np.cumsum(np.concatenate(lengths)))
+        while encoded := list(map(str.encode, islice(lines, _BATCH_LINES))):
+            ends = np.cumsum(np.fromiter(map(len, encoded), np.int64) + 1) - 1
+            yield _batch(b"\n".join([*encoded, _PADDING]), ends)
+
+    return _merged(batches(iter(lines)))
+
+
+def intern_chunks(chunks: Iterable[bytes], host: Host) -> Encoded:
+    """`intern_lines` for pieces of UTF-8, in which each line ends in a line feed."""
+
+    def batch(chunk: bytes) -> _Batch:
+        ends = np.flatnonzero(np.frombuffer(chunk, np.uint8) == _LINE_FEED)
+        return _batch(chunk + _PADDING, ends)
+
+    return _merged(in_threads(batch, chunks, host))
 
 
 def rewrite(text: Encoded, tokens: Callable[[str], Sequence[str]]) -> Encoded:
@@ -48,66 +76,102 @@ def rewrite(text: Encoded, tokens: Callable[[str], Sequence[str]]) -> Encoded:
     return Encoded(table.words, ids, starts)
 
 
-@kernel
-def _intern(text: _Bytes, sizes: _Starts) -> tuple[_Ids, _Starts, _Bytes]:
-    """The ids, the words in each line, and the distinct words, each followed by a line feed.
+def _batch(text: bytes, ends: _Starts) -> _Batch:
+    letters, most = np.frombuffer(text, np.uint8), len(text) // 2
+    chains, words = np.full(len(text) // 32 + 1, -1, np.int32), np.empty(most, _WORD)
+    ids, lengths, spellings = np.empty(most, np.int32), np.empty_like(ends), np.empty_like(letters)
+    total, size = _intern(letters, ends, chains, words, ids, lengths, spellings)
+    return _Batch(ids[:total], lengths, spellings[:size].tobytes())
 
-    Word `w` is spelled from `offsets[w]`. Its hash picks a chain: `heads` has each chain's
-    first word and `chained` each word's next, or -1.
+
+def _merged(batches: Iterator[_Batch]) -> Encoded:
+    """The distinct words of a group of batches are a text too, with a line for each batch."""
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    ids, starts = array("i"), array("q", [0])
+    while group := list(islice(batches, _GROUP)):
+        ends = np.cumsum([len(batch.spellings) + 1 for batch in group]) - 1
+        table = _batch(b"\n".join([*(batch.spellings for batch in group), _PADDING]), ends)
+        words = table.spellings.decode().split("\n")[:-1]
+        merged = np.fromiter(map(numbers.__getitem__, words), np.int32, len(words)).take(table.ids)
+        for batch, own in zip(group, np.split(merged, np.cumsum(table.lengths)[:-1]), strict=True):
+            starts.frombytes((len(ids) + np.cumsum(batch.lengths)).tobytes())
+            ids.frombytes(own.take(batch.ids).tobytes())
+    return Encoded(list(numbers), np.frombuffer(ids, np.int32), np.frombuffer(starts, np.int64))
+
+
+@step
+def _intern(
+    text: _Bytes,
+    ends: _Starts,
+    chains: _Ids,
+    words: NDArray[np.void],
+    ids: _Ids,
+    lengths: _Starts,
+    spellings: _Bytes,
+) -> tuple[int, int]:
+    """Fill a batch's arrays. Gives its numbers of ids, and of bytes of spellings.
+
+    A word's hash picks one of `chains`, which has its first word or -1.
     """
-    most = len(text) // 2 + 1
-    ids, chained = np.empty(most, np.int32), np.empty(most, np.int32)
-    offsets, counts = np.empty(most + 1, np.int64), np.empty(len(sizes), np.int64)
-    spellings, heads = np.empty(len(text), np.uint8), np.empty(len(text) // 32 + 1, np.int32)
-    heads[:] = -1
-    place = total = distinct = offsets[0] = 0
-    for line in range(len(sizes)):
-        line_end, before = place + sizes[line], total
-        while place <= line_end:
-            end, code = _scan(text, place)
-            if end > place:
-                chain = (code * len(heads)) >> 32
-                word = heads[chain]
-                while word >= 0 and not _spells(spellings, offsets[word], text, place, end):
-                    word = chained[word]
+    start = total = distinct = spelled = wide(0)
+    for line in range(len(ends)):
+        before = total
+        while start <= ends[line]:
+            size, head, code = _scan(text, start)
+            if size:
+                chain = np.uint64(code * len(chains) >> 32)
+                word = chains[chain]
+                while word >= 0 and not _is(words[np.uint32(word)], head, text, start, size):
+                    word = words[np.uint32(word)]["next"]
                 if word < 0:
-                    word, distinct = distinct, distinct + 1
-                    chained[word], heads[chain] = heads[chain], word
-                    offsets[distinct] = _spell(spellings, offsets[word], text, place, end)
-                ids[total] = word
+                    word, new, distinct = distinct, words[distinct], distinct + 1
+                    new["head"], new["start"], new["size"] = head, start, size
+                    new["next"], chains[chain] = chains[chain], word
+                    spelled = _spell(text, start, size, spellings, spelled)
+                ids[np.uint64(total)] = word
                 total += 1
-            place = end + 1
-        counts[line] = total - before
-    return ids[:total], counts, spellings[: offsets[distinct]]
+            start += size + 1
+        lengths[line] = total - before
+    return total, spelled
 
 
 @step
-def _scan(text: _Bytes, place: int) -> tuple[int, int]:
-    """Where the word that starts here ends, and a hash of it in 32 bits."""
-    code = 0
+def _scan(text: _Bytes, start: int) -> tuple[int, np.uint64, int]:
+    """The size of the word that starts here, its first eight bytes, and a hash in 32 bits."""
+    size, head, code = 0, _ONE, _ONE
     while True:
-        byte = text[place]
-        if byte <= _SPACE and (byte == _SPACE or _TAB <= byte <= _LINE_FEED):
-            return place, (code * 0x5851F42D4C957F2D >> 32) & 0xFFFFFFFF
-        code = code * 131 + byte
-        place += 1
+        eight = load_eight(text, start + size)
+        ends = _zero(eight ^ _SPACES) | _zero(eight ^ _LINE_FEEDS) | _zero(eight ^ _TABS)
+        eight &= ((ends & -ends) >> 7) - _ONE
+        head, code = head if size else eight, (code >> 29 ^ code ^ eight) * _MIXER
+        if ends:
+            return size + wide(trailing_zeros(ends) >> 3), head, wide(code >> 32)
+        size += 8
 
 
 @step
-def _spells(spellings: _Bytes, offset: int, text: _Bytes, start: int, end: int) -> bool:
-    while start < end and spellings[offset] == text[start]:
-        offset, start = offset + 1, start + 1
-    return start == end and spellings[offset] == _LINE_FEED
+def _zero(eight: np.uint64) -> np.uint64:
+    """Bits of which the lowest is the top one of the first zero byte, if there is any."""
+    return np.uint64((eight - _ONES) & ~eight & _HIGH_BITS)
 
 
 @step
-def _spell(spellings: _Bytes, offset: int, text: _Bytes, start: int, end: int) -> int:
-    """Write a new word, and give the offset of the next."""
-    for place in range(start, end):
-        spellings[offset] = text[place]
-        offset += 1
-    spellings[offset] = _LINE_FEED
-    return offset + 1
+def _is(word: np.void, head: np.uint64, text: _Bytes, start: int, size: int) -> bool:
+    """Beyond their heads, words are compared from the end."""
+    same = word["head"] == head and word["size"] == size
+    while same and size > 8:
+        size -= 8
+        same = load_eight(text, word["start"] + size) == load_eight(text, start + size)
+    return bool(same)
+
+
+@step
+def _spell(text: _Bytes, start: int, size: int, spellings: _Bytes, at: int) -> int:
+    """Write a new word, and give the place of the next."""
+    for done in range(0, size, 8):
+        store_eight(spellings, at + done, load_eight(text, start + done))
+    spellings[at + size] = _LINE_FEED
+    return at + size + 1
 
 
 @step
@@ -116,8 +180,8 @@ def _substitute(
 ) -> None:
     size = 0
     for sentence in range(1, len(starts)):
-        for word in words[word_starts[sentence - 1] : word_starts[sentence]]:
-            for place in range(rows[word], rows[word + 1]):
+        for at in range(word_starts[sentence - 1], word_starts[sentence]):
+            for place in range(rows[words[at]], rows[words[at] + 1]):
                 ids[size] = table[place]
                 size += 1
         starts[sentence] = size

@@ -12,7 +12,7 @@ from typing import cast
 from mtfarm.core.engine import MARKS, Attending, Carries, Engine, Forcing, Hypothesis, Pairs, Term
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.glossary import Glossary, missing, respelled, substituted
+from mtfarm.core.text.glossary import Glossary
 from mtfarm.core.text.joining import Option, join
 from mtfarm.core.text.languages import spaces_words
 from mtfarm.core.text.linking import relink
@@ -22,6 +22,7 @@ from mtfarm.core.text.projection import Reduced, loosened
 from mtfarm.core.text.repair import is_intact, repair
 from mtfarm.core.text.segments import Sentence, segment, single_spaced
 from mtfarm.core.text.spans import pair_tags
+from mtfarm.core.text.terms import missing, respelled, substituted
 
 #: How many hypotheses to ask for, in a second call, where the first ones are of no use.
 SECOND_NBEST = 4

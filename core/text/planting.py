@@ -31,13 +31,11 @@ class Planted:
         self.sentence = replace(original, text=text, spans=tuple(spans))
 
     def restore(self, hypothesis: Hypothesis) -> Hypothesis:
-        unused = dict(self._back)
-        text = MARK.sub(
-            lambda mark: unused.pop(mark[0], "" if self._back else mark[0]), hypothesis.text
-        )
-        if links := hypothesis.links:
-            links = [(j, i) for i, j in relink(links, hypothesis.text, text)]
-            links = sorted(
-                (i, j) for j, i in relink(links, self.sentence.text, self._original.text)
-            )
+        text, links = hypothesis.text, hypothesis.links
+        if unused := dict(self._back):
+            text = MARK.sub(lambda mark: unused.pop(mark[0], ""), text)
+        if links:  # Both sides have been edited, and `relink` moves the second.
+            reverse = [(j, i) for i, j in relink(links, hypothesis.text, text)]
+            reverse = list(relink(reverse, self.sentence.text, self._original.text))
+            links = sorted((i, j) for j, i in reverse)
         return replace(hypothesis, text=text, links=links)

@@ -8,6 +8,7 @@ name such as `X1`, which pretrained models copy.
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import count
 
 import regex
 
@@ -16,13 +17,12 @@ from mtfarm.core.text.linking import Links, relink
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.segments import Sentence
 from mtfarm.core.text.spans import UNSPACED, pair_tags
-from mtfarm.core.text.words import space_separated
+from mtfarm.core.text.words import SPACED_WORD, space_separated
 
 _NUMBER = re.compile(r"\d[\d.,:/\xa0\u202f]*")
 _SMALL = re.compile(r"\d\d?")
 _LETTER = regex.compile(rf"(?![{UNSPACED}])[\w{MARKS}]")
 _CORE = regex.compile(rf"[\w{MARKS}](?:.*[\w{MARKS}])?")
-_WORD = re.compile("[^ \t\n]+")
 
 
 def loosened(sentence: Sentence, carries: Carries) -> Sentence:
@@ -52,20 +52,10 @@ class Reduced:
 
     def __init__(self, sentence: Sentence, carries: Carries) -> None:
         self.sentence, self.text, self.pairs = sentence, sentence.text, sentence.pairs
-        #: What stands for each mark that is not carried: nothing, for a tag.
         self._stand_ins: dict[str, str] = {}
         if not sentence.spans or carries is Carries.EVERYTHING:
             return
-        tags, others = pair_tags(sentence.spans), 0
-        letter = next((c for c in "XYZ" if not re.search(rf"(?i){c} ?\d", sentence.text)), "Q")
-        for index, (mark, span) in enumerate(zip(MARKS, sentence.spans, strict=False)):
-            if index in tags:
-                self._stand_ins[mark] = ""
-            elif carries is Carries.PLACEHOLDERS:  # It learned marks that count from the first.
-                self._stand_ins[mark] = MARKS[(others := others + 1) - 1]
-            else:
-                number = _NUMBER.fullmatch(span)
-                self._stand_ins[mark] = span if number else f"{letter}{(others := others + 1)}"
+        self._stand_ins = _stand_ins(sentence, carries)
         words = [self._reduce(word).split(" ") for word in space_separated(sentence.text)]
         self._origins = [n for n, parts in enumerate(words) for part in parts if part]
         self.text, self.pairs = " ".join(part for parts in words for part in parts if part), ()
@@ -105,10 +95,8 @@ class Reduced:
 
     def _with_tags(self, text: str, links: Links) -> str:
         """Outer pairs go first, and each stays within its parent and clear of its siblings."""
-        source, tags = (
-            self.sentence.text,
-            "".join(m for m, new in self._stand_ins.items() if not new),
-        )
+        source = self.sentence.text
+        tags = "".join(mark for mark, stand_in in self._stand_ins.items() if not stand_in)
         for opener, closer in self.sentence.pairs:  # Within a word that is copied, such as H₂O.
             if found := re.search(rf"\w+{opener}\w+{closer}\w*|{opener}\w+{closer}\w+", source):
                 bare = re.sub(f"[{tags}]", "", found[0])
@@ -140,7 +128,7 @@ class Reduced:
     def _gains(self, start: int, end: int, words: list[str], links: Links) -> list[float]:
         """For each target word, how far it belongs with the source's characters in that range."""
         source, inside = self.sentence.text, set()
-        for number, word in enumerate(_WORD.finditer(source)):
+        for number, word in enumerate(SPACED_WORD.finditer(source)):
             part = source[max(word.start(), start) : min(word.end(), end)]
             if any(self._stand_ins.get(character, character) for character in part):
                 inside.add(number)
@@ -154,15 +142,31 @@ class Reduced:
         return gains
 
 
+def _stand_ins(sentence: Sentence, carries: Carries) -> dict[str, str]:
+    """What the engine gets for each mark: nothing, for a tag."""
+    tags = pair_tags(sentence.spans)
+    letter = next((c for c in "XYZ" if not re.search(rf"(?i){c} ?\d", sentence.text)), "Q")
+    marks, names = iter(MARKS), (f"{letter}{number}" for number in count(1))
+    found = {}
+    for index, (mark, span) in enumerate(zip(MARKS, sentence.spans, strict=False)):
+        if index in tags:
+            found[mark] = ""
+        elif carries is Carries.PLACEHOLDERS:  # It learned marks that count from the first.
+            found[mark] = next(marks)
+        else:
+            found[mark] = span if _NUMBER.fullmatch(span) else next(names)
+    return found
+
+
 def _spellings(stand_in: str) -> list[str]:
     """Patterns for how it may come back, the surest first. A number may have other separators."""
     if not stand_in[0].isdigit():
         return [f"(?i){stand_in[0]} ?{stand_in[1:]}"]
     digits = re.findall(r"\d", stand_in)
     forms = [re.escape(stand_in), re.sub(r"\D", r"\\W", stand_in)]
-    return [
-        rf"(?<!\d)(?<!\d[.,]){form}" for form in forms + [r"\W?".join(digits)] * (len(digits) > 3)
-    ]
+    if len(digits) > 3:
+        forms.append(r"\W?".join(digits))
+    return [rf"(?<!\d)(?<!\d[.,]){form}" for form in forms]
 
 
 def best_span(gains: Iterable[tuple[int, float]]) -> range:

@@ -12,6 +12,7 @@ import shutil
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -129,7 +130,11 @@ def _lines(chunks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
         for text in texts:
             if not done and not rest and _UTF16_START.match(text):
                 raise _utf16_error(name)
-            *lines, rest = (rest + text).split("\n")
+            *lines, rest = (text := rest + text).split("\n")
+            if len(text) <= MAX_LINE_CHARS and "\r" not in text and "\ufeff" not in text:
+                done += len(lines)
+                yield from map(partial(unicodedata.normalize, "NFC"), lines)
+                continue
             for line in lines:
                 done += 1
                 if _too_long(line):

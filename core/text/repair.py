@@ -12,18 +12,26 @@ import regex
 from mtfarm.core.engine import MARKS
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.segments import Sentence
-from mtfarm.core.text.spans import UNSPACED, find_spans, pair_tags, parse_tag
+from mtfarm.core.text.spans import (
+    UNSPACED,
+    UNSPACED_CHARACTER,
+    find_spans,
+    may_have_spans,
+    pair_tags,
+    parse_tag,
+)
 
 _POSITIONAL = re.compile(r"%[-+#\d.*hlLzjt]*[diouxXeEfFgGcsrap@]|\{(?:[!:].*)?\}")
 _WORD = regex.compile(
     rf"(?V1)[{UNSPACED}]\p{{M}}*|[{MARKS}]|[\w--[{UNSPACED}]](?:['’-]?[\w--[{UNSPACED}]])*"
 )
-_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _SIGN = regex.compile(r"[\p{Sc}%‰°#§]")
 _LOOSE_SPACE = re.compile(r" (?= |[,.](?: |$))")
 
 
 def is_intact(text: str, sentence: Sentence) -> bool:
+    if not sentence.spans and not may_have_spans(text):
+        return True
     order = [MARKS.index(mark) for mark in MARK.findall(text)]
     positional = _positional(sentence)
     return (
@@ -93,7 +101,7 @@ def _reorder(text: str, indices: list[int]) -> str:
 
 
 def _without_inventions(text: str, sentence: Sentence) -> str:
-    """Drop markup that the engine wrote itself. It may write numbers and entities of its own."""
+    """Drop markup that the engine wrote itself. It may write numbers, entities and dashes."""
     while True:
         # Between marks only: a mark is no part of a span, and is a span when it stands alone.
         pieces = re.split(f"({MARK.pattern})", text)
@@ -106,7 +114,7 @@ def _without_inventions(text: str, sentence: Sentence) -> str:
 def _drop_spans(text: str, sentence: Sentence) -> str:
     for match in reversed(list(find_spans(text))):
         kind, span = match.lastgroup, match[0]
-        harmless = kind == "number" or (kind == "entity" and span not in sentence.spans)
+        harmless = kind == "number" or (kind in ("entity", "option") and span not in sentence.spans)
         if not harmless and span not in sentence.text:
             text = text[: match.start()] + text[match.end() :]
     return text
@@ -133,5 +141,5 @@ def _insert(text: str, mark: str, sentence: Sentence) -> str:
         place, leads = words[count - 1][1], False
     neighbour = text[place : place + 1] if leads else text[place - 1 : place]
     hugs = tag is not None and tag[1] != leads
-    space = "" if hugs or not neighbour or _UNSPACED.match(neighbour) else " "
+    space = "" if hugs or not neighbour or UNSPACED_CHARACTER.match(neighbour) else " "
     return text[:place] + (mark + space if leads else space + mark) + text[place:]

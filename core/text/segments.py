@@ -11,8 +11,8 @@ from mtfarm.core.engine import MARKS, Pairs
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.masking import BLOCK, CLOSE, OPEN, Masked, mask
-from mtfarm.core.text.sentences import BREAKS, best_cut, sentence_boundaries
-from mtfarm.core.text.spans import pair_tags
+from mtfarm.core.text.sentences import BREAKS, best_cut, may_divide, sentence_boundaries
+from mtfarm.core.text.spans import may_have_spans, pair_tags
 
 _MARKERS = re.compile(
     r"\s*+(?:(?:[-*+•◦▪‣·–—]|>++|#{1,6}|\[[ xX]\]|\d{1,3}(?:\.\d{1,3})*+[.)]"
@@ -33,6 +33,8 @@ class Sentence:
 
     @property
     def pairs(self) -> Pairs:
+        if not self.spans:
+            return ()
         partners = pair_tags(self.spans).items()
         return tuple((MARKS[a], MARKS[b]) for a, b in partners if b is not None and a < b)
 
@@ -61,6 +63,8 @@ def segment(
 
     if tokenized:
         parts = list(divide(Masked(_TOKEN_GAP.sub(" ", line)), False))
+    elif _is_plain(line) and fits(text := engine_form(line, lang, convention, False)):
+        return [Sentence(text, (), False)]
     else:
         marker, masked = mask_line(line)
         parts = [Masked(marker)]
@@ -69,10 +73,23 @@ def segment(
     return [part for part in parts if part.text]
 
 
+def _is_plain(line: str) -> bool:
+    """Whether it is surely one bare sentence. Most lines are, and this is quicker than dividing."""
+    return (
+        line[:1].isalpha()
+        and not (line[-1].isspace() or _marker(line))
+        and not (may_have_spans(line) or may_divide(line) or casing.in_capitals(line))
+    )
+
+
 def mask_line(line: str) -> tuple[str, Masked]:
     """The line's indent and list markers, and the rest of it, masked."""
-    marker = match[0] if (match := _MARKERS.match(line)) else ""
+    marker = _marker(line)
     return marker, mask(line[len(marker) :])
+
+
+def _marker(line: str) -> str:
+    return match[0] if (match := _MARKERS.match(line)) else ""
 
 
 def split(masked: Masked, lang: str) -> list[Masked]:

@@ -58,13 +58,17 @@ _CHARACTER = regex.compile(r"(?s).(?![\p{M}\u200d])")
 
 def sentence_boundaries(text: str, lang: str) -> Iterator[int]:
     """The offsets at which to cut a masked line, so that no piece has two sentences."""
-    if not _HINT.search(text):
+    if not may_divide(text):
         return
     for match in _BOUNDARY.finditer(text):
         if match["layout"]:
             yield from match.span()
         elif match["stop"] != "." or not _abbreviated(text, match.start(), base_language(lang)):
             yield match.end()
+
+
+def may_divide(text: str) -> bool:
+    return _HINT.search(text) is not None
 
 
 def best_cut(text: str, tokenized: bool) -> int:

@@ -13,6 +13,7 @@ from mtfarm.core.engine import MARKS
 
 #: The scripts that put no spaces between words, as the inside of a character class.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+UNSPACED_CHARACTER = regex.compile(f"[{UNSPACED}]")
 
 # Letters without case are left out, since Chinese or Korean words touch a number or an address.
 _WORD = r"\p{Lu}\p{Ll}\p{N}_"
@@ -20,6 +21,8 @@ _URL_CHAR = rf"""[^\s\p{{C}}<>"`()\[\].,;:!?'*|«»“”‘’…\u3000-\u303f\
 _BRACES = r"\{[^{}]*+\}"
 for _ in range(4):
     _BRACES = rf"\{{(?:[^{{}}]++|{_BRACES})*+\}}"
+_BEFORE_OPTION = r"(?<![\p{Pd}\p{Pe}”’.!?%]|(?![\p{Han}\p{Hiragana}\p{Katakana}])\w|[\w.,!?][\"'])"
+_VALUE = rf"""'[{_WORD}-]++'|"[{_WORD}-]++"|(?:[.,:/~+-]{{0,3}}+[{_WORD}]++)++"""
 
 _KINDS = {
     "code": [
@@ -53,6 +56,12 @@ _KINDS = {
         r"%%|(?<!\d)%\d{1,2}+(?![.,]?\d)",
         r"\\[nrt]",
     ],
+    "option": [
+        rf"{_BEFORE_OPTION}--[a-zA-Z][a-zA-Z\d]++(?:[-_][a-zA-Z\d]++)*+(?![{_WORD}]|--)"
+        rf"(?:\[=[{_WORD}-]++\]|=(?:{_VALUE})?)?",
+        # Not the dash before a speaker's first word, as in `-I know`.
+        rf"{_BEFORE_OPTION}(?!(?<=^|[.!?] )-[AEIOY],? [\p{{L}}¿])-[a-zA-Z](?![{_WORD}-]|['’]\w)",
+    ],
     "symbol": [
         r"\|{3,}+",
         r"\x1b\[[\d;]*+m",  # A terminal's colour.
@@ -69,8 +78,12 @@ _KINDS = {
 _START = r"(?=[^\p{L} ]|ℹ|(?<![a-zA-Z])[\p{Lu}\p{Ll}]{1,64}+[\d:@._+-])"
 _ANY = "|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in _KINDS.items())
 _SPAN = regex.compile(f"{_START}(?:{_ANY})")
+_PLACEHOLDER = regex.compile("|".join(_KINDS["placeholder"]))
 # Most sentences have nothing that a span needs, and this is far quicker to rule out.
-_HINT = re.compile(r"""[^\w ,.;!?'"()’“”„«»¿¡–—。，、-]|\d|[wW]{3}\.""")
+# A hyphen counts only where it could start an option.
+_HINT = re.compile(
+    r"""[^\w ,.;!?'"()’“”„«»¿¡–—。，、](?:(?<!-)|(?<![a-zA-Z]-)(?=[-a-zA-Z]))|\d|[wW]{3}\."""
+)
 
 _TAG = re.compile(r"<(/?)(\w[\w:.-]*+)(?:[^<]*[^/<])?>")
 _VOID = {"br", "hr", "img", "input", "link", "meta", "wbr", "unk"}
@@ -78,7 +91,26 @@ _VOID = {"br", "hr", "img", "input", "link", "meta", "wbr", "unk"}
 
 def find_spans(text: str) -> Iterator[regex.Match[str]]:
     """The protected spans, in order. Each match's `lastgroup` is its kind."""
-    return _SPAN.finditer(text) if _HINT.search(text) else iter(())
+    return _SPAN.finditer(text) if may_have_spans(text) else iter(())
+
+
+def find_placeholders(text: str) -> Iterator[str]:
+    """In order, with those inside code and tags, as in `<a href="%s">`."""
+    for span in find_spans(text):
+        if span.lastgroup == "placeholder":
+            yield span[0]
+        elif span.lastgroup in ("code", "tag"):
+            yield from (inner[0] for inner in _PLACEHOLDER.finditer(span[0]))
+
+
+def may_have_spans(text: str) -> bool:
+    """If not, it has no marks either."""
+    return _HINT.search(text) is not None
+
+
+def digits_of(number: str) -> str:
+    """In ASCII and without separators, so that `2,500` and `٢٥٠٠` compare as equal."""
+    return "".join([str(int(digit)) for digit in number if digit.isdecimal()])
 
 
 def parse_tag(span: str) -> tuple[str, bool] | None:

@@ -17,7 +17,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
     """TSV if the name says so, and otherwise CSV. The byte-order mark tells Excel it is UTF-8."""
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{path} cannot be written. Spreadsheets also open .csv and .tsv files.")
-    delimiter = "\t" if ".tsv" in [suffix.lower() for suffix in path.suffixes[-2:]] else ","
+    delimiter = "\t" if compression.inner_suffix(path) == ".tsv" else ","
     with writing(path) as file, compression.compressing(file, path.suffix) as stream:
         text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
         table = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)

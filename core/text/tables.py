@@ -63,8 +63,7 @@ class _Table:
 
     @property
     def is_csv(self) -> bool:
-        suffixes = [s for s in map(str.lower, self.path.suffixes) if s not in compression.SUFFIXES]
-        return suffixes[-1:] == [".csv"]
+        return compression.inner_suffix(self.path) == ".csv"
 
     def at(self, line: int) -> str:
         return f"{self.path}, line {line:,}"
@@ -88,11 +87,12 @@ class _Table:
                 raw.append(line)
                 yield line.replace("\r", _CR) + "\n"
 
-        start, padded = 1, delimiter != "\t"
+        reader = csv.reader(
+            feed(), delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
+        )
+        start = 1
         try:
-            for cells in csv.reader(
-                feed(), delimiter=delimiter, skipinitialspace=padded, strict=True
-            ):
+            for cells in reader:
                 yield _Row(start, [cell.replace(_CR, "\r") for cell in cells], "\n".join(raw))
                 start += len(raw)
                 raw.clear()

@@ -3,20 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-import regex
-
 from mtfarm.core.engine import MARKS
 from mtfarm.core.text.casing import in_capitals
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.masking import MARK, Masked
 from mtfarm.core.text.segments import engine_form, mask_line, peel, split
-from mtfarm.core.text.spans import UNSPACED
+from mtfarm.core.text.spans import UNSPACED_CHARACTER
 
 #: A pair with more words than this on a side is left out.
 MAX_WORDS = 400
 
 _CHARS_A_WORD = 20  # No text counts as fewer words than its length over this.
-_UNSPACED = regex.compile(f"[{UNSPACED}]")
 
 
 def training_pairs(
@@ -37,14 +34,13 @@ def training_pairs(
         elif convention.tokenized:
             yield _engine_forms(source, target, convention, False, False)
         else:
-            yield from _raw_pairs(
-                mask_line(source)[1], mask_line(target)[1], convention, counts, marks
-            )
+            masked = mask_line(source)[1], mask_line(target)[1]
+            yield from _raw_pairs(*masked, convention, counts, marks)
 
 
 def count_words(text: str) -> float:
     """Roughly. In a script without spaces, two characters count as a word."""
-    spaced, unspaced = (text, 0) if text.isascii() else _UNSPACED.subn(" ", text)
+    spaced, unspaced = (text, 0) if text.isascii() else UNSPACED_CHARACTER.subn(" ", text)
     return max(len(text.split()), len(spaced.split()) + unspaced / 2, len(text) / _CHARS_A_WORD)
 
 
@@ -99,9 +95,8 @@ def _shared(sources: list[Masked], targets: list[Masked]) -> int:
     """How many spans the two sides have in common."""
     if not any(piece.spans for piece in sources):
         return 0
-    ours, theirs = (
-        Counter(s for piece in side for s in piece.spans) for side in (sources, targets)
-    )
+    ours = Counter(span for piece in sources for span in piece.spans)
+    theirs = Counter(span for piece in targets for span in piece.spans)
     return (ours & theirs).total()
 
 

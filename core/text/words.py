@@ -2,7 +2,7 @@
 
 In tokenized text, tokens are what spaces separate, and none of what follows applies.
 
-**Tokens.** pyonmttok finds the boundaries, in its conservative mode, which leaves `os.path` and
+**Tokens.** The boundaries are those of OpenNMT's conservative mode, which leaves `os.path` and
 `utf_8` whole; hyphens are split as well. A joiner on a token says that no space stands on that
 side. It goes on punctuation, else on a mark, so that a word is the same token everywhere:
 `("no")` is `(￭ "￭ no ￭" ￭)`. Scripts without spaces are cut into characters and need no joiners.
@@ -23,8 +23,8 @@ and models of different texts differ only where the texts do. In translation the
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import Any, Self
+from functools import lru_cache
+from typing import Self
 
 import regex
 
@@ -38,21 +38,25 @@ from mtfarm.core.text.spans import UNSPACED
 JOINER, SPACE, MARK = "￭", "▁", MARKS[0]
 MARK_TOKENS = frozenset({MARK, JOINER + MARK, MARK + JOINER, JOINER + MARK + JOINER})
 
+#: One of the words that `space_separated` gives, and that links count.
+SPACED_WORD = re.compile("[^ \t\n]+")
+
 #: How often a model's training text had a token. Whether it had it at all will also do.
 Count = Callable[[str], float]
 
 # The pipeline masks a user's joiners and `SPACE`s. Any that still arrive travel as marks.
 _PROTECTED = re.compile(f"[{MARKS}{JOINER}{SPACE}]")
 _MARK = re.compile(MARK)
-_TOKEN = re.compile("[^ \t\n]+")
 _WRITTEN_SPACE = re.compile(f" ?{SPACE}[ {SPACE}]*")
 
-# What pyonmttok never sees: a run of katakana, a Thai or Lao consonant with its vowels, any other
-# character of a script without spaces, a hyphen, and whatever it would drop or rewrite.
+# Always a piece of its own: a run of katakana, a Thai or Lao consonant with its vowels, any other
+# character of a script without spaces, a hyphen, and spaces, controls and some wide signs.
 _OWN_PIECE = regex.compile(
     r"(\p{Katakana}[\p{Katakana}ー]*+|[เ-ไເ-ໄ]?[\p{Thai}\p{Lao}][\p{M}ะาำະາຳ]*+"
     rf"|[{UNSPACED}]\p{{M}}*+|[-\s\p{{C}}｟｠￨％＃：])"
 )
+# Elsewhere: letters, digits and `_`, with any `.` or `,` inside them, or else one character.
+_PIECE = regex.compile(r"(?:[\p{L}\p{N}_]\p{M}*+(?:[.,]\p{M}*+(?=[\p{L}\p{N}]))?)++|.\p{M}*+")
 _WIDE = rf"[{UNSPACED}\u3001-\u303f\u30fb\uff01-\uff65]"
 _MAYBE_WIDE = re.compile(f"[^\0-\u0dff\u1e00-\u2dff{MARKS}{JOINER}]")
 # A space between two tokens that the text would not have, by whether the language spaces words.
@@ -196,7 +200,7 @@ class Words:
 
 def space_separated(text: str) -> list[str]:
     """What spaces and tabs separate. A no-break space, for one, is part of a word."""
-    return text.split() if text.isprintable() else _TOKEN.findall(text)
+    return text.split() if text.isprintable() else SPACED_WORD.findall(text)
 
 
 def precedes_first_word(token: str) -> bool:
@@ -237,18 +241,7 @@ def _word_tokens(word: str, lang: str) -> tuple[str, ...]:
 
 
 def _pieces(word: str) -> list[str]:
-    pieces = []
+    pieces: list[str] = []
     for place, part in enumerate(_OWN_PIECE.split(word)):
-        if place % 2 or len(part) == 1:
-            pieces.append(part)
-        elif part:
-            found = _tokenizer()(part)
-            pieces += found if "".join(found) == part and all(found) else [part]
+        pieces += [part] if place % 2 else _PIECE.findall(part)
     return pieces
-
-
-@cache
-def _tokenizer() -> Any:
-    import pyonmttok
-
-    return pyonmttok.Tokenizer("conservative", no_substitution=True)

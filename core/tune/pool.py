@@ -15,6 +15,7 @@ from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.encoded import load_array
 from mtfarm.core.tune.statistics import corpus_score, list_statistics
+from mtfarm.core.versions import read_versioned
 
 FORMAT = 1
 
@@ -62,12 +63,7 @@ class Pool:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        header = json.loads((folder / "pool.json").read_bytes())
-        if header["format"] != FORMAT:
-            raise InputError(
-                f"These merged n-best lists have format {header['format']}, and this mtfarm has "
-                f"format {FORMAT}. Run one version of mtfarm on all workers, and tune again."
-            )
+        header = read_versioned(folder / "pool.json", FORMAT)
         return cls(tuple(header["names"]), *(load_array(folder / f"{n}.npy") for n in _ARRAYS))
 
     def save(self, folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_choice, check_integer
+from mtfarm.core.checks import check_choice, check_integer, check_seed
 
 #: Each method, and its usual number of restarts, if it makes any.
 METHODS = {"mira": 0, "mert": 20, "simplex": 5, "pro": 0}
@@ -37,4 +37,4 @@ class TuneSettings:
             check_integer("restarts", self.restarts, 0, 1000)
         if self.restarts is None or not METHODS[self.method]:
             object.__setattr__(self, "restarts", METHODS[self.method])
-        check_integer("seed", self.seed, 0, 2**32 - 1)
+        check_seed(self.seed)

@@ -4,6 +4,7 @@ import sys
 from itertools import islice
 
 import pytest
+from filelock import FileLock
 from toy_text import write_corpus
 
 import mtfarm
@@ -11,16 +12,28 @@ from mtfarm.core.text.reading import read_lines, write_lines
 
 
 @pytest.fixture(scope="session")
-def trained_home(tmp_path_factory):
-    """A home with the corpora "train", "dev" and "test", and the neural system "toy"."""
-    folder = tmp_path_factory.mktemp("trained")
+def trained_home(tmp_path_factory, worker_id):
+    """A home with the corpora "train", "dev" and "test", and the neural system "toy".
+
+    Parallel test processes share one.
+    """
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "trained"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "done").exists():
+            folder.mkdir(exist_ok=True)
+            train_toy(folder)
+            (folder / "done").touch()
+    return folder / "home"
+
+
+def train_toy(folder):
     with mtfarm.connect(folder / "home") as farm:
         train, dev, _ = (
             farm.add_corpus(*write_corpus(folder, count, seed), langs=("de", "en"), name=name)
             for seed, (name, count) in enumerate([("train", 1500), ("dev", 40), ("test", 60)])
         )
         farm.train_nmt(train, dev, size="tiny", updates=400, batch_tokens=200, name="toy")
-    return folder / "home"
 
 
 @pytest.fixture(scope="module")

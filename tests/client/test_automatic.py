@@ -71,7 +71,8 @@ def test_it_cleans_holds_out_and_gives_a_system_like_any_other(warm, captions):
     assert not set(dev.source) & set(test.source)
     for part, key in (dev, "dev_bleu"), (test, "test_bleu"):
         (row,) = warm.evaluate(best, part, metrics="bleu").rows()
-        assert (row["bleu"], row["warnings"]) == (pytest.approx(stats[key]), [])
+        assert row["bleu"] == pytest.approx(stats[key])
+        assert ["tuned on" in text for text in row["warnings"]] == [True] * (key == "dev_bleu")
     assert len(best.lms) == 1
     assert "dog" in warm.translate(best.with_options(beam=10), ["Ein Hund."]).lines()[0]
     assert warm.train(corpus + corpus, engines=["phrase"]).status == "done"

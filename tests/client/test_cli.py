@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import suppress
 
 import pytest
 from cluster import until
@@ -32,7 +33,7 @@ def test_evaluate_files_or_a_named_corpus(home, run, tmp_path):
     ("arguments", "message"),
     [
         ("translate nothing in.de", "Nothing has the name or id 'nothing'"),
-        ("translate train in.de", "must be a System"),
+        ("translate train in.de", "train is not a system"),
         ("translate toy in.de -o in.de", "in.de is an input"),
         ("translate toy in.de", "line 1: byte 0xFC is not valid UTF-8"),
         ("evaluate toy", "Give either --source"),
@@ -71,6 +72,16 @@ def test_retry_resumes_a_failed_job_under_its_name(toy_kinds, farm, run, tmp_pat
     assert "Line 3 is bad." in run("retry", "[b]x", "--home", "home", code=2).stderr
     open_gate(tmp_path)
     assert run("retry", "[b]x", "--home", "home").stdout == "[b]x: done\n"
+
+
+def test_a_training_that_no_client_runs_is_shown_as_ready(home, run):
+    with suppress(KeyboardInterrupt), mtfarm.connect() as farm:
+        system = farm.train_nmt(*map(farm.get, ("train", "dev")), updates=10**6, name="paused")
+        until(lambda: system.lineage()[-2]["kind"] == "fit_nmt", "the plan")
+        raise KeyboardInterrupt
+    names = json.loads(run("names", "--json").stdout)
+    requests = json.loads(run("status", "--json").stdout)["requests"]
+    assert [row["status"] for row in names + requests if row["name"] == "paused"] == ["ready"] * 2
 
 
 def test_cancel_stops_a_job_for_everyone(toy_kinds, farm, run, tmp_path):

@@ -158,3 +158,22 @@ def test_a_result_whose_file_is_lost_is_made_again_when_it_is_read(farm, write):
     before = part.source.lines()
     farm._session.store.remove(part._result["sides"][0]["chunks"][0]["file"]["path"])
     assert part.source.lines() == before
+
+
+def test_a_result_of_a_newer_mtfarm_is_refused_by_name(farm, corpus, tmp_path):
+    corpus.wait()
+    query(tmp_path, "UPDATE jobs SET edition = edition + 1")
+    with pytest.raises(InputError, match=r"A newer mtfarm saved.*Upgrade"):
+        farm.get(corpus.id)
+
+
+def test_a_result_that_the_client_never_sees_is_not_made_for_ever(farm, write, monkeypatch):
+    lines = write("a", "".join(f"line {n}\n" for n in range(9)))
+    _, part = farm.add_corpus(lines, write("b", "b\n" * 9), langs=("de", "en")).split(3)
+    path = part._result["sides"][0]["chunks"][0]["file"]["path"]
+    store = farm._session.store
+    monkeypatch.setattr(
+        store, "exists", lambda asked, exists=store.exists: asked != path and exists(asked)
+    )
+    with pytest.raises(OSError, match=r"each time that it is made.*MTFARM_STORE"):
+        part.source.lines()

@@ -7,6 +7,7 @@ from toy_text import pairs
 
 import mtfarm
 from mtfarm import InputError
+from mtfarm.core.tune.nbest import read_nbest
 
 LANGS = ("de", "en")
 PO = 'msgid "rot hund"\nmsgstr ""\n\nmsgid "haus"\nmsgstr "mine"\n'
@@ -18,7 +19,7 @@ def systems(trained):
     dev = trained.get("dev")
     rescored = trained.rescore(phrase, [neural, phrase.lms[0]], dev, nbest=5)
     combined = trained.combine([rescored, neural], dev, iterations=2)
-    return {"phrase": phrase, "neural": neural, "combined": combined}
+    return {"phrase": phrase, "neural": neural, "rescored": rescored, "combined": combined}
 
 
 def test_a_folder_survives_a_bad_file_and_spares_its_inputs(trained, systems, tmp_path):
@@ -104,6 +105,48 @@ def test_a_saved_system_translates_the_same_elsewhere(trained, systems, farm, wr
         system.save(tmp_path)
 
 
+def test_a_saved_rescoring_or_combination_keeps_its_language_models(trained, systems, tmp_path):
+    (lm,) = systems["phrase"].lms
+    lm.save(tmp_path / "ours.arpa")
+    members = [systems["phrase"], systems["neural"]]
+    combined = trained.combine(members, trained.get("dev"), lms=lm, iterations=2)
+    for system in systems["rescored"], combined:
+        system.save(tmp_path / "saved")
+        (loaded,) = trained.import_model(tmp_path / "saved", langs=LANGS).lms
+        loaded.save(tmp_path / "loaded.arpa")
+        assert (tmp_path / "loaded.arpa").read_text() == (tmp_path / "ours.arpa").read_text()
+
+
+def test_search_settings_reach_the_system_that_is_rescored(trained, systems, tmp_path):
+    def texts(system):
+        trained.translate(system, ["klein rot hund alt haus"], nbest=4).save_nbest(tmp_path / "n")
+        return {hypothesis.text for found in read_nbest(tmp_path / "n") for hypothesis in found}
+
+    narrow = {"distortion_limit": 0, "table_limit": 1}
+    theirs = texts(systems["phrase"].with_options(**narrow))
+    assert texts(systems["rescored"].with_options(nbest=4, **narrow)) == theirs
+    assert texts(systems["rescored"].with_options(nbest=4)) != theirs
+    with pytest.raises(InputError, match="no setting length_penalty="):
+        systems["rescored"].with_options(length_penalty=1)
+    with pytest.raises(InputError, match=r"has only beam=.*member's table_limit="):
+        systems["combined"].with_options(table_limit=1)
+
+
+def test_lists_replace_no_input_and_have_links_or_say_why(trained, systems, write, tmp_path):
+    source, memory = write("in.de", "haus\nrot hund\n"), write("memory.po", PO)
+    translation = trained.translate(systems["phrase"], source, memory=memory)
+    with pytest.raises(InputError, match="is an input"):
+        translation.save_nbest(source)
+    assert source.read_text() == "haus\nrot hund\n"
+    translation.save_nbest(lists := tmp_path / "lists", links=True)
+    assert [row.split("|||")[4] for row in lists.read_text().splitlines()] == ["", " 0-0 1-1"]
+    corpus = trained.add_corpus(source, write("in.en", "house\nred dog\n"), langs=LANGS)
+    theirs = write("theirs", "0 ||| house ||| lm= -1 ||| -1\n1 ||| red dog ||| lm= -2 ||| -2\n")
+    for system in systems["neural"], trained.add_outputs({corpus: theirs}):
+        with pytest.raises(InputError, match="Line 2 has no links"):
+            trained.translate(system, source, memory=memory).save_nbest(lists, links=True)
+
+
 def test_a_saved_system_reaches_nothing_outside_its_folder(systems, farm, tmp_path):
     systems["neural"].save(folder := tmp_path / "saved")
     saved = json.loads((folder / "system.json").read_text())
@@ -143,7 +186,7 @@ def test_the_command_line_moves_a_system_and_translates_documents(systems, run, 
     options += "--glossary-encoding", "windows-1252"
     done = run("translate", "moved", write("a.po", PO), "-o", "out/", "--review", "r.csv", *options)
     assert 'msgstr "red höund"' in (tmp_path / "out/a.po").read_text()
-    assert "1 segments, 1 new" in done.stderr
+    assert "1 segment (1 translated by the system)" in done.stderr
     assert (tmp_path / "r.csv").read_text("utf-8-sig").startswith('"file","segment"')
     assert (
         run("translate", "moved", "--format", "html", *options, stdin="<p>rot").stdout == "<p>red"

@@ -37,6 +37,7 @@ def lists_of(translation, path, **options):
 def test_tuning_raises_dev_bleu_to_what_it_reports(warm, system, dev):
     tuned = warm.tune(system, dev, **TUNING)
     before, after = warm.evaluate([system, tuned], dev, metrics="bleu").rows()
+    assert ["tuned on" in str(row["warnings"]) for row in (before, after)] == [False, True]
     assert tuned.stats["iterations"][0]["bleu"] == pytest.approx(before["bleu"])
     assert tuned.stats["dev_bleu"] == pytest.approx(after["bleu"])
     assert after["bleu"] > before["bleu"] + 0.5 > 20

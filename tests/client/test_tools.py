@@ -84,6 +84,7 @@ def test_tools_run_where_they_are_installed_and_nowhere_else(cluster, tmp_path, 
         (["cat", "{file}"], {"file": "a.txt"}, "Give a tuple of the choices"),
         (["awk", "{print}"], {}, "is no setting"),
         (print, {"end": None}, "must be a number, a flag"),
+        (["spell", "{lang}"], {"lang": ("de", "en")}, "No client could set lang="),
     ],
 )
 def test_a_tool_that_is_unclear_or_unsafe_is_refused(action, settings, message):

@@ -106,11 +106,20 @@ def test_a_home_moves_into_a_farm_on_s3(home, toy_kinds, run, tmp_path, request,
     assert cluster.query("SELECT engine FROM models") == [("neural",)]
 
 
-def test_a_client_with_another_store_is_refused(cluster, monkeypatch, tmp_path):
+def test_a_store_serves_one_database(cluster, monkeypatch, tmp_path, run):
     with mtfarm.connect():
-        monkeypatch.setenv("MTFARM_STORE", str(tmp_path / "elsewhere"))
-    with pytest.raises(mtfarm.InputError, match="is not the store of the database"):
-        mtfarm.connect()
+        (marker,) = (markers := cluster.folder / "store" / "farms").iterdir()
+    for name, other, refusal in [
+        ("MTFARM_STORE", str(tmp_path / "elsewhere"), "is not the store of the database"),
+        ("MTFARM_DB", cluster.postgres.new_database(), f"another database.*remove {marker}"),
+    ]:
+        with monkeypatch.context() as patch, pytest.raises(mtfarm.InputError, match=refusal):
+            patch.setenv(name, other)
+            mtfarm.connect()
+    assert list(markers.iterdir()) == [marker]
+    (markers / "foreign").touch()
+    assert run("gc", code=2).stderr.endswith(f"remove {markers}/foreign.\n")
+    assert "leave out --home" in run("gc", "--home", "mine", code=2).stderr
 
 
 def test_passwords_appear_nowhere(cluster, toy_kinds, run, monkeypatch, tmp_path):
@@ -132,9 +141,17 @@ def test_passwords_appear_nowhere(cluster, toy_kinds, run, monkeypatch, tmp_path
         until(lambda: "broker_url" in (text := page(f"worker/{worker}")) and text, "Flower")
     )
     shown += [page(path) for path in ("broker", "workers", "tasks", "metrics")]
+    assert [json.loads(shown[1])[key] for key in ("warning", "requests")] == [None, []]
+    with monkeypatch.context() as patch:
+        patch.setenv("MTFARM_BROKER", cluster.redis.url.replace("//", "//:s3cret2@"))
+        shown.append(error := run("worker", "--queue=cpu", code=2).stderr)
+        assert "Check MTFARM_BROKER" in error
     cluster.redis.stop()
     until(lambda: "Cannot connect to redis" in cluster.output(), "the worker to complain")
-    shown += [cluster.output(), run("doctor", code=1).stdout]
+    shown += [cluster.output(), run("doctor", code=1).stdout, run("status").stdout]
+    assert "no test job" in shown[-2]
+    assert "Farm: postgresql://mtfarm:***@" in shown[-1]
+    assert "Warning: Cannot use the broker" in shown[-1]
     for name, wrong in {
         "MTFARM_DB": "postgresql://me:p@s3cret@127.0.0.1/db",
         "MTFARM_BROKER": "redis://:s3cret/x@127.0.0.1",

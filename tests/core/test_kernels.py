@@ -84,6 +84,25 @@ def test_a_function_does_not_take_on_the_options_of_its_first_caller():
     assert is_absorbed(1.0, 1e30)
 
 
+@step
+def factorial(n):
+    return n * factorial(n - 1) if n else 1
+
+
+@kernel
+def factorials(size):
+    found = np.empty(size, np.int64)
+    for n in range(size):
+        found[n] = factorial(n)
+    return found
+
+
+def test_kernels_python_and_itself_may_all_call_a_function():
+    assert factorials(6).tolist() == [1, 1, 2, 6, 24, 120]
+    assert not factorial.signatures  # No machine code was made for it alone.
+    assert factorial(10) == 3_628_800
+
+
 @pytest.fixture
 def package(tmp_path):
     """A copy of `kernels`, in a package whose `outer` calls `inner` through `middle`."""
@@ -91,7 +110,7 @@ def package(tmp_path):
     (core / "part").mkdir(parents=True)
     for folder in core.parent, core, core / "part":
         (folder / "__init__.py").touch()
-    for name in "kernels.py", "host.py":
+    for name in "kernels.py", "compiling.py", "host.py", "cache.py":
         shutil.copy(Path(kernels.__file__).with_name(name), core)
     for name, imports, value in [
         ("outer", "from mtfarm.core.part import (\n    middle,\n)", "middle.value()"),
@@ -120,6 +139,16 @@ def test_the_cache_is_used_until_a_callee_changes(package, tmp_path):
     inner = package / "inner.py"
     inner.write_text(inner.read_text().replace("return 1", "return 2"))
     assert run(package, tmp_path / "cache") == ["2", "False"]
+
+
+def test_a_new_caller_takes_in_callees_from_the_cache(package, tmp_path):
+    run(package, tmp_path / "cache")
+    kept = {file: file.stat().st_mtime_ns for file in tmp_path.rglob("callees/*/*.nbc")}
+    outer = package / "outer.py"
+    outer.write_text(outer.read_text() + " + 1")
+    assert run(package, tmp_path / "cache") == ["2", "False"]
+    assert len(kept) == 2
+    assert kept == {file: file.stat().st_mtime_ns for file in tmp_path.rglob("callees/*/*.nbc")}
 
 
 def test_without_a_writable_cache_nothing_is_kept(package, tmp_path):

@@ -37,6 +37,7 @@ def test_a_renewed_lease_holds_and_an_old_one_runs_out(board, attempt):
     board.pass_time(20)
     board.reap()
     assert (board.statuses("a"), board.row("a").failures) == ("ready", 0)
+    assert "attempt 1 on worker ended: Its worker was killed" in board.row("a").log
 
 
 def test_a_worker_that_thaws_after_its_lease_changes_nothing(board, attempt):
@@ -151,6 +152,13 @@ def test_a_name_moves_only_when_the_new_result_succeeds(board):
     board.take("bad").fail("", final=True)
     board.ask("new", name="best")
     assert named() == "old"
+    board.ask("new", name="also")
+    assert [(row["name"], row["id"], row["status"]) for row in requests.names(board.database)] == [
+        ("also", "new", "ready"),
+        ("best", "old", "done"),
+    ]
+    with pytest.raises(InputError, match=r"'bst' in (postgresql://|/).* Did you mean 'best'"):
+        requests.resolve(board.database, "bst")
     board.finish("new")
     assert named() == "new"
     board.ask("old", name="best")

@@ -15,9 +15,10 @@ from board import Board
 from cluster import free_port
 
 from mtfarm.core.errors import InputError
-from mtfarm.db import database, migrations, tables
+from mtfarm.db import database, losses, migrations, tables
 from mtfarm.db.database import Database
 from mtfarm.db.sql import Now, among
+from mtfarm.db.store import Store
 
 
 def test_the_migrations_build_the_schema_that_the_code_declares(board):
@@ -112,6 +113,40 @@ def test_an_unreachable_database_is_named_without_its_password():
     with pytest.raises(InputError, match="Cannot open the database") as raised:
         Database(f"postgresql://mtfarm:s3cret@127.0.0.1:{free_port()}/farm")
     assert "s3cret" not in str(raised.value)
+
+
+def test_a_user_who_does_not_own_the_database_is_told_so(postgres):
+    with closing(Database(url := postgres.new_database())) as owners:
+        owners.execute(sa.text("CREATE USER guest"))
+    with pytest.raises(InputError, match=r"permission denied.*OWNER TO"):
+        Database(url.replace("//mtfarm@", "//guest@"))
+
+
+def test_processes_that_start_together_claim_a_store_once(board, url):
+    def connect(_):
+        with closing(Database(url)) as own:
+            losses.check_store(own, board.store)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(connect, range(4)))
+    assert len(board.store.listing("farms")) == 1
+
+
+def test_a_claim_outlasts_a_restart_just_before_its_commit(postgres, tmp_path, monkeypatch):
+    store, own = Store(str(tmp_path), tmp_path, 10**6), Database(postgres.new_database())
+    write = store.write
+
+    def write_and_restart(*arguments):
+        monkeypatch.undo()
+        write(*arguments)
+        postgres.stop()
+        postgres.start()
+
+    monkeypatch.setattr(store, "write", write_and_restart)
+    with closing(own):
+        losses.check_store(own, store)
+        (row,) = own.execute(sa.select(tables.farm))
+    assert list(store.listing("farms")) == [f"farms/{row.id}"]
 
 
 @pytest.mark.parametrize("address", ["mysql://host/farm", "farm.db", ""])

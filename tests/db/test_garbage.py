@@ -24,8 +24,7 @@ def test_a_name_spares_its_result_what_that_loads_and_the_neural_work_behind_it(
     board.ask("system")
     board.ask("counts")
     assert board.drain() == "counts"
-    with board.changing() as graph:
-        requests.forget(graph, ["best"])
+    requests.forget(board.database, ["best"])
     assert collect(board) == "network system table"
 
 
@@ -42,6 +41,20 @@ def test_unfinished_jobs_keep_their_inputs_checkpoints_and_outputs(board):
     assert collect(board, grace=100) == ""
     assert collect(board) == "b c c"
     assert board.row("c").checkpoint is None
+
+
+def test_a_name_keeps_what_its_cancelled_request_needs_to_resume(board):
+    board.add(old="", raw="", data="raw", fit="data", system="fit")
+    board.make("old", name="best")
+    board.make("raw")
+    board.make("data")
+    board.ask("system", name="best")
+    board.take("fit").save_checkpoint([board.file("checkpoints/fit/1.1/state", "")])
+    with board.changing() as graph:
+        graph.abort("system", "cancelled")
+    assert collect(board) == "raw"
+    requests.forget(board.database, ["best"])
+    assert collect(board) == "data fit old"
 
 
 def test_what_comes_into_use_after_the_survey_is_spared(board):
@@ -61,4 +74,4 @@ def test_added_files_go_only_on_request(board):
     board.add(part="")
     board.make("part", chunks=[added, derived])
     assert collect(board) == "derived part"
-    assert collect(board, imports=True) == "added unlisted"
+    assert collect(board, added=True) == "added unlisted"

@@ -1,4 +1,6 @@
 import hashlib
+import os
+import stat
 import time
 import uuid
 
@@ -34,6 +36,21 @@ def test_a_folder_keeps_its_shape(store, tmp_path):
         "config",
         "lm/words",
     ]
+
+
+@pytest.mark.parametrize(
+    ("final", "mode", "linked"), [(True, None, True), (False, None, False), (True, 0o400, False)]
+)
+def test_only_a_final_file_with_the_usual_access_is_linked(tmp_path, final, mode, linked):
+    store = Store(str(tmp_path / "store"), tmp_path / "c", 10**9)
+    (file := tmp_path / "large").write_bytes(content := bytes(range(256)) * 20_000)
+    usual = file.stat().st_mode
+    file.chmod(mode or usual)
+    blob = store.put(file, "jobs/a/1/large", final=final)
+    assert store.fetch(blob).samefile(file) == linked
+    file.unlink()
+    assert (store.read(blob), store.fetch(blob).stat().st_mode) == (content, usual)
+    assert blob["sha256"] == hashlib.sha256(content).hexdigest()
 
 
 def test_a_damaged_file_is_never_served_and_then_counts_as_lost(store, tmp_path):
@@ -89,6 +106,19 @@ def test_a_listing_has_sizes_and_times_and_files_can_go(store, tmp_path):
     paths = [put(store, tmp_path, b"x" * n, f"jobs/{n}/1/file")["path"] for n in (1, 2, 3)]
     store.remove_files(paths[:2])
     assert store.listing("jobs") == {paths[2]: (3, pytest.approx(time.time(), abs=60))}
+
+
+def test_whoever_may_use_the_top_folder_may_use_what_others_add(tmp_path):
+    (top := tmp_path / "store").mkdir()
+    top.chmod(0o2770)
+    usual = os.umask(0o077)
+    try:
+        put(store := Store(str(top), tmp_path / "c", 1), tmp_path, b"")
+        store.put_bytes(b"")
+    finally:
+        os.umask(usual)
+    modes = {stat.filemode(path.stat().st_mode) for path in top.rglob("*")}
+    assert modes == {"drwxrws---", "-rw-r-----"}
 
 
 def test_a_store_that_cannot_be_written_is_a_fault_and_no_loss(tmp_path):

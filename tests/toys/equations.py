@@ -3,6 +3,10 @@
 Each takes a network for its weights, and the embeddings of the source and of every yᵢ₋₁.
 """
 
+from functools import partial
+from itertools import accumulate
+from math import cos, sin
+
 import torch
 from torch import nn
 
@@ -43,7 +47,22 @@ def joined(*sequences):
     return [torch.cat(parts) for parts in zip(*sequences, strict=True)]
 
 
-def transformer(net, xs, ys):
+def rotated(vector, position):
+    """Su et al.'s equation 15: a block of the matrix turns each pair of units."""
+    angles = (position / 10_000 ** (i / len(vector)) for i in range(0, len(vector), 2))
+    blocks = (vector.new_tensor([[cos(a), -sin(a)], [sin(a), cos(a)]]) for a in angles)
+    return torch.block_diag(*blocks) @ vector
+
+
+def rotary_attention(sublayer, x, mask, *_, **__):
+    heads = []
+    for q, k, v in sublayer.inward(x).view(len(x), 3, sublayer.heads, -1).permute(2, 1, 0, 3):
+        q, k = (torch.stack([rotated(row, n) for n, row in enumerate(rows)]) for rows in (q, k))
+        heads.append((q @ k.T / len(q.T) ** 0.5 + (0 if mask is None else mask)).softmax(1) @ v)
+    return sublayer.outward(torch.cat(heads, 1))
+
+
+def transformer(net, xs, ys, rotary=True):
     """PyTorch's own layers, with the network's weights."""
 
     def placed(vectors):
@@ -58,6 +77,8 @@ def transformer(net, xs, ys):
         layer.self_attn.in_proj_weight.copy_(ours.attention.inward.weight)
         layer.self_attn.out_proj.weight.copy_(ours.attention.outward.weight)
         layer.linear1, layer.linear2 = ours.feedforward.inward, ours.feedforward.outward
+        if rotary and ours not in (net.encoder[0], net.decoder[0]):
+            layer._sa_block = partial(rotary_attention, ours.attention)
         return layer
 
     x, y = placed(xs), placed(ys)
@@ -75,7 +96,11 @@ def transformer(net, xs, ys):
 
 
 def rnnsearch(net, xs, ys):
-    raw = net.encoder(torch.stack(xs))[0]
+    def states(layer, words):
+        return list(accumulate(words, lambda h, x: gru(layer, x, h), initial=0 * xs[0]))[1:]
+
+    sides = states(net.encoder[0], xs), states(net.encoder[1], xs[::-1])[::-1]
+    raw = torch.cat([torch.stack(side) for side in sides], 1)
     h, s = net.encoder_norm(raw), net.w_s(raw[0, net.width :]).tanh()
     for y in ys:
         c = attend(net.v_a, net.w_a(s), net.u_a(h), h)
@@ -145,6 +170,7 @@ def rctm2(net, xs, ys):
 
 EQUATIONS = {
     "transformer": transformer,
+    "transformer-2017": partial(transformer, rotary=False),
     "rnnsearch": rnnsearch,
     "gnmt": gnmt,
     "seq2seq": lambda net, xs, ys: unreversed(net, xs[::-1], ys),

@@ -1,7 +1,3 @@
 """Python runs this at start-up in the workers and runners that the tests start."""
 
-from toy_jobs import TOY_KINDS
-
-from mtfarm.workers.kinds import KINDS
-
-KINDS.update(TOY_KINDS)
+import toy_jobs  # noqa: F401

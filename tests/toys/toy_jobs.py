@@ -145,6 +145,3 @@ class Hold(Job):
         while not Path(self.folder, "gate").exists():
             time.sleep(0.02)
         return Result({}, {})
-
-
-TOY_KINDS = {kind.kind: kind for kind in (Say, FanOut, Block, Count, Break, Hold)}

@@ -29,8 +29,9 @@ def test_jobs_wait_for_a_worker_of_their_queue_and_outlive_their_client(
     cluster.worker("cpu", slots=1)
     later = open_client()
     until(lambda: later.row(job).status == "ready", "the cpu jobs")
-    cluster.worker("gpu")
+    worker = cluster.start("worker", "--queue=gpu", "--idle-exit=3")
     assert later.wait(job.id, 120).worker.startswith("gpu-")
+    assert worker.wait(60) == 0
 
 
 def test_the_backlog_stays_in_the_database_and_urgent_jobs_go_first(cluster, client, folder):

@@ -1,3 +1,4 @@
+import socket
 import urllib.error
 import urllib.request
 from contextlib import suppress
@@ -18,13 +19,13 @@ def start_flower(cluster, *options):
             return True
 
     url = f"http://127.0.0.1:{(port := free_port())}"
-    cluster.start("flower", f"--port={port}", *options)
+    flower = cluster.start("flower", f"--port={port}", *options)
     until(answers, "Flower")
-    return url
+    return url, flower
 
 
 def test_flower_shows_both_queues_workers_and_a_trainings_progress(cluster, page, tmp_path):
-    url, name = start_flower(cluster), "<script>document.title='run'</script><b>x</b>"
+    (url, _), name = start_flower(cluster), "<script>document.title='run'</script><b>x</b>"
     cluster.worker("cpu", slots=1)
     cluster.worker("gpu")
     expect.set_options(timeout=90_000)
@@ -50,12 +51,23 @@ def test_flower_shows_both_queues_workers_and_a_trainings_progress(cluster, page
 
 
 def test_a_password_guards_the_pages(cluster):
-    url = start_flower(cluster, "--basic-auth=user:secret")
+    url, flower = start_flower(cluster, "--basic-auth=user:secret")
     with pytest.raises(urllib.error.HTTPError, match="401"):
         urllib.request.urlopen(f"{url}/tasks")
+    flower.terminate()
+    assert flower.wait(60) == 0
 
 
 def test_flower_opens_to_other_machines_only_with_a_password(tmp_path):
     settings = Settings("", "", tmp_path, broker=f"redis://127.0.0.1:{free_port()}")
     with pytest.raises(mtfarm.InputError, match="--basic-auth"):
         serve(settings, "0.0.0.0", free_port(), None)
+
+
+def test_a_taken_port_is_named(tmp_path):
+    settings = Settings("", "", tmp_path, broker=f"redis://127.0.0.1:{free_port()}")
+    with (
+        socket.create_server(("127.0.0.1", port := free_port())),
+        pytest.raises(mtfarm.InputError, match=f"port {port} .* --port"),
+    ):
+        serve(settings, "127.0.0.1", port, None)

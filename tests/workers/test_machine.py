@@ -34,7 +34,7 @@ def test_each_visible_gpu_gets_a_slot(two_gpus, monkeypatch, visible, queue, slo
     assert [gpu and gpu.uuid for gpu in slot_devices([queue], slots)] == expected
 
 
-def test_the_three_settings_go_together_and_win_over_a_home(monkeypatch, tmp_path):
+def test_the_three_settings_go_together_and_win_over_a_home(monkeypatch, tmp_path, caplog):
     monkeypatch.setenv("MTFARM_DB", "postgresql://user:s3cret@db/farm")
     with pytest.raises(InputError, match="Set MTFARM_BROKER and MTFARM_STORE"):
         Settings.load()
@@ -42,4 +42,5 @@ def test_the_three_settings_go_together_and_win_over_a_home(monkeypatch, tmp_pat
     monkeypatch.setenv("MTFARM_STORE", "s3://bucket")
     settings = Settings.load(tmp_path)
     assert (settings.home, settings.store) == (None, "s3://bucket")
+    assert f"not the home {tmp_path}" in caplog.text
     assert "s3cret" not in repr(settings)

@@ -65,12 +65,9 @@ class Train(Job):
     def run(self, context: Context) -> Job:
         farm = Capacity(**context.farm["capacity"])
         print(plan := plan_for(context.inputs[self.corpus], self.settings, farm, bool(self.init)))
-        pairs = context.inputs.stats(self.corpus)["lines"]
-        corpus = (
-            Sample(self.corpus, plan.pairs, self.settings.seed)
-            if plan.pairs < pairs
-            else self.corpus
-        )
+        corpus = self.corpus
+        if plan.pairs < context.inputs.stats(corpus)["lines"]:
+            corpus = Sample(corpus, plan.pairs, self.settings.seed)
         cleaned = context.titled(Clean(corpus, CleanSettings()), "cleaned")
         return TrainMembers(
             cleaned, self.dev, self.test, self.init, self.settings, plan, context.farm["now"]
@@ -179,7 +176,7 @@ class Stage(Job):
 
     def adding(self, name: str, job: Job, seconds: float, context: Context) -> Self:
         """With this system, unless its seconds would end the run over a tenth late."""
-        if context.farm["busy"] + seconds > 66 * (self.settings.minutes or math.inf):
+        if context.farm["busy"] + seconds > 1.1 * 60 * (self.settings.minutes or math.inf):
             return replace(self, notes=self.notes | {"skipped": [*self.notes["skipped"], name]})
         return replace(
             self, names=(*self.names, name), models=(*self.models, context.titled(job, name))
@@ -201,9 +198,8 @@ class RescoreMembers(Stage):
         jobs, roles = tuple(models[n] for n in scorers), tuple(_ROLES[n] for n in scorers)
         settings = TuneSettings(nbest=RESCORING_NBEST, seed=self.settings.seed)
         job = Rescore(models[self.plan.tables[0]], jobs, roles, self.dev, None, settings)
-        return self.adding("rescored", job, self.plan.rescoring_seconds, context).then(
-            CombineMembers
-        )
+        stage = self.adding("rescored", job, self.plan.rescoring_seconds, context)
+        return stage.then(CombineMembers)
 
 
 @dataclass(frozen=True)
@@ -216,9 +212,8 @@ class CombineMembers(Stage):
             return self.then(CompareMembers)
         untuned = prepare_confusion(tuple(self.systems.values()), self.dev)
         job = Tune(untuned, self.dev, TuneSettings(seed=self.settings.seed, iterations=4))
-        return self.adding("combined", job, self.plan.combining_seconds, context).then(
-            CompareMembers
-        )
+        stage = self.adding("combined", job, self.plan.combining_seconds, context)
+        return stage.then(CompareMembers)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from mtfarm.core.select.settings import REASONS, CleanSettings
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Result, Traits
 from mtfarm.workers.kinds.subsets import Subset
-from mtfarm.workers.records import keep_records
+from mtfarm.workers.records import keep_array, keep_records, read_array
 from mtfarm.workers.texts import part_of, read_text
 
 SHARD_PAIRS = 10_000
@@ -42,8 +42,6 @@ class JudgeShard(Job):
     settings: CleanSettings
 
     def run(self, context: Context) -> Result:
-        import numpy as np
-
         from mtfarm.core.select.cleaning import judge
 
         source, target, *_ = context.inputs[self.pool]["sides"]
@@ -51,8 +49,7 @@ class JudgeShard(Job):
         sides = (islice(read_text(context.store, text), at.start, at.stop) for text, at in parts)
         pairs = list(zip(*sides, strict=True))
         verdicts = judge(pairs, (source["lang"], target["lang"]), self.settings, context)
-        np.save(file := context.scratch / "verdicts.npy", verdicts)
-        return Result({"verdicts": context.keep(file)}, {})
+        return Result({"verdicts": keep_array(context, "verdicts", verdicts)}, {})
 
 
 @dataclass(frozen=True)
@@ -75,8 +72,8 @@ class KeepClean(Subset):
         def pairs() -> "zip[tuple[str, str]]":
             return zip(read_text(store, source), read_text(store, target), strict=True)
 
-        files = (store.fetch(context.inputs[shard]["verdicts"]) for shard in self.shards)
-        verdicts = np.concatenate([np.load(file, allow_pickle=False) for file in files])
+        files = (context.inputs[shard]["verdicts"] for shard in self.shards)
+        verdicts = np.concatenate([read_array(store, file) for file in files])
         stats = conclude(verdicts, pairs(), (source["lang"], target["lang"]), self.settings)
         dropped = (
             [line, REASONS[verdict], *pair]

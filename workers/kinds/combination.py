@@ -9,11 +9,7 @@ import re
 from dataclasses import dataclass, replace
 
 from mtfarm.core.align.settings import AlignSettings
-from mtfarm.core.combine.settings import (
-    ConfusionSettings,
-    RiskSettings,
-    first_weights,
-)
+from mtfarm.core.combine.settings import ConfusionSettings, RiskSettings, first_weights
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.workers.context import Context
@@ -36,14 +32,13 @@ class Combination(Job):
 
     def system(self, inputs: Inputs, engine: str, search: Json) -> Json:
         trees = [inputs[member] for member in self.members]
+        seen = {blob["sha256"]: blob for tree in trees for blob in tree["seen"]}
         return {
             "format": SYSTEM_FORMAT,
             "engine": engine,
             "convention": trees[0]["convention"],
             "search": search,
-            "seen": list(
-                {blob["sha256"]: blob for tree in trees for blob in tree["seen"]}.values()
-            ),
+            "seen": list(seen.values()),
             "members": [{"job": member.id, "tree": inputs[member]} for member in self.members],
         }
 
@@ -115,16 +110,14 @@ class PrepareConfusion(Combination):
         store, inputs = context.store, context.inputs
         system = self.system(inputs, "confusion", encode_fields(self.search))
         form = Words.target(Convention(**system["convention"]))
-        synonyms = (
-            synonym_groups(read_text(store, inputs[self.synonyms]), form) if self.synonyms else []
-        )
+        synonyms = []
+        if self.synonyms:
+            synonyms = synonym_groups(read_text(store, inputs[self.synonyms]), form)
         lines = zip(*(read_text(store, inputs[job]) for job in self.translations), strict=True)
-        learned = learn_matches(
-            (Wording(texts, form) for texts in lines), Likeness(form.lang, synonyms)
-        )
-        (file := context.scratch / "matches.json").write_text(
-            json.dumps({"synonyms": synonyms, "learned": learned})
-        )
+        wordings = (Wording(texts, form) for texts in lines)
+        learned = learn_matches(wordings, Likeness(form.lang, synonyms))
+        file = context.scratch / "matches.json"
+        file.write_text(json.dumps({"synonyms": synonyms, "learned": learned}))
         system |= {
             "boundaries": self.boundaries,
             "matches": context.keep(file),

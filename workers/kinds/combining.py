@@ -56,9 +56,8 @@ class CombineShard(Job):
         glossary = load_glossary(self.glossary, form, store)
         for line, (source, *found) in enumerate(zip(sources, *members, strict=True)):
             voting = [blank if line in lost else f for f, lost in zip(found, failed, strict=True)]
-            lists.append(
-                combine(source, voting) if any(f is not blank for f in voting) else found[0]
-            )
+            all_failed = all(f is blank for f in voting)
+            lists.append(found[0] if all_failed else combine(source, voting))
             if glossary:
                 lists[-1] = with_terms(source, [lists[-1], *(f[:1] for f in found)], glossary)
             context.progress(len(lists), len(sources))
@@ -67,9 +66,8 @@ class CombineShard(Job):
         ]
         file = keep_records(context, "failures.jsonl", failures) if failures else None
         seconds = sum(inputs.stats(member)["seconds"] for member in self.members)
-        return shard_result(
-            context, lists, seconds + time.monotonic() - started, file, len(failures)
-        )
+        seconds += time.monotonic() - started
+        return shard_result(context, lists, seconds, file, len(failures))
 
     def _method(self, system: Json, store: Store) -> Callable[[str, _Lists], list[Hypothesis]]:
         if system["engine"] == "mbr":

@@ -2,14 +2,26 @@
 
 Each of those has its `name` and `file`, and the hash of the `original`. A client reads the files to
 find their lines, and this job reads them again, so its version covers what the readers find.
+
+Only here is a message whole and in its context, so here the memory is asked for it. Its match then
+stands in the lines too. The result's `notes` have a record `[line, entry, context, remembered]` for
+each line that is of a catalogue or from the memory.
 """
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import TYPE_CHECKING, Any
 
+from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
-from mtfarm.workers.texts import read_text
+from mtfarm.workers.records import keep_records
+from mtfarm.workers.texts import ChunkWriter, lowered, manifest, read_text
+
+if TYPE_CHECKING:
+    from mtfarm.core.documents.document import Document
 
 
 @dataclass(frozen=True)
@@ -32,25 +44,78 @@ class WriteDocuments(Job):
         return self.translation.traits
 
     def run(self, context: Context) -> Result:
-        from mtfarm.core.documents.formats import open_document
-
         store, translation = context.store, context.inputs[self.translation]
-        lines, documents = read_text(store, translation), []
-        source, target = self.system.traits.langs
+        lines, writer = read_text(store, translation), ChunkWriter(store)
+        documents, notes, done = [], list[list[Any]](), 0
         for number, given in enumerate(self.files):
             context.progress(number, len(self.files), "writing")
-            name, data = given["name"], store.read(given["file"])
-            document = open_document(
-                name, data, given["format"], (source, target), given["encoding"]
-            )
-            if len(document.lines) != given["lines"]:
-                raise LookupError(
-                    f"This worker reads {name} differently. Upgrade it, or the client."
-                )
-            file = store.put_bytes(document.render(list(islice(lines, given["lines"]))))
-            written = {"name": name, "file": file, "lines": given["lines"]}
+            document = self._open(store, given)
+            remembered = _recall(document, context.inputs[self.system], store)
+            texts = list(islice(lines, given["lines"]))
+            file = store.put_bytes(document.render(texts))
+            for text in document.with_matches(texts):
+                writer.write(text)
+            notes += _notes(document, remembered, done)
+            done += len(texts)
+            written = {"name": given["name"], "file": file, "lines": given["lines"]}
             documents.append(written | {"original": given["file"]["sha256"]})
-        stats: Json = context.inputs.stats(self.translation) | {"files": len(documents)}
-        stats["warnings"] = [*stats["warnings"], *(f"Left out: {r['cause']}" for r in self.refused)]
-        more = {"documents": documents, "folder": self.folder, "refused": list(self.refused)}
-        return Result(translation | more, stats)
+        more = manifest(writer.finish(), translation) | {
+            "documents": documents,
+            "folder": self.folder,
+            "refused": list(self.refused),
+            "notes": keep_records(context, "notes.jsonl", notes),
+        }
+        stats = self._stats(context.inputs.stats(self.translation), sum(n[3] for n in notes))
+        return Result(translation | more, stats | {"words": more["words"]})
+
+    def _open(self, store: Store, given: Json) -> "Document":
+        from mtfarm.core.documents.formats import open_document
+
+        name, (source, target) = given["name"], self.system.traits.langs
+        data = store.read(given["file"])
+        document = open_document(name, data, given["format"], (source, target), given["encoding"])
+        if len(document.lines) != given["lines"]:
+            raise LookupError(f"This worker reads {name} differently. Upgrade it, or the client.")
+        return document
+
+    def _stats(self, of_lines: Json, remembered: int) -> Json:
+        stats: Json = of_lines | {
+            "files": len(self.files),
+            "formats": dict(Counter(file["format"] for file in self.files)),
+            "warnings": [*of_lines["warnings"], *(f"Left out: {r['cause']}" for r in self.refused)],
+        }
+        if "translated" in stats:
+            replaced = max(remembered - stats["from_memory"], 0)
+            stats["from_memory"] += replaced
+            stats["translated"] = max(stats["translated"] - replaced, 0)
+        return stats
+
+
+def _recall(document: "Document", system: Json, store: Store) -> set[int]:
+    """Gives each message its match. Returns the numbers of the lines that are from the memory."""
+    if not system.get("memory"):
+        return set()
+    from mtfarm.core.documents.units import in_context
+    from mtfarm.core.memory import recall_whole
+
+    folder, form = store.fetch_folder(system["memory"]["files"]), system["convention"]
+
+    def recall(sources: list[str]) -> dict[int, str]:
+        if sources and form["lowercase"]:
+            sources = lowered([text.replace("\n", " ") for text in sources], form["source_lang"])
+        return recall_whole(folder, sources)
+
+    messages, remembered = document.messages, set(recall(document.lines))
+    matches = recall([message.text for message in messages])
+    matches |= recall([in_context(message.context, message.text) for message in messages])
+    for number, message in enumerate(messages):
+        message.match = matches.get(number)
+        remembered.update(message.lines if number in matches else ())
+        message.remembered = bool(message.lines) and remembered.issuperset(message.lines)
+    return remembered
+
+
+def _notes(document: "Document", remembered: set[int], start: int) -> Iterator[list[Any]]:
+    places = {n: (m.entry, m.context) for m in document.messages if m.entry for n in m.lines}
+    for line in sorted(places.keys() | remembered):
+        yield [start + line, *places.get(line, (None, "")), line in remembered]

@@ -92,15 +92,12 @@ class MapAttention(Job):
     """`maps` has a neural system's heat maps of the first `lines`, if it has attention."""
 
     kind = "map_attention"
+    queue = "gpu"
 
     system: Input
     source: Input
     translation: Input
     lines: int
-
-    @property
-    def queue(self) -> str:
-        return "gpu"
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.neural.heat import heat_maps

@@ -44,10 +44,8 @@ class Guide(InstantJob):
                 )
             stats["glossary"] = terms
         if self.memory:
-            system["memory"], stats["memory"] = (
-                inputs[self.memory],
-                inputs.stats(self.memory)["sources"],
-            )
+            system["memory"] = inputs[self.memory]
+            stats["memory"] = inputs.stats(self.memory)["sources"]
         return Result(system, stats)
 
 
@@ -60,9 +58,8 @@ class IndexMemory(Job):
     def run(self, context: Context) -> Result:
         from mtfarm.core.memory import write_memory
 
-        sides = (
-            read_text(context.store, side) for side in context.inputs[self.corpus]["sides"][:2]
-        )
+        texts = context.inputs[self.corpus]["sides"][:2]
+        sides = (read_text(context.store, text) for text in texts)
         count = write_memory(zip(*sides, strict=True), folder := context.folder("memory"))
         return Result({"files": context.keep_folder(folder)}, {"sources": count})
 
@@ -89,9 +86,8 @@ class RememberShard(Job):
         failures = [[places[line], *more] for line, *more in records]
         file = keep_records(context, "failures.jsonl", failures) if failures else None
         seconds = context.inputs.stats(self.rest)["seconds"] if self.rest else 0
-        result = shard_result(
-            context, lists, seconds + time.monotonic() - started, file, len(failures)
-        )
+        seconds += time.monotonic() - started
+        result = shard_result(context, lists, seconds, file, len(failures))
         return Result(result.value | {"remembered": sorted(found)}, result.stats)
 
 

@@ -3,29 +3,28 @@
 from dataclasses import dataclass
 
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import STATISTICAL
+from mtfarm.workers.engines import parts_of
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
+from mtfarm.workers.kinds.ngrams import ImportLm
 
 
 @dataclass(frozen=True)
 class ImportSystem(InstantJob):
-    """`parts` are its language models or else the jobs of what `parts_of` gives."""
+    """`parts` are the jobs of what `parts_of` gives."""
 
     kind = "import_system"
     product = "system"
 
     system: Json
     parts: tuple[Input, ...]
+    lms: tuple[Input, ...]
     stats: Json
 
     @property
     def traits(self) -> Traits:
         form, engine = self.system["convention"], self.system["engine"]
-        langs, lms = (
-            (form["source_lang"], form["target_lang"]),
-            self.parts * (engine in STATISTICAL),
-        )
-        ids = tuple(lm.id for lm in lms)
+        langs = form["source_lang"], form["target_lang"]
+        ids = self.parts[0].traits.lms if "base" in self.system else tuple(m.id for m in self.lms)
         return Traits(langs, form["tokenized"], form["lowercase"], engine=engine, lms=ids)
 
     def derive(self, inputs: Inputs) -> Result:
@@ -41,18 +40,23 @@ class ImportSystem(InstantJob):
         return Result(tree, self.stats)
 
 
+def rebuilt(tree: Json) -> Job:
+    """A job for the tree of a saved system or language model, over one for each part of it."""
+    if "words" in tree:
+        return ImportLm(tree, {"warnings": []})
+    parts = tuple(rebuilt(part["tree"]) for part in parts_of(tree))
+    return ImportSystem(tree, parts, tuple(map(rebuilt, tree.get("lms", ()))), {"warnings": []})
+
+
 @dataclass(frozen=True)
 class ChoosePrecision(Job):
     """Gives a neural system the usual precision of the farm's devices, once."""
 
     kind = "choose_precision"
     product = "system"
+    queue = "gpu"
 
     system: Input
-
-    @property
-    def queue(self) -> str:
-        return "gpu"
 
     @property
     def traits(self) -> Traits:

@@ -1,4 +1,4 @@
-"""Training a joint model, in the three steps of a neural language model.
+"""Training a joint model, in the three steps of `networks.py`.
 
 The result is a language model's, with its `arch`, and the `convention` and `seen` of a system.
 """
@@ -6,13 +6,15 @@ The result is a language model's, with its `arch`, and the `convention` and `see
 from dataclasses import asdict, dataclass
 
 from mtfarm.core.joint.settings import JointSettings
+from mtfarm.core.neural.settings import Recipe
 from mtfarm.core.text.convention import Convention
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Result, Traits
 from mtfarm.workers.kinds.alignment import load_links
-from mtfarm.workers.kinds.neural_lms import FitNeuralLm, TrainNeuralLm
-from mtfarm.workers.kinds.systems import count_trained_on, keep_fingerprints
+from mtfarm.workers.kinds.networks import FitNetwork, PlanNetwork, haste
+from mtfarm.workers.kinds.systems import dev_overlap, keep_fingerprints
 from mtfarm.workers.kinds.tokens import convention_of, load_sides
+from mtfarm.workers.language_models import joint_engine
 from mtfarm.workers.texts import read_text
 
 
@@ -27,7 +29,7 @@ class PrepareJoint(Job):
     def traits(self) -> Traits:
         """As for any language model, the first language is the one that it predicts."""
         corpus = self.alignment.traits
-        engine = f"{self.arch} joint"
+        engine = joint_engine(self.arch)
         return Traits(corpus.langs[::-1], corpus.tokenized, corpus.lowercase, engine=engine)
 
     def run(self, context: Context) -> Result:
@@ -49,11 +51,12 @@ class PrepareJoint(Job):
 
 
 @dataclass(frozen=True)
-class TrainJoint(TrainNeuralLm):
+class TrainJoint(PlanNetwork):
     kind = "train_joint"
+    product = "lm"
     plans = ("fit_joint",)
 
-    settings: JointSettings  # type: ignore[assignment]
+    settings: JointSettings
 
     @property
     def traits(self) -> Traits:
@@ -67,8 +70,10 @@ class TrainJoint(TrainNeuralLm):
 
 
 @dataclass(frozen=True)
-class FitJoint(FitNeuralLm):
+class FitJoint(FitNetwork):
     kind = "fit_joint"
+
+    recipe: Recipe
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.joint.training import train
@@ -79,6 +84,7 @@ class FitJoint(FitNeuralLm):
         dev, convention = (source, target), Convention(**lm["convention"])
         data, folder = context.files_of(self.data), context.folder("model")
         stats = train(data, self.recipe, dev, convention, folder, context)
-        stats |= self.overlap(count_trained_on(store, lm["seen"], source), len(source))
+        stats |= dev_overlap(store, lm["seen"], sides[0])
+        stats["warnings"] += haste(stats)
         files = context.keep_folder(folder)
         return Result(lm | {"files": files}, context.inputs.stats(self.data) | stats)

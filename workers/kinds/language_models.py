@@ -8,7 +8,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
-from mtfarm.workers.kinds.tokens import words_of
+from mtfarm.workers.kinds.tokens import encode_stored, words_of
 from mtfarm.workers.language_models import load_lm, queue_of
 from mtfarm.workers.texts import read_text
 
@@ -29,10 +29,8 @@ class TextJob(Job):
 
     def read(self, context: Context) -> tuple["Encoded", "Words", Collection[str] | None]:
         """The text, the form of its words, and the vocabulary if that is fixed."""
-        from mtfarm.core.text.encoding import encode_text
-
         text = context.inputs[self.text]
-        encoded = encode_text(read_text(context.store, text), words := words_of(text))
+        encoded, words = encode_stored(context, text), words_of(text)
         if self.vocabulary:
             return encoded, words, _listed(context, context.inputs[self.vocabulary], words, encoded)
         return encoded, words, encoded.most_frequent(self.shortlist) if self.shortlist else None
@@ -129,13 +127,12 @@ def _text_for(model: "LanguageModel", words: Json, text: Json, context: Context)
 
 def _listed(context: Context, given: Json, words: "Words", text: "Encoded") -> Collection[str]:
     """The words of a model or a text. In raw `text`, a listed word stands for its joined forms."""
-    from mtfarm.core.text.encoding import encode_text
     from mtfarm.core.text.words import JOINER
 
     if "engine" in given:
         return load_lm(given, context.store).known
     given = given | {"lowercase": words.lowercase}
-    listed = set(encode_text(read_text(context.store, given), words_of(given)).words)
+    listed = set(encode_stored(context, given).words)
     if given["tokenized"] == words.tokenized:
         return listed
     return listed | {token for token in text.words if token.strip(JOINER) in listed}

@@ -1,12 +1,13 @@
-"""Training a neural language model: prepare the text on a CPU, plan on the device, then fit."""
+"""Training a neural language model, in the three steps of `networks.py`."""
 
 from dataclasses import asdict, dataclass, replace
 
 from mtfarm.core.neural.settings import NeuralLmSettings, Recipe
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Input, Job, Json, Result, Traits
+from mtfarm.workers.job import Job, Result, Traits
 from mtfarm.workers.kinds.language_models import TextJob
-from mtfarm.workers.kinds.systems import count_trained_on, keep_fingerprints
+from mtfarm.workers.kinds.networks import FitNetwork, PlanNetwork, haste
+from mtfarm.workers.kinds.systems import dev_overlap, keep_fingerprints
 from mtfarm.workers.texts import read_text
 
 
@@ -25,28 +26,18 @@ class PrepareNeuralLm(TextJob):
 
         text, words, fixed = self.read(context)
         stats = prepare(text, fixed, folder := context.folder("data"))
-        value = {"files": context.keep_folder(folder), "words": asdict(words)}
-        return Result(
-            value | {"seen": [keep_fingerprints(context, context.inputs[self.text])]}, stats
-        )
+        seen = [keep_fingerprints(context, context.inputs[self.text])]
+        value = {"files": context.keep_folder(folder), "words": asdict(words), "seen": seen}
+        return Result(value, stats)
 
 
 @dataclass(frozen=True)
-class TrainNeuralLm(Job):
-    """Makes the choices that depend on the device, once. They become its follower's recipe."""
-
+class TrainNeuralLm(PlanNetwork):
     kind = "train_neural_lm"
     product = "lm"
     plans = ("fit_neural_lm",)
-    exclusive = True
 
-    data: Input
-    dev: Input
     settings: NeuralLmSettings
-
-    @property
-    def queue(self) -> str:
-        return "gpu"
 
     @property
     def traits(self) -> Traits:
@@ -60,18 +51,10 @@ class TrainNeuralLm(Job):
 
 
 @dataclass(frozen=True)
-class FitNeuralLm(Job):
+class FitNeuralLm(FitNetwork):
     kind = "fit_neural_lm"
-    resumable = True
-    exclusive = True
 
-    data: Input
-    dev: Input
     recipe: Recipe
-
-    @property
-    def queue(self) -> str:
-        return "gpu"
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.neural.language.shortlist import Shortlist
@@ -79,15 +62,12 @@ class FitNeuralLm(Job):
         from mtfarm.core.text.encoding import encode_text
         from mtfarm.core.text.words import Words
 
-        data, words = context.files_of(self.data), context.inputs[self.data]["words"]
-        lines = list(read_text(context.store, context.inputs[self.dev]))
+        data, prepared = context.files_of(self.data), context.inputs[self.data]
+        text, words = context.inputs[self.dev], prepared["words"]
+        lines = list(read_text(context.store, text))
         dev = encode_text(lines, Words(**words), Shortlist.load(data).frequency)
         stats = train(data, self.recipe, dev, folder := context.folder("model"), context)
+        stats |= dev_overlap(context.store, prepared["seen"], text)
+        stats["warnings"] += haste(stats)
         lm = {"engine": "neural", "words": words, "files": context.keep_folder(folder)}
-        seen = count_trained_on(context.store, context.inputs[self.data]["seen"], lines)
-        return Result(lm, context.inputs.stats(self.data) | stats | self.overlap(seen, len(lines)))
-
-    @staticmethod
-    def overlap(seen: int, lines: int) -> Json:
-        doubt = f"The text has {seen:,} of the {lines:,} dev lines, which flatters dev."
-        return {"dev_overlap": seen, "warnings": [doubt] if seen else []}
+        return Result(lm, context.inputs.stats(self.data) | stats)

@@ -6,6 +6,7 @@ from mtfarm.core.lm.settings import LmSettings
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Inputs, InstantJob, Json, Result, Traits
 from mtfarm.workers.kinds.language_models import TextJob
+from mtfarm.workers.language_models import joint_engine
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class ImportLm(InstantJob):
         langs: tuple[str, ...] = (words["lang"],)
         if engine == "joint":
             langs += (self.model["convention"]["source_lang"],)
-            engine = f"{self.model['arch']} joint"
+            engine = joint_engine(self.model["arch"])
         return Traits(langs, words["tokenized"], words["lowercase"], engine=engine)
 
     def derive(self, inputs: Inputs) -> Result:

@@ -1,14 +1,15 @@
-"""Training a neural system: prepare the data on a CPU, plan on the device, then fit the model."""
+"""Training a neural system, in the three steps of `networks.py`."""
 
 import logging
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings, TrainSettings, usual_search
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Job, Result, Traits, encode_fields
-from mtfarm.workers.kinds.systems import count_trained_on, keep_fingerprints
+from mtfarm.workers.kinds.networks import FitNetwork, PlanNetwork, haste
+from mtfarm.workers.kinds.systems import dev_overlap, keep_fingerprints
 from mtfarm.workers.kinds.tokens import convention_of
 from mtfarm.workers.texts import read_text
 
@@ -24,7 +25,7 @@ class PrepareNmt(Job):
     corpus: Input
     vocabulary_size: int | None
     init: Input | None
-    units: str = field(default="pieces", metadata={"legacy": "pieces"})
+    units: str
 
     @property
     def traits(self) -> Traits:
@@ -52,22 +53,13 @@ class PrepareNmt(Job):
 
 
 @dataclass(frozen=True)
-class TrainNmt(Job):
-    """Makes the choices that depend on the device, once. They become its follower's recipe."""
-
+class TrainNmt(PlanNetwork):
     kind = "train_nmt"
     product = "system"
     plans = ("fit_nmt",)
-    exclusive = True
 
-    data: Input
-    dev: Input
     init: Input | None
     settings: TrainSettings
-
-    @property
-    def queue(self) -> str:
-        return "gpu"
 
     @property
     def devices(self) -> tuple[int, int]:
@@ -86,20 +78,12 @@ class TrainNmt(Job):
 
 
 @dataclass(frozen=True)
-class FitNmt(Job):
+class FitNmt(FitNetwork):
     kind = "fit_nmt"
-    resumable = True
-    exclusive = True
 
-    data: Input
-    dev: Input
     init: Input | None
     recipe: Recipe
     search: SearchSettings
-
-    @property
-    def queue(self) -> str:
-        return "gpu"
 
     @property
     def devices(self) -> tuple[int, int]:
@@ -110,14 +94,11 @@ class FitNmt(Job):
         from mtfarm.core.neural.training import train
 
         store, data = context.store, context.inputs[self.data]
-        source, *references = (list(read_text(store, s)) for s in context.inputs[self.dev]["sides"])
-        warnings = []
-        if overlap := count_trained_on(store, data["seen"], source):
-            warnings.append(
-                f"The training data has {overlap:,} of the {len(source):,} dev sentences, "
-                "which flatters dev BLEU."
-            )
-            log.warning(warnings[0])
+        sides = context.inputs[self.dev]["sides"]
+        source, *references = (list(read_text(store, side)) for side in sides)
+        overlap = dev_overlap(store, data["seen"], sides[0])
+        for warning in overlap["warnings"]:
+            log.warning(warning)
         stats = train(
             store.fetch_folder(data["files"]),
             self.recipe,
@@ -127,12 +108,12 @@ class FitNmt(Job):
             _model_folder(context, self.init),
             context,
         )
+        overlap["warnings"] += [] if self.init else haste(stats)
         search = replace(self.search, precision=usual_precision(best_device()))
         system = {"format": SYSTEM_FORMAT, "engine": "neural", "convention": data["convention"]}
         system |= {"search": encode_fields(search), "seen": data["seen"]}
         system["files"] = context.keep_folder(folder)
-        stats |= {"dev_overlap": overlap, "warnings": warnings}
-        return Result(system, context.inputs.stats(self.data) | stats)
+        return Result(system, context.inputs.stats(self.data) | stats | overlap)
 
 
 def neural_system(

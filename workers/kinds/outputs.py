@@ -20,6 +20,7 @@ from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
 from mtfarm.workers.kinds.shards import Shard, keep_lists, read_lists, shard_result, shards_of
 from mtfarm.workers.kinds.tokens import convention_of
+from mtfarm.workers.records import keep_array
 from mtfarm.workers.texts import read_chunk, read_text
 
 
@@ -40,7 +41,7 @@ class AddOutputs(Job):
     def run(self, context: Context) -> Result:
         import numpy as np
 
-        from mtfarm.core.memory import line_hashes
+        from mtfarm.core.hashes import line_hashes
 
         files, places, index, hypotheses = list[Blob](), dict[str, int](), [], 0
         features, constant, warnings = dict[str, None](), list[set[str]](), list[str]()
@@ -68,12 +69,12 @@ class AddOutputs(Job):
                 f"Only some of the files have {', '.join(lacking[:3])}, so weights that are tuned "
                 "on one do not fit the others. Give each the same features."
             )
-        np.save(table := context.scratch / "index.npy", np.array(sorted(index), np.int64).T)
+        table = keep_array(context, "index", np.array(sorted(index), np.int64).T)
         system = {"format": SYSTEM_FORMAT, "engine": "outputs", "search": {}, "seen": []}
         system |= {"convention": asdict(convention_of(sides)), "lists": files, "places": places}
         stats = {"lines": len(index), "hypotheses": hypotheses, "features": list(features)}
         stats["warnings"] = list(dict.fromkeys(warnings))
-        return Result(system | {"index": context.keep(table)}, stats)
+        return Result(system | {"index": table}, stats)
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class RecallShard(Job):
 
     def _look_up(self, context: Context, system: Json) -> list[list[Hypothesis]]:
         """Of equal source lines, the first answers."""
-        from mtfarm.core.memory import line_hashes, look_up
+        from mtfarm.core.hashes import line_hashes, look_up
         from mtfarm.core.text.encoded import load_array
 
         form = system["convention"]
@@ -137,6 +138,5 @@ def _lists_in(context: Context, file: Json) -> Iterator[list[Hypothesis]]:
 
 
 def _name(shard: Shard) -> str:
-    return f"{shard.chunk['file']['sha256']} {shard.start} {shard.end}" + " less some" * bool(
-        shard.skipped
-    )
+    whole = f"{shard.chunk['file']['sha256']} {shard.start} {shard.end}"
+    return f"{whole} less some" if shard.skipped else whole

@@ -18,6 +18,7 @@ from mtfarm.workers.job import Input, Job, Result, Traits
 from mtfarm.workers.kinds.corpora import corpus_result
 from mtfarm.workers.kinds.nmt import neural_system
 from mtfarm.workers.kinds.reranking import read_scores
+from mtfarm.workers.records import keep_array
 from mtfarm.workers.texts import manifest, write_chunks
 
 if TYPE_CHECKING:
@@ -84,14 +85,11 @@ class ScorePhrases(Job):
 @dataclass(frozen=True)
 class ScoreEntries(Job):
     kind = "score_entries"
+    queue = "gpu"
 
     system: Input
     model: Input
     start: int
-
-    @property
-    def queue(self) -> str:
-        return "gpu"
 
     def run(self, context: Context) -> Result:
         import numpy as np
@@ -102,8 +100,7 @@ class ScoreEntries(Job):
         entries = np.arange(self.start, min(self.start + SHARD_ENTRIES, len(table)))
         engine = load_translator(context.inputs[self.model], context.store, context)
         scores = engine.score(*zip(*spelled_pairs(table, entries), strict=True))
-        np.save(file := context.scratch / "scores.npy", np.array(scores, np.float32))
-        return Result({"scores": context.keep(file)}, {})
+        return Result({"scores": keep_array(context, "scores", np.array(scores, np.float32))}, {})
 
 
 @dataclass(frozen=True)

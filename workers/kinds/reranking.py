@@ -11,6 +11,7 @@ from mtfarm.workers.engines import device_memory, load_translator
 from mtfarm.workers.job import Input, Job, Json, Ref, Result
 from mtfarm.workers.kinds.shards import Shard, read_lists, shard_result
 from mtfarm.workers.language_models import load_joint, load_lm
+from mtfarm.workers.records import keep_array, read_array
 
 if TYPE_CHECKING:
     from mtfarm.core.rescore.scoring import Columns
@@ -72,8 +73,8 @@ class ScoreShard(Job):
                 scores = translation_scores(
                     engine.score, form, source, lists, reverse=reverse, marks=marks
                 )
-        np.save(file := context.scratch / "scores.npy", scores)
-        return Result({"scores": context.keep(file)}, {"seconds": time.monotonic() - started})
+        file = keep_array(context, "scores", scores)
+        return Result({"scores": file}, {"seconds": time.monotonic() - started})
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,4 @@ class RerankShard(Job):
 
 
 def read_scores(context: Context, job: Input) -> "Columns":
-    import numpy as np
-
-    scores: Columns = np.load(
-        context.store.fetch(context.inputs[job]["scores"]), allow_pickle=False
-    )
-    return scores
+    return read_array(context.store, context.inputs[job]["scores"])

@@ -20,7 +20,7 @@ from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, ScoreShard, read_sco
 from mtfarm.workers.kinds.shards import read_lists, shards_of
 from mtfarm.workers.kinds.systems import count_trained_on
 from mtfarm.workers.kinds.translation import SHARD_KINDS, Translate, plan_shard
-from mtfarm.workers.kinds.tuning import dev_overlap, dev_task
+from mtfarm.workers.kinds.tuning import dev_doubts, dev_task
 from mtfarm.workers.language_models import queue_of
 from mtfarm.workers.texts import read_text
 
@@ -41,10 +41,9 @@ class Rescoring(Job):
         for job, role in zip(self.scorers, self.roles, strict=True):
             tree = inputs[job]
             is_open = tree["engine"] == "mixture" and not tree["weights"]
-            entry = {"job": job.id, "tree": tree, "role": role, "queue": queue_of(job)}
-            entries.append(
-                entry | {"mixtures": candidates(len(tree["members"])) if is_open else []}
-            )
+            entry: Json = {"job": job.id, "tree": tree, "role": role, "queue": queue_of(job)}
+            entry["mixtures"] = candidates(len(tree["members"])) if is_open else []
+            entries.append(entry)
         return entries
 
 
@@ -115,7 +114,7 @@ class FitRescoring(Rescoring):
             "base": {"job": self.system.id, "tree": base},
             "scorers": scorers,
         }
-        stats: Json = dev_overlap(context, system, self.dev, found.warning) | {
+        stats: Json = dev_doubts(context, system, self.dev, found.warning) | {
             "weights": found.weights,
             "interpolation": mixed,
             f"dev_{metric}": abs(found.score),

@@ -13,17 +13,17 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.engine import Hypothesis
-from mtfarm.db.store import Blob, Store
+from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import trees_in
 from mtfarm.workers.job import Input, Job, Json, Ref, Result, decode_fields, encode_fields
 from mtfarm.workers.kinds.shards import Shard, read_lists, shards_of
 from mtfarm.workers.kinds.translation import SHARD_KINDS, Translate, plan_shard, translated
-from mtfarm.workers.records import keep_records, read_records
-from mtfarm.workers.texts import CHUNK_LINES, read_text, write_chunks
+from mtfarm.workers.records import keep_array, keep_records, read_array, read_records
+from mtfarm.workers.texts import CHUNK_LINES, read_chunk, read_text, write_chunks
 
 if TYPE_CHECKING:
-    from mtfarm.core.memory import Hashes
+    from mtfarm.core.hashes import Hashes
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class TranslateChanges(Translate):
     def run(self, context: Context) -> Job:
         import numpy as np
 
-        from mtfarm.core.memory import line_hashes, look_up
+        from mtfarm.core.hashes import line_hashes, look_up
 
         store, tree, text = context.store, context.inputs[self.system], context.inputs[self.source]
         if any(part["engine"] == "outputs" for part in trees_in(tree)):  # These answer by place.
@@ -79,7 +79,7 @@ class JoinChanges(Job):
     def run(self, context: Context) -> Result:
         import numpy as np
 
-        from mtfarm.core.memory import line_hashes
+        from mtfarm.core.hashes import line_hashes
 
         store, inputs, source = context.store, context.inputs, context.inputs[self.source]
         results = [inputs[job] for job in self.parts]
@@ -111,9 +111,7 @@ class JoinChanges(Job):
         from_memory, first_old = np.isin(chosen, matches), sizes[: self.new].sum()
 
         def texts(part: int) -> list[str]:
-            return list(
-                read_text(store, source | {"chunks": results[part]["chunks"], "lowercase": False})
-            )
+            return [line for chunk in results[part]["chunks"] for line in read_chunk(store, chunk)]
 
         stats = {
             "lines": len(chosen),
@@ -136,8 +134,8 @@ class JoinChanges(Job):
                 }
                 for job, shard, result in described
             ],
-            "order": _keep(context, "order", order),
-            "index": _keep(context, "index", index),
+            "order": keep_array(context, "order", order),
+            "index": keep_array(context, "index", index),
             "failures": [{"start": 0, "file": file}] if file else [],
         }
         chunks = write_chunks(store, _in_order(order, texts))
@@ -146,15 +144,13 @@ class JoinChanges(Job):
 
 def lists_of(store: Store, translation: Json, *, links: bool) -> Iterator[list[Hypothesis]]:
     """The n-best list of each line of any translation."""
-    import numpy as np
-
     if "order" not in translation:
         return read_lists(store, translation["hypotheses"], links=links)
 
     def lists(part: int) -> list[list[Hypothesis]]:
         return list(read_lists(store, [translation["parts"][part]["hypotheses"]], links=links))
 
-    return _in_order(np.load(store.fetch(translation["order"])), lists, 1_000)
+    return _in_order(read_array(store, translation["order"]), lists, 1_000)
 
 
 def _in_order(order: "Hashes", read: Any, window: int = CHUNK_LINES) -> Iterator[Any]:
@@ -172,10 +168,3 @@ def _in_order(order: "Hashes", read: Any, window: int = CHUNK_LINES) -> Iterator
         kept |= {(part, row): read(part)[row] for part, row in sorted(set(places).difference(kept))}
         for place, done in zip(places, last[start : start + window].tolist(), strict=True):
             yield kept.pop(place) if done else kept[place]
-
-
-def _keep(context: Context, name: str, array: "Hashes") -> Blob:
-    import numpy as np
-
-    np.save(file := context.scratch / f"{name}.npy", array)
-    return context.keep(file)

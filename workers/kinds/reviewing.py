@@ -39,6 +39,9 @@ class Review(Job):
         doubts = np.array(
             [doubt(found[0]) for found in lists_of(store, translation, links=False)], float
         )
+        notes = read_records(store, translation["notes"]) if "notes" in translation else ()
+        remembered = {line for line, *_, from_memory in notes if from_memory}
+        doubts[list(remembered)] = np.nan
         known = doubts[~np.isnan(doubts)]
         doubts = (doubts - known.mean()) / (known.std() or 1) if len(known) else doubts
         sizes = [sum(map(len, read_text(store, text))) + 100 for text in (source, translation)]
@@ -52,16 +55,16 @@ class Review(Job):
         pairs = zip(read_text(store, source), read_text(store, translation), strict=True)
         for line, (ours, theirs) in enumerate(pairs):
             context.progress(line, len(doubts))
-            if line in failed:
+            if line in failed and line not in remembered:
                 found = [("untranslated", f"It was copied. {failed[line]}")]
             else:
                 found = list(faults(ours, theirs, sizes[1] / sizes[0], convention, glossary))
             if found or not np.isnan(doubts[line]):
                 faulty += bool(found)
-                rank = sum(WEIGHTS[kind] for kind, _ in found) + math.tanh(
-                    np.nan_to_num(doubts[line]) / 5
-                )
+                gravity = sum(WEIGHTS[kind] for kind, _ in found)
+                rank = gravity + math.tanh(np.nan_to_num(doubts[line]) / 5)
                 reasons = [reason for _, reason in found] or ["Low confidence"]
+                reasons += ["It is from the memory"] * (line in remembered)
                 heapq.heappush(kept, (rank, -line, ours, theirs, reasons))
             while len(kept) > min(max(faulty, share), MAX_LINES):
                 heapq.heappop(kept)

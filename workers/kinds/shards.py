@@ -18,7 +18,7 @@ from mtfarm.workers.engines import ENGINES, load_engine
 from mtfarm.workers.glossaries import load_glossary
 from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.records import keep_records
-from mtfarm.workers.texts import lowered, read_chunk, write_chunks
+from mtfarm.workers.texts import lowered, pick_lines, write_chunks
 
 SHARD_LINES = 500
 
@@ -32,7 +32,7 @@ class Shard:
     end: int
     lowercase: bool
     #: The lines between `start` and `end` that it leaves out.
-    skipped: tuple[int, ...] = field(default=(), metadata={"legacy": ()})
+    skipped: tuple[int, ...] = ()
 
     @property
     def numbers(self) -> list[int]:
@@ -46,7 +46,7 @@ class Shard:
         return replace(self, skipped=tuple(skipped))
 
     def read(self, store: Store, lang: str) -> list[str]:
-        lines = list(map(read_chunk(store, self.chunk).__getitem__, self.numbers))
+        lines = pick_lines(store, self.chunk, self.numbers)
         return lowered(lines, lang) if self.lowercase else lines
 
 

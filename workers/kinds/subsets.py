@@ -14,6 +14,7 @@ from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits, decode_fields
 from mtfarm.workers.kinds.corpora import corpus_result, text_result
 from mtfarm.workers.kinds.tokens import words_of
+from mtfarm.workers.records import keep_array
 from mtfarm.workers.texts import manifest, read_text, write_chunks
 
 if TYPE_CHECKING:
@@ -40,15 +41,13 @@ class Subset(Job):
     ) -> Result:
         import numpy as np
 
-        np.save(numbers := context.scratch / "line_numbers.npy", np.flatnonzero(chosen))
+        store, numbers = context.store, keep_array(context, "line_numbers", np.flatnonzero(chosen))
         texts = [
-            manifest(
-                write_chunks(context.store, compress(read_text(context.store, side), chosen)), side
-            )
+            manifest(write_chunks(store, compress(read_text(store, side), chosen)), side)
             for side in self.sides(context)
         ]
         value, sizes = corpus_result(texts) if len(texts) > 1 else text_result(*texts)
-        selection = {"method": method, "line_numbers": context.keep(numbers)}
+        selection = {"method": method, "line_numbers": numbers}
         return Result(value | {"selection": selection}, sizes | stats)
 
 

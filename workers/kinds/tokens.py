@@ -32,12 +32,31 @@ class EncodeCorpus(Job):
         from mtfarm.core.text.encoding import encode_pairs
 
         texts = context.inputs[self.corpus]["sides"][:2]
-        source, target = (read_text(context.store, text) for text in texts)
-        sides, encoded = [], encode_pairs(source, target, convention_of(texts))
+        sides, convention = [], convention_of(texts)
+        if convention.tokenized:
+            encoded = tuple(encode_stored(context, text) for text in texts)
+        else:
+            source, target = (read_text(context.store, text) for text in texts)
+            encoded = encode_pairs(source, target, convention)
         for name, side in zip(("source", "target"), encoded, strict=True):
             side.save(folder := context.folder(name))
             sides.append(context.keep_folder(folder))
         return Result({"sides": sides, "texts": texts, "boundaries": self.boundaries}, {})
+
+
+def encode_stored(context: Context, text: Json) -> "Encoded":
+    """A text's tokens. If it is tokenized, they are read straight from its bytes."""
+    from mtfarm.core.text import casing
+    from mtfarm.core.text.interning import intern_chunks, rewrite
+
+    if not text["tokenized"]:
+        from mtfarm.core.text.encoding import encode_text
+
+        return encode_text(read_text(context.store, text), words_of(text))
+    encoded = intern_chunks((context.store.read(c["file"]) for c in text["chunks"]), context)
+    if text["lowercase"]:
+        return rewrite(encoded, lambda word: [casing.lower(word, text["lang"])])
+    return encoded
 
 
 def convention_of(texts: list[Json]) -> Convention:

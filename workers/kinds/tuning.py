@@ -15,7 +15,7 @@ from mtfarm.workers.engines import ENGINES
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.corpora import Side
 from mtfarm.workers.kinds.shards import read_lists
-from mtfarm.workers.kinds.systems import count_trained_on
+from mtfarm.workers.kinds.systems import dev_overlap
 from mtfarm.workers.kinds.translation import Translate
 from mtfarm.workers.texts import read_text
 
@@ -70,7 +70,7 @@ class TuneOn(Job):
             "iterations": history,
             "stopped": last["stopped"],
         }
-        stats |= dev_overlap(context, system, self.dev, last["warning"])
+        stats |= dev_doubts(context, system, self.dev, last["warning"])
         return Result(system | {"weights": last["weights"]}, stats)
 
 
@@ -136,15 +136,10 @@ def dev_task(
     return references, SCORERS[metric](sides[0]["lang"], sides[0]["tokenized"], lowercase)
 
 
-def dev_overlap(context: Context, system: Json, dev: Input, warning: str | None) -> Json:
-    """The stats on dev sentences that the system was trained on, and the `warnings`."""
-    source, warnings = context.inputs[dev]["sides"][0], [warning] if warning else []
-    if overlap := count_trained_on(context.store, system["seen"], read_text(context.store, source)):
-        warnings.append(
-            f"The training data has {overlap:,} of the {source['lines']:,} dev sentences, "
-            "which flatters dev BLEU and favours the models that have learned them by heart."
-        )
-    return {"dev_overlap": overlap, "warnings": warnings}
+def dev_doubts(context: Context, system: Json, dev: Input, warning: str | None) -> Json:
+    """`dev_overlap`, after any warning of the tuner's."""
+    stats = dev_overlap(context.store, system["seen"], context.inputs[dev]["sides"][0])
+    return stats | {"warnings": [warning, *stats["warnings"]]} if warning else stats
 
 
 def _iteration(

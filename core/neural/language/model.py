@@ -25,6 +25,7 @@ from mtfarm.core.neural.prefixes import runs
 from mtfarm.core.neural.sequences import Sequences
 from mtfarm.core.neural.settings import Shape
 from mtfarm.core.text.encoded import Encoded
+from mtfarm.core.versions import read_versioned
 
 FORMAT = 1
 
@@ -62,8 +63,8 @@ class NeuralLm:
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> Self:
-        config = json.loads((folder / "config.json").read_bytes())
-        if config["format"] > FORMAT or config["arch"] not in NETWORKS:
+        config = read_versioned(folder / "config.json", FORMAT)
+        if config["arch"] not in NETWORKS:
             raise InputError(f"A newer mtfarm saved the model in {folder}. Upgrade to load it.")
         model = cls.create(config["arch"], Shape(**config["shape"]), Shortlist.load(folder), device)
         model.network.load_state_dict(load_file(folder / "weights.safetensors"))

@@ -81,6 +81,7 @@ class Prediction:
     recipe: Recipe
     dev: Encoded
     metric: str = "dev_perplexity"
+    noise: float = 0
 
     @classmethod
     def of(cls, data: Path, recipe: Recipe, dev: Encoded) -> "Prediction":
@@ -93,11 +94,12 @@ class Prediction:
         lengths, recipe = self.sentences.lengths, self.recipe
         return shuffled_batches(lengths, lengths, recipe.batch_tokens, recipe.seed, epoch)
 
-    def loss(self, network: LanguageNetwork, batch: Integers) -> tuple[Tensor, int]:
-        words = self.sentences.padded(batch).to(network.device)
-        lengths = torch.from_numpy(self.sentences.lengths[batch]).to(network.device)
-        scores = network.padded_scores(words, lengths)
-        return -scores.sum(), len(scores)
+    def inputs(self, batch: Integers) -> tuple[list[Tensor], int]:
+        lengths = self.sentences.lengths[batch]
+        return [self.sentences.padded(batch), torch.from_numpy(lengths)], int(lengths.sum())
+
+    def loss(self, network: LanguageNetwork, *inputs: Tensor) -> Tensor:
+        return -network.padded_scores(*inputs).sum()
 
     def validate(self, network: LanguageNetwork, host: Host) -> float:
         return -perplexity(replace(self.model, network=network).token_scores(self.dev, host))

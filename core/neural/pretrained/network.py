@@ -115,9 +115,9 @@ class Pretrained(EncoderDecoder):
         state = [tensor for layer in output.cache for tensor in layer if tensor is not None]
         return output.last_hidden_state[:, -1].view(*previous.shape, -1), state
 
-    def attention(self, source: Tensor, target: Tensor) -> Tensor:
+    def attention(self, memory: Memory, target: Tensor) -> Tensor:
         options = {"use_cache": False, "output_attentions": True}
-        layers = self._decoder(self.encode(source), previous_of(target), **options).cross_attentions
+        layers = self._decoder(memory, previous_of(target), **options).cross_attentions
         weights: Tensor = layers[aligning_layer(len(layers))].mean(1)[:, -target.size(1) :]
         return weights
 

@@ -27,6 +27,9 @@ States = NDArray[np.int64]
 #: Writes the states and values of the hypotheses from `first` up to `last`.
 Scorer = Callable[[int, int], None]
 
+#: A language model's `surprise`, in nats. With 14, the search starts to miss better translations.
+LM_SURPRISE = 15.0
+
 
 @dataclass(frozen=True)
 class Models:
@@ -57,6 +60,9 @@ class Feature(ABC):
 
 class ContextFeature(Feature):
     """Named values of a phrase pair that depend on the phrases before it."""
+
+    #: By how much a value may beat its guess, where that is enough to matter to pruning.
+    surprise = 0.0
 
     def score(self, options: Options, values: Values) -> None:
         """Write a guess at the options' values. It guides the search and is part of no score."""

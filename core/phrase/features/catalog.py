@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise, starmap
 from numbers import Real
 
 import numpy as np
@@ -16,7 +17,7 @@ from mtfarm.core.phrase.features.penalties import Penalties
 from mtfarm.core.phrase.features.reordering import Reordering
 from mtfarm.core.phrase.features.translation import TableScores
 from mtfarm.core.phrase.options import Options
-from mtfarm.core.phrase.stacks import Stacks
+from mtfarm.core.phrase.stacks import Stacks, add_weighted
 
 FEATURES: list[type[Feature]] = [
     TableScores,
@@ -42,54 +43,47 @@ class WeightedFeatures:
 
     def __init__(self, features: Sequence[Feature], weights: Mapping[str, float]) -> None:
         self.context = [f for f in features if isinstance(f, ContextFeature)]
-        self._phrase = [f for f in features if not isinstance(f, ContextFeature)]
-        self._ranking = [f for f in features if f.ranks_entries]
-        self.names = _names([*self._phrase, *self.context])
+        phrase = [f for f in features if not isinstance(f, ContextFeature)]
+        self.names = [name for feature in (*phrase, *self.context) for name in feature.names]
         check_weights(weights, self.names)
-        self._weights = {name: float(weight) for name, weight in weights.items()}
-        self.context_weights = self._weights_of(self.context)
-        self.jump_cost = self._weights["distortion"]
+        self._phrase, self._context = _Sum(phrase, weights), _Sum(self.context, weights)
+        self._ranking = _Sum([f for f in features if f.ranks_entries], weights)
+        self.context_weights, self.jump_cost = self._context.weights, float(weights["distortion"])
+        surprises = (f.surprise * abs(weights[name]) for f in self.context for name in f.names)
+        #: How far a hypothesis may be behind the best, by their estimates, and still matter.
+        self.threshold = float(sum(surprises)) or math.inf
 
     def rank(self, options: Options) -> _Scores:
         """What the table limit goes by."""
-        return self._evaluate(self._ranking, options)[1]
+        return self._ranking.of(options)[1]
 
     def score(self, options: Options) -> tuple[Values, _Scores, _Scores]:
         """The phrase features' values, their score, and that with a guess at the other features."""
-        values, scores = self._evaluate(self._phrase, options)
-        return values, scores, scores + self._evaluate(self.context, options)[1]
+        values, scores = self._phrase.of(options)
+        return values, scores, scores + self._context.of(options)[1]
 
     def scorers(self, options: Options, stacks: Stacks, values: Values) -> list[Scorer]:
         """Start each context feature on a sentence."""
-        shares = zip(self.context, stacks.states, _shares(self.context, values), strict=True)
-        return [f.start(options, stacks.hypotheses, states, rows) for f, states, rows in shares]
+        return [
+            feature.start(options, stacks.hypotheses, stacks.states[n], values[rows])
+            for n, (feature, rows) in enumerate(zip(self.context, self._context.rows, strict=True))
+        ]
 
-    def _evaluate(self, features: Sequence[Feature], options: Options) -> tuple[Values, _Scores]:
-        weights = self._weights_of(features)
-        values = np.zeros((len(weights), len(options)), np.float32)
-        for feature, rows in zip(features, _shares(features, values), strict=True):
-            feature.score(options, rows)
-        # A matrix product would round an option's score by where in the array the option is.
-        scores = np.zeros(len(options))
-        for row in weights[:, None] * values:
-            scores += row
+
+class _Sum:
+    """Some features, each with its `rows` of values, and the `weights` of those rows."""
+
+    def __init__(self, features: Sequence[Feature], weights: Mapping[str, float]) -> None:
+        bounds = accumulate((len(feature.names) for feature in features), initial=0)
+        self._features, self.rows = features, list(starmap(slice, pairwise(bounds)))
+        self.weights = np.array([weights[name] for f in features for name in f.names], np.float64)
+
+    def of(self, options: Options) -> tuple[Values, _Scores]:
+        values = np.zeros((len(self.weights), len(options)), np.float32)
+        for feature, rows in zip(self._features, self.rows, strict=True):
+            feature.score(options, values[rows])
+        add_weighted(values, self.weights, 0, scores := np.zeros(len(options)))
         return values, scores
-
-    def _weights_of(self, features: Sequence[Feature]) -> _Scores:
-        return np.array([self._weights[name] for name in _names(features)])
-
-
-def _names(features: Sequence[Feature]) -> list[str]:
-    return [name for feature in features for name in feature.names]
-
-
-def _shares(features: Sequence[Feature], values: Values) -> list[Values]:
-    """Each feature's rows."""
-    shares, first = [], 0
-    for feature in features:
-        shares.append(values[first : first + len(feature.names)])
-        first += len(feature.names)
-    return shares
 
 
 def check_weights(weights: Mapping[str, float], names: Sequence[str]) -> None:

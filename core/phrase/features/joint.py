@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from mtfarm.core.joint.model import JointModel
 from mtfarm.core.joint.scoring import BEGINNING, Sentence, end_of, follow, unknown_history
 from mtfarm.core.kernels import step, wide
-from mtfarm.core.phrase.features.base import ContextFeature, Models, Scorer, States, Values
+from mtfarm.core.phrase.features.base import (
+    LM_SURPRISE,
+    ContextFeature,
+    Models,
+    Scorer,
+    States,
+    Values,
+)
 from mtfarm.core.phrase.options import Options
 from mtfarm.core.phrase.settings import lm_features
 from mtfarm.core.phrase.stacks import EMPTY, Hypotheses
@@ -20,6 +27,7 @@ class Joint(ContextFeature):
     """A state is a history."""
 
     ranks_entries = False
+    surprise = LM_SURPRISE
 
     def __init__(self, name: str, model: JointModel) -> None:
         self.names, self._model = (name,), model

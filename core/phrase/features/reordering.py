@@ -52,19 +52,17 @@ def _extend(
     last: int,
 ) -> None:
     for name in range(len(values)):
-        values[name, first:last] = 0
+        for n in range(first, last):
+            values[name, np.uint32(n)] = 0
     for n in range(first, last):
         new = hypotheses[n]
         old, start, gap = hypotheses[new["previous"]], wide(new["start"]), wide(new["gap"])
-        orientation = DISCONTINUOUS
-        if start == old["end"]:
-            orientation = MONOTONE
-        elif new["end"] == old["start"]:
-            orientation = SWAP
+        follows, precedes = start == old["end"], new["end"] == old["start"]
+        orientation = MONOTONE if follows else SWAP if precedes else DISCONTINUOUS
         row, old_row = rows[new["option"]], states[new["previous"]] >> 32
         if row != _NO_ROW:
             values[PREVIOUS + orientation, n] = scores[row, PREVIOUS + orientation]
         if old_row != _NO_ROW:
             values[NEXT + orientation, n] = scores[old_row, NEXT + orientation]
-        may_swap = start > gap and is_free(gap, new["window"], start - 1, start)
-        states[n] = row << 32 | (start if may_swap else 0)
+        may_swap = (start > gap) & is_free(gap, new["window"], max(start - 1, gap), start)
+        states[n] = row << 32 | start * may_swap

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from lexicons import lexicon_of
 
 from mtfarm.core.align import hmm, ibm, training
 from mtfarm.core.align.lanes import LANES
@@ -63,7 +64,7 @@ def test_the_first_iteration_is_that_of_the_lectures_example():
     source = Encoded.of([["green", "house"], ["the", "house"]])
     target = Encoded.of([["casa", "verde"], ["la", "casa"]])
     _, model = training.begin(source, target, AlignSettings("ibm1", prefix=0), Host())
-    assert {(t.source, t.target): t.forward for t in model.translations()} == {
+    assert lexicon_of(model) == {
         ("green", "casa"): 1 / 2,
         ("green", "verde"): 1 / 2,
         ("house", "casa"): 1 / 2,
@@ -83,7 +84,7 @@ def test_an_iteration_of_model_1_is_the_textbooks():
     settings = AlignSettings("ibm1", agreement=False)
     text, model = training.begin(Encoded.of(sources), Encoded.of(targets), settings, Host())
     lexicon = model.parameters.lexicon
-    table = {(t.source, t.target): t.forward for t in model.translations()}
+    table = lexicon_of(model)
     nulls = dict(zip(model.target_forms, lexicon.null_targets, strict=True))
     expected = dict.fromkeys(table, 0.0)
     for source, target in zip(sources, targets, strict=True):
@@ -92,8 +93,6 @@ def test_an_iteration_of_model_1_is_the_textbooks():
             for given in source:
                 expected[given, word] += table[given, word] / total
     counts = training.expect(text, model, settings, Host())
-    rows = np.repeat(model.source_forms, np.diff(lexicon.starts))
-    pairs = zip(rows, np.take(model.target_forms, lexicon.targets), strict=True)
-    assert dict(zip(pairs, counts.entries[:-1, 0] / ONE, strict=True)) == pytest.approx(
+    assert dict(zip(table, counts.entries[:-1, 0] / ONE, strict=True)) == pytest.approx(
         expected, rel=1e-4
     )

@@ -3,8 +3,10 @@ from statistics import mean
 
 import numpy as np
 import pytest
+from lexicons import lexicon_of
 from sacrebleu import sentence_chrf
 
+from mtfarm.core.align.lexicon import FORWARD, REVERSE
 from mtfarm.core.align.model import Model
 from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.align.training import align
@@ -45,9 +47,9 @@ def test_lexical_scores_are_means_of_the_lexicon_s_probabilities(tmp_path):
     sides = (Encoded.of(map(str.split, side)) for side in zip(*pairs, strict=True))
     align(*sides, AlignSettings("ibm1", agreement=False, prefix=0), Host(), tmp_path)
     model = Model.load(tmp_path)
-    table = {(t.source, t.target): (t.forward, t.reverse) for t in model.translations()}
+    tables = lexicon_of(model, FORWARD), lexicon_of(model, REVERSE)
     scores = np.exp(LexicalScores(model, Words("de", True))("Das buch xy", ["Book", "xy", "new"]))
-    forward, reverse = np.sum([table.get((word, "book"), (0, 0)) for word in ("das", "buch")], 0)
+    forward, reverse = (sum(t.get((word, "book"), 0) for word in ("das", "buch")) for t in tables)
     null = model.parameters.lexicon.null_targets[model.target_forms.index("book")]
     assert scores == pytest.approx(
         np.array([[(forward + null) / 4, reverse / 3], [1 / 4, 1 / 3], [1e-5, 1e-5]])

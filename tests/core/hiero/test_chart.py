@@ -5,6 +5,7 @@ import random
 from functools import cache
 from itertools import product
 
+import numba
 import pytest
 from toy_lm import SOURCE, TARGET, log_probability, random_lm
 
@@ -128,3 +129,17 @@ def test_the_search_equals_brute_force(seed, tmp_path):
         narrow = model.using(weights, ChartSettings(2, max_span, 2), Host())
         (few,) = narrow.translate([" ".join(sentence)], 5, [forced])
         assert all(h.score <= expected[h.text] + 1e-3 for h in few)
+
+
+def test_a_grammar_without_a_language_model_compiles_no_kernels_of_its_own(tmp_path):
+    (tmp_path / "rules").write_text("[X] ||| a ||| x\n")
+    import_grammar(tmp_path / "rules", tmp_path / "table", None)
+    random_lm(random.Random(0), 2, tmp_path / "arpa")
+    (tmp_path / "lm").mkdir()
+    import_arpa(tmp_path / "arpa", tmp_path / "lm", Host())
+    types = set()
+    for lms in [], [tmp_path / "lm"]:
+        model = HieroEngine(tmp_path / "table", lms, Words("de", True), Words("en", True))
+        decoder = model.using(dict.fromkeys(model.feature_names, 1.0), ChartSettings(), Host())
+        types.add(numba.typeof(decoder._models))
+    assert len(types) == 1

@@ -1,13 +1,17 @@
 import gzip
 import math
+import os
 import random
+import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
-from mtfarm.core.lm import arpa_export, arpa_import, listed
+from mtfarm.core.lm import arpa_import, listed, listing
+from mtfarm.core.lm.arpa_export import export_arpa
 from mtfarm.core.lm.query import EMPTY, SPECIALS, advance
 from mtfarm.core.lm.scoring import NgramScorer
 from mtfarm.core.text.encoded import Encoded
@@ -95,7 +99,7 @@ def test_the_scores_that_kenlm_expects_of_its_test_model(models, data):
 
 @pytest.mark.parametrize("seed", range(18))
 def test_models_with_any_ngrams_missing(models, monkeypatch, seed):
-    for module in (arpa_import, arpa_export, listed):
+    for module in (arpa_import, listing, listed):
         monkeypatch.setattr(module, "BATCH", 7)
     rng, order, words = random.Random(seed), seed % 6 + 1, ["<unk>", *"abcdefgh"[: 2 + seed // 2]]
     levels = [[(word,) for word in ["<s>", "</s>", *words]]]
@@ -142,6 +146,31 @@ def test_ngrams_are_sorted_as_the_unigrams_are(models, zipf):
     model = models.train(zipf(300))
     grams = [[model.words.index(word) for word in gram] for gram in models.listing(model)]
     assert grams == sorted(grams, key=lambda gram: (len(gram), gram))
+
+
+def test_words_and_weights_of_every_length_are_written(models):
+    weights = ["0", "-1", "-0.0000001", "-0.5", "-0.1234567", "-9.25", "-10", "-99", "-100.5"]
+    lines = [f"{weights[n % 9]}\t{'x' * n}\t{weights[n // 9]}" for n in range(1, 70)]
+    lines += ["-1\t<unk>\t0.25", "-1\t<s>\t12", "-1\t</s>\t0"]
+    text = "\n".join(["\\data\\", "ngram 1=72", "ngram 2=0", "\\1-grams:", *lines, "\\2-grams:"])
+    written = list(read_lines(models.export(models.parse(text + "\n\\end\\"))))[5:77]
+    for ours, given in zip(
+        *(sorted(map(str.split, side), key=lambda f: f[1]) for side in (written, lines)),
+        strict=True,
+    ):
+        assert ours[1] == given[1]
+        for number, exact in zip(ours[::2], given[::2], strict=True):
+            assert re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]{0,6}[1-9])?", number) and number != "-0"
+            assert float(number) == pytest.approx(float(exact), rel=3e-7)
+
+
+def test_a_model_can_be_written_to_a_pipe(models, zipf):
+    model = models.train(zipf(50))
+    os.mkfifo(pipe := models.root / "pipe")
+    with ThreadPoolExecutor(1) as reader:
+        content = reader.submit(pipe.read_bytes)
+        export_arpa(model, pipe, Host())
+        assert content.result() == models.export(model).read_bytes()
 
 
 def test_a_texts_own_markers_are_ordinary_words(models, zipf):

@@ -6,7 +6,7 @@ import pytest
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
-from mtfarm.core.lm import blocks, partitions
+from mtfarm.core.lm import blocks, partitions, scratch
 from mtfarm.core.lm.query import BEGIN, EMPTY, advance
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.lm.sorting import sort_rows
@@ -97,12 +97,33 @@ def test_partitions_and_threads_change_no_byte(models, zipf, monkeypatch, thread
     wholes = [models.train(sentences), models.train(sentences, **options)]
     monkeypatch.setattr(partitions, "CHUNK", 300)
     monkeypatch.setattr(partitions, "PARTITION_ROWS", 40)
-    monkeypatch.setattr(partitions, "MOST_BYTES", 2000)
+    monkeypatch.setattr(scratch, "MOST_BYTES", 2000)
     monkeypatch.setattr(Host, "threads", threads)
     parted = [models.train(sentences), models.train(sentences, **options)]
     for one, other in zip(wholes, parted, strict=True):
         assert one.arrays.cells.tobytes() == other.arrays.cells.tobytes()
     assert all(path.name.startswith("model") for path in models.root.iterdir())
+
+
+@pytest.mark.parametrize("prune", [(), (0, 0, 1), (1, 2)])
+def test_estimating_and_importing_link_alike(models, zipf, monkeypatch, prune):
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 40)
+    estimated = models.train(zipf(400), prune=prune)
+    imported = models.read(models.export(estimated))
+
+    def automaton(model):
+        """Each state's successors, with states numbered as they are met."""
+        states, arcs = [model.arrays.begin], []
+        numbers = {states[0]: 0}
+        for state in states:
+            for word in range(len(model.words)):
+                if (after := advance(model.arrays, state, word)[1]) not in numbers:
+                    numbers[after] = len(states)
+                    states.append(after)
+                arcs.append(numbers[after])
+        return arcs
+
+    assert automaton(estimated) == automaton(imported)
 
 
 @pytest.mark.parametrize("sentences", [[["a"]], [["a", "b"]] * 9, [list("ab"), list("bc")] * 2])
@@ -138,7 +159,7 @@ def test_rows_sort_as_python_sorts_them(largest):
     rng = np.random.default_rng(1)
     rows = rng.choice(rng.integers(0, largest, 12, np.int32, endpoint=True), (900, 4))
     expected = sorted(rows.tolist(), key=lambda row: row[:3])
-    assert sort_rows(rows, 3, np.empty_like(rows)).tolist() == expected
+    assert sort_rows(rows, 3, np.empty_like(rows), np.empty(900, np.int64)).tolist() == expected
 
 
 def test_the_last_pruning_count_holds_for_higher_orders():

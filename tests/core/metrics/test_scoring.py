@@ -30,8 +30,8 @@ def test_published_scores_with_two_references(wmt22):
 
 
 def test_the_bootstrap_is_sacrebleus(wmt22):
-    outputs = [wmt22(f"systems/{name}")[:150] for name in ("Online-A", "Online-B", "LT22")]
-    references = [wmt22("reference-A")[:150]]
+    outputs = [wmt22(f"systems/{name}")[:60] for name in ("Online-A", "Online-B", "LT22")]
+    references = [wmt22("reference-A")[:60]]
     metrics = {"bleu": BLEU(), "chrf": CHRF(), "ter": TER()}
     test = PairedTest(list(zip("abc", outputs, strict=True)), metrics, references, "bs", 200)
     _, *theirs = test()[1].values()

@@ -4,13 +4,17 @@ import torch
 from mtfarm.core.engine import MARKS
 from mtfarm.core.host import Host
 from mtfarm.core.neural.engine import NeuralEngine, Translator
-from mtfarm.core.neural.settings import SearchSettings
+from mtfarm.core.neural.settings import SIZES, SearchSettings, Shape
 from mtfarm.core.text.pipeline import translate_lines
 
 
 @pytest.fixture(scope="module")
 def engine(toy):
-    return NeuralEngine(toy.model("transformer")[0], torch.device("cpu"))
+    """Its second layers rotate, which the toy model's single ones do not."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(SIZES, "tiny", Shape(32, 2, 2, 2, 64))
+        toy.train(toy.recipe(updates=200), folder := toy.folder / "two layers")
+    return NeuralEngine(folder, torch.device("cpu"))
 
 
 @pytest.mark.parametrize("penalty", [0.0, 1.0])

@@ -49,10 +49,11 @@ def test_vectors_are_updated_as_by_pytorchs_adam(device):
     ours, theirs = (nn.LayerNorm(5, device=device) for _ in range(2))
     optimizer, adam = Optimizer(ours), torch.optim.Adam(theirs.parameters(), 0.1, BETAS)
     for update in range(1, 5):
-        x = torch.randn(3, 5, device=device)
-        for layer in (ours, theirs):
-            layer.zero_grad()
-            (layer(x) - x).square().sum().backward()
-        optimizer.step(0.1, update)
+        x = torch.randn(3, 5, device=device) * update**2
+        theirs.zero_grad()
+        (ours(x) - x).square().sum().backward()
+        (theirs(x) - x).square().sum().div(3).backward()
+        norm = optimizer.step(torch.tensor([0.1, update, 3], device=device))
+        close(norm, nn.utils.clip_grad_norm_(theirs.parameters(), 1))
         adam.step()
     close(ours.state_dict(), theirs.state_dict())

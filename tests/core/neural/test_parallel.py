@@ -31,7 +31,8 @@ def test_running_out_of_memory_halves_the_batch_and_keeps_the_update(toy, monkey
 
     def updated(limit):
         network, task = training._untrained(Prepared(toy.data), toy.recipe(dropout=0.0), None)
-        task.loss, updater = cramped(task.loss, limit), Updater(network, task)
+        task.loss = cramped(task.loss, limit)
+        updater = Updater(network, task)
         loss, tokens = updater._gradients(task.batches(0)[0][:20])
         return updater, [loss, torch.tensor(tokens), *(w.grad for w in network.parameters())]
 

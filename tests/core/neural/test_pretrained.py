@@ -100,9 +100,9 @@ def test_fine_tuning_learns_and_gives_true_lists(made, family, toy, allowed_scor
     assert any(lists)
     for source, found in zip(sources, lists, strict=True):
         for finished in found:
-            sides = pad([source], CPU), pad([finished.ids], CPU)
             with torch.no_grad():
-                weights = after.model.network.attention(*sides)
+                memory = after.model.network.encode(pad([source], CPU))
+                weights = after.model.network.attention(memory, pad([finished.ids], CPU))
             total = allowed_score(after.model, source, finished.ids)
             assert finished.log_probability == pytest.approx(total, abs=1e-3)
             assert finished.attention[1:, : len(source)] == pytest.approx(

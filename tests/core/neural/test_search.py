@@ -47,7 +47,9 @@ def test_gnmts_penalties_follow_equation_14(random_network, device):
     for source, hypotheses in zip(SOURCES, found, strict=True):
         expected = []
         for h in hypotheses:
-            p = network.attention(pad([source], device), pad([h.ids], device))[0].tolist()
+            p = network.attention(network.encode(pad([source], device)), pad([h.ids], device))[
+                0
+            ].tolist()
             coverage = sum(log(min(sum(column), 1)) for column in zip(*p, strict=True))
             length = (5 + len(h.ids)) ** 0.6 / 6**0.6
             expected.append(forced(network, source, [h.ids])[0] / length + 0.3 * coverage)

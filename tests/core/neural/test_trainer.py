@@ -66,6 +66,15 @@ def test_early_stopping_survives_a_stop_and_keeps_the_best(toy, tmp_path, monkey
     assert load_file(tmp_path / "model/weights.safetensors")["embedding.weight"].equal(seen[1])
 
 
+@pytest.mark.parametrize(("earlier", "kept"), [(33, "last"), (34, "earlier")])
+def test_the_last_weights_yield_only_to_a_clear_lead(toy, tmp_path, monkeypatch, earlier, kept):
+    """The 40 dev sentences allow 3.2 BLEU for chance."""
+    scores = iter([earlier, 30, 29])
+    monkeypatch.setattr(training.Translation, "validate", lambda *_: next(scores))
+    recipe = replace(toy.recipe(updates=3), validate_every=2, dev_tokens=10**6)
+    assert toy.train(recipe, tmp_path)["weights"] == kept
+
+
 def test_minutes_count_over_all_attempts(toy, tmp_path, monkeypatch):
     """The clock moves a second with each update, and three with each validation."""
     host, ticks, loss = Keeper(tmp_path, stop_after=(30, 60)), [], training.Translation.loss

@@ -166,6 +166,32 @@ def test_the_longest_sentence_with_nothing_but_ties(tmp_path, limit):
     assert [sorted(h.text.split()) for h in found] == [sorted(words)] * (20 if limit else 1)
 
 
+@pytest.mark.parametrize("beam", [1, 3, 8, 50])
+def test_each_stack_takes_its_best_whatever_the_spread_of_the_one_before(tmp_path, beam):
+    spreads = {"a": 0.001, "b": 2, "c": 0.1}
+    pairs = [
+        (word, f"{word}{n}", math.exp(-n * step))
+        for word, step in spreads.items()
+        for n in reversed(range(30))
+    ]
+    decoder = small_decoder(tmp_path, pairs, beam=beam, distortion_limit=0, table_limit=30)
+    found = {arc.target[0] for arc in decoder.lattice("a b c").arcs}
+    assert found == {f"{word}{n}" for word in spreads for n in range(min(beam, 30))}
+
+
+@pytest.mark.parametrize(("beam", "kept"), [(4, 4), (12, 6), (32, 8), (80, 20)])
+def test_what_the_lm_cannot_make_up_for_has_only_a_quarter_of_the_beam(tmp_path, beam, kept):
+    """Each word is 1.4 behind the last, and an LM with a weight of 0.5 makes up for 7.5."""
+    build_table([Entry(("a",), (str(n),), (-1.4 * n,), (), ()) for n in range(20)], tmp_path)
+    arpa = "\\data\\\nngram 1=3\n\n\\1-grams:\n-1 <unk>\n-99 <s>\n-1 </s>\n\n\\end\\\n"
+    (tmp_path / "lm.arpa").write_text(arpa)
+    (tmp_path / "lm").mkdir()
+    import_arpa(tmp_path / "lm.arpa", tmp_path / "lm", Host())
+    engine = PhraseEngine(tmp_path, [tmp_path / "lm"], TOKENIZED, TOKENIZED)
+    decoder = engine.using(WEIGHTS | {"tm0": 1, "lm0": 0.5}, SearchSettings(beam=beam), Host())
+    assert texts(decoder, "a", 20) == list(map(str, range(kept)))
+
+
 def test_an_empty_sentence_has_an_empty_translation(tmp_path):
     decoder = small_decoder(tmp_path, [("a", "x", 1)])
     ((empty,),) = decoder.translate([" "], 5)

@@ -1,15 +1,17 @@
 import random
+import re
 from collections import Counter
 from itertools import islice
 
 import numpy as np
 import pytest
 
+from mtfarm.core.host import Host
 from mtfarm.core.text import casing, interning
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.encoding import encode_pairs, encode_text, readable_pairs, token_pairs
-from mtfarm.core.text.interning import intern_lines, rewrite
+from mtfarm.core.text.encoding import encode_pairs, encode_text, readable_pairs
+from mtfarm.core.text.interning import intern_chunks, intern_lines, rewrite
 from mtfarm.core.text.reading import read_lines
 from mtfarm.core.text.words import MARK, Words, space_separated
 
@@ -37,6 +39,7 @@ def random_lines(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_interning_agrees_with_plain_python(seed, monkeypatch):
     monkeypatch.setattr(interning, "_BATCH_LINES", 1 + 17 * seed)
+    monkeypatch.setattr(interning, "_GROUP", 1 + seed % 4)
     lines = random_lines(seed)
     text = intern_lines(iter(lines))
     assert plain(text) == plain(Encoded.of(map(space_separated, lines)))
@@ -44,6 +47,22 @@ def test_interning_agrees_with_plain_python(seed, monkeypatch):
     assert plain(rewrite(text, str.split)) == plain(Encoded.of(pieces))
     lower = (space_separated(casing.lower(line, "tr")) for line in lines)
     assert plain(encode_text(lines, Words("tr", True, True))) == plain(Encoded.of(lower))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_chunks_are_interned_as_their_lines_are(seed):
+    alike = [
+        f"{'a' * at}{odd}{'a' * (size - at)}"
+        for size in range(26)
+        for at in range(size + 1)
+        for odd in "a\0\x1f!à"
+    ]
+    lines = [line.replace("\n", "") for line in random_lines(seed)] + 2 * [" ".join(alike), *alike]
+    chunks = [
+        "".join(f"{line}\n" for line in lines[at : at + 500]).encode()
+        for at in range(0, len(lines), 500)
+    ]
+    assert plain(intern_chunks(chunks, Host())) == plain(Encoded.of(map(space_separated, lines)))
 
 
 @pytest.mark.parametrize("lines", [[], [""], ["a b", "", '" \\ \0 \u2028 a']])
@@ -94,8 +113,9 @@ def test_a_pair_has_a_sentence_for_each_line():
 
 def test_only_numbers_on_both_sides_are_marks():
     pair = ["Add 2 to 3.14 in <a href='x y'>"], ["Gib zwei zu 3,14 in {0}"]
-    assert list(token_pairs(*pair, RAW)) == [
-        (["Add", "2", "to", MARK, "in", MARK], ["Gib", "zwei", "zu", MARK, "in", MARK])
+    assert [list(side) for side in encode_pairs(*pair, RAW)] == [
+        [["Add", "2", "to", MARK, "in", MARK]],
+        [["Gib", "zwei", "zu", MARK, "in", MARK]],
     ]
     assert list(readable_pairs(*pair, RAW)) == [
         ("Add 2 to 3.14 in <a␣href='x␣y'>", "Gib zwei zu 3,14 in {0}")
@@ -103,12 +123,11 @@ def test_only_numbers_on_both_sides_are_marks():
 
 
 @pytest.mark.parametrize("tokenized", [False, True])
-def test_the_three_views_of_a_real_corpus_have_the_same_tokens(data, tokenized):
+def test_a_real_corpus_reads_as_the_tokens_that_it_is_encoded_as(data, tokenized):
     sides = [list(islice(read_lines(data / f"python-docs/dev.{s}"), 400)) for s in ("en", "es")]
     convention = Convention("en", "es", tokenized)
     encoded = zip(*encode_pairs(*sides, convention), strict=True)
-    views = encoded, token_pairs(*sides, convention), readable_pairs(*sides, convention)
-    for pairs in zip(*views, strict=True):
-        for cased, tokens, readable in zip(*pairs, strict=True):
-            assert " ".join(cased).lower() == " ".join(tokens).lower()
-            assert len(readable.split()) == len(tokens)
+    for pairs in zip(encoded, readable_pairs(*sides, convention), strict=True):
+        for tokens, readable in zip(*pairs, strict=True):
+            for token, shown in zip(tokens, readable.split(), strict=True):
+                assert MARK in token or re.sub(r"\s", "␣", token).lower() == shown.lower()

@@ -2,8 +2,9 @@ import pytest
 
 from mtfarm.core.engine import Carries, Hypothesis
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.glossary import Glossary, missing
+from mtfarm.core.text.glossary import Glossary
 from mtfarm.core.text.pipeline import translate_lines
+from mtfarm.core.text.terms import missing
 
 FORM = Convention("en", "es")
 TERMS = [

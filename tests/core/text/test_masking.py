@@ -12,6 +12,7 @@ WITHOUT_SPACES = r"""
     %@ %1 %% <b> </b> <br/> </s> <unk> &amp; &#x20; :func:`len` :c:func:`f` ``None`` `code` |||
     https://a.org/x_(y)?q=1&r=2#z www.a.org me+you@a.co.uk C:\Users\me\a.txt \n 42 3.14 1,000.5
     12:30 AB1234567 😀 👍🏽 👩‍👩‍👧 🇩🇪 ▁
+    --backup --verbatim-files-from --atime-preserve='system' --color[=WHEN] --file=a.tar -x -T
 """
 SPANS = [*WITHOUT_SPACES.split(), "\x1b[32m"]
 SPANS += ["{{ user | upper }}", "{% if x %}", "{n, plural, one {# file} other {# files}}"]
@@ -31,6 +32,12 @@ def test_spans_are_found_whole(span):
         ("50% sure, 100%ig and 20%-off", ("50", "100", "20")),
         ("a < b and c > d, x<y and z>w", ()),
         ("AT&T; R & D", ()),
+        ('word--word -- and "this"--that, (so)--on, an --aside-- too', ()),
+        ("Ein- und -ausgang, e-mail, Typ-A, - a list, x - y, ב-X", ()),
+        ("-I know. -A dog? -Y luego, -ing", ()),
+        ("from -5 to -3.2", ("5", "3.2")),
+        ("-v, --verbose or [-a|-b] '-c'", ("-v", "--verbose", "-a", "-b", "-c")),
+        ("Use -I or --width=%d", ("-I", "--width=", "%d")),
         ("the 3rd MP3 of the 1990s", ()),
         ("it`s what it`s for", ()),
         ("``so'' and ``so''", ()),
@@ -64,6 +71,8 @@ def test_spans_do_not_run_into_their_neighbours(text, spans, expected):
         *'a.{<`%[ 。"',
         "1,",
         "a@",
+        " --a=",
+        "--aa-",
         "a.",
         "{{",
         "{a:",

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from mtfarm.core.engine import MARKS, Carries, Hypothesis
+from mtfarm.core.text import segments
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.masking import MARK, mask
 from mtfarm.core.text.pipeline import translate_lines
@@ -248,3 +249,16 @@ def test_a_pair_of_tags_that_lost_its_words_is_put_back_where_it_was():
     assert translate("A <b>man</b> runs.", lambda _: f"Ein Mann läuft {A}{B}.") == (
         "Ein <b>Mann</b> läuft."
     )
+
+
+def test_the_shortcut_for_plain_lines_changes_nothing(data, monkeypatch):
+    lines = ["a) Go", "a. Go", "iv) Go", "Go ", "GO HOME", "Go  on\xa0", "Go\ton", f"Go {A}", "ℹ"]
+    lines += [*read_lines(data / "multi30k/dev.en"), *read_lines(data / "python-docs/dev.en")]
+
+    def divided():
+        return [segments.segment(line, RAW, lambda text: len(text) < 80) for line in lines]
+
+    quick = divided()
+    assert sum(map(segments._is_plain, lines)) > 900
+    monkeypatch.setattr(segments, "_is_plain", lambda line: False)
+    assert quick == divided()

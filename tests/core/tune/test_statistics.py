@@ -28,11 +28,9 @@ def test_random_text_is_counted_as_sacrebleu_counts_it(name, lang, tokenized, lo
     def texts(size):
         return ["".join(rng.choices(PIECES, k=rng.randint(0, 30))) for _ in range(size)]
 
-    lists, references = (
-        [texts(rng.randint(0, 8)) for _ in range(80)],
-        [texts(80) for _ in range(count)],
-    )
-    check_against_sacrebleu(lists, references, metric)
+    lines = 30 if name == "ter" else 80  # sacreBLEU's is slow.
+    lists = [texts(rng.randint(0, 8)) for _ in range(lines)]
+    check_against_sacrebleu(lists, [texts(lines) for _ in range(count)], metric)
 
 
 def check_against_sacrebleu(lists, references, metric):

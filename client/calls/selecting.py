@@ -2,12 +2,12 @@
 
 from typing import Any, TypeVar
 
-from mtfarm.arguments import check_handle, check_match, settings_from
+from mtfarm.arguments import check_handle, check_match, lists_settings, settings_from
+from mtfarm.calls import Calls
 from mtfarm.core.checks import check_choice, check_integer
 from mtfarm.core.errors import InputError
 from mtfarm.core.select.settings import METHODS, CleanSettings
 from mtfarm.products import Corpus, Text
-from mtfarm.session import Session
 from mtfarm.workers.job import Input, encode_fields
 from mtfarm.workers.kinds.cleaning import Clean
 from mtfarm.workers.kinds.corpora import Side
@@ -16,9 +16,8 @@ from mtfarm.workers.kinds.subsets import Select, SelectText
 _Pool = TypeVar("_Pool", Corpus, Text)
 
 
-class SelectingCalls:
-    _session: Session
-
+class SelectingCalls(Calls):
+    @lists_settings(CleanSettings)
     def clean(
         self, corpus: Corpus, *, name: str | None = None, priority: int = 0, **settings: Any
     ) -> Corpus:
@@ -31,6 +30,7 @@ class SelectingCalls:
         job = Clean(corpus._ref, chosen)
         return Corpus._ask(self._session, job, f"{corpus._label} cleaned", name, priority)
 
+    @lists_settings(METHODS)
     def select(
         self,
         corpus: _Pool,
@@ -71,7 +71,6 @@ class SelectingCalls:
             return None
         paired = not isinstance(given, Text)
         check_handle(self._session, argument, given, Corpus if paired else Text)
-        check_match(
-            pool, given, sides=1, casing=given._traits.lowercase and given._traits.tokenized
-        )
+        lost_capitals = given._traits.lowercase and given._traits.tokenized
+        check_match(pool, given, sides=1, casing=lost_capitals)
         return Side(given._ref, 0) if paired else given._ref

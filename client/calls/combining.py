@@ -3,26 +3,33 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mtfarm.arguments import FilePath, check_handle, check_match, listed, settings_from
+from mtfarm.arguments import (
+    FilePath,
+    check_handle,
+    check_match,
+    listed,
+    lists_settings,
+    refs_of,
+    settings_from,
+)
+from mtfarm.calls import Calls
 from mtfarm.core.checks import check_choice
 from mtfarm.core.combine.settings import MAX_LMS, MAX_MEMBERS, METHODS, RiskSettings, risk_weights
 from mtfarm.core.errors import InputError
 from mtfarm.core.tune.settings import METHODS as TUNERS
 from mtfarm.core.tune.settings import TuneSettings
-from mtfarm.importing import import_text
-from mtfarm.models import LanguageModel, System
+from mtfarm.importing import NO_LANGUAGE, file_as_text
+from mtfarm.models import LanguageModel
 from mtfarm.products import Corpus
-from mtfarm.session import Session
+from mtfarm.system import System
 from mtfarm.workers.job import Input
 from mtfarm.workers.kinds.combination import Ensemble, PrepareRisk, TrainLexicon, prepare_confusion
-from mtfarm.workers.kinds.corpora import AddText
 from mtfarm.workers.kinds.tokens import EncodeCorpus
 from mtfarm.workers.kinds.tuning import Tune
 
 
-class CombiningCalls:
-    _session: Session
-
+class CombiningCalls(Calls):
+    @lists_settings(TuneSettings)
     def combine(
         self,
         systems: Sequence[System],
@@ -51,7 +58,7 @@ class CombiningCalls:
         members, models = self._members(systems), listed(lms)
         check_handle(self._session, "dev", dev, Corpus)
         check_match(members[0], dev)
-        refs = tuple(member._ref for member in members)
+        refs = refs_of(members)
         untuned: Input
         if method == "mbr":
             if models or lexicon or synonyms:
@@ -63,14 +70,12 @@ class CombiningCalls:
                 raise InputError(
                     'A confusion network takes each system\'s best. nbest= is for method="mbr".'
                 )
-            words = (
-                None
-                if synonyms is None
-                else AddText(import_text(self._session, synonyms, encoding), "zxx", True)
-            )
-            untuned = prepare_confusion(
-                refs, dev._ref, words, *self._knowledge(members[0], models, lexicon)
-            )
+            self._check_knowledge(members[0], models, lexicon)
+            words = None
+            if synonyms is not None:
+                words = file_as_text(self._session, synonyms, NO_LANGUAGE, True, encoding)
+            ibm1 = TrainLexicon(EncodeCorpus(lexicon._ref)) if lexicon else None
+            untuned = prepare_confusion(refs, dev._ref, words, refs_of(models), ibm1)
         subject = f"{method} of {', '.join(member._label for member in members)}"
         return System._ask(self._session, Tune(untuned, dev._ref, tuning), subject, name, priority)
 
@@ -81,11 +86,8 @@ class CombiningCalls:
         for member in (members := [member._known for member in self._members(systems)]):
             if member._engine != "neural":
                 raise InputError(f"{member._label} is not one neural system. Use combine.")
-        job, labels = (
-            Ensemble(tuple(member._ref for member in members)),
-            [m._label for m in members],
-        )
-        return System._ask(self._session, job, f"ensemble of {', '.join(labels)}", name, priority)
+        subject = f"ensemble of {', '.join(member._label for member in members)}"
+        return System._ask(self._session, Ensemble(refs_of(members)), subject, name, priority)
 
     def _members(self, systems: Sequence[System]) -> list[System]:
         if not 2 <= len(members := listed(systems)) <= MAX_MEMBERS:
@@ -95,9 +97,9 @@ class CombiningCalls:
             check_match(members[0], member, casing=True)
         return members
 
-    def _knowledge(
+    def _check_knowledge(
         self, system: System, lms: list[LanguageModel], lexicon: Corpus | None
-    ) -> tuple[tuple[Input, ...], Input | None]:
+    ) -> None:
         if len(lms) > MAX_LMS:
             raise InputError(f"A combination takes at most {MAX_LMS} language models.")
         for lm in lms:
@@ -107,6 +109,3 @@ class CombiningCalls:
         if lexicon is not None:
             check_handle(self._session, "lexicon", lexicon, Corpus)
             check_match(system, lexicon)
-        return tuple(lm._ref for lm in lms), TrainLexicon(
-            EncodeCorpus(lexicon._ref)
-        ) if lexicon else None

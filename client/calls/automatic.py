@@ -3,20 +3,18 @@
 from collections.abc import Sequence
 
 from mtfarm.arguments import check_handle, check_match, listed, ref_of
+from mtfarm.calls import Calls
 from mtfarm.core.budget import ENGINES, AutoSettings, Capacity
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import usable_cores
 from mtfarm.db import roster
-from mtfarm.models import System
 from mtfarm.products import Corpus
-from mtfarm.session import Session
+from mtfarm.system import System
 from mtfarm.workers import machine
 from mtfarm.workers.kinds.automatic import Train, plan_for
 
 
-class AutomaticCalls:
-    _session: Session
-
+class AutomaticCalls(Calls):
     def train(
         self,
         corpus: Corpus,
@@ -65,9 +63,8 @@ class AutomaticCalls:
         init: System | None,
         seed: int,
     ) -> Train:
-        settings = AutoSettings(
-            minutes, ENGINES if engines is None else tuple(listed(engines)), seed
-        )
+        allowed = ENGINES if engines is None else tuple(listed(engines))
+        settings = AutoSettings(minutes, allowed, seed)
         check_handle(self._session, "corpus", corpus, Corpus)
         for argument, part in ("dev", dev), ("test", test):
             if part is not None:

@@ -10,9 +10,12 @@ from mtfarm.arguments import (
     check_match,
     check_path,
     listed,
+    lists_settings,
+    refs_of,
     settings_from,
     title_of,
 )
+from mtfarm.calls import Calls
 from mtfarm.core.checks import check_flag, check_integer, check_number
 from mtfarm.core.errors import InputError
 from mtfarm.core.lm.settings import LmSettings
@@ -22,22 +25,19 @@ from mtfarm.core.text.languages import parse_language
 from mtfarm.core.text.reading import check_lines, read_lines
 from mtfarm.handle import Handle
 from mtfarm.models import LanguageModel
+from mtfarm.origins import note_origins
 from mtfarm.products import Text
-from mtfarm.session import Session
 from mtfarm.workers.job import Input, Job
-from mtfarm.workers.kinds.corpora import AddText
 from mtfarm.workers.kinds.language_models import FitMixture, Interpolate, Perplexity
 from mtfarm.workers.kinds.neural_lms import PrepareNeuralLm, TrainNeuralLm
 from mtfarm.workers.kinds.ngrams import ImportLm, TrainLm
 from mtfarm.workers.language_models import JOINT
-from mtfarm.workers.texts import write_chunks
 
 Vocabulary = LanguageModel | Text | FilePath | Iterable[str]
 
 
-class LanguageCalls:
-    _session: Session
-
+class LanguageCalls(Calls):
+    @lists_settings(LmSettings)
     def train_lm(
         self,
         text: Text,
@@ -59,6 +59,7 @@ class LanguageCalls:
         subject = f"{order}-grams of {text._label}"
         return LanguageModel._ask(self._session, job, subject, name, priority)
 
+    @lists_settings(NeuralLmSettings)
     def train_neural_lm(
         self,
         text: Text,
@@ -99,7 +100,9 @@ class LanguageCalls:
         check_flag("tokenized", tokenized)
         check_flag("lowercase", lowercase)
         job = self._arpa(arpa, encoding, parse_language(lang), tokenized, lowercase)
-        return LanguageModel._ask(self._session, job, title_of(arpa), name, priority)
+        lm = LanguageModel._ask(self._session, job, title_of(arpa), name, priority)
+        note_origins(lm, [arpa])
+        return lm
 
     def interpolate(
         self,
@@ -122,7 +125,7 @@ class LanguageCalls:
             if member._traits.engine in JOINT:
                 raise InputError(f"{member._label} is a joint model, which cannot be interpolated.")
         shares = None if weights is None else _shares(listed(weights), len(members))
-        job: Job = Interpolate(tuple(member._ref for member in members), shares)
+        job: Job = Interpolate(refs_of(members), shares)
         if dev is not None:
             if weights is not None:
                 raise InputError("Give weights= or dev=, not both.")
@@ -194,7 +197,7 @@ class LanguageCalls:
             words.add(word)
         if not (words := words - {"", "<s>", "</s>", "<unk>", "<UNK>"}):
             raise InputError("vocabulary has no words. Leave it out to keep every word.")
-        return AddText(tuple(write_chunks(self._session.store, sorted(words))), text.lang, True)
+        return importing.lines_as_text(self._session, sorted(words), text.lang, True)
 
 
 def _shares(weights: list[Any], members: int) -> tuple[float, ...]:

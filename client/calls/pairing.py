@@ -3,21 +3,29 @@
 from dataclasses import replace
 from typing import Any
 
-from mtfarm.arguments import FilePath, check_path, language_pair, settings_from, title_of
+from mtfarm.arguments import (
+    FilePath,
+    check_path,
+    language_pair,
+    lists_settings,
+    settings_from,
+    title_of,
+)
+from mtfarm.calls import Calls
 from mtfarm.core.checks import check_flag
 from mtfarm.core.errors import InputError
 from mtfarm.core.pairing.settings import PairingSettings
+from mtfarm.notices import warn_of_sides
+from mtfarm.origins import note_origins
 from mtfarm.products import Corpus
-from mtfarm.session import Session
 from mtfarm.workers.job import Json
 from mtfarm.workers.kinds.corpora import AddText
 from mtfarm.workers.kinds.pairing import AlignSentences
 from mtfarm.workers.texts import ChunkWriter
 
 
-class PairingCalls:
-    _session: Session
-
+class PairingCalls(Calls):
+    @lists_settings(PairingSettings)
     def align_sentences(
         self,
         source: FilePath,
@@ -34,7 +42,7 @@ class PairingCalls:
         """Pair the sentences of a document and its translation, or of two folders of them.
 
         Documents are text, HTML or SRT. `.matches` has each pair's confidence, and the sentences
-        without a partner. The settings are `split=` and `min_confidence=`.
+        without a partner.
         """
         from mtfarm.core.pairing.folders import match_files
         from mtfarm.core.pairing.reading import read_paragraphs
@@ -70,4 +78,7 @@ class PairingCalls:
             for writer, lang in zip(writers, langs, strict=True)
         )
         job = AlignSentences(ours, theirs, tuple(files), lowercase, chosen, tuple(left_out))
-        return Corpus._ask(self._session, job, f"sentences of {title_of(source)}", name, priority)
+        warn_of_sides(source, target, langs, same=source.resolve() == target.resolve())
+        corpus = Corpus._ask(self._session, job, f"sentences of {title_of(source)}", name, priority)
+        note_origins(corpus, [file for pair in pairs for file in pair])
+        return corpus

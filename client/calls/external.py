@@ -3,22 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mtfarm.arguments import check_handle, language_pair, listed
+from mtfarm.arguments import check_handle, language_pair, listed, refs_of
+from mtfarm.calls import Calls
 from mtfarm.core.checks import check_flag
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import parse_language
 from mtfarm.db import roster
-from mtfarm.models import System
 from mtfarm.products import Text
-from mtfarm.session import Session
+from mtfarm.system import System
 from mtfarm.workers import tools
 from mtfarm.workers.job import Json
 from mtfarm.workers.kinds.external import Call, RunTool, ToolSystem
 
 
-class ExternalCalls:
-    _session: Session
-
+class ExternalCalls(Calls):
     def run_tool(
         self,
         tool: str,
@@ -42,7 +40,7 @@ class ExternalCalls:
             tokenized = texts[0]._traits.tokenized
         check_flag("tokenized", tokenized)
         call = self._call(tool, settings, len(texts))
-        refs = tuple(text._ref for text in texts)
+        refs = refs_of(texts)
         job = RunTool(call, refs, parse_language(lang or texts[0].lang), tokenized)
         return Text._ask(self._session, job, f"{tool} of {texts[0]._label}", name, priority)
 

@@ -9,16 +9,19 @@ from mtfarm.arguments import (
     check_handle,
     check_match,
     listed,
+    lists_settings,
+    refs_of,
     settings_from,
     title_of,
 )
+from mtfarm.calls import Calls
 from mtfarm.core.errors import InputError
 from mtfarm.core.rescore.settings import RescoreSettings
 from mtfarm.core.text.languages import same_language
 from mtfarm.core.tune.settings import TuneSettings
-from mtfarm.models import LanguageModel, System
+from mtfarm.models import LanguageModel
 from mtfarm.products import Corpus
-from mtfarm.session import Session
+from mtfarm.system import System
 from mtfarm.workers.engines import ENGINES
 from mtfarm.workers.kinds.outputs import AddOutputs, check_count
 from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, LM
@@ -29,9 +32,8 @@ from mtfarm.workers.language_models import JOINT, NEURAL
 Scorer = LanguageModel | System
 
 
-class TuningCalls:
-    _session: Session
-
+class TuningCalls(Calls):
+    @lists_settings(TuneSettings)
     def tune(
         self,
         system: System,
@@ -44,8 +46,7 @@ class TuningCalls:
     ) -> System:
         """Give a system the weights that translate `dev` best.
 
-        The methods are "mira", "mert", "simplex" and "pro". The settings are `metric=`, `nbest=`,
-        `iterations=`, `restarts=` and `seed=`.
+        The methods are "mira", "mert", "simplex" and "pro".
         """
         chosen = settings_from(TuneSettings, {"method": method, **settings})
         self._check_dev(system, dev)
@@ -58,6 +59,7 @@ class TuningCalls:
         job = Tune(system._known._ref, dev._ref, chosen)
         return System._ask(self._session, job, f"{system._label} tuned", name, priority)
 
+    @lists_settings(TuneSettings, without=["iterations"])
     def rescore(
         self,
         system: System,
@@ -87,11 +89,10 @@ class TuningCalls:
                 f'replace must name a feature, such as "lm0", and needs a scorer to stand in for '
                 f"it. It is {replace!r:.80}."
             )
-        job = Rescore(system._ref, tuple(s._ref for s in given), roles, dev._ref, replace, chosen)
-        subject = " + ".join([system._label, *(s._label for s in given)]) + " reranked" * (
-            not given
-        )
-        subject += f" for {replace}" * bool(replace)
+        job = Rescore(system._ref, refs_of(given), roles, dev._ref, replace, chosen)
+        subject = system._label + ("".join(f" + {s._label}" for s in given) or " reranked")
+        if replace:
+            subject += f" for {replace}"
         return System._ask(self._session, job, subject, name, priority)
 
     def add_outputs(
@@ -116,7 +117,7 @@ class TuningCalls:
             files.append(importing.import_outputs(self._session, path, encoding))
             if corpus.status == "done":
                 check_count(str(path), files[-1], corpus._label, corpus.stats["lines"])
-        job = AddOutputs(tuple(corpus._ref for corpus in outputs), tuple(files))
+        job = AddOutputs(refs_of(outputs), tuple(files))
         return System._ask(self._session, job, title_of(outputs[first]), name, priority)
 
     def _check_dev(self, system: System, dev: Corpus) -> None:

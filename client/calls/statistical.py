@@ -12,10 +12,13 @@ from mtfarm.arguments import (
     check_path,
     language_pair,
     listed,
+    lists_settings,
     ref_of,
+    refs_of,
     settings_from,
     title_of,
 )
+from mtfarm.calls.language import LanguageCalls
 from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.errors import InputError
 from mtfarm.core.hiero.settings import PARSED_SPAN, ChartSettings, GrammarSettings, parsing_weights
@@ -24,24 +27,26 @@ from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.phrase.table_settings import TableSettings
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import same_language
-from mtfarm.language import LanguageCalls
-from mtfarm.models import Alignment, LanguageModel, System
+from mtfarm.models import Alignment, LanguageModel
+from mtfarm.origins import note_origins
 from mtfarm.products import Corpus
+from mtfarm.system import System
 from mtfarm.workers.job import Input
 from mtfarm.workers.kinds.alignment import Align, ImportAlignment
-from mtfarm.workers.kinds.corpora import AddText, check_line_counts
+from mtfarm.workers.kinds.corpora import check_line_counts
 from mtfarm.workers.kinds.hiero import ImportGrammar, hiero_system
 from mtfarm.workers.kinds.joint import PrepareJoint, TrainJoint
-from mtfarm.workers.kinds.phrase import (
-    ImportMoses,
-    default_parts,
-    phrase_system,
-)
+from mtfarm.workers.kinds.phrase import ImportMoses, default_parts, phrase_system
 from mtfarm.workers.kinds.phrase_scores import with_phrase_scores
 from mtfarm.workers.kinds.tokens import EncodeCorpus
+from mtfarm.workers.language_models import joint_engine
+
+#: Scoring millions of pairs costs mostly the softmax, so the vocabulary is small.
+_PHRASE_SCORER: dict[str, Any] = {"arch": "encdec", "vocabulary_size": 2048}
 
 
 class StatisticalCalls(LanguageCalls):
+    @lists_settings(AlignSettings)
     def align(
         self,
         corpus: Corpus,
@@ -71,14 +76,17 @@ class StatisticalCalls(LanguageCalls):
     ) -> Alignment:
         """Add another aligner's `i-j` links: source first, from 0, and a line for each pair."""
         check_handle(self._session, "corpus", corpus, Corpus)
-        chunks = importing.import_links(self._session, path, encoding)
+        links = importing.import_links(self._session, path, encoding)
         if corpus.status == "done":
-            lines = sum(chunk["lines"] for chunk in chunks)
+            lines = sum(chunk["lines"] for chunk in links.chunks)
             counts = [(corpus._label, corpus.stats["lines"]), (str(path), lines)]
             check_line_counts(counts, "An alignment needs one line for each pair, even if blank.")
-        job = ImportAlignment(EncodeCorpus(corpus._ref), AddText(chunks, "zxx", True))
-        return Alignment._ask(self._session, job, title_of(path), name, priority)
+        job = ImportAlignment(EncodeCorpus(corpus._ref), links)
+        alignment = Alignment._ask(self._session, job, title_of(path), name, priority)
+        note_origins(alignment, [path])
+        return alignment
 
+    @lists_settings(TableSettings)
     def train_phrase(
         self,
         corpus: Corpus,
@@ -98,6 +106,7 @@ class StatisticalCalls(LanguageCalls):
         job = phrase_system(corpus._ref, chosen, *parts)
         return System._ask(self._session, job, f"phrases of {corpus._label}", name, priority)
 
+    @lists_settings(GrammarSettings)
     def train_hiero(
         self,
         corpus: Corpus,
@@ -114,6 +123,7 @@ class StatisticalCalls(LanguageCalls):
         job = hiero_system(corpus._ref, chosen, *parts)
         return System._ask(self._session, job, f"grammar of {corpus._label}", name, priority)
 
+    @lists_settings(JointSettings)
     def train_joint_lm(
         self,
         corpus: Corpus,
@@ -139,6 +149,7 @@ class StatisticalCalls(LanguageCalls):
         subject = f"{arch} joint model of {corpus._label}"
         return LanguageModel._ask(self._session, job, subject, name, priority)
 
+    @lists_settings(TrainSettings, **_PHRASE_SCORER)
     def score_phrases(
         self, system: System, *, name: str | None = None, priority: int = 0, **settings: Any
     ) -> System:
@@ -147,9 +158,7 @@ class StatisticalCalls(LanguageCalls):
         The model learns from the table's pairs, with `train_nmt`'s settings, and is an "encdec"
         unless `arch=` says otherwise.
         """
-        # Scoring millions of pairs costs mostly the softmax, so the vocabulary is small.
-        usual = {"arch": "encdec", "vocabulary_size": 2048}
-        chosen = settings_from(TrainSettings, usual | settings)
+        chosen = settings_from(TrainSettings, _PHRASE_SCORER | settings)
         check_handle(self._session, "system", system, System)
         system._check_engine(["phrase"], "a phrase-based system has phrases to score")
         job = with_phrase_scores(system._known._ref, chosen)
@@ -170,21 +179,16 @@ class StatisticalCalls(LanguageCalls):
         for lm in (models := self._decoding_models(lms)):
             if not all(same_language(given, source) for given in lm._traits.langs[1:]):
                 raise InputError(f"{lm._label} is a joint model of another source than {source}.")
-            if (
-                not (lm._traits.tokenized and same_language(lm.lang, target))
-                or lm._traits.lowercase
-            ):
+            as_written = lm._traits.tokenized and not lm._traits.lowercase
+            if not (as_written and same_language(lm.lang, target)):
                 raise InputError(
                     f"{lm._label} must be of {target} text with tokenized=True and no lowercase=."
                 )
         stored = importing.import_grammar(self._session, path, encoding)
         table = stored["table"] | {"convention": asdict(Convention(source, target, True))}
-        weights, refs = (
-            parsing_weights(stored["scores"], len(models)),
-            tuple(lm._ref for lm in models),
-        )
-        search = ChartSettings(max_span=PARSED_SPAN)
-        job = ImportGrammar(table, refs, weights, search, stored["stats"] | {"warnings": []})
+        weights = parsing_weights(stored["scores"], len(models))
+        search, stats = ChartSettings(max_span=PARSED_SPAN), stored["stats"] | {"warnings": []}
+        job = ImportGrammar(table, refs_of(models), weights, search, stats)
         return System._ask(self._session, job, title_of(path), name, priority)
 
     def import_moses(
@@ -224,14 +228,14 @@ class StatisticalCalls(LanguageCalls):
                 )
         for lm in (models := self._decoding_models(() if lms is None else lms)):
             check_match(lm, corpus, reverse=True, casing=True)
-        return ref_of(alignment), None if lms is None else tuple(lm._ref for lm in models)
+        return ref_of(alignment), None if lms is None else refs_of(models)
 
     def _decoding_models(self, lms: LanguageModel | Sequence[LanguageModel]) -> list[LanguageModel]:
         for lm in (models := listed(lms)):
             check_handle(self._session, "Each of lms", lm, LanguageModel)
-            if lm._traits.engine not in ("ngram", "forward joint"):
+            if lm._traits.engine not in ("ngram", joint_engine("forward")):
                 raise InputError(
                     f"{lm._label} is not one n-gram model or a forward joint model, and only such "
                     "can serve in the decoder. Use it in rescore."
                 )
-        return list(models)
+        return models

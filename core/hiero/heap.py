@@ -10,12 +10,6 @@ Items = NDArray[np.int64]
 
 
 @step
-def heapify(keys: Keys, items: Items, size: int) -> None:
-    for place in range(size // 2 - 1, -1, -1):
-        _sink(keys, items, size, place, keys[place], items[place])
-
-
-@step
 def push(keys: Keys, items: Items, size: int, key: float, item: int) -> int:
     """Add an item, and return the new size."""
     place = size

@@ -1,0 +1,52 @@
+"""Remembers which files each text, corpus, alignment and ARPA model came from, to spare them.
+
+Ids depend on content alone and workers never see a path, so this is kept in the client's cache.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from mtfarm.arguments import FilePath, check_path
+from mtfarm.core.documents import formats
+from mtfarm.documents import check_output
+from mtfarm.handle import Handle
+
+
+def note_origins(handle: Handle, given: Iterable[object]) -> None:
+    """Of what was `given`, only the paths count. A folder stands for the pairs' files in it."""
+    for path in (check_path(p) for p in given if isinstance(p, str | os.PathLike)):
+        for file in formats.files_in(path, formats.MEMORIES) if path.is_dir() else [path]:
+            if file.is_file() and handle.id not in _added_as(entry := _entry(handle, file)):
+                with suppress(OSError):
+                    entry.parent.mkdir(parents=True, exist_ok=True)
+                    with entry.open("a") as ids:
+                        ids.write(f"{handle.id}\n")
+
+
+def output_path(handle: Handle, path: FilePath, overwrite: bool | None = None) -> Path:
+    """Where to save something of the handle's. `overwrite` is `None` if the call lacks it."""
+    path = check_path(path)
+    if not overwrite:
+        check_output(path, origins_among(handle, [path]), overridable=overwrite is not None)
+    return path
+
+
+def origins_among(handle: Handle, paths: Iterable[Path]) -> set[Path]:
+    """Those of the files, resolved, that anything in the handle's lineage was added from."""
+    added = {path.resolve(): _added_as(_entry(handle, path)) for path in paths if path.is_file()}
+    lineage = {step["id"] for step in handle.lineage()} if any(added.values()) else set()
+    return {path for path, ids in added.items() if ids & lineage}
+
+
+def _entry(handle: Handle, file: Path) -> Path:
+    key = hashlib.sha256(os.fsencode(file.resolve())).hexdigest()
+    return handle._session.settings.cache / "origins" / key
+
+
+def _added_as(entry: Path) -> set[str]:
+    with suppress(OSError):
+        return set(entry.read_text().split())
+    return set()

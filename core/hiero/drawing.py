@@ -1,0 +1,22 @@
+"""Showing a derivation, given its rules with their depths, each before those in its gaps."""
+
+from collections.abc import Iterable, Iterator
+
+from mtfarm.core.graphviz import quoted
+from mtfarm.core.hiero.grammar import Rule
+
+
+def indented(tree: Iterable[tuple[int, Rule]]) -> Iterator[str]:
+    return (f"{'  ' * depth}{rule}" for depth, rule in tree)
+
+
+def graphviz(tree: Iterable[tuple[int, Rule]]) -> Iterator[str]:
+    yield from ("digraph {", "  ordering=out; node [shape=box, style=rounded]")
+    path: list[int] = []
+    for number, (depth, rule) in enumerate(tree):
+        path[depth:] = [number]
+        lines = "\\n".join(map(quoted, str(rule).split(" ||| ", 2)))
+        yield f'  {number} [label="{lines}"]'
+        if depth:
+            yield f"  {path[-2]} -> {number}"
+    yield "}"

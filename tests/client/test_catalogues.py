@@ -1,0 +1,172 @@
+"""A team's round of work on PO files: templates, memories, reviews and a second run."""
+
+import csv
+import pickle
+import warnings
+
+import pytest
+from toy_text import write_corpus
+
+import mtfarm
+from mtfarm.core.documents.formats import read_units
+
+LANGS = ("de", "en")
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("catalogues") / "home"
+
+
+@pytest.fixture(scope="module")
+def farm(home):
+    with mtfarm.connect(home) as farm:
+        yield farm
+
+
+@pytest.fixture(scope="module")
+def system(farm, home):
+    corpus = farm.add_corpus(*write_corpus(home.parent, 1500, 0), langs=LANGS)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # The text is a toy's.
+        return farm.train_phrase(corpus, name="toy").wait()
+
+
+def entry(source, target="", context=None):
+    return f'msgctxt "{context}"\n' * bool(context) + f'msgid "{source}"\nmsgstr "{target}"\n\n'
+
+
+def units(path):
+    """Each entry's context, source and translation, whether or not it is fuzzy."""
+    (copy := path.with_name("approved.po")).write_text(path.read_text().replace("#, fuzzy\n", ""))
+    return list(read_units(copy, LANGS, None))
+
+
+def test_a_template_is_never_filled(farm, system, tmp_path):
+    (template := tmp_path / "app.pot").write_text(entry("rot hund"))
+    farm.translate(system, tmp_path).save(tmp_path, overwrite=True)
+    with pytest.warns(UserWarning, match="app.pot is skipped, since app.po exists"):
+        farm.translate(system, tmp_path).save(tmp_path, overwrite=True)
+    assert template.read_text() == entry("rot hund")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["app.po", "app.pot"]
+    assert units(tmp_path / "app.po") == [("", "rot hund", "red dog")]
+
+
+def test_the_memory_matches_context_and_whole_messages_but_breaks_no_format(
+    farm, system, write, tmp_path
+):
+    known = [("haus", "to house", "verb"), ("haus", "plain"), ("haus", "housed", "state")]
+    known += [("hund %d", "hound %s"), ("%s alt %s", "%2$s old %1$s"), ("_Katze", "Ca_t")]
+    variant = '<tuv xml:lang="{}"><seg>{}</seg></tuv>'.format
+    rows = variant("de", "Rot baum\nAlt fisch\n") + variant("en", "One\n  two\nthree\n")
+    memory = [
+        write("m.po", "".join(entry(*unit) for unit in known)),
+        write("m.tmx", f"<tmx><body><tu>{rows}</tu></body></tmx>"),
+        write("m.tsv", "Blau baum Klein fisch\tFirst half, second half\n"),
+    ]
+    expected = [
+        ("verb", "haus", "to house"),
+        ("state", "haus", "housed"),
+        ("other", "haus", "plain"),
+        ("", "hund %d", "dog %d"),
+        ("", "%s alt %s", "%2$s old %1$s"),
+        ("", "_Katze", "Ca_t"),
+        ("", "Rot baum\nAlt fisch\n", "One\n  two\nthree\n"),
+        ("", "Blau baum\nKlein fisch", "First half,\nsecond half"),
+    ]
+    wanted = "".join(entry(source.replace("\n", "\\n"), "", ctx) for ctx, source, _ in expected)
+    translation = farm.translate(system, write("a.po", wanted), memory=memory)
+    translation.save(output := tmp_path / "out.po")
+    assert units(output) == expected
+    assert output.read_text().count("# mtfarm: from the memory\n") == len(expected) - 1
+    assert translation.lines()[:3] == ["to house", "housed", "plain"]
+    assert [translation.stats[key] for key in ("lines", "translated", "from_memory")] == [10, 1, 9]
+    assert [doubt.source for doubt in translation.review] == ["hund %d"]
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_second_run_keeps_what_was_approved(farm, system, write, tmp_path, overwrite):
+    def again(*sources):
+        template = write("app.pot", "".join(map(entry, sources)))
+        farm.translate(system, template).save(output, overwrite=overwrite)
+
+    output = tmp_path / "app.po"
+    again("hund", "haus")
+    draft = "#, fuzzy\n" + entry("hund", "dog")
+    output.write_text(reviewed := output.read_text().replace(draft, entry("hund", "hound")))
+    with pytest.warns(UserWarning, match=r"app.po.1.bak. Its approved entries \(1\) stay"):
+        again("katze", "hund", "haus")
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        again("katze", "hund", "haus")
+    assert list(read_units(output, LANGS, None)) == [("", "hund", "hound")]
+    assert [target for *_, target in units(output)] == ["cat", "hound", "house"]
+    assert [file.read_text() for file in tmp_path.glob("*.bak")] == [reviewed]
+
+
+def test_the_sheet_finds_the_entry_and_spares_edits(farm, system, write, tmp_path):
+    template = entry("baum", "tree") + entry("Rot.\\nAlt.") + entry("haus 100", "", "menu")
+    memory = write("m.po", entry("haus 100", "house 200", "menu"))
+    review = farm.translate(system, write("app.pot", template), memory=memory).review
+    for _ in range(2):
+        review.save(sheet := tmp_path / "check.csv")
+    reason = "A number differs: 100, 200. It is from the memory"
+    assert list(csv.reader(sheet.read_text("utf-8-sig").splitlines()))[:2] == [
+        ["file", "segment", "context", "reason", "source", "translation"],
+        ["app.po", "3", "menu", reason, "haus 100", "house 200"],
+    ]
+    sheet.write_text("corrected")
+    with pytest.warns(UserWarning, match="kept as check.csv.1.bak"):
+        review.save(sheet)
+    assert [file.read_text() for file in tmp_path.glob("*.bak")] == ["corrected"]
+    assert pickle.loads(pickle.dumps(review)) == review
+
+
+def test_the_command_line_says_what_it_did_and_what_comes_next(system, home, run, write, tmp_path):
+    told = run("save", "toy", "saved", "--home", home).stderr
+    assert "mtfarm import saved --name saved" in told
+    assert "mtfarm import saved --name saved" in run("translate", "saved", code=2).stderr
+    done = run("import", "saved")
+    name = done.stdout.strip()
+    assert f"mtfarm translate {name} FILE" in done.stderr
+    assert "--langs" in run("import", "some/model", code=2).stderr
+
+    (tmp_path / "po").mkdir()
+    write("po/CMakeLists.txt", "hund\n")
+    write("po/app.pot", entry("hund katze") + entry("hund katze", "", "again") + entry("haus"))
+    options = ["--glossary", write("1.tsv", "hund\thound\nfisch\tcod\n"), "--review", "r.csv"]
+    options += ["--glossary", write("2.tsv", "katze\tpuss\n")]
+    options += ["--memory", write("m.tsv", "haus\thome\n")]
+    told = run("translate", name, "po", "-o", "out", "--format", "po", *options).stderr
+    assert told.splitlines()[-3:] == [
+        "Wrote out: 1 file (1 po), 3 segments (1 translated by the system, 1 from the memory, "
+        "1 repeated or translated earlier).",
+        "The glossary has 3 terms, of which the source has 2.",
+        "Wrote r.csv: 1 segment to check.",
+    ]
+    assert [file.name for file in (tmp_path / "out").iterdir()] == ["app.po"]
+    assert units(tmp_path / "out/app.po")[0] == ("", "hund katze", "hound puss")
+
+    backwards = "--glossary", write("3.tsv", "hound\thund\n")
+    assert "first column?" in run("translate", name, "po/app.pot", "-o", "one/", *backwards).stderr
+    assert [file.name for file in (tmp_path / "one").iterdir()] == ["app.po"]
+    assert "as --memory" in run("translate", name, write("m.tmx", "<tmx/>"), code=2).stderr
+    assert "given twice" in run("translate", name, "-o", "a", "-o", "b", code=2).stderr
+    shown = run("translate", "--help").stdout
+    assert "<bool>" not in shown and "<list" not in shown
+
+
+def test_a_folders_outputs_spare_references_and_edits_that_were_read(farm, system, tmp_path):
+    source, edited = tmp_path / "de/a.txt", tmp_path / "en/a.txt"
+    source.parent.mkdir()
+    source.write_text("rot hund\n")
+    farm.translate(system, source.parent).save(edited.parent)
+    edited.write_text("a red hound\n")
+    corrections = farm.add_corpus(source, edited, langs=LANGS)
+    with pytest.warns(UserWarning, match="kept as a.txt.1.bak"):
+        farm.translate(system, source.parent).save(edited.parent)
+    assert edited.with_name("a.txt.1.bak").read_text() == "a red hound\n"
+
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        retrained = farm.train_phrase(corrections).wait()
+        with pytest.raises(mtfarm.InputError, match=r"a\.txt is an input"):
+            farm.translate(retrained, source.parent).save(edited.parent)
+    assert edited.read_text() == "red dog\n"
