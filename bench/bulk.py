@@ -57,8 +57,9 @@ def trained(farm: mtfarm.Farm, size: str) -> mtfarm.System:
 def measure(lines: int = 40_000, size: str = "mini", home: str = "build/bench") -> Race:
     with tempfile.TemporaryDirectory() as name, mtfarm.connect(home) as farm:
         source, output = Path(name, "source"), Path(name, "output")
-        trained(farm, size).save(saved := Path(name, "system"))
-        system, model = trained(farm, size), next(saved.glob("*/weights.safetensors")).parent
+        system = trained(farm, size)
+        system.save(saved := Path(name, "system"))
+        model = next(saved.glob("*/weights.safetensors")).parent
 
         def timed(texts: list[str]) -> float:
             write_lines(source, texts)

@@ -137,11 +137,9 @@ def write_model(folder: Path, model: Path) -> None:
 
 
 def run_toolkit(python: str, name: str, folder: Path, vocabulary: Pieces) -> Result:
-    environment = os.environ | {"OMP_NUM_THREADS": str(len(usable_cores()))}
-    del (
-        environment["GOMP_SPINCOUNT"],
-        environment["ONEDNN_PRIMITIVE_CACHE_CAPACITY"],
-    )  # mtfarm's own
+    from measure import untuned_environment  # It needs the data, which `parse_options` checks.
+
+    environment = untuned_environment() | {"OMP_NUM_THREADS": str(len(usable_cores()))}
     script = Path(__file__).with_name("toolkits") / name
     run = subprocess.run([python, script, folder], env=environment, capture_output=True, text=True)
     if run.returncode:

@@ -100,6 +100,11 @@ def refs_of(handles: Iterable[Handle]) -> tuple[Ref, ...]:
     return tuple(handle._ref for handle in handles)
 
 
+def paths_among(given: Iterable[object]) -> list[Path]:
+    """Of arguments that may also be handles, or absent."""
+    return [check_path(item) for item in given if isinstance(item, str | os.PathLike)]
+
+
 def listed(given: Any) -> list[Any]:
     """A list or tuple's items, or the one thing that was given in place of one."""
     return list(given) if isinstance(given, list | tuple) else [given]

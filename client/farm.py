@@ -2,9 +2,7 @@
 
 from typing import Any, Self
 
-from mtfarm.arguments import (
-    FilePath,
-)
+from mtfarm.arguments import FilePath
 from mtfarm.calls.adding import AddingCalls
 from mtfarm.calls.automatic import AutomaticCalls
 from mtfarm.calls.combining import CombiningCalls

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from mtfarm.arguments import FilePath, check_path
+from mtfarm.arguments import FilePath, check_path, paths_among
 from mtfarm.core.documents import formats
 from mtfarm.documents import check_output
 from mtfarm.handle import Handle
@@ -17,7 +17,7 @@ from mtfarm.handle import Handle
 
 def note_origins(handle: Handle, given: Iterable[object]) -> None:
     """Of what was `given`, only the paths count. A folder stands for the pairs' files in it."""
-    for path in (check_path(p) for p in given if isinstance(p, str | os.PathLike)):
+    for path in paths_among(given):
         for file in formats.files_in(path, formats.MEMORIES) if path.is_dir() else [path]:
             if file.is_file() and handle.id not in _added_as(entry := _entry(handle, file)):
                 with suppress(OSError):

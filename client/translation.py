@@ -85,15 +85,11 @@ class Translation(Text):
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write it in the input's format, or as a folder. Only `overwrite` replaces an input."""
         path = check_path(path)
-
-        def spare_inputs(files: list[Path]) -> None:
-            inputs = self._inputs | origins_among(self, files)
-            for file in () if overwrite else files:
-                check_output(file, inputs)
-
-        spare_inputs([path])
+        if not overwrite:
+            self._spare_inputs([path])
         if "documents" in (result := self._session.wait(self.id).result):
-            spare_inputs(output_files(result, path))
+            if not overwrite:
+                self._spare_inputs(output_files(result, path))
             store = self._session.store
             self._session.reading(lambda: save_documents(store, self._result, path, overwrite))
         else:
@@ -115,8 +111,13 @@ class Translation(Text):
         `nbest` is 2 or more, and a confusion network gives none.
         """
         path = check_path(path)
-        check_output(path, self._inputs | origins_among(self, [path]), overridable=False)
+        self._spare_inputs([path], overridable=False)
         self._session.reading(lambda: write_lines(path, self._nbest_lines(links)))
+
+    def _spare_inputs(self, files: list[Path], *, overridable: bool = True) -> None:
+        inputs = self._inputs | origins_among(self, files)
+        for file in files:
+            check_output(file, inputs, overridable=overridable)
 
     def _placing(self) -> Callable[[int], tuple[int, str | None, str]]:
         """Gives a line's number within its output document, that one's name, and its context."""

@@ -1,6 +1,7 @@
 """Refusing what a newer mtfarm has stored. Each stored form has a `format`, which counts from 1."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,12 @@ def check_version(what: object, found: int, latest: int) -> None:
             f"A newer mtfarm saved {what}: it has format {found}, and this one reads up to "
             f"{latest}. Upgrade mtfarm, on the workers too."
         )
+
+
+def check_architecture(folder: Path, arch: str, known: Collection[str]) -> None:
+    """A later mtfarm may add an architecture and keep the format."""
+    if arch not in known:
+        raise InputError(f"A newer mtfarm saved the model in {folder}. Upgrade to load it.")
 
 
 def read_versioned(file: Path, latest: int) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from mtfarm.arguments import (
     check_match,
     check_path,
     listed,
+    paths_among,
     refs_of,
     title_of,
 )
@@ -81,9 +82,8 @@ class TranslatingCalls(Calls):
         else:
             job = TranslateChanges(system._ref, self._to_translate(system, source, encoding), nbest)
         translation = Translation._ask(self._session, job, subject, name, priority)
-        given = [path, *listed(glossary), *listed(memory)]
-        inputs = (check_path(p).resolve() for p in given if isinstance(p, str | os.PathLike))
-        return replace(translation, _inputs=frozenset(inputs))
+        inputs = paths_among([path, *listed(glossary), *listed(memory)])
+        return replace(translation, _inputs=frozenset(file.resolve() for file in inputs))
 
     def evaluate(
         self,

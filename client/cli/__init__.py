@@ -24,9 +24,7 @@ for commands in (work, jobs, upkeep):
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print("mtfarm", version("mtfarm"))
+        print("mtfarm", mtfarm.__version__)
         raise typer.Exit
 
 

@@ -1,16 +1,15 @@
 """The commands that show and steer jobs."""
 
 import math
-import sys
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
 import mtfarm
-from mtfarm.cli.options import AsJson, Command, Home, open_session, print_json
+from mtfarm.cli.options import AsJson, Command, Home, open_exactly, open_session, print_json
+from mtfarm.cli.summary import tell
 from mtfarm.core.errors import InputError
 from mtfarm.workers.settings import Settings
 
@@ -67,7 +66,7 @@ def names(as_json: AsJson = False, home: Home = None) -> None:
     elif rows:
         status.show_names(rows)
     else:
-        print(f"Nothing has a name in {database}.", file=sys.stderr)
+        tell(f"Nothing has a name in {database}.")
 
 
 @app.command(cls=Command)
@@ -84,7 +83,7 @@ def logs(
         if step["id"] in found:
             print(f"=== {step['kind']} {step['id']}: {step['status']}\n{found[step['id']]}")
     if not found:
-        print(f"{job} has printed nothing. Its status is {steps[-1]['status']}.", file=sys.stderr)
+        tell(f"{job} has printed nothing. Its status is {steps[-1]['status']}.")
 
 
 @app.command(cls=Command)
@@ -110,16 +109,6 @@ def retry(jobs: Jobs, home: Home = None) -> None:
             session.wait(job_id)
         for job, job_id in zip(jobs, ids, strict=True):
             print(f"{job}: {session.status(job_id)}")
-
-
-def open_exactly(home: Path | None) -> "Session":
-    """For the commands that destroy something, which must not do so in another farm."""
-    if home and not Settings.load().home:
-        raise InputError(
-            f"--home gives {home}, but MTFARM_DB, MTFARM_BROKER and MTFARM_STORE give a shared "
-            "farm. Unset those, or leave out --home."
-        )
-    return open_session(home)
 
 
 def _resolve(session: "Session", jobs: list[str]) -> list[str]:

@@ -48,5 +48,15 @@ def open_session(home: Path | None) -> "Session":
     return Session(settings)
 
 
+def open_exactly(home: Path | None) -> "Session":
+    """For the commands that destroy something, which must not do so in another farm."""
+    if home and not Settings.load().home:
+        raise InputError(
+            f"--home gives {home}, but MTFARM_DB, MTFARM_BROKER and MTFARM_STORE give a shared "
+            "farm. Unset those, or leave out --home."
+        )
+    return open_session(home)
+
+
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2), flush=True)

@@ -1,4 +1,4 @@
-"""What `translate` says of its work. It goes to standard error, clear of a printed translation."""
+"""What a command says of its work. `tell` keeps that on standard error, clear of a result."""
 
 import sys
 from pathlib import Path

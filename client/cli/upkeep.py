@@ -9,8 +9,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from mtfarm.cli.jobs import open_exactly
-from mtfarm.cli.options import AsJson, Command, Home, open_session, print_json
+from mtfarm.cli.options import AsJson, Command, Home, open_exactly, open_session, print_json
+from mtfarm.cli.summary import counted
 from mtfarm.core.checks import check_choice, check_number
 from mtfarm.core.errors import InputError
 from mtfarm.workers.settings import QUEUES, Settings
@@ -128,7 +128,7 @@ def gc(
         print_json({"kinds": found.rows(), "bytes": freed, "kept_bytes": found.kept_bytes})
         return
     for row in found.rows():
-        print(f"{row['kind']:20}{_count(row['files'], 'file'):>16}{decimal(row['bytes']):>12}")
+        print(f"{row['kind']:20}{counted(row['files'], 'file'):>16}{decimal(row['bytes']):>12}")
     verb = "Would remove" if dry_run else "Removed"
     print(f"{verb} {decimal(freed)}, leaving {decimal(found.kept_bytes)}.")
 
@@ -168,10 +168,6 @@ def move(home: Annotated[Path, Argument(help="A local farm's folder, such as .mt
             )
     except filelock.Timeout:
         raise InputError(f"A script is running jobs in {home}. Let it end first.") from None
-    jobs, names = _count(moved.jobs, "job"), _count(len(moved.names), "name")
+    jobs, names = counted(moved.jobs, "job"), counted(len(moved.names), "name")
     print(f"Copied {jobs}, {decimal(moved.bytes)} and {names}.")
     print(*moved.notes, f"{home} is unchanged.", sep="\n")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

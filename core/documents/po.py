@@ -49,9 +49,8 @@ def read_units(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str, s
 def mark_up(document: Document) -> None:
     file = document.file
     catalogue = _parse(file)
-    entries, stated = list(_entries(catalogue)), catalogue.parseheader().get("Plural-Forms", "")
+    entries, count = list(_entries(catalogue)), _plural_count(catalogue.parseheader())
     document.labels = [_strings(unit.source)[0] for unit in entries]
-    count = (_rule(stated) or (1,))[0]
     empty = {id(unit): n for n, unit in enumerate(entries, 1) if not _is_complete(unit, count)}
     changes, rule = _header_changes(document, catalogue, [entries[n - 1] for n in empty.values()])
     for unit, start, end in _places(file, catalogue.units):
@@ -72,7 +71,7 @@ def keep_approved(new: File, old: File) -> tuple[bytes, int]:
     lang, old_lang = header.get("Language", ""), old_header.get("Language")
     if lang and old_lang and not is_language(old_lang, normal_code(lang)):
         return new.encode(new.text), 0
-    count = (_rule(header.get("Plural-Forms", "")) or (1,))[0]
+    count = _plural_count(header)
     approved = {
         _key(unit): unit
         for unit in _entries(theirs)
@@ -91,6 +90,11 @@ def keep_approved(new: File, old: File) -> tuple[bytes, int]:
 
 def _key(unit: Any) -> tuple[str, ...]:
     return unit.getcontext(), *_strings(unit.source)
+
+
+def _plural_count(header: dict[str, str]) -> int:
+    rule = _rule(header.get("Plural-Forms", ""))
+    return rule[0] if rule else 1
 
 
 def _is_complete(unit: Any, plural_forms: int) -> bool:

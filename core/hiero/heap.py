@@ -22,14 +22,12 @@ def push(keys: Keys, items: Items, size: int, key: float, item: int) -> int:
 
 @step
 def drop_top(keys: Keys, items: Items, size: int) -> int:
-    """Remove the first item, and return the new size."""
-    _sink(keys, items, size - 1, wide(0), keys[size - 1], items[size - 1])
-    return size - 1
+    """Remove the first item, and return the new size.
 
-
-@step
-def _sink(keys: Keys, items: Items, size: int, place: int, key: float, item: int) -> None:
-    """Indexes are unsigned, which spares a test for a negative one at each level."""
+    Indexes are unsigned, which spares a test for a negative one at each level.
+    """
+    size -= 1
+    place, key, item = wide(0), keys[size], items[size]
     while 2 * place + 1 < size:
         child = 2 * place + 1
         sibling = min(child + 1, size - 1)
@@ -40,3 +38,4 @@ def _sink(keys: Keys, items: Items, size: int, place: int, key: float, item: int
         keys[here], items[here] = keys[below], items[below]
         place = child
     keys[place], items[place] = key, item
+    return size

@@ -13,13 +13,12 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file
 
-from mtfarm.core.errors import InputError
 from mtfarm.core.joint import scoring
 from mtfarm.core.joint.affiliation import in_options
 from mtfarm.core.joint.settings import ARCHITECTURES, HISTORY, REACH
 from mtfarm.core.neural.language.shortlist import END, FIRST_WORD, Shortlist
 from mtfarm.core.phrase.options import Options
-from mtfarm.core.versions import read_versioned
+from mtfarm.core.versions import check_architecture, read_versioned
 
 FORMAT = 1
 FILE = "joint.json"
@@ -27,8 +26,7 @@ FILE = "joint.json"
 
 def read_about(folder: Path) -> dict[str, Any]:
     about = read_versioned(folder / FILE, FORMAT)
-    if about["arch"] not in ARCHITECTURES:
-        raise InputError(f"A newer mtfarm saved the model in {folder}. Upgrade to load it.")
+    check_architecture(folder, about["arch"], ARCHITECTURES)
     return about
 
 

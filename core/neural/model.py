@@ -26,7 +26,7 @@ from mtfarm.core.neural.settings import Shape
 from mtfarm.core.neural.transformer import Transformer
 from mtfarm.core.neural.vocabulary import Pieces, load_pieces
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.versions import check_version
+from mtfarm.core.versions import check_architecture, check_version
 
 FORMAT = 1
 
@@ -72,8 +72,7 @@ class Config:
         except (OSError, ValueError, KeyError) as error:
             raise InputError(f"{folder} is not a neural model that mtfarm saved.") from error
         check_version(folder, version, FORMAT)
-        if fields["arch"] not in (*NETWORKS, "pretrained"):
-            raise InputError(f"A newer mtfarm saved the model in {folder}. Upgrade to load it.")
+        check_architecture(folder, fields["arch"], (*NETWORKS, "pretrained"))
         fields["shape"] = Shape(**fields["shape"])
         fields["convention"] = Convention(**fields["convention"])
         return cls(**fields)

@@ -1,4 +1,4 @@
-"""Training a phrase table from a word-aligned corpus, in one call or as jobs.
+"""Training a phrase table from a word-aligned corpus, in three steps.
 
     shards = prepare(source, target, links, prepared)
     count_shard(prepared, n, folders[n])    for each n in range(shards), in any order or at once
@@ -9,7 +9,6 @@ alone, and the table's bytes depend neither on them nor on the number of threads
 """
 
 import json
-import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -34,27 +33,6 @@ from mtfarm.core.text.encoded import Encoded, load_array
 _MAX_POSITION = 2**31 - 1
 
 _Settings = TypeVar("_Settings", bound=PairSettings)
-
-
-def train_table(
-    source: Encoded,
-    target: Encoded,
-    links: Links,
-    folder: Path,
-    settings: TableSettings | None = None,
-    *,
-    marks: Collection[str] = (),
-    host: Host | None = None,
-) -> dict[str, Any]:
-    """All the steps, one after the other. Gives the statistics of `join_shards`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        prepared = Path(scratch, "prepared")
-        count = prepare(source, target, links, prepared, settings, marks=marks, host=host)
-        shards = [Path(scratch, str(shard)) for shard in range(count)]
-        for shard, shard_folder in enumerate(shards):
-            count_shard(prepared, shard, shard_folder, host)
-        return join_shards(prepared, shards, folder, host)
 
 
 def prepare(

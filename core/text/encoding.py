@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from mtfarm.core.text import casing, masking
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.interning import intern_lines, rewrite
+from mtfarm.core.text.interning import intern_lines, lowercased, rewrite
 from mtfarm.core.text.masking import NUMBER, Masked
 from mtfarm.core.text.segments import mask_line, peel, single_spaced, split
 from mtfarm.core.text.spans import digits_of
@@ -53,10 +53,8 @@ def encode_pairs(
                 yield from map(words.spaced, texts)
 
     both = intern_lines(sentences())
-    return (
-        _side(both, np.array(sizes), 0, source, counts[0]),
-        _side(both, np.array(sizes), 1, target, counts[1]),
-    )
+    lengths = np.array(sizes)  # Only now are they known.
+    return _side(both, lengths, 0, source, counts[0]), _side(both, lengths, 1, target, counts[1])
 
 
 def encode_text(lines: Iterable[str], words: Words, count: Count | None = None) -> Encoded:
@@ -77,7 +75,7 @@ def encode_sentences(texts: Iterable[str], words: Words, count: Count | None = N
     """The second half of `encode_text`, for what `sentences_of` gives."""
     if words.tokenized:
         text = intern_lines(texts)
-        return rewrite(text, lambda w: [casing.lower(w, words.lang)]) if words.lowercase else text
+        return lowercased(text, words.lang) if words.lowercase else text
     return _truecase(rewrite(intern_lines(map(words.spaced, texts)), words.divide), words, count)
 
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from mtfarm.core.host import Host
 from mtfarm.core.instructions import load_eight, store_eight, trailing_zeros
 from mtfarm.core.kernels import in_threads, step, wide
+from mtfarm.core.text import casing
 from mtfarm.core.text.encoded import Encoded
 
 _BATCH_LINES, _GROUP = 20_000, 32
@@ -74,6 +75,10 @@ def rewrite(text: Encoded, tokens: Callable[[str], Sequence[str]]) -> Encoded:
     ids, starts = np.empty(size, np.int32), np.zeros_like(text.starts)
     _substitute(text.ids, text.starts, table.ids, table.starts, ids, starts)
     return Encoded(table.words, ids, starts)
+
+
+def lowercased(text: Encoded, lang: str) -> Encoded:
+    return rewrite(text, lambda word: [casing.lower(word, lang)])
 
 
 def _batch(text: bytes, ends: _Starts) -> _Batch:

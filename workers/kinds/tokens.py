@@ -46,17 +46,14 @@ class EncodeCorpus(Job):
 
 def encode_stored(context: Context, text: Json) -> "Encoded":
     """A text's tokens. If it is tokenized, they are read straight from its bytes."""
-    from mtfarm.core.text import casing
-    from mtfarm.core.text.interning import intern_chunks, rewrite
+    from mtfarm.core.text.interning import intern_chunks, lowercased
 
     if not text["tokenized"]:
         from mtfarm.core.text.encoding import encode_text
 
         return encode_text(read_text(context.store, text), words_of(text))
     encoded = intern_chunks((context.store.read(c["file"]) for c in text["chunks"]), context)
-    if text["lowercase"]:
-        return rewrite(encoded, lambda word: [casing.lower(word, text["lang"])])
-    return encoded
+    return lowercased(encoded, text["lang"]) if text["lowercase"] else encoded
 
 
 def convention_of(texts: list[Json]) -> Convention:

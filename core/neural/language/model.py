@@ -11,7 +11,6 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
-from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural.device import use_threads
 from mtfarm.core.neural.language.bidirectional import Bidirectional
@@ -25,7 +24,7 @@ from mtfarm.core.neural.prefixes import runs
 from mtfarm.core.neural.sequences import Sequences
 from mtfarm.core.neural.settings import Shape
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.versions import read_versioned
+from mtfarm.core.versions import check_architecture, read_versioned
 
 FORMAT = 1
 
@@ -64,8 +63,7 @@ class NeuralLm:
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> Self:
         config = read_versioned(folder / "config.json", FORMAT)
-        if config["arch"] not in NETWORKS:
-            raise InputError(f"A newer mtfarm saved the model in {folder}. Upgrade to load it.")
+        check_architecture(folder, config["arch"], NETWORKS)
         model = cls.create(config["arch"], Shape(**config["shape"]), Shortlist.load(folder), device)
         model.network.load_state_dict(load_file(folder / "weights.safetensors"))
         model.network.eval()

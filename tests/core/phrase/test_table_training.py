@@ -1,7 +1,9 @@
 import math
 import random
+import tempfile
 from collections import Counter, defaultdict
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,9 +16,21 @@ from mtfarm.core.phrase.building import build_table
 from mtfarm.core.phrase.scoring import FALLBACK_DISCOUNTS, estimate_discounts
 from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.phrase.table_settings import TableSettings
-from mtfarm.core.phrase.training import count_shard, join_shards, prepare, train_table
+from mtfarm.core.phrase.training import count_shard, join_shards, prepare
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.words import JOINER, MARK, MARK_TOKENS
+
+
+def train_table(source, target, links, folder, settings=None, *, marks=(), host=None):
+    """The steps that a farm runs as jobs, one after the other."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        prepared = Path(scratch, "prepared")
+        count = prepare(source, target, links, prepared, settings, marks=marks, host=host)
+        shards = [Path(scratch, str(shard)) for shard in range(count)]
+        for shard, shard_folder in enumerate(shards):
+            count_shard(prepared, shard, shard_folder, host)
+        return join_shards(prepared, shards, folder, host)
 
 
 def encode(corpus):
