@@ -1,6 +1,8 @@
-"""The rules on what imports what, and that the package holds every folder."""
+"""Rules for all the source: what imports what, its patterns, and what the package holds."""
 
 import ast
+import importlib
+import re
 import subprocess
 import sys
 import tomllib
@@ -10,6 +12,11 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 MAY_IMPORT = {"core": {"core"}, "db": {"db"}, "workers": {"workers", "db", "core"}}
+
+
+def core_modules():
+    files = (file.relative_to(ROOT).with_suffix("") for file in (ROOT / "core").rglob("[!_]*.py"))
+    return [".".join(["mtfarm", *file.parts]) for file in files]
 
 
 def loaded_by(code):
@@ -33,14 +40,25 @@ def test_imports_run_one_way(package):
     assert {name.removeprefix("mtfarm.").split(".")[0] for name in own} == MAY_IMPORT[package]
 
 
+def test_no_pattern_of_re_repeats_a_group_possessively():
+    """Before Python 3.11.5, `(?:ab?c)*+` matches "a". `(?>(?:ab?c)*)` is right in all."""
+    patterns = [
+        value.pattern
+        for name in core_modules()
+        for value in vars(importlib.import_module(name)).values()
+        if isinstance(value, re.Pattern)
+    ]
+    assert patterns
+    assert not [p for p in patterns if re.search(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+", str(p))]
+
+
 def test_a_client_loads_no_numeric_library(tmp_path):
     code = f"import mtfarm, mtfarm.cli, mtfarm.workers.pool; mtfarm.connect({str(tmp_path)!r})"
     assert not loaded_by(code) & {"torch", "numba", "numpy", "sacrebleu", "celery"}
 
 
 def test_the_core_loads_neither_celery_nor_sqlalchemy():
-    files = (file.relative_to(ROOT).with_suffix("") for file in (ROOT / "core").rglob("[!_]*.py"))
-    loaded = loaded_by("\n".join(f"import mtfarm.{'.'.join(file.parts)}" for file in files))
+    loaded = loaded_by("\n".join(f"import {name}" for name in core_modules()))
     assert "torch" in loaded
     assert not loaded & {"celery", "sqlalchemy", "core", "db", "workers"}
 

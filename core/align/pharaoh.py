@@ -22,7 +22,7 @@ Lengths = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 _CHUNK = 10_000
 _POSITION = "[0-9]{1,6}"
-_LINE = re.compile(rf"\s*+(?:{_POSITION}-{_POSITION}(?:\s++|$))*+")
+_LINE = re.compile(rf"\s*+(?>(?:{_POSITION}-{_POSITION}(?:\s++|$))*)")
 _GOLD_LINE = re.compile(_LINE.pattern.replace("}-", "}[-?p]"))
 _POSSIBLE = re.compile(rf"(?<!\S){_POSITION}[?p]{_POSITION}")
 _NO_SIGNS = str.maketrans("-?p", "   ")

@@ -18,7 +18,7 @@ _SILENCE = 5
 _TIME = r"(\d+):(\d\d?):(\d\d?(?:[,.]\d+)?)"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}.*")
 _STYLE = r"<[^<>\s][^<>]*+>|\{\\[^{}]*+\}"
-_LEADING = re.compile(rf"(?:\s|{_STYLE}|[-–—♪])*+")
+_LEADING = re.compile(rf"(?:\s|{_STYLE}|[-–—♪])*")
 _PAIR = re.compile(r"<([biu]|font)(?:\s[^<>]*+)?>([^<>]*+)</\1>")
 _TOKEN = re.compile(rf"({_STYLE})|[\s♪]|.")
 

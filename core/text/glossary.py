@@ -16,7 +16,7 @@ from mtfarm.core.text.terms import CORE, TOKEN, Key, capitalized, key_of, missin
 
 #: File names, paths and contractions, of which a part is no term.
 _NAME = re.compile(
-    r"(?<![\w./\\~-])(?:[\w-]++(?:\.[a-z]\w*+)++|[\w.~-]*+(?:[/\\][\w.-]++){2,}+"
+    r"(?<![\w./\\~-])(?:[\w-]++(?:\.[a-z]\w*+)+|[\w.~-]*+(?:[/\\][\w.-]++){2,}"
     r"|[.~]*+[/\\][\w.-]++|\w++['’]t\b)"
 )
 

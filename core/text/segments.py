@@ -15,8 +15,8 @@ from mtfarm.core.text.sentences import BREAKS, best_cut, may_divide, sentence_bo
 from mtfarm.core.text.spans import may_have_spans, pair_tags
 
 _MARKERS = re.compile(
-    r"\s*+(?:(?:[-*+•◦▪‣·–—]|>++|#{1,6}|\[[ xX]\]|\d{1,3}(?:\.\d{1,3})*+[.)]"
-    r"|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,4})\)|[a-h]\.(?!\s\w\.))\s++)*+"
+    r"\s*+(?:(?:[-*+•◦▪‣·–—]|>++|#{1,6}|\[[ xX]\]|\d{1,3}(?>(?:\.\d{1,3})*)[.)]"
+    r"|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,4})\)|[a-h]\.(?!\s\w\.))\s++)*"
 )
 _SPACES = re.compile(f"[ \n{BREAKS}]{{2,}}|[\n{BREAKS}]")
 _TOKEN_GAP = re.compile("[ \t\n]{2,}|[\t\n]")

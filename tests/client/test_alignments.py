@@ -95,6 +95,7 @@ def test_the_order_and_spacing_of_imported_links_do_not_count(warm, little, writ
     [
         ("0-0\n0-0\n", "has 2 lines and a.de has 3"),
         ("0-0\n0:0\n\n", "line 2: '0:0' is not a link"),
+        ("0-0\n0-0 1-\n\n", "line 2: '1-' is not a link"),
         ("0-2\n0-1\n\n", "line 1: .* put the source position first"),
         ("3-2\n2-1\n\n", "count them from 0"),
     ],

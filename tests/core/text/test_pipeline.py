@@ -262,3 +262,11 @@ def test_the_shortcut_for_plain_lines_changes_nothing(data, monkeypatch):
     assert sum(map(segments._is_plain, lines)) > 900
     monkeypatch.setattr(segments, "_is_plain", lambda line: False)
     assert quick == divided()
+
+
+@pytest.mark.parametrize(
+    ("line", "marker"),
+    [("1. Ein Hund", "1. "), ("2 Hunde", ""), ("- 3.5 kg", "- "), ("1.2. a) ich", "1.2. a) ")],
+)
+def test_a_marker_takes_nothing_of_the_sentence(line, marker):
+    assert segments.mask_line(line)[0] == marker
