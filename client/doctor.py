@@ -16,6 +16,7 @@ from kombu.utils.url import maybe_sanitize_url
 from mtfarm.core.cache import user_cache
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import usable_cores
+from mtfarm.core.plurals import counted
 from mtfarm.db import losses, requests, roster
 from mtfarm.db.attempts import ONE_STORE
 from mtfarm.db.database import REVISION
@@ -67,7 +68,7 @@ def _try(check: str, action: Callable[[], str]) -> Finding:
 def _machine() -> str:
     versions = ", ".join(f"{name} {version}" for name, version in machine.versions().items())
     cores = len(usable_cores())
-    return f"{cores} core{'s' * (cores > 1)}, {machine.memory() / 2**30:.0f} GiB; {versions}"
+    return f"{counted(cores, 'core')}, {machine.memory() / 2**30:.0f} GiB; {versions}"
 
 
 def _pytorch() -> str:

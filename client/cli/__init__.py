@@ -11,6 +11,7 @@ from typer import Option
 
 import mtfarm
 from mtfarm.cli import jobs, upkeep, work
+from mtfarm.cli.summary import tell
 from mtfarm.core.errors import InputError
 
 app = typer.Typer(
@@ -46,10 +47,10 @@ def main() -> None:
         app(prog_name="mtfarm")
     except InputError as error:
         message = str(error).replace("encoding=", "--encoding=")
-        print(f"Error: {message.replace('overwrite=True', '--overwrite')}", file=sys.stderr)
+        tell(f"Error: {message.replace('overwrite=True', '--overwrite')}")
         sys.exit(2)
     except (OSError, RuntimeError) as error:
         if not isinstance(error, OSError | mtfarm.JobFailed):
             raise
-        print(f"Error: {error}", file=sys.stderr)
+        tell(f"Error: {error}")
         sys.exit(1)

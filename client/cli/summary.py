@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import mtfarm
+from mtfarm.core.plurals import counted
 
 #: How many segments are searched to say whether a glossary matches.
 _SEARCHED = 10_000
@@ -11,10 +12,6 @@ _SEARCHED = 10_000
 
 def tell(message: str) -> None:
     print(message, file=sys.stderr)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def summarize(translation: "mtfarm.Translation", output: Path | None) -> None:

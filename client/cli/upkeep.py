@@ -10,9 +10,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from mtfarm.cli.options import AsJson, Command, Home, open_exactly, open_session, print_json
-from mtfarm.cli.summary import counted
 from mtfarm.core.checks import check_choice, check_number
 from mtfarm.core.errors import InputError
+from mtfarm.core.plurals import counted
 from mtfarm.workers.settings import QUEUES, Settings
 
 app = Typer()

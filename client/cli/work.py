@@ -21,12 +21,13 @@ from mtfarm.cli.options import (
     open_session,
     print_json,
 )
-from mtfarm.cli.summary import counted, glossary_use, summarize, tell
+from mtfarm.cli.summary import glossary_use, summarize, tell
 from mtfarm.core.budget import AutoSettings
 from mtfarm.core.documents.formats import format_of, output_name
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.pairing.settings import PairingSettings
+from mtfarm.core.plurals import counted
 
 app = Typer()
 

@@ -26,6 +26,7 @@ from mtfarm.core.lm.listed import Listed, build
 from mtfarm.core.lm.query import BEGIN, END, SPECIALS, UNKNOWN
 from mtfarm.core.lm.settings import MAX_ORDER
 from mtfarm.core.lm.spelling import SPECIAL_IDS, unspell
+from mtfarm.core.plurals import counted
 from mtfarm.core.text.reading import read_lines
 from mtfarm.core.text.words import space_separated
 
@@ -138,7 +139,7 @@ class _Reader:
         fields = space_separated(lines[row])
         if not order < len(fields) <= order + 2:
             problem = (
-                f"a {order}-gram has a log probability, {order} word{'s' * (order > 1)} and "
+                f"a {order}-gram has a log probability, {counted(order, 'word')} and "
                 f"perhaps a backoff, but this line has {len(fields)} fields"
             )
         elif fault == BAD_NUMBER:

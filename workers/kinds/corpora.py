@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.plurals import counted
 from mtfarm.workers.job import Input, Inputs, InstantJob, Json, Result, Traits
 from mtfarm.workers.texts import manifest
 
@@ -27,8 +28,7 @@ def check_line_counts(
     for target, found in targets:
         if found != expected:
             raise InputError(
-                f"{target} has {found:,} line{'s' * (found != 1)} and {source} has {expected:,}. "
-                + rule
+                f"{target} has {counted(found, 'line')} and {source} has {expected:,}. " + rule
             )
 
 

@@ -12,6 +12,7 @@ from itertools import islice
 
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
+from mtfarm.core.plurals import counted
 from mtfarm.core.rescore.doubts import constant_features, doubts_about
 from mtfarm.core.tune.nbest import parse_nbest
 from mtfarm.db.store import Blob
@@ -125,7 +126,7 @@ def check_count(name: str, file: Json, corpus: str, lines: int) -> None:
         unit = "n-best list" if file["nbest"] else "line"
         hint = " Blank lines count, and n-best lists must start the file." * (not file["nbest"])
         raise InputError(
-            f"{name} has {file['lines']:,} {unit}{'s' * (file['lines'] != 1)} and {corpus} has "
+            f"{name} has {counted(file['lines'], unit)} and {corpus} has "
             f"{lines:,} lines. Give one translation, or one list, for each.{hint}"
         )
 
