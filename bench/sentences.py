@@ -13,8 +13,6 @@ import time
 from itertools import groupby, islice, pairwise
 from pathlib import Path
 
-from measure import DATA
-
 import mtfarm
 from mtfarm.core.pairing.settings import PairingSettings
 from mtfarm.core.text.reading import read_lines, write_lines
@@ -79,12 +77,14 @@ def scored(found: set[Bead], gold: set[Bead]) -> str:
     return f"precision {right / len(found):.3f}, recall {right / len(gold):.3f}"
 
 
-def read(name: str, part: str, lines: int | None = None) -> list:
-    files = (next((DATA / name).glob(f"{part}.{lang}*")) for lang in CORPORA[name])
+def read(data: Path, name: str, part: str, lines: int | None = None) -> list:
+    files = (next((data / name).glob(f"{part}.{lang}*")) for lang in CORPORA[name])
     return [p for p in islice(zip(*map(read_lines, files), strict=True), lines) if all(p)]
 
 
 def main() -> None:
+    from measure import DATA  # The tests import this module, and may have no data.
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["quality", "speed"])
     parser.add_argument("--test", action="store_true", help="spoil the test sets, not dev")
@@ -97,11 +97,11 @@ def main() -> None:
             return found_in(farm.align_sentences(ours, theirs, langs=CORPORA[name], split=False))
 
         for name in CORPORA:
-            *sides, gold = spoil(read(name, "test" if options.test else "dev"))
+            *sides, gold = spoil(read(DATA, name, "test" if options.test else "dev"))
             print(f"{name}: {scored(align(name, *sides), gold)}", flush=True)
             if "quality" in options.parts:
                 print(f"  NLTK: {scored(by_nltk(*sides, gold), gold)}", flush=True)
-        pairs = read("news-commentary", "train", 109_000)
+        pairs = read(DATA, "news-commentary", "train", 109_000)
         for gap in (0, 3000) if "speed" in options.parts else ():
             *sides, gold = spoil(pairs, gap=range(40_000, 40_000 + gap))
             started = time.monotonic()

@@ -12,7 +12,7 @@ LANGS = "de", "en"
 @pytest.fixture(scope="module")
 def pairs(data):
     """Captions that are one plain sentence on each side."""
-    rows = read("multi30k", "train", 3200)
+    rows = read(data, "multi30k", "train", 3200)
     return [p for p in rows if all(s[0].isupper() and s.find(".") == len(s) - 1 for s in p)]
 
 
