@@ -31,7 +31,7 @@ Json = dict[str, Any]
 
 #: Raise this when a release records jobs that an earlier one would misread, such as those with a
 #: new field or a new choice. A worker takes no job of a later edition than its own.
-EDITION = 1
+EDITION = 2
 
 #: Every kind, which lists itself here when `workers/kinds/__init__.py` imports its module.
 KINDS: dict[str, type["Job"]] = {}
@@ -117,6 +117,11 @@ class Job:
     def devices(self) -> tuple[int, int]:
         """How many it needs on one machine, and the MiB without which one would not do."""
         return 1, 0
+
+    @property
+    def loads(self) -> str | None:
+        """A name for the model that it loads. Workers prefer jobs whose model they have loaded."""
+        return None
 
     @property
     def code(self) -> str:

@@ -32,11 +32,6 @@ def has_bfloat16(device: torch.device) -> bool:
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
-def usual_precision(device: torch.device) -> str:
-    """Of the search. T5 overflows in float16, so a GPU that has no bfloat16 takes float32."""
-    return "int8" if device.type == "cpu" else "bfloat16" if has_bfloat16(device) else "float32"
-
-
 def mixed_precision(device: torch.device, *, enabled: bool = True) -> torch.autocast:
     """Matrix products in bfloat16 where the hardware has it. Weights stay in float32."""
     if enabled and has_bfloat16(device):

@@ -21,10 +21,10 @@ from mtfarm.core.neural.device import (
     halving,
     mixed_precision,
     use_threads,
-    usual_precision,
 )
 from mtfarm.core.neural.ensemble import ensemble
 from mtfarm.core.neural.model import Model
+from mtfarm.core.neural.precision import usual_precision
 from mtfarm.core.neural.prefixes import levels, runs
 from mtfarm.core.neural.search import Finished, beam_search
 from mtfarm.core.neural.sequences import Sequences

@@ -30,6 +30,8 @@ class EncoderDecoder(nn.Module, ABC):
     pretrained = False
     #: Whether it has `attention`.
     attends = False
+    #: Whether its activations stay within the range of float16.
+    fits_float16 = True
 
     def __init__(self, pieces: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -57,6 +59,10 @@ class EncoderDecoder(nn.Module, ABC):
     def attention(self, memory: Memory, target: Tensor) -> Tensor:
         """The weight [B, T, S] that each step gives each piece of the source."""
         raise TypeError(f"{type(self).__name__} has no attention.")
+
+    def checkpoint_activations(self) -> bool:
+        """Have training recompute activations instead of keeping them. Returns whether it can."""
+        return False
 
     def embed(self, ids: Tensor) -> Tensor:
         embedded: Tensor = self.embedding(ids) * self.width**0.5

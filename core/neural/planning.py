@@ -132,6 +132,8 @@ class Planner:
             label_smoothing=getattr(settings, "label_smoothing", 0.0),
             seed=settings.seed,
             gpus=self.gpus,
+            nodes=getattr(settings, "nodes", 1),
+            lora=getattr(settings, "lora", None),
         )
 
     def _batch_tokens(self, tokens: int) -> int:

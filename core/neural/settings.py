@@ -4,7 +4,7 @@ This module imports neither PyTorch nor NumPy, so that a client can check its ar
 """
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from types import NoneType
 from typing import get_args
 
@@ -78,6 +78,8 @@ class TrainSettings(RunSettings):
     label_smoothing: float = 0.1
     gpus: int = 1
     units: str = "pieces"
+    nodes: int = field(default=1, metadata={"legacy": 1})
+    lora: int | None = field(default=None, metadata={"legacy": None})
 
     def __post_init__(self) -> None:
         check_choice("arch", self.arch, ARCHITECTURES)
@@ -149,6 +151,8 @@ class Recipe:
     label_smoothing: float
     seed: int
     gpus: int = 1
+    nodes: int = field(default=1, metadata={"legacy": 1})
+    lora: int | None = field(default=None, metadata={"legacy": None})
 
     def __post_init__(self) -> None:
         _check(self)
@@ -166,6 +170,8 @@ _INTEGERS = {
     "warmup": (1, 10**9),
     "beam": (1, 1000),
     "gpus": (1, 64),
+    "nodes": (1, 256),
+    "lora": (1, 1024),
 }
 _NUMBERS = {
     "minutes": (0.01, 10**6),

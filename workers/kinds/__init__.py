@@ -19,6 +19,7 @@ from mtfarm.workers.kinds import (  # noqa: F401  Importing a kind lists it.
     neural_lms,
     ngrams,
     nmt,
+    nmt_data,
     outputs,
     pairing,
     phrase,

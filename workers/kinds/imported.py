@@ -63,7 +63,8 @@ class ChoosePrecision(Job):
         return self.system.traits
 
     def run(self, context: Context) -> Result:
-        from mtfarm.core.neural.device import best_device, usual_precision
+        from mtfarm.core.neural.device import best_device
+        from mtfarm.core.neural.precision import usual_precision
 
         context.require(system := context.inputs[self.system])
         search = system["search"] | {"precision": usual_precision(best_device())}
