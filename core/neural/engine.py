@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +19,9 @@ from mtfarm.core.neural.batches import pad, token_batches
 from mtfarm.core.neural.ctranslate import FastSearch, fast_search
 from mtfarm.core.neural.device import (
     best_device,
+    device_name,
     halving,
+    has_bfloat16,
     mixed_precision,
     use_threads,
 )
@@ -61,6 +64,16 @@ class NeuralEngine:
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         return self.using(SearchSettings(), Host()).score(sources, targets)
 
+    def device_bytes(self) -> int:
+        """The memory of its device that the engine holds between jobs."""
+        return sum(weight.nbytes for weight in self.model.network.parameters())
+
+    def release(self) -> None:
+        """Give the device's memory back. The engine is not to be used afterwards."""
+        self._fast.cache_clear()
+        self.model.network.to("meta")
+        torch.cuda.empty_cache()
+
 
 @dataclass(frozen=True)
 class Translator:
@@ -78,6 +91,7 @@ class Translator:
     linking: bool = True
     #: Each source is encoded once, though `fits` and then `translate` read it.
     _sources: dict[str, list[int]] = field(default_factory=dict)
+    _ran: dict[str, str] = field(default_factory=dict)
 
     @property
     def carries(self) -> Carries:
@@ -85,6 +99,13 @@ class Translator:
 
     def without_links(self) -> "Translator":
         return replace(self, linking=False)
+
+    def report(self) -> dict[str, Any]:
+        """The device, search and precision that ran, and why each faster path was not taken."""
+        device = self.model.device
+        half = device.type == "cuda" and self.search.precision != "float32" and has_bfloat16(device)
+        plain = {"search": "plain", "precision": "bfloat16" if half else "float32"}
+        return {"device": device_name(device), **plain, **self._ran, "fallbacks": []}
 
     def fits(self, sentence: str) -> bool:
         return len(self._encode(sentence)) <= self.model.config.max_source_pieces
@@ -96,6 +117,8 @@ class Translator:
         sources, device = list(map(self._encode, sentences)), self.model.device
         best: list[dict[str, Finished]] = [{} for _ in sentences]
         if fast := self.fast():
+            precision = search.precision or usual_precision(device)
+            self._ran.update(search="CTranslate2", precision=precision)
             lists = fast.search(sources, search, nbest, self.host, self._poll, self.linking)
             best = [self._distinct(found, nbest) for found in lists]
         left = [n for n, found in enumerate(best) if not found]
