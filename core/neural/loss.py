@@ -8,6 +8,7 @@ time, and never kept. The softmax is the only pass over them besides the three m
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 #: Logits made at once: what a CPU's cache holds, or enough to keep a GPU busy.
@@ -18,33 +19,48 @@ _LEAST = torch.finfo(torch.float32).tiny
 
 
 def cross_entropy(
-    hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, alpha: float = 0
+    hidden: Tensor,
+    weight: Tensor,
+    targets: Tensor,
+    smoothing: float,
+    alpha: float = 0,
+    bias: Tensor | None = None,
 ) -> Tensor:
     """The summed loss of logits = `hidden` [N, d] · `weight`ᵀ [d, V] against `targets` [N].
 
-    With `alpha`, it has α log² Z as well, where Z is the softmax's normalizer.
+    With `alpha`, it has α log² Z as well, where Z is the softmax's normalizer. A `bias` [V] is
+    added to the logits and is not trained. A frozen `weight` may be in half precision.
     """
-    loss: Tensor = _CrossEntropy.apply(hidden, weight, targets, smoothing, alpha)  # type: ignore[no-untyped-call]
+    loss: Tensor = _CrossEntropy.apply(hidden, weight, targets, smoothing, alpha, bias)  # type: ignore[no-untyped-call]
     return loss
 
 
 class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, alpha: float
+        ctx: Any,
+        hidden: Tensor,
+        weight: Tensor,
+        targets: Tensor,
+        smoothing: float,
+        alpha: float,
+        bias: Tensor | None,
     ) -> Tensor:
         # The smoothing's uniform part is linear in the logits, so it needs only the mean row of E.
-        uniform = smoothing * weight.mean(0)
+        uniform = smoothing * weight.mean(0).float()
         loss = -(hidden * uniform).sum()
-        hidden_gradient = torch.empty_like(hidden)
-        weight_gradient = (hidden.sum(0) * (-smoothing / len(weight))).repeat(len(weight), 1)
+        if bias is not None:
+            loss -= smoothing * len(hidden) * bias.float().mean()
+        hidden_gradient, weight_gradient = torch.empty_like(hidden), None
+        if weight.requires_grad:
+            weight_gradient = (hidden.sum(0) * (-smoothing / len(weight))).repeat(len(weight), 1)
         step = max(128, CHUNK[hidden.device.type] // len(weight))
         for start in range(0, len(hidden), step):
             rows = slice(start, start + step)
             wanted = targets[rows, None]
-            logits = hidden[rows] @ weight.T
+            logits = F.linear(hidden[rows], weight, bias)
             error = logits.softmax(-1, dtype=logits.dtype)
-            logit, p = (each.gather(1, wanted).to(weight.dtype) for each in (logits, error))
+            logit, p = (each.gather(1, wanted).to(loss.dtype) for each in (logits, error))
             log_z = logit - p.clamp_min(_LEAST).log()
             loss += (log_z + alpha * log_z.square() - (1 - smoothing) * logit).sum()
             if alpha:
@@ -52,11 +68,12 @@ class _CrossEntropy(torch.autograd.Function):
                 p *= slope
             error.scatter_(1, wanted, (p - (1 - smoothing)).to(error.dtype))
             hidden_gradient[rows] = error @ weight - uniform
-            weight_gradient += error.T @ hidden[rows]
+            if weight_gradient is not None:
+                weight_gradient += error.T @ hidden[rows]
         ctx.save_for_backward(hidden_gradient, weight_gradient)
         return loss
 
     @staticmethod
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
-        hidden_gradient, weight_gradient = ctx.saved_tensors
-        return hidden_gradient * scale, weight_gradient * scale, None, None, None
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        gradients = (None if each is None else each * scale for each in ctx.saved_tensors)
+        return *gradients, None, None, None, None

@@ -27,6 +27,17 @@ def test_the_fused_loss_equals_cross_entropy(device, smoothing, alpha, monkeypat
     close(torch.autograd.grad(fused, inputs), torch.autograd.grad(plain, inputs))
 
 
+def test_the_fused_loss_takes_a_bias_and_a_frozen_weight(device):
+    hidden = torch.randn(300, 8, device=device, requires_grad=True)
+    weight, bias = torch.randn(50, 8, device=device), 1 + torch.randn(50, device=device)
+    targets = torch.randint(50, (300,), device=device)
+    fused = loss.cross_entropy(hidden, weight, targets, 0.1, bias=bias)
+    logits = F.linear(hidden, weight, bias)
+    plain = F.cross_entropy(logits, targets, label_smoothing=0.1, reduction="sum")
+    close(fused, plain)
+    close(torch.autograd.grad(fused, hidden), torch.autograd.grad(plain, hidden))
+
+
 def test_dropout_drops_its_share_and_keeps_the_mean():
     dropout, ones = Dropout(0.3), torch.ones(200, 500)
     first, second = dropout(ones), dropout(ones)
