@@ -3,10 +3,13 @@ import os
 import shutil
 import signal
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
+import pynvml
 import pytest
+import toy_gpus
 from cluster import S3, Cluster, MissingServer, Postgres
 from playwright.sync_api import sync_playwright
 
@@ -165,3 +168,14 @@ def toy_kinds(monkeypatch):
     import toy_jobs  # noqa: F401
 
     monkeypatch.setenv("PYTHONPATH", str(TOYS), prepend=os.pathsep)
+
+
+@pytest.fixture
+def plug(tmp_path, monkeypatch, toy_kinds):
+    """Gives this process, and those that it starts, the GPUs of `toy_gpus.describe`."""
+    monkeypatch.setenv("TOY_GPUS", str(tmp_path / "gpus"))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(pynvml, "nvmlLib", toy_gpus.Library())
+    monkeypatch.setattr(pynvml, "_nvmlGetFunctionPointer_cache", {})
+    toy_gpus.describe(tmp_path / "gpus")
+    return partial(toy_gpus.describe, tmp_path / "gpus")

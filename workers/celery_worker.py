@@ -69,6 +69,11 @@ class WakingPool(TaskPool):  # type: ignore[misc]
 def slot_devices(queues: Sequence[str], slots: int | None) -> list[machine.Gpu | None]:
     """By default a slot for each GPU if the `gpu` queue has any, else for each core of `cpu`."""
     gpus = machine.gpus() if "gpu" in queues else []
+    if "gpu" in queues and not gpus:
+        unused = (
+            " This machine's NVIDIA card is hidden or switched off." * machine.has_nvidia_card()
+        )
+        log.warning("Jobs of the gpu queue will run on the CPU.%s", unused)
     slots = slots or len(gpus) or (len(usable_cores()) if "cpu" in queues else 1)
     return [gpus[n % len(gpus)] if gpus else None for n in range(slots)]
 
@@ -85,7 +90,9 @@ class CeleryWorker:
         store = Store(settings.store, settings.cache, settings.cache_bytes)
         losses.check_store(self._database, store)
         self._worker = Worker(settings, self._database, store, "+".join(queues))
-        self._rack = Rack(self._worker, queues, slot_devices(queues, slots))
+        devices = slot_devices(queues, slots)
+        self._worker.try_gpus([gpu for gpu in devices if gpu])
+        self._rack = Rack(self._worker, queues, devices)
         self._worker.racks.append(self._rack)
         self._publisher = Publisher(settings.broker, self._database)
         self._consumer: Any = None

@@ -26,14 +26,22 @@ _POLL = 0.2
 
 
 class LocalPool:
-    """A `cpu` slot for each core and a `gpu` slot for each GPU. With no GPU, slots take both."""
+    """A `cpu` slot for each core and a `gpu` slot for each GPU. With no GPU, slots take both.
+
+    A GPU is tried when it gets its first job, since most clients never need one.
+    """
 
     def __init__(self, settings: Settings, database: Database, store: Store) -> None:
         self._database = database
         self._lock = filelock.FileLock(settings.pool_lock, thread_local=False)
         self._leading, self._ended = threading.Event(), threading.Event()
         self._worker = worker = Worker(settings, database, store, "local")
-        gpus, cores = machine.gpus(), [None] * len(usable_cores())
+        cores = [None] * len(usable_cores())
+        try:
+            gpus = machine.gpus()
+        except machine.GpuFault as fault:
+            # A slot stands for the GPUs, so that jobs are planned for one and fail with the cause.
+            gpus, worker.driver_fault = [machine.Gpu("", "unusable GPU", None)], fault
         if gpus:
             worker.racks += [Rack(worker, ["gpu"], gpus), Rack(worker, ["cpu"], cores)]
         else:

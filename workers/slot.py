@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy.exc import DBAPIError
 
+from mtfarm.core.host import Interrupted
 from mtfarm.db.attempts import Attempt
 from mtfarm.db.database import outwait
 from mtfarm.db.store import StoreFault
 from mtfarm.workers.job import Json
 from mtfarm.workers.kinds import KINDS
-from mtfarm.workers.machine import Gpu
+from mtfarm.workers.machine import Gpu, GpuFault
 from mtfarm.workers.process import LOG_BYTES, RunnerProcess
 from mtfarm.workers.runner import failure
 
@@ -46,8 +47,11 @@ class Slot:
         self._logged, slots = "", [self, *others]
         for slot in slots if others else ():
             slot.close()
+        gpus = [slot.gpu for slot in slots if slot.gpu]
         try:
-            ending = self._supervise(attempt, self._start(attempt, slots), report)
+            ending = self._try_gpus(attempt, gpus) or self._supervise(
+                attempt, self._start(attempt, slots), report
+            )
         except Exception as error:
             log.exception("Could not supervise job %s", attempt.job.id)
             self.close()
@@ -57,6 +61,8 @@ class Slot:
             self.close()  # The next job gets a clean process, and a clean GPU.
         if trouble := "error" in ending and self._persist(self._worker.examine):
             ending = {"end": "let down", "error": trouble}
+        elif ending["end"] == "failed" and not ending["final"]:
+            ending = self._try_gpus(attempt, gpus, again=True) or ending
         try:
             self._persist(self._record, attempt, ending)
         except Exception as error:
@@ -64,12 +70,34 @@ class Slot:
             self._persist(self._record, attempt, ending := failure(error))
         if trouble:
             self._persist(self._worker.rest, trouble)
+        elif ending.get("broken"):
+            self._persist(self._worker.rest, ending["error"], gpus)
         return ending
 
     def close(self) -> None:
         if self._runner:
             self._runner.close()
             self._runner = None
+
+    def _try_gpus(self, attempt: Attempt, gpus: list[Gpu], *, again: bool = False) -> Json | None:
+        """How the job ends if one of its GPUs is broken.
+
+        A worker hands it back for another. A local farm has no other, so there the job fails.
+        """
+
+        def renew() -> None:
+            with suppress(DBAPIError):
+                attempt.renew(0, "checking the GPU")
+
+        try:
+            self._worker.try_gpus(gpus, renew, again=again)
+        except Interrupted:
+            return {"end": "stopped"}
+        except GpuFault as fault:
+            if self._worker.settings.home:
+                return failure(fault, final=True)
+            return {"end": "let down", "error": str(fault), "broken": True}
+        return None
 
     def _start(self, attempt: Attempt, slots: Sequence["Slot"]) -> RunnerProcess:
         if self._runner and not self._runner.alive:

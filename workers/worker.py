@@ -7,16 +7,18 @@ import socket
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Collection
 from dataclasses import asdict
 from pathlib import Path
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import usable_cores
+from mtfarm.core.host import Interrupted, usable_cores
 from mtfarm.db import losses, roster, views
 from mtfarm.db.claims import Claims
 from mtfarm.db.database import Database
 from mtfarm.db.store import Store
 from mtfarm.workers import machine, tools
+from mtfarm.workers.gpu_check import check_gpus
 from mtfarm.workers.job import Json
 from mtfarm.workers.kinds import KINDS, external
 from mtfarm.workers.rack import Rack
@@ -26,6 +28,9 @@ log = logging.getLogger(__name__)
 
 #: Seconds between a worker's heartbeats.
 HEARTBEAT = 2.0
+
+#: Seconds between tries of a broken GPU, each of which loads PyTorch.
+GPU_PAUSE = 5.0
 
 #: A disk with fewer free bytes is taken to be full.
 _ROOM = 64 << 20
@@ -44,12 +49,20 @@ class Worker:
         #: Once set, jobs save checkpoints and go back to the queue.
         self.stopping = threading.Event()
         self.draining = False
-        self.trouble: str | None = None
+        #: Why a local pool could not list its GPUs.
+        self.driver_fault: machine.GpuFault | None = None
+        self._working: set[machine.Gpu] = set()
+        #: What each resting slot's thread waits to see mended.
+        self._troubles: dict[int, str] = {}
         self._database = database
         self._machine = machine.core_group()
         self._counted, self._running = 0.0, 0
         self._facts = {"name": self.name, "machine": self._machine, "memory": machine.memory()}
         self._facts |= {"versions": machine.versions(), "tools": tools.descriptions()}
+
+    @property
+    def trouble(self) -> str | None:
+        return min(self._troubles.copy().values(), default=None)
 
     @property
     def available(self) -> bool:
@@ -74,6 +87,27 @@ class Worker:
     def earlier(self, kind: str, input_id: str) -> list[tuple[Json, Json]]:
         return views.last_results(self._database, kind, input_id)
 
+    def try_gpus(
+        self,
+        gpus: Collection[machine.Gpu],
+        waiting: Callable[[], object] = lambda: None,
+        *,
+        again: bool = False,
+    ) -> None:
+        """Raise `GpuFault` unless they all compute. One that has passed is tried only `again`."""
+
+        def wait() -> None:
+            if self.stopping.is_set():
+                raise Interrupted
+            waiting()
+
+        if gpus and self.driver_fault:
+            raise self.driver_fault
+        if again:
+            self._working.difference_update(gpus)
+        check_gpus([gpu for gpu in dict.fromkeys(gpus) if gpu not in self._working], wait)
+        self._working.update(gpus)
+
     def examine(self) -> str | None:
         """What would make any job fail here, if anything: a full disk, or the store."""
         try:
@@ -89,15 +123,24 @@ class Worker:
             return str(error)
         return None
 
-    def rest(self, trouble: str) -> None:
-        """Take no job until the machine is well again."""
-        self.trouble = trouble
+    def rest(self, trouble: str, gpus: Collection[machine.Gpu] = ()) -> None:
+        """Take no job until the machine is well again, and these broken GPUs too."""
         log.warning("Taking no jobs for now. %s", trouble)
+        self._troubles[slot := threading.get_ident()] = trouble
         try:
-            while self.trouble and not self.stopping.wait(HEARTBEAT):
-                self.trouble = self.examine()
+            while not self.stopping.wait(GPU_PAUSE if gpus else HEARTBEAT):
+                try:
+                    self.try_gpus(gpus)
+                    found = self.examine()
+                except machine.GpuFault as fault:
+                    found = str(fault)
+                except Interrupted:
+                    return
+                if not found:
+                    return
+                self._troubles[slot] = found
         finally:
-            self.trouble = None
+            del self._troubles[slot]
 
     def close(self) -> None:
         for rack in self.racks:

@@ -1,37 +1,96 @@
-import os
-
+import pynvml
 import pytest
 
 from mtfarm.core.errors import InputError
+from mtfarm.workers import machine
 from mtfarm.workers.celery_worker import slot_devices
+from mtfarm.workers.machine import Gpu, GpuFault
 from mtfarm.workers.settings import Settings
 
+CARD = {"sys/bus/pci/devices/1/vendor": "0x10de", "sys/bus/pci/devices/1/class": "0x030200"}
+NO_LIBRARY, NOT_LOADED = pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED
+MISMATCH = pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH
 
-@pytest.fixture
-def two_gpus(tmp_path, monkeypatch):
-    """A program that answers as nvidia-smi does."""
-    listing = "0, GPU-aa11, NVIDIA A10G, 23028\n1, GPU-bb22, NVIDIA GB10, [N/A]"
-    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{listing}'")
-    (tmp_path / "nvidia-smi").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+
+@pytest.fixture(autouse=True)
+def root(tmp_path, monkeypatch):
+    """The machine's `/`, with nothing in it."""
+    monkeypatch.setattr(machine, "ROOT", tmp_path / "root")
+    for name in "KUBERNETES_SERVICE_HOST", "SLURM_JOB_ID", "container":
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path / "root"
 
 
 @pytest.mark.parametrize(
     ("visible", "queue", "slots", "expected"),
     [
-        (None, "gpu", None, ["GPU-aa11", "GPU-bb22"]),
-        (None, "gpu", 3, ["GPU-aa11", "GPU-bb22", "GPU-aa11"]),
-        ("1", "gpu", None, ["GPU-bb22"]),
-        ("GPU-bb, 0", "gpu", None, ["GPU-bb22", "GPU-aa11"]),
+        (None, "gpu", None, ["GPU-24", "GPU-80"]),
+        (None, "gpu", 3, ["GPU-24", "GPU-80", "GPU-24"]),
+        ("1", "gpu", None, ["GPU-80"]),
+        ("GPU-8, 0, 1,", "gpu", None, ["GPU-80", "GPU-24"]),
         ("", "gpu", None, [None]),
+        ("-1", "gpu", None, [None]),
         (None, "cpu", 2, [None, None]),
     ],
 )
-def test_each_visible_gpu_gets_a_slot(two_gpus, monkeypatch, visible, queue, slots, expected):
+def test_each_visible_gpu_gets_a_slot(plug, monkeypatch, visible, queue, slots, expected):
+    plug(24, 80)
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert [gpu and gpu.uuid for gpu in slot_devices([queue], slots)] == expected
+
+
+def test_a_mig_instance_has_its_own_memory_and_a_unified_gpu_has_none(plug, monkeypatch):
+    plug(0)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "MIG-5,0")
+    assert machine.gpus() == [Gpu("MIG-5", "Toy", 5120), Gpu("GPU-0", "Toy", None)]
+
+
+@pytest.mark.parametrize(
+    ("driver", "files", "fault"),
+    [
+        (NO_LIBRARY, {}, None),
+        (NOT_LOADED, {}, None),
+        (NO_LIBRARY, CARD | {"sys/bus/pci/devices/1/class": "0x060400"}, None),
+        (NO_LIBRARY, CARD | {".dockerenv": ""}, None),
+        (NOT_LOADED, CARD | {"sys/class/dmi/id/chassis_type": "10"}, None),
+        (NO_LIBRARY, CARD, "Install NVIDIA's driver"),
+        (NO_LIBRARY, CARD | {".dockerenv": "", "dev/nvidia3": ""}, "compute,utility"),
+        (NOT_LOADED, CARD, "Driver Not Loaded. Load it"),
+        (MISMATCH, {".dockerenv": ""}, "version mismatch. The driver was upgraded"),
+        (0, CARD, "finds none of this machine's cards"),
+    ],
+)
+def test_no_gpu_is_a_fault_only_where_one_is_meant(plug, root, monkeypatch, driver, files, fault):
+    plug(driver=driver)
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(f"{text}\n")
+    if fault:
+        with pytest.raises(GpuFault, match=f'{fault}.*set CUDA_VISIBLE_DEVICES=""'):
+            machine.gpus()
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert machine.gpus() == []
+
+
+@pytest.mark.parametrize("visible", ["2", "0,GPU-7", "MIG-6", "all"])
+def test_a_gpu_that_is_named_must_be_there(plug, monkeypatch, visible):
+    plug(24, 80)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    with pytest.raises(GpuFault, match=f"names '{visible.removeprefix('0,')}'"):
+        machine.gpus()
+    plug(driver=NO_LIBRARY)
+    with pytest.raises(GpuFault, match=f"CUDA_VISIBLE_DEVICES is {visible}, but"):
+        machine.gpus()
+
+
+@pytest.mark.parametrize("visible", ["1", "GPU-80"])
+def test_a_lost_gpu_is_a_fault_until_it_is_left_out(plug, monkeypatch, visible):
+    plug(24, 80, lost=[0])
+    with pytest.raises(GpuFault, match="GPU is lost"):
+        machine.gpus()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert machine.gpus() == [Gpu("GPU-80", "Toy", 81920)]
 
 
 def test_the_three_settings_go_together_and_win_over_a_home(monkeypatch, tmp_path, caplog):

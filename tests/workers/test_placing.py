@@ -1,7 +1,6 @@
 """Which worker, and which of its GPUs, gets a job."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -17,20 +16,6 @@ def mtfarm(*arguments):
 
 def status(section):
     return json.loads(mtfarm("status", "--json"))[section]
-
-
-@pytest.fixture
-def plug(tmp_path, monkeypatch):
-    """Makes nvidia-smi list GPUs with these GiB, for the workers that start afterwards."""
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-
-    def plug(*sizes):
-        rows = (f"{n}, GPU-{size}, Toy, {size * 1024}" for n, size in enumerate(sizes))
-        (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho '" + "\n".join(rows) + "'")
-        (tmp_path / "nvidia-smi").chmod(0o755)
-
-    return plug
 
 
 def test_a_job_gets_the_smallest_gpus_that_will_do_and_shares_none(plug, open_client, folder):
