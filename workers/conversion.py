@@ -136,7 +136,7 @@ def export_tokens(store: Store, alignment: Json, paths: list[str]) -> None:
 def export_links(store: Store, alignment: Json, line: int, path: str) -> None:
     from mtfarm.core.align.drawing import draw_links
     from mtfarm.core.text.encoding import readable_pairs
-    from mtfarm.core.text.words import space_separated
+    from mtfarm.core.text.whitespace import space_separated
     from mtfarm.workers.kinds.alignment import load_links
     from mtfarm.workers.kinds.tokens import convention_of
     from mtfarm.workers.texts import read_text

@@ -16,7 +16,7 @@ from mtfarm.core.hiero.grammar import GAPS, Rule, is_gap
 from mtfarm.core.phrase.building import MAX_LENGTH, build_table
 from mtfarm.core.phrase.table import LOWEST_SCORE, PhraseTable
 from mtfarm.core.text.reading import read_lines
-from mtfarm.core.text.words import space_separated
+from mtfarm.core.text.whitespace import space_separated
 
 MAX_RULES, MAX_LABELS = 1_000_000, 200
 

@@ -28,7 +28,7 @@ from mtfarm.core.lm.settings import MAX_ORDER
 from mtfarm.core.lm.spelling import SPECIAL_IDS, unspell
 from mtfarm.core.plurals import counted
 from mtfarm.core.text.reading import read_lines
-from mtfarm.core.text.words import space_separated
+from mtfarm.core.text.whitespace import space_separated
 
 #: The log probability, in base 10, of unknown words in a model without <unk>. It is KenLM's.
 MISSING_UNKNOWN = -100

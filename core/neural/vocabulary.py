@@ -16,7 +16,7 @@ from typing import Protocol, Self
 import sentencepiece
 
 from mtfarm.core.engine import MARKS, Carries
-from mtfarm.core.text.words import space_separated
+from mtfarm.core.text.whitespace import space_separated
 
 PAD, UNKNOWN, START, END = range(4)
 

@@ -21,7 +21,7 @@ from mtfarm.core.lm.spelling import ESCAPE, unspell
 from mtfarm.core.phrase.building import MAX_LENGTH, build_table
 from mtfarm.core.phrase.table import LOWEST_SCORE, Entry, PhraseTable
 from mtfarm.core.text.reading import read_lines
-from mtfarm.core.text.words import space_separated
+from mtfarm.core.text.whitespace import space_separated
 
 _Parsed = TypeVar("_Parsed")
 _Phrase = tuple[str, ...]

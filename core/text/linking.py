@@ -14,7 +14,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 
 from mtfarm.core.text.masking import MARK, Masked
-from mtfarm.core.text.words import space_separated
+from mtfarm.core.text.whitespace import space_separated
 
 Links = Sequence[tuple[int, int]]
 

@@ -17,7 +17,7 @@ from mtfarm.core.text.linking import Links, relink
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.segments import Sentence
 from mtfarm.core.text.spans import UNSPACED, pair_tags
-from mtfarm.core.text.words import SPACED_WORD, space_separated
+from mtfarm.core.text.whitespace import SPACED_WORD, space_separated
 
 _NUMBER = re.compile(r"\d[\d.,:/\xa0\u202f]*")
 _SMALL = re.compile(r"\d\d?")

@@ -15,7 +15,7 @@ from mtfarm.core.text.linking import relink
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.projection import best_span
 from mtfarm.core.text.spans import UNSPACED, UNSPACED_CHARACTER
-from mtfarm.core.text.words import SPACED_WORD
+from mtfarm.core.text.whitespace import SPACED_WORD
 
 #: A character of a script without spaces, a word, or a sign.
 TOKEN = regex.compile(rf"(?V1)[{UNSPACED}]\p{{M}}*|[\w--[{UNSPACED}]]+|\S")

@@ -34,12 +34,10 @@ from mtfarm.core.text import casing
 from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.core.text.languages import same_language, spaces_words
 from mtfarm.core.text.spans import UNSPACED
+from mtfarm.core.text.whitespace import space_separated as space_separated
 
 JOINER, SPACE, MARK = "￭", "▁", MARKS[0]
 MARK_TOKENS = frozenset({MARK, JOINER + MARK, MARK + JOINER, JOINER + MARK + JOINER})
-
-#: One of the words that `space_separated` gives, and that links count.
-SPACED_WORD = re.compile("[^ \t\n]+")
 
 #: How often a model's training text had a token. Whether it had it at all will also do.
 Count = Callable[[str], float]
@@ -196,11 +194,6 @@ class Words:
             indexes.append(max(word, 0))
             last = token
         return indexes
-
-
-def space_separated(text: str) -> list[str]:
-    """What spaces and tabs separate. A no-break space, for one, is part of a word."""
-    return text.split() if text.isprintable() else SPACED_WORD.findall(text)
 
 
 def precedes_first_word(token: str) -> bool:
