@@ -69,7 +69,7 @@ def warn_of_sides(
 
 
 def warn_of(subject: str, stats: Json) -> None:
-    for message in stats.get("warnings", []):
+    for message in dict.fromkeys([*stats.get("warnings", ()), *stats.get("fallbacks", ())]):
         warnings.warn(f"{subject}: {message}", stacklevel=_caller())
 
 

@@ -63,6 +63,8 @@ class Slot:
             ending = {"end": "let down", "error": trouble}
         elif ending["end"] == "failed" and not ending["final"]:
             ending = self._try_gpus(attempt, gpus, again=True) or ending
+        elif ending["end"] == "done" and attempt.job.queue == "gpu" and not gpus:
+            self._note_fallback(ending["stats"])
         try:
             self._persist(self._record, attempt, ending)
         except Exception as error:
@@ -98,6 +100,11 @@ class Slot:
                 return failure(fault, final=True)
             return {"end": "let down", "error": str(fault), "broken": True}
         return None
+
+    def _note_fallback(self, stats: Json) -> None:
+        """Say so if a job of the `gpu` queue has run on the CPU although the farm has GPUs."""
+        if fallback := self._persist(self._worker.cpu_fallback):
+            stats["fallbacks"] = [*stats.get("fallbacks", ()), fallback]
 
     def _start(self, attempt: Attempt, slots: Sequence["Slot"]) -> RunnerProcess:
         if self._runner and not self._runner.alive:

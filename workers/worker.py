@@ -84,6 +84,15 @@ class Worker:
     def survey(self, since: float | None) -> Json:
         return roster.survey(self._database, since)
 
+    def cpu_fallback(self) -> str | None:
+        """What to tell of a job of the `gpu` queue that ran on this CPU, if the farm has GPUs."""
+        if self.settings.home or not roster.capacity(self._database)["gpus"]:
+            return None
+        return (
+            f"Work of the gpu queue ran on the CPU of {socket.gethostname()}, although the farm "
+            "has GPUs. Give that machine's workers only --queue cpu."
+        )
+
     def earlier(self, kind: str, input_id: str) -> list[tuple[Json, Json]]:
         return views.last_results(self._database, kind, input_id)
 
