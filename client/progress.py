@@ -34,7 +34,7 @@ _KINDS = {
     "extracting phrases": "train_table count_phrases join_table train_phrase",
     "extracting rules": "train_grammar count_rules join_grammar train_hiero",
     "counting n-grams": "train_lm",
-    "planning": "train train_members train_nmt train_joint train_neural_lm",
+    "planning": "train train_members train_nmt time_nmt train_joint train_neural_lm",
     "training": "fit_nmt fit_joint fit_neural_lm",
     "interpolating": "interpolate fit_mixture",
     "scoring phrases": "score_phrases score_entries add_score",

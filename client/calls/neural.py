@@ -11,6 +11,7 @@ from mtfarm.arguments import (
 )
 from mtfarm.calls import Calls
 from mtfarm.core.errors import InputError
+from mtfarm.core.neural.pretrained import check_lora
 from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.products import Corpus
 from mtfarm.system import System
@@ -44,6 +45,8 @@ class NeuralCalls(Calls):
             init = init._to_fine_tune(corpus)
             for kept in settings.keys() & {"arch", "units", "vocabulary_size"}:
                 raise InputError(f"Fine-tuning keeps the {kept} of init, so leave {kept}= out.")
+        else:  # Only a worker can tell what an `init` is, since it may not be trained yet.
+            check_lora(training.lora, pretrained=False)
         if training.gpus > 1 and self._session.settings.home:
             machine.check_devices(training.gpus)
         job = neural_system(corpus._ref, dev._ref, training, ref_of(init))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self, cast
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -27,6 +27,9 @@ from mtfarm.core.neural.transformer import Transformer
 from mtfarm.core.neural.vocabulary import Pieces, load_pieces
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.versions import check_architecture, check_version
+
+if TYPE_CHECKING:
+    from mtfarm.core.neural.pretrained.network import Pretrained
 
 FORMAT = 1
 
@@ -102,8 +105,10 @@ class Model:
             from mtfarm.core.neural.pretrained.network import Pretrained
             from mtfarm.core.neural.pretrained.pieces import PretrainedPieces
 
-            network = Pretrained(folder / "network", pieces := PretrainedPieces(folder), dropout)
-            return cls(config, pieces, network.to(device).eval())
+            pieces = PretrainedPieces(folder)
+            return cls(
+                config, pieces, Pretrained(folder / "network", pieces, device, dropout).eval()
+            )
         model = cls.create(config, load_pieces(folder), device, dropout)
         model.network.load_state_dict(load_file(folder / "weights.safetensors"))
         model.network.eval()
@@ -114,11 +119,14 @@ class Model:
         self.config.save(folder)
         self.vocabulary.save(folder)
         if self.network.pretrained:
-            from mtfarm.core.neural.pretrained.network import save_model
-
-            save_model(self.network.model, folder / "network")
+            cast("Pretrained", self.network).save(folder / "network")
         else:
             save_tensors(self.network.state_dict(), folder / "weights.safetensors")
+
+    def prepare_for_tuning(self, lora: int | None, seed: int) -> None:
+        """Have a pretrained network choose the weights to train. Our own train all of theirs."""
+        if self.network.pretrained:
+            cast("Pretrained", self.network).prepare_for_tuning(lora, seed)
 
     def limit(self, source_pieces: int) -> int:
         """The most pieces that a translation may have."""

@@ -25,6 +25,7 @@ from mtfarm.core.neural.engine import Translator
 from mtfarm.core.neural.model import Config, Model
 from mtfarm.core.neural.network import EncoderDecoder
 from mtfarm.core.neural.planning import Planner
+from mtfarm.core.neural.pretrained import check_lora
 from mtfarm.core.neural.sequences import Integers
 from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings, TrainSettings
 from mtfarm.core.neural.trainer import Trainer
@@ -39,9 +40,9 @@ BLEU_NOISE = 20
 
 def plan(data: Path, settings: TrainSettings, init: Path | None, host: Host) -> Recipe:
     """Resolve the settings. Fine-tuning keeps the network, and takes smaller steps."""
-    corpus = Prepared(data)
-    if init:
-        config = Config.load(init)
+    corpus, config = Prepared(data), Config.load(init) if init else None
+    check_lora(settings.lora, pretrained=config is not None and config.arch == "pretrained")
+    if init and config:
         if settings.size not in (None, config.size):
             raise InputError(
                 f"size={settings.size!r} cannot be used with init=, whose size is "
@@ -49,9 +50,9 @@ def plan(data: Path, settings: TrainSettings, init: Path | None, host: Host) -> 
             )
         settings = replace(settings, size=config.size)
         if config.arch == "pretrained":
-            from mtfarm.core.neural.pretrained.network import read_config
+            from mtfarm.core.neural.pretrained.tuning import learning_rate
 
-            rate = settings.learning_rate or read_config(init / "network")[0].rate
+            rate = settings.learning_rate or learning_rate(init / "network", settings.lora)
             settings = replace(settings, learning_rate=rate)
         else:
             settings = replace(settings, arch=config.arch)
@@ -86,6 +87,7 @@ def initial_model(corpus: Prepared, recipe: Recipe, init: Path | None) -> Model:
     longest = max(int(corpus.source.lengths.max()), MIN_SOURCE_PIECES)
     if init:
         model = Model.load(init, best_device(), recipe.dropout)
+        model.prepare_for_tuning(recipe.lora, recipe.seed)
         longest = max(longest, model.config.max_source_pieces)
         longest = model.config.max_source_pieces if model.network.pretrained else longest
         config = replace(model.config, convention=corpus.convention, max_source_pieces=longest)

@@ -1,19 +1,37 @@
 """Tiny random models of Transformers' real classes, saved as their makers would."""
 
+import atexit
+import functools
 import io
 import json
+import tempfile
 import warnings
+from pathlib import Path
 
 import sentencepiece
 import torch
 import toy_text
 import transformers
 
+from mtfarm.core.neural.pretrained.importing import import_pretrained
+
 FAMILIES = ["t5", "marian", "m2m100", "nllb"]
 
 _SHAPE = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 2, "max_position_embeddings": 64}
 _SHAPE |= {f"{side}_attention_heads": 2 for side in ("encoder", "decoder")}
 _SHAPE |= {"encoder_ffn_dim": 24, "decoder_ffn_dim": 24, "scale_embedding": True}
+
+_SCRATCH = tempfile.TemporaryDirectory()
+atexit.register(_SCRATCH.cleanup)
+
+
+@functools.cache
+def imported(family):
+    """A folder with the checkpoint in `theirs` and its import in `ours`, and what `save` gives."""
+    folder = Path(tempfile.mkdtemp(dir=_SCRATCH.name))
+    theirs = save(family, folder / "theirs")
+    import_pretrained(folder / "theirs", folder / "ours", ("de", "en"), "")
+    return folder, *theirs
 
 
 def save(family, folder):

@@ -1,9 +1,9 @@
 """Training a neural system, in the three steps of `networks.py`."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings, TrainSettings, usual_search
+from mtfarm.core.neural.settings import Recipe, SearchSettings, TrainSettings, usual_search
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Job, Result, Traits, encode_fields
@@ -16,28 +16,59 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class TrainNmt(PlanNetwork):
-    kind = "train_nmt"
-    product = "system"
-    plans = ("fit_nmt",)
-
+class _PlanNmt(PlanNetwork):
     init: Input | None
     settings: TrainSettings
 
-    @property
-    def devices(self) -> tuple[int, int]:
-        return self.settings.gpus, SIZES[self.settings.size or "tiny"].training_mebibytes
+    def _plan(self, context: Context) -> "FitNmt":
+        from mtfarm.core.neural.training import plan
+
+        data = context.files_of(self.data)
+        recipe = plan(data, self.settings, model_folder(context, self.init), context)
+        search, memory = usual_search(recipe.arch), self._memory(context, recipe)
+        return FitNmt(self.data, self.dev, self.init, recipe, search, memory)
+
+    def _memory(self, context: Context, settings: TrainSettings | Recipe) -> int:
+        from mtfarm.core.neural.memory import training_mebibytes
+
+        pieces = context.inputs.stats(self.data)["vocabulary_size"]
+        return training_mebibytes(settings, pieces, model_folder(context, self.init))
+
+
+@dataclass(frozen=True)
+class TrainNmt(_PlanNmt):
+    """It puts no network on its device, since a client cannot know how large a one that needs."""
+
+    kind = "train_nmt"
+    product = "system"
+    plans = ("time_nmt", "fit_nmt")
 
     @property
     def traits(self) -> Traits:
         return replace(self.data.traits, references=0, engine="neural")
 
     def run(self, context: Context) -> Job:
-        from mtfarm.core.neural.training import plan
+        if not self.settings.minutes:
+            return self._plan(context)
+        memory = self._memory(context, self.settings)
+        return TimeNmt(self.data, self.dev, self.init, self.settings, memory)
 
-        data = context.files_of(self.data)
-        recipe = plan(data, self.settings, model_folder(context, self.init), context)
-        return FitNmt(self.data, self.dev, self.init, recipe, usual_search(recipe.arch))
+
+@dataclass(frozen=True)
+class TimeNmt(_PlanNmt):
+    """Plans a run of so many minutes, by timing updates on a device that can hold the network."""
+
+    kind = "time_nmt"
+    plans = ("fit_nmt",)
+
+    memory: int = field(default=0, metadata={"keyed": False})
+
+    @property
+    def devices(self) -> tuple[int, int]:
+        return self.settings.gpus, self.memory
+
+    def run(self, context: Context) -> Job:
+        return self._plan(context)
 
 
 @dataclass(frozen=True)
@@ -47,10 +78,11 @@ class FitNmt(FitNetwork):
     init: Input | None
     recipe: Recipe
     search: SearchSettings
+    memory: int = field(default=0, metadata={"keyed": False})
 
     @property
     def devices(self) -> tuple[int, int]:
-        return self.recipe.gpus, SIZES[self.recipe.size].training_mebibytes
+        return self.recipe.gpus, self.memory
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.neural.device import best_device

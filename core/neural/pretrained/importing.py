@@ -12,7 +12,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.neural.engine import NeuralEngine
 from mtfarm.core.neural.model import Config
-from mtfarm.core.neural.pretrained import network, pieces
+from mtfarm.core.neural.pretrained import checkpoint, pieces
 from mtfarm.core.neural.settings import SIZES, SearchSettings, Shape
 from mtfarm.core.neural.vocabulary import IMPORTED
 from mtfarm.core.text.convention import Convention
@@ -28,7 +28,7 @@ def import_pretrained(
     source: Path, folder: Path, langs: tuple[str, str], prefix: str
 ) -> dict[str, Any]:
     """Returns its statistics, among them the `beam` that its makers give."""
-    family, config = network.read_config(source)
+    family, config = checkpoint.read_config(source)
     stated = _read(source / "tokenizer_config.json")
     name = str(stated.get("tokenizer_class") or config.get("tokenizer_class")).removesuffix("Fast")
     name = name if name in family.tokenizers else family.tokenizers[0]
@@ -51,12 +51,12 @@ def import_pretrained(
     about = {"tokenizer": name, "prefix": prefix, "source": codes[0], "target": codes[1]}
     (folder / IMPORTED).write_text(json.dumps(about))
 
-    model = network.load_model(source)
+    model = checkpoint.load_model(source)
     if getattr(model.config, "decoder_start_token_id", None) is None:
         model.config.decoder_start_token_id = advice.get(
             "decoder_start_token_id", model.config.pad_token_id
         )
-    network.save_model(model, folder / "network")
+    checkpoint.save_model(model, folder / "network")
     shape, places = _shape(model.config), getattr(model.config, "max_position_embeddings", 1024)
     size = min(SIZES, key=lambda size: abs(SIZES[size].width - shape.width))
     longest = min(MAX_SOURCE_PIECES, places // 2)

@@ -1,7 +1,6 @@
 """A Transformers model as an `EncoderDecoder`, to be searched, scored and trained as ours are."""
 
-import json
-from dataclasses import dataclass
+import math
 from pathlib import Path
 from typing import Any
 
@@ -12,58 +11,14 @@ from torch import Tensor, nn
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.neural.attention import aligning_layer
+from mtfarm.core.neural.device import has_bfloat16
+from mtfarm.core.neural.loss import cross_entropy
 from mtfarm.core.neural.network import EncoderDecoder, Memory, State, previous_of
+from mtfarm.core.neural.pretrained import checkpoint, tuning
 from mtfarm.core.neural.pretrained.pieces import SHIFT, PretrainedPieces
 from mtfarm.core.neural.vocabulary import END, PAD, START
 
-
-@dataclass(frozen=True)
-class Family:
-    model: str
-    #: The classes of its tokenizers, the usual one first.
-    tokenizers: tuple[str, ...]
-    #: Adam's peak learning rate in fine-tuning. T5's weights are far larger than the others'.
-    rate: float
-    dropout: str = "dropout"
-
-
-FAMILIES = {
-    "t5": Family("T5ForConditionalGeneration", ("T5Tokenizer",), 1e-3, "dropout_rate"),
-    "marian": Family("MarianMTModel", ("MarianTokenizer",), 1e-4),
-    "m2m_100": Family("M2M100ForConditionalGeneration", ("M2M100Tokenizer", "NllbTokenizer"), 1e-4),
-}
-
-#: Settings that could have Transformers fetch a kernel, a quantizer or another file.
-_UNSAFE = ("_", "attn_", "auto_map", "experts_", "quantization", "transformers_weights", "fusion_")
-
-
-def read_config(folder: Path) -> tuple[Family, dict[str, Any]]:
-    config = json.loads((folder / "config.json").read_bytes())
-    if not (family := FAMILIES.get(config.get("model_type"))):
-        raise InputError(
-            f"This model's type is {config.get('model_type')!r:.40}. The types that can be "
-            "imported are Marian, T5, M2M100 and NLLB."
-        )
-    return family, {key: value for key, value in config.items() if not key.startswith(_UNSAFE)}
-
-
-def load_model(folder: Path, dropout: float | None = None) -> Any:
-    """In float32. Transformers reads an old `.bin` file as tensors alone, and runs none of it."""
-    transformers.logging.disable_progress_bar()
-    family, config = read_config(folder)
-    kind = getattr(transformers, family.model)
-    model, report = kind.from_pretrained(
-        folder,
-        config=kind.config_class(**config | ({} if dropout is None else {family.dropout: dropout})),
-        generation_config=transformers.GenerationConfig(),
-        attn_implementation="eager",
-        dtype=torch.float32,
-        weights_only=True,
-        output_loading_info=True,
-    )
-    if missing := sorted(report["missing_keys"]):
-        raise InputError(f"This model lacks {len(missing)} of its weights, such as {missing[0]}.")
-    return model
+_FILES = {"config.json", "model.safetensors"}
 
 
 class Pretrained(EncoderDecoder):
@@ -73,29 +28,44 @@ class Pretrained(EncoderDecoder):
     of the source.
     """
 
-    attends = True
+    attends = pretrained = True
 
-    def __init__(self, folder: Path, vocabulary: PretrainedPieces, dropout: float) -> None:
+    def __init__(
+        self, folder: Path, vocabulary: PretrainedPieces, device: torch.device, dropout: float
+    ) -> None:
         nn.Module.__init__(self)
-        if others := {file.name for file in folder.iterdir()} - {
-            "config.json",
-            "model.safetensors",
-        }:
+        if others := {file.name for file in folder.iterdir()} - _FILES:
             raise InputError(f"This model is not as mtfarm stored it: it has {min(others)}.")
-        self.model, self._end, self._pad = (
-            load_model(folder, dropout),
-            vocabulary.end,
-            vocabulary.pad,
-        )
+        self.fits_float16 = checkpoint.read_config(folder)[0].fits_float16
+        dtype = self._dtype_on(device, checkpoint.stored_dtype(folder))
+        self.model = checkpoint.load_model(folder, dtype, dropout).to(device)
+        self._end, self._pad = vocabulary.end, vocabulary.pad
         config = self.model.config
-        self.width, self.pretrained = config.d_model, True
+        self.width = config.d_model
         #: The model's own ids for START.
         self.first = [config.decoder_start_token_id, *vocabulary.language]
         self._scale = self.width**-0.5 if getattr(config, "scale_decoder_outputs", False) else 1.0
 
+    def prepare_for_tuning(self, lora: int | None, seed: int) -> None:
+        """Choose the weights to train: all of them, or new adapters of rank `lora`."""
+        tuning.prepare_for_tuning(self.model, lora, seed)
+
+    def save(self, folder: Path) -> None:
+        """Write an ordinary checkpoint, with any adapters merged into its weights."""
+        checkpoint.save_model(tuning.merged(self.model), folder)
+
+    def checkpoint_activations(self) -> bool:
+        self.model.activation_checkpointing_enable(
+            activation_checkpointing_kwargs={"use_reentrant": False}
+        )
+        self.model.disable_input_require_grads()  # Only the reentrant kind needs that hook.
+        return True
+
     def encode(self, source: Tensor) -> Memory:
         mask = source != PAD
-        return [mask, self.model.get_encoder()(self._theirs(source), mask).last_hidden_state]
+        encoder = self.model.get_encoder()
+        output = encoder(self._theirs(source), mask[:, None, None], use_cache=False)
+        return [mask, output.last_hidden_state]
 
     def decode(self, memory: Memory, previous: Tensor) -> Tensor:
         hidden: Tensor = self._decoder(memory, previous, use_cache=False).last_hidden_state
@@ -116,8 +86,19 @@ class Pretrained(EncoderDecoder):
         return output.last_hidden_state[:, -1].view(*previous.shape, -1), state
 
     def attention(self, memory: Memory, target: Tensor) -> Tensor:
-        options = {"use_cache": False, "output_attentions": True}
-        layers = self._decoder(memory, previous_of(target), **options).cross_attentions
+        """Fused attention gives no weights, so the decoder does without it for this call."""
+        decoder = self.model.get_decoder()
+        decoder.set_attn_implementation("eager")
+        try:
+            layers = decoder(
+                self._started(previous_of(target)),
+                encoder_attention_mask=memory[0],
+                encoder_hidden_states=memory[1],
+                use_cache=False,
+                output_attentions=True,
+            ).cross_attentions
+        finally:
+            decoder.set_attn_implementation("sdpa")
         weights: Tensor = layers[aligning_layer(len(layers))].mean(1)[:, -target.size(1) :]
         return weights
 
@@ -130,27 +111,56 @@ class Pretrained(EncoderDecoder):
         return log_p
 
     def loss(self, source: Tensor, target: Tensor, smoothing: float) -> Tensor:
-        real = target != PAD
-        logits, wanted = self._logits(self(source, target)[real]), self._theirs(target[real])
-        return F.cross_entropy(logits, wanted, reduction="sum", label_smoothing=smoothing)
+        """As for our own networks, the padding's tᵢ is zeroed and its constant cost taken off."""
+        padding, table = target.flatten() == PAD, self.model.lm_head.weight
+        hidden = self(source, target).flatten(0, 1).masked_fill(padding[:, None], 0) * self._scale
+        wanted, bias = self._theirs(target.flatten()), self._bias
+        loss = cross_entropy(hidden, table, wanted, smoothing, bias=bias)
+        if bias is None:
+            return loss - padding.sum() * math.log(len(table))
+        log_p = bias.float().log_softmax(0)
+        return loss + padding.sum() * torch.lerp(log_p[self._pad], log_p.mean(), smoothing)
+
+    def _dtype_on(self, device: torch.device, stored: torch.dtype | None) -> torch.dtype:
+        """The checkpoint's precision if this network can compute in it there, or else float32."""
+        if device.type != "cpu":
+            if stored == torch.float16 and self.fits_float16:
+                return torch.float16
+            if stored == torch.bfloat16 and has_bfloat16(device):
+                return torch.bfloat16
+        return torch.float32
+
+    @property
+    def _bias(self) -> Tensor | None:
+        """What Marian adds to its logits, [V]."""
+        bias: Tensor | None = getattr(self.model, "final_logits_bias", None)
+        return None if bias is None else bias[0]
 
     def _logits(self, hidden: Tensor) -> Tensor:
         logits: Tensor = self.model.lm_head(hidden * self._scale).float()
-        bias = getattr(self.model, "final_logits_bias", None)
-        return logits if bias is None else logits + bias[0]
+        return logits if (bias := self._bias) is None else logits + bias
 
-    def _decoder(self, memory: Memory, previous: Tensor, **options: Any) -> Any:
-        ids = self._theirs(previous)
-        if options.get("cache") is None:
-            ids = torch.cat([ids.new_tensor(self.first).expand(len(ids), -1), ids[:, 1:]], 1)
-        sources = {"encoder_attention_mask": memory[0], "encoder_hidden_states": memory[1]}
-        return self.model.get_decoder()(ids, **sources, **options)
+    def _decoder(
+        self, memory: Memory, previous: Tensor, *, use_cache: bool, cache: Any = None
+    ) -> Any:
+        """The masks are given whole, since Transformers waits for the device to build its own."""
+        ids = self._started(previous) if cache is None else self._theirs(previous)
+        past, length = 0 if cache is None else cache.get_seq_length(), ids.size(1)
+        causal = ids.new_ones(1, 1, length, past + length, dtype=torch.bool).tril(past)
+        return self.model.get_decoder()(
+            ids,
+            attention_mask=causal,
+            encoder_attention_mask=memory[0][:, None, None],
+            encoder_hidden_states=memory[1],
+            cache=cache,
+            use_cache=use_cache,
+        )
+
+    def _started(self, previous: Tensor) -> Tensor:
+        """The model's ids for a whole target, with `first` in place of START."""
+        first = [previous.new_full((len(previous), 1), piece) for piece in self.first]
+        return torch.cat([*first, self._theirs(previous[:, 1:])], 1)
 
     def _theirs(self, ids: Tensor) -> Tensor:
         own = (ids - SHIFT).masked_fill(ids <= START, self._pad)
         return own.masked_fill(ids == END, self._end)
-
-
-def save_model(model: Any, folder: Path) -> None:
-    model.save_pretrained(folder, max_shard_size="1000GB")
-    (folder / "generation_config.json").unlink(missing_ok=True)
