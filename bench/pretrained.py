@@ -1,6 +1,6 @@
 """A pretrained model on Multi30k en→de, beside Transformers itself.
 
-MTFARM_TEST_DATA=… python bench/pretrained.py [search] [tuning] [--test] [--lines 1000]
+MTFARM_TEST_DATA=… python bench/pretrained.py [search] [tuning] [lora] [--test] [--lines 1000]
 """
 
 import time
@@ -53,11 +53,27 @@ def search(
             )
 
 
+def tuning(farm: mtfarm.Farm, system: mtfarm.System, corpora: list, ranks: list) -> None:
+    """Ten minutes for each rank of LoRA, where `None` trains every weight. They run in turn."""
+    (train, dev, test), tuned = corpora, []
+    for rank in ranks:
+        name = f"LoRA of rank {rank}" if rank else "full fine-tuning"
+        tuned.append(farm.train_nmt(train, dev, init=system, minutes=10, lora=rank, name=name))
+        stats = tuned[-1].wait().stats
+        print(
+            f"{name}: {stats['updates']} updates of {stats['trained_parameters']:,} parameters, "
+            f"{stats['training_mebibytes']} MiB of weights, gradients and optimizer state",
+            flush=True,
+        )
+    print(farm.evaluate([system, *tuned], test))
+
+
 def main() -> None:
     parser = options_of(__doc__)
-    parser.add_argument("parts", nargs="*", default=["search", "tuning"])
+    parser.add_argument("parts", nargs="*", default=["search", "tuning", "lora"])
     parser.add_argument("--lines", type=int)
     parser.add_argument("--beams", type=int, nargs="+", default=[1, 4])
+    parser.add_argument("--rank", type=int, default=16, help="of LoRA")
     options, langs = parser.parse_args(), ("en", "de")
     farm, part = mtfarm.connect(options.home), "test" if options.test else "dev"
     system = farm.import_model(MODEL, langs=langs, prefix=PREFIX)
@@ -72,10 +88,10 @@ def main() -> None:
             *(list(read_lines(file))[: options.lines] for file in files[part]),
             options.beams,
         )
-    if "tuning" in options.parts:
-        train, dev, test = (farm.add_corpus(*files[n], langs=langs) for n in ("train", "dev", part))
-        tuned = farm.train_nmt(train, dev, init=system, minutes=10)
-        print(farm.evaluate([system, tuned], test), f"{tuned.stats['updates']} updates", sep="\n")
+    ranks = [None] * ("tuning" in options.parts) + [options.rank] * ("lora" in options.parts)
+    if ranks:
+        corpora = [farm.add_corpus(*files[name], langs=langs) for name in ("train", "dev", part)]
+        tuning(farm, system, corpora, ranks)
 
 
 if __name__ == "__main__":

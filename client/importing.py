@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 #: Raise this when a reader would give other lines for the same file.
 _READERS = 1
 
+#: Raise this when importing a pretrained model would store other files for the same checkpoint.
+_PRETRAINED_READER = 2
+
 #: A file that changed this recently could change again within the same tick of its clock.
 _SETTLE_NS = 2_000_000_000
 
@@ -129,9 +132,9 @@ def import_pretrained(session: Session, name: str, langs: tuple[str, str], prefi
 
         folder = download(name)
     paths: list[FilePath] = [path for path in sorted(folder.iterdir()) if path.is_file()]
-    return _converted(
-        session, paths, "import_pretrained", folder=folder, langs=langs, prefix=prefix
-    )
+    order = {"folder": folder, "langs": langs, "prefix": prefix}
+    how = ["import_pretrained", _PRETRAINED_READER, order]
+    return dict(_once(session, paths, how, lambda: convert(session, "import_pretrained", **order)))
 
 
 def _converted(session: Session, paths: list[FilePath], name: str, **order: Any) -> Json:

@@ -106,9 +106,7 @@ class Model:
             from mtfarm.core.neural.pretrained.pieces import PretrainedPieces
 
             pieces = PretrainedPieces(folder)
-            return cls(
-                config, pieces, Pretrained(folder / "network", pieces, device, dropout).eval()
-            )
+            return cls(config, pieces, Pretrained.load(folder / "network", pieces, device, dropout))
         model = cls.create(config, load_pieces(folder), device, dropout)
         model.network.load_state_dict(load_file(folder / "weights.safetensors"))
         model.network.eval()

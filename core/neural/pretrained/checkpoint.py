@@ -52,7 +52,7 @@ def read_config(folder: Path) -> tuple[Family, dict[str, Any]]:
 def stored_tensors(folder: Path) -> dict[str, torch.Tensor]:
     """Each tensor of the safetensors files, on the meta device. Only their headers are read."""
     tensors = {}
-    for path in folder.glob("model*.safetensors"):
+    for path in list(folder.glob("model.safetensors")) or folder.glob("model-*.safetensors"):
         with safe_open(path, "pt") as file:
             for name in file.offset_keys():
                 part = file.get_slice(name)
@@ -93,7 +93,38 @@ def load_model(folder: Path, dtype: torch.dtype | None = None, dropout: float | 
     )
     if missing := sorted(report["missing_keys"]):
         raise InputError(f"This model lacks {len(missing)} of its weights, such as {missing[0]}.")
+    # Transformers calls every T5 tied, even those such as MADLAD that have an output layer.
+    if config["model_type"] != "t5" and model.config.tie_word_embeddings:
+        _replace_stale_head(model, config.get("transformers_version") or "0")
     return model
+
+
+def _replace_stale_head(model: Any, version: str) -> None:
+    """Tie the output layer to the embeddings, if the checkpoint holds one that was never used.
+
+    Marian's converter left a random `lm_head` in many opus-mt-tc-big checkpoints. Before version 5,
+    Transformers could not train a separate one in a tied model, and since then it loads any that it
+    finds. So a checkpoint that a later `version` wrote, as mtfarm's are, keeps a trained one.
+    """
+    head, tables = model.lm_head.weight, [model.get_decoder().embed_tokens]
+    if getattr(model.config, "share_encoder_decoder_embeddings", True):
+        tables += [model.model.shared, model.get_encoder().embed_tokens]
+    # A table that the checkpoint leaves out may have been filled from the head.
+    embeddings = next((table.weight for table in tables if table.weight is not head), None)
+    if embeddings is not None and (int(version.partition(".")[0]) < 5 or _is_untrained(head)):
+        for module in model.lm_head, *tables:
+            module.weight = embeddings if module.weight is head else module.weight
+
+
+def _is_untrained(head: torch.Tensor) -> bool:
+    """Whether an output layer [V, d] passes for noise with a mean of zero.
+
+    Each update moves the rows of all the pieces that are not in its batch the same way, so a few
+    updates show in the mean row. For noise, V |mean|² / σ² has a χ² distribution of d degrees.
+    """
+    pieces, width = head.shape
+    mean, deviation = head.detach().mean(0).float(), head.detach().std().float()
+    return bool(pieces * mean.square().sum() <= deviation**2 * (width + 6 * (2 * width) ** 0.5))
 
 
 def save_model(model: Any, folder: Path) -> None:

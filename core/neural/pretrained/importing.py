@@ -6,13 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import langcodes
+import torch
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
-from mtfarm.core.neural.engine import NeuralEngine
 from mtfarm.core.neural.model import Config
 from mtfarm.core.neural.pretrained import checkpoint, pieces
+from mtfarm.core.neural.pretrained.language_codes import (
+    find_token,
+    is_other_language,
+    require_token,
+)
+from mtfarm.core.neural.pretrained.network import Pretrained
 from mtfarm.core.neural.settings import SIZES, SearchSettings, Shape
 from mtfarm.core.neural.vocabulary import IMPORTED
 from mtfarm.core.text.convention import Convention
@@ -21,7 +25,12 @@ from mtfarm.core.text.languages import base_language, same_language
 #: These models learned from single sentences, and leave out parts of longer inputs.
 MAX_SOURCE_PIECES = 200
 
-_CODE = re.compile(r"__[a-z]{2,3}__|[a-z]{3}_[A-Z][a-z]{3}")
+#: The tokens that name languages in each family's vocabulary. Of the T5 models, MADLAD has them.
+_LANGUAGE_TOKENS = {
+    "m2m_100": re.compile(r"__[a-z]{2,3}__|[a-z]{3}_[A-Z][a-z]{3}"),
+    "marian": re.compile(r">>[^<>]+<<"),
+    "t5": re.compile(r"<2[A-Za-z_]+>"),
+}
 
 
 def import_pretrained(
@@ -36,15 +45,22 @@ def import_pretrained(
     pieces.copy_tokenizer(name, source, folder)
     if not any((folder / "tokenizer" / file).exists() for file in pieces.TOKENIZERS[name]):
         raise InputError(f"The model has no tokenizer: {pieces.TOKENIZERS[name][0]} is missing.")
-    codes = [None, None]
-    if config["model_type"] == "m2m_100":
-        tokenizer = pieces.load_tokenizer(name, folder)
-        tokens = [*getattr(tokenizer, "lang_token_to_id", ()), *tokenizer.get_added_vocab()]
-        codes = [_code(lang, list(filter(_CODE.fullmatch, tokens))) for lang in langs]
     task = "translation_{}_to_{}".format(*map(base_language, langs))
     advice = config | _read(source / "generation_config.json")
     advice |= (config.get("task_specific_params") or {}).get(task, {})
     prefix, warnings = prefix or advice.get("prefix") or "", _doubts(stated, langs)
+
+    tokenizer, pattern = pieces.load_tokenizer(name, folder), _LANGUAGE_TOKENS[config["model_type"]]
+    vocabulary = {*getattr(tokenizer, "lang_token_to_id", ()), *tokenizer.get_vocab()}
+    tokens = sorted(filter(pattern.fullmatch, vocabulary))
+    codes: list[str | None] = [None, None]
+    if config["model_type"] == "m2m_100":
+        codes = [require_token(langs[0], tokens, reading=True), require_token(langs[1], tokens)]
+    elif tokens and (given := pattern.match(prefix.lstrip())):
+        prefix = prefix.lstrip()
+        warnings += _check_target_token(given[0], tokens, langs[1])
+    elif tokens and (find_token(langs[1], tokens) or not _states_target(stated, langs[1])):
+        prefix = f"{require_token(langs[1], tokens)} {prefix}"
     if config["model_type"] == "t5" and not prefix:
         warnings.append("T5 models mostly need prefix=, such as 'translate English to German: '.")
     prefix += " " * bool(prefix.strip() and prefix == prefix.rstrip())
@@ -63,7 +79,7 @@ def import_pretrained(
     Config("pretrained", size, shape, Convention(*langs), longest, places - 1).save(folder)
     stats = {"parameters": model.num_parameters(), "arch": config["model_type"], "prefix": prefix}
     del model
-    NeuralEngine(folder).using(SearchSettings(), Host()).score(["a"], ["a"])  # It loads and runs.
+    _try_stored(folder)
     return stats | {"beam": advice.get("num_beams") or SearchSettings.beam, "warnings": warnings}
 
 
@@ -79,13 +95,26 @@ def _check_shards(source: Path) -> None:
         raise InputError("This is an adapter for another model. Merge the two first.")
 
 
-def _code(lang: str, codes: list[str]) -> Any:
-    """The model's code for a language, such as `__de__` or `deu_Latn`."""
-    tags = {langcodes.standardize_tag(code.strip("_"), macro=True): code for code in codes}
-    wanted = langcodes.standardize_tag(lang, macro=True)
-    if not (tag := langcodes.closest_supported_match(wanted, list(tags), 10)):
-        raise InputError(f"The model does not know {lang}. It has {', '.join(sorted(tags))}.")
-    return tags[tag]
+def _check_target_token(token: str, tokens: list[str], lang: str) -> list[str]:
+    """Refuse a prefix that the model would read as unknown, and doubt one of another language."""
+    if token not in tokens:
+        advice = "Leave prefix= out, and the token is chosen from langs"
+        raise InputError(f"The model has no token {token}. {advice}. It has {' '.join(tokens)}.")
+    return [f"The prefix {token} does not ask for {lang}."] * is_other_language(token, lang)
+
+
+def _states_target(stated: dict[str, Any], lang: str) -> bool:
+    """Whether a Marian model says that this is its one target, so that it needs no token."""
+    return bool(find_token(lang, [str(stated.get("target_lang"))]))
+
+
+@torch.no_grad()
+def _try_stored(folder: Path) -> None:
+    """Check that the stored model loads and runs, in its own precision."""
+    vocabulary = pieces.PretrainedPieces(folder)
+    network = Pretrained(checkpoint.load_model(folder / "network"), vocabulary)
+    sides = vocabulary.encode("a"), vocabulary.encode_target("a")
+    network.score(*(torch.tensor([ids]) for ids in sides))
 
 
 def _doubts(stated: dict[str, Any], langs: tuple[str, str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
@@ -30,21 +30,24 @@ class Pretrained(EncoderDecoder):
 
     attends = pretrained = True
 
-    def __init__(
-        self, folder: Path, vocabulary: PretrainedPieces, device: torch.device, dropout: float
-    ) -> None:
+    def __init__(self, model: Any, vocabulary: PretrainedPieces) -> None:
         nn.Module.__init__(self)
-        if others := {file.name for file in folder.iterdir()} - _FILES:
-            raise InputError(f"This model is not as mtfarm stored it: it has {min(others)}.")
-        self.fits_float16 = checkpoint.read_config(folder)[0].fits_float16
-        dtype = self._dtype_on(device, checkpoint.stored_dtype(folder))
-        self.model = checkpoint.load_model(folder, dtype, dropout).to(device)
-        self._end, self._pad = vocabulary.end, vocabulary.pad
-        config = self.model.config
+        self.model, self._end, self._pad = model, vocabulary.end, vocabulary.pad
+        config = model.config
         self.width = config.d_model
+        self.fits_float16 = checkpoint.FAMILIES[config.model_type].fits_float16
         #: The model's own ids for START.
         self.first = [config.decoder_start_token_id, *vocabulary.language]
         self._scale = self.width**-0.5 if getattr(config, "scale_decoder_outputs", False) else 1.0
+
+    @classmethod
+    def load(
+        cls, folder: Path, vocabulary: PretrainedPieces, device: torch.device, dropout: float
+    ) -> Self:
+        if others := {file.name for file in folder.iterdir()} - _FILES:
+            raise InputError(f"This model is not as mtfarm stored it: it has {min(others)}.")
+        model = checkpoint.load_model(folder, _dtype_on(device, folder), dropout)
+        return cls(model.to(device), vocabulary).eval()
 
     def prepare_for_tuning(self, lora: int | None, seed: int) -> None:
         """Choose the weights to train: all of them, or new adapters of rank `lora`."""
@@ -121,15 +124,6 @@ class Pretrained(EncoderDecoder):
         log_p = bias.float().log_softmax(0)
         return loss + padding.sum() * torch.lerp(log_p[self._pad], log_p.mean(), smoothing)
 
-    def _dtype_on(self, device: torch.device, stored: torch.dtype | None) -> torch.dtype:
-        """The checkpoint's precision if this network can compute in it there, or else float32."""
-        if device.type != "cpu":
-            if stored == torch.float16 and self.fits_float16:
-                return torch.float16
-            if stored == torch.bfloat16 and has_bfloat16(device):
-                return torch.bfloat16
-        return torch.float32
-
     @property
     def _bias(self) -> Tensor | None:
         """What Marian adds to its logits, [V]."""
@@ -164,3 +158,14 @@ class Pretrained(EncoderDecoder):
     def _theirs(self, ids: Tensor) -> Tensor:
         own = (ids - SHIFT).masked_fill(ids <= START, self._pad)
         return own.masked_fill(ids == END, self._end)
+
+
+def _dtype_on(device: torch.device, folder: Path) -> torch.dtype:
+    """The checkpoint's precision if the model can compute in it on the device, or float32."""
+    stored, (family, _) = checkpoint.stored_dtype(folder), checkpoint.read_config(folder)
+    if device.type != "cpu":
+        if stored == torch.float16 and family.fits_float16:
+            return torch.float16
+        if stored == torch.bfloat16 and has_bfloat16(device):
+            return torch.bfloat16
+    return torch.float32

@@ -37,6 +37,9 @@ _KEPT |= {"separate_vocabs", "language_codes", "num_madeup_words", "clean_up_tok
 
 _SPACE = "▁"
 
+#: T5's tokenizer gives unknown characters this id, which in MADLAD ends the sentence.
+_T5_UNKNOWN = 2
+
 
 def copy_tokenizer(name: str, source: Path, folder: Path) -> None:
     (folder := folder / "tokenizer").mkdir(parents=True, exist_ok=True)
@@ -58,10 +61,14 @@ def load_tokenizer(name: str, folder: Path, **options: Any) -> Any:
         )
     ):
         raise InputError("This model's tokenizer is not as mtfarm stored it.")
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # Marian's asks for a package that it never uses.
-        return getattr(transformers, name).from_pretrained(folder / "tokenizer", **options)
+    # Marian's tokenizer asks for a package that it never uses.
+    with warnings.catch_warnings(action="ignore"):
+        tokenizer = getattr(transformers, name).from_pretrained(folder / "tokenizer", **options)
+    if name == "T5Tokenizer" and tokenizer.unk_token_id != _T5_UNKNOWN:
+        backend = tokenizer.backend_tokenizer
+        scores = list(map(tuple, json.loads(backend.to_str())["model"]["vocab"]))
+        backend.model = type(backend.model)(scores, tokenizer.unk_token_id, False)
+    return tokenizer
 
 
 def _harmless(file: Path) -> dict[str, Any]:
@@ -83,12 +90,12 @@ class PretrainedPieces:
         self.end, self.pad = tokenizer.eos_token_id, tokenizer.pad_token_id
         #: The model's ids that follow the decoder's first input: the target language's, if any.
         self.language: list[int] = tokenizer.convert_tokens_to_ids([target] if target else [])
-        self._special = {*tokenizer.all_special_ids, *self.language} - {tokenizer.unk_token_id}
-        if source:
-            self._special.add(tokenizer.convert_tokens_to_ids(source))
+        self._special = {*tokenizer.all_special_tokens, source, target} - {tokenizer.unk_token}
+        #: A Marian model may have a second vocabulary for its target, with ids of its own.
+        self._target_ids: dict[str, int] | None = getattr(tokenizer, "target_encoder", None)
         self.marks: list[int] = []
         self.copied: list[int] = []
-        self.banned = [self.pad + SHIFT]
+        self.banned = [(self._target_ids or {}).get(tokenizer.pad_token, self.pad) + SHIFT]
         self._prefix = len(self.encode("")) - 1
 
     def save(self, folder: Path) -> None:
@@ -110,7 +117,12 @@ class PretrainedPieces:
 
     def decode(self, ids: Iterable[int]) -> str:
         own = [piece - SHIFT for piece in ids if SHIFT <= piece < SHIFT + len(self._names)]
-        return str(self._tokenizer.decode(own, skip_special_tokens=True))
+        if not self._target_ids:
+            return str(self._tokenizer.decode(own, skip_special_tokens=True))
+        # Transformers would take the source's special ids for those of the target.
+        special = self._tokenizer.all_special_tokens
+        names = [self._names[piece] for piece in own if self._names[piece] not in special]
+        return str(self._tokenizer.spm_target.decode_pieces(names)).replace(_SPACE, " ").strip()
 
     def words(self, ids: list[int], text: str, *, source: bool) -> list[int]:
         names = self._source_names if source else self._names
@@ -118,8 +130,8 @@ class PretrainedPieces:
         for place, piece in enumerate(piece - SHIFT for piece in ids):
             if (
                 place < self._prefix * source
-                or piece in self._special
                 or not 0 <= piece < len(names)
+                or names[piece] in self._special
             ):
                 words.append(-1)
             else:
@@ -129,14 +141,16 @@ class PretrainedPieces:
 
     @cached_property
     def _names(self) -> list[str]:
-        tokenizer = self._tokenizer
-        count = (
-            len(tokenizer.target_encoder) if getattr(tokenizer, "separate_vocabs", 0) else len(self)
-        )
-        return [name or "" for name in tokenizer.convert_ids_to_tokens(list(range(count)))]
+        """The target's pieces, by their ids."""
+        return _by_id(self._target_ids) if self._target_ids else self._source_names
 
     @cached_property
     def _source_names(self) -> list[str]:
-        if getattr(self._tokenizer, "separate_vocabs", False):
-            return sorted(ids := self._tokenizer.encoder, key=ids.get)
-        return self._names
+        if self._target_ids:
+            return _by_id(self._tokenizer.encoder)
+        names = self._tokenizer.convert_ids_to_tokens(list(range(len(self))))
+        return [name or "" for name in names]
+
+
+def _by_id(ids: dict[str, int]) -> list[str]:
+    return sorted(ids, key=ids.__getitem__)

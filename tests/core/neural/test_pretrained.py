@@ -1,11 +1,11 @@
 import json
 import os
 import shutil
-from functools import cache
 
 import pytest
 import torch
 import toy_pretrained
+from toy_pretrained import imported
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
@@ -18,20 +18,9 @@ from mtfarm.core.neural.settings import SearchSettings, TrainSettings
 from mtfarm.core.neural.training import plan
 
 CPU, LANGS = torch.device("cpu"), ("de", "en")
+PREFIXES = {"madlad": "<2en> "}
 SOURCES = ["rot hund", "klein alt vogel fisch haus", "baum"]
 TARGETS = ["red dog", "small old bird", "tree tree house cat"]
-
-
-@pytest.fixture(scope="module")
-def made(tmp_path_factory):
-    @cache
-    def make(family):
-        folder = tmp_path_factory.mktemp(family)
-        theirs = toy_pretrained.save(family, folder / "theirs")
-        import_pretrained(folder / "theirs", folder / "ours", LANGS, "")
-        return folder, *theirs
-
-    return make
 
 
 @pytest.fixture(params=toy_pretrained.FAMILIES)
@@ -39,26 +28,34 @@ def family(request):
     return request.param
 
 
-def test_scores_are_transformers_own(made, family):
-    folder, model, tokenizer, options = made(family)
-    engine, skipped = NeuralEngine(folder / "ours", CPU), int("forced_bos_token_id" in options)
+def test_scores_are_transformers_own(family, device):
+    folder, model, tokenizer, options = imported(family)
+    skipped = int("forced_bos_token_id" in options)
+    engine = NeuralEngine(folder / "ours", device).using(
+        SearchSettings(precision="float32"), Host()
+    )
     expected = []
     for source, target in zip(SOURCES, TARGETS, strict=True):
-        inputs = tokenizer(source, text_target=target, return_tensors="pt")
+        inputs = tokenizer(
+            PREFIXES.get(family, "") + source, text_target=target, return_tensors="pt"
+        )
         log_p = model(**inputs).logits.log_softmax(-1).gather(2, inputs["labels"][..., None])
         expected.append(log_p[0, skipped:].sum().item())
     assert engine.score(SOURCES, TARGETS) == pytest.approx(expected, abs=1e-3)
     assert engine.score(SOURCES * 4, TARGETS * 4) == pytest.approx(expected * 4, abs=1e-3)
 
 
-def test_both_searches_write_what_transformers_does(made, family):
-    folder, model, tokenizer, options = made(family)
+def test_both_searches_write_what_transformers_does(family):
+    folder, model, tokenizer, options = imported(family)
     engine, skipped = NeuralEngine(folder / "ours", CPU), int("forced_bos_token_id" in options)
     pieces, search = engine.model.vocabulary, SearchSettings(beam=1, precision="float32")
     fast = engine.using(search, Host()).fast()
     for source in SOURCES:
         ids = pieces.encode(source)
-        inputs, length = tokenizer(source, return_tensors="pt"), 6 + skipped
+        inputs, length = (
+            tokenizer(PREFIXES.get(family, "") + source, return_tensors="pt"),
+            6 + skipped,
+        )
         theirs = model.generate(**inputs, min_new_tokens=length, max_new_tokens=length, **options)
         expected = pieces.ours(theirs[0, 1 + skipped :].tolist())
         ((found, *_),) = beam_search(
@@ -81,8 +78,8 @@ def test_both_searches_write_what_transformers_does(made, family):
         assert list(map(int, result.hypotheses[0][skipped:])) == expected
 
 
-def test_fine_tuning_learns_and_gives_true_lists(made, family, toy, allowed_score, tmp_path):
-    init = made(family)[0] / "ours"
+def test_fine_tuning_learns_and_gives_true_lists(family, toy, allowed_score, tmp_path):
+    init = imported(family)[0] / "ours"
     data = toy.prepare(toy.pairs(300), tmp_path / "data", init)
     recipe = plan(
         data, TrainSettings(updates=40, batch_tokens=200, learning_rate=0.03), init, Host()
@@ -113,24 +110,24 @@ def test_fine_tuning_learns_and_gives_true_lists(made, family, toy, allowed_scor
 @pytest.mark.parametrize(
     ("lang", "code"), [("zh", "zho_Hans"), ("zh-TW", "zho_Hant"), ("ar", "arb_Arab")]
 )
-def test_languages_find_the_models_codes(made, tmp_path, lang, code):
-    import_pretrained(made("nllb")[0] / "theirs", tmp_path, ("de", lang), "")
+def test_languages_find_the_models_codes(tmp_path, lang, code):
+    import_pretrained(imported("nllb")[0] / "theirs", tmp_path, ("de", lang), "")
     assert json.loads((tmp_path / "languages.json").read_text())["target"] == code
 
 
-def test_a_language_that_the_model_lacks_is_refused_or_doubted(made, tmp_path):
+def test_a_language_that_the_model_lacks_is_refused_or_doubted(tmp_path):
     with pytest.raises(InputError, match="does not know fi"):
-        import_pretrained(made("nllb")[0] / "theirs", tmp_path / "a", ("de", "fi"), "")
-    stats = import_pretrained(made("marian")[0] / "theirs", tmp_path / "b", ("en", "de"), "")
+        import_pretrained(imported("nllb")[0] / "theirs", tmp_path / "a", ("de", "fi"), "")
+    stats = import_pretrained(imported("marian")[0] / "theirs", tmp_path / "b", ("en", "de"), "")
     assert "de→en, not en→de" in stats["warnings"][0]
 
 
-def test_a_model_runs_no_code_of_its_own(made, tmp_path):
+def test_a_model_runs_no_code_of_its_own(tmp_path):
     class Payload:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    source = shutil.copytree(made("t5")[0] / "theirs", tmp_path / "model")
+    source = shutil.copytree(imported("t5")[0] / "theirs", tmp_path / "model")
     (source / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     code = {"auto_map": {"AutoConfig": "own.C", "AutoTokenizer": ["own.T", None]}}
     code["chat_template"] = [{"name": "../../../escaped", "template": "x"}]
