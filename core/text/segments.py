@@ -63,7 +63,7 @@ def segment(
 
     if tokenized:
         parts = list(divide(Masked(_TOKEN_GAP.sub(" ", line)), False))
-    elif _is_plain(line) and fits(text := engine_form(line, lang, convention, False)):
+    elif is_plain(line) and fits(text := engine_form(line, lang, convention, False)):
         return [Sentence(text, (), False)]
     else:
         marker, masked = mask_line(line)
@@ -73,7 +73,7 @@ def segment(
     return [part for part in parts if part.text]
 
 
-def _is_plain(line: str) -> bool:
+def is_plain(line: str) -> bool:
     """Whether it is surely one bare sentence. Most lines are, and this is quicker than dividing."""
     return (
         line[:1].isalpha()

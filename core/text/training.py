@@ -7,7 +7,7 @@ from mtfarm.core.engine import MARKS
 from mtfarm.core.text.casing import in_capitals
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.masking import MARK, Masked
-from mtfarm.core.text.segments import engine_form, mask_line, peel, split
+from mtfarm.core.text.segments import engine_form, is_plain, mask_line, peel, split
 from mtfarm.core.text.spans import UNSPACED_CHARACTER
 
 #: A pair with more words than this on a side is left out.
@@ -31,7 +31,7 @@ def training_pairs(
             counts["empty"] += 1
         elif _too_long(source) or _too_long(target):
             counts["too_long"] += 1
-        elif convention.tokenized:
+        elif convention.tokenized or (is_plain(source) and is_plain(target)):
             yield _engine_forms(source, target, convention, False, False)
         else:
             masked = mask_line(source)[1], mask_line(target)[1]

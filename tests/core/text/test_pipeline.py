@@ -259,8 +259,8 @@ def test_the_shortcut_for_plain_lines_changes_nothing(data, monkeypatch):
         return [segments.segment(line, RAW, lambda text: len(text) < 80) for line in lines]
 
     quick = divided()
-    assert sum(map(segments._is_plain, lines)) > 900
-    monkeypatch.setattr(segments, "_is_plain", lambda line: False)
+    assert sum(map(segments.is_plain, lines)) > 900
+    monkeypatch.setattr(segments, "is_plain", lambda line: False)
     assert quick == divided()
 
 

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from mtfarm.core.engine import MARKS
+from mtfarm.core.text import training
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.reading import read_lines
@@ -65,3 +66,13 @@ def test_real_pairs_look_like_what_translation_sends(data, corpus, lang):
     parts = (part for line in sources for part in segment(line, convention, lambda _: True))
     sent = {part.text for part in parts if isinstance(part, Sentence)}
     assert sum(source in sent for source, _ in pairs) > 0.9 * len(pairs)
+
+
+@pytest.mark.parametrize(("corpus", "lang"), [("multi30k", "de"), ("python-docs", "es")])
+def test_plain_pairs_come_out_the_same_without_their_shortcut(data, corpus, lang, monkeypatch):
+    sides = (read_lines(data / corpus / f"dev.{side}") for side in ("en", lang))
+    pairs = [*zip(*sides, strict=True), ("a) Go", "Geh"), ("Go  on", "GEH"), ("Go", "Geh\xa0")]
+    assert sum(all(map(training.is_plain, pair)) for pair in pairs) > 100
+    quick = list(training_pairs(pairs, RAW, Counter()))
+    monkeypatch.setattr(training, "is_plain", lambda line: False)
+    assert quick == list(training_pairs(pairs, RAW, Counter()))
