@@ -3,9 +3,11 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from mtfarm.core.neural.sequences import Integers
@@ -14,19 +16,19 @@ from mtfarm.core.text.convention import Convention
 
 
 class Sentences:
-    """One side of a corpus."""
+    """One side of a corpus. Nothing changes after it is made, so any thread may read it."""
 
     def __init__(self, path: Path, lengths: Integers) -> None:
         self.lengths = lengths
-        self._starts = lengths.cumsum() - lengths
-        self._ids = np.load(path, mmap_mode="r", allow_pickle=False)
+        self._ends = lengths.cumsum(dtype=np.int64)
+        self._ids = _mapped(path)
 
     def padded(self, numbers: Integers) -> Tensor:
         """Those sentences, as [sentences, longest]."""
         lengths = self.lengths[numbers, None]
         positions = np.arange(lengths.max())
-        ids = self._ids[self._starts[numbers, None] + np.minimum(positions, lengths - 1)]
-        return torch.from_numpy(np.where(positions < lengths, ids, PAD)).long()
+        ids = self._ids.take(self._ends[numbers, None] - lengths + positions, mode="clip")
+        return torch.from_numpy(np.where(positions < lengths, ids, PAD).astype(np.int64))
 
 
 class Prepared:
@@ -35,11 +37,11 @@ class Prepared:
     def __init__(self, folder: Path) -> None:
         self.vocabulary = load_pieces(folder)
         self.convention = Convention(**json.loads((folder / "convention.json").read_text()))
-        lengths = np.load(folder / "lengths.npy", allow_pickle=False).astype(np.int64)
+        lengths = _mapped(folder / "lengths.npy")
         self.source = Sentences(folder / "source.npy", lengths[0::2])
         self.target = Sentences(folder / "target.npy", lengths[1::2])
         #: The size of an epoch in the unit of `batch_tokens`: the mean of the two sides.
-        self.tokens = int(lengths.sum()) // 2
+        self.tokens = int(lengths.sum(dtype=np.int64)) // 2
 
     def batches(self, tokens: int, seed: int, epoch: int) -> list[Integers]:
         return shuffled_batches(self.source.lengths, self.target.lengths, tokens, seed, epoch)
@@ -62,11 +64,13 @@ def token_batches(
     Within one target length the source lengths rise, and within the next they fall, so a batch
     that spans the two has little padding. A pair past the budget is a batch of its own.
     """
+    if not len(source):
+        return []
     order = chance.permutation(len(source)) if chance else np.arange(len(source))
-    order = order[np.lexsort((np.where(target % 2, source, -source)[order], target[order]))]
+    order = order[np.argsort(_sort_keys(source, target)[order], kind="stable")]
     batches = []
     while len(order):
-        ahead = order[: 2 * tokens // target[order[0]] + 1]
+        ahead = order[: 2 * tokens // int(target[order[0]]) + 1]
         widths = np.maximum.accumulate(source[ahead]) + target[ahead]
         size = max(1, int((widths * np.arange(1, len(ahead) + 1) <= 2 * tokens).sum()))
         batches.append(order[:size])
@@ -78,3 +82,19 @@ def pad(sentences: Sequence[list[int]], device: torch.device) -> Tensor:
     """The sentences, as [sentences, longest]."""
     longest = max(map(len, sentences))
     return torch.tensor([ids + [PAD] * (longest - len(ids)) for ids in sentences], device=device)
+
+
+def _sort_keys(source: Integers, target: Integers) -> NDArray[Any]:
+    """One number for each pair that orders it as `token_batches` does.
+
+    Lengths from 1 to 256 give keys of 16 bits, which NumPy sorts in linear time.
+    """
+    shortest, longest = int(source.min()), int(source.max())
+    keys = np.where(target & 1, source - shortest, longest - source)
+    keys += (target - target.min()) * (longest - shortest + 1)
+    return keys.astype(np.min_scalar_type(keys.max()))
+
+
+def _mapped(path: Path) -> NDArray[Any]:
+    """The file as a plain array, which is quicker to index than a `memmap`."""
+    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
