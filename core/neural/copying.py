@@ -10,11 +10,12 @@ from collections import Counter
 
 from mtfarm.core.engine import MARKS
 
+_MARK = re.compile(f"[{MARKS}]")
 _WORD = re.compile(r"(?<![\w'’-])(?:\w{4,}|\d+)(?![\w'’-])")
 
 
 def has_marks(sentence: str) -> bool:
-    return any(mark in sentence for mark in MARKS)
+    return _MARK.search(sentence) is not None
 
 
 def marked_pair(source: str, target: str, chance: random.Random) -> tuple[str, str] | None:

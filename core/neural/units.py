@@ -13,7 +13,7 @@ A character that has no piece is spelled in bytes.
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -39,9 +39,15 @@ class Units(Spelled):
         super().__init__(spellings + [piece[1:].encode() for piece in pieces], marks)
 
     @classmethod
-    def learn(cls, units: str, sentences: Sequence[str], size: int, *, marks: bool) -> Self:
-        """At most `size` pieces. A token seen once has none, so that a model learns such tokens."""
-        tokens = Counter(token for sentence in sentences for token in _tokens(f" {sentence}"))
+    def learn(cls, units: str, words: Mapping[str, int], size: int, *, marks: bool) -> Self:
+        """Learn at most `size` pieces from `count_words`.
+
+        A token that is seen once has none, so that a model learns what to do with such tokens.
+        """
+        tokens = Counter[str]()
+        for word, count in words.items():
+            for token in _tokens(f" {word}"):
+                tokens[token] += count
         tokens = Counter({t: n for t, n in tokens.items() if not set(t) & set(CONTROLS + MARKS)})
         pieces = [f"W{mark}" for mark in MARKS] * marks + ["W "] * (units == "words")
         room, letters = size - _FIRST_PIECE - len(pieces), Counter[str]()
@@ -51,8 +57,8 @@ class Units(Spelled):
                     letters[piece] += count
         pieces += [piece for piece, _ in letters.most_common(room // (1 + (units == "mixed")))]
         if units != "characters":
-            words = [f"W{t}" for t, count in tokens.most_common() if count > 1]
-            pieces = list(dict.fromkeys(pieces + words))
+            frequent = [f"W{t}" for t, count in tokens.most_common() if count > 1]
+            pieces = list(dict.fromkeys(pieces + frequent))
         return cls(units, pieces[: size - _FIRST_PIECE])
 
     @classmethod

@@ -6,10 +6,11 @@ Both languages share one vocabulary. A character that has no piece is spelled in
 import io
 import re
 from abc import ABC, abstractmethod
+from array import array
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -34,6 +35,10 @@ _SPACE = "▁"  # How SentencePiece writes a space. In a user's text it is spell
 CONTROLS = "".join(map(chr, [*range(0x20), 0x7F]))
 _RESERVED = 4 + 256 + len(MARKS)
 _MARK = re.compile(f"[{MARKS}]")
+_CACHED_WORDS = 1 << 17
+
+#: Text without spaces is cut into lengths that BPE can take.
+_LONGEST_WORD = 100
 
 # A word after a mark gets one more space, so that it has its usual pieces even inside a tag.
 _BEFORE_WORD = re.compile(rf"(?<=[{MARKS}])(?= *\w)")
@@ -81,6 +86,23 @@ def load_pieces(folder: Path) -> Pieces:
     return PretrainedPieces(folder)
 
 
+def count_words(sentences: Iterable[str]) -> Counter[str]:
+    """Count what single spaces separate. No piece of our vocabularies spans two such words."""
+    return Counter(chain.from_iterable(sentence.split(" ") for sentence in sentences))
+
+
+class _PackedWords(dict[str, bytes]):
+    """Each word's ids as the bytes of an array. It starts afresh when it has too many words."""
+
+    def __init__(self, split: Callable[[str], list[int]]) -> None:
+        self._split = split
+
+    def __missing__(self, word: str) -> bytes:
+        if len(self) >= _CACHED_WORDS:
+            self.clear()
+        return self.setdefault(word, array("i", self._split(f" {word}")).tobytes())
+
+
 class Spelled(ABC):
     """The `Pieces` of our own models. A text is its pieces' `spellings`, one after another."""
 
@@ -110,6 +132,16 @@ class Spelled(ABC):
 
     encode_target = encode
 
+    def caching_encoder(self) -> Callable[[str], Sequence[int]]:
+        """An `encode` for a whole corpus, which remembers the pieces of the words that it meets."""
+        packed, end = _PackedWords(self._split).__getitem__, array("i", [END]).tobytes()
+
+        def encode(text: str) -> Sequence[int]:
+            words = self._spaced(text)[1:].split(" ")
+            return array("i", b"".join(map(packed, words)) + end)
+
+        return encode
+
     def decode(self, ids: Iterable[int]) -> str:
         """The inverse of `encode`. Bytes that spell no character, or forge a mark, are dropped."""
         ids = list(ids)
@@ -129,7 +161,7 @@ class Spelled(ABC):
         return [self._sizes[piece] for piece in ids]
 
     def _spaced(self, text: str) -> str:
-        return " " + (_BEFORE_WORD.sub(" ", text) if self.marks else text)
+        return " " + (_BEFORE_WORD.sub(" ", text) if self.marks and _MARK.search(text) else text)
 
 
 class Vocabulary(Spelled):
@@ -143,23 +175,13 @@ class Vocabulary(Spelled):
         super().__init__([self._spelling(piece) for piece in range(len(self._pieces))], marks)
 
     @classmethod
-    def learn(cls, sentences: Sequence[str], size: int, *, marks: bool) -> Self:
-        """Learn at most `size` pieces. With `marks`, each of `MARKS` is a piece."""
-        counts: Counter[str] = Counter()
-        for sentence in sentences:
-            counts.update(sentence)
-        letters = [c for c, _ in counts.most_common() if c not in CONTROLS + _SPACE + MARKS]
-        alphabet = set(letters[: (size - _RESERVED) * 3 // 4])
-        blanks = {ord(character): " " for character in counts.keys() - alphabet}
-        words = Counter(
-            word[start : start + 100]  # Text without spaces is cut into lengths that BPE can take.
-            for sentence in sentences
-            for word in sentence.translate(blanks).split(" ")
-            for start in range(0, len(word), 100)
-        )
+    def learn(cls, words: Mapping[str, int], size: int, *, marks: bool) -> Self:
+        """Learn at most `size` pieces from `count_words`. With `marks`, each mark is a piece."""
+        rows = list(_training_rows(words, letters=(size - _RESERVED) * 3 // 4 - 1))
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=(f" {word}" for word in words.elements()) if words else iter([" a"]),
+            sentence_iterator=iter(rows or [" a\t1"]),
+            input_format="tsv",
             model_writer=model,
             model_type="bpe",
             vocab_size=size,
@@ -202,3 +224,23 @@ class Vocabulary(Spelled):
         if self._pieces.is_byte(piece):
             return bytes([int(name[1:-1], 16)])
         return name.replace(_SPACE, " ").encode() if piece > END else b""
+
+
+def _training_rows(words: Mapping[str, int], letters: int) -> Iterator[str]:
+    """The words and their counts for SentencePiece, in at most so many different `letters`.
+
+    A word is cut at each character that is to have no piece.
+    """
+    characters = set("".join(words))
+    blanks = characters & set(CONTROLS + _SPACE + MARKS)
+    if len(characters) - len(blanks) > letters:
+        counts = Counter[str]()
+        for word, count in words.items():
+            for character in word:
+                counts[character] += count
+        blanks.update([c for c, _ in counts.most_common() if c not in blanks][max(letters, 0) :])
+    spaces = dict.fromkeys(map(ord, blanks), " ")
+    for word, count in words.items():
+        for part in [word] if blanks.isdisjoint(word) else word.translate(spaces).split(" "):
+            for start in range(0, len(part), _LONGEST_WORD):
+                yield f" {part[start : start + _LONGEST_WORD]}\t{count}"
