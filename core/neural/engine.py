@@ -1,9 +1,11 @@
 """A neural model as a translation engine and as a scorer."""
 
+import logging
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,23 +18,25 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural.attention import word_links
 from mtfarm.core.neural.batches import pad, token_batches
-from mtfarm.core.neural.ctranslate import FastSearch, fast_search
-from mtfarm.core.neural.device import (
-    best_device,
-    device_name,
-    halving,
-    has_bfloat16,
-    mixed_precision,
-    use_threads,
-)
-from mtfarm.core.neural.ensemble import ensemble
+from mtfarm.core.neural.device import best_device, device_name, halving, use_threads
+from mtfarm.core.neural.ensemble import ensemble, members_of
 from mtfarm.core.neural.model import Model
-from mtfarm.core.neural.precision import usual_precision
+from mtfarm.core.neural.precision import (
+    cast_matrices,
+    computing_in,
+    gpu_precision,
+    usual_precision,
+)
 from mtfarm.core.neural.prefixes import levels, runs
-from mtfarm.core.neural.search import Finished, beam_search
+from mtfarm.core.neural.search import Finished, Lengths, Search, beam_search
+from mtfarm.core.neural.search_choice import PLAIN, Searches
 from mtfarm.core.neural.sequences import Sequences
 from mtfarm.core.neural.settings import SearchSettings
+from mtfarm.core.neural.static.search import is_transformer
 from mtfarm.core.neural.vocabulary import START
+from mtfarm.core.plurals import counted
+
+log = logging.getLogger(__name__)
 
 #: Source pieces × beam in one batch of the search, and pieces in one batch of scoring.
 SEARCH_TOKENS = {"cpu": 10_000, "cuda": 60_000}
@@ -42,44 +46,101 @@ SCORING_TOKENS = {"cpu": 1_000, "cuda": 8_000}
 MIN_SHARING = 4
 
 
+#: A pretrained tokenizer switches itself between the two languages, so threads take turns with it.
+_ENCODING = threading.Lock()
+
+
 class NeuralEngine:
-    """A loaded model, which may serve many jobs. With `others`, it is their ensemble."""
+    """A loaded model, which may serve many jobs. With `others`, it is their ensemble.
+
+    On a GPU a Transformer's matrices are held only in the precision of the latest search.
+    """
 
     def __init__(
         self, folder: Path, device: torch.device | None = None, others: Sequence[Path] = ()
     ) -> None:
-        models = [Model.load(each, device or best_device()) for each in (folder, *others)]
-        self.model = ensemble(models) if others else models[0]
-        self._fast = lru_cache(maxsize=1)(partial(fast_search, self.model))
+        self._folders, self._device = (folder, *others), device or best_device()
+        self.model = self._load()
+        self._searches: Searches | None = None
 
     def using(self, search: SearchSettings, host: Host) -> "Translator":
         if search.coverage_penalty and not self.model.network.attends:
             arch = self.model.config.arch
             raise InputError(f"coverage_penalty= needs attention, and {arch} has none.")
-        if search.coverage_penalty or search.length_offset:
-            return Translator(self.model, search, host)
-        precision = search.precision or usual_precision(self.model.device)
-        return Translator(self.model, search, host, partial(self._fast, precision))
+        if self._device.type == "cpu":
+            precision = search.precision or usual_precision(self._device)
+        else:
+            precision, _ = _plain_precision(self.model, search)
+        if not self._searches or self._searches.precision != precision:
+            self._prepare(precision)
+        return Translator(self.model, search, host, self._searches)
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         return self.using(SearchSettings(), Host()).score(sources, targets)
 
     def device_bytes(self) -> int:
-        """The memory of its device that the engine holds between jobs."""
-        return sum(weight.nbytes for weight in self.model.network.parameters())
+        """The memory of its device that the engine holds between jobs: weights and caches."""
+        weights = (w for member in members_of(self.model.network) for w in member.parameters())
+        caches = self._searches.device_bytes() if self._searches else 0
+        return caches + sum(weight.nbytes for weight in weights if not weight.is_meta)
 
     def release(self) -> None:
         """Give the device's memory back. The engine is not to be used afterwards."""
-        self._fast.cache_clear()
-        self.model.network.to("meta")
+        if self._searches:
+            self._searches.release()
+        for member in members_of(self.model.network):
+            member.to("meta")
         torch.cuda.empty_cache()
+
+    def _load(self) -> Model:
+        models = [Model.load(folder, self._device) for folder in self._folders]
+        return ensemble(models) if len(models) > 1 else models[0]
+
+    def _prepare(self, precision: str) -> None:
+        """Casting loses digits, so a second precision starts again from the files."""
+        if self._searches:
+            self._searches.release()
+        if self._device.type != "cpu" and is_transformer(self.model.network):
+            if self._searches:
+                self.model = self._load()
+            for member in members_of(self.model.network):
+                cast_matrices(member, precision)
+        self._searches = Searches(self.model, precision)
+
+
+def _plain_precision(model: Model, search: SearchSettings) -> tuple[str, str | None]:
+    """The precision in which PyTorch runs the model, and why if a GPU replaces the one wanted."""
+    if model.device.type == "cpu":
+        return "float32", None
+    return gpu_precision(search.precision, model.device, model.network.fits_float16)
+
+
+@dataclass
+class _Record:
+    """What one job's translator has run."""
+
+    search: Search | None = None
+    fallbacks: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    #: How many sentences the fast search left to the plain one.
+    unended: int = 0
+
+    def fall_back(self, sentence: str | None) -> None:
+        if sentence and sentence not in self.fallbacks:
+            self.fallbacks.append(sentence)
+            log.warning("%s", sentence)
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+            log.info("%s", sentence)
 
 
 @dataclass(frozen=True)
 class Translator:
-    """An `Engine`. It searches with `fast`, and with PyTorch where that is none or finds nothing.
+    """An `Engine`. The plain search serves where `searches` has none, or that one finds nothing.
 
-    PyTorch computes in float32, but in bfloat16 on a GPU unless the precision is "float32".
+    One thread at a time may translate or score, while others call `fits`.
 
     The features are "nmt", the natural log probability, and the counts "pieces" and "words".
     """
@@ -87,11 +148,11 @@ class Translator:
     model: Model
     search: SearchSettings
     host: Host
-    fast: Callable[[], FastSearch | None] = lambda: None
+    searches: Searches | None = None
     linking: bool = True
     #: Each source is encoded once, though `fits` and then `translate` read it.
     _sources: dict[str, list[int]] = field(default_factory=dict)
-    _ran: dict[str, str] = field(default_factory=dict)
+    _record: _Record = field(default_factory=_Record)
 
     @property
     def carries(self) -> Carries:
@@ -102,10 +163,35 @@ class Translator:
 
     def report(self) -> dict[str, Any]:
         """The device, search and precision that ran, and why each faster path was not taken."""
-        device = self.model.device
-        half = device.type == "cuda" and self.search.precision != "float32" and has_bfloat16(device)
-        plain = {"search": "plain", "precision": "bfloat16" if half else "float32"}
-        return {"device": device_name(device), **plain, **self._ran, "fallbacks": []}
+        fast, unended = self._record.search, self._record.unended
+        fallbacks = [
+            *self._record.fallbacks,
+            *([_left_over(fast, unended)] if fast and unended else []),
+        ]
+        return {
+            "device": device_name(self.model.device),
+            "search": fast.name if fast else PLAIN,
+            "precision": fast.precision if fast else _plain_precision(self.model, self.search)[0],
+            "fallbacks": fallbacks,
+        }
+
+    def fast(self) -> Search | None:
+        """The search that `translate` uses, if not the plain one. The first call may choose it."""
+        record = self._record
+        record.fall_back(_plain_precision(self.model, self.search)[1])
+        if not self.searches:
+            return None
+        choice, wanted = self.searches.choose(self.search), self.searches.precision
+        for sentence in choice.fallbacks:
+            record.fall_back(sentence)
+        for sentence in choice.notes:
+            record.note(sentence)
+        if (fast := choice.search) and fast.precision != wanted:
+            record.fall_back(
+                f"The model ran in {fast.precision}, since the {fast.name} search has no {wanted} "
+                "on this device."
+            )
+        return fast
 
     def fits(self, sentence: str) -> bool:
         return len(self._encode(sentence)) <= self.model.config.max_source_pieces
@@ -114,23 +200,34 @@ class Translator:
         self, sentences: Sequence[str], nbest: int, *, pairs: Sequence[Pairs] | None = None
     ) -> list[list[Hypothesis]]:
         search = replace(self.search, beam=max(self.search.beam, nbest))
-        sources, device = list(map(self._encode, sentences)), self.model.device
+        sources = list(map(self._encode, sentences))
         best: list[dict[str, Finished]] = [{} for _ in sentences]
         if fast := self.fast():
-            precision = search.precision or usual_precision(device)
-            self._ran.update(search="CTranslate2", precision=precision)
             lists = fast.search(sources, search, nbest, self.host, self._poll, self.linking)
             best = [self._distinct(found, nbest) for found in lists]
+            self._ran(fast, unended=best.count({}))
         left = [n for n, found in enumerate(best) if not found]
-        # However short its source, a hypothesis takes a row of logits.
-        lengths = [max(len(sources[n]), 8) for n in left]
-        for batch in self._batches(lengths, lengths, SEARCH_TOKENS[device.type] // search.beam):
-            numbers = [left[n] for n in batch]
-            with self._precision():
-                lists = halving(partial(self._search, search), [sources[n] for n in numbers])
-            for n, found in zip(numbers, lists, strict=True):
-                best[n] = self._distinct(found, nbest) or self._copy(sentences[n])
-        return self._hypotheses(sentences, sources, best)
+        for n, found in zip(left, self._plain([sources[n] for n in left], search), strict=True):
+            best[n] = self._distinct(found, nbest) or self._copy(sentences[n])
+        hypotheses = self._hypotheses(sentences, sources, best)
+        self._release_spare()
+        return hypotheses
+
+    def search_ids(
+        self,
+        name: str,
+        sources: Sequence[list[int]],
+        nbest: int = 1,
+        lengths: Lengths | None = None,
+    ) -> list[list[Finished]]:
+        """Run one search by its name, with no check and no fallback, as a benchmark does."""
+        search = replace(self.search, beam=max(self.search.beam, nbest))
+        if name == PLAIN:
+            return self._plain(sources, search, lengths)
+        if not self.searches:
+            raise InputError("This translator has only the plain search.")
+        fast = self.searches.named(name)
+        return fast.search(sources, search, nbest, self.host, self._poll, False, lengths)
 
     @torch.no_grad()
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
@@ -139,8 +236,9 @@ class Translator:
         Where a source has several targets, as in an n-best list, it is encoded once, and so is
         each prefix that they share.
         """
-        vocabulary, device = self.model.vocabulary, self.model.device
-        encode, encode_target = self._encode, cache(vocabulary.encode_target)
+        device = self.model.device
+        self._record.fall_back(_plain_precision(self.model, self.search)[1])
+        encode, encode_target = self._encode, cache(self._encode_target)
         pairs = [(encode(s), encode_target(t)) for s, t in zip(sources, targets, strict=True)]
         scores, counts = np.zeros(len(pairs)), Counter(sources)
         shared = np.array([counts[source] >= MIN_SHARING for source in sources], bool)
@@ -156,24 +254,57 @@ class Translator:
             with self._precision():
                 scores[order[run]] = halving(self._score_lists, [pairs[n] for n in order[run]])
             self.host.progress(run.stop, len(order))
+        self._release_spare()
         return list(map(float, scores))
 
     def _encode(self, sentence: str) -> list[int]:
         if sentence not in self._sources:
-            self._sources[sentence] = self.model.vocabulary.encode(sentence)
+            with _ENCODING:
+                self._sources[sentence] = self.model.vocabulary.encode(sentence)
         return self._sources[sentence]
 
-    def _search(self, search: SearchSettings, sources: list[list[int]]) -> list[list[Finished]]:
+    def _encode_target(self, sentence: str) -> list[int]:
+        with _ENCODING:
+            return self.model.vocabulary.encode_target(sentence)
+
+    def _ran(self, fast: Search, unended: int) -> None:
+        record = self._record
+        record.search, record.unended = fast, record.unended + unended
+        record.note(f"The {fast.name} search ran in {fast.precision}.")
+        if fast.halved:
+            record.fall_back(f"The {fast.name} search took smaller batches, since memory ran out.")
+        if unended:
+            log.warning("%s", _left_over(fast, unended))
+
+    def _release_spare(self) -> None:
+        """Give the GPU back what PyTorch keeps for reuse, since a warm runner may now lie idle."""
+        if self.model.device.type == "cuda":
+            torch.cuda.empty_cache()
+
+    def _plain(
+        self, sources: Sequence[list[int]], search: SearchSettings, lengths: Lengths | None = None
+    ) -> list[list[Finished]]:
         vocabulary, device = self.model.vocabulary, self.model.device
-        return beam_search(
-            self.model.network,
-            pad(sources, device),
-            torch.tensor([self.model.limit(len(source)) for source in sources], device=device),
-            search,
-            banned=vocabulary.banned,
-            copied=vocabulary.copied,
-            poll=self._poll,
-        )
+        least, limits = lengths or Lengths.usual(self.model, sources)
+
+        def run(numbers: list[int]) -> list[list[Finished]]:
+            return beam_search(
+                self.model.network,
+                pad([sources[n] for n in numbers], device),
+                torch.tensor([limits[n] for n in numbers], device=device),
+                search,
+                banned=vocabulary.banned,
+                copied=vocabulary.copied,
+                least=least,
+                poll=self._poll,
+            )
+
+        # However short its source, a hypothesis takes a row of logits.
+        sizes, lists = [max(len(source), 8) for source in sources], dict[int, list[Finished]]()
+        for batch in self._batches(sizes, sizes, SEARCH_TOKENS[device.type] // search.beam):
+            with self._precision():
+                lists.update(zip(batch, halving(run, batch), strict=True))
+        return [lists[n] for n in range(len(sources))]
 
     def _score_pairs(self, pairs: list[tuple[list[int], list[int]]]) -> list[float]:
         source, target = (pad(side, self.model.device) for side in zip(*pairs, strict=True))
@@ -207,10 +338,7 @@ class Translator:
         use_threads(self.host.threads)
 
     def _precision(self) -> torch.autocast:
-        device = self.model.device
-        return mixed_precision(
-            device, enabled=device.type == "cuda" and self.search.precision != "float32"
-        )
+        return computing_in(_plain_precision(self.model, self.search)[0], self.model.device)
 
     def _distinct(self, found: list[Finished], nbest: int) -> dict[str, Finished]:
         """The best way to each text that is not blank. Different pieces can spell one text."""
@@ -224,7 +352,7 @@ class Translator:
 
     def _copy(self, sentence: str) -> dict[str, Finished]:
         """The source itself, for when the model has written nothing but spaces."""
-        ids = self.model.vocabulary.encode_target(sentence)
+        ids = self._encode_target(sentence)
         (total,) = replace(self, host=Host()).score([sentence], [sentence])
         return {sentence: Finished(ids, total, total / self.search.normalizer(len(ids)))}
 
@@ -267,3 +395,10 @@ class Translator:
                 found = halving(weights, chosen := [rows[n] for n in batch])
             for (n, text), attention in zip(chosen, found, strict=True):
                 best[n][text] = replace(best[n][text], attention=attention)
+
+
+def _left_over(fast: Search, sentences: int) -> str:
+    return (
+        f"The plain search translated {counted(sentences, 'sentence')} for which the {fast.name} "
+        "search ended no translation, or only a blank one."
+    )

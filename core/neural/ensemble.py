@@ -26,6 +26,7 @@ class Ensemble(EncoderDecoder):
         nn.Module.__init__(self)
         self.members, self._first = members, members[0]  # As a submodule, it gives the device.
         self.attends = any(member.attends for member in members)
+        self.fits_float16 = all(member.fits_float16 for member in members)
         #: How many tensors each member's memory and state have.
         self._memories, self._states = [0] * len(members), [0] * len(members)
 
@@ -57,6 +58,10 @@ class Ensemble(EncoderDecoder):
         )
         each = (member.log_probabilities(own) for member, own in parts)
         return reduce(torch.logaddexp, each) - math.log(len(self.members))
+
+
+def members_of(network: EncoderDecoder) -> Sequence[EncoderDecoder]:
+    return network.members if isinstance(network, Ensemble) else [network]
 
 
 def _joined(lists: Sequence[list[Tensor]], sizes: list[int]) -> list[Tensor]:

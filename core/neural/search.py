@@ -11,16 +11,22 @@ The coverage penalty (Wu et al. 2016, equation 14) then ranks the finished hypot
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from mtfarm.core.host import Host
 from mtfarm.core.neural.batches import pad
+from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.network import EncoderDecoder, Memory
 from mtfarm.core.neural.settings import SearchSettings
 from mtfarm.core.neural.vocabulary import END, PAD, START
+
+#: The pieces in a block of the vocabulary. See `best_extensions`.
+BLOCK = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +38,44 @@ class Finished:
     attention: NDArray[np.float32] | None = field(default=None, compare=False)
 
 
+class Lengths(NamedTuple):
+    """The fewest pieces of any hypothesis, and the most for each source. END counts as a piece."""
+
+    least: int
+    limits: Sequence[int]
+
+    @classmethod
+    def usual(cls, model: Model, sources: Sequence[list[int]]) -> Self:
+        return cls(2, [model.limit(len(source)) for source in sources])
+
+
+class Search(Protocol):
+    """A faster way than `beam_search` to search some networks."""
+
+    name: str
+    precision: str
+    #: Whether its batches are smaller than usual, because memory once ran out.
+    halved: bool
+
+    def search(
+        self,
+        sources: Sequence[list[int]],
+        settings: SearchSettings,
+        nbest: int,
+        host: Host,
+        poll: Callable[[], None],
+        attention: bool,
+        lengths: Lengths | None = None,
+    ) -> list[list[Finished]]:
+        """Each source's hypotheses, best first. There may be none, or none with `attention`."""
+
+    def device_bytes(self) -> int:
+        """The memory that it holds beside the network's weights."""
+
+    def release(self) -> None:
+        """Give back what it can of that memory."""
+
+
 @torch.no_grad()
 def beam_search(
     network: EncoderDecoder,
@@ -41,12 +85,13 @@ def beam_search(
     *,
     banned: Sequence[int],
     copied: Sequence[int],
+    least: int = 2,
     poll: Callable[[], None] = lambda: None,
 ) -> list[list[Finished]]:
     """The finished hypotheses, best first, of each sentence in `source` [B, S].
 
-    A hypothesis has from 2 to `limits` [B] pieces, with its END. It has no `banned` piece, and
-    each `copied` piece at most as often as its source. `poll` is called at every step.
+    A hypothesis has from `least` to `limits` [B] pieces, with its END. It has no `banned` piece,
+    and each `copied` piece at most as often as its source. `poll` is called at every step.
     """
     beam, device = settings.beam, source.device
     never, rationed = (torch.tensor(p, dtype=torch.long, device=device) for p in (banned, copied))
@@ -65,11 +110,11 @@ def beam_search(
         live = totals.size(1)
         hidden, state = network.step(memory, state, prefixes[:, -1].view(-1, live))
         log_p = network.log_probabilities(hidden)  # [B, K, V]
-        ending = totals + log_p[..., END] if length > 1 else totals - torch.inf
+        ending = totals + log_p[..., END] if length >= least else totals - torch.inf
         rows = log_p.flatten(0, 1).index_fill_(1, never, -torch.inf)
         rows[:, END] = -torch.inf
         rows[:, rationed] = rows[:, rationed].masked_fill_(quotas == 0, -torch.inf)
-        totals, parents, pieces = _best_extensions(totals, log_p, beam)
+        totals, parents, pieces = best_extensions(totals, log_p, beam)
         totals.masked_fill_((limits <= length)[:, None], -torch.inf)
 
         threshold = torch.cat([totals, ending], 1).topk(min(beam, totals.size(1) + live)).values
@@ -102,11 +147,15 @@ def beam_search(
         quotas = quotas[parents] - (pieces == rationed).long()
 
     if settings.coverage_penalty:
-        finished = _with_coverage(network, source, encoded, finished, settings.coverage_penalty)
+        return with_coverage(network, source, encoded, finished, settings.coverage_penalty)
+    return _ranked(finished)
+
+
+def _ranked(finished: list[list[Finished]]) -> list[list[Finished]]:
     return [sorted(found, key=lambda hypothesis: -hypothesis.score) for found in finished]
 
 
-def _with_coverage(
+def with_coverage(
     network: EncoderDecoder,
     source: Tensor,
     memory: Memory,
@@ -124,17 +173,17 @@ def _with_coverage(
         for n, penalty, own in zip(numbers, penalties, weights.cpu().numpy(), strict=True):
             old = finished[n][rank]
             ranked[n].append(replace(old, score=old.score + beta * penalty, attention=own))
-    return ranked
+    return _ranked(ranked)
 
 
-def _best_extensions(totals: Tensor, log_p: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
+def best_extensions(totals: Tensor, log_p: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
     """The totals, parents and pieces [B, beam] of the best of `totals` [B, K] + `log_p` [B, K, V].
 
     Finding maxima is several times faster than ranking. So the vocabulary is cut into blocks,
     and only the `beam` blocks with the highest maxima, which hold all the winners, are ranked.
     """
     pieces = log_p.size(2)
-    size = 64 if pieces % 64 == 0 else pieces
+    size = BLOCK if pieces % BLOCK == 0 else pieces
     blocks = log_p.view(len(log_p), -1, size)
     bases = totals.repeat_interleave(pieces // size, 1)
     chosen = (bases + blocks.amax(2)).topk(min(beam, blocks.size(1))).indices

@@ -64,8 +64,9 @@ class ChoosePrecision(Job):
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.neural.device import best_device
-        from mtfarm.core.neural.precision import usual_precision
+        from mtfarm.core.neural.precision import model_precision
 
         context.require(system := context.inputs[self.system])
-        search = system["search"] | {"precision": usual_precision(best_device())}
+        folder = context.store.fetch_folder(system["files"])
+        search = system["search"] | {"precision": model_precision(folder, best_device())}
         return Result(system | {"search": search}, context.inputs.stats(self.system) | search)

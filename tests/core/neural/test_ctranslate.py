@@ -1,9 +1,16 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
+import toy_pretrained
 
 from mtfarm.core.engine import MARKS
 from mtfarm.core.host import Host
+from mtfarm.core.neural import ctranslate
 from mtfarm.core.neural.engine import NeuralEngine, Translator
+from mtfarm.core.neural.model import Model
+from mtfarm.core.neural.precision import cast_matrices
+from mtfarm.core.neural.search import Lengths
 from mtfarm.core.neural.settings import SIZES, SearchSettings, Shape
 from mtfarm.core.text.pipeline import translate_lines
 
@@ -77,3 +84,95 @@ def test_links_are_made_only_for_tags_and_for_lists(engine):
     listed = translate_lines(translator, lines[:1], convention, 2)[0].hypotheses[0]
     assert listed.text == plain.text
     assert listed.links
+
+
+class Watched:
+    """CTranslate2's translator, with the arguments of its batches, and memory for only so many."""
+
+    def __init__(self, fast, room=1000):
+        self.real, self.room, self.batches = fast._translator, room, []
+        self.num_translators, fast._translator = self.real.num_translators, self
+
+    def translate_batch(self, tokens, prefixes, **options):
+        def fail():
+            raise RuntimeError("CUDA failed with error out of memory")
+
+        self.batches.append((len(tokens), len(options["suppress_sequences"])))
+        if len(tokens) > self.room:
+            return [SimpleNamespace(result=fail)] * len(tokens)
+        return self.real.translate_batch(tokens, prefixes, **options)
+
+
+def ids_of(fast, sources, beam=3, lengths=None):
+    lists = fast.search(sources, SearchSettings(beam), beam, Host(), lambda: None, False, lengths)
+    return [[finished.ids for finished in found] for found in lists]
+
+
+def test_as_on_a_gpu_it_suppresses_nothing_and_takes_one_batch(toy, engine, monkeypatch):
+    texts = [*toy.dev_source[:6], f"rot {MARKS[0]} hund", f"{MARKS[1]} haus"]
+    sources = list(map(engine.model.vocabulary.encode, texts))
+    expected = ids_of(ctranslate.FastSearch(engine.model, "float32"), sources, 1)
+    monkeypatch.setitem(ctranslate.BANS_IN_BIAS, "cpu", True)
+    watched = Watched(fast := ctranslate.FastSearch(engine.model, "float32"))
+    assert ids_of(fast, sources, 1) == expected
+    assert watched.batches == [(8, 0)]
+
+
+@pytest.mark.parametrize(("kind", "searches"), [("banned", 1), ("copied", 2)])
+def test_as_on_a_gpu_no_piece_escapes_its_ban(toy, monkeypatch, kind, searches):
+    monkeypatch.setitem(ctranslate.BANS_IN_BIAS, "cpu", True)
+    model = Model.load(toy.model("transformer")[0], torch.device("cpu"))
+    red = model.vocabulary.encode("red")[0]
+    sources = [model.vocabulary.encode("rot hund")]
+    assert red in ids_of(ctranslate.FastSearch(model, "float32"), sources)[0][0]
+    getattr(model.vocabulary, kind).append(red)
+    watched = Watched(fast := ctranslate.FastSearch(model, "float32"))
+    (found,) = ids_of(fast, sources)
+    assert found
+    assert not any(red in ids for ids in found)
+    assert len(watched.batches) == searches
+
+
+def test_batches_are_halved_until_they_fit_and_the_report_says_so(toy):
+    engine = NeuralEngine(toy.model("transformer")[0], torch.device("cpu"))
+    translator = engine.using(SearchSettings(precision="float32"), Host())
+    expected = [found[0].text for found in translator.translate(toy.dev_source, 1)]
+    assert translator.report()["fallbacks"] == []
+    watched = Watched(translator.fast(), room=3)
+    assert [found[0].text for found in translator.translate(toy.dev_source, 1)] == expected
+    assert "memory ran out" in translator.report()["fallbacks"][0]
+    watched.room = 0
+    with pytest.raises(RuntimeError, match="out of memory"):
+        translator.translate(toy.dev_source, 1)
+
+
+@pytest.mark.parametrize("family", ["t5", "marian", "nllb"])
+def test_a_pretrained_model_converts_from_a_copy_on_the_host(family, monkeypatch):
+    """Half precision stands in for a GPU: CTranslate2 must get other tensors than the model's."""
+    monkeypatch.setitem(ctranslate.BANS_IN_BIAS, "cpu", True)
+    model = Model.load(toy_pretrained.imported(family)[0] / "ours", torch.device("cpu"))
+    cast_matrices(model.network, "bfloat16")
+    before = {name: (w.data_ptr(), w.dtype) for name, w in model.network.named_parameters()}
+    spec, _, _ = ctranslate._pretrained(model.network, model.vocabulary)
+    tensors = [value for value in spec.variables().values() if isinstance(value, torch.Tensor)]
+    assert {tensor.dtype for tensor in tensors} == {torch.float32}
+    fast = ctranslate.FastSearch(model, "float32")
+    assert before == {n: (w.data_ptr(), w.dtype) for n, w in model.network.named_parameters()}
+    watched, sources = Watched(fast), [model.vocabulary.encode("rot hund")]
+    ids_of(fast, sources, lengths=Lengths(2, [6]))
+    assert watched.batches == [(1, 0)]
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+@pytest.mark.parametrize("family", [None, "marian"])
+def test_on_a_gpu_it_writes_what_it_does_on_a_cpu(toy, family):
+    try:
+        ctranslate._try_device("cuda")
+    except RuntimeError as error:
+        pytest.skip(f"CTranslate2 cannot use this GPU: {error}")
+    folder = toy_pretrained.imported(family)[0] / "ours" if family else toy.model("transformer")[0]
+    models = [Model.load(folder, torch.device(name)) for name in ("cpu", "cuda")]
+    sources = list(map(models[0].vocabulary.encode, toy.dev_source[:10]))
+    here, there = (ids_of(ctranslate.FastSearch(m, "float32"), sources, 1) for m in models)
+    assert here == there
