@@ -1,6 +1,7 @@
 """What a training declares, and what a local farm does when it cannot hold that."""
 
 import pytest
+import toy_pretrained
 from toy_text import write_corpus
 
 import mtfarm
@@ -27,6 +28,15 @@ def test_a_network_that_no_device_holds_fails_with_the_reason(small_farm, length
         system.wait(timeout=120)
     (step,) = (step for step in system.lineage() if step["kind"] == kind)
     assert (step["status"], step["attempt"]) == ("failed", 0)
+
+
+def test_a_model_is_timed_and_tuned_with_lora(small_farm):
+    farm, corpus = small_farm
+    model = farm.import_model(toy_pretrained.imported("marian")[0] / "theirs", langs=("de", "en"))
+    tuned = farm.train_nmt(corpus, corpus, init=model, lora=2, minutes=0.02).wait()
+    assert [step["kind"] for step in tuned.lineage()[-3:]] == ["fit_nmt", "time_nmt", "train_nmt"]
+    assert (tuned.stats["recipe"]["lora"], tuned.stats["recipe"]["learning_rate"]) == (2, 0.001)
+    assert all(farm.translate(tuned, ["rot hund"]).lines())
 
 
 def test_lora_without_a_model_is_refused_at_the_call(small_farm):
