@@ -82,8 +82,7 @@ class JointScorer:
         return Examples.of(self.arch, source, words, links, self.shortlists), shares.astype(float)
 
     def rows(self, examples: Examples, numbers: Integers) -> list[Tensor]:
-        device = self.network.o.weight.device
-        return [torch.from_numpy(part).long().to(device) for part in examples.rows(numbers)]
+        return [torch.from_numpy(part).long() for part in examples.rows(numbers)]
 
     @torch.no_grad()
     def apply(
@@ -95,7 +94,8 @@ class JointScorer:
                 raise Interrupted
             use_threads(host.threads)
             numbers = np.arange(start, min(start + BATCH, size))
-            values[numbers] = function(*self.rows(examples, numbers)).cpu().numpy()
+            rows = (part.to(self.network.o.weight.device) for part in self.rows(examples, numbers))
+            values[numbers] = function(*rows).cpu().numpy()
         return values
 
 

@@ -1,22 +1,37 @@
 """Where a network runs, and in what precision."""
 
 import functools
+import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 import torch
+from torch import nn
 
 _T = TypeVar("_T")
 _U = TypeVar("_U")
 
 
 def best_device() -> torch.device:
+    """The GPU if there is one. A GPU that a worker has named is never passed over in silence."""
     if not torch.cuda.is_available():
+        if os.environ.get("CUDA_VISIBLE_DEVICES", "").startswith(("GPU-", "MIG-")):
+            raise RuntimeError(
+                f"This job was given a GPU, which PyTorch cannot use: {_cuda_fault()}"
+            )
         return torch.device("cpu")
     # cuDNN's attention builds a plan for each new shape, and nearly every batch has one.
     torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device("cuda")
+
+
+def _cuda_fault() -> str:
+    try:
+        torch.cuda.init()  # type: ignore[no-untyped-call]
+    except (AssertionError, RuntimeError) as error:
+        return str(error)
+    return "it finds none."
 
 
 def device_name(device: torch.device) -> str:
@@ -30,6 +45,20 @@ def has_bfloat16(device: torch.device) -> bool:
         return torch.cuda.get_device_capability(device)[0] >= 8
     features: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
+def training_precision(network: nn.Module) -> torch.dtype:
+    """Of a network's matrix products. GPUs have had fast float16 since Volta."""
+    device = next(network.parameters()).device
+    if has_bfloat16(device):
+        return torch.bfloat16
+    fast = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 7
+    return torch.float16 if fast and getattr(network, "fits_float16", True) else torch.float32
+
+
+def autocast(device: torch.device, precision: torch.dtype) -> AbstractContextManager[object]:
+    """Matrix products in that precision. Weights stay in their own."""
+    return nullcontext() if precision == torch.float32 else torch.autocast(device.type, precision)
 
 
 def mixed_precision(device: torch.device, *, enabled: bool = True) -> torch.autocast:

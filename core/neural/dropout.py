@@ -17,11 +17,23 @@ class Dropout(nn.Module):
     def __init__(self, rate: float) -> None:
         super().__init__()
         self.rate = rate
+        #: Compiled code reads the rate from here, so that it can be checked at a rate of zero.
+        self.compiled_rate: Tensor | None
+        self.register_buffer("compiled_rate", torch.tensor(rate) if rate else None, False)
+
+    def disable(self) -> None:
+        self.rate = 0
+        if self.compiled_rate is not None:
+            self.compiled_rate.zero_()
 
     def forward(self, x: Tensor) -> Tensor:
+        if torch.compiler.is_compiling():
+            if not self.training or (rate := self.compiled_rate) is None:
+                return x
+            return x * ((torch.rand_like(x, dtype=rate.dtype) >= rate) / (1 - rate))
         if not self.training or not self.rate:
             return x
-        if x.is_cuda or x.numel() > _LONGEST:
+        if not x.is_cpu or x.numel() > _LONGEST:
             return F.dropout(x, self.rate)
         offset = int(torch.randint(_LONGEST, ()))
         return x * _mask(self.rate)[offset : offset + x.numel()].view(x.shape)

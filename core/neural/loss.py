@@ -14,6 +14,9 @@ from torch import Tensor
 #: Logits made at once: what a CPU's cache holds, or enough to keep a GPU busy.
 CHUNK = {"cpu": 1 << 20, "cuda": 1 << 27}
 
+#: The most rows at once in float16.
+FLOAT16_ROWS = 1024
+
 #: A target that is less likely counts as this likely.
 _LEAST = torch.finfo(torch.float32).tiny
 
@@ -54,12 +57,16 @@ class _CrossEntropy(torch.autograd.Function):
         hidden_gradient, weight_gradient = torch.empty_like(hidden), None
         if weight.requires_grad:
             weight_gradient = (hidden.sum(0) * (-smoothing / len(weight))).repeat(len(weight), 1)
-        step = max(128, CHUNK[hidden.device.type] // len(weight))
+        step = max(128, CHUNK["cpu" if hidden.is_cpu else "cuda"] // len(weight))
+        # No loss scale reaches these products. In float16 a sum over many rows could overflow, and
+        # the probability of an unlikely target would vanish.
+        half = F.linear(hidden[:0], weight).dtype == torch.float16
+        step = min(step, FLOAT16_ROWS) if half else step
         for start in range(0, len(hidden), step):
             rows = slice(start, start + step)
             wanted = targets[rows, None]
             logits = F.linear(hidden[rows], weight, bias)
-            error = logits.softmax(-1, dtype=logits.dtype)
+            error = logits.softmax(-1, dtype=torch.float32 if half else logits.dtype)
             logit, p = (each.gather(1, wanted).to(loss.dtype) for each in (logits, error))
             log_z = logit - p.clamp_min(_LEAST).log()
             loss += (log_z + alpha * log_z.square() - (1 - smoothing) * logit).sum()

@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mtfarm.core.neural.compiling import LayerRunner
 from mtfarm.core.neural.dropout import Dropout
 from mtfarm.core.neural.loss import cross_entropy
 from mtfarm.core.neural.vocabulary import PAD, START
@@ -32,6 +33,8 @@ class EncoderDecoder(nn.Module, ABC):
     attends = False
     #: Whether its activations stay within the range of float16.
     fits_float16 = True
+    #: What runs its layers, if they can be compiled.
+    layer_runner: LayerRunner | None = None
 
     def __init__(self, pieces: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -62,7 +65,9 @@ class EncoderDecoder(nn.Module, ABC):
 
     def checkpoint_activations(self) -> bool:
         """Have training recompute activations instead of keeping them. Returns whether it can."""
-        return False
+        if self.layer_runner:
+            self.layer_runner.recomputing = True
+        return self.layer_runner is not None
 
     def embed(self, ids: Tensor) -> Tensor:
         embedded: Tensor = self.embedding(ids) * self.width**0.5

@@ -12,6 +12,7 @@ from collections import defaultdict
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from mtfarm.core.neural.device import has_bfloat16
 
@@ -28,15 +29,15 @@ class Optimizer:
     """It owns the gradients, which stay in place, and never waits for the device."""
 
     def __init__(self, network: nn.Module) -> None:
-        adam = getattr(network, "pretrained", False)
+        pretrained = getattr(network, "pretrained", False)
         embeddings = {m.weight for m in network.modules() if isinstance(m, nn.Embedding)}
-        self._weights: list[Tensor] = [w for w in network.parameters() if w.requires_grad]
-        self._gradients = {weight: torch.zeros_like(weight) for weight in self._weights}
+        self.weights: list[Tensor] = [w for w in network.parameters() if w.requires_grad]
+        self._gradients = {weight: torch.zeros_like(weight) for weight in self.weights}
         matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
         self._others: list[Tensor] = []
         for weight, gradient in self._gradients.items():
             weight.grad = gradient
-            if weight.ndim == 2 and weight not in embeddings and not adam:
+            if weight.ndim == 2 and weight not in embeddings and not pretrained:
                 matrices[weight.shape].append(weight)
             else:
                 self._others.append(weight)
@@ -45,6 +46,8 @@ class Optimizer:
         self._momenta = [torch.zeros_like(torch.stack(stack)) for stack in self._stacks]
         self._means = [torch.zeros_like(weight) for weight in self._others]
         self._squares = [torch.zeros_like(weight) for weight in self._others]
+        self._counts = self.weights[0].new_zeros(len(self._others))
+        self._each_count = list(self._counts.unbind())
 
     def state(self) -> list[Tensor]:
         """The tensors that a checkpoint saves and restores in place."""
@@ -54,38 +57,41 @@ class Optimizer:
         torch._foreach_zero_(list(self._gradients.values()))
 
     @torch.no_grad()
-    def step(self, numbers: Tensor) -> Tensor:
-        """Apply the gradients and clear them. Returns their norm for each token, before clipping.
+    def step(self, rate: float, number: int, divisor: Tensor) -> Tensor:
+        """Apply the gradients over `divisor`, as the update of that number, and clear them.
 
-        `numbers` are the rate, the update from 1, and the tokens that the gradients sum over.
+        Returns their norm before clipping. If it is not finite, nothing has changed.
         """
-        rate, update, tokens = numbers
         gradients = list(self._gradients.values())
-        norm: Tensor = nn.utils.get_total_norm(gradients, foreach=True) / tokens
-        torch._foreach_mul_(gradients, 1 / (tokens * (norm / MAX_NORM).clamp_min(1)))
-        if decaying := [weight for weight in self._weights if weight.ndim == 2]:
-            torch._foreach_mul_(decaying, 1 - rate * WEIGHT_DECAY)
+        norm: Tensor = nn.utils.get_total_norm(gradients) / divisor
+        finite = norm.isfinite()
+        torch._foreach_mul_(gradients, 1 / (divisor * (norm / MAX_NORM).clamp_min(1)))
+        if decaying := [weight for weight in self.weights if weight.ndim == 2]:
+            torch._foreach_mul_(decaying, 1 - finite * (rate * WEIGHT_DECAY))
         for stack, momentum in zip(self._stacks, self._momenta, strict=True):
-            self._muon(stack, momentum, rate)
-        self._adam(rate, update)
+            self._muon(stack, momentum, rate, finite)
+        self._adam(rate, number, finite)
         self.clear()
         return norm
 
-    def _muon(self, stack: list[Tensor], momentum: Tensor, rate: Tensor) -> None:
-        gradient = torch.stack([self._gradients[weight] for weight in stack])
-        momentum.lerp_(gradient, 1 - MOMENTUM)
+    def _muon(self, stack: list[Tensor], momentum: Tensor, rate: float, finite: Tensor) -> None:
+        gradient = torch.stack([self._gradients[weight] for weight in stack]).nan_to_num_(0, 0, 0)
+        momentum.lerp_(gradient, finite * (1 - MOMENTUM))
         directions = gradient.copy_(orthogonalize(gradient.lerp_(momentum, MOMENTUM)))
-        directions *= rate * (0.2 * max(gradient.shape[1:]) ** 0.5)
+        directions *= finite * (rate * 0.2 * max(gradient.shape[1:]) ** 0.5)
         torch._foreach_sub_(stack, directions.unbind())
 
-    def _adam(self, rate: Tensor, update: Tensor) -> None:
-        torch._fused_adam_(
+    def _adam(self, rate: float, number: int, finite: Tensor) -> None:
+        self._counts.fill_(number - 1)
+        adam(
             self._others,
             [self._gradients[weight] for weight in self._others],
             self._means,
             self._squares,
             [],
-            [update] * len(self._others),
+            self._each_count,
+            fused=True,
+            found_inf=(~finite).float(),
             lr=rate,
             beta1=BETAS[0],
             beta2=BETAS[1],

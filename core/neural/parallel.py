@@ -1,146 +1,222 @@
-"""Training on several devices of one machine, with PyTorch's DistributedDataParallel.
+"""Data-parallel training, on the devices of one worker or of several.
 
-The trainer's process is rank 0. It starts a process for each other rank, and writes a line of JSON
-to it for each update: the step and that rank's share of the batch. Every rank then applies the
-same summed gradient, so their weights stay equal. Only rank 0 keeps time, validates and saves.
+Each worker is a node, whose job's process is its first rank and starts a process for each other.
+Only rank 0 keeps time, validates and saves. For each update it broadcasts the step, every rank
+takes its share of that batch, and all apply the same summed gradient.
 """
 
 import json
-import os
 import signal
 import subprocess
 import sys
-import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import asdict, dataclass
+from typing import Any, Generic
 
-import numpy as np
 import torch
 import torch.distributed as dist
-from torch import Tensor, nn
-from torch.nn.parallel import DistributedDataParallel
+from torch import Tensor
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Interrupted
-from mtfarm.core.neural.sequences import Integers
-from mtfarm.core.neural.updates import Network, Step, Task, Updater
+from mtfarm.core.host import Host, Interrupted, Node, PeerLost
+from mtfarm.core.neural.allreduce import AllReduce, reaching_peers
+from mtfarm.core.neural.loss_scale import LossScale
+from mtfarm.core.neural.rendezvous import Rendezvous
+from mtfarm.core.neural.settings import Recipe
+from mtfarm.core.neural.task import Network, Task
+from mtfarm.core.neural.updates import Step, Updater
+
+#: Unlike devices round an update differently, so rank 0 sends its weights every so many updates.
+RESYNC_EVERY = 500
+
+#: What sets the ranks' dropout apart. A CPU's generator reads only the low 32 bits of a seed.
+_SEED_STRIDE = 2_654_435_761
+
+#: The step that ends a training.
+_END = Step(0, 0, 0, 0, 0)
+
+#: The exit code of a rank that ended only because another had gone.
+_DESERTED = 3
 
 
-class _Anchor(nn.Module):
-    """Adds nothing to any gradient, but a backward pass through it averages them over the ranks.
+class Rank(Updater[Network]):
+    """One rank's updater. Making it waits for all the others, until `poll` raises."""
 
-    So each rank can take its share in as many parts as its memory needs, or have no share.
+    def __init__(
+        self,
+        network: Network,
+        task: Task[Network],
+        recipe: Recipe,
+        node: Node,
+        rendezvous: Rendezvous,
+        poll: Callable[[], None],
+    ) -> None:
+        super().__init__(network, task, rendezvous.rank, rendezvous.ranks)
+        self._rendezvous, self._local_ranks, self._started = rendezvous, recipe.gpus, False
+        self._others_fallbacks: list[str] = []
+        self.compile_if_worthwhile(recipe)
+        mine = {"order": self._gradient_order(), "scaling": bool(self.scaler)}
+        everyone = rendezvous.gather("ready", mine, poll)
+        if any(rank["scaling"] for rank in everyone):  # Gradients are summed at one scale.
+            self.scaler = LossScale(self.device)
+        self._sums = AllReduce([self.optimizer.weights[n] for n in everyone[0]["order"]])
+        rendezvous.join(node, self.device)
+
+    def update(self, step: Step, threads: int) -> None:
+        if not (rank := self._rendezvous.rank):
+            self._rendezvous.broadcast(list(step))
+        if not self._started or step.number % RESYNC_EVERY == 0:
+            # By its first update, rank 0 has read any checkpoint.
+            with reaching_peers():
+                for tensor in (*self.optimizer.weights, *self.optimizer.state()):
+                    dist.broadcast(tensor.detach(), 0)
+            self._started = True
+        own = step._replace(seed=step.seed + rank * _SEED_STRIDE)
+        super().update(own, max(threads // self._local_ranks, 1))
+
+    def follow(self, host: Host) -> None:
+        """Make the updates that rank 0 orders, until it ends the training."""
+        while True:
+            number, epoch, batch, rate, seed = self._rendezvous.broadcast(list(_END))
+            if not number:
+                break
+            self.update(Step(int(number), int(epoch), int(batch), rate, int(seed)), host.threads)
+            self._unread.clear()  # Rank 0 reads the same sums.
+        self._rendezvous.post("fallbacks", self.fallbacks())
+        self._rendezvous.leave()
+
+    def dismiss(self) -> None:
+        """End the other ranks' `follow`, and hear what slower paths they took."""
+        rendezvous = self._rendezvous
+        rendezvous.broadcast(list(_END))
+        for rank in range(1, rendezvous.ranks):
+            said = rendezvous.read("fallbacks", rank)
+            self._others_fallbacks += [f"Rank {rank}: {sentence}" for sentence in said]
+        rendezvous.leave()
+
+    def fallbacks(self) -> list[str]:
+        return super().fallbacks() + self._others_fallbacks
+
+    def _gradient_order(self) -> list[int]:
+        """The places of the optimizer's weights, in the order that a backward pass ends them."""
+        places = {weight: place for place, weight in enumerate(self.optimizer.weights)}
+        arrived: list[Tensor] = []
+        with ExitStack() as hooks:
+            for weight in places:
+                hooks.enter_context(weight.register_post_accumulate_grad_hook(arrived.append))  # type: ignore[no-untyped-call]
+            inputs, _ = self.task.inputs(self.feed.batches(0)[0][:1])
+            torch.autograd.backward(self._loss(self.network.train(), inputs))
+        self.optimizer.clear()
+        return [places[weight] for weight in dict.fromkeys([*arrived, *places])]
+
+    def _gradients(self, step: Step) -> tuple[Tensor, Tensor]:
+        loss, tokens = self._sums.finish(*super()._gradients(step))
+        return loss, tokens
+
+    def _backward(self, loss: Tensor, last: bool) -> None:
+        with self._sums.overlapping() if last else nullcontext():
+            super()._backward(loss, last)
+
+
+@dataclass(frozen=True)
+class Team(Generic[Network]):
+    """This node's ranks. Each further one runs `module`, which calls `serve` with a `build`.
+
+    `build(arguments)` must give the same network and task there as this process has.
     """
 
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.weights = nn.ParameterList(network.parameters())
+    network: Network
+    task: Task[Network]
+    recipe: Recipe
+    host: Host
+    module: str
+    arguments: Any
 
-    def forward(self) -> Tensor:
-        return 0 * torch.stack([weight.sum() for weight in self.weights]).sum()
+    @contextmanager
+    def leading(self) -> Iterator[Updater[Network]]:
+        """On node 0, an updater that has all ranks make each update."""
+        if (ranks := self.recipe.gpus * self.recipe.nodes) == 1:
+            (alone := Updater(self.network, self.task)).compile_if_worthwhile(self.recipe)
+            yield alone
+            return
+        rendezvous = Rendezvous.serve(self.host.node, ranks)
+        self.host.announce(rendezvous.address)
+        with self._ranks(rendezvous) as leader:
+            try:
+                yield leader
+            except Interrupted:
+                with suppress(PeerLost):
+                    leader.dismiss()
+                raise
+            with suppress(PeerLost):  # The training is complete, whoever has gone since.
+                leader.dismiss()
 
+    def follow(self) -> None:
+        """On any other node, take part until node 0 ends the training."""
+        while not (address := self.host.rendezvous):
+            if self.host.stopping:
+                raise Interrupted
+            time.sleep(0.05)
+        gpus = self.recipe.gpus
+        rank, ranks = self.host.node.number * gpus, self.recipe.nodes * gpus
+        with self._ranks(Rendezvous.connect(address, rank, ranks)) as follower:
+            follower.follow(self.host)
 
-class _Rank(Updater[Network]):
-    def __init__(self, network: Network, task: Task[Network]) -> None:
-        super().__init__(network, task)
-        self._anchor: nn.Module | None = None
+    @contextmanager
+    def _ranks(self, rendezvous: Rendezvous) -> Iterator[Rank[Network]]:
+        """Start this node's other ranks, and give its first once every node's are ready."""
+        recipe, node, others = self.recipe, self.host.node, dict[int, subprocess.Popen[bytes]]()
+        if 0 < (found := torch.cuda.device_count()) < recipe.gpus:
+            raise InputError(f"gpus={recipe.gpus} needs that many GPUs, and PyTorch finds {found}.")
 
-    def _gradients(self, batch: Integers) -> tuple[Tensor, int]:
-        if not self._anchor:  # By now, rank 0 has read any checkpoint. This copies its state.
-            self._anchor = DistributedDataParallel(_Anchor(self.network))
-            for tensor in self.optimizer.state():
-                dist.broadcast(tensor, 0)
-        loss, tokens = super()._gradients(batch)
-        self._anchor().backward()
-        for weight in self._anchor.parameters():
-            if weight.grad is not None:
-                weight.grad *= dist.get_world_size()
-        dist.all_reduce(sums := torch.stack([loss, loss.new_tensor(tokens)]))
-        return sums[0], round(sums[1].item())
+        def poll() -> None:
+            if self.host.stopping:
+                raise Interrupted
+            if any(process.poll() is not None for process in others.values()):
+                raise PeerLost("A rank ended before the training began.")
 
-
-class _Leader(_Rank[Network]):
-    def __init__(self, network: Network, task: Task[Network], others: list[Any]) -> None:
-        super().__init__(network, task)
-        self._others = others
-
-    def update(self, batch: Integers, step: Step) -> tuple[float, int]:
-        ranks = 1 + len(self._others)
-        step = step._replace(threads=max(step.threads // ranks, 1))
-        for rank, process in enumerate(self._others, 1):
-            theirs = step._replace(seed=step.seed + (rank << 56))
-            _send(process, [batch[rank::ranks].tolist(), theirs])
-        return super().update(batch[::ranks], step)
-
-
-@contextmanager
-def leading(
-    network: Network, task: Task[Network], ranks: int, module: str, arguments: Any
-) -> Iterator[Updater[Network]]:
-    """An updater over so many ranks. Each other one runs `module`, which calls `follow`."""
-    if ranks == 1:
-        yield Updater(network, task)
-        return
-    if 0 < (found := torch.cuda.device_count()) < ranks:
-        raise InputError(f"gpus={ranks} needs that many GPUs, and PyTorch finds {found}.")
-    with ExitStack() as stack:
-        meeting = Path(stack.enter_context(tempfile.TemporaryDirectory()), "meeting")
-        others = []
-        for rank in range(1, ranks):
-            command, pipe = [sys.executable, "-P", "-m", module], subprocess.PIPE
-            others.append(process := subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0))
-            stack.enter_context(process)
-            stack.callback(process.kill)
-            _send(process, [str(meeting), rank, ranks, arguments])
-        if not all(process.stdout and process.stdout.readline() for process in others):
-            raise RuntimeError("Another rank of this training failed to start.")
-        _meet(str(meeting), 0, ranks)
-        try:
-            yield _Leader(network, task, others)
-        except Exception:
-            # The others may be within an update, and NCCL would wait for them. It goes with this
-            # process, which a worker replaces after every job on several GPUs.
-            if dist.get_backend() == "gloo":
-                dist.destroy_process_group()
-            raise
-        except Interrupted:
-            _part(others)
-            raise
-        _part(others)
+        with ExitStack() as stack:
+            stack.callback(_abandon_group)
+            for rank in range(rendezvous.rank + 1, rendezvous.rank + recipe.gpus):
+                order = rendezvous.address, rank, asdict(node), asdict(recipe), self.arguments
+                command = [sys.executable, "-P", "-m", self.module, json.dumps(order)]
+                others[rank] = stack.enter_context(subprocess.Popen(command))
+                stack.callback(others[rank].kill)
+            try:
+                yield Rank(self.network, self.task, recipe, node, rendezvous, poll)
+            except PeerLost as error:
+                if failed := [rank for rank, process in others.items() if _has_failed(process)]:
+                    raise RuntimeError(f"Rank {failed[0]} failed. The log says why.") from error
+                if recipe.nodes == 1:
+                    raise RuntimeError(f"The ranks lost each other: {error}") from error
+                raise
 
 
-def follow(build: Callable[[Any], tuple[Network, Task[Network]]]) -> None:
-    """Be a rank until the leader ends. `build` makes a network and task from its arguments."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The leader decides when to stop.
-    meeting, rank, ranks, arguments = json.loads(sys.stdin.readline())
+def serve(build: Callable[[Recipe, Any], tuple[Network, Task[Network]]]) -> None:
+    """Be a further rank of a node, by the order on the command line."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Rank 0 decides when to stop.
+    address, rank, node, fields, arguments = json.loads(sys.argv[1])
+    recipe = Recipe(**fields)
     if torch.cuda.is_available():
-        torch.cuda.set_device(rank)
-    updater = _Rank(*build(arguments))
-    print("ready", flush=True)
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Nobody reads that pipe from here on.
-    _meet(meeting, rank, ranks)
-    for batch, step in map(json.loads, sys.stdin):
-        updater.update(np.array(batch, np.int64), Step(*step))
-    dist.destroy_process_group()
+        torch.cuda.set_device(rank % recipe.gpus)
+    try:
+        rendezvous = Rendezvous.connect(address, rank, recipe.gpus * recipe.nodes)
+        network, task = build(recipe, arguments)
+        Rank(network, task, recipe, Node(**node), rendezvous, lambda: None).follow(Host())
+    except PeerLost:
+        sys.exit(_DESERTED)
 
 
-def _meet(meeting: str, rank: int, ranks: int) -> None:
-    """The ranks find each other through a file, and listen only on loopback."""
-    for setting in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
-        os.environ[setting] = "lo0" if sys.platform == "darwin" else "lo"
-    backend = "nccl" if torch.cuda.is_available() else "gloo"
-    store = dist.FileStore(meeting, ranks)  # type: ignore[attr-defined]
-    dist.init_process_group(backend, store=store, rank=rank, world_size=ranks)
+def _has_failed(process: subprocess.Popen[bytes]) -> bool:
+    """A process that is dying closes its connections a moment before it ends."""
+    with suppress(subprocess.TimeoutExpired):
+        return process.wait(2) not in (0, _DESERTED)
+    return False
 
 
-def _part(others: list[Any]) -> None:
-    """Every rank must end the group together, and the others do when their input ends."""
-    for process in others:
-        process.stdin.close()
-    dist.destroy_process_group()
-
-
-def _send(process: Any, message: Any) -> None:
-    process.stdin.write(f"{json.dumps(message)}\n".encode())
+def _abandon_group() -> None:
+    """NCCL would wait for the other ranks. Its group goes with this process, which is replaced."""
+    if dist.is_initialized() and dist.get_backend() == "gloo":
+        dist.destroy_process_group()

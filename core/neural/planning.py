@@ -17,7 +17,8 @@ from torch import nn
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural.device import best_device
 from mtfarm.core.neural.settings import SIZES, Recipe, RunSettings
-from mtfarm.core.neural.updates import Step, Task, Updater
+from mtfarm.core.neural.task import Task
+from mtfarm.core.neural.updates import Step, Updater
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,8 @@ class Planner:
     ) -> None:
         self.settings, self.tokens, self.trial, self.pace = settings, tokens, trial, pace
         self.gpus: int = getattr(settings, "gpus", 1)
+        self.nodes: int = getattr(settings, "nodes", 1)
+        self.ranks = self.gpus * self.nodes
         self.most_tokens = epochs * tokens
         #: The sizes to choose from, smallest first.
         self.sizes = [size for size, (needed, _) in NEEDS.items() if needed <= tokens]
@@ -92,16 +95,17 @@ class Planner:
         seconds = 60 * (self.settings.minutes or 0)
         # A GPU shows its speed, and the limit of its memory, only on the largest batches.
         recipe = self._recipe(size, self.most_tokens if best_device().type == "cuda" else 10**6)
-        updater = Updater(*self.trial(recipe))
-        batches, speeds, spent = updater.task.batches(0), list[float](), 0.0
+        updater = Updater(*self.trial(recipe), ranks=self.ranks)
+        batches, speeds, spent = len(updater.feed.batches(0)), list[float](), 0.0
         while len(speeds) < 3 or (spent < min(2, seconds / 30) and len(speeds) < 30):
             if host.stopping:
                 raise Interrupted
-            batch, started = batches[len(speeds) % len(batches)], time.monotonic()
-            updater.update(batch[:: self.gpus], Step(1, 0, 0, max(host.threads // self.gpus, 1)))
+            step, started = Step(1, 0, len(speeds) % batches, 0, 0), time.monotonic()
+            updater.update(step, max(host.threads // self.gpus, 1))
+            updater.outcomes()
             elapsed = time.monotonic() - started
             spent += elapsed if speeds else 0  # The first update also loads kernels.
-            speeds.append(self.tokens / len(batches) / elapsed)
+            speeds.append(self.tokens / batches / elapsed)
         speed = sorted(speeds)[len(speeds) // 2]
         log.info("Size %s trains on %.0f tokens a second", size, speed)
         return int(UPDATE_SHARE * seconds * speed)
@@ -132,14 +136,14 @@ class Planner:
             label_smoothing=getattr(settings, "label_smoothing", 0.0),
             seed=settings.seed,
             gpus=self.gpus,
-            nodes=getattr(settings, "nodes", 1),
+            nodes=self.nodes,
             lora=getattr(settings, "lora", None),
         )
 
     def _batch_tokens(self, tokens: int) -> int:
         """A longer run takes both more and larger batches."""
         root = math.sqrt(min(tokens, self.most_tokens))
-        tokens = _clamp(128 * round(root / 128), 1024 * self.gpus, 16_384 * self.gpus)
+        tokens = _clamp(128 * round(root / 128), 1024 * self.ranks, 16_384 * self.ranks)
         return self.settings.batch_tokens or tokens
 
 

@@ -76,7 +76,7 @@ class RNNSearch(EncoderDecoder):
         """sᵢ [B, K, d] and cᵢ [B, K, 2d], from sᵢ₋₁ and E yᵢ₋₁ [B, K, d]."""
         c = self._weights(memory, s) @ memory[1]
         inputs = torch.cat([word, c], -1)
-        with torch.autocast(s.device.type, enabled=False):
+        with torch.autocast("cuda" if s.is_cuda else "cpu", enabled=False):
             s = self.decoder(inputs.flatten(0, 1), s.flatten(0, 1).float()).view(s.shape)
         return s, c
 

@@ -62,12 +62,16 @@ class Run:
         warmth = min((self.updates + 1) / self.recipe.warmup, 1)
         return self.recipe.learning_rate * warmth * self.level()
 
-    def count_update(self, loss: float, tokens: int, seconds: float) -> None:
+    def count_outcome(self, number: int, loss: float | None, tokens: int) -> None:
+        """Take in the loss of the update of that number, which is known only some updates later."""
+        self.tokens += tokens
+        if loss is not None:
+            self.loss += (loss - self.loss) / min(number, 20)
+
+    def count_update(self, seconds: float) -> None:
         self.updates += 1
         self.batch += 1
-        self.tokens += tokens
         self.update_seconds += seconds
-        self.loss += (loss - self.loss) / min(self.updates, 20)
         affordable = (
             self.validation_seconds < VALIDATION_SHARE * self.seconds and self.level() > 0.05
         )

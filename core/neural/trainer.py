@@ -8,24 +8,24 @@ The data order is a function of the epoch, and the dropout of the update, so a c
 no generator's state to resume exactly.
 """
 
-import copy
-import json
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Generic
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
 from mtfarm.core.host import Host, Interrupted, usable_cores
-from mtfarm.core.neural.device import device_name, has_bfloat16
-from mtfarm.core.neural.model import save_tensors
+from mtfarm.core.neural.checkpoints import Checkpoints, read_checkpoint
+from mtfarm.core.neural.device import device_name
 from mtfarm.core.neural.schedule import Run
 from mtfarm.core.neural.settings import Recipe
-from mtfarm.core.neural.updates import Network, Step, Updater
+from mtfarm.core.neural.task import Network
+from mtfarm.core.neural.updates import Step, Updater
 from mtfarm.core.quiet import Quiet
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,12 @@ log = logging.getLogger(__name__)
 #: The weights join the average every so many updates. It spans about the last tenth of the run.
 AVERAGE_EVERY = 4
 AVERAGE_SPAN = 0.1
+
+#: The host waits for the device's losses every so many updates, and at each power of two before.
+READ_EVERY = 64
+
+#: A set of values for the weights that are trained, by their names.
+Weights = dict[str, Tensor]
 
 
 class Trainer(Generic[Network]):
@@ -43,76 +49,96 @@ class Trainer(Generic[Network]):
     ) -> None:
         self.updater, self.network, self.task = updater, updater.network, updater.task
         self.recipe, self.host = recipe, host
-        self.average = copy.deepcopy(self.network).eval()
-        self.best = copy.deepcopy(self.network).eval()
+        named = self.network.named_parameters()
+        self.weights = {name: weight.detach() for name, weight in named if weight.requires_grad}
+        self.average = {name: weight.clone() for name, weight in self.weights.items()}
+        #: The average at its best validation. It is on the host, and is replaced but never changed.
+        self.best: Weights = {}
         self.run = Run(recipe)
         if checkpoint := host.last_checkpoint():
             self._restore(checkpoint)
         self._origin = started - self.run.seconds
-        self._saved = time.monotonic()
-        self._batches = self.task.batches(self.run.epoch)
+        self._checkpoints, self._saved = Checkpoints(host, self._tensors()), time.monotonic()
 
     def train(self) -> dict[str, Any]:
         """Train to the end, leave the chosen weights in the network, and return statistics."""
-        run, device = self.run, next(self.network.parameters()).device
-        precision = "bfloat16" if has_bfloat16(device) else "float32"
-        log.info("Training on %s in %s by %s", device_name(device), precision, self.recipe)
+        run, updater = self.run, self.updater
+        device, precision = device_name(updater.device), str(updater.precision).split(".")[1]
+        log.info("Training on %s in %s by %s", device, precision, self.recipe)
         try:
-            while not run.updates or run.level() > 0:
-                if self.host.stopping:
-                    raise Interrupted
-                if run.validation_due:
-                    self._validate()
-                else:
-                    self._update()
-                run.seconds = self._seconds()
-                if time.monotonic() - self._saved >= self.host.checkpoint_seconds:
-                    self._save()
+            self._loop()
             weights, score = self._choose()
         except Interrupted:
             self._save()
             raise
+        finally:
+            self._checkpoints.wait()
+        held = *self.network.parameters(), *self.weights.values(), *updater.optimizer.state()
         return {
             "updates": run.updates,
-            "epochs": round(run.epoch + run.batch / len(self._batches), 2),
+            "epochs": round(run.epoch + run.batch / len(updater.feed.batches(run.epoch)), 2),
             "seconds": round(self._seconds(), 2),
             "parameters": sum(weight.numel() for weight in self.network.parameters()),
+            "trained_parameters": sum(weight.numel() for weight in self.weights.values()),
+            "training_mebibytes": round(sum(tensor.nbytes for tensor in held) / 2**20, 1),
             "tokens_per_second": round(run.tokens / run.update_seconds),
             self.task.metric: score and abs(score),
             "weights": weights,
             "stopped_early": run.stalled_at is not None,
             "curve": run.curve,
-            "device": device_name(device),
+            "device": device,
             "precision": precision,
+            "compiled": updater.compiled,
+            "fallbacks": updater.fallbacks(),
             "arch": self.recipe.arch,
             "size": self.recipe.size,
             "recipe": asdict(self.recipe),
         }
+
+    def _loop(self) -> None:
+        run = self.run
+        while not run.updates or run.level() > 0:
+            if self.host.stopping:
+                raise Interrupted
+            if run.validation_due:
+                self._validate()
+            else:
+                self._update()
+            run.seconds = self._seconds()
+            due = time.monotonic() - self._saved >= self.host.checkpoint_seconds
+            if due and not self._checkpoints.busy:
+                self._save()
 
     def _seconds(self) -> float:
         return time.monotonic() - self._origin
 
     def _threads(self) -> int:
         """Sums depend on the number of threads, so a run that can be repeated keeps to one."""
-        exact = self.recipe.minutes is None and self.recipe.patience is None
+        recipe = self.recipe
+        exact = recipe.minutes is None and recipe.patience is None and recipe.nodes == 1
         return len(usable_cores()) if exact else self.host.threads
 
     def _update(self) -> None:
         run, started = self.run, time.monotonic()
-        if run.batch == len(self._batches):
+        if run.batch == len(self.updater.feed.batches(run.epoch)):
             run.epoch, run.batch = run.epoch + 1, 0
-            self._batches = self.task.batches(run.epoch)
-        n, batch = run.updates + 1, self._batches[run.batch]
-        step = Step(n, run.rate(), self.recipe.seed * 1_000_003 + n, self._threads())
-        loss, tokens = self.updater.update(batch, step)
+        n = run.updates + 1
+        step = Step(n, run.epoch, run.batch, run.rate(), self.recipe.seed * 1_000_003 + n)
+        self.updater.update(step, self._threads())
         if n % AVERAGE_EVERY == 0 or n == 1:
-            self._extend_average(min(1, AVERAGE_EVERY / (AVERAGE_SPAN * n)))
-        run.count_update(loss, tokens, time.monotonic() - started)
+            share = min(1, AVERAGE_EVERY / (AVERAGE_SPAN * n))
+            torch._foreach_lerp_([*self.average.values()], [*self.weights.values()], share)
+        run.count_update(time.monotonic() - started)
+        if n % READ_EVERY == 0 or n.bit_count() == 1:
+            self._read_losses()
         self._report()
 
-    @torch.no_grad()
-    def _extend_average(self, share: float) -> None:
-        torch._foreach_lerp_([*self.average.parameters()], [*self.network.parameters()], share)
+    def _read_losses(self) -> None:
+        """Wait for the device. The time that takes is the updates'."""
+        started = time.monotonic()
+        for outcome in self.updater.outcomes():
+            self.run.count_outcome(*outcome)
+        self.run.update_seconds += time.monotonic() - started
 
     def _report(self) -> None:
         run = self.run
@@ -124,11 +150,11 @@ class Trainer(Generic[Network]):
         else:
             self.host.progress(run.updates, run.last_update, note)
 
-    def _score(self, network: Network) -> float | None:
-        """The task's score, or None if the minutes ran out first."""
+    def _score(self) -> float | None:
+        """The task's score for the network, or None if the minutes ran out first."""
         host = Quiet(self._threads, self._must_stop)
         try:
-            return self.task.validate(network.eval(), host)
+            return self.task.validate(self.network.eval(), host)
         except Interrupted:
             if self.host.stopping:
                 raise
@@ -137,14 +163,25 @@ class Trainer(Generic[Network]):
     def _must_stop(self) -> bool:
         return self.host.stopping or self._seconds() > 0.995 * self.run.budget - 0.1
 
+    @contextmanager
+    def _averaged(self) -> Iterator[None]:
+        """Lend the network the average, which spares the device a second network."""
+        _swap(self.weights, self.average)
+        try:
+            yield
+        finally:
+            _swap(self.weights, self.average)
+
     def _validate(self) -> None:
+        self._read_losses()
         started = time.monotonic()
-        score = self._score(self.average)
+        with self._averaged():
+            score = self._score()
         self.run.count_validation(time.monotonic() - started)
         if score is not None:
             self._record(score)
             if self.run.judge(score):
-                self.best.load_state_dict(self.average.state_dict())
+                self.best = {name: w.to("cpu", copy=True) for name, w in self.average.items()}
 
     def _record(self, score: float) -> None:
         run = self.run
@@ -156,37 +193,53 @@ class Trainer(Generic[Network]):
 
     def _choose(self) -> tuple[str, float | None]:
         """Put the chosen weights in the network. A tie goes to the latest."""
-        networks = {"last": self.network, "average": self.average, "earlier": self.best}
-        scores = [self._score(self.network), self._score(self.average), self.run.best]
-        known = {name: s for name, s in zip(networks, scores, strict=True) if s is not None}
+        self._read_losses()
+        scores = {"last": self._score()}
+        with self._averaged():
+            scores |= {"average": self._score(), "earlier": self.run.best}
+        known = {name: score for name, score in scores.items() if score is not None}
         if "last" not in known:
             log.info("No time is left to validate: keeping the last weights")
             return "last", None
         name = max(known, key=lambda name: known[name] + self.task.noise * (name == "last"))
         log.info("Keeping the %s weights, of %s", name, known)
-        self.network.load_state_dict(networks[name].state_dict())
+        chosen = {"last": self.weights, "average": self.average, "earlier": self.best}[name]
+        for key, weight in self.weights.items():
+            weight.copy_(chosen[key])
         self._record(known[name])
         return name, known[name]
 
     def _tensors(self) -> dict[str, Tensor]:
-        tensors = {f"optimizer.{n}": t for n, t in enumerate(self.updater.optimizer.state())}
-        for name in ("network", "average", "best"):
-            weights = getattr(self, name).named_parameters(prefix=name)
-            tensors |= {key: weight.detach() for key, weight in weights}
-        return tensors
+        """Those of a checkpoint that are on the device."""
+        state = {str(n): tensor for n, tensor in enumerate(self.updater.optimizer.state())}
+        return _prefixed(optimizer=state, network=self.weights, average=self.average)
 
     def _save(self) -> None:
-        def write(folder: Path) -> None:
-            save_tensors(self._tensors(), folder / "tensors.safetensors")
-            self.run.seconds = self._seconds()
-            (folder / "run.json").write_text(json.dumps(asdict(self.run)))
-
-        self.host.save_checkpoint(write)
+        self._read_losses()  # A run that has diverged raises here, and is not saved.
+        self.run.seconds = self._seconds()
+        self._checkpoints.save(asdict(self.run), _prefixed(best=self.best))
         self._saved = time.monotonic()
 
     def _restore(self, folder: Path) -> None:
-        self.run = Run(**json.loads((folder / "run.json").read_text()) | {"recipe": self.recipe})
-        saved = load_file(folder / "tensors.safetensors")
-        for name, tensor in self._tensors().items():
+        fields, saved = read_checkpoint(folder)
+        self.run = Run(**fields | {"recipe": self.recipe})
+        tensors = self._tensors()
+        if {name for name in saved if not name.startswith("best.")} != tensors.keys():
+            log.warning("Other weights were trained before, so the optimizer starts afresh.")
+            tensors = _prefixed(network=self.weights, average=self.average)
+        for name, tensor in tensors.items():
             tensor.copy_(saved[name])
+        if self.run.best is not None:
+            self.best = {name: saved[f"best.{name}"].clone() for name in self.weights}
         log.info("Resuming after update %d", self.run.updates)
+
+
+def _prefixed(**groups: Weights) -> dict[str, Tensor]:
+    return {f"{prefix}.{name}": t for prefix, group in groups.items() for name, t in group.items()}
+
+
+def _swap(first: Weights, second: Weights) -> None:
+    for name, tensor in first.items():
+        held = tensor.clone()
+        tensor.copy_(second[name])
+        second[name].copy_(held)

@@ -7,7 +7,7 @@ import math
 import random
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,19 +17,16 @@ from torch import Tensor
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
-from mtfarm.core.metrics.scoring import bleu
 from mtfarm.core.neural import parallel
 from mtfarm.core.neural.batches import Prepared
 from mtfarm.core.neural.device import best_device
-from mtfarm.core.neural.engine import Translator
 from mtfarm.core.neural.model import Config, Model
 from mtfarm.core.neural.network import EncoderDecoder
 from mtfarm.core.neural.planning import Planner
 from mtfarm.core.neural.pretrained import check_lora
 from mtfarm.core.neural.sequences import Integers
-from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings, TrainSettings
+from mtfarm.core.neural.settings import SIZES, Recipe, TrainSettings
 from mtfarm.core.neural.trainer import Trainer
-from mtfarm.core.text.pipeline import translate_lines
 
 #: A model takes sources as long as the longest that it was trained on, and at least this long.
 MIN_SOURCE_PIECES = 64
@@ -76,11 +73,15 @@ def train(
     model = initial_model(corpus, recipe, init)
     dev = _dev_sample(model, dev_source, dev_references, recipe.dev_tokens)
     task = Translation(model, corpus, recipe, dev)
-    arguments = str(data), asdict(recipe), init and str(init)
-    with parallel.leading(model.network, task, recipe.gpus, __name__, arguments) as updater:
+    with _team(task, data, init, host).leading() as updater:
         stats = Trainer(updater, recipe, host, started).train()
     model.save(folder)
     return stats | {"dev_sentences": len(dev)}
+
+
+def assist(data: Path, recipe: Recipe, init: Path | None, host: Host) -> None:
+    """Be a further node of the training that `train` leads on another worker."""
+    _team(_untrained(Prepared(data), recipe, init)[1], data, init, host).follow()
 
 
 def initial_model(corpus: Prepared, recipe: Recipe, init: Path | None) -> Model:
@@ -123,16 +124,10 @@ class Translation:
         return network.loss(source, target, self.recipe.label_smoothing)
 
     def validate(self, network: EncoderDecoder, host: Host) -> float:
-        """BLEU of greedy search, through the pipeline that users' text goes through."""
-        convention = self.corpus.convention
-        model = replace(self.model, network=network)
-        engine = Translator(model, SearchSettings(beam=1), host, linking=False)
-        sources, *references = zip(*self.dev, strict=True)
-        lines = translate_lines(engine, sources, convention, 1)
-        texts = [line.hypotheses[0].text if line.hypotheses else "" for line in lines]
-        metric = bleu(convention.target_lang, convention.tokenized, convention.lowercase)
-        metric.effective_order = True  # A dev set of single words still tells models apart.
-        return round(float(metric.corpus_score(texts, references).score), 3)
+        # Only the rank that validates loads the text pipeline and its libraries.
+        from mtfarm.core.neural.validation import dev_bleu
+
+        return dev_bleu(replace(self.model, network=network), self.dev, host)
 
 
 def _dev_sample(
@@ -157,10 +152,17 @@ def _untrained(
     return model.network, Translation(model, corpus, recipe)
 
 
-def _as_rank(arguments: list[Any]) -> tuple[EncoderDecoder, Translation]:
-    data, recipe, init = arguments
-    return _untrained(Prepared(Path(data)), Recipe(**recipe), init and Path(init))
+def _team(
+    task: Translation, data: Path, init: Path | None, host: Host
+) -> parallel.Team[EncoderDecoder]:
+    folders = str(data), init and str(init)
+    return parallel.Team(task.model.network, task, task.recipe, host, __name__, folders)
+
+
+def _as_rank(recipe: Recipe, folders: list[Any]) -> tuple[EncoderDecoder, Translation]:
+    data, init = folders
+    return _untrained(Prepared(Path(data)), recipe, init and Path(init))
 
 
 if __name__ == "__main__":
-    parallel.follow(_as_rank)
+    parallel.serve(_as_rank)

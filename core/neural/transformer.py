@@ -16,6 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mtfarm.core.neural.attention import aligning_layer
+from mtfarm.core.neural.compiling import LayerRunner
 from mtfarm.core.neural.dropout import Dropout
 from mtfarm.core.neural.network import EncoderDecoder, Memory, State, previous_of
 from mtfarm.core.neural.settings import Shape
@@ -81,12 +82,18 @@ class SelfAttention(Sublayer):
     def project(self, x: Tensor, start: int = 0) -> tuple[Tensor, ...]:
         """Q, K and V of the positions `x` [B, T, d], of which the first is `start`."""
         x = self.inward(self.norm(x))
-        if self.rotary:
-            end = start + x.size(1)
+        return self.split_heads(self._rotate(x, start) if self.rotary else x)
+
+    def _rotate(self, x: Tensor, start: int) -> Tensor:
+        pairs, end = x.float().unflatten(-1, (-1, 2)), start + x.size(1)
+        if torch.compiler.is_compiling():  # The compiler cannot fuse complex products.
+            angles = _rotary_angles(end, self.width, self.heads, x.device)[start:]
+            (a, b), cos, sin = pairs.unbind(-1), angles.cos(), angles.sin()
+            turned = torch.stack([a * cos - b * sin, a * sin + b * cos], -1)
+        else:
             turns = _turns(_rows(end), self.width, self.heads, x.device)[start:end]
-            pairs = torch.view_as_complex(x.float().unflatten(-1, (-1, 2)))
-            x = torch.view_as_real(pairs * turns).flatten(2).to(x.dtype)
-        return self.split_heads(x)
+            turned = torch.view_as_real(torch.view_as_complex(pairs) * turns)
+        return turned.flatten(2).to(x.dtype)
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         """Attend where `mask` [B, 1, 1, S] is true or, with none, to the past."""
@@ -130,11 +137,19 @@ class EncoderLayer(nn.Module):
         self.attention = SelfAttention(shape, dropout, rotary)
         self.feedforward = FeedForward(shape, dropout)
 
+    def encode(self, x: Tensor, mask: Tensor) -> Tensor:
+        result: Tensor = self.feedforward(self.attention(x, mask))
+        return result
+
 
 class DecoderLayer(EncoderLayer):
     def __init__(self, shape: Shape, dropout: float, rotary: bool) -> None:
         super().__init__(shape, dropout, rotary)
         self.source = SourceAttention(shape, dropout)
+
+    def decode(self, x: Tensor, keys_values: Tensor, mask: Tensor) -> Tensor:
+        result: Tensor = self.feedforward(self.source(self.attention(x), keys_values, mask))
+        return result
 
 
 class Transformer(EncoderDecoder):
@@ -144,10 +159,11 @@ class Transformer(EncoderDecoder):
     """
 
     attends = True
+    layer_runner: LayerRunner
 
     def __init__(self, pieces: int, shape: Shape, dropout: float, rotary: bool = True) -> None:
         super().__init__(pieces, shape.width, dropout)
-        self.heads = shape.heads
+        self.heads, self.layer_runner = shape.heads, LayerRunner()
         self.encoder = [
             EncoderLayer(shape, dropout, rotary and n > 0) for n in range(shape.encoder_layers)
         ]
@@ -162,7 +178,7 @@ class Transformer(EncoderDecoder):
         mask = (source != PAD)[:, None, None]
         x = self.dropout(self.embed(source) + positions(source.size(1), self.embedding.weight))
         for layer in self.encoder:
-            x = layer.feedforward(layer.attention(x, mask))
+            x = self.layer_runner(EncoderLayer.encode, layer, x, mask)
         x = self.encoder_norm(x)
         return [mask, *(layer.source.keys_values(x) for layer in self.decoder)]
 
@@ -170,7 +186,7 @@ class Transformer(EncoderDecoder):
         mask, *sources = memory
         x = self.dropout(self.embed(previous) + positions(previous.size(1), self.embedding.weight))
         for layer, source in zip(self.decoder, sources, strict=True):
-            x = layer.feedforward(layer.source(layer.attention(x), source, mask))
+            x = self.layer_runner(DecoderLayer.decode, layer, x, source, mask)
         hidden: Tensor = self.decoder_norm(x)
         return hidden
 
@@ -178,7 +194,7 @@ class Transformer(EncoderDecoder):
         (mask, *sources), last = memory, aligning_layer(len(self.decoder))
         x = self.embed(previous_of(target)) + positions(target.size(1), self.embedding.weight)
         for layer, keys_values in zip(self.decoder[:last], sources, strict=False):
-            x = layer.feedforward(layer.source(layer.attention(x), keys_values, mask))
+            x = layer.decode(x, keys_values, mask)
         layer = self.decoder[last]
         return layer.source.weights(layer.attention(x), sources[last], mask)
 
@@ -207,10 +223,19 @@ def _rows(length: int) -> int:
     return max(1024, 1 << length.bit_length())
 
 
-def _angles(length: int, width: int) -> Tensor:
+def _angles(length: int, width: int, device: torch.device | None = None) -> Tensor:
     """p / 10000^(2i/width), for each position p and each pair of units i."""
-    angles: Tensor = torch.arange(length)[:, None] / 10_000 ** (torch.arange(0, width, 2) / width)
+    periods = 10_000 ** (torch.arange(0, width, 2, device=device) / width)
+    angles: Tensor = torch.arange(length, device=device)[:, None] / periods
     return angles
+
+
+def _rotary_angles(
+    length: int, width: int, heads: int, device: torch.device | None = None
+) -> Tensor:
+    """[length, 3d/2]: by how much each pair of units of Q, K and V turns."""
+    angles = _angles(length, width // heads, device).repeat(1, heads)
+    return torch.cat([angles, angles, 0 * angles], 1)
 
 
 @functools.lru_cache(maxsize=8)
@@ -222,6 +247,5 @@ def _sinusoids(length: int, width: int, device: torch.device) -> Tensor:
 
 @functools.lru_cache(maxsize=8)
 def _turns(length: int, width: int, heads: int, device: torch.device) -> Tensor:
-    """[length, 3d/2]: what multiplies each pair of units of Q, K and V, as a complex number."""
-    angles = _angles(length, width // heads).repeat(1, heads)
-    return (1j * torch.cat([angles, angles, 0 * angles], 1)).exp().to(device)
+    """The rotary angles as complex numbers, which turn a pair of units by multiplying it."""
+    return (1j * _rotary_angles(length, width, heads)).exp().to(device)

@@ -1,99 +1,174 @@
-"""One update of a network's weights, from a batch that may not fit in the device's memory."""
+"""Updates of a network's weights, which the host queues on the device without waiting for them."""
 
 import logging
 import math
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
-from mtfarm.core.neural.device import flushing_denormals, mixed_precision, use_threads
+from mtfarm.core.neural import loss_scale
+from mtfarm.core.neural.compiling import check_compiled
+from mtfarm.core.neural.device import autocast, flushing_denormals, training_precision, use_threads
+from mtfarm.core.neural.feed import Feed, Part
+from mtfarm.core.neural.loss_scale import LossScale
+from mtfarm.core.neural.network import EncoderDecoder
 from mtfarm.core.neural.optimizer import Optimizer
-from mtfarm.core.neural.sequences import Integers
+from mtfarm.core.neural.settings import Recipe
+from mtfarm.core.neural.task import Network, Task
 
 log = logging.getLogger(__name__)
 
-Network = TypeVar("Network", bound=nn.Module, contravariant=True)
+#: Parts of fewer tokens leave a GPU idle, so recomputing activations is then the better saving.
+MIN_PART_TOKENS = 2048
 
-
-class Task(Protocol[Network]):
-    """What a network is trained to do."""
-
-    #: What `validate` measures, such as "dev_bleu".
-    metric: str
-
-    @property
-    def noise(self) -> float:
-        """How far apart `validate` may put two networks that are equally good."""
-
-    def batches(self, epoch: int) -> Sequence[Integers]:
-        """The examples of each batch. The same epoch always gives the same batches."""
-
-    def inputs(self, batch: Integers) -> tuple[Sequence[Tensor], int]:
-        """What `loss` takes, on any device, and the number of tokens that it sums over."""
-
-    def loss(self, network: Network, *inputs: Tensor) -> Tensor:
-        """The summed loss."""
-
-    def validate(self, network: Network, host: Host) -> float:
-        """Higher is better, so a perplexity is negated. Raises `Interrupted` on request."""
+#: Compiling takes minutes, so a GPU does it only for a run of so many tokens, and so many minutes.
+COMPILING_TOKENS, COMPILING_MINUTES = 250_000_000, 10
 
 
 class Step(NamedTuple):
     #: From 1.
     number: int
+    epoch: int
+    #: The batch's place in its epoch.
+    batch: int
     rate: float
     seed: int
-    threads: int
+
+
+class Outcome(NamedTuple):
+    """Of an update. The loss is for each token, and is `None` if it overflowed in float16."""
+
+    number: int
+    loss: float | None
+    tokens: int
 
 
 class Updater(Generic[Network]):
-    """When memory runs out, it halves this batch and the later ones, and adds up the gradients."""
+    """Applies batches to a network. Only `outcomes` waits for the device.
 
-    def __init__(self, network: Network, task: Task[Network]) -> None:
+    When memory runs out it takes each batch in more parts, and adds up their gradients. Once the
+    parts are small, it has the network recompute its activations.
+    """
+
+    def __init__(
+        self, network: Network, task: Task[Network], rank: int = 0, ranks: int = 1
+    ) -> None:
         self.network, self.task = network, task
+        self.device = next(network.parameters()).device
+        self.precision = training_precision(network)
         self.optimizer = Optimizer(network)
-        self.parts = 1
-        self._device = next(network.parameters()).device
+        self.feed = Feed(task, self.device, rank, ranks)
+        self.scaler = LossScale(self.device) if self.precision == torch.float16 else None
+        self.parts, self.compiled, self.recomputing = 1, False, False
+        self._gave_way: str | None = None
+        #: The number of each update that is not yet read, and its loss, tokens, norm and scale.
+        self._unread: dict[int, Tensor] = {}
 
-    def update(self, batch: Integers, step: Step) -> tuple[float, int]:
-        """Returns the loss for each token, and the number of tokens."""
-        use_threads(step.threads)
+    def compile_if_worthwhile(self, recipe: Recipe) -> None:
+        tokens = recipe.updates * recipe.batch_tokens // (recipe.gpus * recipe.nodes)
+        long = tokens >= COMPILING_TOKENS and (recipe.minutes or math.inf) >= COMPILING_MINUTES
+        if long and self.device.type == "cuda":
+            self.compile()
+
+    def compile(self) -> None:
+        """Compile the network's layers if it has such, and if they then give the same gradients."""
+        if not isinstance(network := self.network, EncoderDecoder) or not network.layer_runner:
+            return
+        # Three examples make the check quick, and are not a size that the compiler would fix.
+        examples, _ = self.task.inputs(self.feed.batches(0)[0][[0, -1, 0]])
+        try:
+            check_compiled(network, lambda twin: self._loss(twin, examples))  # type: ignore[arg-type]
+        except Exception as error:
+            self._give_way(error)
+        else:
+            self.compiled = network.layer_runner.compiled = True
+
+    def update(self, step: Step, threads: int) -> None:
+        use_threads(threads)
         torch.manual_seed(step.seed)
         if not self.network.training:
             self.network.train()
         with flushing_denormals():
-            loss, tokens = self._gradients(batch)
-            norm = self.optimizer.step(loss.new_tensor([step.rate, step.number, tokens]))
-        if not math.isfinite(loss.item() + norm.item()):
-            raise InputError(
-                f"Training diverged at update {step.number:,}: the loss or its gradient is not "
-                "finite. Give a lower learning_rate=."
-            )
-        return loss.item() / tokens, tokens
+            loss, tokens = self._gradients(step)
+            scale = self.scaler.scale if self.scaler else torch.ones_like(tokens)
+            norm = self.optimizer.step(step.rate, step.number, tokens * scale)
+        self._unread[step.number] = torch.stack([loss, tokens, norm, scale])
+        if self.scaler:
+            self.scaler.adapt(norm.isfinite())
 
-    def _gradients(self, batch: Integers) -> tuple[Tensor, int]:
+    def outcomes(self) -> list[Outcome]:
+        """Wait for the updates since the last call. Raises if training has diverged."""
+        unread, self._unread, outcomes = self._unread, {}, []
+        rows = torch.stack([*unread.values()]).tolist() if unread else []
+        for number, (loss, tokens, norm, scale) in zip(unread, rows, strict=True):
+            if not math.isfinite(loss + norm) and not (self.scaler and scale > loss_scale.LEAST):
+                raise InputError(
+                    f"Training diverged at update {number:,}: the loss or its gradient is not "
+                    "finite. Give a lower learning_rate=."
+                )
+            mean = loss / tokens if math.isfinite(loss) else None
+            outcomes.append(Outcome(number, mean, round(tokens)))
+        return outcomes
+
+    def fallbacks(self) -> list[str]:
+        """A sentence for each slower path that it has had to take."""
+        said = {
+            f"The layers ran uncompiled. {self._gave_way}": self._gave_way,
+            f"Memory ran out, so each batch was taken in {self.parts} parts.": self.parts > 1,
+            "Memory ran out, so activations were computed twice.": self.recomputing,
+        }
+        return [sentence for sentence, taken in said.items() if taken]
+
+    def _gradients(self, step: Step) -> tuple[Tensor, Tensor]:
         """Leave the gradient of the summed loss in the network. Returns the sum and its tokens."""
         while True:
+            parts = self.feed.take(step.epoch, step.batch, self.parts)
             try:
-                return self._accumulate(np.array_split(batch, self.parts))
+                return self._accumulate(parts)
             except torch.OutOfMemoryError:
-                if self.parts >= len(batch):
+                if not self._save_memory(parts):
                     raise
-            # Only out here has the error let go of the failed pass's tensors.
+                log.warning("%s", " ".join(self.fallbacks()))
+            except Exception as error:
+                if not self.compiled:
+                    raise
+                self._give_way(error)  # A new shape may be compiled at any update.
             self.optimizer.clear()
-            self.parts *= 2
-            log.warning("Out of memory, so each batch is now taken in %d parts", self.parts)
 
-    def _accumulate(self, parts: list[Integers]) -> tuple[Tensor, int]:
-        total, count = torch.zeros((), device=self._device), 0
-        for inputs, tokens in map(self.task.inputs, filter(len, parts)):
-            with mixed_precision(self._device):
-                loss = self.task.loss(self.network, *(each.to(self._device) for each in inputs))
-            torch.autograd.backward(loss)
-            total, count = total + loss.detach(), count + tokens
-        return total, count
+    def _accumulate(self, parts: list[Part]) -> tuple[Tensor, Tensor]:
+        total = torch.zeros((), device=self.device)
+        for number, (inputs, _) in enumerate(parts, 1):
+            loss = self._loss(self.network, inputs)
+            self._backward(loss * self.scaler.scale if self.scaler else loss, number == len(parts))
+            total += loss.detach()
+        return total, torch.full_like(total, sum(tokens for _, tokens in parts))
+
+    def _loss(self, network: Network, inputs: Sequence[Tensor]) -> Tensor:
+        on_device = [each.to(self.device, non_blocking=True) for each in inputs]
+        with autocast(self.device, self.precision):
+            return self.task.loss(network, *on_device)
+
+    def _backward(self, loss: Tensor, last: bool) -> None:
+        """The backward pass of one part. After the `last`, the batch's gradients are complete."""
+        torch.autograd.backward(loss)
+
+    def _save_memory(self, parts: list[Part]) -> bool:
+        """Make the next try take less memory than these parts did. Returns whether it can."""
+        (first, *_), tokens = parts[0]  # The first part is the largest.
+        small = len(first) == 1 or tokens < 2 * MIN_PART_TOKENS
+        if small and not self.recomputing and isinstance(self.network, EncoderDecoder):
+            self.recomputing = self.network.checkpoint_activations()
+            if self.recomputing:
+                return True
+        self.parts *= 2
+        return len(first) > 1
+
+    def _give_way(self, error: Exception) -> None:
+        assert isinstance(self.network, EncoderDecoder) and self.network.layer_runner
+        self.compiled = self.network.layer_runner.compiled = False
+        cause = str(error).strip().partition("\n\n")[0]
+        self._gave_way = f"{type(error).__name__}: {' '.join(cause.split())[:300]}"
+        log.warning("The layers run uncompiled.", exc_info=error)

@@ -58,24 +58,42 @@ class LanguageNetwork(nn.Module, ABC):
         embedded: Tensor = self.dropout(self.embedding(ids) * self.width**0.5)
         return embedded
 
-    def padded_scores(self, words: Tensor, lengths: Tensor) -> Tensor:
+    def indices(self, words: Tensor, lengths: Tensor) -> list[Tensor]:
+        """The places of the tokens in the flat `words`, then which of the tokens are in each band.
+
+        Their shapes depend on the words, so training finds them on the host.
+        """
+        real = torch.arange(words.size(1), device=words.device) < lengths[:, None]
+        return [real.flatten().nonzero()[:, 0], *self._in_bands(words[real])]
+
+    def padded_scores(self, words: Tensor, lengths: Tensor, *indices: Tensor) -> Tensor:
         """`score` for training, with all positions at once."""
-        real = torch.arange(words.size(1), device=self.device) < lengths[:, None]
-        return self.log_probabilities(self(words, lengths)[real], words[real])
+        places, *in_bands = indices or self.indices(words, lengths)
+        hidden = self(words, lengths).flatten(0, 1).index_select(0, places)
+        return self._log_probabilities(hidden, words.take(places), in_bands)
 
     def log_probabilities(self, hidden: Tensor, words: Tensor) -> Tensor:
         """log p [N] of `words` [N], given their tᵢ [N, d]."""
+        return self._log_probabilities(hidden, words, self._in_bands(words))
+
+    def _in_bands(self, words: Tensor) -> list[Tensor]:
+        bands = pairwise(self.bounds[1:])
+        return [((words >= start) & (words < end)).nonzero()[:, 0] for start, end in bands]
+
+    def _log_probabilities(self, hidden: Tensor, words: Tensor, in_bands: list[Tensor]) -> Tensor:
         hidden = self.dropout(self.norm(hidden))
         sizes = [end - start for start, end in pairwise(self.bounds)]
         head, *weights = torch.split(self.embedding.weight, sizes)
         head_bias, *biases, band_bias = torch.split(self.bias, [*sizes, len(BANDS)])
         head = torch.cat([head, self.bands.weight[: len(weights)]])
         head_bias = torch.cat([head_bias, band_bias[: len(weights)]])
-        band = torch.bucketize(words, words.new_tensor(self.bounds[1:]), right=True)
-        first = torch.where(band > 0, sizes[0] + band - 1, words)
+        first = words
+        for number, rows in enumerate(in_bands):
+            first = first.index_fill(0, rows, sizes[0] + number)
         log_p = _log_softmax(hidden, head, head_bias, first)
-        for number, (weight, bias) in enumerate(zip(weights, biases, strict=True), 1):
-            (rows,) = torch.where(band == number)
+        for number, (weight, bias, rows) in enumerate(
+            zip(weights, biases, in_bands, strict=True), 1
+        ):
             within = _log_softmax(hidden[rows], weight, bias, words[rows] - self.bounds[number])
             log_p = log_p.index_add(0, rows, within)
         return log_p

@@ -95,8 +95,11 @@ class Prediction:
         return shuffled_batches(lengths, lengths, recipe.batch_tokens, recipe.seed, epoch)
 
     def inputs(self, batch: Integers) -> tuple[list[Tensor], int]:
-        lengths = self.sentences.lengths[batch]
-        return [self.sentences.padded(batch), torch.from_numpy(lengths)], int(lengths.sum())
+        words, lengths = (
+            self.sentences.padded(batch),
+            torch.from_numpy(self.sentences.lengths[batch]),
+        )
+        return [words, lengths, *self.model.network.indices(words, lengths)], int(lengths.sum())
 
     def loss(self, network: LanguageNetwork, *inputs: Tensor) -> Tensor:
         return -network.padded_scores(*inputs).sum()

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from syncs import Syncs
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host, Interrupted
@@ -36,6 +37,17 @@ def lm(request, device, monkeypatch):
 
 def scores(lm, *sentences):
     return lm.token_scores(Encoded.of(sentences), Host())
+
+
+def test_training_never_waits_for_the_device(lm):
+    network, lengths = lm.network.train(), torch.tensor([3, 2])
+    words = torch.tensor([[3, 11, 0], [7, 0, 0]])
+    inputs = [
+        each.to(network.device) for each in (words, lengths, *network.indices(words, lengths))
+    ]
+    with Syncs(network.device) as syncs:
+        network.padded_scores(*inputs).sum().backward()
+    assert syncs.calls == []
 
 
 def hypotheses():

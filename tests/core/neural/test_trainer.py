@@ -1,4 +1,5 @@
 import json
+import threading
 import time
 from dataclasses import replace
 
@@ -41,8 +42,33 @@ def test_resuming_gives_the_weights_of_an_unbroken_run(toy, arch, tmp_path, monk
     monkeypatch.setattr(training.Translation, "validate", stop_in_some)
     resumed, attempts = finish(toy, recipe, tmp_path / "resumed", host)
     assert attempts == 7
-    assert host.updates == 60 + 2  # Each death loses one update.
+    assert 60 + 2 <= host.updates < 100  # A death loses what came after the last checkpoint began.
     assert outcome(tmp_path / "resumed", resumed) == outcome(tmp_path / "unbroken", unbroken)
+
+
+def test_training_goes_on_while_a_checkpoint_is_written(toy, tmp_path):
+    """The store takes until the last update, and what it gets is from before any later one."""
+    finished = threading.Event()
+
+    class Slow(Keeper):
+        def progress(self, done, total, note=""):
+            super().progress(done, total)
+            if done == total:
+                finished.set()
+
+        def save_checkpoint(self, write):
+            assert finished.wait(60)
+            if not self.checkpoint:
+                super().save_checkpoint(write)
+
+    recipe, slow = toy.recipe(updates=30), Slow(tmp_path, checkpoint_seconds=0)
+    toy.train(recipe, tmp_path / "model", slow)
+    updates = json.loads((slow.checkpoint / "run.json").read_text())["updates"]
+    with pytest.raises(Interrupted):
+        toy.train(recipe, tmp_path / "model", stopped := Keeper(tmp_path, stop_after=(updates,)))
+    early, exact = (load_file(host.checkpoint / "tensors.safetensors") for host in (slow, stopped))
+    assert updates < 20
+    torch.testing.assert_close(early, exact, rtol=0, atol=0.01 * torch.cuda.is_available())
 
 
 @pytest.mark.usefixtures("on_cpu")
