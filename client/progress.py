@@ -6,7 +6,7 @@ import time
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
-from mtfarm.db import roster, views
+from mtfarm.db import gangs, roster, views
 from mtfarm.db.database import Database
 from mtfarm.db.offers import obstacle
 from mtfarm.workers.context import COMPILING
@@ -93,7 +93,8 @@ class Display:
         """Say, once, why no live worker can run a stage. A local pool may still be starting."""
         crews, self._blocked = roster.crews(self._database) if queued else {}, set()
         for stage in queued if crews or self._shared else ():
-            if why := obstacle(stage, crews.get(stage.queue, roster.Crew()).offers):
+            offers = crews.get(stage.queue, roster.Crew()).offers
+            if why := obstacle(stage, offers) or gangs.obstacle(self._database, stage):
                 self._blocked.add((stage.kind, stage.subject))
                 if why not in self._explained:
                     log.warning("%s (%s) is waiting. %s", stage.kind, stage.subject, why)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from mtfarm.db import roster, views
+from mtfarm.db import gangs, roster, views
 from mtfarm.db.database import Database
 from mtfarm.db.offers import obstacle
 from mtfarm.db.tables import READY, RUNNING, UNFINISHED
@@ -50,7 +50,10 @@ def gather(settings: Settings, database: Database, limit: int | None) -> Report:
     crews = {queue: found.get(queue, roster.Crew()) for queue in QUEUES}
     requests = views.recent_requests(database, limit)
     stages = views.stages(database, [row.id for row in requests if row.status in UNFINISHED])
-    obstacles = [(job, obstacle(job, crews[job.queue].offers)) for job in views.needs(database)]
+    obstacles = [
+        (job, obstacle(job, crews[job.queue].offers) or gangs.obstacle(database, job))
+        for job in views.needs(database)
+    ]
     attended = settings.broker or found
     paused = None if attended else "No client is running. To resume: mtfarm retry NAME"
     fault = broker_fault(settings.broker) if settings.broker else None

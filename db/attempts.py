@@ -16,7 +16,17 @@ from mtfarm.db.database import Database
 from mtfarm.db.graph import Graph, Spec, changing
 from mtfarm.db.sql import Now
 from mtfarm.db.store import Blob, blobs_in
-from mtfarm.db.tables import DONE, FAILED, RUNNING, UNFINISHED, edges, jobs
+from mtfarm.db.tables import (
+    DONE,
+    FAILED,
+    GANG,
+    OF_RUNNING_ATTEMPT,
+    RUNNING,
+    UNFINISHED,
+    edges,
+    gang_members,
+    jobs,
+)
 
 #: Seconds before each new try of a job that raised or crashed. After the last, it has failed.
 RETRY_DELAYS = (1.0, 4.0)
@@ -34,17 +44,21 @@ LEASE = Now() + sa.bindparam("lease", type_=sa.Double)
 
 _JOB: sa.BindParameter[str] = sa.bindparam("job")
 _LATEST = (jobs.c.id == _JOB) & (jobs.c.attempt == sa.bindparam("number"))
-_HELD = _LATEST & (jobs.c.status == RUNNING)
-_RENEW = jobs.update().where(_HELD).values(lease_until=LEASE).returning(jobs.c.id)
+HELD = _LATEST & (jobs.c.status == RUNNING)
+_RENEW = jobs.update().where(HELD).values(lease_until=LEASE).returning(jobs.c.id)
 _input = jobs.alias()
 _INPUT = (edges.c.job_id == _JOB) & (edges.c.input_id == _input.c.id)
 _INPUTS = sa.select(*_input.c["id", "result", "stats", "traits"]).where(_INPUT)
 _REMADE = sa.exists().where(_INPUT, _input.c.status.in_(UNFINISHED))
-_CHECK_HELD = sa.select(_REMADE.label("remade")).where(_HELD)
+_CHECK_HELD = sa.select(_REMADE.label("remade")).where(HELD)
 
 
 class Attempt:
     """A claimed job. Once the claim is lost, whatever would end the job does nothing."""
+
+    #: For a job on several workers: this one's number, and where node 0 waits for the others.
+    node = 0
+    rendezvous: str | None = None
 
     def __init__(self, database: Database, job: Any, lease: float) -> None:
         self.job = job
@@ -62,6 +76,12 @@ class Attempt:
         """Extend the lease. False if the job was cancelled or given to another worker."""
         values = {"progress": progress, "note": note, "seconds_left": seconds_left}
         return bool(self._database.execute(_RENEW, lease=self._lease, **values, **self._key))
+
+    def announce(self, rendezvous: str) -> None:
+        """Tell the job's other workers, if it has any, where to find this one."""
+
+    def give_notice(self) -> None:
+        """Tell the job's other workers, if it has any, that this one is about to stop."""
 
     def save_log(self, log: str) -> None:
         self._database.execute(jobs.update().where(_LATEST).values(log=log), **self._key)
@@ -138,14 +158,16 @@ class Attempt:
 
 def expire(database: Database, *, everything: bool = False) -> None:
     """Take back the jobs whose lease ran out, or all that run. Safe from many workers at once."""
-    lost = (jobs.c.status == RUNNING) & (sa.true() if everything else jobs.c.lease_until < Now())
-    first = sa.select(jobs.c.id).where(lost).limit(1)
+    silent = GANG & sa.exists().where(OF_RUNNING_ATTEMPT, gang_members.c.lease_until < Now())
+    expired = sa.true() if everything else (jobs.c.lease_until < Now()) | silent
+    first = sa.select(jobs.c.id, jobs.c.nodes).where(jobs.c.status == RUNNING, expired).limit(1)
     if not database.execute(first):
         return
     with changing(database) as graph:
         # One at a time, since giving up on one job can cancel another.
-        while job_id := graph.connection.scalar(first.with_for_update(key_share=True)):
-            _count_loss(graph, job_id, "Its worker was killed, cut off or out of memory.")
+        while job := graph.connection.execute(first.with_for_update(key_share=True)).first():
+            who = "One of its workers" if job.nodes > 1 else "Its worker"
+            _count_loss(graph, job.id, f"{who} was killed, cut off or out of memory.")
 
 
 def _count_failure(graph: Graph, job_id: str, error: str, final: bool) -> None:

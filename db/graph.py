@@ -45,6 +45,8 @@ class Spec(TypedDict):
     edition: int
     devices: int
     memory: int
+    nodes: int
+    loads: str | None
     inputs: list[str]
 
 

@@ -1,7 +1,8 @@
 """What a worker offers, and so which jobs it may run.
 
 A job's row says what it needs: its `code`, which names its kind and version; the `edition` of
-mtfarm that recorded it; and a number of `devices`, each with so many MiB of `memory`.
+mtfarm that recorded it; and a number of `devices`, each with so many MiB of `memory`. A job
+with several `nodes` needs that of each, and is taken as `gangs.py` says.
 """
 
 from collections.abc import Sequence
@@ -38,12 +39,15 @@ class Offer:
     def has_room_for(self, job: Any) -> bool:
         return bool(sum(memory >= job.memory for memory in self.memories) >= job.devices)
 
+    def takes(self, job: Any) -> bool:
+        return self.computes(job) and self.has_room_for(job)
+
     def fits(self, jobs: sa.FromClause) -> sa.ColumnElement[bool]:
-        """Both tests, as a condition on the table of jobs."""
+        """`takes`, as a condition on the table of jobs, for those that run on one worker."""
         counts = {memory: count for count, memory in enumerate(self.memories, 1)}
         room = ((jobs.c.devices <= count) & (jobs.c.memory <= m) for m, count in counts.items())
         known = (jobs.c.edition <= self.edition) & listed(jobs.c.code, sorted(self.codes))
-        return sa.or_(sa.false(), *room) & known
+        return sa.or_(sa.false(), *room) & known & (jobs.c.nodes == 1)
 
 
 def obstacle(job: Any, offers: Sequence[Offer]) -> str | None:

@@ -4,18 +4,31 @@ import json
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from mtfarm.db.database import ALIVE, SILENT, Database
 from mtfarm.db.offers import Offer
 from mtfarm.db.sql import Now, among
-from mtfarm.db.tables import DONE, RUNNING, jobs, workers
+from mtfarm.db.tables import DONE, OF_RUNNING_ATTEMPT, RUNNING, gang_members, jobs, workers
 
 _OPEN = ALIVE & ~workers.c.draining & workers.c.trouble.is_(None)
 # With the status as a parameter, a plan could not use the index of running jobs.
-_BUSY = (jobs.c.status == sa.literal_column(f"'{RUNNING}'")) & (jobs.c.worker == workers.c.name)
+_RUNNING = jobs.c.status == sa.literal_column(f"'{RUNNING}'")
+#: A worker's name for each job that it runs, alone or as a further node.
+_AT_WORK = sa.union_all(
+    sa.select(jobs.c.worker).where(_RUNNING),
+    sa.select(gang_members.c.worker).where(OF_RUNNING_ATTEMPT, gang_members.c.node > 0),
+).subquery()
+
+
+class Peer(NamedTuple):
+    """A worker, as a possible node of a job on several."""
+
+    network: str
+    queues: list[str]
+    offer: Offer
 
 
 @dataclass
@@ -48,8 +61,8 @@ def leave(database: Database, name: str) -> None:
 
 def alive(database: Database) -> list[Any]:
     """Each live worker's row but for its offer, with the number of jobs that keep it `busy`."""
-    busy = sa.select(jobs.c.worker, sa.func.count().label("jobs")).where(jobs.c.status == RUNNING)
-    counts = busy.group_by(jobs.c.worker).subquery()
+    busy = sa.select(_AT_WORK.c.worker, sa.func.count().label("jobs"))
+    counts = busy.group_by(_AT_WORK.c.worker).subquery()
     columns = (column for column in workers.c if column is not workers.c.offer)
     query = sa.select(*columns, SILENT, sa.func.coalesce(counts.c.jobs, 0).label("busy"))
     query = query.outerjoin_from(workers, counts, counts.c.worker == workers.c.name)
@@ -71,6 +84,12 @@ def crews(database: Database) -> dict[str, Crew]:
             crew.workers, crew.slots = crew.workers + count, crew.slots + slots
             crew.offers.append(Offer.from_json(json.loads(offer)))
     return found
+
+
+def peers(database: Database) -> list[Peer]:
+    """The workers that take jobs."""
+    rows = database.execute(sa.select(*workers.c["network", "queues", "offer"]).where(_OPEN))
+    return [Peer(row.network, row.queues, Offer.from_json(row.offer)) for row in rows]
 
 
 def capacity(database: Database) -> dict[str, int]:
@@ -99,5 +118,6 @@ def survey(database: Database, since: float | None) -> dict[str, Any]:
 
 def running_on(database: Database, machine: str) -> int:
     """How many jobs share a machine's cores."""
-    query = sa.select(sa.func.count()).where(_BUSY, ALIVE, workers.c.machine == machine)
+    query = sa.select(sa.func.count()).where(_AT_WORK.c.worker == workers.c.name)
+    query = query.where(ALIVE, workers.c.machine == machine)
     return int(database.execute(query)[0][0])

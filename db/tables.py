@@ -61,6 +61,8 @@ jobs = sa.Table(
     _required("edition", sa.Integer),
     _required("devices", sa.Integer),
     _required("memory", sa.Integer),
+    _required("nodes", sa.Integer, default=1),  # workers at once, each with those devices
+    Column("loads", sa.Text),  # a model, which a worker may have loaded already
     # Where it stands.
     _required("status", sa.Text),
     _required("priority", sa.Integer, default=0),
@@ -98,6 +100,32 @@ sa.Index(
 _runs = sa.text(f"status = '{RUNNING}'")
 sa.Index("ix_jobs_worker", jobs.c.worker, postgresql_where=_runs, sqlite_where=_runs)
 
+#: A job for several workers. With the number as a parameter, a plan could not use the index.
+GANG = jobs.c.nodes > sa.literal_column("1")
+_gang = sa.text("nodes > 1")
+sa.Index("ix_jobs_gangs", jobs.c.status, jobs.c.queue, postgresql_where=_gang, sqlite_where=_gang)
+
+#: A worker that has volunteered for such a job or, once it has an attempt, is a node of it.
+gang_members = sa.Table(
+    "gang_members",
+    metadata,
+    Column("job_id", sa.Text, primary_key=True),
+    Column("worker", Prose, primary_key=True),
+    _required("network", Prose),
+    Column("lease_until", sa.Double),  # null for node 0, and for a node that has done its part
+    Column("attempt", sa.Integer),
+    Column("node", sa.Integer),
+    Column("rendezvous", sa.Text),  # the address and port at which node 0 waits for the others
+    _required("leaving", sa.Boolean, default=False),  # its worker is stopping
+)
+
+#: Joins a member to its job, while the attempt that it belongs to runs.
+OF_RUNNING_ATTEMPT = (
+    (gang_members.c.job_id == jobs.c.id)
+    & (gang_members.c.attempt == jobs.c.attempt)
+    & (jobs.c.status == RUNNING)
+)
+
 #: One row for each input of a job, and one for its follower.
 edges = sa.Table(
     "edges", metadata, _job(primary_key=True), _job("input_id", primary_key=True, index=True)
@@ -128,6 +156,7 @@ workers = sa.Table(
     _required("versions", _JSON),
     Column("offer", _JSON),
     Column("tools", _JSON),
+    Column("network", Prose),  # workers with the same value can train together
     _required("heartbeat_at", sa.Double, default=Now()),
     # With either of these, it takes no new job.
     _required("draining", sa.Boolean, default=False),

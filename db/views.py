@@ -28,7 +28,7 @@ STATUS = sa.case(
 ).label("status")
 _STATUS_OF = sa.select(STATUS).where(jobs.c.id == sa.bindparam("job"))
 _SECONDS = (sa.func.coalesce(jobs.c.finished_at, Now()) - jobs.c.started_at).label("seconds")
-_NEEDS = jobs.c["queue", "code", "edition", "devices"]
+_NEEDS = jobs.c["queue", "code", "edition", "devices", "nodes"]
 _SUMMARY = (*jobs.c["id", "kind", "subject"], STATUS, _SECONDS, jobs.c.worker)
 _LAST = sa.select(sa.func.max(requests.c.id)).group_by(requests.c.job_id, requests.c.name)
 #: Probes are the test jobs of `mtfarm doctor`.

@@ -26,6 +26,7 @@ from mtfarm.db.database import Database
 from mtfarm.db.store import Store
 from mtfarm.workers import machine
 from mtfarm.workers.delivery import TASK, Publisher, check_login
+from mtfarm.workers.network import node_at
 from mtfarm.workers.rack import Rack
 from mtfarm.workers.reaper import Reaper
 from mtfarm.workers.settings import Settings
@@ -79,17 +80,20 @@ def slot_devices(queues: Sequence[str], slots: int | None) -> list[machine.Gpu |
 
 
 class CeleryWorker:
-    def __init__(self, settings: Settings, queues: Sequence[str], slots: int | None) -> None:
+    def __init__(
+        self, settings: Settings, queues: Sequence[str], slots: int | None, address: str
+    ) -> None:
         if not settings.broker:
             raise InputError(
                 "A worker needs MTFARM_DB, MTFARM_BROKER and MTFARM_STORE. Without them, scripts "
                 "and commands run their own jobs and need no worker."
             )
+        node = node_at(address)
         check_login(settings.broker)
         self._database = Database(settings.database)
         store = Store(settings.store, settings.cache, settings.cache_bytes)
         losses.check_store(self._database, store)
-        self._worker = Worker(settings, self._database, store, "+".join(queues))
+        self._worker = Worker(settings, self._database, store, "+".join(queues), node)
         devices = slot_devices(queues, slots)
         self._worker.try_gpus([gpu for gpu in devices if gpu])
         self._rack = Rack(self._worker, queues, devices)
@@ -174,6 +178,7 @@ class CeleryWorker:
                 reaper.beat_and_reap(self._publisher.pause)
                 self._consumer.call_soon(self._listen_if_available)
                 self._publish()
+                self._publisher.send(self._rack.muster(), self._worker.name)
             except Exception as error:
                 log.warning("Missed a heartbeat: %s", getattr(error, "orig", error))
             if self._rack.vacancy()[0] < len(self._rack.slots):

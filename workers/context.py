@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from mtfarm.core.host import Host
+from mtfarm.core.host import Host, Node
 from mtfarm.db.store import Blob, LostBlob, Store
 from mtfarm.workers.job import Input, Inputs, Json
 
@@ -29,6 +29,8 @@ class Context(Host):
         self.store = store
         self.share: int = order["threads"]
         self.checkpoint_seconds = order["checkpoint_seconds"]
+        #: Of a job on several workers, each runs it. Only the result of node 0 counts.
+        self.node = Node(**order.get("node", {}))
         self.farm: Json = order.get("farm", {})
         #: The parameters and result of each, the newest first.
         self.earlier: list[tuple[Json, Json]] = order.get("earlier", [])
@@ -40,7 +42,7 @@ class Context(Host):
         self._tell = tell
         self._reported = 0.0
         self._done, self._note, self._compiling = 0.0, "", False
-        self._telling = threading.Lock()  # Any of the job's threads may compile.
+        self._telling = threading.Lock()  # Any of the job's threads may compile or save.
 
     @property
     def threads(self) -> int:
@@ -94,16 +96,24 @@ class Context(Host):
 
     def save_checkpoint(self, write: Callable[[Path], None]) -> None:
         self._checkpoints += 1
+        self._say({"saving": True})
         try:
             with tempfile.TemporaryDirectory() as folder:
                 write(Path(folder))
                 path = f"checkpoints/{self._path}.{self._checkpoints}"
-                self._checkpoint = self.store.put_folder(Path(folder), path)
+                self._checkpoint = self.store.put_folder(Path(folder), path, final=True)
         except Exception as error:
             log.warning("Going on without this checkpoint: %s", error)
+            self._say({"saving": False})
         else:
-            with self._telling:
-                self._tell({"checkpoint": self._checkpoint})
+            self._say({"saving": False, "checkpoint": self._checkpoint})
+
+    def announce(self, rendezvous: str) -> None:
+        self._say({"rendezvous": rendezvous})
+
+    def _say(self, message: Json) -> None:
+        with self._telling:
+            self._tell(message)
 
     def last_checkpoint(self) -> Path | None:
         try:

@@ -95,7 +95,7 @@ class Publisher:
         """Top each queue up to about twice its live slots, highest priority first."""
         for queue, (slots, common) in self._counted().items():
             depth = min(_DEPTH * slots, MOST_MESSAGES)
-            self._send(backlog.mark_published(self._database, queue, common, depth), queue)
+            self.send(backlog.mark_published(self._database, queue, common, depth), queue)
 
     def call(self, worker: str, queues: Sequence[str], free: int, offer: Offer) -> None:
         """Send a worker, for its free slots, jobs that some of its queues' workers cannot run.
@@ -109,7 +109,7 @@ class Publisher:
             if queue in queues and offer & common != offer:
                 if found := backlog.mark_called(self._database, queue, common, offer, free):
                     self._next_call = 0
-                self._send(found, worker)
+                self.send(found, worker)
 
     def close(self) -> None:
         if "app" in vars(self):
@@ -123,7 +123,8 @@ class Publisher:
             self._next_count = time.monotonic() + self.pause
         return self._crews
 
-    def _send(self, jobs: list[Any], queue: str) -> None:
+    def send(self, jobs: list[Any], queue: str) -> None:
+        """A message for each job, on a queue or to the worker of that name."""
         from kombu.exceptions import KombuError
         from redis import RedisError
 

@@ -119,6 +119,11 @@ class Job:
         return 1, 0
 
     @property
+    def nodes(self) -> int:
+        """On how many workers it runs at once, each with `devices`. See `Context.node`."""
+        return 1
+
+    @property
     def loads(self) -> str | None:
         """A name for the model that it loads. Workers prefer jobs whose model they have loaded."""
         return None
@@ -175,6 +180,8 @@ class Job:
             "edition": EDITION,
             "devices": devices,
             "memory": memory,
+            "nodes": self.nodes,
+            "loads": self.loads,
             "inputs": list(self.inputs),
         }
 

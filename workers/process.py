@@ -33,7 +33,9 @@ class RunnerProcess:
     def __init__(self, settings: Settings, devices: str) -> None:
         self._scratch = Path(tempfile.mkdtemp(prefix="mtfarm-"))
         self._output = (self._scratch / "output").open("a+b", buffering=0)
-        environment = _TUNING | dict(os.environ)
+        # PyTorch would keep its compiled layers in TMPDIR, which goes with the runner.
+        kernels = {"TORCHINDUCTOR_CACHE_DIR": str(settings.cache / "inductor")}
+        environment = _TUNING | kernels | dict(os.environ)
         environment |= {"CUDA_VISIBLE_DEVICES": devices, "TMPDIR": str(self._scratch)}
         for secret in ("MTFARM_DB", "MTFARM_BROKER", "PGPASSWORD", "FLOWER_BASIC_AUTH"):
             environment.pop(secret, None)

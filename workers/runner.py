@@ -2,8 +2,9 @@
 
 A runner has the store but no database. It exchanges JSON with its supervisor, `Slot`:
 
-    in    {"run": order}, then {"threads": n}, {"drop": checkpoint} or {"stop": true} at any time
-    out   {"progress": …} and {"checkpoint": …}, then one {"end": …}
+    in    {"run": order}, then at any time {"threads": n, "rendezvous": …}, {"drop": checkpoint}
+          or {"stop": true}
+    out   {"progress": …}, {"saving": …, "checkpoint": …} and {"rendezvous": …}, then one {"end": …}
 
 It has a session of its own, and kills that session when the supervisor's end of the line closes.
 """
@@ -26,7 +27,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import COMPILING_LOG, Interrupted
+from mtfarm.core.host import COMPILING_LOG, Interrupted, PeerLost
 from mtfarm.db.store import LostBlob, Store, StoreFault
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Job, Json
@@ -78,6 +79,7 @@ def _listen(
                 context = Context(message["run"], store, partial(_tell, line))
                 orders.put((message["run"], context))
             context.share = message.get("threads", context.share)
+            context.rendezvous = message.get("rendezvous", context.rendezvous)
             context.stopping |= "stop" in message
             if blobs := message.get("drop"):
                 with suppress(StoreFault):
@@ -113,6 +115,9 @@ def _run(order: Json, context: Context) -> Json:
             return {"end": "lacking", "error": str(error), "paths": paths}
     except Interrupted:
         return {"end": "stopped"}
+    except PeerLost as error:
+        print(f"Another worker of this job has gone: {error}")
+        return {"end": "deserted"}
     except InputError as error:
         print(error)
         return failure(error, final=True)

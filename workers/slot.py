@@ -4,9 +4,11 @@ The local pool and the Celery worker both run jobs through here. Only delivery d
 """
 
 import logging
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy.exc import DBAPIError
@@ -26,8 +28,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-#: Seconds that a job has to save a checkpoint after it is asked to stop.
-GRACE = 30.0
+#: Seconds in which a job that is asked to stop must begin its checkpoint, and must have saved it.
+GRACE, SAVING_GRACE = 30.0, 600.0
 
 _FIRST_BEAT, _BEAT, _POLL = 0.25, 1.0, 0.05
 
@@ -37,6 +39,8 @@ Report = Callable[[float, str], None]
 class Slot:
     def __init__(self, worker: "Worker", gpu: Gpu | None) -> None:
         self.gpu = gpu
+        #: The models that its runner holds, as `Job.loads` names them.
+        self.loaded: frozenset[str] = frozenset()
         self._worker = worker
         self._runner: RunnerProcess | None = None
         self._threads = 1
@@ -57,7 +61,8 @@ class Slot:
             self.close()
             ending = failure(error)
         self._persist(self._save_log, attempt)
-        if others or ("error" in ending and not ending.get("final")):
+        self.loaded = frozenset(ending.get("loaded", ()))
+        if others or attempt.job.nodes > 1 or ("error" in ending and not ending.get("final")):
             self.close()  # The next job gets a clean process, and a clean GPU.
         if trouble := "error" in ending and self._persist(self._worker.examine):
             ending = {"end": "let down", "error": trouble}
@@ -79,7 +84,7 @@ class Slot:
     def close(self) -> None:
         if self._runner:
             self._runner.close()
-            self._runner = None
+            self._runner, self.loaded = None, frozenset()
 
     def _try_gpus(self, attempt: Attempt, gpus: list[Gpu], *, again: bool = False) -> Json | None:
         """How the job ends if one of its GPUs is broken.
@@ -117,6 +122,8 @@ class Slot:
         order = {key: getattr(job, key) for key in ("id", "attempt", "kind", "subject", "params")}
         order |= {"inputs": self._persist(attempt.inputs), "checkpoint": attempt.checkpoint}
         order["checkpoint_seconds"] = self._worker.settings.checkpoint_seconds
+        if job.nodes > 1:  # The ranks of any other job listen on loopback.
+            order["node"] = asdict(replace(self._worker.node, number=attempt.node))
         if KINDS[job.kind].surveys:
             order["farm"] = self._persist(self._worker.survey, job.params.get("started"))
         if field := KINDS[job.kind].recalls:
@@ -126,11 +133,14 @@ class Slot:
         return self._runner
 
     def _supervise(self, attempt: Attempt, runner: RunnerProcess, report: Report) -> Json:
-        progress, held = _Progress(), True
-        next_beat, deadline = time.monotonic() + _FIRST_BEAT, None
+        progress, held, grace = _Progress(), True, _Grace(KINDS[attempt.job.kind].resumable)
+        next_beat = time.monotonic() + _FIRST_BEAT
         while "end" not in (message := runner.receive(_POLL)):
+            grace.saving = message.get("saving", grace.saving)
             if "progress" in message:
                 progress.update(message["progress"], message["note"])
+            if "rendezvous" in message:
+                self._persist(attempt.announce, message["rendezvous"])
             if "checkpoint" in message:
                 # The runner removes it, since a slow store must not keep this from its lease.
                 runner.send({"drop": self._persist(attempt.save_checkpoint, message["checkpoint"])})
@@ -140,12 +150,14 @@ class Slot:
                     held = attempt.renew(progress.share, progress.note, progress.seconds_left)
                     self._save_log(attempt)
                     self._threads = self._worker.threads_each()
-                runner.send({"threads": self._threads})
+                runner.send({"threads": self._threads, "rendezvous": attempt.rendezvous})
                 report(progress.share, progress.note)
-            if deadline is None and (not held or self._worker.stopping.is_set()):
+            if not grace.begun and (not held or self._worker.stopping.is_set()):
                 runner.send({"stop": True})
-                deadline = now + GRACE * KINDS[attempt.job.kind].resumable
-            if deadline is not None and now >= deadline:
+                grace.begin()
+                with suppress(DBAPIError):
+                    attempt.give_notice()
+            if grace.is_over():
                 runner.kill()
                 return {"end": "stopped"}
         if "error" in message and self._worker.stopping.is_set():
@@ -166,6 +178,8 @@ class Slot:
                 attempt.lack(set(ending["paths"]))
             case "let down":
                 attempt.postpone(ending["error"])
+            case "deserted":
+                pass  # The worker at fault reports its error, or else a lease runs out.
             case _:
                 attempt.release()
 
@@ -178,6 +192,25 @@ class Slot:
     def _persist(self, action: Callable[..., Any], *arguments: Any) -> Any:
         """Outwait a database that is restarting, rather than lose finished work."""
         return outwait(lambda: action(*arguments), lambda _: not self._worker.stopping.is_set())
+
+
+class _Grace:
+    """The time that a job has to stop. It is not killed in the middle of saving a checkpoint."""
+
+    def __init__(self, resumable: bool) -> None:
+        self.begun = self.saving = False
+        self._seconds = GRACE * resumable
+        self._deadline = self._limit = math.inf
+
+    def begin(self) -> None:
+        self.begun, now = True, time.monotonic()
+        self._deadline, self._limit = now + self._seconds, now + SAVING_GRACE
+
+    def is_over(self) -> bool:
+        now = time.monotonic()
+        if self.saving:  # The one that it is saving may be followed by its last.
+            self._deadline = max(self._deadline, now + self._seconds)
+        return now >= min(self._deadline, self._limit)
 
 
 class _Progress:

@@ -12,10 +12,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Interrupted, usable_cores
+from mtfarm.core.host import Interrupted, Node, usable_cores
 from mtfarm.db import losses, roster, views
 from mtfarm.db.claims import Claims
 from mtfarm.db.database import Database
+from mtfarm.db.gangs import Volunteer
 from mtfarm.db.store import Store
 from mtfarm.workers import machine, tools
 from mtfarm.workers.gpu_check import check_gpus
@@ -39,10 +40,18 @@ _ROOM = 64 << 20
 class Worker:
     """Its owner fills `racks`. The first is the one that serves the `gpu` queue, if any does."""
 
-    def __init__(self, settings: Settings, database: Database, store: Store, role: str) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        store: Store,
+        role: str,
+        node: Node | None = None,
+    ) -> None:
         self.name = f"{role}-{secrets.token_hex(3)}@{socket.gethostname()}"
         self.settings = settings
         self.store = store
+        self.node = node or Node()
         self.racks: list[Rack] = []
         self.claims = Claims(database, self.name, settings.lease_seconds)
         self.codes = frozenset(kind.computation() for kind in KINDS.values()) | external.codes()
@@ -73,7 +82,11 @@ class Worker:
         row = self._facts | {"slots": len(slots), "offer": self.racks[0].whole.to_json()}
         row["queues"] = sorted(queue for rack in self.racks for queue in rack.queues)
         row["devices"] = [asdict(gpu) for gpu in dict.fromkeys(s.gpu for s in slots) if gpu]
+        row["network"] = self.racks[0].network
         self.draining = roster.beat(self._database, row | {"trouble": self.trouble})
+
+    def volunteer(self, network: str) -> Volunteer:
+        return Volunteer(self._database, self.name, network, self.settings.lease_seconds)
 
     def threads_each(self) -> int:
         """The cores, divided among the jobs that any worker is running on them."""

@@ -33,8 +33,8 @@ class NeuralCalls(Calls):
     ) -> System:
         """Train a neural system, or fine-tune the one in `init`.
 
-        The main settings are `arch=`, `size=`, `units=`, `seed=`, `gpus=`, and one of `minutes=`
-        and `updates=`. With neither of those, training stops when dev BLEU does.
+        The main settings are `arch=`, `size=`, `units=`, `seed=`, `gpus=`, `nodes=`, and one of
+        `minutes=` and `updates=`. With neither of those, training stops when dev BLEU does.
         """
         training = settings_from(TrainSettings, settings)
         check_handle(self._session, "corpus", corpus, Corpus)
@@ -47,6 +47,11 @@ class NeuralCalls(Calls):
                 raise InputError(f"Fine-tuning keeps the {kept} of init, so leave {kept}= out.")
         else:  # Only a worker can tell what an `init` is, since it may not be trained yet.
             check_lora(training.lora, pretrained=False)
+        if training.nodes > 1 and self._session.settings.home:
+            raise InputError(
+                f"nodes={training.nodes} needs that many workers of a shared farm, and this farm "
+                "is local. For several GPUs of this machine, use gpus=."
+            )
         if training.gpus > 1 and self._session.settings.home:
             machine.check_devices(training.gpus)
         job = neural_system(corpus._ref, dev._ref, training, ref_of(init))

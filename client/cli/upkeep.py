@@ -27,13 +27,20 @@ def worker(
     idle_exit: Annotated[
         int | None, Option(min=1, metavar="SECONDS", help="End after so long without a job.")
     ] = None,
+    address: Annotated[
+        str,
+        Option(
+            envvar="MTFARM_ADDRESS",
+            help="Where it listens for the other workers of a training, with no password.",
+        ),
+    ] = "127.0.0.1",
 ) -> None:
     """Run a shared farm's jobs on this machine. SIGTERM or Ctrl-C checkpoints them first."""
     from mtfarm.workers.celery_worker import CeleryWorker
 
     for name in queue:
         check_choice("--queue", name, QUEUES)
-    CeleryWorker(Settings.load(), sorted(set(queue)), slots).serve(idle_exit)
+    CeleryWorker(Settings.load(), sorted(set(queue)), slots, address).serve(idle_exit)
 
 
 @app.command(cls=Command)

@@ -126,6 +126,38 @@ class Break(Job):
 
 
 @dataclass(frozen=True)
+class Together(Job):
+    """Runs on several workers until the gate opens. Node 1 fails while a file "fault" exists."""
+
+    kind = "together"
+    queue = "gpu"
+    resumable = True
+
+    folder: str
+    word: str
+    workers: int = 2
+
+    @property
+    def nodes(self):
+        return self.workers
+
+    def run(self, context):
+        if not (number := context.node.number):
+            context.announce(f"{self.word}:1")
+        while number and not context.rendezvous:
+            time.sleep(0.02)
+        record(self.folder, f"{self.word} {number} {context.rendezvous}")
+        while not Path(self.folder, "gate").exists():
+            if number and Path(self.folder, "fault").exists():
+                print("What node 1 saw.")
+                raise InputError("Node 1 is at fault.")
+            if context.stopping:
+                raise Interrupted
+            time.sleep(0.02)
+        return Result({"from": number}, {})
+
+
+@dataclass(frozen=True)
 class Hold(Job):
     """Says which GPUs it has, and keeps them until the gate opens."""
 

@@ -84,26 +84,27 @@ class FitNmt(FitNetwork):
     def devices(self) -> tuple[int, int]:
         return self.recipe.gpus, self.memory
 
+    @property
+    def nodes(self) -> int:
+        return self.recipe.nodes
+
     def run(self, context: Context) -> Result:
         from mtfarm.core.neural.device import best_device
         from mtfarm.core.neural.precision import usual_precision
-        from mtfarm.core.neural.training import train
+        from mtfarm.core.neural.training import assist, train
 
         store, data = context.store, context.inputs[self.data]
+        prepared, init = store.fetch_folder(data["files"]), model_folder(context, self.init)
+        if context.node.number:
+            assist(prepared, self.recipe, init, context)
+            return Result({}, {})
         sides = context.inputs[self.dev]["sides"]
         source, *references = (list(read_text(store, side)) for side in sides)
         overlap = dev_overlap(store, data["seen"], sides[0])
         for warning in overlap["warnings"]:
             log.warning(warning)
-        stats = train(
-            store.fetch_folder(data["files"]),
-            self.recipe,
-            source,
-            references,
-            folder := context.folder("model"),
-            model_folder(context, self.init),
-            context,
-        )
+        folder = context.folder("model")
+        stats = train(prepared, self.recipe, source, references, folder, init, context)
         overlap["warnings"] += [] if self.init else haste(stats)
         search = replace(self.search, precision=usual_precision(best_device()))
         system = {"format": SYSTEM_FORMAT, "engine": "neural", "convention": data["convention"]}
