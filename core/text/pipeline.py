@@ -4,8 +4,8 @@ Whatever the engine does, each line gets a translation of one line, with its pro
 its glossary terms.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
 
@@ -27,7 +27,16 @@ from mtfarm.core.text.terms import missing, respelled, substituted
 #: How many hypotheses to ask for, in a second call, where the first ones are of no use.
 SECOND_NBEST = 4
 
+#: PyTorch and CTranslate2 tell of a full or broken device only in the words of a `RuntimeError`.
+_DEVICE_FAULTS = (
+    *("out of memory", "outofmemory", "allocate memory", "bad_alloc", "alloc_failed"),
+    *("acceleratorerror", "cuda error", "cuda failed", "cublas_status", "cudnn_status"),
+)
+
 _Answer = list[Hypothesis] | Exception
+
+#: The engine's answer to each text, with its pairs.
+_Answers = dict[tuple[str, Pairs], _Answer]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +52,20 @@ class TranslatedLine:
     failure: str | None = None
 
 
+@dataclass(frozen=True)
+class Block:
+    """Lines that go through the stages of a `Pipeline` together."""
+
+    lines: list[str]
+    segmented: list[list[Sentence | Masked]]
+    terms: dict[Sentence, list[Term]]
+    #: The sentences as the engine gets them: those that need no links, and the others.
+    plain: list[Reduced]
+    linked: list[Reduced]
+    #: The result of each line that has needed no second try, by its place.
+    finished: dict[int, TranslatedLine] = field(default_factory=dict)
+
+
 def translate_lines(
     engine: Engine,
     lines: Sequence[str],
@@ -50,27 +73,127 @@ def translate_lines(
     nbest: int = 1,
     glossary: Glossary | None = None,
 ) -> list[TranslatedLine]:
-    """Translate each line. Raises only if the engine runs out of memory or fails on everything."""
-    lines = [line.replace("\n", " ") for line in lines]
-    segmented = [segment(line, convention, partial(_fits, engine)) for line in lines]
-    carries = _carried(engine, convention)
-    for parts in segmented:
-        parts[:] = [loosened(p, carries) if isinstance(p, Sentence) else p for p in parts]
-    sentences = dict.fromkeys(p for parts in segmented for p in parts if isinstance(p, Sentence))
-    outcomes = _translate(engine, list(sentences), convention, nbest, glossary)
+    """Translate each line. Raises only if the device fails, or the engine fails on everything."""
+    return Pipeline(engine, convention, nbest, glossary).translate(lines)
 
-    def finish(line: str, parts: list[Sentence | Masked]) -> TranslatedLine:
+
+class Pipeline:
+    """The stages of translating one text. `prepare` and `finish` do without the engine."""
+
+    def __init__(
+        self, engine: Engine, convention: Convention, nbest: int, glossary: Glossary | None
+    ) -> None:
+        self._engine, self._convention = engine, convention
+        self._nbest, self._glossary = nbest, glossary
+        self._carries = _carried(engine, convention)
+        self._unlinked = (
+            engine.without_links() if nbest == 1 and isinstance(engine, Attending) else None
+        )
+        self._plain: _Answers = {}
+        self._linked: _Answers = {}
+        self._terms: dict[Sentence, list[Term]] = {}
+        self._answers: dict[Sentence, _Answer] = {}
+        #: Each sentence's options, or the reason why it has none. An empty list awaits `retry`.
+        self._outcomes: dict[Sentence, list[Option] | str] = {}
+
+    def translate(self, lines: Sequence[str]) -> list[TranslatedLine]:
+        """Take the lines through every stage, as one block."""
+        self.search(block := self.prepare(lines, self.fits))
+        self.finish(block)
+        self.retry()
+        return self.results(block)
+
+    def fits(self, text: str) -> bool:
+        try:
+            return self._engine.fits(text)
+        except Exception:  # This is left to `search`, where a failure costs only its own line.
+            return True
+
+    def prepare(self, lines: Sequence[str], fits: Callable[[str], bool]) -> Block:
+        """Mask and divide the lines, and find their terms."""
+        lines = [line.replace("\n", " ") for line in lines]
+        segmented = [segment(line, self._convention, fits) for line in lines]
+        for parts in segmented:
+            parts[:] = [loosened(p, self._carries) if isinstance(p, Sentence) else p for p in parts]
+        sentences = dict.fromkeys(
+            p for parts in segmented for p in parts if isinstance(p, Sentence)
+        )
+        terms = {s: self._glossary.find(s) if self._glossary else [] for s in sentences}
+        block = Block(lines, segmented, terms, [], [])
+        for sentence, found in terms.items():
+            links = not self._unlinked or found or (sentence.spans and pair_tags(sentence.spans))
+            (block.linked if links else block.plain).append(Reduced(sentence, self._carries))
+        return block
+
+    def search(self, block: Block) -> None:
+        """Ask the engine for the sentences that no earlier block has had."""
+        if self._unlinked:
+            self._plain |= _search(self._unlinked, block.plain, self._nbest, self._plain)
+        self._linked |= _search(self._engine, block.linked, self._nbest, self._linked)
+
+    def finish(self, block: Block) -> None:
+        """Check the answers, and join the lines whose sentences all have a usable one."""
+        answers = _restored(block.plain, self._plain) | _restored(block.linked, self._linked)
+        self._answers |= answers
+        self._terms |= block.terms
+        for sentence, terms in block.terms.items():
+            lacking = _absent(answers[sentence], terms)
+            self._outcomes[sentence] = [] if lacking else self._outcome(sentence)
+        for place, (line, parts) in enumerate(zip(block.lines, block.segmented, strict=True)):
+            if result := self._joined(line, parts):
+                block.finished[place] = result
+
+    def retry(self) -> None:
+        """Settle the sentences without a usable answer, those of all finished blocks at once."""
+        engine, convention, answers = self._engine, self._convention, self._answers
+        errors = [answer for answer in answers.values() if isinstance(answer, Exception)]
+        if errors and len(errors) == len(answers):
+            raise errors[0]
+        waiting = {s: answers[s] for s, outcome in self._outcomes.items() if not outcome}
+        if self._glossary:
+            answers |= _constrain(engine, waiting, self._terms, convention, self._nbest)
+            self._outcomes |= {sentence: self._outcome(sentence) for sentence in waiting}
+        unusable = [sentence for sentence in waiting if not self._outcomes[sentence]]
+        again = unusable if self._nbest < SECOND_NBEST else []
+        more = _ask(engine, again, convention, SECOND_NBEST)
+        for sentence in unusable:
+            first, second = answers[sentence], more.get(sentence, [])
+            options = partial(
+                _options, sentence=sentence, terms=self._terms[sentence], convention=convention
+            )
+            self._outcomes[sentence] = (
+                options(second, mend=False)
+                or options(first, mend=True)
+                or options(second, mend=True)
+                or "The engine gave an empty translation."
+            )
+
+    def results(self, block: Block) -> list[TranslatedLine]:
+        """The result of each of the block's lines, which exists once `retry` has run."""
+        return [
+            block.finished.get(place) or cast(TranslatedLine, self._joined(line, parts))
+            for place, (line, parts) in enumerate(zip(block.lines, block.segmented, strict=True))
+        ]
+
+    def _outcome(self, sentence: Sentence) -> list[Option] | str:
+        if isinstance(answer := self._answers[sentence], Exception):
+            return f"The engine failed with {type(answer).__name__}: {answer}"
+        terms = self._terms[sentence]
+        return _options(answer, sentence, terms, convention=self._convention, mend=False)
+
+    def _joined(self, line: str, parts: list[Sentence | Masked]) -> TranslatedLine | None:
+        """The line's result, or `None` while one of its sentences awaits `retry`."""
         lists: list[list[Option]] = []
-        for outcome in (outcomes[part] for part in parts if isinstance(part, Sentence)):
+        for outcome in (self._outcomes[part] for part in parts if isinstance(part, Sentence)):
             if isinstance(outcome, str):
                 return TranslatedLine([Hypothesis(line, 0.0, {})], outcome)
+            if not outcome:
+                return None
             lists.append(outcome)
         if not lists:
-            text = "".join(part.text for part in parts) if convention.tokenized else line
+            text = "".join(part.text for part in parts) if self._convention.tokenized else line
             return TranslatedLine([Hypothesis(text, 0.0, {})])
-        return TranslatedLine(join(line, parts, lists, convention, nbest))
-
-    return [finish(line, parts) for line, parts in zip(lines, segmented, strict=True)]
+        return TranslatedLine(join(line, parts, lists, self._convention, self._nbest))
 
 
 def _carried(engine: Engine, convention: Convention) -> Carries:
@@ -83,77 +206,44 @@ def _carried(engine: Engine, convention: Convention) -> Carries:
     )
 
 
-def _fits(engine: Engine, text: str) -> bool:
-    try:
-        return engine.fits(text)
-    except Exception:  # Left to `translate`, where a failure costs only its own line.
-        return True
-
-
-def _translate(
-    engine: Engine,
-    sentences: list[Sentence],
-    convention: Convention,
-    nbest: int,
-    glossary: Glossary | None,
-) -> dict[Sentence, list[Option] | str]:
-    """For each sentence, its options or the reason why it has none."""
-    terms = {sentence: glossary.find(sentence) if glossary else [] for sentence in sentences}
-    answers: dict[Sentence, _Answer] = {}
-    if nbest == 1 and isinstance(engine, Attending):
-        plain = [s for s in sentences if not terms[s] and not (s.spans and pair_tags(s.spans))]
-        answers = _ask(engine.without_links(), plain, convention, nbest)
-    answers |= _ask(engine, [s for s in sentences if s not in answers], convention, nbest)
-    errors = [answer for answer in answers.values() if isinstance(answer, Exception)]
-    if errors and len(errors) == len(answers):
-        raise errors[0]
-    answers |= _constrain(engine, answers, terms, convention, nbest) if glossary else {}
-    options = partial(_options, convention=convention)
-    outcomes: dict[Sentence, list[Option] | str] = {}
-    for sentence in sentences:
-        if isinstance(answer := answers[sentence], Exception):
-            outcomes[sentence] = f"The engine failed with {type(answer).__name__}: {answer}"
-        else:
-            outcomes[sentence] = options(answer, sentence, terms[sentence], mend=False)
-
-    unusable = [sentence for sentence in sentences if not outcomes[sentence]]
-    more = _ask(engine, unusable, convention, SECOND_NBEST) if nbest < SECOND_NBEST else {}
-    for sentence in unusable:
-        first, second = answers[sentence], more.get(sentence, [])
-        outcomes[sentence] = (
-            options(second, sentence, terms[sentence], mend=False)
-            or options(first, sentence, terms[sentence], mend=True)
-            or options(second, sentence, terms[sentence], mend=True)
-            or "The engine gave an empty translation."
-        )
-    return outcomes
-
-
 def _ask(
     engine: Engine, sentences: list[Sentence], convention: Convention, nbest: int
 ) -> dict[Sentence, _Answer]:
-    """Call the engine once. If it raises, bisect to find the texts at fault."""
+    carries = _carried(engine, convention)
+    forms = [Reduced(sentence, carries) for sentence in sentences]
+    return _restored(forms, _search(engine, forms, nbest, {}))
 
-    def bisect(asked: list[tuple[str, Pairs]]) -> dict[tuple[str, Pairs], _Answer]:
+
+def _search(engine: Engine, forms: list[Reduced], nbest: int, known: _Answers) -> _Answers:
+    """Call the engine once, for what is not `known`. If it raises, bisect to find the cause."""
+
+    def bisect(asked: list[tuple[str, Pairs]]) -> _Answers:
         texts, pairs = zip(*asked, strict=True)
         try:
             return dict(zip(asked, engine.translate(texts, nbest, pairs=pairs), strict=True))
         except Exception as error:
-            if _out_of_memory(error):
+            if _is_device_fault(error):
                 raise
             if len(asked) == 1:
                 return {asked[0]: error}
         middle = len(asked) // 2
         return bisect(asked[:middle]) | bisect(asked[middle:])
 
-    carries = _carried(engine, convention)
-    forms = [Reduced(sentence, carries) for sentence in sentences]
-    answers = bisect(list(dict.fromkeys((f.text, f.pairs) for f in forms))) if forms else {}
+    asked = [key for key in dict.fromkeys((f.text, f.pairs) for f in forms) if key not in known]
+    return bisect(asked) if asked else {}
+
+
+def _restored(forms: list[Reduced], answers: _Answers) -> dict[Sentence, _Answer]:
     return {
         form.sentence: list(map(form.restore, answer)) if isinstance(answer, list) else answer
         for form in forms
         for answer in [answers[form.text, form.pairs]]
     }
+
+
+def _absent(answer: _Answer, terms: list[Term]) -> list[Term]:
+    """The terms that the best hypothesis lacks."""
+    return missing(answer[0].text, terms) if terms and isinstance(answer, list) and answer else []
 
 
 def _constrain(
@@ -167,8 +257,7 @@ def _constrain(
     lacking = {
         sentence: absent
         for sentence, answer in answers.items()
-        if terms[sentence] and isinstance(answer, list) and answer
-        if (absent := missing(answer[0].text, terms[sentence]))
+        if (absent := _absent(answer, terms[sentence]))
     }
     if engine.carries is Carries.EVERYTHING:
         forcing = cast(Forcing, engine)
@@ -185,10 +274,10 @@ def _constrain(
     }
 
 
-def _out_of_memory(error: Exception) -> bool:
-    """PyTorch and CTranslate2 say so only in the words of a `RuntimeError`."""
-    signs = "out of memory", "outofmemory", "allocate memory", "bad_alloc", "alloc_failed"
-    return isinstance(error, MemoryError) or any(sign in repr(error).lower() for sign in signs)
+def _is_device_fault(error: Exception) -> bool:
+    """Whether memory or the GPU has failed, which is no fault of any line."""
+    words = repr(error).lower()
+    return isinstance(error, MemoryError) or any(sign in words for sign in _DEVICE_FAULTS)
 
 
 def _options(
