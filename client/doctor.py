@@ -6,10 +6,13 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterator
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from kombu.utils.url import maybe_sanitize_url
 
@@ -25,11 +28,16 @@ from mtfarm.notices import JobFailed
 from mtfarm.session import MAX_PRIORITY, Session
 from mtfarm.workers import machine
 from mtfarm.workers.delivery import broker_fault
+from mtfarm.workers.gpu_check import check_gpus
+from mtfarm.workers.job import Job, Json
 from mtfarm.workers.kinds.probe import Probe
-from mtfarm.workers.settings import QUEUES, Settings
+from mtfarm.workers.settings import Settings
 from mtfarm.workers.texts import read_chunk, write_chunks
 
 _PROBE_SECONDS = 15
+
+#: A GPU may first have to compile the network, and the check of a local one may take two minutes.
+_TRIAL_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ class Finding:
 
 def examine(settings: Settings) -> Iterator[Finding]:
     yield _try("machine", _machine)
-    yield _try("PyTorch", _pytorch)
+    yield (pytorch := _try("PyTorch", _pytorch))
     yield _try("kernels", _kernels)
     if settings.broker:
         yield (broker := _try("broker", partial(_broker, settings.broker)))
@@ -52,17 +60,27 @@ def examine(settings: Settings) -> Iterator[Finding]:
         return
     yield Finding("database", True, f"{settings.home or session.database}, schema {REVISION}")
     yield _try("store", partial(_store, session))
-    if settings.broker:
-        for queue in QUEUES:
-            yield _try(f"{queue} queue", partial(_queue, session, queue, probing=broker.ok))
-    session.close(wait=False)
+    try:
+        if settings.broker:
+            yield _try("cpu queue", partial(_queue, session, "cpu", probing=broker.ok))
+            yield (queue := _try("gpu queue", partial(_queue, session, "gpu", probing=broker.ok)))
+            if queue.ok and broker.ok and _open_workers(session, "gpu"):
+                yield from _trial(session)
+        elif pytorch.ok:
+            yield from _local_trial()
+    finally:
+        session.close(wait=False)
 
 
 def _try(check: str, action: Callable[[], str]) -> Finding:
     try:
         return Finding(check, True, action())
     except Exception as error:
-        return Finding(check, False, (str(error) or repr(error)).splitlines()[0])
+        return _failed(check, error)
+
+
+def _failed(check: str, error: Exception) -> Finding:
+    return Finding(check, False, (str(error) or repr(error)).splitlines()[0])
 
 
 def _machine() -> str:
@@ -72,14 +90,18 @@ def _machine() -> str:
 
 
 def _pytorch() -> str:
-    code = "import torch; print(torch.cuda.device_count())"
-    answer = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
-    if answer.returncode:
+    if gpus := machine.gpus():
+        check_gpus(gpus)
+        return f"computes on {_gpu_names(gpus)}"
+    command = [sys.executable, "-P", "-c", "import torch"]
+    if (answer := subprocess.run(command, capture_output=True, text=True)).returncode:
         raise InputError(f"It does not load: {answer.stderr.strip().rpartition(chr(10))[2]}")
-    gpus = machine.gpus()
-    if gpus and not int(answer.stdout):
-        raise InputError(f"It cannot use the {gpus[0].name}. Install a CUDA build for this driver.")
-    return ", ".join(gpu.name for gpu in gpus) or "no GPU here, so this machine trains on its CPU"
+    unused = ". Its NVIDIA card is hidden or switched off" * machine.has_nvidia_card()
+    return f"no GPU here, so this machine trains on its CPU{unused}"
+
+
+def _gpu_names(gpus: Iterable[machine.Gpu]) -> str:
+    return ", ".join(f"{count} × {name}" for name, count in Counter(map(str, gpus)).items())
 
 
 def _kernels() -> str:
@@ -122,20 +144,85 @@ def _queue(session: Session, queue: str, *, probing: bool) -> str:
             raise InputError(f"{worker.name} is taking no jobs. {worker.trouble}")
     if all(worker.draining for worker in workers):
         raise InputError("Every worker is draining. To undo that: mtfarm drain --undo WORKER")
-    if all(worker.busy >= worker.slots or worker.draining for worker in workers):
-        return f"workers alive: {len(workers)}, with every slot busy"
+    devices = _devices(workers) if queue == "gpu" else ""
+    alive = f"workers alive: {len(workers)}{devices}"
+    if not _open_workers(session, queue):
+        return f"{alive}, with every slot busy"
     if not probing:
-        return f"workers alive: {len(workers)}; no test job, since the broker failed"
+        return f"{alive}; no test job, since the broker failed"
     (chunk,) = write_chunks(session.store, [token := uuid.uuid4().hex])
-    probe, started = Probe(token, queue, chunk), time.monotonic()
-    request = session.submit(probe, "mtfarm doctor", priority=MAX_PRIORITY)
+    started = time.monotonic()
     try:
-        session.wait(probe.id, _PROBE_SECONDS)
+        _run(session, Probe(token, queue, chunk), _PROBE_SECONDS)
     except JobFailed as error:
         if chunk["file"]["path"] not in error.cause:
             raise
         raise InputError(f"A worker lacks a file that was just stored here. {ONE_STORE}") from None
     finally:
-        session.change(lambda graph: requests.withdraw(graph, request))
         session.store.remove(chunk["file"]["path"])
-    return f"workers alive: {len(workers)}; a test job took {time.monotonic() - started:.2f} s"
+    return f"{alive}; a test job took {time.monotonic() - started:.2f} s"
+
+
+def _open_workers(session: Session, queue: str) -> list[Any]:
+    """Those that could take a job of the queue now."""
+    workers = (worker for worker in roster.alive(session.database) if queue in worker.queues)
+    return [worker for worker in workers if worker.busy < worker.slots and not worker.draining]
+
+
+def _devices(workers: list[Any]) -> str:
+    """Each worker's GPUs. Where some have any, one without would take their jobs onto its CPU."""
+    on_cpu = [worker.name for worker in workers if not worker.devices and not worker.draining]
+    if on_cpu and any(worker.devices for worker in workers):
+        raise InputError(
+            f"{on_cpu[0]} has no GPU, and takes jobs from workers that have. "
+            "Start it with --queue cpu alone."
+        )
+    names = (_gpu_names(machine.Gpu(**gpu) for gpu in worker.devices) for worker in workers)
+    each = (f"{w.name} has {gpus or 'no GPU'}" for w, gpus in zip(workers, names, strict=True))
+    return f" ({'; '.join(each)})"
+
+
+def _local_trial() -> Iterator[Finding]:
+    """In a home of its own, so that it neither waits for the user's jobs nor resumes them."""
+    with tempfile.TemporaryDirectory(prefix="mtfarm-doctor-") as home:
+        session = Session(Settings.local(Path(home)))
+        try:
+            yield from _trial(session)
+        finally:
+            session.close(wait=False)
+
+
+def _trial(session: Session) -> Iterator[Finding]:
+    """Train and translate on the `gpu` queue, and say with what."""
+    try:
+        stats = _run(session, Probe(uuid.uuid4().hex, "gpu", trains=True), _TRIAL_SECONDS)
+    except Exception as error:
+        yield _failed("training", error)
+        return
+    training, translation = stats["training"], stats["translation"]
+    fallbacks = [*stats.get("fallbacks", ()), *training.get("fallbacks", ())]
+    ran = f"{training['updates']} updates of a tiny Transformer {_on(training)}"
+    yield _judged("training", ran, fallbacks)
+    right, lines, faults = translation["right"], translation["lines"], translation["fallbacks"]
+    if right < lines / 2:
+        faults = [*faults, "Nearly all should be right, so the training or the search is at fault."]
+    ran = f"{translation['search']} {_on(translation)}, with {right} of {lines} lines right"
+    yield _judged("search", ran, faults)
+
+
+def _judged(check: str, ran: str, faults: list[str]) -> Finding:
+    return Finding(check, not faults, f"{ran}. {' '.join(faults)}" if faults else ran)
+
+
+def _on(report: Json) -> str:
+    return f"on {report['device']} in {report['precision']}"
+
+
+def _run(session: Session, job: Job, seconds: float) -> Json:
+    """The stats of a job that goes before all others. Its warnings are left to the findings."""
+    request = session.submit(job, "mtfarm doctor", priority=MAX_PRIORITY)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return dict(session.wait(job.id, seconds).stats)
+    finally:
+        session.change(lambda graph: requests.withdraw(graph, request))

@@ -175,7 +175,7 @@ def test_the_services_commands_make_a_working_farm(cluster):
         until(lambda: set(roster.crews(database)) == set(QUEUES), "the workers")
     findings = list(examine(Settings.load()))
     assert [finding for finding in findings if not finding.ok] == []
-    assert {"broker", "cpu queue", "gpu queue"} <= {finding.check for finding in findings}
+    assert {"broker", "cpu queue", "gpu queue", "training", "search"} <= {f.check for f in findings}
 
     assert until(lambda: flower_status(port, "mtfarm:flower3"), "Flower") == 200
     assert flower_status(port, "mtfarm:wrong") == 401

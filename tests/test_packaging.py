@@ -81,6 +81,7 @@ def test_the_shell_completes_commands_without_loading_the_farm(capfd):
 def test_the_doctor_tells_of_a_cache_that_cannot_be_written(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setattr(doctor, "_pytorch", lambda: "Loading it takes seconds.")
+    monkeypatch.setattr(doctor, "_local_trial", list)
     for cache, faults in ("folder", []), ("file", ["kernels"]):
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / cache))
         findings = list(doctor.examine(Settings.local(tmp_path / "home")))

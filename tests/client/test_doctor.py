@@ -1,0 +1,80 @@
+"""What `mtfarm doctor` says of devices."""
+
+import re
+import tempfile
+from types import SimpleNamespace
+
+import pynvml
+import pytest
+import sqlalchemy as sa
+import torch
+
+from mtfarm import InputError, doctor
+from mtfarm.db.database import Database
+from mtfarm.db.tables import jobs
+from mtfarm.workers.settings import Settings
+
+
+def findings(home):
+    return {finding.check: finding for finding in doctor.examine(Settings.local(home))}
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_a_local_farm_trains_and_translates_and_keeps_nothing(tmp_path, monkeypatch, device):
+    if device == "cpu":
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+        monkeypatch.setattr(doctor, "_pytorch", lambda: "The trial loads it too.")
+    elif not torch.cuda.is_available():
+        pytest.skip("needs an NVIDIA GPU")
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
+    found = findings(tmp_path / "home")
+    assert [finding for finding in found.values() if not finding.ok] == []
+    for check in "training", "search":
+        assert ("on cpu in" in found[check].detail) == (device == "cpu")
+    assert device == "cuda" or re.match("CTranslate2 on cpu in int8", found["search"].detail)
+    assert not list((tmp_path / "tmp").iterdir())
+    assert not Database(Settings.local(tmp_path / "home").database).execute(sa.select(jobs))
+
+
+def test_a_broken_driver_or_gpu_fails(plug, tmp_path):
+    plug(8, driver=pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH)
+    assert "version mismatch" in findings(tmp_path / "home")["PyTorch"].detail
+    plug(8, faults={"GPU-8": "The driver is too old."})
+    finding = findings(tmp_path / "home")["PyTorch"]
+    assert (finding.ok, "The driver is too old." in finding.detail) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "failed", "words"),
+    [
+        (
+            "training",
+            {"fallbacks": ["No compiler."]},
+            "training",
+            "on Toy in float16. No compiler.",
+        ),
+        ("translation", {"fallbacks": ["No graphs."]}, "search", "lines right. No graphs."),
+        ("translation", {"right": 3}, "search", "3 of 25 lines right. Nearly all should be"),
+    ],
+)
+def test_a_fallback_or_a_wrong_translation_fails(monkeypatch, part, change, failed, words):
+    ran = {"device": "Toy", "precision": "float16", "fallbacks": []}
+    stats = {"training": ran | {"updates": 80}}
+    stats["translation"] = ran | {"search": "plain", "lines": 25, "right": 25}
+    stats[part] |= change
+    monkeypatch.setattr(doctor, "_run", lambda *_: stats)
+    (finding,) = [finding for finding in doctor._trial(None) if not finding.ok]
+    assert finding.check == failed
+    assert words in finding.detail
+
+
+def test_each_workers_gpus_are_named_and_a_worker_without_any_among_them_fails():
+    gpus = [{"uuid": f"GPU-{n}", "name": "Toy", "mebibytes": 8192} for n in range(2)]
+    one, other = (
+        SimpleNamespace(name=name, devices=devices, draining=False)
+        for name, devices in (("one", gpus), ("other", []))
+    )
+    assert doctor._devices([one]) == " (one has 2 × Toy of 8 GiB)"
+    with pytest.raises(InputError, match="other has no GPU, and takes jobs"):
+        doctor._devices([one, other])
