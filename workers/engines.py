@@ -9,6 +9,7 @@ has `weights`. A statistical one has its `lms`, and the version of the word `bou
 that are made of others, and other people's outputs, have no `files`: see their job kinds.
 """
 
+import json
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -26,6 +27,7 @@ from mtfarm.core.text.convention import Convention
 from mtfarm.core.versions import check_version
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json, decode_fields
+from mtfarm.workers.model_cache import cached_model, model_name
 
 if TYPE_CHECKING:
     from mtfarm.core.hiero.engine import ChartDecoder
@@ -33,6 +35,11 @@ if TYPE_CHECKING:
     from mtfarm.core.phrase.engine import Decoder
 
 SYSTEM_FORMAT = 1
+
+_HALF_PRECISIONS = "float16", "bfloat16"
+
+#: The precision that each pretrained model's config names, by that file's hash.
+_precisions: dict[str, str] = {}
 
 _Model = TypeVar("_Model")
 
@@ -45,6 +52,8 @@ class EngineKind:
     queue: str = "cpu"
     #: The weights that tuning leaves alone, or `None` for an engine that has no weights.
     fixed: Collection[str] | None = None
+    #: What the stats call its search, if it has only one.
+    decoder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -78,18 +87,52 @@ def load_engine(system: Json, store: Store, host: Host) -> Engine:
 
 def load_translator(system: Json, store: Store, host: Host) -> "Translator":
     search = decode_fields(neural.SearchSettings, system["search"])
-    trees = [member["tree"] for member in system["members"]] if "members" in system else [system]
-    return _neural_model(*(store.fetch_folder(tree["files"]) for tree in trees)).using(search, host)
+    memory = device_memory(system, store)
+    return cached_model(_networks(system), store, memory, _neural_model).using(search, host)
 
 
-def device_memory(model: Json) -> int:
-    """The least MiB that a neural model runs in: its weights, and as much to work in."""
-    if "members" in model:  # An ensemble's are parts, and a mixture's are language models.
-        return sum(device_memory(member.get("tree", member)) for member in model["members"])
-    return 2 * sum(blob["size"] for blob in model.get("files", ())) >> 20
+def loaded_name(model: Json) -> str | None:
+    """The `model_name` of the neural model that a system or a scorer loads, if it loads any.
+
+    A mixture goes by its first neural member.
+    """
+    if model["engine"] == "mixture":
+        return next(filter(None, map(loaded_name, model["members"])), None)
+    is_neural = model["engine"] in ("neural", "ensemble", "joint")
+    return model_name(_networks(model)) if is_neural else None
 
 
-@lru_cache(maxsize=1)
+def device_memory(model: Json, store: Store) -> int:
+    """The least MiB that a neural model runs in: its weights, and as much to work in.
+
+    Weights that are stored in half precision count double unless the search keeps them so.
+    """
+    if model["engine"] == "mixture":
+        return sum(device_memory(member, store) for member in model["members"])
+    if not loaded_name(model):
+        return 0
+    size, precision = 0, model.get("search", {}).get("precision")
+    for tree in _networks(model):
+        stored = _stored_precision(tree, store)
+        widened = stored in _HALF_PRECISIONS and stored != precision
+        size += sum(blob["size"] for blob in tree["files"]) * (2 if widened else 1)
+    return 2 * size >> 20
+
+
+def _networks(system: Json) -> list[Json]:
+    return [member["tree"] for member in system["members"]] if "members" in system else [system]
+
+
+def _stored_precision(tree: Json, store: Store) -> str:
+    """Transformers writes it in a pretrained model's config. Our own networks are in float32."""
+    for blob in tree["files"]:
+        if blob["path"].endswith("/network/config.json"):
+            if blob["sha256"] not in _precisions:  # A planner asks again for each shard.
+                _precisions[blob["sha256"]] = json.loads(store.read(blob)).get("dtype", "float32")
+            return _precisions[blob["sha256"]]
+    return "float32"
+
+
 def _neural_model(folder: Path, *others: Path) -> "NeuralEngine":
     from mtfarm.core.neural.engine import NeuralEngine
 
@@ -132,8 +175,12 @@ STATISTICAL = ("phrase", "hiero")
 
 ENGINES = {
     "neural": EngineKind(neural.SearchSettings, load_translator, "gpu"),
-    "phrase": EngineKind(phrase.SearchSettings, load_decoder, fixed=phrase.FIXED_FEATURES),
-    "hiero": EngineKind(ChartSettings, load_chart_decoder, fixed=phrase.FIXED_FEATURES),
+    "phrase": EngineKind(
+        phrase.SearchSettings, load_decoder, fixed=phrase.FIXED_FEATURES, decoder="stack"
+    ),
+    "hiero": EngineKind(
+        ChartSettings, load_chart_decoder, fixed=phrase.FIXED_FEATURES, decoder="chart"
+    ),
     "rescored": EngineKind(RescoreSettings, fixed=phrase.FIXED_FEATURES),
     "ensemble": EngineKind(neural.SearchSettings, load_translator, "gpu"),
     "confusion": EngineKind(ConfusionSettings, fixed=()),

@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING
 from mtfarm.core.errors import InputError
 from mtfarm.core.joint.settings import ARCHITECTURES
 from mtfarm.db.store import Store
+from mtfarm.workers.engines import device_memory
 from mtfarm.workers.job import Input, Json
+from mtfarm.workers.model_cache import cached_model
 
 if TYPE_CHECKING:
     from mtfarm.core.joint.scorer import JointScorer
@@ -43,23 +45,26 @@ def load_lm(lm: Json, store: Store) -> "LanguageModel":
         from mtfarm.core.lm.mixture import Mixture
 
         return Mixture([load_lm(member, store) for member in lm["members"]], lm["weights"])
-    return _load(lm["engine"], store.fetch_folder(lm["files"]))
+    if lm["engine"] == "neural":
+        return cached_model([lm], store, device_memory(lm, store), _neural_lm)
+    return _ngram_lm(store.fetch_folder(lm["files"]))
 
 
-@lru_cache(maxsize=1)
-def load_joint(folder: Path) -> "JointScorer":
+def load_joint(model: Json, store: Store) -> "JointScorer":
     from mtfarm.core.joint.scorer import JointScorer
 
-    return JointScorer.load(folder)
+    return cached_model([model], store, device_memory(model, store), JointScorer.load)
+
+
+def _neural_lm(folder: Path) -> "LanguageModel":
+    from mtfarm.core.neural.device import best_device
+    from mtfarm.core.neural.language.model import NeuralLm
+
+    return NeuralLm.load(folder, best_device())
 
 
 @lru_cache(maxsize=2)
-def _load(engine: str, folder: Path) -> "LanguageModel":
-    if engine == "neural":
-        from mtfarm.core.neural.device import best_device
-        from mtfarm.core.neural.language.model import NeuralLm
-
-        return NeuralLm.load(folder, best_device())
+def _ngram_lm(folder: Path) -> "LanguageModel":
     from mtfarm.core.lm.query import NgramModel
     from mtfarm.core.lm.scoring import NgramScorer
 

@@ -161,5 +161,12 @@ def memory() -> int:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
+def usable_memory() -> int:
+    """The machine's bytes, or the lower limit of this process's container or Slurm job."""
+    group = Path(_read(ROOT / "proc/self/cgroup").rpartition("::/")[2])
+    limits = (_read(ROOT / "sys/fs/cgroup" / g / "memory.max") for g in (group, *group.parents))
+    return min([memory(), *(int(limit) for limit in limits if limit.isdecimal())])
+
+
 def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {p: version(p) for p in ("mtfarm", "torch")}

@@ -65,9 +65,9 @@ class CombineShard(Job):
             record for line, record in failed[0].items() if all(line in lost for lost in failed)
         ]
         file = keep_records(context, "failures.jsonl", failures) if failures else None
-        seconds = sum(inputs.stats(member)["seconds"] for member in self.members)
-        seconds += time.monotonic() - started
-        return shard_result(context, lists, seconds, file, len(failures))
+        steps = [inputs.stats(member) for member in self.members]
+        seconds = sum(step["seconds"] for step in steps) + time.monotonic() - started
+        return shard_result(context, lists, seconds, file, len(failures), steps)
 
     def _method(self, system: Json, store: Store) -> Callable[[str, _Lists], list[Hypothesis]]:
         if system["engine"] == "mbr":

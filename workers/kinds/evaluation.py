@@ -5,6 +5,7 @@ from itertools import islice
 
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.workers.context import Context
+from mtfarm.workers.device_stats import fallbacks_of
 from mtfarm.workers.engines import load_translator
 from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.kinds.corpora import Side
@@ -45,7 +46,8 @@ class Evaluate(Job):
                 warnings.append(f"It copied {failures:,} lines untranslated.")
             measured = {metric: asdict(score) for metric, score in scores.items()}
             rows.append({"scores": measured, "overlap": overlap, "warnings": warnings})
-        return Result({"systems": rows}, {"lines": len(source), "references": len(references)})
+        stats = {"lines": len(source), "references": len(references)}
+        return Result({"systems": rows}, stats | fallbacks_of(map(inputs.stats, self.translations)))
 
 
 def evaluation(systems: tuple[Input, ...], corpus: Input, settings: ScoreSettings) -> Evaluate:

@@ -36,6 +36,7 @@ class Guide(InstantJob):
     def derive(self, inputs: Inputs) -> Result:
         system = dict(inputs[self.system])
         stats: Json = inputs.stats(self.system) | {"warnings": []}
+        stats.pop("fallbacks", None)
         if self.glossary:
             system["glossary"] = {"sides": inputs[self.glossary]["sides"][:2]}
             if (terms := inputs.stats(self.glossary)["lines"]) > MAX_TERMS:
@@ -85,9 +86,9 @@ class RememberShard(Job):
         records = read_records(store, rest["failures"]) if rest and rest["failures"] else ()
         failures = [[places[line], *more] for line, *more in records]
         file = keep_records(context, "failures.jsonl", failures) if failures else None
-        seconds = context.inputs.stats(self.rest)["seconds"] if self.rest else 0
-        seconds += time.monotonic() - started
-        result = shard_result(context, lists, seconds, file, len(failures))
+        steps = [context.inputs.stats(self.rest)] if self.rest else []
+        seconds = sum(step["seconds"] for step in steps) + time.monotonic() - started
+        result = shard_result(context, lists, seconds, file, len(failures), steps)
         return Result(result.value | {"remembered": sorted(found)}, result.stats)
 
 

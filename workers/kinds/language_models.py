@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.workers.context import Context
+from mtfarm.workers.device_stats import queue_report
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.tokens import encode_stored, words_of
 from mtfarm.workers.language_models import load_lm, queue_of
@@ -112,7 +113,7 @@ class Perplexity(Job):
         text, fixed = _text_for(model, lm["words"], context.inputs[self.text], context), None
         if self.vocabulary:
             fixed = _listed(context, context.inputs[self.vocabulary], Words(**lm["words"]), text)
-        stats = perplexity(model, text, context, fixed)
+        stats: Json = perplexity(model, text, context, fixed) | queue_report(self.queue)
         doubt = "This is a pseudo-perplexity, which compares only with other bidirectional models'."
         return Result({}, stats | {"warnings": [doubt]} if model.pseudo else stats)
 

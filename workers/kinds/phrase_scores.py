@@ -6,14 +6,15 @@ As in the paper, the model learns from distinct pairs, whatever their frequency,
 itself on what the table's counts don't tell.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.phrase.settings import table_features
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import load_translator
+from mtfarm.workers.device_stats import fallbacks_of, scoring_report
+from mtfarm.workers.engines import device_memory, load_translator, loaded_name
 from mtfarm.workers.job import Input, Job, Result, Traits
 from mtfarm.workers.kinds.corpora import corpus_result
 from mtfarm.workers.kinds.nmt import neural_system
@@ -78,7 +79,11 @@ class ScorePhrases(Job):
 
     def run(self, context: Context) -> Job:
         starts = range(0, len(_table(context, self.system)), SHARD_ENTRIES)
-        shards = tuple(ScoreEntries(self.system, self.model, start) for start in starts)
+        tree = context.inputs[self.model]
+        memory, name = device_memory(tree, context.store), loaded_name(tree)
+        shards = tuple(
+            ScoreEntries(self.system, self.model, start, memory, name) for start in starts
+        )
         return AddScore(self.system, self.model, shards)
 
 
@@ -90,6 +95,16 @@ class ScoreEntries(Job):
     system: Input
     model: Input
     start: int
+    memory: int = field(default=0, metadata={"keyed": False})
+    model_name: str | None = field(default=None, metadata={"keyed": False})
+
+    @property
+    def devices(self) -> tuple[int, int]:
+        return 1, self.memory
+
+    @property
+    def loads(self) -> str | None:
+        return self.model_name
 
     def run(self, context: Context) -> Result:
         import numpy as np
@@ -100,7 +115,8 @@ class ScoreEntries(Job):
         entries = np.arange(self.start, min(self.start + SHARD_ENTRIES, len(table)))
         engine = load_translator(context.inputs[self.model], context.store, context)
         scores = engine.score(*zip(*spelled_pairs(table, entries), strict=True))
-        return Result({"scores": keep_array(context, "scores", np.array(scores, np.float32))}, {})
+        file = keep_array(context, "scores", np.array(scores, np.float32))
+        return Result({"scores": file}, scoring_report(engine.report()))
 
 
 @dataclass(frozen=True)
@@ -124,6 +140,7 @@ class AddScore(Job):
         add_score(table, feature, scores, folder := context.folder("table"))
         weights = {"weights": system["weights"] | {feature: 0.0}}
         stats = {"feature": feature, "model": context.inputs.stats(self.model), "warnings": []}
+        stats |= fallbacks_of(map(context.inputs.stats, self.shards))
         return Result(system | weights | {"files": context.keep_folder(folder)}, stats | weights)
 
 

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Self
 
 from mtfarm.core.engine import Carries
 from mtfarm.core.text.convention import Convention
+from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import device_memory, load_translator
+from mtfarm.workers.device_stats import gathered, queue_report, scoring_report
+from mtfarm.workers.engines import device_memory, load_translator, loaded_name
 from mtfarm.workers.job import Input, Job, Json, Ref, Result
 from mtfarm.workers.kinds.shards import Shard, read_lists, shard_result
 from mtfarm.workers.language_models import load_joint, load_lm
@@ -33,12 +35,14 @@ class ScoreShard(Job):
     lists: Input
     shard: Shard
     memory: int = field(default=0, metadata={"keyed": False})
+    model_name: str | None = field(default=None, metadata={"keyed": False})
 
     @classmethod
-    def of(cls, scorer: Json, lists: Input, shard: Shard) -> Self:
+    def of(cls, scorer: Json, lists: Input, shard: Shard, store: Store) -> Self:
         mixtures = tuple(map(tuple, scorer["mixtures"]))
-        job, memory = Ref(scorer["job"]), device_memory(scorer["tree"])
-        return cls(job, scorer["role"], scorer["queue"], mixtures, lists, shard, memory)
+        job, tree = Ref(scorer["job"]), scorer["tree"]
+        memory, name = device_memory(tree, store), loaded_name(tree)
+        return cls(job, scorer["role"], scorer["queue"], mixtures, lists, shard, memory, name)
 
     @property
     def queue(self) -> str:
@@ -47,6 +51,10 @@ class ScoreShard(Job):
     @property
     def devices(self) -> tuple[int, int]:
         return 1, self.memory * (self.queue == "gpu")
+
+    @property
+    def loads(self) -> str | None:
+        return self.model_name
 
     def run(self, context: Context) -> Result:
         import numpy as np
@@ -57,6 +65,7 @@ class ScoreShard(Job):
         store, scorer = context.store, context.inputs[self.scorer]
         files, started = [context.inputs[self.lists]["hypotheses"]], time.monotonic()
         lists = [[h.text for h in found] for found in read_lists(store, files, links=False)]
+        report = queue_report(self.queue)
         if self.role == LM:
             model, words = load_lm(scorer, store), Words(**scorer["words"])
             scores = lm_scores(model, words, lists, context, self.mixtures)
@@ -64,7 +73,7 @@ class ScoreShard(Job):
             form, reverse = Convention(**scorer["convention"]), self.role == CHANNEL
             source = self.shard.read(store, form.target_lang if reverse else form.source_lang)
             if scorer["engine"] == "joint":
-                joint = load_joint(store.fetch_folder(scorer["files"]))
+                joint = load_joint(scorer, store)
                 sides = list_pairs(source, lists, reverse=reverse)
                 scores = joint.score(*sides, form, context).astype(np.float32)[:, None]
             else:
@@ -73,8 +82,11 @@ class ScoreShard(Job):
                 scores = translation_scores(
                     engine.score, form, source, lists, reverse=reverse, marks=marks
                 )
+                report = scoring_report(engine.report())
         file = keep_array(context, "scores", scores)
-        return Result({"scores": file}, {"seconds": time.monotonic() - started})
+        return Result(
+            {"scores": file}, {"seconds": time.monotonic() - started} | gathered([report])
+        )
 
 
 @dataclass(frozen=True)
@@ -100,9 +112,10 @@ class RerankShard(Job):
         found = read_lists(context.store, [shard["hypotheses"]], links=True)
         lists = extended(found, columns, own="weights" not in system["base"]["tree"])
         best = [rerank(hypotheses, system["weights"], self.nbest) for hypotheses in lists]
-        seconds = sum(inputs.stats(job)["seconds"] for job in (self.lists, *self.scores))
+        steps = [inputs.stats(job) for job in (self.lists, *self.scores)]
+        seconds = sum(step["seconds"] for step in steps) + time.monotonic() - started
         failures = shard["failures"], inputs.stats(self.lists)["failures"]
-        return shard_result(context, best, seconds + time.monotonic() - started, *failures)
+        return shard_result(context, best, seconds, *failures, steps)
 
 
 def read_scores(context: Context, job: Input) -> "Columns":

@@ -1,6 +1,6 @@
 """Making a rescored system: decode the dev set once, score its lists, and fit the weights.
 
-    rescore → translate, and a score_shard for each shard and scorer → fit_rescoring
+    rescore → the lists of each shard, and a score_shard for each shard and scorer → fit_rescoring
 
 Beside what every system has, the result holds its `base` and its `scorers`, each as the id of its
 `job` and that job's result, its `tree`. A scorer also has its `role`, its `queue`, the name of its
@@ -9,17 +9,19 @@ for each of its `mixtures`.
 """
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from mtfarm.core.rescore.settings import RescoreSettings, candidates, replaced_features
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.context import Context
+from mtfarm.workers.device_stats import fallbacks_of
 from mtfarm.workers.engines import ENGINES, SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Inputs, Job, Json, Result, Traits, encode_fields
-from mtfarm.workers.kinds.corpora import Side
 from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, ScoreShard, read_scores
+from mtfarm.workers.kinds.shard_sizes import sized_for
 from mtfarm.workers.kinds.shards import read_lists, shards_of
 from mtfarm.workers.kinds.systems import count_trained_on
-from mtfarm.workers.kinds.translation import SHARD_KINDS, Translate, plan_shard
+from mtfarm.workers.kinds.translation import SHARD_KINDS, JoinShards, plan_shard
 from mtfarm.workers.kinds.tuning import dev_doubts, dev_task
 from mtfarm.workers.language_models import queue_of
 from mtfarm.workers.texts import read_text
@@ -51,7 +53,8 @@ class Rescoring(Job):
 class Rescore(Rescoring):
     kind = "rescore"
     product = "system"
-    plans = (*SHARD_KINDS, "side", "translate", "fit_rescoring")
+    plans = (*SHARD_KINDS, "join_shards", "fit_rescoring")
+    surveys = True
 
     @property
     def traits(self) -> Traits:
@@ -61,14 +64,19 @@ class Rescore(Rescoring):
         tree, nbest = context.inputs[self.system], self.settings.nbest
         if "weights" in tree:
             replaced_features(self.replaced, tree["weights"])
-        shards = shards_of(context.inputs[self.dev]["sides"][0])
-        lists = [plan_shard(self.system, tree, shard, nbest, context.store) for shard in shards]
+        store, source = context.store, context.inputs[self.dev]["sides"][0]
+        scorers = self.entries(context.inputs)
+        # The shards are those that the finished system would have, so that it reuses them.
+        rescored = {"engine": "rescored", "search": {}, "base": {"tree": tree}, "scorers": scorers}
+        shards = sized_for(shards_of(source), rescored, nbest, context.farm["capacity"])
+        lists = tuple(plan_shard(self.system, tree, shard, nbest, store) for shard in shards)
         scores = tuple(
-            tuple(ScoreShard.of(scorer, *pair) for pair in zip(lists, shards, strict=True))
-            for scorer in self.entries(context.inputs)
+            tuple(ScoreShard.of(scorer, *pair, store) for pair in zip(lists, shards, strict=True))
+            for scorer in scorers
         )
         task = self.system, self.scorers, self.roles, self.dev, self.replaced, self.settings
-        return FitRescoring(*task, Translate(self.system, Side(self.dev, 0), nbest), scores)
+        # A `Translate` might have other shards, and so other lists than those that are scored.
+        return FitRescoring(*task, JoinShards(self.system, lists), scores)
 
 
 @dataclass(frozen=True)
@@ -122,6 +130,7 @@ class FitRescoring(Rescoring):
             f"oracle_{metric}": abs(found.oracle_score),
             "hypotheses": inputs.stats(self.lists)["hypotheses"],
         }
+        stats |= fallbacks_of(map(inputs.stats, [self.lists, *chain(*self.scores)]))
         references = read_text(context.store, inputs[self.dev]["sides"][1])
         if overlap := count_trained_on(context.store, seen[CHANNEL], references):
             stats["warnings"].append(f"A reversed scorer was trained on {overlap:,} dev sentences.")

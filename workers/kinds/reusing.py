@@ -15,8 +15,10 @@ from typing import TYPE_CHECKING, Any
 from mtfarm.core.engine import Hypothesis
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
+from mtfarm.workers.device_stats import gathered
 from mtfarm.workers.engines import trees_in
 from mtfarm.workers.job import Input, Job, Json, Ref, Result, decode_fields, encode_fields
+from mtfarm.workers.kinds.shard_sizes import sized_for
 from mtfarm.workers.kinds.shards import Shard, read_lists, shards_of
 from mtfarm.workers.kinds.translation import SHARD_KINDS, Translate, plan_shard, translated
 from mtfarm.workers.records import keep_array, keep_records, read_array, read_records
@@ -59,6 +61,7 @@ class TranslateChanges(Translate):
             own = fresh[done : (done := done + shard.end - shard.start)]
             if own.any():
                 new.append(shard.without(np.flatnonzero(~own).tolist()))
+        new = sized_for(new, tree, self.nbest, context.farm["capacity"])
         jobs = [plan_shard(self.system, tree, shard, self.nbest, store) for shard in new]
         parts: list[Input] = [*jobs, *map(Ref, old)]
         return JoinChanges(self.system, self.source, tuple(parts), (*new, *old.values()), len(new))
@@ -83,7 +86,7 @@ class JoinChanges(Job):
 
         store, inputs, source = context.store, context.inputs, context.inputs[self.source]
         results = [inputs[job] for job in self.parts]
-        sizes = np.array([len(shard.numbers) for shard in self.shards], np.int64)
+        sizes = np.array([shard.lines for shard in self.shards], np.int64)
         starts = sizes.cumsum() - sizes
         lines = chain.from_iterable(shard.read(store, source["lang"]) for shard in self.shards)
         known, rows = np.unique(line_hashes(lines), return_index=True)
@@ -122,6 +125,9 @@ class JoinChanges(Job):
         }
         for key in "hypotheses", "seconds":
             stats[key] = sum(inputs.stats(job)[key] for job in self.parts[: self.new])
+        # Reused lines name their device too, but what gave way for them has been told before.
+        stats |= gathered(map(inputs.stats, self.parts))
+        stats["fallbacks"] = gathered(map(inputs.stats, self.parts[: self.new]))["fallbacks"]
         file = keep_records(context, "failures.jsonl", failures) if failures else None
         described = zip(self.parts, self.shards, results, strict=True)
         more = {
@@ -150,7 +156,8 @@ def lists_of(store: Store, translation: Json, *, links: bool) -> Iterator[list[H
     def lists(part: int) -> list[list[Hypothesis]]:
         return list(read_lists(store, [translation["parts"][part]["hypotheses"]], links=links))
 
-    return _in_order(read_array(store, translation["order"]), lists, 1_000)
+    sizes = (decode_fields(Shard, part["shard"]).lines for part in translation["parts"])
+    return _in_order(read_array(store, translation["order"]), lists, max([1_000, *sizes]))
 
 
 def _in_order(order: "Hashes", read: Any, window: int = CHUNK_LINES) -> Iterator[Any]:

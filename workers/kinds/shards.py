@@ -14,12 +14,14 @@ from mtfarm.core.engine import Hypothesis
 from mtfarm.core.text.convention import Convention
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import ENGINES, load_engine
+from mtfarm.workers.device_stats import gathered
+from mtfarm.workers.engines import ENGINES, load_engine, load_translator
 from mtfarm.workers.glossaries import load_glossary
 from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.records import keep_records
 from mtfarm.workers.texts import lowered, pick_lines, write_chunks
 
+#: The usual size of a shard. A GPU gets several as one: see `shard_sizes.py`.
 SHARD_LINES = 500
 
 
@@ -39,6 +41,10 @@ class Shard:
         """Of its lines, within the chunk."""
         skipped = set(self.skipped)
         return [number for number in range(self.start, self.end) if number not in skipped]
+
+    @property
+    def lines(self) -> int:
+        return self.end - self.start - len(self.skipped)
 
     def without(self, places: Iterable[int]) -> Self:
         """Less these of its own lines."""
@@ -68,6 +74,7 @@ class TranslateShard(Job):
     nbest: int
     glossary: Json | None = None
     memory: int = field(default=0, metadata={"keyed": False})
+    model_name: str | None = field(default=None, metadata={"keyed": False})
 
     @property
     def queue(self) -> str:
@@ -77,19 +84,33 @@ class TranslateShard(Job):
     def devices(self) -> tuple[int, int]:
         return 1, self.memory * (self.queue == "gpu")
 
-    def run(self, context: Context) -> Result:
-        from mtfarm.core.text.pipeline import translate_lines
+    @property
+    def loads(self) -> str | None:
+        return self.model_name
 
-        system = context.inputs[self.system]
-        engine, started = load_engine(system, context.store, context), time.monotonic()
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.text.overlap import BlockHost, translate_overlapped
+        from mtfarm.core.text.pipeline import Pipeline
+
+        store, system = context.store, context.inputs[self.system]
+        host = BlockHost(context)
+        translator = load_translator(system, store, host) if self.queue == "gpu" else None
+        engine, started = translator or load_engine(system, store, context), time.monotonic()
         convention = Convention(**system["convention"])
-        source = self.shard.read(context.store, convention.source_lang)
-        glossary = load_glossary(self.glossary, convention, context.store)
-        lines = translate_lines(engine, source, convention, self.nbest, glossary)
+        source = self.shard.read(store, convention.source_lang)
+        glossary = load_glossary(self.glossary, convention, store)
+        pipeline = Pipeline(engine, convention, self.nbest, glossary)
+        if translator and translator.model.device.type != "cpu":
+            lines = translate_overlapped(pipeline, source, host)
+        else:
+            lines = pipeline.translate(source)
         failures = [[n, source[n], line.failure] for n, line in enumerate(lines) if line.failure]
         file = keep_records(context, "failures.jsonl", failures) if failures else None
         lists = [line.hypotheses for line in lines]
-        return shard_result(context, lists, time.monotonic() - started, file, len(failures))
+        on_cpu = {"device": "cpu", "search": ENGINES[self.engine].decoder}
+        reports = [translator.report() if translator else on_cpu]
+        seconds = time.monotonic() - started
+        return shard_result(context, lists, seconds, file, len(failures), reports)
 
 
 def shard_result(
@@ -98,11 +119,13 @@ def shard_result(
     seconds: float,
     failures: Blob | None = None,
     failed: int = 0,
+    reports: Iterable[Json] = (),
 ) -> Result:
+    """`reports` are those of the engine, or the stats of the steps that this one builds on."""
     chunks = write_chunks(context.store, (found[0].text for found in lists))
     value = {"chunks": chunks, "hypotheses": keep_lists(context, lists), "failures": failures}
     stats = {"lines": len(lists), "failures": failed, "hypotheses": sum(map(len, lists))}
-    return Result(value, stats | {"seconds": seconds})
+    return Result(value, stats | {"seconds": seconds} | gathered(reports))
 
 
 def keep_lists(

@@ -31,6 +31,7 @@ class WithOptions(InstantJob):
         system = inputs[self.system]
         changes = {"search": system["search"] | self.options}
         stats: Json = inputs.stats(self.system) | {"warnings": []}
+        stats.pop("fallbacks", None)
         if self.base:
             changes["base"] = {"job": self.base.id, "tree": inputs[self.base]}
         if self.weights:

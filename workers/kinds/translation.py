@@ -8,13 +8,15 @@ from typing import ClassVar
 
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import check_format, device_memory
+from mtfarm.workers.device_stats import gathered
+from mtfarm.workers.engines import check_format, device_memory, loaded_name
 from mtfarm.workers.job import Input, Job, Json, Ref, Result, Traits
 from mtfarm.workers.kinds.combining import CombineShard
 from mtfarm.workers.kinds.external import Call, ToolShard
 from mtfarm.workers.kinds.guidance import RememberShard, remembered
 from mtfarm.workers.kinds.outputs import RecallShard
 from mtfarm.workers.kinds.reranking import RerankShard, ScoreShard
+from mtfarm.workers.kinds.shard_sizes import sized_for
 from mtfarm.workers.kinds.shards import Shard, TranslateShard, shards_of
 from mtfarm.workers.texts import manifest
 
@@ -30,6 +32,7 @@ class Translate(Job):
     kind = "translate"
     product = "translation"
     plans: ClassVar[tuple[str, ...]] = (*SHARD_KINDS, "join_shards")
+    surveys = True
 
     system: Input
     source: Input
@@ -41,7 +44,8 @@ class Translate(Job):
         return Traits(system.langs[1:], system.tokenized, system.lowercase)
 
     def run(self, context: Context) -> Job:
-        tree, shards = context.inputs[self.system], shards_of(context.inputs[self.source])
+        tree, text = context.inputs[self.system], context.inputs[self.source]
+        shards = sized_for(shards_of(text), tree, self.nbest, context.farm["capacity"])
         jobs = (plan_shard(self.system, tree, shard, self.nbest, context.store) for shard in shards)
         return JoinShards(self.system, tuple(jobs))
 
@@ -66,12 +70,13 @@ def plan_shard(
         return ToolShard(Call(**tree["call"]), shard, tree["convention"]["source_lang"])
     if tree["engine"] == "rescored":
         lists = plan(tree["base"], tree["search"]["nbest"])
-        scores = (ScoreShard.of(scorer, lists, shard) for scorer in tree["scorers"])
+        scores = (ScoreShard.of(scorer, lists, shard, store) for scorer in tree["scorers"])
         return RerankShard(system, lists, tuple(scores), nbest)
     if tree["engine"] in ("confusion", "mbr"):
         members = (plan(member, tree["search"].get("nbest", 1)) for member in tree["members"])
         return CombineShard(system, tuple(members), shard, nbest, glossary)
-    return TranslateShard(system, tree["engine"], shard, nbest, glossary, device_memory(tree))
+    memory, name = device_memory(tree, store), loaded_name(tree)
+    return TranslateShard(system, tree["engine"], shard, nbest, glossary, memory, name)
 
 
 @dataclass(frozen=True)
@@ -94,6 +99,7 @@ class JoinShards(Job):
             totals = {key: total + context.inputs.stats(job)[key] for key, total in totals.items()}
         more = {"hypotheses": hypotheses, "failures": failures}
         stats = totals | {"shards": len(self.shards)}
+        stats |= gathered(map(context.inputs.stats, self.shards))
         return translated(context.inputs[self.system], chunks, more, stats)
 
 
@@ -101,4 +107,5 @@ def translated(system: Json, chunks: list[Json], more: Json, stats: Json) -> Res
     text = manifest(chunks, system["convention"] | {"lang": system["convention"]["target_lang"]})
     copied = f"{stats['failures']:,} of {stats['lines']:,} lines were copied untranslated."
     warnings = [f"{copied} `.failures` says why."] if stats["failures"] else []
+    warnings += stats["fallbacks"]
     return Result(text | more, stats | {"words": text["words"], "warnings": warnings})
