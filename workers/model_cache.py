@@ -20,7 +20,7 @@ from mtfarm.workers.job import Json
 MAX_MODELS = 8
 
 #: The share of a GPU that must stay free for searching. Models that are not in use give way for it.
-GPU_RESERVE = 0.25
+GPU_RESERVE = 1 / 3
 
 #: The share of a machine's memory that its runners together may fill with further models.
 CPU_SHARE = 0.25

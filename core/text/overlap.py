@@ -1,8 +1,8 @@
 """The pipeline for an engine on a GPU, where text processing overlaps the search.
 
 The lines go in blocks. While the caller's thread searches one block, a second thread prepares the
-next and finishes the last. The engine is never called from both at once, since a pretrained
-model's tokenizer is not safe for that.
+next and finishes the last. That thread calls only the engine's `fits`, in which a neural engine
+also encodes the sentence for the search.
 """
 
 import sys
@@ -13,7 +13,7 @@ from itertools import accumulate, chain, pairwise
 
 from mtfarm.core.host import Host
 from mtfarm.core.quiet import Quiet
-from mtfarm.core.text.pipeline import Block, Pipeline, TranslatedLine
+from mtfarm.core.text.pipeline import Pipeline, TranslatedLine
 
 #: The fewest lines in a block, unless there is only one.
 BLOCK_LINES = 2_000
@@ -51,25 +51,13 @@ def translate_overlapped(
     texts = [[lines[number] for number in order[start:end]] for start, end in bounds]
     work = list(accumulate((sum(map(len, text)) + 1 for text in texts), initial=0))
 
-    def prepare(text: list[str]) -> tuple[Block, list[str]]:
-        """Take every sentence to fit, and list them for the caller's thread to check."""
-        assumed: list[str] = []
-
-        def fits(sentence: str) -> bool:
-            assumed.append(sentence)
-            return True
-
-        return pipeline.prepare(text, fits), assumed
-
     blocks, finishing = [], []
     with _second_thread() as thread:
-        prepared = thread.submit(prepare, texts[0])
-        for n, text in enumerate(texts):
-            block, assumed = prepared.result()
-            if not all(map(pipeline.fits, assumed)):
-                block = thread.submit(pipeline.prepare, text, pipeline.fits).result()
+        prepared = thread.submit(pipeline.prepare, texts[0])
+        for n in range(count):
+            block = prepared.result()
             if n + 1 < count:
-                prepared = thread.submit(prepare, texts[n + 1])
+                prepared = thread.submit(pipeline.prepare, texts[n + 1])
             host.span = work[n] / work[-1], work[n + 1] / work[-1]
             pipeline.search(block)
             blocks.append(block)

@@ -4,7 +4,7 @@ Whatever the engine does, each line gets a translation of one line, with its pro
 its glossary terms.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
@@ -78,7 +78,7 @@ def translate_lines(
 
 
 class Pipeline:
-    """The stages of translating one text. `prepare` and `finish` do without the engine."""
+    """The stages of translating one text. Only `search` and `retry` have the engine translate."""
 
     def __init__(
         self, engine: Engine, convention: Convention, nbest: int, glossary: Glossary | None
@@ -98,21 +98,15 @@ class Pipeline:
 
     def translate(self, lines: Sequence[str]) -> list[TranslatedLine]:
         """Take the lines through every stage, as one block."""
-        self.search(block := self.prepare(lines, self.fits))
+        self.search(block := self.prepare(lines))
         self.finish(block)
         self.retry()
         return self.results(block)
 
-    def fits(self, text: str) -> bool:
-        try:
-            return self._engine.fits(text)
-        except Exception:  # This is left to `search`, where a failure costs only its own line.
-            return True
-
-    def prepare(self, lines: Sequence[str], fits: Callable[[str], bool]) -> Block:
+    def prepare(self, lines: Sequence[str]) -> Block:
         """Mask and divide the lines, and find their terms."""
         lines = [line.replace("\n", " ") for line in lines]
-        segmented = [segment(line, self._convention, fits) for line in lines]
+        segmented = [segment(line, self._convention, self._fits) for line in lines]
         for parts in segmented:
             parts[:] = [loosened(p, self._carries) if isinstance(p, Sentence) else p for p in parts]
         sentences = dict.fromkeys(
@@ -174,6 +168,12 @@ class Pipeline:
             block.finished.get(place) or cast(TranslatedLine, self._joined(line, parts))
             for place, (line, parts) in enumerate(zip(block.lines, block.segmented, strict=True))
         ]
+
+    def _fits(self, text: str) -> bool:
+        try:
+            return self._engine.fits(text)
+        except Exception:  # This is left to `search`, where a failure costs only its own line.
+            return True
 
     def _outcome(self, sentence: Sentence) -> list[Option] | str:
         if isinstance(answer := self._answers[sentence], Exception):

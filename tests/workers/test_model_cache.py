@@ -64,7 +64,7 @@ def test_models_stay_on_a_gpu_while_they_fit_and_the_least_recent_goes_first(sto
     assert id(cached_model([a], store, 20, gpu)) == first
     assert loaded_models() == list(map(loaded_name, (a, c, b)))
     assert not released
-    cached_model([large], store, 50, gpu)
+    cached_model([large], store, 40, gpu)
     assert loaded_models() == list(map(loaded_name, (large, a)))
     assert released
     drop_models()
