@@ -24,7 +24,9 @@ _KINDS = {
     "adding": "add_text add_corpus add_outputs side concatenate with_options",
     "importing": "import_alignment import_grammar import_lm import_moses import_system",
     "preparing": "encode_corpus fingerprint guide index_memory choose_precision tool_system "
-    "prepare_nmt prepare_joint prepare_neural_lm prepare_table prepare_grammar phrase_pairs",
+    "prepare_nmt prepare_joint prepare_neural_lm prepare_table prepare_grammar phrase_pairs "
+    "clean_nmt_shard encode_nmt learn_vocabulary encode_nmt_shard fingerprint_shard "
+    "join_nmt_shards",
     "cleaning": "clean judge_shard keep_clean",
     "splitting": "split sample exclude",
     "selecting": "select select_text",
