@@ -21,6 +21,7 @@ from mtfarm.db.tables import (
     DORMANT,
     LIVE,
     READY,
+    RUNNING,
     STALE,
     UNFINISHED,
     WAITING,
@@ -58,6 +59,10 @@ WAITS_ON = (edges.c.job_id == jobs.c.id) & (
 #: A job that is done, and whose result is not known to be lost.
 WHOLE = (jobs.c.status == DONE) & ~jobs.c.lost
 
+#: A trained network has its own copy of the vocabulary, and never reads its data again. So it stays
+#: valid when `gc` removes that data and another release prepares it differently.
+_TRAINING_DATA = "prepare_nmt"
+
 # These run for every job, so they are built once.
 _JOB: sa.BindParameter[str] = sa.bindparam("job")
 _THESE = among(jobs.c.id)
@@ -88,7 +93,7 @@ _STORE_RESULT = (
     .where(jobs.c.id == _JOB)
     .values(status=DONE, progress=1, note="", checkpoint=None, error=None, finished_at=Now())
     .values(lost=False, digest=sa.func.coalesce(jobs.c.digest, sa.bindparam("new_digest")))
-    .returning(jobs.c.digest, jobs.c.product, jobs.c.params)
+    .returning(*jobs.c["kind", "digest", "product", "params"])
 )
 _FULFIL_REQUESTS = (
     requests.update()
@@ -175,8 +180,9 @@ class Graph:
                 catalog.record(self.connection, job_id, job.product, job.params, result, stats)
             if job.digest != digest:
                 self._set([job_id], digest=digest)
-                self._outdate_dependents(job_id)
-                continue
+                if job.kind != _TRAINING_DATA or self._partly_used(job_id):
+                    self._outdate_dependents(job_id)
+                    continue
             free = [r for r in self.connection.execute(_UNBLOCK, {"job": job_id}) if not r.blockers]
             self._make_ready([row.id for row in free if not row.follower_id])
             pending += [row.id for row in free if row.follower_id]
@@ -263,6 +269,12 @@ class Graph:
         for priority in set(wanted.values()):
             self.need([i for i in wanted if wanted[i] == priority], priority)
         self.reconsider(former_inputs)
+
+    def _partly_used(self, job_id: str) -> bool:
+        """Whether a job that reads this one's result is running or has a checkpoint."""
+        begun = (jobs.c.status == RUNNING) | jobs.c.checkpoint.is_not(None)
+        readers = sa.select(edges.c.job_id).where(edges.c.input_id == job_id)
+        return bool(self._ids(sa.select(jobs.c.id).where(jobs.c.id.in_(readers), begun)))
 
     def _built_on(self, job_id: str) -> set[str]:
         found: set[str] = set()

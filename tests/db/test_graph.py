@@ -153,8 +153,23 @@ def test_a_result_is_never_paired_with_an_input_that_came_out_differently(board,
     assert board.drain() == reruns
 
 
-def test_a_checkpoint_of_an_input_that_came_out_differently_is_refused(board):
-    board.add(a="", b="a", c="a")
+def test_a_trained_network_outlives_data_that_is_prepared_differently(board):
+    board.add({"kind": "prepare_nmt"}, data="")
+    board.add(trained="data", later="data")
+    board.ask("trained")
+    board.finish("data", "first")
+    board.finish("trained")
+    board.lose("data")
+    board.ask("later")
+    board.finish("data", "second")
+    assert board.drain() == "later"
+    assert board.statuses("trained") == "done"
+
+
+@pytest.mark.parametrize("kind", ["toy", "prepare_nmt"])
+def test_a_checkpoint_of_an_input_that_came_out_differently_is_refused(board, kind):
+    board.add({"kind": kind}, a="")
+    board.add(b="a", c="a")
     board.ask("b")
     board.finish("a", "first")
     training = board.take("b")
