@@ -61,4 +61,4 @@ def side_stream(device: torch.device) -> Iterator[None]:
 @functools.cache
 def _stream(device: torch.device) -> torch.cuda.Stream:
     """There is only one, since cuBLAS keeps a workspace for each stream."""
-    return torch.cuda.Stream(device)
+    return torch.cuda.Stream(device)  # type: ignore[no-untyped-call]

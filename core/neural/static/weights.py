@@ -93,7 +93,7 @@ def stacked(dtype: torch.dtype, parts: Sequence[Tensor], multiple: int = 1) -> T
         return parts[0].detach().to(dtype)
     zeros = parts[0].new_zeros(spare, *parts[0].shape[1:])
     whole = torch.cat([part.detach().to(dtype) for part in (*parts, zeros)])
-    for part, rows in zip(parts, whole.split([*sizes, spare]), strict=False):
+    for part, rows in zip(parts, torch.split(whole, [*sizes, spare]), strict=False):
         if part.dtype == dtype:
             part.data = rows
     return whole
