@@ -4,7 +4,8 @@ A runner has the store but no database. It exchanges JSON with its supervisor, `
 
     in    {"run": order}, then at any time {"threads": n, "rendezvous": …}, {"drop": checkpoint}
           or {"stop": true}
-    out   {"progress": …}, {"saving": …, "checkpoint": …} and {"rendezvous": …}, then one {"end": …}
+    out   {"progress": …}, {"saving": …, "checkpoint": …} and {"rendezvous": …}, then one
+          {"end": …, "loaded": the models that it now holds}
 
 It has a session of its own, and kills that session when the supervisor's end of the line closes.
 """
@@ -32,6 +33,7 @@ from mtfarm.db.store import LostBlob, Store, StoreFault
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Job, Json
 from mtfarm.workers.kinds import KINDS
+from mtfarm.workers.model_cache import drop_models, loaded_models
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
@@ -66,7 +68,7 @@ def main(descriptor: str, store_url: str, cache: str, cache_bytes: str) -> NoRet
         compiling.handlers = [_CompilingNote(context)]
         ending = _run(order, context)
         context.close()
-        _tell(line, ending)
+        _tell(line, ending | {"loaded": loaded_models()})
 
 
 def _listen(
@@ -133,6 +135,8 @@ def _compute(order: Json, context: Context) -> Json:
             f"This worker reads the job {order['kind']!r} differently from whoever asked for "
             "it. Install the same mtfarm on every client and worker, and restart them."
         )
+    if kind.exclusive:
+        drop_models()
     outcome = job.run(context)
     if isinstance(outcome, Job):
         specs = [job.spec(context.titles.get(job.id) or order["subject"]) for job in outcome.tree()]
