@@ -30,6 +30,7 @@ class Machine:
 
     def __init__(self, number: int, folder: Path, separate: bool) -> None:
         self.name, self.separate = f"m{number}", separate
+        self.address = f"10.77.0.{number + 2}" if separate else "127.0.0.1"
         self.disk = folder / self.name
         self.disk.mkdir()
         self.prefix = ["taskset", "-c", str(usable_cores()[number % len(usable_cores())])]
@@ -39,7 +40,7 @@ class Machine:
             _run(f"mount -t tmpfs -o size=1g tmpfs {self.disk}", f"ip netns add {name}")
             _run(f"ip link add name {name} type veth peer name eth0 netns {name}")
             _run(f"ip link set {name} master hub up", f"ip -n {name} link set lo up")
-            _run(f"ip -n {name} address add 10.77.0.{number + 2}/24 dev eth0")
+            _run(f"ip -n {name} address add {self.address}/24 dev eth0")
             _run(f"ip -n {name} link set eth0 up")
             named = ["unshare", "--uts", "sh", "-c", f'hostname {name} && exec "$@"', "sh"]
             self.prefix = ["ip", "netns", "exec", name, *named, *self.prefix]
