@@ -131,8 +131,8 @@ class Pipeline:
         self._answers |= answers
         self._terms |= block.terms
         for sentence, terms in block.terms.items():
-            lacking = _absent(answers[sentence], terms)
-            self._outcomes[sentence] = [] if lacking else self._outcome(sentence)
+            lacking = _absent(answer := answers[sentence], terms)
+            self._outcomes[sentence] = [] if lacking else self._outcome(answer, sentence, terms)
         for place, (line, parts) in enumerate(zip(block.lines, block.segmented, strict=True)):
             if result := self._joined(line, parts):
                 block.finished[place] = result
@@ -146,7 +146,7 @@ class Pipeline:
         waiting = {s: answers[s] for s, outcome in self._outcomes.items() if not outcome}
         if self._glossary:
             answers |= _constrain(engine, waiting, self._terms, convention, self._nbest)
-            self._outcomes |= {sentence: self._outcome(sentence) for sentence in waiting}
+            self._outcomes |= {s: self._outcome(answers[s], s, self._terms[s]) for s in waiting}
         unusable = [sentence for sentence in waiting if not self._outcomes[sentence]]
         again = unusable if self._nbest < SECOND_NBEST else []
         more = _ask(engine, again, convention, SECOND_NBEST)
@@ -175,10 +175,11 @@ class Pipeline:
         except Exception:  # This is left to `search`, where a failure costs only its own line.
             return True
 
-    def _outcome(self, sentence: Sentence) -> list[Option] | str:
-        if isinstance(answer := self._answers[sentence], Exception):
+    def _outcome(
+        self, answer: _Answer, sentence: Sentence, terms: list[Term]
+    ) -> list[Option] | str:
+        if isinstance(answer, Exception):
             return f"The engine failed with {type(answer).__name__}: {answer}"
-        terms = self._terms[sentence]
         return _options(answer, sentence, terms, convention=self._convention, mend=False)
 
     def _joined(self, line: str, parts: list[Sentence | Masked]) -> TranslatedLine | None:

@@ -56,7 +56,10 @@ class Reduced:
         if not sentence.spans or carries is Carries.EVERYTHING:
             return
         self._stand_ins = _stand_ins(sentence, carries)
-        words = [self._reduce(word).split(" ") for word in space_separated(sentence.text)]
+        words = [
+            self._reduce(word).split(" ") if MARK.search(word) else [word]
+            for word in space_separated(sentence.text)
+        ]
         self._origins = [n for n, parts in enumerate(words) for part in parts if part]
         self.text, self.pairs = " ".join(part for parts in words for part in parts if part), ()
 
