@@ -1,5 +1,6 @@
 # One image for workers and Flower. PyTorch brings its own CUDA libraries, so the host of a GPU
-# worker needs only NVIDIA's driver and container toolkit.
+# worker needs only NVIDIA's driver and container toolkit. CTranslate2 would need a second cuBLAS
+# on a GPU. The image has none, so there mtfarm's own search runs.
 FROM python:3.11-slim
 
 ENV PIP_NO_CACHE_DIR=1 \
@@ -7,6 +8,11 @@ ENV PIP_NO_CACHE_DIR=1 \
     PIP_ROOT_USER_ACTION=ignore \
     PYTHONUNBUFFERED=1 \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
+
+# torch.compile builds C and C++ as it runs, against the Python headers that the base image has.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends g++ \
+    && rm -rf /var/lib/apt/lists/*
 
 # PyTorch is most of the image, so it has a layer that outlives changes to the source.
 ARG TORCH_INDEX

@@ -32,7 +32,7 @@ x-worker: &worker
   uts: host
   shm_size: 2gb
   # Longer than a job is given to save its checkpoint.
-  stop_grace_period: 60s
+  stop_grace_period: 630s
   volumes:
     - cache:/cache
     - type: bind

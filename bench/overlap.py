@@ -2,10 +2,10 @@
 
     MTFARM_TEST_DATA=… python bench/overlap.py [--rate 10000] [--calls 2000]
 
-The lines are 10,000 of WMT's raw news, which make one full shard. No GPU is used. A stand-in answers each
-sentence with itself, and sleeps for as long as a device that searches `--rate` sentences a second
-would work. It does so in `--calls` naps a second, each of which gives up Python's lock as a call of
-PyTorch does.
+The lines are 10,000 of WMT's raw news, which make one full shard. No GPU is used. A stand-in
+answers each sentence with itself, and sleeps for as long as a device that searches `--rate`
+sentences a second would work. It does so in `--calls` naps a second, each of which gives up
+Python's lock as a call of PyTorch does.
 """
 
 import argparse

@@ -20,7 +20,7 @@ from mtfarm.db import roster
 from mtfarm.db.database import Database
 from mtfarm.doctor import examine
 from mtfarm.workers.settings import QUEUES, Settings
-from mtfarm.workers.slot import GRACE
+from mtfarm.workers.slot import GRACE, SAVING_GRACE
 
 ROOT = Path(__file__).parents[1]
 COMPOSE = (ROOT / "docker-compose.yml").read_text()
@@ -120,7 +120,7 @@ def test_a_worker_and_a_script_on_the_host_use_the_same_farm(worker, monkeypatch
 
 @pytest.mark.parametrize("worker", WORKERS)
 def test_a_stopped_worker_has_time_to_checkpoint(worker):
-    assert float(WORKERS[worker]["stop_grace_period"].removesuffix("s")) > GRACE
+    assert float(WORKERS[worker]["stop_grace_period"].removesuffix("s")) > SAVING_GRACE
     assert WORKERS[worker]["init"]
 
 

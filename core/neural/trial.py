@@ -4,8 +4,11 @@ import random
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from mtfarm.core.host import Host
 from mtfarm.core.neural.data import prepare
+from mtfarm.core.neural.device import best_device
 from mtfarm.core.neural.engine import NeuralEngine
 from mtfarm.core.neural.settings import SearchSettings, TrainSettings
 from mtfarm.core.neural.training import plan, train
@@ -38,6 +41,8 @@ def train_and_translate(folder: Path, host: Host) -> dict[str, Any]:
         units=_SETTINGS.units,
     )
     training = train(data, plan(data, _SETTINGS, None, host), sources, [targets], model, None, host)
+    if (device := best_device()).type != "cpu" and (fault := compiler_fault(device)):
+        training["fallbacks"].append(fault)
     engine = NeuralEngine(model)
     try:
         translator = engine.using(SearchSettings(), host)
@@ -47,3 +52,18 @@ def train_and_translate(folder: Path, host: Host) -> dict[str, Any]:
     finally:
         engine.release()
     return {"training": training, "translation": translation}
+
+
+def compiler_fault(device: torch.device) -> str | None:
+    """Why a long training could not compile its layers, if so. The trial's is too short to try."""
+    numbers = torch.arange(8.0, device=device)
+    try:
+        found = torch.compile(lambda x: (x - 3).relu() * 2, fullgraph=True)(numbers)
+    except Exception as error:
+        cause = str(getattr(error, "inner_exception", error)).strip().partition("\n")[0].rstrip(".")
+        return (
+            f"A long training would run uncompiled, since torch.compile fails: {cause}. It needs "
+            "a C compiler, Python's headers and a card that Triton supports."
+        )
+    right = found.tolist() == [0, 0, 0, 0, 2, 4, 6, 8]
+    return None if right else "A kernel that torch.compile made gave a wrong result."
