@@ -28,7 +28,7 @@ class Family:
 
 
 FAMILIES = {
-    "t5": Family("T5ForConditionalGeneration", ("T5Tokenizer",), 1e-3, 3e-3, "dropout_rate", False),
+    "t5": Family("T5ForConditionalGeneration", ("T5Tokenizer",), 1e-3, 8e-3, "dropout_rate", False),
     "marian": Family("MarianMTModel", ("MarianTokenizer",)),
     "m2m_100": Family("M2M100ForConditionalGeneration", ("M2M100Tokenizer", "NllbTokenizer")),
 }

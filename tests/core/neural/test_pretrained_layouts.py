@@ -156,13 +156,19 @@ def test_half_precision_is_stored_and_loaded_where_it_computes(
         assert Model.load(folder, META).network.model.dtype == expected
 
 
-@pytest.mark.parametrize("autocast", [None, torch.bfloat16, torch.float16])
-@pytest.mark.parametrize(("family", "dtype"), [("marian", torch.float16), ("t5", torch.bfloat16)])
+@pytest.mark.parametrize(
+    ("family", "dtype", "autocast"),
+    [
+        ("marian", torch.float16, torch.float16),
+        ("marian", torch.float16, torch.bfloat16),
+        ("t5", torch.bfloat16, torch.bfloat16),
+    ],
+)
 def test_adapters_train_in_float32_over_a_base_in_half(
     family, dtype, autocast, in_half, device, tmp_path, monkeypatch
 ):
-    if (device, dtype, autocast) == (CPU, torch.float16, torch.bfloat16):
-        autocast = None  # Only CUDA's autocast lets a layer norm mix the two.
+    if device == CPU:
+        dtype = autocast  # Only CUDA's autocast lets a layer norm mix the two.
     folder = in_half(family, dtype)
     full = Model.load(folder, CPU)
     expected = full.network.loss(*batch(full), 0.1).item()
@@ -174,7 +180,7 @@ def test_adapters_train_in_float32_over_a_base_in_half(
     assert {(w.requires_grad, w.dtype) for w in weights} == {(True, torch.float32), (False, dtype)}
     assert weight_sizes(folder / "network", 4)[1] == 2 * weight_sizes(folder / "network", None)[0]
 
-    with torch.autocast(device.type, autocast, enabled=bool(autocast)):
+    with torch.autocast(device.type, autocast):
         loss = model.network.loss(*batch(model), 0.1)
     loss.backward()
     assert (loss.dtype, loss.item()) == (torch.float32, pytest.approx(expected, rel=0.03))

@@ -13,7 +13,6 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.engine import NeuralEngine
-from mtfarm.core.neural.loss import CHUNK
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.pretrained.tuning import weight_sizes
 from mtfarm.core.neural.settings import TrainSettings
@@ -74,8 +73,7 @@ def test_the_loss_and_its_gradients_are_transformers_own(family, device):
 @each_network
 @each_way
 @pytest.mark.parametrize("recompute", [False, True])
-def test_the_loss_never_waits_for_the_device(family, lora, recompute, monkeypatch):
-    monkeypatch.setitem(CHUNK, "meta", CHUNK["cuda"])
+def test_the_loss_never_waits_for_the_device(family, lora, recompute):
     model = tunable(toy_pretrained.imported(family)[0], lora, META, dropout=0.1)
     network, inputs = model.network.train(), batch(model)
     if recompute:
