@@ -164,7 +164,8 @@ def _dtype_on(device: torch.device, folder: Path) -> torch.dtype:
     """The checkpoint's precision if the model can compute in it on the device, or float32."""
     stored, (family, _) = checkpoint.stored_dtype(folder), checkpoint.read_config(folder)
     if device.type != "cpu":
-        if stored == torch.float16 and family.fits_float16:
+        before_volta = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] < 7
+        if stored == torch.float16 and family.fits_float16 and not before_volta:
             return torch.float16
         if stored == torch.bfloat16 and has_bfloat16(device):
             return torch.bfloat16
