@@ -142,13 +142,14 @@ def in_half(tmp_path):
 def test_half_precision_is_stored_and_loaded_where_it_computes(
     family, dtype, pickled, on_new_gpu, on_old_gpu, in_half, monkeypatch
 ):
+    in_float32 = scores(imported(family)[0] / "ours")
     loaded, load = [], checkpoint.load_model
     monkeypatch.setattr(checkpoint, "load_model", lambda *a: loaded.append(load(*a)) or loaded[-1])
     folder = in_half(family, dtype, pickled=pickled)
     assert {model.dtype for model in loaded} == {dtype}
     assert checkpoint.stored_dtype(folder / "network") == dtype
     assert Model.load(folder, CPU).network.model.dtype == torch.float32
-    assert scores(folder) == pytest.approx(scores(imported(family)[0] / "ours"), rel=0.03)
+    assert scores(folder) == pytest.approx(in_float32, rel=0.03)
     for new, expected in (True, on_new_gpu), (False, on_old_gpu):
         monkeypatch.setattr(
             "mtfarm.core.neural.pretrained.network.has_bfloat16", lambda _, n=new: n
