@@ -113,7 +113,8 @@ class Perplexity(Job):
         text, fixed = _text_for(model, lm["words"], context.inputs[self.text], context), None
         if self.vocabulary:
             fixed = _listed(context, context.inputs[self.vocabulary], Words(**lm["words"]), text)
-        stats: Json = perplexity(model, text, context, fixed) | queue_report(self.queue)
+        stats: Json = perplexity(model, text, context, fixed)
+        stats |= queue_report("gpu") if self.queue == "gpu" else {}
         doubt = "This is a pseudo-perplexity, which compares only with other bidirectional models'."
         return Result({}, stats | {"warnings": [doubt]} if model.pseudo else stats)
 
