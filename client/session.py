@@ -18,7 +18,6 @@ from mtfarm.core.checks import check_integer
 from mtfarm.core.errors import InputError
 from mtfarm.db import losses, requests, views
 from mtfarm.db.attempts import ONE_STORE
-from mtfarm.db.capacity import fail_oversized
 from mtfarm.db.database import Database, outwait
 from mtfarm.db.graph import Graph, changing
 from mtfarm.db.store import LostBlob, Store, StoreFault
@@ -218,8 +217,6 @@ class Session:
                         return
                     if not self._delivery:
                         self._nudge()
-                    if self.settings.home and time.monotonic() - started > _PATIENCE:
-                        fail_oversized(self.database)  # A local farm gets no other devices.
                     display.update()
                 waited = time.monotonic() - started
                 if waited > _PATIENCE and self.settings.home and not self._told_of_others:

@@ -108,7 +108,9 @@ def capacity(database: Database) -> dict[str, int]:
 def survey(database: Database, since: float | None) -> dict[str, Any]:
     """The `capacity`, the time `now`, and for how many seconds since then any job was `busy`."""
     now = reached = database.execute(sa.select(Now()))[0][0]
-    ran = (jobs.c.started_at >= (since or now)) & jobs.c.follower_id.is_(None)
+    if not since:
+        return {"capacity": capacity(database), "now": now, "busy": 0.0}
+    ran = (jobs.c.started_at >= since) & jobs.c.follower_id.is_(None)
     spans = sa.select(jobs.c.started_at, jobs.c.finished_at).where(ran, jobs.c.status == DONE)
     busy = 0.0
     for start, end in database.execute(spans.order_by(jobs.c.finished_at.desc())):

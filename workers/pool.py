@@ -12,6 +12,7 @@ import fsspec  # noqa: F401  The store loads it late, and it cannot load once a 
 
 from mtfarm.core.host import usable_cores
 from mtfarm.db import attempts, roster
+from mtfarm.db.capacity import fail_oversized
 from mtfarm.db.database import Database
 from mtfarm.db.store import Store
 from mtfarm.workers import machine
@@ -83,6 +84,7 @@ class LocalPool:
                     self._take_over()
                 self._worker.beat()
                 self._leading.set()
+                fail_oversized(self._database)  # A local farm will get no other devices.
                 pause = HEARTBEAT
             except filelock.Timeout:
                 pause = _POLL

@@ -1,4 +1,4 @@
-"""The process in which jobs run. It outlives them, so imports and the last model stay warm.
+"""The process in which jobs run. It outlives them, so imports and recent models stay warm.
 
 A runner has the store but no database. It exchanges JSON with its supervisor, `Slot`:
 

@@ -75,7 +75,9 @@ class _CrossEntropy(torch.autograd.Function):
                 p *= slope
             error.scatter_(1, wanted, (p - (1 - smoothing)).to(error.dtype))
             hidden_gradient[rows] = error @ weight - uniform
-            if weight_gradient is not None:
+            if weight_gradient is not None and logits.dtype == weight_gradient.dtype:
+                weight_gradient.addmm_(error.T, hidden[rows])  # It spares a temporary of E's size.
+            elif weight_gradient is not None:
                 weight_gradient += error.T @ hidden[rows]
         ctx.save_for_backward(hidden_gradient, weight_gradient)
         return loss

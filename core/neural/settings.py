@@ -22,13 +22,6 @@ class Shape:
     heads: int
     feedforward: int
 
-    @property
-    def training_mebibytes(self) -> int:
-        """The least that training takes: a Transformer's layers, in the trainer's five copies."""
-        layers = self.encoder_layers + self.decoder_layers
-        attention = 4 * self.width**2 * (layers + self.decoder_layers)
-        return 5 * 4 * (attention + 2 * self.width * self.feedforward * layers) >> 20
-
 
 ARCHITECTURES = (
     "transformer", "rnnsearch", "gnmt", "seq2seq", "seq2seq-unreversed", "encdec", "rctm", "rctm1",

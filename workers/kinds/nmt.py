@@ -90,7 +90,7 @@ class FitNmt(FitNetwork):
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.neural.device import best_device
-        from mtfarm.core.neural.precision import usual_precision
+        from mtfarm.core.neural.precision import model_precision
         from mtfarm.core.neural.training import assist, train
 
         store, data = context.store, context.inputs[self.data]
@@ -106,7 +106,7 @@ class FitNmt(FitNetwork):
         folder = context.folder("model")
         stats = train(prepared, self.recipe, source, references, folder, init, context)
         overlap["warnings"] += [] if self.init else haste(stats)
-        search = replace(self.search, precision=usual_precision(best_device()))
+        search = replace(self.search, precision=model_precision(folder, best_device()))
         system = {"format": SYSTEM_FORMAT, "engine": "neural", "convention": data["convention"]}
         system |= {"search": encode_fields(search), "seen": data["seen"]}
         system["files"] = context.keep_folder(folder)
