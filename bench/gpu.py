@@ -26,14 +26,14 @@ SECONDS = 470
 
 #: Each function of `gpu_stages.py`, and the most seconds that it may take. The checks come first.
 STAGES = {
-    "device": 40,
-    "check_training": 70,
+    "device": 30,
+    "check_training": 60,
     "check_updates": 40,
-    "check_searches": 60,
-    "check_two_gpus": 60,
-    "check_compiling": 150,
-    "time_training": 90,
+    "check_searches": 50,
+    "check_two_gpus": 50,
+    "check_compiling": 140,
     "time_searches": 90,
+    "time_training": 90,
 }
 
 

@@ -302,7 +302,8 @@ def time_training() -> None:
             seconds = seconds_of(lambda: run_updates(updater, timed))
             share = 6 * (reading * source + writing * target) / seconds / peak
             figure = f"{target / seconds:,.0f} target tokens a second, {share:.1%} of that rate"
-            say(what, f"{figure} (30% wanted); fallbacks {updater.fallbacks()}")
+            passed = share >= 0.3 if compiled else None
+            say(what, f"{figure} (30% wanted); fallbacks {updater.fallbacks()}", passed)
 
 
 def marian_speed(sources: list[list[int]]) -> float:
@@ -355,9 +356,8 @@ def time_searches() -> None:
         return
     theirs = marian_speed(sources)
     ratio = max(speeds.values()) / theirs
-    say(
-        "MarianMTModel", f"{theirs:,.0f} lines a second. Ours is {ratio:.1f} times that (10 wanted)"
-    )
+    figure = f"{theirs:,.0f} lines a second. Ours is {ratio:.1f} times that (10 wanted)"
+    say("MarianMTModel", figure, ratio >= 10 if GPU else None)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,6 @@ from mtfarm.db.tables import (
     DORMANT,
     LIVE,
     READY,
-    RUNNING,
     STALE,
     UNFINISHED,
     WAITING,
@@ -48,6 +47,7 @@ class Spec(TypedDict):
     memory: int
     nodes: int
     loads: str | None
+    self_contained: bool
     inputs: list[str]
 
 
@@ -58,10 +58,6 @@ WAITS_ON = (edges.c.job_id == jobs.c.id) & (
 
 #: A job that is done, and whose result is not known to be lost.
 WHOLE = (jobs.c.status == DONE) & ~jobs.c.lost
-
-#: A trained network has its own copy of the vocabulary, and never reads its data again. So it stays
-#: valid when `gc` removes that data and another release prepares it differently.
-_TRAINING_DATA = "prepare_nmt"
 
 # These run for every job, so they are built once.
 _JOB: sa.BindParameter[str] = sa.bindparam("job")
@@ -93,7 +89,7 @@ _STORE_RESULT = (
     .where(jobs.c.id == _JOB)
     .values(status=DONE, progress=1, note="", checkpoint=None, error=None, finished_at=Now())
     .values(lost=False, digest=sa.func.coalesce(jobs.c.digest, sa.bindparam("new_digest")))
-    .returning(*jobs.c["kind", "digest", "product", "params"])
+    .returning(jobs.c.digest, jobs.c.product, jobs.c.params)
 )
 _FULFIL_REQUESTS = (
     requests.update()
@@ -180,9 +176,8 @@ class Graph:
                 catalog.record(self.connection, job_id, job.product, job.params, result, stats)
             if job.digest != digest:
                 self._set([job_id], digest=digest)
-                if job.kind != _TRAINING_DATA or self._partly_used(job_id):
-                    self._outdate_dependents(job_id)
-                    continue
+                self._outdate_dependents(job_id)
+                continue
             free = [r for r in self.connection.execute(_UNBLOCK, {"job": job_id}) if not r.blockers]
             self._make_ready([row.id for row in free if not row.follower_id])
             pending += [row.id for row in free if row.follower_id]
@@ -246,12 +241,14 @@ class Graph:
     def _outdate_dependents(self, job_id: str) -> None:
         """A lost result came out differently the second time: discard what was built on the first.
 
-        A job that only passed the result on, from its follower, keeps that follower.
+        A job that only passed the result on, from its follower, keeps that follower. A result
+        that is `self_contained` stays, with all that was built on it.
         """
-        wanted = self._priorities(outdated := self._built_on(job_id))
+        wanted = self._priorities(outdated := self._built_on(job_id, sparing=True))
         former_inputs = self.inputs(wanted)
         replanned = self._ids(
             sa.select(jobs.c.id).where(
+                among(jobs.c.id, outdated),
                 among(edges.c.input_id, outdated | {job_id}),
                 edges.c.job_id == jobs.c.id,
                 jobs.c.follower_id != edges.c.input_id,
@@ -270,18 +267,13 @@ class Graph:
             self.need([i for i in wanted if wanted[i] == priority], priority)
         self.reconsider(former_inputs)
 
-    def _partly_used(self, job_id: str) -> bool:
-        """Whether a job that reads this one's result is running or has a checkpoint."""
-        begun = (jobs.c.status == RUNNING) | jobs.c.checkpoint.is_not(None)
-        readers = sa.select(edges.c.job_id).where(edges.c.input_id == job_id)
-        return bool(self._ids(sa.select(jobs.c.id).where(jobs.c.id.in_(readers), begun)))
-
-    def _built_on(self, job_id: str) -> set[str]:
+    def _built_on(self, job_id: str, *, sparing: bool = False) -> set[str]:
+        spared = WHOLE & jobs.c.self_contained if sparing else sa.false()
         found: set[str] = set()
         level = {job_id}
         while level:
             users = sa.select(edges.c.job_id).where(among(edges.c.input_id, level))
-            level = self._ids(users) - found
+            level = self._ids(users.where(edges.c.job_id == jobs.c.id, ~spared)) - found
             found |= level
         return found
 

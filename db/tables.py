@@ -56,6 +56,8 @@ jobs = sa.Table(
     _required("subject", Prose),
     Column("product", sa.Text),  # "corpus", "system" and so on; null for an inner step
     _required("traits", _JSON),  # what is known of the product before it exists
+    # Whether its result stays valid when an input is made again and comes out differently.
+    _required("self_contained", sa.Boolean, default=False),
     # What it needs of a worker. See `offers.py`.
     _required("code", sa.Text),
     _required("edition", sa.Integer),

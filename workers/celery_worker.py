@@ -181,7 +181,7 @@ class CeleryWorker:
                 self._publisher.send(self._rack.muster(), self._worker.name)
             except Exception as error:
                 log.warning("Missed a heartbeat: %s", getattr(error, "orig", error))
-            if self._rack.vacancy()[0] < len(self._rack.slots):
+            if self._rack.vacancy()[0] < len(self._rack.slots) or self._worker.claims.awaited:
                 self._last_busy = time.monotonic()
             elif idle_exit and time.monotonic() - self._last_busy >= idle_exit:
                 log.info("Stopping, after %g s without a job", idle_exit)

@@ -29,11 +29,6 @@ def fallbacks_of(reports: Iterable[Json]) -> Json:
     return {"fallbacks": fallbacks} if fallbacks else {}
 
 
-def scoring_report(report: Json) -> Json:
-    """A translator's report, for a job that has scored with it and not searched."""
-    return {key: value for key, value in report.items() if key != "search"}
-
-
 def queue_report(queue: str) -> Json:
     """The report of a job that has scored with language models or joint models on this queue."""
     if queue != "gpu":

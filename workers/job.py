@@ -96,6 +96,8 @@ class Job:
     resumable: ClassVar[bool] = False
     #: Whether it wants a whole device, so that a local pool with no GPU runs one at a time.
     exclusive: ClassVar[bool] = False
+    #: Whether its result stays valid when an input is made again and comes out differently.
+    self_contained: ClassVar[bool] = False
     #: Whether it gets `roster.survey` as `context.farm`, since its `started` if it has one.
     surveys: ClassVar[bool] = False
     #: A field of an input. It gets the last jobs of its kind on that input as `context.earlier`.
@@ -182,6 +184,7 @@ class Job:
             "memory": memory,
             "nodes": self.nodes,
             "loads": self.loads,
+            "self_contained": self.self_contained,
             "inputs": list(self.inputs),
         }
 

@@ -83,6 +83,7 @@ class Rack:
                 self._worker.claims.awaited = self._volunteer.awaited
             else:
                 self._seat(self._volunteer.withdraw())
+                self._worker.claims.awaited = None
             for job_id, (attempt, _) in list(self._drafted.items()):
                 if not attempt.renew(0, "gathering its workers"):
                     self._unseat(job_id)

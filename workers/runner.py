@@ -118,8 +118,8 @@ def _run(order: Json, context: Context) -> Json:
     except Interrupted:
         return {"end": "stopped"}
     except PeerLost as error:
-        print(f"Another worker of this job has gone: {error}")
-        return {"end": "deserted"}
+        print(cause := f"The job's workers lost each other: {error}")
+        return {"end": "deserted", "cause": cause}
     except InputError as error:
         print(error)
         return failure(error, final=True)

@@ -33,6 +33,9 @@ GRACE, SAVING_GRACE = 30.0, 600.0
 
 _FIRST_BEAT, _BEAT, _POLL = 0.25, 1.0, 0.05
 
+#: Seconds within which a lease that has run out is noticed.
+_REAPING = 4.0
+
 Report = Callable[[float, str], None]
 
 
@@ -64,6 +67,8 @@ class Slot:
         self.loaded = frozenset(ending.get("loaded", ()))
         if others or attempt.job.nodes > 1 or ("error" in ending and not ending.get("final")):
             self.close()  # The next job gets a clean process, and a clean GPU.
+        if ending["end"] == "deserted" and self._outlasts_peers(attempt):
+            ending = {"end": "failed", "error": ending["cause"], "final": False}
         if trouble := "error" in ending and self._persist(self._worker.examine):
             ending = {"end": "let down", "error": trouble}
         elif ending["end"] == "failed" and not ending["final"]:
@@ -85,6 +90,19 @@ class Slot:
         if self._runner:
             self._runner.close()
             self._runner, self.loaded = None, frozenset()
+
+    def _outlasts_peers(self, attempt: Attempt) -> bool:
+        """Whether an attempt whose ranks lost each other is still held, well past a lease.
+
+        By then a worker at fault would have reported its error, or its lease would have run out.
+        """
+        deadline = time.monotonic() + 1.5 * self._worker.settings.lease_seconds + _REAPING
+        while self._persist(attempt.renew, 0, "lost another of its workers"):
+            if time.monotonic() >= deadline:
+                return True
+            if self._worker.stopping.wait(_BEAT):
+                break
+        return False
 
     def _try_gpus(self, attempt: Attempt, gpus: list[Gpu], *, again: bool = False) -> Json | None:
         """How the job ends if one of its GPUs is broken.
@@ -178,8 +196,6 @@ class Slot:
                 attempt.lack(set(ending["paths"]))
             case "let down":
                 attempt.postpone(ending["error"])
-            case "deserted":
-                pass  # The worker at fault reports its error, or else a lease runs out.
             case _:
                 attempt.release()
 

@@ -46,8 +46,9 @@ class AutomaticCalls(Calls):
     ) -> str:
         """What `train` would do on the farm as it is now. Nothing is trained."""
         job = self._train(corpus, None, None, minutes, engines, init, AutoSettings.seed)
-        farm = Capacity(cores := len(usable_cores()), len(machine.gpus()), cores)
-        if not self._session.settings.home:
+        if self._session.settings.home:
+            farm = Capacity(cores := len(usable_cores()), len(machine.gpus()), cores)
+        else:
             farm = Capacity(**roster.capacity(self._session.database))
         if not farm.cores:
             return "No live worker serves the cpu queue. The plan is made once one does."

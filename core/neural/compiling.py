@@ -8,7 +8,7 @@ layer by layer, so that their all-reduce overlaps the backward pass.
 
 import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from mtfarm.core.neural.device import halving
 from mtfarm.core.neural.dropout import Dropout
 
 if TYPE_CHECKING:
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 #: How far a compiled gradient may be from the plain one, as a share of its norm. Rounding to 16
 #: bits at other places makes a few hundredths, and a wrong kernel about one.
 TOLERANCE = 0.2
+
+#: The most graphs of one kind of layer. It usually has two, and sizes far apart may add some.
+MAX_GRAPHS = 16
 
 
 @dataclass
@@ -50,14 +54,21 @@ def _compiled(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return torch.compile(function, fullgraph=True)
 
 
-def check_compiled(network: "EncoderDecoder", loss: Callable[["EncoderDecoder"], Tensor]) -> None:
+def check_compiled(
+    network: "EncoderDecoder",
+    loss: Callable[["EncoderDecoder", Sequence[Tensor]], Tensor],
+    batches: Sequence[Sequence[Tensor]],
+) -> None:
     """Raise unless the compiled layers give the same loss and gradients as the plain ones.
 
     It works on a copy without dropout. The copy's weights get some noise, because those that start
     at zero would hide most of a layer.
     """
+    if not batches:
+        raise ValueError("No batch has two sentences to check them on.")
+    torch.compiler.reset()  # An earlier training's graphs would count towards the limit.
+    torch._dynamo.config.recompile_limit = MAX_GRAPHS
     twin = copy.deepcopy(network).train()
-    assert twin.layer_runner
     for module in twin.modules():
         if isinstance(module, Dropout):
             module.disable()
@@ -65,9 +76,21 @@ def check_compiled(network: "EncoderDecoder", loss: Callable[["EncoderDecoder"],
         for weight in twin.parameters():
             weight.add_(torch.randn_like(weight), alpha=0.3 * weight.size(-1) ** -0.5)
     names, weights = zip(*twin.named_parameters(), strict=True)
-    results = []
-    for twin.layer_runner.compiled in (False, True):
-        results.append([total := loss(twin), *torch.autograd.grad(total, weights)])
-    for name, plain, compiled in zip(["the loss", *names], *results, strict=True):
-        if not (compiled - plain).norm() <= TOLERANCE * plain.norm():
-            raise ArithmeticError(f"The compiled layers disagree with the plain ones on {name}.")
+
+    def results(batch: Sequence[Tensor], runner: LayerRunner) -> list[Tensor]:
+        twin.layer_runner = runner
+        mean = loss(twin, batch) / len(batch[0])  # A sum could overflow in float16.
+        return [mean.detach(), *torch.autograd.grad(mean, weights)]
+
+    def check(rows: list[int], batch: Sequence[Tensor]) -> list[None]:
+        part = [tensor[rows] for tensor in batch]
+        both = (results(part, LayerRunner(compiled)) for compiled in (False, True))
+        for name, plain, compiled in zip(["the loss", *names], *both, strict=True):
+            if not (compiled - plain).norm() <= TOLERANCE * plain.norm():
+                raise ArithmeticError(
+                    f"The compiled layers disagree with the plain ones on {name}."
+                )
+        return []
+
+    for batch in batches:
+        halving(functools.partial(check, batch=batch), list(range(len(batch[0]))))

@@ -26,7 +26,6 @@ from ctranslate2.specs.attention_spec import MultiHeadAttentionSpec
 from mtfarm.core.host import Host, usable_cores
 from mtfarm.core.neural.attention import aligning_layer
 from mtfarm.core.neural.model import Model
-from mtfarm.core.neural.precision import DTYPES
 from mtfarm.core.neural.search import Finished, Lengths
 from mtfarm.core.neural.settings import SIZES, SearchSettings
 from mtfarm.core.neural.transformer import Sublayer, Transformer, positions
@@ -54,9 +53,8 @@ class FastSearch:
         if self._device != "cpu":
             _try_device(self._device)
         network, shape = model.network, model.config.shape
-        most = BATCH_TOKENS[self._device]
-        self._tokens = min(most, 16 * shape.width) if self._device == "cpu" else most
-        self.halved, self._biased = False, BANS_IN_BIAS[self._device]
+        self._biased = BANS_IN_BIAS[self._device]
+        self.restore_batches()
         #: What comes between the decoder's first input and the translation.
         self._prefix: list[str] = []
         if isinstance(network, Transformer):
@@ -75,10 +73,9 @@ class FastSearch:
         threads = len(usable_cores()) if self._device == "cpu" else 1
         self._translator = _load(spec, self._device, self.precision, threads)
 
-    def device_bytes(self) -> int:
-        """An estimate: its copy of the weights."""
-        size = DTYPES[self.precision].itemsize if self.precision in DTYPES else 1
-        return size * sum(weight.numel() for weight in self._model.network.parameters())
+    def restore_batches(self) -> None:
+        most, width = BATCH_TOKENS[self._device], self._model.config.shape.width
+        self._tokens, self.halved = min(most, 16 * width) if self._device == "cpu" else most, False
 
     def release(self) -> None:
         """Its weights go only with the object, and it keeps little else."""
@@ -121,10 +118,17 @@ class FastSearch:
             while left := [number for number in range(len(sources)) if number not in results]:
                 for numbers, banned in self._batches(sources, left, settings.beam, suppressing):
                     running.append((numbers, start(numbers, banned)))
-                    if len(running) >= self._at_once(host) and not collect(running):
+                    if not make_room(running):
                         break
                 while running:
                     collect(running)
+
+        def make_room(running: deque[tuple[list[int], Any]]) -> bool:
+            """Wait until a further batch is within the job's share of the cores, which may fall."""
+            while len(running) >= self._at_once(host):
+                if not collect(running):
+                    return False
+            return True
 
         def collect(running: deque[tuple[list[int], Any]]) -> bool:
             """Wait for the oldest batch. Returns whether it had the memory."""

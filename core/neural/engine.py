@@ -1,6 +1,5 @@
 """A neural model as a translation engine and as a scorer."""
 
-import logging
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,15 +27,13 @@ from mtfarm.core.neural.precision import (
     usual_precision,
 )
 from mtfarm.core.neural.prefixes import levels, runs
+from mtfarm.core.neural.report import Report
 from mtfarm.core.neural.search import Finished, Lengths, Search, beam_search
 from mtfarm.core.neural.search_choice import PLAIN, Searches
 from mtfarm.core.neural.sequences import Sequences
 from mtfarm.core.neural.settings import SearchSettings
 from mtfarm.core.neural.static.search import is_transformer
 from mtfarm.core.neural.vocabulary import START
-from mtfarm.core.plurals import counted
-
-log = logging.getLogger(__name__)
 
 #: Source pieces × beam in one batch of the search, and pieces in one batch of scoring.
 SEARCH_TOKENS = {"cpu": 10_000, "cuda": 60_000}
@@ -73,16 +70,12 @@ class NeuralEngine:
             precision, _ = _plain_precision(self.model, search)
         if not self._searches or self._searches.precision != precision:
             self._prepare(precision)
+        else:
+            self._searches.forget_shortage()
         return Translator(self.model, search, host, self._searches)
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         return self.using(SearchSettings(), Host()).score(sources, targets)
-
-    def device_bytes(self) -> int:
-        """The memory of its device that the engine holds between jobs: weights and caches."""
-        weights = (w for member in members_of(self.model.network) for w in member.parameters())
-        caches = self._searches.device_bytes() if self._searches else 0
-        return caches + sum(weight.nbytes for weight in weights if not weight.is_meta)
 
     def release(self) -> None:
         """Give the device's memory back. The engine is not to be used afterwards."""
@@ -115,27 +108,6 @@ def _plain_precision(model: Model, search: SearchSettings) -> tuple[str, str | N
     return gpu_precision(search.precision, model.device, model.network.fits_float16)
 
 
-@dataclass
-class _Record:
-    """What one job's translator has run."""
-
-    search: Search | None = None
-    fallbacks: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    #: How many sentences the fast search left to the plain one.
-    unended: int = 0
-
-    def fall_back(self, sentence: str | None) -> None:
-        if sentence and sentence not in self.fallbacks:
-            self.fallbacks.append(sentence)
-            log.warning("%s", sentence)
-
-    def note(self, sentence: str) -> None:
-        if sentence not in self.notes:
-            self.notes.append(sentence)
-            log.info("%s", sentence)
-
-
 @dataclass(frozen=True)
 class Translator:
     """An `Engine`. The plain search serves where `searches` has none, or that one finds nothing.
@@ -152,7 +124,7 @@ class Translator:
     linking: bool = True
     #: Each source is encoded once, though `fits` and then `translate` read it.
     _sources: dict[str, list[int]] = field(default_factory=dict)
-    _record: _Record = field(default_factory=_Record)
+    _report: Report = field(default_factory=Report)
 
     @property
     def carries(self) -> Carries:
@@ -163,31 +135,21 @@ class Translator:
 
     def report(self) -> dict[str, Any]:
         """The device, search and precision that ran, and why each faster path was not taken."""
-        fast, unended = self._record.search, self._record.unended
-        fallbacks = [
-            *self._record.fallbacks,
-            *([_left_over(fast, unended)] if fast and unended else []),
-        ]
-        return {
-            "device": device_name(self.model.device),
-            "search": fast.name if fast else PLAIN,
-            "precision": fast.precision if fast else _plain_precision(self.model, self.search)[0],
-            "fallbacks": fallbacks,
-        }
+        return {"device": device_name(self.model.device)} | self._report.to_json()
 
     def fast(self) -> Search | None:
         """The search that `translate` uses, if not the plain one. The first call may choose it."""
-        record = self._record
-        record.fall_back(_plain_precision(self.model, self.search)[1])
+        report = self._report
+        report.fall_back(_plain_precision(self.model, self.search)[1])
         if not self.searches:
             return None
         choice, wanted = self.searches.choose(self.search), self.searches.precision
         for sentence in choice.fallbacks:
-            record.fall_back(sentence)
+            report.fall_back(sentence)
         for sentence in choice.notes:
-            record.note(sentence)
+            report.note(sentence)
         if (fast := choice.search) and fast.precision != wanted:
-            record.fall_back(
+            report.fall_back(
                 f"The model ran in {fast.precision}, since the {fast.name} search has no {wanted} "
                 "on this device."
             )
@@ -205,7 +167,9 @@ class Translator:
         if fast := self.fast():
             lists = fast.search(sources, search, nbest, self.host, self._poll, self.linking)
             best = [self._distinct(found, nbest) for found in lists]
-            self._ran(fast, unended=best.count({}))
+            self._report.count(fast, len(best), unended=best.count({}))
+        else:
+            self._report.ran = {"search": PLAIN, "precision": self._plain_precision()}
         left = [n for n, found in enumerate(best) if not found]
         for n, found in zip(left, self._plain([sources[n] for n in left], search), strict=True):
             best[n] = self._distinct(found, nbest) or self._copy(sentences[n])
@@ -237,7 +201,7 @@ class Translator:
         each prefix that they share.
         """
         device = self.model.device
-        self._record.fall_back(_plain_precision(self.model, self.search)[1])
+        self._report.ran.setdefault("precision", self._plain_precision())
         encode, encode_target = self._encode, cache(self._encode_target)
         pairs = [(encode(s), encode_target(t)) for s, t in zip(sources, targets, strict=True)]
         scores, counts = np.zeros(len(pairs)), Counter(sources)
@@ -245,13 +209,13 @@ class Translator:
         alone = np.flatnonzero(~shared)
         lengths = [len(pairs[n][0]) for n in alone], [len(pairs[n][1]) for n in alone]
         for batch in self._batches(*lengths, SCORING_TOKENS[device.type]):
-            with self._precision():
+            with self.computing():
                 scores[alone[batch]] = halving(self._score_pairs, [pairs[n] for n in alone[batch]])
         order = sorted(np.flatnonzero(shared).tolist(), key=lambda n: (len(pairs[n][0]), pairs[n]))
         sizes = np.array([max(len(pairs[n][0]), 8) for n in order], np.int64)
         for run in runs(sizes, SEARCH_TOKENS[device.type]):
             self._poll()
-            with self._precision():
+            with self.computing():
                 scores[order[run]] = halving(self._score_lists, [pairs[n] for n in order[run]])
             self.host.progress(run.stop, len(order))
         self._release_spare()
@@ -266,15 +230,6 @@ class Translator:
     def _encode_target(self, sentence: str) -> list[int]:
         with _ENCODING:
             return self.model.vocabulary.encode_target(sentence)
-
-    def _ran(self, fast: Search, unended: int) -> None:
-        record = self._record
-        record.search, record.unended = fast, record.unended + unended
-        record.note(f"The {fast.name} search ran in {fast.precision}.")
-        if fast.halved:
-            record.fall_back(f"The {fast.name} search took smaller batches, since memory ran out.")
-        if unended:
-            log.warning("%s", _left_over(fast, unended))
 
     def _release_spare(self) -> None:
         """Give the GPU back what PyTorch keeps for reuse, since a warm runner may now lie idle."""
@@ -302,7 +257,7 @@ class Translator:
         # However short its source, a hypothesis takes a row of logits.
         sizes, lists = [max(len(source), 8) for source in sources], dict[int, list[Finished]]()
         for batch in self._batches(sizes, sizes, SEARCH_TOKENS[device.type] // search.beam):
-            with self._precision():
+            with self.computing():
                 lists.update(zip(batch, halving(run, batch), strict=True))
         return [lists[n] for n in range(len(sources))]
 
@@ -337,8 +292,15 @@ class Translator:
             raise Interrupted
         use_threads(self.host.threads)
 
-    def _precision(self) -> torch.autocast:
-        return computing_in(_plain_precision(self.model, self.search)[0], self.model.device)
+    def _plain_precision(self) -> str:
+        """It also reports a precision that had to be replaced."""
+        precision, why = _plain_precision(self.model, self.search)
+        self._report.fall_back(why)
+        return precision
+
+    def computing(self) -> torch.autocast:
+        """The network must run within this, since on a GPU its matrices are in half precision."""
+        return computing_in(self._plain_precision(), self.model.device)
 
     def _distinct(self, found: list[Finished], nbest: int) -> dict[str, Finished]:
         """The best way to each text that is not blank. Different pieces can spell one text."""
@@ -391,14 +353,7 @@ class Translator:
             np.array(lengths[0]), np.array(lengths[1]), SCORING_TOKENS[device.type]
         ):
             self._poll()
-            with self._precision():
+            with self.computing():
                 found = halving(weights, chosen := [rows[n] for n in batch])
             for (n, text), attention in zip(chosen, found, strict=True):
                 best[n][text] = replace(best[n][text], attention=attention)
-
-
-def _left_over(fast: Search, sentences: int) -> str:
-    return (
-        f"The plain search translated {counted(sentences, 'sentence')} for which the {fast.name} "
-        "search ended no translation, or only a blank one."
-    )

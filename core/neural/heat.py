@@ -8,7 +8,7 @@ import torch
 
 from mtfarm.core.engine import MARKS, Carries
 from mtfarm.core.neural.batches import pad
-from mtfarm.core.neural.model import Model
+from mtfarm.core.neural.engine import Translator
 from mtfarm.core.neural.vocabulary import UNKNOWN, Pieces
 from mtfarm.core.text.training import training_pairs
 
@@ -19,8 +19,9 @@ _SHOWN = dict.fromkeys(map(ord, MARKS), "⟨⟩")
 
 
 @torch.no_grad()
-def heat_maps(model: Model, pairs: Iterable[tuple[str, str]]) -> Iterator[dict[str, Any]]:
+def heat_maps(translator: Translator, pairs: Iterable[tuple[str, str]]) -> Iterator[dict[str, Any]]:
     """For each sentence: its `line`, its pieces, and a row of per cents for each target piece."""
+    model = translator.model
     pieces, config = model.vocabulary, model.config
     for line, pair in enumerate(pairs if model.network.attends else ()):
         marks = pieces.carries is not Carries.NOTHING
@@ -29,7 +30,8 @@ def heat_maps(model: Model, pairs: Iterable[tuple[str, str]]) -> Iterator[dict[s
             if max(map(len, sides)) > MAX_PIECES:
                 continue
             read, written = (pad([ids], model.device) for ids in sides)
-            weights = model.network.attention(model.network.encode(read), written)[0]
+            with translator.computing():
+                weights = model.network.attention(model.network.encode(read), written)[0]
             rows = weights[1:] if config.attends_behind else weights[:-1]
             across, down = ([_label(pieces, piece) for piece in ids[:-1]] for ids in sides)
             percents = (100 * rows.float()).round().int().tolist()

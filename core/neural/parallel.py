@@ -6,11 +6,14 @@ takes its share of that batch, and all apply the same summed gradient.
 """
 
 import json
+import logging
+import os
 import signal
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass
 from typing import Any, Generic
@@ -28,6 +31,8 @@ from mtfarm.core.neural.settings import Recipe
 from mtfarm.core.neural.task import Network, Task
 from mtfarm.core.neural.updates import Step, Updater
 
+log = logging.getLogger(__name__)
+
 #: Unlike devices round an update differently, so rank 0 sends its weights every so many updates.
 RESYNC_EVERY = 500
 
@@ -39,6 +44,8 @@ _END = Step(0, 0, 0, 0, 0)
 
 #: The exit code of a rank that ended only because another had gone.
 _DESERTED = 3
+
+_ENDING_SECONDS = 5
 
 
 class Rank(Updater[Network]):
@@ -184,9 +191,12 @@ class Team(Generic[Network]):
                 command = [sys.executable, "-P", "-m", self.module, json.dumps(order)]
                 others[rank] = stack.enter_context(subprocess.Popen(command))
                 stack.callback(others[rank].kill)
+            stack.enter_context(_watching(others))
             try:
                 yield Rank(self.network, self.task, recipe, node, rendezvous, poll)
+                _await(others.values())
             except PeerLost as error:
+                _await(others.values())
                 if failed := [rank for rank, process in others.items() if _has_failed(process)]:
                     raise RuntimeError(f"Rank {failed[0]} failed. The log says why.") from error
                 if recipe.nodes == 1:
@@ -209,11 +219,35 @@ def serve(build: Callable[[Recipe, Any], tuple[Network, Task[Network]]]) -> None
         sys.exit(_DESERTED)
 
 
+def _await(processes: Iterable[subprocess.Popen[bytes]]) -> None:
+    """Give ranks a moment to post their fallbacks and end, or to finish dying."""
+    deadline = time.monotonic() + _ENDING_SECONDS
+    for process in processes:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(max(deadline - time.monotonic(), 0))
+
+
 def _has_failed(process: subprocess.Popen[bytes]) -> bool:
-    """A process that is dying closes its connections a moment before it ends."""
-    with suppress(subprocess.TimeoutExpired):
-        return process.wait(2) not in (0, _DESERTED)
-    return False
+    return process.poll() not in (None, 0, _DESERTED)
+
+
+@contextmanager
+def _watching(others: dict[int, subprocess.Popen[bytes]]) -> Iterator[None]:
+    """End this process if it does not notice that a rank has died. NCCL would wait for it."""
+    left = threading.Event()
+
+    def watch() -> None:
+        while not left.wait(1):
+            failed = [rank for rank, process in others.items() if _has_failed(process)]
+            if failed and not left.wait(4 * _ENDING_SECONDS):
+                log.error("Rank %d failed, and this process is stuck waiting for it.", failed[0])
+                os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        left.set()
 
 
 def _abandon_group() -> None:

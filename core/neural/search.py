@@ -69,8 +69,8 @@ class Search(Protocol):
     ) -> list[list[Finished]]:
         """Each source's hypotheses, best first. There may be none, or none with `attention`."""
 
-    def device_bytes(self) -> int:
-        """The memory that it holds beside the network's weights."""
+    def restore_batches(self) -> None:
+        """Go back to batches of the usual size."""
 
     def release(self) -> None:
         """Give back what it can of that memory."""

@@ -42,6 +42,8 @@ class Searches:
         self._gpu = model.device.type != "cpu"
         self._made: dict[str, Search] = {}
         self._choices: dict[bool, Choice] = {}
+        #: Whether a search was left out of a choice for lack of memory.
+        self._cramped = False
 
     def choose(self, settings: SearchSettings) -> Choice:
         """CTranslate2 has no ensembles and no length offset, and another coverage penalty."""
@@ -69,8 +71,13 @@ class Searches:
             self._made[name] = StaticSearch(self._model, precision, graphs=name == GRAPHS)
         return self._made[name]
 
-    def device_bytes(self) -> int:
-        return sum(search.device_bytes() for search in self._made.values())
+    def forget_shortage(self) -> None:
+        """Memory that an earlier job lacked may be free now, so undo what was done without it."""
+        for search in self._made.values():
+            search.restore_batches()
+        if self._cramped:
+            self._choices.clear()
+        self._cramped = False
 
     def release(self) -> None:
         """Drop every search, and with them the choices."""
@@ -115,6 +122,7 @@ class Searches:
                 fallbacks.append(f"The {name} search was not used, since in its check {cause}.")
             except _FAILURES as error:
                 fallbacks.append(_refusal(name, error))
+                self._cramped |= isinstance(error, torch.OutOfMemoryError)
             self._drop(name)
         return Choice(None, tuple(fallbacks))
 

@@ -78,22 +78,28 @@ class SelfAttention(Sublayer):
     def __init__(self, shape: Shape, dropout: float, rotary: bool) -> None:
         super().__init__(shape, 3 * shape.width, shape.width, dropout)
         self.rotary = rotary
+        self.turning: Tensor
+        self.register_buffer("turning", torch.tensor(float(rotary)), persistent=False)
 
     def project(self, x: Tensor, start: int = 0) -> tuple[Tensor, ...]:
         """Q, K and V of the positions `x` [B, T, d], of which the first is `start`."""
         x = self.inward(self.norm(x))
-        return self.split_heads(self._rotate(x, start) if self.rotary else x)
-
-    def _rotate(self, x: Tensor, start: int) -> Tensor:
-        pairs, end = x.float().unflatten(-1, (-1, 2)), start + x.size(1)
-        if torch.compiler.is_compiling():  # The compiler cannot fuse complex products.
-            angles = _rotary_angles(end, self.width, self.heads, x.device)[start:]
-            (a, b), cos, sin = pairs.unbind(-1), angles.cos(), angles.sin()
-            turned = torch.stack([a * cos - b * sin, a * sin + b * cos], -1)
-        else:
+        # Compiled, a layer that does not rotate turns by zero, so that it shares the others' graph.
+        if torch.compiler.is_compiling():
+            return self.split_heads(self._rotate_real(x, start))
+        if self.rotary:
+            end = start + x.size(1)
             turns = _turns(_rows(end), self.width, self.heads, x.device)[start:end]
-            turned = torch.view_as_real(torch.view_as_complex(pairs) * turns)
-        return turned.flatten(2).to(x.dtype)
+            pairs = torch.view_as_complex(x.float().unflatten(-1, (-1, 2)))
+            x = torch.view_as_real(pairs * turns).flatten(2).to(x.dtype)
+        return self.split_heads(x)
+
+    def _rotate_real(self, x: Tensor, start: int) -> Tensor:
+        """The rotation without complex numbers, whose products the compiler cannot fuse."""
+        angles = _rotary_angles(start + x.size(1), self.width, self.heads, x.device)[start:]
+        cos, sin = (self.turning * angles).cos(), (self.turning * angles).sin()
+        a, b = x.float().unflatten(-1, (-1, 2)).unbind(-1)
+        return torch.stack([a * cos - b * sin, a * sin + b * cos], -1).flatten(2).to(x.dtype)
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         """Attend where `mask` [B, 1, 1, S] is true or, with none, to the past."""

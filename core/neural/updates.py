@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 MIN_PART_TOKENS = 2048
 
 #: Compiling takes minutes, so a GPU does it only for a run of so many tokens, and so many minutes.
-COMPILING_TOKENS, COMPILING_MINUTES = 250_000_000, 10
+COMPILING_TOKENS, COMPILING_MINUTES = 10**9, 30
 
 
 class Step(NamedTuple):
@@ -77,17 +77,17 @@ class Updater(Generic[Network]):
         """Compile the network's layers if it has such, and if they then give the same gradients."""
         if not isinstance(network := self.network, EncoderDecoder) or not network.layer_runner:
             return
-        # Three examples make the check quick, and are not a size that the compiler would fix.
-        examples, _ = self.task.inputs(self.feed.batches(0)[0][[0, -1, 0]])
+        self._compiled_threads = torch.get_num_threads()
         try:
-            check_compiled(network, lambda twin: self._loss(twin, examples))  # type: ignore[arg-type]
+            check_compiled(network, self._loss, self._samples())  # type: ignore[arg-type]
         except Exception as error:
             self._give_way(error)
         else:
             self.compiled = network.layer_runner.compiled = True
 
     def update(self, step: Step, threads: int) -> None:
-        use_threads(threads)
+        # Another number of threads would have the layers compiled again.
+        use_threads(self._compiled_threads if self.compiled else threads)
         torch.manual_seed(step.seed)
         if not self.network.training:
             self.network.train()
@@ -121,6 +121,16 @@ class Updater(Generic[Network]):
             "Memory ran out, so activations were computed twice.": self.recomputing,
         }
         return [sentence for sentence, taken in said.items() if taken]
+
+    def _samples(self) -> list[Sequence[Tensor]]:
+        """Real batches for the check, since the compiler tunes its kernels to the first sizes.
+
+        Attention is compiled apart for sources whose length is a multiple of 8, so there is one of
+        each kind.
+        """
+        indices = range(min(len(self.feed.batches(0)), 64))
+        parts = (inputs for n in indices for inputs, _ in self.feed.take(0, n, self.parts))
+        return [*{each[0].size(1) % 8 == 0: each for each in parts if len(each[0]) > 1}.values()]
 
     def _gradients(self, step: Step) -> tuple[Tensor, Tensor]:
         """Leave the gradient of the summed loss in the network. Returns the sum and its tokens."""

@@ -154,22 +154,29 @@ def test_a_result_is_never_paired_with_an_input_that_came_out_differently(board,
 
 
 def test_a_trained_network_outlives_data_that_is_prepared_differently(board):
-    board.add({"kind": "prepare_nmt"}, data="")
-    board.add(trained="data", later="data")
-    board.ask("trained")
+    board.add(shard="", data="shard")
+    board.add(alone := {"self_contained": True}, trained="data", begun="data")
+    board.add(translation="trained")
+    board.ask("translation")
+    board.ask("begun")
+    board.finish("shard", "first")
     board.finish("data", "first")
-    board.finish("trained")
+    board.take("trained").follow(board.specs(alone, fit="data"), "fit")
+    board.finish("fit")
+    board.finish("translation")
+    (training := board.take("begun")).save_checkpoint([board.file("checkpoints/begun/1.1/a", "")])
+    training.release()
+    board.lose("shard")
     board.lose("data")
-    board.ask("later")
-    board.finish("data", "second")
-    assert board.drain() == "later"
-    assert board.statuses("trained") == "done"
+    board.finish("shard", "second")
+    assert board.row("begun").checkpoint is None
+    assert board.drain() == "data begun"
+    assert board.statuses("fit trained translation") == "done done done"
+    assert board.row("trained").follower_id == "fit"
 
 
-@pytest.mark.parametrize("kind", ["toy", "prepare_nmt"])
-def test_a_checkpoint_of_an_input_that_came_out_differently_is_refused(board, kind):
-    board.add({"kind": kind}, a="")
-    board.add(b="a", c="a")
+def test_a_checkpoint_of_an_input_that_came_out_differently_is_refused(board):
+    board.add(a="", b="a", c="a")
     board.ask("b")
     board.finish("a", "first")
     training = board.take("b")

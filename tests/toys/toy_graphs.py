@@ -15,7 +15,6 @@ def install(monkeypatch):
     kind = type("Graph", (Graph,), {"captures": 0, "replays": 0})
     monkeypatch.setattr(torch.cuda, "CUDAGraph", kind)
     monkeypatch.setattr(torch.cuda, "graph_pool_handle", lambda: (0, 1))
-    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda device=None: 0)
     return kind
 
 

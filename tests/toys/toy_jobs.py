@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Interrupted
+from mtfarm.core.host import Interrupted, PeerLost
 from mtfarm.workers.job import Input, Job, Result
 
 
@@ -127,7 +127,10 @@ class Break(Job):
 
 @dataclass(frozen=True)
 class Together(Job):
-    """Runs on several workers until the gate opens. Node 1 fails while a file "fault" exists."""
+    """Runs on several workers until the gate opens.
+
+    While a file "fault" exists node 1 fails, and while "cut" does the nodes lose each other.
+    """
 
     kind = "together"
     queue = "gpu"
@@ -151,6 +154,8 @@ class Together(Job):
             if number and Path(self.folder, "fault").exists():
                 print("What node 1 saw.")
                 raise InputError("Node 1 is at fault.")
+            if Path(self.folder, "cut").exists():
+                raise PeerLost("Duplicate GPU detected")
             if context.stopping:
                 raise Interrupted
             time.sleep(0.02)

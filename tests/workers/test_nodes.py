@@ -35,12 +35,18 @@ def test_gangs_take_turns_and_any_workers_error_or_stop_ends_the_attempt(
     assert "What node 1 saw." in client.row(first).log
 
     until(lambda: len(events(folder)) == 5, "the second gang")
+    Path(folder, "cut").touch()
+    until(lambda: client.row(second).failures, "the cause to be reported")
+    Path(folder, "cut").unlink()
+    assert "lost each other: Duplicate GPU detected" in client.row(second).error
+
+    until(lambda: len(events(folder)) == 7, "its second attempt")
     other.terminate()
     until(lambda: client.row(second).status == "ready", "the job to be handed back")
     open_gate(folder)
     cluster.worker("gpu")
     done = client.wait(second.id, 60)
-    assert (done.result, done.attempt, done.losses) == ({"from": 0}, 2, 0)
+    assert (done.result, done.attempt, done.losses) == ({"from": 0}, 3, 0)
 
 
 def test_a_training_on_two_workers_outlives_the_loss_of_each(cluster, tmp_path):

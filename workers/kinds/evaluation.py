@@ -106,6 +106,6 @@ class MapAttention(Job):
 
         store, inputs = context.store, context.inputs
         sides = (read_text(store, inputs[job]) for job in (self.source, self.translation))
-        model = load_translator(inputs[self.system], store, context).model
-        maps = heat_maps(model, islice(zip(*sides, strict=True), self.lines))
+        translator = load_translator(inputs[self.system], store, context)
+        maps = heat_maps(translator, islice(zip(*sides, strict=True), self.lines))
         return Result({"maps": keep_records(context, "maps.jsonl", maps)}, {})

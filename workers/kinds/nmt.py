@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _PlanNmt(PlanNetwork):
+    self_contained = True
+
     init: Input | None
     settings: TrainSettings
 
@@ -73,7 +75,10 @@ class TimeNmt(_PlanNmt):
 
 @dataclass(frozen=True)
 class FitNmt(FitNetwork):
+    """A trained network has its own vocabulary, and never reads its data again."""
+
     kind = "fit_nmt"
+    self_contained = True
 
     init: Input | None
     recipe: Recipe

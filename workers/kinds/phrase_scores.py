@@ -13,7 +13,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.phrase.settings import table_features
 from mtfarm.workers.context import Context
-from mtfarm.workers.device_stats import fallbacks_of, scoring_report
+from mtfarm.workers.device_stats import fallbacks_of
 from mtfarm.workers.engines import device_memory, load_translator, loaded_name
 from mtfarm.workers.job import Input, Job, Result, Traits
 from mtfarm.workers.kinds.corpora import corpus_result
@@ -116,7 +116,7 @@ class ScoreEntries(Job):
         engine = load_translator(context.inputs[self.model], context.store, context)
         scores = engine.score(*zip(*spelled_pairs(table, entries), strict=True))
         file = keep_array(context, "scores", np.array(scores, np.float32))
-        return Result({"scores": file}, scoring_report(engine.report()))
+        return Result({"scores": file}, engine.report())
 
 
 @dataclass(frozen=True)

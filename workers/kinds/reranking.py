@@ -8,7 +8,7 @@ from mtfarm.core.engine import Carries
 from mtfarm.core.text.convention import Convention
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
-from mtfarm.workers.device_stats import gathered, queue_report, scoring_report
+from mtfarm.workers.device_stats import gathered, queue_report
 from mtfarm.workers.engines import device_memory, load_translator, loaded_name
 from mtfarm.workers.job import Input, Job, Json, Ref, Result
 from mtfarm.workers.kinds.shards import Shard, read_lists, shard_result
@@ -82,7 +82,7 @@ class ScoreShard(Job):
                 scores = translation_scores(
                     engine.score, form, source, lists, reverse=reverse, marks=marks
                 )
-                report = scoring_report(engine.report())
+                report = engine.report()
         file = keep_array(context, "scores", scores)
         return Result(
             {"scores": file}, {"seconds": time.monotonic() - started} | gathered([report])

@@ -65,6 +65,8 @@ def import_pretrained(
         warnings.append("T5 models mostly need prefix=, such as 'translate English to German: '.")
     prefix += " " * bool(prefix.strip() and prefix == prefix.rstrip())
     about = {"tokenizer": name, "prefix": prefix, "source": codes[0], "target": codes[1]}
+    if pieces.was_misread(name, tokenizer):
+        about["reader"] = "2"  # It gives the model a new id, and so new translations.
     (folder / IMPORTED).write_text(json.dumps(about))
 
     model = checkpoint.load_model(source)

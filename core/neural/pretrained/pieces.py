@@ -71,6 +71,12 @@ def load_tokenizer(name: str, folder: Path, **options: Any) -> Any:
     return tokenizer
 
 
+def was_misread(name: str, tokenizer: Any) -> bool:
+    """Whether 0.1.0 took this tokenizer's ids wrongly, so that its results must not be reused."""
+    unusual_t5 = name == "T5Tokenizer" and tokenizer.unk_token_id != _T5_UNKNOWN
+    return unusual_t5 or bool(getattr(tokenizer, "target_encoder", None))
+
+
 def _harmless(file: Path) -> dict[str, Any]:
     settings = json.loads(file.read_bytes())
     return {key: value for key, value in settings.items() if key in _KEPT or key.endswith("_token")}

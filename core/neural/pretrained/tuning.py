@@ -29,12 +29,14 @@ def learning_rate(folder: Path, lora: int | None) -> float:
 
 
 def weight_sizes(folder: Path, lora: int | None) -> tuple[int, int]:
-    """The parameters that fine-tuning trains, and the bytes of the frozen ones as stored."""
-    tensors = stored_tensors(folder)
+    """The parameters that fine-tuning trains, and the bytes of the frozen ones on a recent GPU."""
+    tensors, (family, _) = stored_tensors(folder), read_config(folder)
     if not lora:
         return sum(tensor.numel() for tensor in tensors.values()), 0
     adapted = (t for name, t in tensors.items() if re.fullmatch(rf"{_ADAPTED}\.weight", name))
-    return lora * sum(sum(t.shape) for t in adapted), sum(t.nbytes for t in tensors.values())
+    widened = None if family.fits_float16 else torch.float16
+    frozen = sum(t.nbytes * (2 if t.dtype == widened else 1) for t in tensors.values())
+    return lora * sum(sum(t.shape) for t in adapted), frozen
 
 
 def prepare_for_tuning(model: Any, lora: int | None, seed: int) -> None:

@@ -2,9 +2,12 @@
 
 import functools
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import torch
+
+#: Those that hold graphs.
+_holders: set["Graphs"] = set()
 
 
 class Graphs:
@@ -14,13 +17,15 @@ class Graphs:
     """
 
     def __init__(self, device: torch.device) -> None:
-        self._device, self._pool = device, torch.cuda.graph_pool_handle()
+        self._device = device
         self._graphs: dict[Hashable, torch.cuda.CUDAGraph] = {}
-        #: The size of the pool.
-        self.bytes = 0
 
     def __len__(self) -> int:
         return len(self._graphs)
+
+    def clear(self) -> None:
+        if self._graphs:
+            _drop_every_graph()
 
     def run(self, shape: Hashable, step: Callable[[], None]) -> None:
         """Take the step once. It must do the same to the same tensors whenever it has that shape.
@@ -32,15 +37,38 @@ class Graphs:
             self._graphs[shape].replay()
             return
         step()
-        graph, before = torch.cuda.CUDAGraph(), torch.cuda.memory_reserved(self._device)
+        self._make_room()
+        if not self._graphs:
+            self._pool = torch.cuda.graph_pool_handle()
+        _holders.add(self)
         # `torch.cuda.graph` would also wait for the device and empty the allocator's cache.
-        graph.capture_begin(self._pool, capture_error_mode="thread_local")
+        self._graphs[shape] = graph = torch.cuda.CUDAGraph()
         try:
-            step()
-        finally:
+            graph.capture_begin(self._pool, capture_error_mode="thread_local")
+            try:
+                step()
+            except BaseException:
+                with suppress(RuntimeError):  # Its error would hide the cause.
+                    graph.capture_end()
+                raise
             graph.capture_end()
-        self._graphs[shape] = graph
-        self.bytes += max(0, torch.cuda.memory_reserved(self._device) - before)
+        except BaseException:
+            del graph  # The traceback would keep it until after the next capture.
+            _drop_every_graph()
+            raise
+
+    def _make_room(self) -> None:
+        """During a capture, the allocator cannot give up the blocks that it keeps for reuse."""
+        if self._device.type == "cuda":
+            free, total = torch.cuda.mem_get_info(self._device)
+            if free < total // 4:
+                torch.cuda.empty_cache()
+
+
+def _drop_every_graph() -> None:
+    """Destroying a graph frees its stream's cuBLAS workspace, to which all the others point too."""
+    while _holders:
+        _holders.pop()._graphs.clear()
 
 
 @contextmanager

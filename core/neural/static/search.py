@@ -65,19 +65,20 @@ class StaticSearch:
         self._model, self._device, self._dtype = model, model.device, DTYPES[precision]
         self._members = [self._weights(member) for member in members_of(model.network)]
         self._kind = "cpu" if self._device.type == "cpu" else "cuda"
-        self._budget = MEMORY[self._kind]
+        self._graphs = Graphs(self._device) if graphs else None
+        self.restore_batches()
+        self.release()
+
+    def restore_batches(self) -> None:
+        self._budget, self.halved = MEMORY[self._kind], False
         if self._device.type == "cuda":
             total = torch.cuda.get_device_properties(self._device).total_memory
             self._budget = min(self._budget, total // 8)
-        self._capturing, self.halved = graphs, False
-        self.release()
-
-    def device_bytes(self) -> int:
-        return self._memory.nbytes + (0 if self._graphs is None else self._graphs.bytes)
 
     def release(self) -> None:
         """Drop the caches, and the graphs that point into them. A search makes them again."""
-        self._graphs = Graphs(self._device) if self._capturing else None
+        if self._graphs is not None:
+            self._graphs.clear()
         self._beams: dict[Bucket, Beams] = {}
         #: Every bucket's caches are views of this.
         self._memory = torch.empty(0, dtype=self._dtype, device=self._device)

@@ -1,4 +1,4 @@
-"""Jobs that run on several workers, and the model that a job loads."""
+"""Jobs on several workers, the model that a job loads, and results that outlive their inputs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,11 @@ down_revision = "0002"
 def upgrade() -> None:
     op.add_column("jobs", sa.Column("nodes", sa.Integer(), nullable=False, server_default="1"))
     op.add_column("jobs", sa.Column("loads", sa.Text()))
+    never = sa.false()
+    op.add_column(
+        "jobs", sa.Column("self_contained", sa.Boolean(), nullable=False, server_default=never)
+    )
+    op.execute("UPDATE jobs SET self_contained = true WHERE kind IN ('train_nmt', 'fit_nmt')")
     op.add_column("workers", sa.Column("network", sa.Text()))
     several = sa.text("nodes > 1")
     op.create_index(

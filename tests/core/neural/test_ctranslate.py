@@ -141,6 +141,7 @@ def test_batches_are_halved_until_they_fit_and_the_report_says_so(toy):
     watched = Watched(translator.fast(), room=3)
     assert [found[0].text for found in translator.translate(toy.dev_source, 1)] == expected
     assert "memory ran out" in translator.report()["fallbacks"][0]
+    assert not engine.using(SearchSettings(precision="float32"), Host()).fast().halved
     watched.room = 0
     with pytest.raises(RuntimeError, match="out of memory"):
         translator.translate(toy.dev_source, 1)

@@ -14,6 +14,7 @@ import toy_pretrained
 from mtfarm.core.host import Host
 from mtfarm.core.neural import ctranslate, precision, search_choice
 from mtfarm.core.neural.engine import NeuralEngine, Translator
+from mtfarm.core.neural.heat import heat_maps
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.search_choice import Searches
 from mtfarm.core.neural.settings import SearchSettings
@@ -101,6 +102,36 @@ def test_sentences_that_go_to_the_plain_search_are_counted(folder, monkeypatch):
     assert sentence.startswith("The plain search translated 3 sentences")
 
 
+def test_only_what_ran_is_reported_and_a_rare_unended_sentence_is_only_logged(folder, caplog):
+    translator = NeuralEngine(folder, CPU).using(SearchSettings(), Host())
+    assert translator.report() == {"device": "cpu", "fallbacks": []}
+    translator._report.count(translator.fast(), 500, unended=1)
+    assert translator.report()["fallbacks"] == []
+    assert "The plain search translated 1 sentence" in caplog.text
+
+
+def test_a_search_that_once_lacked_memory_is_tried_again_in_the_next_job(as_on_gpu, monkeypatch):
+    def cramped(*_):
+        raise torch.OutOfMemoryError
+
+    translator = as_on_gpu(length_offset=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(search_choice, "disagreement", cramped)
+        assert translator.fast() is None
+    assert translator.fast() is None
+    translator.searches.forget_shortage()
+    assert translator.fast().name == "CUDA graphs"
+
+
+def test_heat_maps_take_a_network_that_was_cast_for_a_gpu(folder, monkeypatch):
+    translator, pairs = Translator(Model.load(folder, CPU), SearchSettings(), Host()), [LINES]
+    (expected,) = heat_maps(translator, pairs)
+    precision.cast_matrices(translator.model.network, "float16")
+    monkeypatch.setattr(Translator, "_plain_precision", lambda _: "float16")
+    (found,) = heat_maps(translator, pairs)
+    assert (torch.tensor(found["weights"]) - torch.tensor(expected["weights"])).abs().max() <= 2
+
+
 @pytest.mark.parametrize("winner", ["CUDA graphs", "CTranslate2"])
 def test_a_gpu_takes_the_winner_of_the_race(as_on_gpu, monkeypatch, winner):
     seconds = Searches._seconds
@@ -109,7 +140,8 @@ def test_a_gpu_takes_the_winner_of_the_race(as_on_gpu, monkeypatch, winner):
     )
     found = report(translator := as_on_gpu())
     assert (found["search"], found["fallbacks"]) == (winner, [])
-    assert all(s.name == winner or not s.device_bytes() for s in translator.searches._made.values())
+    losers = (search for name, search in translator.searches._made.items() if name != winner)
+    assert not any(search._memory.nbytes for search in losers)
 
 
 def test_a_missing_cublas_is_only_logged_when_our_search_runs(as_on_gpu, monkeypatch, caplog):
@@ -183,9 +215,8 @@ def test_a_gpu_holds_the_matrices_only_in_the_searchs_precision(folder):
 def test_an_engine_counts_its_memory_and_gives_it_back(toy, folder, device):
     engine = NeuralEngine(folder, device, [toy.model("rnnsearch")[0]])
     members = engine.model.network.members
-    assert engine.device_bytes() == 4 * sum(w.numel() for m in members for w in m.parameters())
     engine.release()
-    assert engine.device_bytes() == 0
+    assert all(weight.is_meta for member in members for weight in member.parameters())
 
 
 def test_fits_may_be_called_while_another_thread_scores():

@@ -187,7 +187,19 @@ def test_memory_and_graphs_are_bounded_and_given_back(trained, graph, monkeypatc
     assert 0 < search._memory.nbytes <= 200_000
     assert len(search._graphs) <= 2
     search.release()
-    assert search.device_bytes() == 0
+    assert search._memory.nbytes == len(search._graphs) == 0
+
+
+def test_no_graph_is_replayed_after_another_models_are_destroyed(trained, graph):
+    """That frees the cuBLAS workspace that both had used."""
+    kept, dropped = (StaticSearch(trained, "float32", graphs=True) for _ in range(2))
+    sources, lengths = random_sources(trained, [3, 5]), Lengths(2, [8, 8])
+    for search in kept, dropped:
+        assert_as_plain(search, trained, sources, lengths)
+    dropped.release()
+    torch.cuda.empty_cache()
+    assert not len(kept._graphs)
+    assert_as_plain(kept, trained, sources, lengths)
 
 
 def test_the_search_holds_no_second_copy_of_a_matrix(device):

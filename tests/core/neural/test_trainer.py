@@ -161,7 +161,7 @@ def test_bfloat16_trains_and_searches(toy, arch, tmp_path, monkeypatch):
     for module in ("device", "optimizer"):
         monkeypatch.setattr(f"mtfarm.core.neural.{module}.has_bfloat16", lambda device: True)
     low = torch.autocast("cpu", torch.bfloat16)
-    monkeypatch.setattr("mtfarm.core.neural.engine.Translator._precision", lambda self: low)
+    monkeypatch.setattr("mtfarm.core.neural.engine.Translator.computing", lambda self: low)
     recipe = toy.recipe(arch=arch, updates=3, dropout=0.1, learning_rate=1e-4)
     stats = toy.train(replace(recipe, validate_every=9), tmp_path, init=toy.model(arch)[0])
     assert stats["dev_bleu"] > 90

@@ -233,11 +233,10 @@ def backend(monkeypatch):
         )
         monkeypatch.setattr(compiling, "_compiled", cached)
 
-    torch.compiler.reset()
     return use
 
 
-def test_one_graph_serves_all_like_layers_and_all_batches(make, backend):
+def test_one_graph_serves_all_like_layers_batches_and_threads(make, backend):
     graphs = []
     backend(lambda graph, _: graphs.append(graph) or graph.forward)
     plain, compiled = make(), make()
@@ -246,7 +245,9 @@ def test_one_graph_serves_all_like_layers_and_all_batches(make, backend):
     for number in range(1, 12):
         found, expected = gradients(compiled, number), gradients(plain, number)
         torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-3)
-    assert len(graphs) == 4  # Each stack has layers that rotate, and one that does not.
+    for threads in (2, 1):
+        compiled.update(step(threads), threads)
+    assert len(graphs) == 2  # One for each stack.
     assert not compiled.fallbacks()
 
 
@@ -257,7 +258,7 @@ def test_compiled_dropout_is_checked_in_the_graphs_that_train(make, backend):
     updater.compile()
     updater.network.dropout.disable()
     assert gradients(updater)[0] != gradients(updater)[0]
-    assert (updater.compiled, len(graphs)) == (True, 4)
+    assert (updater.compiled, len(graphs)) == (True, 2)
 
 
 def test_a_wrong_compiler_gives_way_and_says_so(make, backend):
