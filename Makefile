@@ -6,7 +6,7 @@ BIN := .venv/bin
 install: $(BIN)/mtfarm
 
 $(BIN)/mtfarm: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	[ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
 	touch $@
 

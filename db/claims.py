@@ -14,7 +14,7 @@ from mtfarm.db.sql import Now, among
 from mtfarm.db.tables import READY, RUNNING, jobs
 
 #: What a worker learns of the job that it has claimed.
-CLAIMED = (
+CLAIMED: tuple[sa.ColumnElement[Any], ...] = (
     *jobs.c["id", "attempt", "kind", "params", "subject", "log", "checkpoint", "product"],
     *jobs.c["queue", "code", "devices", "memory", "nodes", "loads"],
     sa.literal_column("EXISTS (SELECT 1 FROM edges WHERE edges.job_id = id)").label("fed"),

@@ -12,7 +12,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Generic
 
@@ -222,7 +222,7 @@ class Trainer(Generic[Network]):
 
     def _restore(self, folder: Path) -> None:
         fields, saved = read_checkpoint(folder)
-        self.run = Run(**fields | {"recipe": self.recipe})
+        self.run = replace(Run(**fields), recipe=self.recipe)
         tensors = self._tensors()
         if {name for name in saved if not name.startswith("best.")} != tensors.keys():
             log.warning("Other weights were trained before, so the optimizer starts afresh.")

@@ -98,7 +98,7 @@ class SelfAttention(Sublayer):
         """The rotation without complex numbers, whose products the compiler cannot fuse."""
         angles = _rotary_angles(start + x.size(1), self.width, self.heads, x.device)[start:]
         cos, sin = (self.turning * angles).cos(), (self.turning * angles).sin()
-        a, b = x.float().unflatten(-1, (-1, 2)).unbind(-1)
+        a, b = torch.unflatten(x.float(), -1, (-1, 2)).unbind(-1)
         return torch.stack([a * cos - b * sin, a * sin + b * cos], -1).flatten(2).to(x.dtype)
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
