@@ -76,6 +76,6 @@ def warn_of(subject: str, stats: Json) -> None:
 def _caller() -> int:
     """The `stacklevel` at which a warning points to the user's own line."""
     frame, level = sys._getframe(1), 1
-    while frame.f_back and frame.f_globals["__name__"].startswith("mtfarm."):
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("mtfarm."):
         frame, level = frame.f_back, level + 1
     return level

@@ -56,7 +56,8 @@ class _CrossEntropy(torch.autograd.Function):
             loss -= smoothing * len(hidden) * bias.float().mean()
         hidden_gradient, weight_gradient = torch.empty_like(hidden), None
         if weight.requires_grad:
-            weight_gradient = (hidden.sum(0) * (-smoothing / len(weight))).repeat(len(weight), 1)
+            share = hidden.sum(0, dtype=weight.dtype) * (-smoothing / len(weight))
+            weight_gradient = share.repeat(len(weight), 1)
         step = max(128, CHUNK["cpu" if hidden.is_cpu else "cuda"] // len(weight))
         # No loss scale reaches these products. In float16 a sum over many rows could overflow, and
         # the probability of an unlikely target would vanish.
@@ -75,7 +76,7 @@ class _CrossEntropy(torch.autograd.Function):
                 p *= slope
             error.scatter_(1, wanted, (p - (1 - smoothing)).to(error.dtype))
             hidden_gradient[rows] = error @ weight - uniform
-            if weight_gradient is not None and logits.dtype == weight_gradient.dtype:
+            if weight_gradient is not None and logits.dtype == hidden.dtype == torch.float32:
                 weight_gradient.addmm_(error.T, hidden[rows])  # It spares a temporary of E's size.
             elif weight_gradient is not None:
                 weight_gradient += error.T @ hidden[rows]

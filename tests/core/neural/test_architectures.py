@@ -65,7 +65,7 @@ def test_a_saved_model_has_learned_and_searches_as_it_scores(toy, arch, device):
     assert right >= (36 if loaded.model.network.attends else 24)
     assert all((h.links is not None) == loaded.model.network.attends for h in found)
 
-    plain = replace(engine, fast=lambda: None)
+    plain = replace(engine, searches=None)
     batched = plain.translate(sentences := [*toy.dev_source[:6], "hund " * 15, "x"], 3)
     for sentence, hypotheses in zip(sentences, batched, strict=True):
         (alone,) = plain.translate([sentence], 3)

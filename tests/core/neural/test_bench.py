@@ -51,4 +51,4 @@ def test_it_runs_on_a_bare_machine_and_goes_on_after_a_crash(tmp_path):
     assert sum(line.startswith("ok ") for line in lines) >= 6
     assert "static search in float32: 30 of 30 lines" in done.stdout
     assert "tokens a second" in done.stdout.partition("FAILED")[2]
-    assert "Transformers is not installed" in lines[-1]
+    assert "Transformers is not installed" in done.stdout

@@ -64,7 +64,7 @@ def test_vectors_are_updated_as_by_pytorchs_adam(device):
         theirs.zero_grad()
         (ours(x) - x).square().sum().backward()
         (theirs(x) - x).square().sum().div(3).backward()
-        norm = optimizer.step(torch.tensor([0.1, update, 3], device=device))
+        norm = optimizer.step(0.1, update, torch.tensor(3.0, device=device))
         close(norm, nn.utils.clip_grad_norm_(theirs.parameters(), 1))
         adam.step()
     close(ours.state_dict(), theirs.state_dict())

@@ -1,6 +1,5 @@
 """What an update costs a GPU, and what it does when memory, range or the compiler fail it."""
 
-import copy
 import threading
 from dataclasses import replace
 from types import SimpleNamespace
@@ -116,23 +115,6 @@ def test_a_gpus_next_batch_is_made_in_the_background(toy):
             (((share,), _),) = feed.take(epoch, index, 1)
             assert share.tolist() == batch[1::2].tolist()
     assert threads.count(threading.current_thread()) == 2 < len(threads) - 2
-
-
-def test_adam_is_pytorchs(make):
-    ours = make().network
-    ours.pretrained, theirs = True, copy.deepcopy(ours)
-    groups = [
-        {"params": [w for w in theirs.parameters() if (w.ndim == 2) == decays]}
-        | {"weight_decay": optimizer.WEIGHT_DECAY * decays}
-        for decays in (True, False)
-    ]
-    mine, reference = optimizer.Optimizer(ours), torch.optim.AdamW(groups, 0.01, optimizer.BETAS)
-    for number in (1, 2, 3):
-        for a, b in zip(ours.parameters(), theirs.parameters(), strict=True):
-            b.grad = a.grad.normal_().add_(a.grad.sign()) / 1000
-        mine.step(0.01, number, torch.tensor(1000.0))
-        reference.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize(
