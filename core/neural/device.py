@@ -61,13 +61,6 @@ def autocast(device: torch.device, precision: torch.dtype) -> AbstractContextMan
     return nullcontext() if precision == torch.float32 else torch.autocast(device.type, precision)
 
 
-def mixed_precision(device: torch.device, *, enabled: bool = True) -> torch.autocast:
-    """Matrix products in bfloat16 where the hardware has it. Weights stay in float32."""
-    if enabled and has_bfloat16(device):
-        return torch.autocast(device.type, torch.bfloat16)
-    return torch.autocast(device.type, enabled=False)
-
-
 def halving(work: Callable[[list[_T]], Iterable[_U]], batch: list[_T]) -> list[_U]:
     """A result for each item, from the whole batch or, if memory runs out, from its halves."""
     try:

@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -298,7 +299,7 @@ class Translator:
         self._report.fall_back(why)
         return precision
 
-    def computing(self) -> torch.autocast:
+    def computing(self) -> AbstractContextManager[object]:
         """The network must run within this, since on a GPU its matrices are in half precision."""
         return computing_in(self._plain_precision(), self.model.device)
 

@@ -1,11 +1,12 @@
 """The precision in which a model is searched."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import torch
 from torch import nn
 
-from mtfarm.core.neural.device import has_bfloat16
+from mtfarm.core.neural.device import autocast, has_bfloat16
 from mtfarm.core.neural.vocabulary import IMPORTED
 
 #: The precisions in which PyTorch computes. Only CTranslate2 has "int8".
@@ -44,11 +45,9 @@ def gpu_precision(
     return usual, f"The model ran in {usual}, since {cause}."
 
 
-def computing_in(precision: str, device: torch.device) -> torch.autocast:
+def computing_in(precision: str, device: torch.device) -> AbstractContextManager[object]:
     """Matrix products take that precision, and sums and normalizations stay in float32."""
-    if precision == "float32":
-        return torch.autocast(device.type, enabled=False)
-    return torch.autocast(device.type, DTYPES[precision])
+    return autocast(device, DTYPES[precision])
 
 
 def cast_matrices(network: nn.Module, precision: str) -> None:
