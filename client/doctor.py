@@ -147,7 +147,7 @@ def _queue(session: Session, queue: str, *, probing: bool) -> str:
     devices = _devices(workers) if queue == "gpu" else ""
     alive = f"workers alive: {len(workers)}{devices}"
     if not _open_workers(session, queue):
-        return f"{alive}, with every slot busy"
+        return f"{alive}, with every slot busy, so no test job ran"
     if not probing:
         return f"{alive}; no test job, since the broker failed"
     (chunk,) = write_chunks(session.store, [token := uuid.uuid4().hex])
@@ -179,7 +179,8 @@ def _devices(workers: list[Any]) -> str:
         )
     names = (_gpu_names(machine.Gpu(**gpu) for gpu in worker.devices) for worker in workers)
     each = (f"{w.name} has {gpus or 'no GPU'}" for w, gpus in zip(workers, names, strict=True))
-    return f" ({'; '.join(each)})"
+    apart = len({worker.network for worker in workers}) > 1
+    return f" ({'; '.join(each)}{'; to train together they need --address' * apart})"
 
 
 def _local_trial() -> Iterator[Finding]:

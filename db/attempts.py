@@ -113,7 +113,7 @@ class Attempt:
         """Hand the job back, at no cost to its retries."""
         with self._ending() as graph:
             if graph:
-                _requeue(graph, self.job.id, "Its worker was stopped.")
+                _requeue(graph, self.job.id, f"{self._who_stopped(graph)} was stopped.")
 
     def fail(self, error: str, *, final: bool) -> None:
         """Count a failure. A `final` one is bad input. Of the others, the first is reported."""
@@ -146,6 +146,10 @@ class Attempt:
             else:
                 _count_loss(graph, self.job.id, f"{min(paths)} was missing or damaged.")
 
+    def _who_stopped(self, graph: Graph) -> str:
+        leaving = gang_members.c.leaving
+        return _who(graph, self.job.id, leaving) if self.job.nodes > 1 else "Its worker"
+
     @contextmanager
     def _ending(self) -> Iterator[Graph | None]:
         with changing(self._database) as graph:
@@ -158,7 +162,8 @@ class Attempt:
 
 def expire(database: Database, *, everything: bool = False) -> None:
     """Take back the jobs whose lease ran out, or all that run. Safe from many workers at once."""
-    silent = GANG & sa.exists().where(OF_RUNNING_ATTEMPT, gang_members.c.lease_until < Now())
+    lapsed = gang_members.c.lease_until < Now()
+    silent = GANG & sa.exists().where(OF_RUNNING_ATTEMPT, lapsed)
     expired = sa.true() if everything else (jobs.c.lease_until < Now()) | silent
     first = sa.select(jobs.c.id, jobs.c.nodes).where(jobs.c.status == RUNNING, expired).limit(1)
     if not database.execute(first):
@@ -166,8 +171,15 @@ def expire(database: Database, *, everything: bool = False) -> None:
     with changing(database) as graph:
         # One at a time, since giving up on one job can cancel another.
         while job := graph.connection.execute(first.with_for_update(key_share=True)).first():
-            who = "One of its workers" if job.nodes > 1 else "Its worker"
+            who = _who(graph, job.id, lapsed) if job.nodes > 1 else "Its worker"
             _count_loss(graph, job.id, f"{who} was killed, cut off or out of memory.")
+
+
+def _who(graph: Graph, job_id: str, at_fault: sa.ColumnElement[bool]) -> str:
+    """The gang's member that meets the condition, or else its leader, to begin a sentence."""
+    members = sa.select(gang_members.c.worker).where(jobs.c.id == job_id, OF_RUNNING_ATTEMPT)
+    first = members.order_by(sa.case((at_fault, 0), else_=1), gang_members.c.node)
+    return f"One of its workers, {graph.connection.scalar(first)},"
 
 
 def _count_failure(graph: Graph, job_id: str, error: str, final: bool) -> None:

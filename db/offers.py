@@ -67,8 +67,10 @@ def obstacle(job: Any, offers: Sequence[Offer]) -> str | None:
     if any(offer.has_room_for(job) for offer in able):
         return None
     needs, most = _devices(job.devices, job.memory), max(offer.memories for offer in able)
-    return f"It needs {needs} on one machine. The largest has {_devices(len(most), most[-1])}."
+    why = f"It needs {needs} on one machine. The largest has {_devices(len(most), most[-1])}."
+    hint = " The devices of gpus= are GPUs, or the cores of a worker that has none."
+    return why + hint * (job.devices > len(most))
 
 
 def _devices(count: int, memory: int) -> str:
-    return f"{count} device{'s' * (count != 1)}" + f" of {memory / 1024:.1f} GiB" * bool(memory)
+    return f"{count} device{'s' * (count != 1)}" + f" of {memory / 1024:.1f} GiB" * (memory >= 100)

@@ -39,10 +39,10 @@ RESYNC_EVERY = 500
 #: What sets the ranks' dropout apart. A CPU's generator reads only the low 32 bits of a seed.
 _SEED_STRIDE = 2_654_435_761
 
-#: The step that ends a training.
-_END = Step(0, 0, 0, 0, 0)
+#: The steps that end a training that is complete, and one that is stopped.
+_END, _STOP = Step(0, 0, 0, 0, 0), Step(-1, 0, 0, 0, 0)
 
-#: The exit code of a rank that ended only because another had gone.
+#: The exit code of a rank that ended only because another had gone or stopped.
 _DESERTED = 3
 
 _ENDING_SECONDS = 5
@@ -87,12 +87,18 @@ class Rank(Updater[Network]):
         """Make the updates that rank 0 orders, until it ends the training."""
         while True:
             number, epoch, batch, rate, seed = self._rendezvous.broadcast(list(_END))
-            if not number:
+            if number == _STOP.number:
+                raise Interrupted
+            if number == _END.number:
                 break
             self.update(Step(int(number), int(epoch), int(batch), rate, int(seed)), host.threads)
             self._unread.clear()  # Rank 0 reads the same sums.
         self._rendezvous.post("fallbacks", self.fallbacks())
         self._rendezvous.leave()
+
+    def stop(self) -> None:
+        """Have the other ranks' `follow` raise `Interrupted`."""
+        self._rendezvous.broadcast(list(_STOP))
 
     def dismiss(self) -> None:
         """End the other ranks' `follow`, and hear what slower paths they took."""
@@ -155,7 +161,7 @@ class Team(Generic[Network]):
                 yield leader
             except Interrupted:
                 with suppress(PeerLost):
-                    leader.dismiss()
+                    leader.stop()
                 raise
             with suppress(PeerLost):  # The training is complete, whoever has gone since.
                 leader.dismiss()
@@ -215,8 +221,8 @@ def serve(build: Callable[[Recipe, Any], tuple[Network, Task[Network]]]) -> None
         rendezvous = Rendezvous.connect(address, rank, recipe.gpus * recipe.nodes)
         network, task = build(recipe, arguments)
         Rank(network, task, recipe, Node(**node), rendezvous, lambda: None).follow(Host())
-    except PeerLost:
-        sys.exit(_DESERTED)
+    except (PeerLost, Interrupted):
+        os._exit(_DESERTED)  # An orderly exit could wait for NCCL's group.
 
 
 def _await(processes: Iterable[subprocess.Popen[bytes]]) -> None:

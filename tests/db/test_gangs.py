@@ -88,6 +88,7 @@ def test_losing_either_worker_ends_the_attempt_and_keeps_the_checkpoint(board, h
     board.reap()
     assert not leader.renew(0, "") and not follower.renew(0, "")
     assert (board.row("fit").failures, board.row("fit").losses) == (0, 1)
+    assert f"workers, {'a' if lost == 'leader' else 'b'}, was killed" in board.row("fit").log
     a, c = hire("a"), hire("c")
     offer(a)
     assert (offer(c).job.attempt, offer(a).checkpoint) == (2, saved)
@@ -102,6 +103,7 @@ def test_a_follower_that_stops_has_the_leader_save_and_hand_back(board, hire):
     assert board.statuses("fit") == "running"
     leader.release()
     assert (board.row("fit").status, board.row("fit").losses) == ("ready", 0)
+    assert "One of its workers, b, was stopped." in board.row("fit").log
 
 
 def test_a_followers_error_is_the_jobs(board, hire):

@@ -76,7 +76,8 @@ def test_a_training_on_two_workers_outlives_the_loss_of_each(cluster, tmp_path):
     assert stats["dev_bleu"] > 90
     ((attempt, log),) = cluster.query("SELECT attempt, log FROM jobs WHERE kind = 'fit_nmt'")
     assert attempt == 3
-    assert log.count("One of its workers was killed") == log.count("Resuming after update") == 2
+    assert ": deserted" in cluster.output()
+    assert log.count(", was killed") == log.count("Resuming after update") == 2
 
 
 def listening(workers):
