@@ -69,7 +69,7 @@ def obstacle(job: Any, offers: Sequence[Offer]) -> str | None:
     needs, most = _devices(job.devices, job.memory), max(offer.memories for offer in able)
     why = f"It needs {needs} on one machine. The largest has {_devices(len(most), most[-1])}."
     hint = " The devices of gpus= are GPUs, or the cores of a worker that has none."
-    return why + hint * (job.devices > len(most))
+    return why + hint if job.devices > len(most) else why
 
 
 def _devices(count: int, memory: int) -> str:
