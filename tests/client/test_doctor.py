@@ -72,9 +72,11 @@ def test_a_fallback_or_a_wrong_translation_fails(monkeypatch, part, change, fail
 def test_each_workers_gpus_are_named_and_a_worker_without_any_among_them_fails():
     gpus = [{"uuid": f"GPU-{n}", "name": "Toy", "mebibytes": 8192} for n in range(2)]
     one, other = (
-        SimpleNamespace(name=name, devices=devices, draining=False)
+        SimpleNamespace(name=name, devices=devices, draining=False, network=name)
         for name, devices in (("one", gpus), ("other", []))
     )
     assert doctor._devices([one]) == " (one has 2 × Toy of 8 GiB)"
+    elsewhere = SimpleNamespace(**vars(one) | {"network": "another"})
+    assert doctor._devices([one, elsewhere]).endswith("to train together they need --address)")
     with pytest.raises(InputError, match="other has no GPU, and takes jobs"):
         doctor._devices([one, other])
