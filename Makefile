@@ -21,7 +21,7 @@ test: install
 lint: install typing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict --num-workers=auto --package mtfarm
+	$(BIN)/mypy --strict --package mtfarm
 
 # The four folders linked in the shape of the installed package, for mypy and editors.
 typing:

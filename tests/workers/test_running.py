@@ -62,7 +62,13 @@ def test_cancelling_kills_a_job_and_what_it_started(client, folder):
 
 def test_a_cancelled_job_saves_its_place(client, folder):
     request = client.submit(job := Count(folder), "a toy")
-    until(lambda: len(events(folder)) >= 3, "three checkpoints")
+
+    def recorded():
+        """The number of the database's checkpoint, which comes a moment after the job's event."""
+        blobs = client.row(job).checkpoint
+        return int(blobs[0]["path"].split("/")[2].rpartition(".")[2]) if blobs else 0
+
+    until(lambda: recorded() >= 3, "three checkpoints")
     client.change(lambda graph: requests.withdraw(graph, request))
     open_gate(folder)
     assert client.run(job).stats["resumed_at"] >= 3
