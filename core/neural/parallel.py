@@ -137,7 +137,7 @@ class Rank(Updater[Network]):
 class Team(Generic[Network]):
     """This node's ranks. Each further one runs `module`, which calls `serve` with a `build`.
 
-    `build(arguments)` must give the same network and task there as this process has.
+    `build(recipe, arguments)` must give the same network and task there as this process has.
     """
 
     network: Network

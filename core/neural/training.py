@@ -76,7 +76,8 @@ def train(
     with _team(task, data, init, host).leading() as updater:
         stats = Trainer(updater, recipe, host, started).train()
     model.save(folder)
-    return stats | {"dev_sentences": len(dev)}
+    # The other ranks tell of their fallbacks only as they end.
+    return stats | {"dev_sentences": len(dev), "fallbacks": updater.fallbacks()}
 
 
 def assist(data: Path, recipe: Recipe, init: Path | None, host: Host) -> None:

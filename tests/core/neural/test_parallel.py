@@ -13,6 +13,7 @@ from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.neural import allreduce, engine, training
 from mtfarm.core.neural.batches import Prepared
 from mtfarm.core.neural.parallel import Rank
+from mtfarm.core.neural.rendezvous import Rendezvous
 from mtfarm.core.neural.settings import SearchSettings
 from mtfarm.core.neural.updates import Step, Updater
 
@@ -61,12 +62,15 @@ class Pausing(Host):
         return self.folder if self.folder.exists() else None
 
 
-def test_two_ranks_learn_as_one_does_and_resume_exactly(toy, tmp_path):
+def test_two_ranks_learn_as_one_does_and_resume_exactly(toy, tmp_path, monkeypatch):
     if torch.cuda.device_count() == 1:
         pytest.skip("two ranks need two GPUs, or none")
     recipe = toy.recipe(updates=30, dropout=0.0, gpus=2)
     one = toy.train(replace(recipe, gpus=1), tmp_path / "one")
+    read = Rendezvous.read
+    monkeypatch.setattr(Rendezvous, "read", lambda *given: read(*given) or ["It was slow."])
     two = toy.train(recipe, tmp_path / "two")
+    assert (one["fallbacks"], two["fallbacks"]) == ([], ["Rank 1: It was slow."])
     losses = [[point["loss"] for point in stats["curve"]] for stats in (one, two)]
     assert losses[1] == pytest.approx(losses[0], rel=0.01)
 
