@@ -30,6 +30,9 @@ from mtfarm.db.cache import Cache
 #: A file of this many bytes is checked once on each machine, and a smaller one at every read.
 _LARGE = 1 << 22
 
+#: S3 deletes at most this many keys in one request.
+_KEYS = 1000
+
 _SHARING = (
     ". Every user of a store must be able to write all its folders. To share it with a group: "
     "chgrp -R GROUP STORE; chmod -R g+rwX STORE; find STORE -type d -exec chmod g+s {} +"
@@ -182,16 +185,37 @@ class Store:
         with self._reaching(), suppress(FileNotFoundError):
             self._files.rm(path, recursive=True)
 
-    def remove_files(self, paths: Sequence[str]) -> None:
+    def remove_files(self, paths: Sequence[str]) -> dict[str, str]:
+        """Delete files. Returns the cause for each one that was refused, and is still there."""
         with self._reaching():
-            if not self.folder:
-                self._files.rm(list(paths))
-                return
-            for file in (self.folder / path for path in paths):
-                file.unlink(missing_ok=True)
+            if not self.folder and "s3" in self._files.fs.protocol:
+                return self._remove_keys(paths)
+            refused = {}
+            for path in paths:
+                try:
+                    with suppress(FileNotFoundError):
+                        self._files.rm_file(path)
+                except OSError as error:
+                    refused[path] = error.strerror or str(error)
                 with suppress(OSError):  # Its folders go once they are empty.
-                    for folder in file.relative_to(self.folder).parents[:-2]:
-                        (self.folder / folder).rmdir()
+                    for folder in Path(path).parents[:-2] if self.folder else ():
+                        (cast(Path, self.folder) / folder).rmdir()
+            return refused
+
+    def _remove_keys(self, paths: Sequence[str]) -> dict[str, str]:
+        """S3 lists the keys that it refused within a successful answer, which s3fs discards."""
+        s3, root, refused = self._files.fs, self._files.path, {}
+        for start in range(0, len(paths), _KEYS):
+            batch = {s3.split_path(f"{root}/{p}")[1]: p for p in paths[start : start + _KEYS]}
+            request = {"Objects": [{"Key": key} for key in batch], "Quiet": True}
+            try:
+                answer = s3.call_s3("delete_objects", Bucket=s3.split_path(root)[0], Delete=request)
+            except PermissionError as error:
+                refused |= dict.fromkeys(batch.values(), str(error))
+            else:
+                for refusal in answer.get("Errors", ()):
+                    refused[batch[refusal["Key"]]] = refusal.get("Message") or refusal["Code"]
+        return refused
 
     def _local(self, blob: Blob) -> Path:
         """A damaged file is set aside, so that it is missing from then on."""
