@@ -1,0 +1,58 @@
+"""Writing files so that a failure, an interrupt or a power cut leaves the old content or the new.
+
+New content goes into a hidden draft beside its file. The draft is flushed to the disk and renamed
+over the file, and then the folder is flushed, since a rename is a change to the folder.
+"""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[Path]:
+    """Give a path to write, which atomically and durably becomes `file` if the block succeeds."""
+    make_folder(file.parent)
+    draft = draft_beside(file)
+    try:
+        yield draft
+        sync(draft)
+        draft.replace(file)
+        sync(file.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def draft_beside(file: Path) -> Path:
+    """A new hidden name in the folder of `file`, and so on its file system."""
+    return file.with_name(f".{os.urandom(8).hex()}.part")
+
+
+def make_folder(folder: Path) -> None:
+    """Create a folder and its missing parents, durably."""
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    for path in reversed(missing):
+        path.mkdir(exist_ok=True)
+        sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Flush a file's content, or a folder's list of names, to the disk."""
+    # A folder may be writable and not readable, and some network file systems flush no folders.
+    with suppress(PermissionError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+        finally:
+            os.close(descriptor)
+
+
+def sync_tree(folder: Path) -> None:
+    """Flush a folder and all that is in it. After renaming it into place, `sync` its parent."""
+    for path in (*folder.rglob("*"), folder):
+        sync(path)
