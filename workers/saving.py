@@ -1,8 +1,4 @@
-"""A system as one folder: `system.json`, and the files of its models.
-
-`system.json` has the `format` and the `system`'s tree. There each stored folder is the name of a
-`$folder` beside it, with the hash of each of its `files`. A lone file is one that is `single`.
-"""
+"""A system as one folder: `system.json`, and the files of its models in numbered parts."""
 
 import json
 import os
@@ -13,19 +9,16 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.reading import write_lines
-from mtfarm.core.versions import read_versioned
 from mtfarm.db.store import Blob, Store, is_blob
 from mtfarm.workers.engines import ENGINES, check_format, trees_in
 from mtfarm.workers.job import Json
-
-FORMAT = 1
-FILE = "system.json"
+from mtfarm.workers.system_file import FILE as FILE
+from mtfarm.workers.system_file import damaged, member, read_system_file, write_system_file
 
 _NUMBERED = "part{}"
 
 
-def save_system(store: Store, system: Json, folder: Path) -> None:
+def save_system(store: Store, system: Json, folder: Path, *, recipe: Json | None = None) -> None:
     """The folder must be new, empty or a saved system, and is replaced only once all is written."""
     _check_portable(system)
     if folder.exists() and not (folder.is_dir() and _is_ours(folder)):
@@ -60,10 +53,15 @@ def save_system(store: Store, system: Json, folder: Path) -> None:
                 return copy(value) if key == "files" else list(map(saved, value))
             return value
 
-        write_lines(new / FILE, [json.dumps({"format": FORMAT, "system": saved(system)}, indent=1)])
+        write_system_file(new, saved(system), recipe)
         if folder.exists():
             folder.rename(Path(scratch, "old"))
         new.rename(folder)
+
+
+def read_recipe(folder: Path) -> Json | None:
+    """The recipe that a system was saved with. A folder of format 1 has none."""
+    return read_system_file(folder).get("recipe")
 
 
 def load_system(store: Store, folder: Path) -> Json:
@@ -78,21 +76,21 @@ def load_system(store: Store, folder: Path) -> Json:
             if value.keys() & {"path", "job", "$job"}:
                 raise InputError(f"{folder / FILE} refers to something outside its folder.")
             return {key: stored(part) for key, part in value.items()}
-        part = _within(folder, value["$folder"])
-        blobs = store.put_by_content(part, [_within(part, name) for name in value["files"]])
+        files = [member(folder, value["$folder"], name) for name in value["files"]]
+        blobs = store.put_by_content(part := folder / value["$folder"], files)
         for blob, (name, digest) in zip(blobs, value["files"].items(), strict=True):
             if blob["sha256"] != digest:
                 raise InputError(f"{part / name} has changed since it was saved. Copy it again.")
         return blobs[0] if value.get("single") else blobs
 
     try:
-        saved = read_versioned(folder / FILE, FORMAT)
+        saved = read_system_file(folder)
         _check_portable(saved["system"])
         return dict(stored(saved["system"]))
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise InputError(f"{folder / FILE} is damaged: {error!r}") from None
+        raise damaged(folder, error) from None
 
 
 def _check_portable(system: Json) -> None:
@@ -107,16 +105,3 @@ def _check_portable(system: Json) -> None:
 def _is_ours(folder: Path) -> bool:
     names = {path.name for path in folder.iterdir()}
     return not names or names == {FILE, *map(_NUMBERED.format, range(1, len(names)))}
-
-
-def _within(folder: Path, name: str) -> Path:
-    path = folder / name
-    if (
-        Path(name).is_absolute()
-        or ".." in Path(name).parts
-        or not path.resolve().is_relative_to(folder.resolve())
-    ):
-        raise InputError(f"{name!r} is outside {folder}.")
-    if not path.exists():
-        raise InputError(f"{path} is missing. Copy the whole folder.")
-    return path

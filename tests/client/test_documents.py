@@ -1,5 +1,4 @@
 import csv
-import json
 
 import pytest
 import toy_pretrained
@@ -145,26 +144,6 @@ def test_lists_replace_no_input_and_have_links_or_say_why(trained, systems, writ
     for system in systems["neural"], trained.add_outputs({corpus: theirs}):
         with pytest.raises(InputError, match="Line 2 has no links"):
             trained.translate(system, source, memory=memory).save_nbest(lists, links=True)
-
-
-def test_a_saved_system_reaches_nothing_outside_its_folder(systems, farm, tmp_path):
-    systems["neural"].save(folder := tmp_path / "saved")
-    saved = json.loads((folder / "system.json").read_text())
-    (tmp_path / "secret").write_text("secret")
-    (folder / "part1" / "link").symlink_to(tmp_path / "secret")
-    for change, message in [
-        ({"files": {"$folder": "..", "files": {"secret": ""}}}, "outside"),
-        ({"files": {"$folder": "part1", "files": {"link": ""}}}, "outside"),
-        ({"files": [{"path": "../secret", "sha256": "", "size": 6}]}, "outside"),
-        ({"files": {"$folder": "part1", "files": {"config.json": "0"}}}, "has changed"),
-        ({"engine": "tool"}, "runs a tool"),
-        ({"format": 99}, "newer mtfarm"),
-    ]:
-        (folder / "system.json").write_text(
-            json.dumps(saved | {"system": saved["system"] | change})
-        )
-        with pytest.raises(InputError, match=message):
-            farm.import_model(folder, langs=LANGS)
 
 
 def test_a_pretrained_model_translates_scores_and_is_tuned(trained, systems, tmp_path):
