@@ -30,12 +30,12 @@ SILENT = (Now() - workers.c.heartbeat_at).label("silent_seconds")
 
 _NO_PRIVILEGE = "42501"
 
-_SET_UP = {
-    "sqlite": "PRAGMA foreign_keys = 1",
-    # Plan each statement once, and by its indexes even while the tables are small.
-    "postgresql": "SET plan_cache_mode = force_generic_plan; "
-    "SET enable_seqscan = off; SET jit = off",
-}
+#: Plans each statement once, and by its indexes even while the tables are small.
+_TUNE_IF_DIRECT = """
+    SELECT set_config('plan_cache_mode', 'force_generic_plan', false),
+        set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false)
+    WHERE pg_backend_pid() = %s
+"""
 _BEGIN = {
     "sqlite": "BEGIN IMMEDIATE",
     # A process that freezes with the lock loses its connection, so it cannot stall the farm.
@@ -162,6 +162,7 @@ class _SqliteLink(sqlite3.Connection):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._cursors = WeakSet[sqlite3.Cursor]()
+        self.execute("PRAGMA foreign_keys = 1")
 
     def cursor(self, *arguments: Any) -> Any:
         self._cursors.add(cursor := super().cursor(*arguments))
@@ -197,5 +198,16 @@ def _create_engine(address: str) -> sa.Engine:
     engine = sa.create_engine(
         url, isolation_level="AUTOCOMMIT", connect_args=options, max_overflow=-1
     )
-    sa.event.listen(engine, "connect", lambda link, _: link.execute(_SET_UP[engine.dialect.name]))
+    if engine.dialect.name == "postgresql":
+        sa.event.listen(engine, "connect", _set_up_postgresql)
     return engine
+
+
+def _set_up_postgresql(link: Any, _: object) -> None:
+    """Tune a direct connection, and leave no setting or prepared statement on a pooler's.
+
+    A pooler such as PgBouncer may give each transaction another of the server's connections. It
+    shows itself by the process id that it announces, which is not that of the server's process.
+    """
+    if not link.execute(_TUNE_IF_DIRECT, [link.info.backend_pid]).fetchone():
+        link.prepare_threshold = None
