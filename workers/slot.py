@@ -160,6 +160,8 @@ class Slot:
             if "rendezvous" in message:
                 self._persist(attempt.announce, message["rendezvous"])
             if "checkpoint" in message:
+                # The log is never behind the checkpoint from which the next attempt resumes.
+                self._persist(self._save_log, attempt)
                 # The runner removes it, since a slow store must not keep this from its lease.
                 runner.send({"drop": self._persist(attempt.save_checkpoint, message["checkpoint"])})
             if (now := time.monotonic()) >= next_beat:
