@@ -93,7 +93,7 @@ def many_workers(workers: int = 1000, slots: int = 8, waiting: int = 20_000) -> 
         def submit(n: int) -> None:
             with changing(database) as graph:
                 graph.add([(job := Probe(f"new {n}")).spec("")])
-                requests.submit(graph, job.id)
+                requests.submit(graph, job.id, requests.Request())
 
         rarely = workers / roster.pause(workers)
         repeated: dict[str, tuple[Callable[[int], object], float]] = {

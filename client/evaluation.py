@@ -8,7 +8,7 @@ from mtfarm.arguments import FilePath
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.compression import inner_suffix
 from mtfarm.core.text.reading import write_lines
-from mtfarm.db import requests, views
+from mtfarm.db import names, views
 from mtfarm.handle import Handle
 from mtfarm.origins import output_path
 from mtfarm.report import PAGES, write_report
@@ -81,7 +81,7 @@ class Evaluation(Handle):
         database, labels = self._session.database, list(self._systems)
         ids = [system["$job"] for system in views.job(database, self.id).params["systems"]]
         for job_id in () if labels else ids:
-            _, request = requests.resolve(database, job_id)
+            request = names.resolve(database, job_id, self._session.settings.project).request
             labels.append((request and request.name) or views.job(database, job_id).subject)
         return [
             f"{label} ({job_id[:8]})" if labels.count(label) > 1 else label

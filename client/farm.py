@@ -15,7 +15,7 @@ from mtfarm.calls.statistical import StatisticalCalls
 from mtfarm.calls.translating import TranslatingCalls
 from mtfarm.calls.tuning import TuningCalls
 from mtfarm.core.versions import check_version
-from mtfarm.db import requests, views
+from mtfarm.db import names, views
 from mtfarm.evaluation import Evaluation
 from mtfarm.handle import Handle
 from mtfarm.models import Alignment, LanguageModel
@@ -38,12 +38,13 @@ _HANDLES: dict[str | None, type[Handle]] = {
 }
 
 
-def connect(home: FilePath | None = None) -> "Farm":
-    """The farm that MTFARM_DB, MTFARM_BROKER and MTFARM_STORE name, or else one on this machine.
+def connect(home: FilePath | None = None, *, project: str | None = None) -> "Farm":
+    """The local farm in `home`, or the shared one of MTFARM_DB, MTFARM_BROKER and MTFARM_STORE.
 
-    That one lives in `home`, which defaults to MTFARM_HOME and then to `./.mtfarm`.
+    With neither, it is the local farm in MTFARM_HOME or `./.mtfarm`. Names are those of `project`,
+    which defaults to MTFARM_PROJECT and then, on a shared farm, to the user's login.
     """
-    return Farm(Session(Settings.load(home)))
+    return Farm(Session(Settings.load(home, project)))
 
 
 class Farm(
@@ -77,17 +78,25 @@ class Farm(
     def __repr__(self) -> str:
         return f"<Farm {self._session.settings.home or self._session.database}>"
 
+    @property
+    def project(self) -> str:
+        """The project that the names which this client gives belong to."""
+        return self._session.settings.project
+
     def names(self) -> list[dict[str, Any]]:
-        """A dict for each name that `get` takes, in order: `name`, `product`, `id` and `status`."""
-        rows = requests.names(self._session.database)
+        """A dict for each `name` that `get` takes, with `product`, `id`, `status`, `project`."""
+        rows = names.listing(self._session.database, self.project)
         return [row | {"status": self._session.status(row["id"])} for row in rows]
 
     def get(self, name_or_id: str) -> Any:
         """The handle for a name, an id or the start of an id, from whichever client asked for it.
 
-        A name stands for the last result that succeeded under it.
+        A name stands for the last result that succeeded under it. Another project's is
+        `project/name`, or the bare name if no third project has that too.
         """
-        job_id, request = requests.resolve(self._session.database, str(name_or_id))
+        job_id, request, _ = names.resolve(self._session.database, str(name_or_id), self.project)
         job = views.job(self._session.database, job_id)
         check_version(repr(name_or_id), job.edition, EDITION)
+        if job.product == "translation":  # Its warnings tell of lines that were not translated.
+            self._session.unheard.add(job_id)
         return _HANDLES[job.product]._recorded(self._session, job_id, request)

@@ -1,9 +1,12 @@
 """What every call returns: a handle to a job, which may not have run yet."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
-from mtfarm.db import requests, views
+from mtfarm.db import names, requests, views
 from mtfarm.session import Session
 from mtfarm.workers.job import Job, Json, Ref, Traits, decode_fields
 
@@ -19,10 +22,12 @@ class Handle:
     _subject: str
     _traits: Traits
     _request: int | None
+    #: The project of that request, if it is one that this client may only read.
+    _foreign: str | None = None
 
     @property
     def status(self) -> str:
-        """One of waiting, ready, running, done, failed, cancelled and stale."""
+        """One of waiting, ready, running, done, lost, failed, cancelled and stale."""
         return self._session.status(self.id)
 
     @property
@@ -41,6 +46,9 @@ class Handle:
 
     def cancel(self) -> None:
         """Withdraw this request. The job stops unless another request needs it."""
+        if self._foreign:
+            project = self._session.settings.project
+            raise names.refusal(self.name or self.id[:8], self._foreign, project, "cancel")
         if (request := self._request) is not None:
             self._session.change(lambda graph: requests.withdraw(graph, request))
 
@@ -49,6 +57,8 @@ class Handle:
 
     @property
     def _label(self) -> str:
+        if self.name and self._foreign:
+            return f"{self._foreign}/{self.name}"
         return self.name or self._subject
 
     @property
@@ -65,11 +75,23 @@ class Handle:
         job = views.job(session.database, job_id)
         name, request_id = (request.name, request.id) if request else (None, None)
         traits = decode_fields(Traits, job.traits)
-        return cls(session, job_id, name, job.subject, traits, request_id)
+        ours = not request or names.may_change(session.settings.project, request.project)
+        foreign = None if ours else request.project
+        return cls(session, job_id, name, job.subject, traits, request_id, foreign)
 
     @classmethod
     def _ask(
-        cls, session: Session, job: Job, subject: str, name: str | None = None, priority: int = 0
+        cls,
+        session: Session,
+        job: Job,
+        subject: str,
+        name: str | None = None,
+        priority: int = 0,
+        given: Iterable[object] = (),
+        recipe: Json | None = None,
     ) -> Self:
-        request = session.submit(job, name or subject, name, priority)
+        """Of the arguments that were `given`, the paths are recorded, without their folders."""
+        paths = (Path(path) for path in given if isinstance(path, str | os.PathLike))
+        files = [path.name or path.resolve().name for path in paths] or None
+        request = session.submit(job, name or subject, name, priority, files=files, recipe=recipe)
         return cls(session, job.id, name, subject, job.traits, request)

@@ -1,5 +1,6 @@
 """What a client is told of its jobs: their failures and their warnings."""
 
+import logging
 import sys
 import warnings
 from pathlib import Path
@@ -11,6 +12,8 @@ from mtfarm.db import views
 from mtfarm.db.database import Database
 from mtfarm.db.tables import CANCELLED
 from mtfarm.workers.job import Json
+
+log = logging.getLogger("mtfarm")
 
 _LOG_LINES = 20
 
@@ -66,6 +69,13 @@ def warn_of_sides(
     else:
         return
     warnings.warn(doubt, stacklevel=_caller())
+
+
+def tell_of_move(name: str, former: Any, *, done: bool) -> None:
+    """Say what a name pointed to, given that job's `id` and `subject`."""
+    what = former.id[:8] + f" ({former.subject})" * (former.subject != name)
+    moves = "pointed to %s, and has moved" if done else "points to %s, and moves once this is done"
+    log.warning(f"The name %s {moves}. That result stays under its id.", name, what)
 
 
 def warn_of(subject: str, stats: Json) -> None:

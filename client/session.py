@@ -7,26 +7,30 @@ import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from sqlalchemy.exc import OperationalError
 
 from mtfarm.core.checks import check_integer
 from mtfarm.core.errors import InputError
-from mtfarm.db import losses, requests, views
+from mtfarm.db import losses, names, requests, views
 from mtfarm.db.attempts import ONE_STORE
 from mtfarm.db.database import Database, outwait
 from mtfarm.db.graph import Graph, changing
+from mtfarm.db.requests import NetworksLost, Request
 from mtfarm.db.store import LostBlob, Store, StoreFault
 from mtfarm.db.tables import DONE, FAILED, LIVE, STALE, UNFINISHED
-from mtfarm.notices import JobFailed, failure_of, warn_of
+from mtfarm.notices import JobFailed, failure_of, tell_of_move, warn_of
 from mtfarm.progress import Display
+from mtfarm.recovery import Recovery
 from mtfarm.status import as_it_stands
 from mtfarm.workers.job import Inputs, InstantJob, Job, Json, Result
-from mtfarm.workers.settings import Settings
+from mtfarm.workers.settings import Settings, login
 
 log = logging.getLogger("mtfarm")
 
@@ -47,18 +51,14 @@ class Delivery(Protocol):
 class Session:
     def __init__(self, settings: Settings) -> None:
         if settings.home:
-            try:
-                settings.home.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise InputError(
-                    f"Cannot use {settings.home} as a home: {error.strerror}."
-                ) from None
+            _make_home(settings.home)
         self.settings = settings
         self.database = Database(settings.database)
         self.store = Store(settings.store, settings.cache, settings.cache_bytes)
         if not settings.home:
             self.database.patience = _OUTAGE
             losses.check_store(self.database, self.store)
+        self._asker = Request(project=settings.project, owner=login())
         self._delivery: Delivery | None = None
         #: This client's requests whose outcome it has not seen, each with its job.
         self._open: dict[int, str] = {}
@@ -66,15 +66,33 @@ class Session:
         self._told: dict[int, set[str]] = {}
         #: The requests that were open when it stopped, by job. Waiting for one opens it again.
         self._paused: dict[str, int] = {}
+        #: Other clients' jobs whose warnings this one passes on when it first waits for them.
+        self.unheard: set[str] = set()
         self._told_of_others = False
         self._pid = os.getpid()
 
-    def submit(self, job: Job, subject: str, name: str | None = None, priority: int = 0) -> int:
-        """Record a job and those under it, and ask for it. Returns the request."""
+    def submit(
+        self, job: Job, subject: str, name: str | None = None, priority: int = 0, **origin: Any
+    ) -> int:
+        """Record a job and those under it, and ask for it. Returns the request.
+
+        The `origin` is the `files` and the `recipe` of a `Request`.
+        """
         _check_request(name, priority)
-        result, request = self._record(
-            job, subject, lambda graph: requests.submit(graph, job.id, name, priority)
+        asked = replace(self._asker, priority=priority, **origin)
+        if name:
+            project, own_name = names.destination(self.database, name, asked.project)
+            asked = replace(asked, project=project, name=own_name)
+
+        def ask(graph: Graph, retrain: Collection[str]) -> tuple[Any, Any]:
+            former = asked.name and names.last_success(graph.connection, asked.project, asked.name)
+            return requests.submit(graph, job.id, asked, retrain), former
+
+        result, (request, former) = self._recovering(
+            lambda retrain: self._record(job, subject, partial(ask, retrain=retrain)), job.refs
         )
+        if name and former and former.id != job.id:
+            tell_of_move(name, former, done=request.status == DONE)
         if result:
             warn_of(subject, result.stats)
         else:
@@ -88,7 +106,10 @@ class Session:
         self._record(job, subject, lambda graph: None)
 
     def status(self, job_id: str) -> str:
+        """As people are told it. Whether a result is lost is for the store to say."""
         job = {"id": job_id, "status": views.status(self.database, job_id)}
+        if job["status"] in (DONE, views.LOST):
+            return DONE if self.store.holds(views.job(self.database, job_id).result) else views.LOST
         return str(as_it_stands(self.settings, self.database, job)["status"])
 
     def result(self, job_id: str) -> Json:
@@ -96,14 +117,16 @@ class Session:
         losses_of = Counter[str]()
         while True:
             job = self.wait(job_id)
-            if missing := [] if job.lost else list(self.store.missing(job.result)):
-                _count_loss(losses_of, missing[0])
-                if not self.settings.home:
-                    losses.check_store(self.database, self.store)
-                self.change(partial(Graph.lose, ids=losses.holders(self.database, missing)))
-            elif not job.lost:
+            if not (missing := list(self.store.missing(job.result))):
+                if job.lost:
+                    self.change(partial(Graph.find, ids=[job_id]))
                 return dict(job.result)
+            _count_loss(losses_of, missing[0])
+            if not self.settings.home:
+                losses.check_store(self.database, self.store)
+            self.change(partial(Graph.lose, ids=losses.holders(self.database, missing)))
             self._revive(job_id)
+            log.warning("The files of %s are gone, so it is being made again.", job.subject)
 
     def reading(self, read: Callable[[], _T]) -> _T:
         """Read a result. Each file that proves to be damaged is made again by the next read."""
@@ -114,9 +137,19 @@ class Session:
             except LostBlob as lost:
                 _count_loss(losses_of, lost.path)
 
-    def retry(self, job_id: str) -> list[str]:
-        """Revive a job and whatever ended with it. Returns the jobs that are asked for again."""
-        revived = self.change(lambda graph: requests.retry(graph, job_id))
+    def retry(self, job_id: str, last: Any = None) -> list[str]:
+        """Revive a job and whatever ended with it. Returns the jobs that are asked for again.
+
+        `last` is the row of the request that is meant.
+        """
+        job = views.job(self.database, job_id)
+        if job.status == DONE and (missing := list(self.store.missing(job.result))):
+            self.change(partial(Graph.lose, ids=losses.holders(self.database, missing)))
+        again = partial(requests.retry, job_id=job_id, asker=self._asker, last=last)
+        revived = self._recovering(
+            lambda retrain: self.change(partial(again, retrain=retrain)),
+            lambda: views.inputs(self.database, job_id),
+        )
         self._nudge()
         return revived
 
@@ -142,6 +175,9 @@ class Session:
         self._report_ended(failures=job.status == DONE)
         if job.status != DONE:
             raise self._telling(failure_of(self.database, job))
+        if job_id in self.unheard:
+            self.unheard.discard(job_id)
+            warn_of(job.subject, job.stats)
         return job
 
     def close(self, *, wait: bool) -> None:
@@ -176,8 +212,25 @@ class Session:
         return derived.get(job.id), self.change(add)
 
     def _revive(self, job_id: str) -> None:
-        self.change(lambda graph: requests.submit(graph, job_id))
+        """Have a result made again for a reader, who may train no network."""
+        ask = partial(requests.submit, job_id=job_id, request=self._asker)
+        self._recovering(lambda _: self.change(ask), lambda: [job_id])
         self._nudge()
+
+    def _recovering(
+        self, ask: Callable[[Collection[str]], _T], read: Callable[[], Collection[str]]
+    ) -> _T:
+        """Call `ask` with the networks that it may train again. `read` gives the jobs it reads."""
+        recovery = Recovery(self.database, self.store)
+        while True:
+            try:
+                answer = ask(recovery.retrain)
+            except NetworksLost as lost:
+                if found := recovery.settle(lost.ids, read()):
+                    self.change(partial(Graph.find, ids=found))
+            else:
+                recovery.announce()
+                return answer
 
     def _derive(self, tree: list[Job]) -> dict[str, Result]:
         """The results of the instant jobs whose inputs exist."""
@@ -271,6 +324,16 @@ class Session:
             with suppress(KeyboardInterrupt):
                 # Python sets `last_value` when a script ends with an exception.
                 self.close(wait=not hasattr(sys, "last_value"))
+
+
+def _make_home(home: Path) -> None:
+    """A new home is for its owner alone, and Git leaves it out, since it holds copies of texts."""
+    try:
+        if not home.is_dir():
+            home.mkdir(0o700, parents=True, exist_ok=True)
+            (home / ".gitignore").write_text("*\n")
+    except OSError as error:
+        raise InputError(f"Cannot use {home} as a home: {error.strerror}.") from None
 
 
 def _how_to_drop(job_id: str) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from mtfarm.db import gangs, roster, views
 from mtfarm.db.database import Database
 from mtfarm.db.offers import obstacle
-from mtfarm.db.tables import READY, RUNNING, UNFINISHED
+from mtfarm.db.tables import READY, RUNNING, SHARED, UNFINISHED
 from mtfarm.workers.settings import QUEUES, Settings
 
 if TYPE_CHECKING:
@@ -23,11 +23,17 @@ _COLUMNS = {
     "running": ("id", "kind", "subject", "progress", "seconds", "seconds_left", "note"),
     "stages": ("kind", "subject", "jobs", "done", "progress", "seconds_left"),
     "blocked": ("kind", "subject", "jobs", "why"),
-    "requests": ("id", "kind", "name", "subject", "status", "seconds", "error"),
+    "requests": ("id", "kind", "project", "name", "subject", "status", "seconds", "error"),
 }
 _HEADINGS = {"seconds": "time", "seconds_left": "left"}
 _PROSE = ("subject", "note", "error", "why", "state")
-_STYLES = {"done": "green", "failed": "red", "running": "cyan", "cancelled": "yellow"}
+_STYLES = {
+    "done": "green",
+    "failed": "red",
+    "running": "cyan",
+    "cancelled": "yellow",
+    "lost": "red",
+}
 
 #: The workers and the running jobs that are shown, unless all are asked for.
 _ROWS = 40
@@ -159,6 +165,8 @@ def _silence(row: Any) -> str | None:
 def _cell(row: dict[str, Any], column: str) -> str:
     value = row[column]
     if value is None or (column == "subject" and value == row.get("name")):
+        return ""
+    if column == "project" and value == SHARED:
         return ""
     match column:
         case "id":

@@ -5,6 +5,7 @@ frozen, cut off or given a message twice can therefore change nothing.
 """
 
 import textwrap
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -45,12 +46,13 @@ LEASE = Now() + sa.bindparam("lease", type_=sa.Double)
 _JOB: sa.BindParameter[str] = sa.bindparam("job")
 _LATEST = (jobs.c.id == _JOB) & (jobs.c.attempt == sa.bindparam("number"))
 HELD = _LATEST & (jobs.c.status == RUNNING)
-_RENEW = jobs.update().where(HELD).values(lease_until=LEASE).returning(jobs.c.id)
+_CHARGE = jobs.update().where(HELD).values(seconds=jobs.c.seconds + sa.bindparam("spent"))
+_RENEW = _CHARGE.values(lease_until=LEASE).returning(jobs.c.id)
 _input = jobs.alias()
 _INPUT = (edges.c.job_id == _JOB) & (edges.c.input_id == _input.c.id)
 _INPUTS = sa.select(*_input.c["id", "result", "stats", "traits"]).where(_INPUT)
 _REMADE = sa.exists().where(_INPUT, _input.c.status.in_(UNFINISHED))
-_CHECK_HELD = sa.select(_REMADE.label("remade")).where(HELD)
+_END = _CHARGE.returning(_REMADE.label("remade"))
 
 
 class Attempt:
@@ -66,6 +68,8 @@ class Attempt:
         self._database = database
         self._lease = lease
         self._key = {"job": job.id, "number": job.attempt}
+        #: The moment up to which the job's `seconds` count this attempt.
+        self._charged = time.monotonic()
 
     def inputs(self) -> dict[str, Any]:
         """The result, stats and traits of each input, by its id."""
@@ -75,7 +79,10 @@ class Attempt:
     def renew(self, progress: float, note: str, seconds_left: float | None = None) -> bool:
         """Extend the lease. False if the job was cancelled or given to another worker."""
         values = {"progress": progress, "note": note, "seconds_left": seconds_left}
-        return bool(self._database.execute(_RENEW, lease=self._lease, **values, **self._key))
+        values["spent"] = (now := time.monotonic()) - self._charged
+        held = self._database.execute(_RENEW, lease=self._lease, **values, **self._key)
+        self._charged = now
+        return bool(held)
 
     def announce(self, rendezvous: str) -> None:
         """Tell the job's other workers, if it has any, where to find this one."""
@@ -137,6 +144,8 @@ class Attempt:
             if not graph:
                 return
             graph.lose(holders)
+            if not graph.waiting_for(self.job.id):  # It has failed for want of a network.
+                return
             if own and not graph.depend_on_first(self.job.id, makers):
                 error = (
                     f"{own[0]} is missing from the store, or damaged. It came from a file, "
@@ -153,7 +162,8 @@ class Attempt:
     @contextmanager
     def _ending(self) -> Iterator[Graph | None]:
         with changing(self._database) as graph:
-            held = graph.connection.execute(_CHECK_HELD, self._key).first()
+            spent = 0 if self.node else time.monotonic() - self._charged
+            held = graph.connection.execute(_END, self._key | {"spent": spent}).first()
             # An input that is being made again may have had no other job to wait for it.
             remade = graph.inputs([self.job.id]) if held and held.remade else ()
             yield graph if held else None

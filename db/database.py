@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 _T = TypeVar("_T")
 
 #: The newest revision in `migrations/versions`. Alembic loads only when the database differs.
-REVISION = "0003"
+REVISION = "0004"
 
 #: A worker that has been silent for this many seconds is taken to be gone.
 SILENCE = 15.0

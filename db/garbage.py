@@ -1,27 +1,28 @@
 """Which files of the store nothing needs, and removing them. Rows stay, and are marked as lost.
 
-Spared are the results that a name points to, which list every file that they load; the work of
-networks and tools behind those, which might not come out the same again; all that unfinished jobs
-need, which includes those that were cancelled or failed behind a name; whatever was made, used or
-asked for in the grace period; and files that clients added.
+Spared are the results that a name points to, which list every file that they load; whatever could
+not be made again, if it has ever had a name or is behind a result that has; all that unfinished
+jobs need, which includes those that were cancelled or failed behind a name; whatever was made, used
+or asked for in the grace period; and files that clients added.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
 
+from mtfarm.db import names
 from mtfarm.db.database import Database
 from mtfarm.db.graph import changing
-from mtfarm.db.requests import NAMING
 from mtfarm.db.sql import Now, among
 from mtfarm.db.store import Store, blobs_in
-from mtfarm.db.tables import CANCELLED, FAILED, UNFINISHED, edges, jobs, requests
+from mtfarm.db.tables import CANCELLED, FAILED, REPEATS, RETRAINS, UNFINISHED, edges, jobs, requests
 
 _BATCH = 1000
-_FICKLE = (jobs.c.queue == "gpu") | jobs.c.kind.in_(["run_tool", "tool_shard"])
+_VARIES = jobs.c.rerun != REPEATS
+_EVER_NAMED = sa.select(requests.c.job_id).where(requests.c.name.is_not(None)).correlate(None)
 
 
 @dataclass
@@ -44,21 +45,36 @@ class Garbage:
         return [{"kind": k, "files": files[k], "bytes": size} for k, size in sizes.most_common()]
 
 
-def survey(database: Database, store: Store, grace: float, *, added: bool = False) -> Garbage:
-    """With `added`, files that clients added are spared only as any other result is."""
+def survey(
+    database: Database,
+    store: Store,
+    grace: float,
+    versions: Mapping[str, int],
+    *,
+    added: bool = False,
+) -> Garbage:
+    """`versions` has the version of each kind of job that this mtfarm can run.
+
+    With `added`, files that clients added are spared only as any other result is.
+    """
     garbage = Garbage(database.execute(sa.select(Now()))[0][0])
     folders = ("jobs", "checkpoints", "texts", "imports")
     files = {path: file for folder in folders for path, file in store.listing(folder).items()}
     kinds, makers, since = dict[str, str](), dict[str, str](), garbage.time - grace
     with database.engine.connect() as connection:
-        needed = {*_in_use(connection, since), *_named(connection)}
+        needed, unrunnable = set(_in_use(connection, since)), list[str]()
         for job in _every_job(connection):
             kinds[job.id] = job.kind
             for blob in blobs_in(job.result):
                 garbage.holders[blob["path"]].append(job.id)
                 makers.setdefault(blob["path"], job.kind)
-            if job.product and not added:
-                needed.update(_paths(job.params))
+            given = set(_paths(job.params)) if job.product else set()
+            needed |= set() if added else given
+            bereft = given if added else any(path not in files for path in given)
+            outdated = versions.get(job.kind) != job.version
+            if bereft or outdated or (job.rerun == RETRAINS and job.lost):
+                unrunnable.append(job.id)
+        needed.update(_named(connection, unrunnable))
     for path, (size, written) in files.items():
         top, job_id, *_ = path.split("/")
         if top in ("jobs", "checkpoints"):
@@ -77,6 +93,8 @@ def remove(database: Database, store: Store, garbage: Garbage) -> None:
     """Whatever has come into use since the survey is spared, and taken out of `garbage`."""
     with changing(database) as graph:
         needed = set(_in_use(graph.connection, garbage.time))
+        asked = sa.select(requests.c.job_id).where(requests.c.created_at >= garbage.time)
+        needed.update(_results(graph.connection, _VARIES & _behind(asked)))
         for path in [path for path in garbage.sizes if needed & {path, path.split("/")[1]}]:
             garbage.kept_bytes += garbage.sizes.pop(path)
         graph.lose({job for path in garbage.sizes for job in garbage.holders.get(path, ())})
@@ -102,20 +120,30 @@ def _in_use(connection: sa.Connection, since: float) -> Iterator[str]:
 
 
 def _resumable(connection: sa.Connection) -> Sequence[str]:
-    """The cancelled and failed jobs that `mtfarm retry NAME` would take up again."""
-    last = sa.select(sa.func.max(requests.c.id)).where(requests.c.name.is_not(None))
-    named = requests.c.id.in_(last.group_by(requests.c.name).correlate(None))
+    """The cancelled and failed jobs that were asked for under a name, which a retry takes up."""
     halted = sa.select(jobs.c.id).where(jobs.c.status.in_([CANCELLED, FAILED]))
-    found = halted.join(requests).where(named).cte(recursive=True)
+    found = halted.where(jobs.c.id.in_(_EVER_NAMED)).cte(recursive=True)
     found = found.union(halted.where(edges.c.job_id == found.c.id, edges.c.input_id == jobs.c.id))
     return connection.scalars(sa.select(found)).all()
 
 
-def _named(connection: sa.Connection) -> Iterator[str]:
-    named = sa.select(requests.c.job_id).where(NAMING)
-    behind = named.cte(recursive=True)
-    behind = behind.union(sa.select(edges.c.input_id).where(edges.c.job_id == behind.c.job_id))
-    return _results(connection, jobs.c.id.in_(named) | (_FICKLE & jobs.c.id.in_(sa.select(behind))))
+def _named(connection: sa.Connection, unrunnable: Collection[str]) -> Iterator[str]:
+    """The paths that names keep.
+
+    A result whose name has moved on may go only if all that it came from could run again.
+    """
+    above = sa.select(jobs.c.id).where(among(jobs.c.id, unrunnable)).cte(recursive=True)
+    above = above.union(sa.select(edges.c.job_id).where(edges.c.input_id == above.c.id))
+    named = jobs.c.id.in_(sa.select(requests.c.job_id).where(names.current()))
+    irreplaceable = jobs.c.id.in_(_EVER_NAMED) & jobs.c.id.in_(sa.select(above))
+    return _results(connection, named | irreplaceable | (_VARIES & _behind(_EVER_NAMED)))
+
+
+def _behind(tops: sa.Select[Any]) -> sa.ColumnElement[bool]:
+    """Whether a job is among those that a query of `requests` gives, or is behind one."""
+    found = tops.cte(recursive=True)
+    found = found.union(sa.select(edges.c.input_id).where(edges.c.job_id == found.c.job_id))
+    return jobs.c.id.in_(sa.select(found))
 
 
 def _results(connection: sa.Connection, which: sa.ColumnElement[bool]) -> Iterator[str]:
@@ -125,8 +153,8 @@ def _results(connection: sa.Connection, which: sa.ColumnElement[bool]) -> Iterat
 
 def _every_job(connection: sa.Connection) -> Iterator[Any]:
     """A few at a time, since a farm's results may not fit in memory together."""
-    query = sa.select(*jobs.c["id", "kind", "product", "params", "result"]).order_by(jobs.c.id)
-    last = ""
+    columns = jobs.c["id", "kind", "version", "product", "rerun", "lost", "params", "result"]
+    query, last = sa.select(*columns).order_by(jobs.c.id), ""
     while rows := connection.execute(query.where(jobs.c.id > last).limit(_BATCH)).all():
         yield from rows
         last = rows[-1].id

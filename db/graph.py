@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 
 import sqlalchemy as sa
 
-from mtfarm.db import catalog
+from mtfarm.db import catalog, networks
 from mtfarm.db.database import Database
 from mtfarm.db.sql import Now, among
 from mtfarm.db.store import digest_of
@@ -19,11 +19,13 @@ from mtfarm.db.tables import (
     CANCELLED,
     DONE,
     DORMANT,
+    FAILED,
     LIVE,
     READY,
     STALE,
     UNFINISHED,
     WAITING,
+    WAITS_ON,
     edges,
     jobs,
     requests,
@@ -48,13 +50,9 @@ class Spec(TypedDict):
     nodes: int
     loads: str | None
     self_contained: bool
+    rerun: str
     inputs: list[str]
 
-
-#: Joins a job to the edges that it waits on: its follower's once it has one, else its inputs'.
-WAITS_ON = (edges.c.job_id == jobs.c.id) & (
-    jobs.c.follower_id.is_(None) | (jobs.c.follower_id == edges.c.input_id)
-)
 
 #: A job that is done, and whose result is not known to be lost.
 WHOLE = (jobs.c.status == DONE) & ~jobs.c.lost
@@ -127,15 +125,19 @@ class Graph:
         if links:
             self.connection.execute(edges.insert(), links)
 
-    def need(self, ids: Collection[str], priority: int) -> None:
+    def need(self, ids: Collection[str], priority: int, retrain: Collection[str] = ()) -> set[str]:
         """Have these jobs run at this priority or higher, with all that they lack.
 
-        The descent stops at finished jobs whose results are not lost.
+        The descent stops at finished jobs whose results are not lost. A lost network is trained
+        again only if it is in `retrain`. Any other is returned, and the jobs that wait for it fail.
         """
         unsettled: set[str] = set()
+        networks_lost: list[Any] = []
         while ids:
             rows = self.connection.execute(_STANDING, {"ids": list(ids)}).all()
-            lost = {r.id for r in rows if r.status == DONE and r.lost}
+            if lost := {r.id for r in rows if r.status == DONE and r.lost}:
+                networks_lost += networks.lost_under(self.connection, lost, retrain)
+                lost -= {network.top for network in networks_lost}
             woken = lost | {r.id for r in rows if r.status in DORMANT}
             raised = {r.id for r in rows if r.status in UNFINISHED and r.priority < priority}
             if woken:
@@ -143,7 +145,10 @@ class Graph:
             self._set(raised, priority=priority)
             unsettled |= woken | self._dependents(lost)
             ids = self.inputs((woken | raised) & {r.id for r in rows if r.fed})
+        for network in networks_lost:
+            self._fail_dependents(network.top, networks.explain_loss(network))
         self._recount(unsettled)
+        return {network.id for network in networks_lost}
 
     def reconsider(self, ids: Collection[str]) -> None:
         """Demand for these jobs has fallen: lower their priority, or cancel them."""
@@ -196,7 +201,13 @@ class Graph:
         )
         rows = self.connection.execute(waiting).all()
         for priority in {row.priority for row in rows}:
-            self.need({row.input_id for row in rows if row.priority == priority}, priority)
+            # The last round may have failed some of the jobs that waited.
+            needed = self._ids(waiting.where(jobs.c.priority == priority))
+            self.need(needed, priority)
+
+    def find(self, ids: Collection[str]) -> None:
+        """These results were lost, and have all their files again."""
+        self._set(ids, lost=False)
 
     def depend_on_first(self, job_id: str, makers: Sequence[str]) -> bool:
         """Make the first of these that is not built on the job an input of it, if there is one."""
@@ -222,21 +233,31 @@ class Graph:
 
     def abort(self, job_id: str, status: str) -> None:
         """End a job as failed or cancelled, and with it every job that waits for it."""
-        ended: set[str] = set()
-        level = set(self._priorities([job_id]))
-        while level:
-            self._set(level, status=status, cause_id=job_id, finished_at=Now())
-            ended |= level
-            level = set(self._priorities(self._dependents(level)))
+        ended = self.waiting_for(job_id)
+        self._set(ended, status=status, cause_id=job_id, finished_at=Now())
         live = among(requests.c.job_id, ended), requests.c.status == LIVE
         self.connection.execute(requests.update().where(*live).values(status=status))
         self.reconsider(self.inputs(ended))
+
+    def waiting_for(self, job_id: str) -> set[str]:
+        """A job, if it is unfinished, and every job that cannot finish before it does."""
+        found: set[str] = set()
+        level = set(self._priorities([job_id]))
+        while level:
+            found |= level
+            level = set(self._priorities(self._dependents(level))) - found
+        return found
 
     def inputs(self, ids: Collection[str]) -> set[str]:
         """What these jobs wait on."""
         if not ids:
             return set()
         return set(self.connection.scalars(_INPUTS, {"ids": list(ids)}))
+
+    def _fail_dependents(self, job_id: str, error: str) -> None:
+        while waiting := self._priorities(self._dependents([job_id])):
+            self._set([first := min(waiting)], error=error, bad_input=True)
+            self.abort(first, FAILED)
 
     def _outdate_dependents(self, job_id: str) -> None:
         """A lost result came out differently the second time: discard what was built on the first.
@@ -268,7 +289,8 @@ class Graph:
         self.reconsider(former_inputs)
 
     def _built_on(self, job_id: str, *, sparing: bool = False) -> set[str]:
-        spared = WHOLE & jobs.c.self_contained if sparing else sa.false()
+        leads = sa.func.coalesce(jobs.c.follower_id, "") == edges.c.input_id
+        spared = (jobs.c.status == DONE) & jobs.c.self_contained & ~leads if sparing else sa.false()
         found: set[str] = set()
         level = {job_id}
         while level:

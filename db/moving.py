@@ -5,7 +5,7 @@ for a job, it keeps that, and nothing that was built on ours is copied.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from typing import Any
@@ -16,7 +16,18 @@ from mtfarm.db import catalog, views
 from mtfarm.db.database import Database
 from mtfarm.db.sql import Now
 from mtfarm.db.store import LostBlob, Store, blobs_in
-from mtfarm.db.tables import CANCELLED, DONE, DORMANT, LIVE, UNFINISHED, edges, jobs, requests
+from mtfarm.db.tables import (
+    CANCELLED,
+    DONE,
+    DORMANT,
+    LIVE,
+    SHARED,
+    UNFINISHED,
+    WITHDRAWN,
+    edges,
+    jobs,
+    requests,
+)
 
 _IDS, _NOW = sa.select(jobs.c.id), sa.select(Now())
 
@@ -31,9 +42,18 @@ class Moved:
 
 
 class Move:
-    """Safe to repeat after it is interrupted. The origin must be idle, and keeps all it has."""
+    """Safe to repeat after it is interrupted. The origin must be idle, and keeps all it has.
 
-    def __init__(self, origin: tuple[Database, Store], destination: tuple[Database, Store]) -> None:
+    The origin's shared names, which are a local home's usual ones, become those of `project`.
+    """
+
+    def __init__(
+        self,
+        origin: tuple[Database, Store],
+        destination: tuple[Database, Store],
+        project: str = SHARED,
+    ) -> None:
+        self._project = project
         (self._ours, self._our_store), (self._theirs, self._their_store) = origin, destination
         self._moved = Moved()
         self._present: set[str] = set()
@@ -48,7 +68,7 @@ class Move:
             if self._left.intersection(inputs[job_id]) or not self._copy(job, inputs[job_id]):
                 self._left.add(job_id)
             progress(number, len(inputs))
-        self._copy_names()
+        self._copy_requests()
         return self._moved
 
     def _copy(self, job: Any, inputs: list[str]) -> bool:
@@ -91,25 +111,36 @@ class Move:
                 self._moved.bytes += blob["size"]
         return whole
 
-    def _copy_names(self) -> None:
+    def _copy_requests(self) -> None:
+        """Copy who asked for each job, and each name with its history unless the farm has it."""
         histories = defaultdict(list)
-        named = sa.select(requests).where(requests.c.name.is_not(None)).order_by(requests.c.id)
-        for request in self._ours.execute(named):
-            histories[request.name].append(request)
-        for name, history in histories.items():
-            current = ([r for r in history if r.status == DONE] or history)[-1].job_id
-            known = sa.select(requests.c.job_id).where(requests.c.name == name)
+        for request in self._ours.execute(sa.select(requests).order_by(requests.c.id)):
+            project = self._project if request.project == SHARED else request.project
+            histories[project, request.name].append(_request(request) | {"project": project})
+        for (project, name), history in histories.items():
+            known = sa.select(requests.c.job_id).filter_by(project=project, name=name)
             theirs = {row.job_id for row in self._theirs.execute(known)}
+            rows = [row for row in history if row["job_id"] not in self._left]
+            if name is None:
+                self._insert({r["job_id"]: r for r in rows if r["job_id"] not in theirs}.values())
+                continue
+            current = ([r for r in history if r["status"] == DONE] or history)[-1]["job_id"]
             if current in self._left:
                 self._moved.notes.append(f"{name!r} stays behind, since it rests on one of those.")
             elif theirs and current not in theirs:
                 note = f"The farm already has the name {name!r}. Ours is there as {current[:8]}."
                 self._moved.notes.append(note)
             elif not theirs:
-                rows = [_request(r) for r in history if r.job_id not in self._left]
-                with self._theirs.transaction() as connection:
-                    connection.execute(requests.insert(), rows)
                 self._moved.names.append(name)
+            # Requests that count as withdrawn never move a name, and still keep their networks.
+            taken = {"status": WITHDRAWN} if theirs or current in self._left else {}
+            if theirs or not taken:
+                self._insert([row | taken for row in rows if row["job_id"] not in theirs])
+
+    def _insert(self, rows: Collection[dict[str, Any]]) -> None:
+        if rows:
+            with self._theirs.transaction() as connection:
+                connection.execute(requests.insert(), list(rows))
 
 
 def _supersedes(ours: Any, theirs: Any) -> bool:

@@ -1,114 +1,106 @@
 """What clients ask of the graph. Jobs are shared; each request belongs to one call."""
 
 import os
-import re
 import socket
 from collections.abc import Collection
-from difflib import get_close_matches
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from mtfarm.core.errors import InputError
-from mtfarm.db.database import Database
 from mtfarm.db.graph import Graph
-from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, WITHDRAWN, jobs, requests
-from mtfarm.db.views import STATUS
-
-_START_OF_ID = re.compile("[0-9a-f]{8,}")
-
-_SUCCESS = sa.func.max(requests.c.id).filter(requests.c.status == DONE)
-_CURRENT = sa.select(sa.func.coalesce(_SUCCESS, sa.func.max(requests.c.id))).correlate(None)
-#: The request that each name stands for: its last success, or else its last request.
-NAMING = requests.c.id.in_(_CURRENT.where(requests.c.name.is_not(None)).group_by(requests.c.name))
+from mtfarm.db.names import may_change
+from mtfarm.db.sql import among
+from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, SHARED, WITHDRAWN, jobs, requests
 
 _DONE = sa.exists().where(jobs.c.id == sa.bindparam("job"), jobs.c.status == DONE)
 _RECORD = requests.insert().values(status=sa.case((_DONE, DONE), else_=LIVE))
 _RECORD = _RECORD.returning(requests.c.id, requests.c.status)
 
 
-def submit(graph: Graph, job_id: str, name: str | None = None, priority: int = 0) -> Any:
-    """Ask for a recorded job, reviving it if need be. Returns the request's `id` and `status`."""
-    graph.need([job_id], priority)
-    request = {"job": job_id, "job_id": job_id, "name": name, "priority": priority}
-    request["client"] = f"{socket.gethostname()}:{os.getpid()}"
-    return graph.connection.execute(_RECORD, request).one()
+@dataclass(frozen=True)
+class Request:
+    """What a client says when it asks for a job. These are columns of `requests`."""
+
+    name: str | None = None
+    priority: int = 0
+    project: str = SHARED
+    owner: str | None = None
+    files: list[str] | None = None
+    recipe: dict[str, Any] | None = None
+
+
+class NetworksLost(Exception):
+    """A request needs trained networks whose files are gone. Its transaction must be undone."""
+
+    def __init__(self, ids: Collection[str]) -> None:
+        super().__init__()
+        self.ids = set(ids)
+
+
+def submit(graph: Graph, job_id: str, request: Request, retrain: Collection[str] = ()) -> Any:
+    """Ask for a recorded job, reviving it if need be. Returns the request's `id` and `status`.
+
+    Of the lost networks that it needs, only those in `retrain` may be trained again.
+    """
+    _need(graph, job_id, request.priority, retrain)
+    row = vars(request) | {"job": job_id, "job_id": job_id}
+    row["client"] = f"{socket.gethostname()}:{os.getpid()}"
+    return graph.connection.execute(_RECORD, row).one()
 
 
 def withdraw(graph: Graph, request_id: int) -> None:
     """Take back one request. Its jobs stop unless another needs them."""
-    update = requests.update().where(requests.c.id == request_id, requests.c.status == LIVE)
-    rows = graph.connection.scalars(update.values(status=WITHDRAWN).returning(requests.c.job_id))
-    graph.reconsider(rows.all())
+    _withdraw(graph, requests.c.id == request_id)
 
 
-def retry(graph: Graph, job_id: str) -> list[str]:
+def cancel(graph: Graph, job_id: str, project: str | None = None) -> set[str]:
+    """Stop a job and all that waits for it. Returns the projects whose requests needed it.
+
+    If it is for one `project` alone and another needs it too, the job goes on for that other.
+    """
+    waiting = among(requests.c.job_id, graph.waiting_for(job_id)) & (requests.c.status == LIVE)
+    projects = set(graph.connection.scalars(sa.select(requests.c.project).where(waiting)))
+    if project is None or all(may_change(project, other) for other in projects):
+        graph.abort(job_id, CANCELLED)
+    else:
+        _withdraw(graph, waiting & requests.c.project.in_([project, SHARED]))
+    return projects
+
+
+def retry(
+    graph: Graph, job_id: str, asker: Request, last: Any = None, retrain: Collection[str] = ()
+) -> list[str]:
     """Ask again for a job, and for all that its first cause ended. Returns the jobs asked for.
 
-    The requests are reopened, so they keep their names, priorities and order.
+    The requests are reopened, so they keep their names, priorities and order. Those of other
+    projects stay ended, but for the project of `last`, the row of the request that is meant.
     """
     cause = sa.select(jobs.c.cause_id).where(jobs.c.id == job_id).scalar_subquery()
     ended = sa.select(jobs.c.id).where(jobs.c.cause_id == cause, jobs.c.status != DONE)
     reopened = graph.connection.execute(
         requests.update()
         .where(requests.c.job_id.in_(ended), requests.c.status.in_([FAILED, CANCELLED]))
+        .where(requests.c.project.in_([asker.project, SHARED, (last or asker).project]))
         .values(status=LIVE)
         .returning(requests.c.job_id, requests.c.priority)
     ).all()
     for request in reopened:
-        graph.need([request.job_id], request.priority)
+        _need(graph, request.job_id, request.priority, retrain)
     if job_id not in {request.job_id for request in reopened}:
-        last = graph.connection.execute(_latest(requests.c.job_id == job_id)).first()
-        submit(graph, job_id, *((last.name, last.priority) if last else ()))
+        if last and last.status == DONE:  # Its name may have moved on, and must not move back.
+            asker = replace(asker, priority=last.priority)
+        elif last:
+            asker = replace(asker, name=last.name, priority=last.priority, project=last.project)
+        submit(graph, job_id, asker, retrain)
     return list({job_id: None} | {request.job_id: None for request in reopened})
 
 
-def names(database: Database) -> list[dict[str, Any]]:
-    """Each `name` in order, with the `product`, `id` and `status` of the job that it stands for."""
-    query = sa.select(requests.c.name, *jobs.c["product", "id"], STATUS).join_from(requests, jobs)
-    return [row._asdict() for row in sorted(database.execute(query.where(NAMING)))]
+def _need(graph: Graph, job_id: str, priority: int, retrain: Collection[str]) -> None:
+    if lost := graph.need([job_id], priority, retrain):
+        raise NetworksLost(lost)
 
 
-def forget(database: Database, unwanted: Collection[str]) -> None:
-    """Drop names and their history, all or none, so that `gc` no longer spares their results."""
-    if unknown := set(unwanted) - {row["name"] for row in names(database)}:
-        raise _unknown(database, "name", min(unknown))
-    database.execute(requests.update().where(requests.c.name.in_(unwanted)).values(name=None))
-
-
-def resolve(database: Database, name_or_id: str, *, newest: bool = False) -> tuple[str, Any]:
-    """The job that a name or the start of an id stands for, and its last request, if it has one.
-
-    A name stands for its last success, or for its last request while it has none or with `newest`.
-    """
-    named = requests.c.name == name_or_id
-    for condition in [named] if newest else [named & (requests.c.status == DONE), named]:
-        if found := database.execute(_latest(condition)):
-            return found[0].job_id, found[0]
-    if not (ids := _ids_starting(database, name_or_id)):
-        raise _unknown(database, "name or id", name_or_id)
-    if len(ids) > 1:
-        raise InputError(f"Several ids start with {name_or_id!r}. Give more of the id.")
-    found = database.execute(_latest(requests.c.job_id == ids[0], requests.c.status == LIVE))
-    found = found or database.execute(_latest(requests.c.job_id == ids[0]))
-    return ids[0], found[0] if found else None
-
-
-def _unknown(database: Database, what: str, given: str) -> InputError:
-    near = get_close_matches(given, [row["name"] for row in names(database)], n=1)
-    guess = f" Did you mean {near[0]!r}?" if near else ""
-    return InputError(
-        f"Nothing has the {what} {given!r} in {database}.{guess} `mtfarm names` lists the names."
-    )
-
-
-def _ids_starting(database: Database, start: str) -> list[str]:
-    """At most two. Ids are hexadecimal, so they sort below the start and a "g"."""
-    if not _START_OF_ID.fullmatch(start):
-        return []
-    matches = sa.select(jobs.c.id).where(jobs.c.id >= start, jobs.c.id < start + "g")
-    return [row.id for row in database.execute(matches.limit(2))]
-
-
-def _latest(*conditions: sa.ColumnElement[bool]) -> sa.Select[*tuple[Any, ...]]:
-    return sa.select(requests).where(*conditions).order_by(requests.c.id.desc()).limit(1)
+def _withdraw(graph: Graph, which: sa.ColumnElement[bool]) -> None:
+    update = requests.update().where(which, requests.c.status == LIVE).values(status=WITHDRAWN)
+    graph.reconsider(graph.connection.scalars(update.returning(requests.c.job_id)).all())

@@ -24,6 +24,14 @@ DORMANT = (FAILED, CANCELLED, STALE)
 LIVE = "live"  # a request whose job is unfinished; it ends done, failed, cancelled or withdrawn
 WITHDRAWN = "withdrawn"
 
+# What running a job a second time does.
+REPEATS = "repeats"  # gives the same result
+VARIES = "varies"  # may give another
+RETRAINS = "retrains"  # trains another network, which happens only when someone asks for just that
+
+#: The project whose names everyone may change.
+SHARED = "shared"
+
 metadata = sa.MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -58,6 +66,7 @@ jobs = sa.Table(
     _required("traits", _JSON),  # what is known of the product before it exists
     # Whether its result stays valid when an input is made again and comes out differently.
     _required("self_contained", sa.Boolean, default=False),
+    _required("rerun", sa.Text, default=REPEATS),
     # What it needs of a worker. See `offers.py`.
     _required("code", sa.Text),
     _required("edition", sa.Integer),
@@ -94,6 +103,7 @@ jobs = sa.Table(
     _required("created_at", sa.Double, default=Now()),
     Column("started_at", sa.Double),
     Column("finished_at", sa.Double),
+    _required("seconds", sa.Double, default=0),  # for which all its attempts have run
 )
 sa.Index(
     "ix_jobs_backlog",
@@ -133,7 +143,12 @@ edges = sa.Table(
     "edges", metadata, _job(primary_key=True), _job("input_id", primary_key=True, index=True)
 )
 
-#: One row for each call. A name points to the job of its last request that is done.
+#: Joins a job to the edges that it waits on: its follower's once it has one, else its inputs'.
+WAITS_ON = (edges.c.job_id == jobs.c.id) & (
+    jobs.c.follower_id.is_(None) | (jobs.c.follower_id == edges.c.input_id)
+)
+
+#: One row for each call. A project's name points to the job of its last request that is done.
 requests = sa.Table(
     "requests",
     metadata,
@@ -142,7 +157,11 @@ requests = sa.Table(
     Column("name", Prose, index=True),
     _required("priority", sa.Integer),
     _required("status", sa.Text),
+    _required("project", Prose, default=SHARED),
+    Column("owner", Prose),  # the login of whoever asked
     _required("client", Prose),
+    Column("files", _JSON),  # the names of the files that the call read, without their folders
+    Column("recipe", _JSON),  # what a saved system that the call imported says of its making
     _required("created_at", sa.Double, default=Now()),
 )
 

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mtfarm.db.database import SILENT, Database
-from mtfarm.db.graph import WAITS_ON, WHOLE
+from mtfarm.db.graph import WHOLE
 from mtfarm.db.sql import Now, among
 from mtfarm.db.tables import (
     DONE,
@@ -16,21 +16,27 @@ from mtfarm.db.tables import (
     RUNNING,
     UNFINISHED,
     WAITING,
+    WAITS_ON,
     edges,
     jobs,
     requests,
     workers,
 )
 
+#: What people are told of a job that is done, and whose files are gone.
+LOST = "lost"
+
 #: To its owner, a job that has handed its work to a follower is still running.
 STATUS = sa.case(
-    ((jobs.c.status == WAITING) & jobs.c.follower_id.is_not(None), RUNNING), else_=jobs.c.status
+    ((jobs.c.status == WAITING) & jobs.c.follower_id.is_not(None), RUNNING),
+    ((jobs.c.status == DONE) & jobs.c.lost, LOST),
+    else_=jobs.c.status,
 ).label("status")
 _STATUS_OF = sa.select(STATUS).where(jobs.c.id == sa.bindparam("job"))
 _SECONDS = (sa.func.coalesce(jobs.c.finished_at, Now()) - jobs.c.started_at).label("seconds")
 _NEEDS = jobs.c["queue", "code", "edition", "devices", "nodes"]
 _SUMMARY = (*jobs.c["id", "kind", "subject"], STATUS, _SECONDS, jobs.c.worker)
-_LAST = sa.select(sa.func.max(requests.c.id)).group_by(requests.c.job_id, requests.c.name)
+_LAST = sa.select(sa.func.max(requests.c.id)).group_by(*requests.c["job_id", "project", "name"])
 #: Probes are the test jobs of `mtfarm doctor`.
 _LISTED = requests.c.id.in_(_LAST.correlate(None)) & (jobs.c.kind != "probe")
 
@@ -93,6 +99,20 @@ def lineage(database: Database, job_id: str) -> list[dict[str, Any]]:
             steps[edge.job_id]["inputs"].append(edge.input_id)
     order = TopologicalSorter({key: step["inputs"] for key, step in steps.items()})
     return [steps[key] for key in order.static_order()]
+
+
+def ancestry(database: Database, ids: Collection[str]) -> set[str]:
+    """These jobs and all that they came from."""
+    found = sa.select(jobs.c.id).where(among(jobs.c.id, ids)).cte(recursive=True)
+    found = found.union(sa.select(edges.c.input_id).where(edges.c.job_id == found.c.id))
+    return {row.id for row in database.execute(sa.select(found))}
+
+
+def inputs(database: Database, job_id: str) -> list[str]:
+    """The jobs that this one was given, and so not its follower."""
+    given = edges.c.input_id != sa.func.coalesce(jobs.c.follower_id, "")
+    query = sa.select(edges.c.input_id).where(edges.c.job_id == job_id, jobs.c.id == job_id, given)
+    return [row.input_id for row in database.execute(query)]
 
 
 def experiment(database: Database, job_id: str) -> list[dict[str, Any]]:
@@ -178,7 +198,9 @@ def recent_requests(database: Database, limit: int | None) -> list[Any]:
     """The last request for each job and name: the live ones first, then the latest."""
     cause = jobs.alias()
     query = (
-        sa.select(*_SUMMARY, requests.c.name, jobs.c.priority, cause.c.error)
+        sa.select(
+            *_SUMMARY, *requests.c["name", "project", "owner"], jobs.c.priority, cause.c.error
+        )
         .add_columns(requests.c.id.label("request"))
         .join_from(requests, jobs)
         .outerjoin(cause, cause.c.id == jobs.c.cause_id)

@@ -21,13 +21,16 @@ import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, cast
 
 if TYPE_CHECKING:
     from mtfarm.db.graph import Spec
     from mtfarm.workers.context import Context
 
 Json = dict[str, Any]
+
+#: The values of `jobs.rerun`, which `db/tables.py` explains.
+Rerun = Literal["repeats", "varies", "retrains"]
 
 #: Raise this when a release records jobs that an earlier one would misread, such as those with a
 #: new field or a new choice. A worker takes no job of a later edition than its own.
@@ -112,6 +115,11 @@ class Job:
         return "cpu"
 
     @property
+    def rerun(self) -> Rerun:
+        """What a second run does. `gc` spares all but what repeats, if it is behind a name."""
+        return "varies" if self.queue == "gpu" else "repeats"
+
+    @property
     def traits(self) -> Traits:
         return Traits()
 
@@ -167,6 +175,11 @@ class Job:
         below = (job for top in self.inputs.values() if isinstance(top, Job) for job in top.tree())
         return [*{job.id: job for job in below}.values(), self]
 
+    def refs(self) -> set[str]:
+        """The recorded jobs that its `tree` rests on."""
+        inputs = (each for job in self.tree() for each in job.inputs.values())
+        return {each.id for each in inputs if isinstance(each, Ref)}
+
     def spec(self, subject: str) -> "Spec":
         devices, memory = self.devices
         return {
@@ -185,6 +198,7 @@ class Job:
             "nodes": self.nodes,
             "loads": self.loads,
             "self_contained": self.self_contained,
+            "rerun": self.rerun,
             "inputs": list(self.inputs),
         }
 

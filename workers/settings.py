@@ -1,6 +1,6 @@
 """Where a farm keeps its state, from the environment or a home folder."""
 
-import logging
+import getpass
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +11,11 @@ from mtfarm.core.cache import user_cache
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 
-log = logging.getLogger(__name__)
-
 QUEUES = ("cpu", "gpu")
+
+#: The project of a local home, unless another is chosen.
+HOME_PROJECT = "shared"
+MAX_PROJECT = 100
 
 _SHARED = ("MTFARM_DB", "MTFARM_BROKER", "MTFARM_STORE")
 
@@ -27,6 +29,7 @@ class Settings:
     cache: Path
     broker: str | None = field(default=None, repr=False)
     home: Path | None = None
+    project: str = HOME_PROJECT
     lease_seconds: float = 20.0
     checkpoint_seconds: float = Host.checkpoint_seconds
     cache_bytes: int = 50 * 10**9
@@ -43,10 +46,15 @@ class Settings:
         return self.home / "pool.lock"
 
     @classmethod
-    def load(cls, home: str | os.PathLike[str] | None = None) -> "Settings":
+    def load(
+        cls, home: str | os.PathLike[str] | None = None, project: str | None = None
+    ) -> "Settings":
+        """A `home` that is given wins over the shared farm, which wins over MTFARM_HOME."""
+        if home is not None:
+            return cls.local(home, project)
         missing = [name for name in _SHARED if not os.environ.get(name)]
         if len(missing) == len(_SHARED):
-            return cls.local(home or os.environ.get("MTFARM_HOME") or ".mtfarm")
+            return cls.local(os.environ.get("MTFARM_HOME") or ".mtfarm", project)
         if missing:
             raise InputError(
                 f"A shared farm needs all of {', '.join(_SHARED)}. Set {' and '.join(missing)}, "
@@ -62,20 +70,23 @@ class Settings:
                 "MTFARM_STORE must hold no password, since logs show it. "
                 "Use AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
             )
-        if home:
-            log.warning("Using the shared farm that MTFARM_DB names, and not the home %s.", home)
         store = store if "://" in store else str(Path(store).expanduser().absolute())
         try:
             cache = user_cache()
         except RuntimeError:
             raise InputError("This user has no home for a cache. Set XDG_CACHE_HOME.") from None
-        return cls(database, store, cache, broker, **cls._amounts())
+        return cls(
+            database, store, cache, broker, None, _project(project, login()), **cls._amounts()
+        )
 
     @classmethod
-    def local(cls, home: str | os.PathLike[str]) -> "Settings":
-        home = Path(home).expanduser().absolute()
+    def local(cls, home: str | os.PathLike[str], project: str | None = None) -> "Settings":
+        if not isinstance(home, str | os.PathLike) or not os.fspath(home):
+            raise InputError(f"home must be the path of a folder, not {home!r:.80}.")
+        home, project = Path(home).expanduser().absolute(), _project(project, HOME_PROJECT)
         database = f"sqlite:///{quote(str(home / 'mtfarm.db'))}"
-        return cls(database, str(home / "store"), home / "cache", home=home, **cls._amounts())
+        store, cache = str(home / "store"), home / "cache"
+        return cls(database, store, cache, None, home, project, **cls._amounts())
 
     @classmethod
     def _amounts(cls) -> dict[str, Any]:
@@ -84,6 +95,24 @@ class Settings:
             "checkpoint_seconds": _number("MTFARM_CHECKPOINT_SECONDS", cls.checkpoint_seconds, 0.1),
             "cache_bytes": round(_number("MTFARM_CACHE_GB", cls.cache_bytes / 1e9, 0.001) * 1e9),
         }
+
+
+def login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run as a user that has only a number.
+        return str(os.getuid())
+
+
+def _project(given: str | None, default: str) -> str:
+    project = (os.environ.get("MTFARM_PROJECT") or default) if given is None else given
+    plain = isinstance(project, str) and project.isprintable() and project == project.strip()
+    if not plain or "/" in project or not 0 < len(project) <= MAX_PROJECT:
+        raise InputError(
+            f"A project's name must be 1 to {MAX_PROJECT} printable characters, with no / and no "
+            f"space at either end, not {project!r:.80}."
+        )
+    return project
 
 
 def _number(name: str, default: float, least: float) -> float:

@@ -41,7 +41,7 @@ class AddingCalls(Calls):
         check_flag("lowercase", lowercase)
         job = file_as_text(self._session, path, parse_language(lang), tokenized, encoding)
         job = replace(job, lowercase=lowercase)
-        text = Text._ask(self._session, job, title_of(path), name, priority)
+        text = Text._ask(self._session, job, title_of(path), name, priority, [path])
         note_origins(text, [path])
         return text
 
@@ -78,8 +78,9 @@ class AddingCalls(Calls):
         if len(lowered) > 1 and not lowercase:
             raise InputError("One side has lowercase=True, and so must this corpus.")
         job = AddCorpus(tuple(sides), lowercase or all(lowered))
-        corpus = Corpus._ask(self._session, job, title_of(listed(source)[0]), name, priority)
-        note_origins(corpus, [*listed(source), *listed(target)])
+        given = [*listed(source), *listed(target)]
+        corpus = Corpus._ask(self._session, job, title_of(given[0]), name, priority, given)
+        note_origins(corpus, given)
         return corpus
 
     def _sides(

@@ -100,7 +100,7 @@ class LanguageCalls(Calls):
         check_flag("tokenized", tokenized)
         check_flag("lowercase", lowercase)
         job = self._arpa(arpa, encoding, parse_language(lang), tokenized, lowercase)
-        lm = LanguageModel._ask(self._session, job, title_of(arpa), name, priority)
+        lm = LanguageModel._ask(self._session, job, title_of(arpa), name, priority, [arpa])
         note_origins(lm, [arpa])
         return lm
 

@@ -79,6 +79,7 @@ class PairingCalls(Calls):
         )
         job = AlignSentences(ours, theirs, tuple(files), lowercase, chosen, tuple(left_out))
         warn_of_sides(source, target, langs, same=source.resolve() == target.resolve())
-        corpus = Corpus._ask(self._session, job, f"sentences of {title_of(source)}", name, priority)
+        subject = f"sentences of {title_of(source)}"
+        corpus = Corpus._ask(self._session, job, subject, name, priority, [source, target])
         note_origins(corpus, [file for pair in pairs for file in pair])
         return corpus

@@ -82,7 +82,7 @@ class StatisticalCalls(LanguageCalls):
             counts = [(corpus._label, corpus.stats["lines"]), (str(path), lines)]
             check_line_counts(counts, "An alignment needs one line for each pair, even if blank.")
         job = ImportAlignment(EncodeCorpus(corpus._ref), links)
-        alignment = Alignment._ask(self._session, job, title_of(path), name, priority)
+        alignment = Alignment._ask(self._session, job, title_of(path), name, priority, [path])
         note_origins(alignment, [path])
         return alignment
 
@@ -189,7 +189,7 @@ class StatisticalCalls(LanguageCalls):
         weights = parsing_weights(stored["scores"], len(models))
         search, stats = ChartSettings(max_span=PARSED_SPAN), stored["stats"] | {"warnings": []}
         job = ImportGrammar(table, refs_of(models), weights, search, stats)
-        return System._ask(self._session, job, title_of(path), name, priority)
+        return System._ask(self._session, job, title_of(path), name, priority, [path])
 
     def import_moses(
         self,
@@ -210,7 +210,7 @@ class StatisticalCalls(LanguageCalls):
         table = stored["table"] | {"convention": asdict(Convention(source, target, True))}
         stats = stored["stats"] | {"warnings": list(model.warnings)}
         job = ImportMoses(table, lms, model.weights, model.search, stats)
-        return System._ask(self._session, job, title_of(ini), name, priority)
+        return System._ask(self._session, job, title_of(ini), name, priority, [ini])
 
     def _parts(
         self,

@@ -81,7 +81,7 @@ class TranslatingCalls(Calls):
             job = documents.job(nbest)
         else:
             job = TranslateChanges(system._ref, self._to_translate(system, source, encoding), nbest)
-        translation = Translation._ask(self._session, job, subject, name, priority)
+        translation = Translation._ask(self._session, job, subject, name, priority, [path])
         inputs = paths_among([path, *listed(glossary), *listed(memory)])
         return replace(translation, _inputs=frozenset(file.resolve() for file in inputs))
 

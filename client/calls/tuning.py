@@ -118,7 +118,8 @@ class TuningCalls(Calls):
             if corpus.status == "done":
                 check_count(str(path), files[-1], corpus._label, corpus.stats["lines"])
         job = AddOutputs(refs_of(outputs), tuple(files))
-        return System._ask(self._session, job, title_of(outputs[first]), name, priority)
+        subject = title_of(outputs[first])
+        return System._ask(self._session, job, subject, name, priority, outputs.values())
 
     def _check_dev(self, system: System, dev: Corpus) -> None:
         check_handle(self._session, "system", system, System)

@@ -3,21 +3,19 @@
 import math
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 import mtfarm
-from mtfarm.cli.options import AsJson, Command, Home, open_exactly, open_session, print_json
+from mtfarm.cli.options import AsJson, Command, Home, Project, open_session, print_json
 from mtfarm.cli.summary import tell
 from mtfarm.core.errors import InputError
 from mtfarm.workers.settings import Settings
 
-if TYPE_CHECKING:
-    from mtfarm.session import Session
-
 app = Typer()
 
+Job = Annotated[str, Argument(help="A name, an id or the start of an id.")]
 Jobs = Annotated[list[str], Argument(metavar="JOB...", help="Names, ids or starts of ids.")]
 
 
@@ -27,6 +25,7 @@ def status(
     everything: Annotated[bool, Option("--all", help="All requests, not the last 20.")] = False,
     as_json: AsJson = False,
     home: Home = None,
+    project: Project = None,
 ) -> None:
     """Show the workers, the queues, the jobs and their time left."""
     from mtfarm import status
@@ -34,7 +33,7 @@ def status(
 
     if watch and as_json:
         raise InputError("Give --watch or --json, not both.")
-    settings, database = Settings.load(home), None
+    settings, database = Settings.load(home, project), None
 
     def current() -> status.Report:
         nonlocal database
@@ -54,30 +53,28 @@ def status(
 
 
 @app.command(cls=Command)
-def names(as_json: AsJson = False, home: Home = None) -> None:
+def names(as_json: AsJson = False, home: Home = None, project: Project = None) -> None:
     """List the names, and the result that each stands for."""
     from mtfarm import status
-    from mtfarm.db import requests
 
-    database = (session := open_session(home)).database
-    rows = [status.as_it_stands(session.settings, database, r) for r in requests.names(database)]
+    rows = mtfarm.Farm(session := open_session(home, project)).names()
     if as_json:
         print_json(rows)
     elif rows:
         status.show_names(rows)
     else:
-        tell(f"Nothing has a name in {database}.")
+        tell(f"Nothing has a name in {session.database}.")
 
 
 @app.command(cls=Command)
-def logs(
-    job: Annotated[str, Argument(help="A name, an id or the start of an id.")], home: Home = None
-) -> None:
+def logs(job: Job, home: Home = None, project: Project = None) -> None:
     """Print the log of a job, and of the jobs that it came from."""
     from mtfarm.db import views
+    from mtfarm.db.names import newest
 
-    session = open_session(home)
-    steps = views.lineage(session.database, *_resolve(session, [job]))
+    session = open_session(home, project)
+    job_id = newest(session.database, job, session.settings.project).job_id
+    steps = views.lineage(session.database, job_id)
     found = views.logs(session.database, [step["id"] for step in steps])
     for step in steps:
         if step["id"] in found:
@@ -87,31 +84,39 @@ def logs(
 
 
 @app.command(cls=Command)
-def cancel(jobs: Jobs, home: Home = None) -> None:
-    """Stop jobs for everyone, and all that waits for them. Checkpoints are kept."""
-    from mtfarm.db import views
-    from mtfarm.db.graph import Graph
-    from mtfarm.db.tables import CANCELLED
+def cancel(jobs: Jobs, home: Home = None, project: Project = None) -> None:
+    """Stop jobs, and all that waits for them: a name's for its project, and an id's for everyone.
 
-    session = open_exactly(home)
-    for job, job_id in zip(jobs, _resolve(session, jobs), strict=True):
-        session.change(partial(Graph.abort, job_id=job_id, status=CANCELLED))
-        print(f"{job}: {views.status(session.database, job_id)}")
+    Checkpoints are kept.
+    """
+    from mtfarm.db import requests, views
+    from mtfarm.db.names import may_change, newest
+
+    session = open_session(home, project)
+    project = session.settings.project
+    for job, found in [(job, newest(session.database, job, project, "cancel")) for job in jobs]:
+        scope = project if found.by_name else None
+        asking = session.change(partial(requests.cancel, job_id=found.job_id, project=scope))
+        others = ", ".join(sorted(other for other in asking if not may_change(project, other)))
+        if others and found.by_name:
+            print(f"{job}: withdrawn. Its job goes on, for {others}.")
+        else:
+            also = f", also for {others}" if others else ""
+            print(f"{job}: {views.status(session.database, found.job_id)}{also}")
 
 
 @app.command(cls=Command)
-def retry(jobs: Jobs, home: Home = None) -> None:
-    """Resume failed, cancelled or interrupted jobs. A local farm runs them now."""
-    with mtfarm.Farm(session := open_session(home)):
-        ids = _resolve(session, jobs)
-        revived = [asked for job_id in ids for asked in session.retry(job_id)]
+def retry(jobs: Jobs, home: Home = None, project: Project = None) -> None:
+    """Resume failed, cancelled or interrupted jobs, or remake lost ones.
+
+    A local farm runs them now.
+    """
+    from mtfarm.db.names import newest
+
+    with mtfarm.Farm(session := open_session(home, project)) as farm:
+        found = {job: newest(session.database, job, farm.project, "retry") for job in jobs}
+        revived = [i for each in found.values() for i in session.retry(each.job_id, each.request)]
         for job_id in revived if session.settings.home else []:
             session.wait(job_id)
-        for job, job_id in zip(jobs, ids, strict=True):
-            print(f"{job}: {session.status(job_id)}")
-
-
-def _resolve(session: "Session", jobs: list[str]) -> list[str]:
-    from mtfarm.db.requests import resolve
-
-    return [resolve(session.database, job, newest=True)[0] for job in jobs]
+        for job, each in found.items():
+            print(f"{job}: {session.status(each.job_id)}")

@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from mtfarm.session import Session
 
 Home = Annotated[
-    Path | None, Option(help="The local farm's folder. Default: MTFARM_HOME, ./.mtfarm")
+    Path | None,
+    Option(help="A local farm's folder. Default: the shared farm, MTFARM_HOME, ./.mtfarm"),
+]
+Project = Annotated[
+    str | None, Option(help="Whose names these are. Default: MTFARM_PROJECT, your login.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Encoding = Annotated[str | None, Option(help="The input's encoding, if it is not UTF-8.")]
@@ -40,22 +44,12 @@ class Command(TyperCommand):
         super().format_help(ctx, formatter)
 
 
-def open_session(home: Path | None) -> "Session":
+def open_session(home: Path | None, project: str | None = None) -> "Session":
     from mtfarm.session import Session
 
-    if not (settings := Settings.load(home)).exists:
+    if not (settings := Settings.load(home, project)).exists:
         raise InputError(f"There is no farm in {settings.home}. Give --home, or set MTFARM_HOME.")
     return Session(settings)
-
-
-def open_exactly(home: Path | None) -> "Session":
-    """For the commands that destroy something, which must not do so in another farm."""
-    if home and not Settings.load().home:
-        raise InputError(
-            f"--home gives {home}, but MTFARM_DB, MTFARM_BROKER and MTFARM_STORE give a shared "
-            "farm. Unset those, or leave out --home."
-        )
-    return open_session(home)
 
 
 def print_json(value: Any) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from mtfarm.cli.options import AsJson, Command, Home, open_exactly, open_session, print_json
+from mtfarm.cli.options import AsJson, Command, Home, Project, open_session, print_json
 from mtfarm.core.checks import check_choice, check_number
 from mtfarm.core.errors import InputError
 from mtfarm.core.plurals import counted
@@ -120,14 +120,16 @@ def gc(
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
-    """Remove files that no name and no unfinished job needs. They are made again on demand."""
+    """Remove the files that no name and no unfinished job needs."""
     from rich.filesize import decimal
 
     from mtfarm.db import garbage, losses
+    from mtfarm.workers.kinds import KINDS
 
-    grace, session = 86_400 * check_number("--days", days, 0, 10**5), open_exactly(home)
+    grace, session = 86_400 * check_number("--days", days, 0, 10**5), open_session(home)
     losses.check_sole_owner(session.database, session.store)
-    found = garbage.survey(session.database, session.store, grace, added=added_files)
+    versions = {name: kind.version for name, kind in KINDS.items()}
+    found = garbage.survey(session.database, session.store, grace, versions, added=added_files)
     if not dry_run:
         garbage.remove(session.database, session.store, found)
     freed = sum(found.sizes.values())
@@ -142,19 +144,26 @@ def gc(
 
 @app.command(cls=Command)
 def forget(
-    names: Annotated[list[str], Argument(metavar="NAME...", help="As `names` lists them.")],
+    names: Annotated[
+        list[str], Argument(metavar="NAME...", help="A name, or the id of a result that had one.")
+    ],
     home: Home = None,
+    project: Project = None,
 ) -> None:
-    """Drop names, so that gc may remove their results."""
-    from mtfarm.db import requests
+    """Drop names, so that gc may remove all the results that they have pointed to."""
+    from mtfarm.db.names import forget
 
-    requests.forget(open_exactly(home).database, names)
-    for name in dict.fromkeys(names):
-        print(f"{name}: forgotten")
+    session = open_session(home, project)
+    for name, results in forget(session.database, names, session.settings.project).items():
+        earlier = f", with {counted(results - 1, 'earlier result')}" if results > 1 else ""
+        print(f"{name}: forgotten{earlier}")
 
 
 @app.command(cls=Command)
-def move(home: Annotated[Path, Argument(help="A local farm's folder, such as .mtfarm.")]) -> None:
+def move(
+    home: Annotated[Path, Argument(help="A local farm's folder, such as .mtfarm.")],
+    project: Project = None,
+) -> None:
     """Copy a local home's results, names and checkpoints into the shared farm."""
     import filelock
     from rich.filesize import decimal
@@ -169,12 +178,14 @@ def move(home: Annotated[Path, Argument(help="A local farm's folder, such as .mt
         raise InputError(f"There is no farm in {home}.")
     try:
         with filelock.FileLock(settings.pool_lock, timeout=0), Progress(transient=True) as bar:
-            ours, theirs, task = Session(settings), open_session(None), bar.add_task("Copying")
-            moved = Move((ours.database, ours.store), (theirs.database, theirs.store)).run(
+            ours, theirs = Session(settings), open_session(None, project)
+            ends = (ours.database, ours.store), (theirs.database, theirs.store)
+            task, project = bar.add_task("Copying"), theirs.settings.project
+            moved = Move(*ends, project).run(
                 lambda done, total: bar.update(task, completed=done, total=total)
             )
     except filelock.Timeout:
         raise InputError(f"A script is running jobs in {home}. Let it end first.") from None
     jobs, names = counted(moved.jobs, "job"), counted(len(moved.names), "name")
-    print(f"Copied {jobs}, {decimal(moved.bytes)} and {names}.")
+    print(f"Copied {jobs}, {decimal(moved.bytes)} and {names}, for the project {project}.")
     print(*moved.notes, f"{home} is unchanged.", sep="\n")

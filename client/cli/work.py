@@ -18,6 +18,7 @@ from mtfarm.cli.options import (
     Home,
     Name,
     Priority,
+    Project,
     open_session,
     print_json,
 )
@@ -59,13 +60,14 @@ def train(
     name: Annotated[str, Option(help="A name for the system.")] = "best",
     priority: Priority = 0,
     home: Home = None,
+    project: Project = None,
 ) -> None:
     """Build the best system that the time allows."""
     from mtfarm.report import check_page
 
     if report:
         check_page(report)
-    with mtfarm.connect(home) as farm:
+    with mtfarm.connect(home, project=project) as farm:
 
         def add(files: list[Path]) -> mtfarm.Corpus:
             form: Any = {"tokenized": tokenized, "lowercase": lowercase, "encoding": encoding}
@@ -82,11 +84,12 @@ def train(
         if plan:
             return
         system = farm.train(corpus, **parts, **choices, seed=seed, name=name, priority=priority)
+        print(f"\nThe system's id is {system.id}.", flush=True)
         scores = farm.get(system.stats["evaluation"])
         print("", *system.stats["why"], "", "On test:", scores, sep="\n")
         if report:
             system.save_report(report)
-        print(f"\nTo use it: mtfarm translate {shlex.quote(name)} FILE{_at(home)}")
+        print(f"\nTo use it: mtfarm translate {shlex.quote(name)} FILE{_at(home, project)}")
 
 
 @app.command(cls=Command)
@@ -106,6 +109,7 @@ def align(
     name: Name = None,
     priority: Priority = 0,
     home: Home = None,
+    project: Project = None,
 ) -> None:
     """Make a corpus from documents that translate each other."""
     if len(output) > 2 or (len(output) == 1 and format_of(output[0]) != "tmx"):
@@ -115,7 +119,7 @@ def align(
         if path.resolve() in taken or (path.exists() and taken & set(path.resolve().parents)):
             raise InputError(f"{path} is also an input or another output. Choose another file.")
         taken.add(path.resolve())
-    with mtfarm.connect(home) as farm:
+    with mtfarm.connect(home, project=project) as farm:
         corpus = farm.align_sentences(
             source,
             target,
@@ -145,9 +149,10 @@ def report(
         Option("--output", "-o", help="The page. An evaluation also gives tex, md, csv or tsv."),
     ] = Path("report.html"),
     home: Home = None,
+    project: Project = None,
 ) -> None:
     """Write an experiment's scores, curves, jobs and sentences as one HTML page."""
-    with mtfarm.Farm(open_session(home)) as farm:
+    with mtfarm.Farm(open_session(home, project)) as farm:
         if isinstance(found := farm.get(job), mtfarm.Evaluation):
             found.save(output)
         elif isinstance(found, mtfarm.System) and not found._traits.engine:
@@ -171,12 +176,13 @@ def import_model(
     name: Name = None,
     priority: Priority = 0,
     home: Home = None,
+    project: Project = None,
 ) -> None:
     """Add a pretrained model or a saved system, and print its id."""
-    with mtfarm.connect(home) as farm:
+    with mtfarm.connect(home, project=project) as farm:
         system = farm.import_model(model, langs=langs, prefix=prefix, name=name, priority=priority)
         print(system.wait().id)
-    tell(f"To use it: mtfarm translate {shlex.quote(name or system.id)} FILE{_at(home)}")
+    tell(f"To use it: mtfarm translate {shlex.quote(name or system.id)} FILE{_at(home, project)}")
 
 
 @app.command(cls=Command)
@@ -184,9 +190,10 @@ def save(
     system: Annotated[str, Argument(help="A system's name or id.")],
     folder: Annotated[Path, Argument(help="A new folder.")],
     home: Home = None,
+    project: Project = None,
 ) -> None:
     """Write a system as one folder, which `import` loads elsewhere."""
-    with _farm_with([system], home) as farm:
+    with _farm_with([system], home, project) as farm:
         _system(farm, system).save(folder)
     tell(f"Wrote {folder}. To use it elsewhere: {_importing(str(folder))}")
 
@@ -218,6 +225,7 @@ def translate(
     name: Name = None,
     priority: Priority = 0,
     home: Home = None,
+    project: Project = None,
 ) -> None:
     """Translate a text, a document or a folder of them."""
     from mtfarm.core.text.reading import decode_lines
@@ -237,7 +245,7 @@ def translate(
         raise InputError(
             f"{source} is a memory, not a document. Give it as --memory, or to mtfarm train."
         )
-    with _farm_with([system], home) as farm, tempfile.TemporaryDirectory() as scratch:
+    with _farm_with([system], home, project) as farm, tempfile.TemporaryDirectory() as scratch:
         chosen, given = _system(farm, system), cast(Any, path)
         if beam is not None:
             chosen = chosen.with_options(beam=beam)
@@ -290,11 +298,12 @@ def evaluate(
     priority: Priority = 0,
     as_json: AsJson = False,
     home: Home = None,
+    project: Project = None,
 ) -> None:
     """Score systems on a test set."""
     if bool(corpus) == bool(source) or (corpus and reference):
         raise InputError("Give either --source with --reference, or --corpus.")
-    with _farm_with(systems, home) as farm:
+    with _farm_with(systems, home, project) as farm:
         first, *others = (_system(farm, system) for system in systems)
         form: Any = {"tokenized": first._traits.tokenized, "encoding": encoding}
         if source:
@@ -315,26 +324,26 @@ def evaluate(
 
 def _system(farm: "mtfarm.Farm", name: str) -> "mtfarm.System":
     if not isinstance(found := farm.get(name), mtfarm.System):
-        raise InputError(f"{name} is not a system. `mtfarm status --all` lists what there is.")
+        raise InputError(f"{name} is not a system. `mtfarm list` lists what there is.")
     return found
 
 
-def _farm_with(systems: list[str], home: Path | None) -> "mtfarm.Farm":
+def _farm_with(systems: list[str], home: Path | None, project: str | None) -> "mtfarm.Farm":
     """The farm, unless one of these is a folder that has yet to be imported into it."""
     from mtfarm.workers.saving import FILE
 
     saved = [name for name in systems if Path(name, FILE).is_file()]
     with ExitStack() as stack:
         try:
-            farm = stack.enter_context(mtfarm.Farm(open_session(home)))
+            farm = stack.enter_context(mtfarm.Farm(open_session(home, project)))
             for name in saved:
                 farm.get(name)
         except InputError:
             if not saved:
                 raise
+            command = _importing(saved[0]) + _at(home, project)
             raise InputError(
-                f"{saved[0]} is a saved system. Add it with `{_importing(saved[0])}{_at(home)}`, "
-                "and then use that name."
+                f"{saved[0]} is a saved system. Add it with `{command}`, and then use that name."
             ) from None
         stack.pop_all()
     return farm
@@ -344,5 +353,6 @@ def _importing(folder: str) -> str:
     return shlex.join(["mtfarm", "import", folder, "--name", Path(folder).resolve().name])
 
 
-def _at(home: Path | None) -> str:
-    return f" --home {shlex.quote(str(home))}" if home else ""
+def _at(home: Path | None, project: str | None) -> str:
+    given = {"--home": home, "--project": project}
+    return "".join(f" {flag} {shlex.quote(str(value))}" for flag, value in given.items() if value)

@@ -119,7 +119,7 @@ def test_a_store_serves_one_database(cluster, monkeypatch, tmp_path, run):
     assert list(markers.iterdir()) == [marker]
     (markers / "foreign").touch()
     assert run("gc", code=2).stderr.endswith(f"remove {markers}/foreign.\n")
-    assert "leave out --home" in run("gc", "--home", "mine", code=2).stderr
+    assert "There is no farm in" in run("gc", "--home", "mine", code=2).stderr
 
 
 def test_passwords_appear_nowhere(cluster, toy_kinds, run, monkeypatch, tmp_path):

@@ -3,8 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from board import OFFER
 
-from mtfarm.core.errors import InputError
-from mtfarm.db import attempts, backlog, requests
+from mtfarm.db import attempts, backlog
 
 
 @pytest.fixture
@@ -138,38 +137,3 @@ def test_an_urgent_job_overtakes_messages_that_are_already_on_the_broker(board):
     board.ask("urgent", priority=1)
     assert board.take("a") is None
     assert published(board, 2) == "urgent a"
-
-
-def test_a_name_moves_only_when_the_new_result_succeeds(board):
-    def named():
-        return requests.resolve(board.database, "best")[0]
-
-    board.add(old="", bad="", new="")
-    board.ask("old", name="best")
-    assert named() == "old"
-    board.finish("old")
-    board.ask("bad", name="best")
-    board.take("bad").fail("", final=True)
-    board.ask("new", name="best")
-    assert named() == "old"
-    board.ask("new", name="also")
-    assert [(row["name"], row["id"], row["status"]) for row in requests.names(board.database)] == [
-        ("also", "new", "ready"),
-        ("best", "old", "done"),
-    ]
-    with pytest.raises(InputError, match=r"'bst' in (postgresql://|/).* Did you mean 'best'"):
-        requests.resolve(board.database, "bst")
-    board.finish("new")
-    assert named() == "new"
-    board.ask("old", name="best")
-    assert named() == "old"
-
-
-def test_the_start_of_an_id_must_be_long_enough_and_unique(board):
-    board.add(abcdabcd01="", abcdabcd02="", ffffffff00="")
-    assert requests.resolve(board.database, "ffffffff") == ("ffffffff00", None)
-    with pytest.raises(InputError, match="Several ids"):
-        requests.resolve(board.database, "abcdabcd")
-    for unknown in ("ffff", "", "%", "_" * 8, "a\0b"):
-        with pytest.raises(InputError, match="Nothing has the name or id"):
-            requests.resolve(board.database, unknown)

@@ -88,7 +88,7 @@ def test_retry_reopens_every_request_that_one_cause_ended(board):
     asked = [board.ask("b", name="bee"), board.ask("c", priority=3)]
     board.take("a").fail("", final=True)
     with board.changing() as graph:
-        assert sorted(requests.retry(graph, "b")) == ["b", "c"]
+        assert sorted(requests.retry(graph, "b", requests.Request())) == ["b", "c"]
     assert board.drain() == "a c b"
     assert [views.request_status(board.database, request) for request in asked] == ["done"] * 2
 

@@ -1,10 +1,13 @@
 """Any history of the job model keeps its rules, and can be finished.
 
 A job's file holds its name, a number that changes with chance, and a hash of its inputs' files.
+Outside CI, each run tries other histories.
 """
 
 import hashlib
+import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -20,12 +23,15 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from mtfarm.db import garbage, requests, tables
+from mtfarm.core.errors import InputError
+from mtfarm.db import garbage, names, requests, tables
+from mtfarm.db.requests import NetworksLost, Request
 from mtfarm.db.store import LostBlob
 from mtfarm.db.tables import DONE, LIVE, READY, RUNNING, UNFINISHED, WAITING
 
-INPUTS = {"a": "", "b": "a", "c": "a", "plan": "b", "top": "plan c", "lone": ""}
-JOBS = st.sampled_from(list(INPUTS))
+INPUTS = {"a": "", "b": "a", "c": "a", "plan": "b", "top": "plan c net", "lone": ""}
+JOBS = st.sampled_from([*INPUTS, "net"])
+PROJECTS = st.sampled_from(["ana", "ben", "shared"])
 ANY = st.integers(0, 11)
 
 
@@ -36,7 +42,11 @@ class Farm(RuleBasedStateMachine):
         with self.board.database.transaction() as connection:
             for table in (tables.requests, tables.edges, tables.jobs):
                 connection.execute(table.delete())
-        self.board.add(**INPUTS)
+        specs = self.board.specs({"rerun": "retrains", "self_contained": True}, net="b")
+        with self.board.changing() as graph:
+            graph.add(specs + self.board.specs(**INPUTS))
+        #: Whether the network has been trained, and nobody has asked to train it again since.
+        self.trained = False
         #: Every attempt that has not ended, whether or not it still holds its job.
         self.attempts = []
         self.asked = []
@@ -52,13 +62,48 @@ class Farm(RuleBasedStateMachine):
 
     @initialize(steps=st.integers(0, 9))
     def begin(self, steps):
-        self.submit("top", 0, None)
+        self.submit("top", 0, "best", "ana")
         for _ in range(steps):
             self.work(0)
 
-    @rule(job=JOBS, priority=st.integers(0, 2), name=st.sampled_from([None, None, "best"]))
-    def submit(self, job, priority, name):
-        self.asked.append(self.board.ask(job, priority, name))
+    def requests_of(self, project):
+        """Each request's name and status."""
+        return [(r.name, r.status) for r in self.table(tables.requests) if r.project == project]
+
+    @rule(
+        job=JOBS,
+        priority=st.integers(0, 2),
+        name=st.sampled_from([None, "best"]),
+        project=PROJECTS,
+    )
+    def submit(self, job, priority, name, project):
+        with suppress(NetworksLost):
+            self.asked.append(self.board.ask(job, priority, name, project))
+
+    @rule()
+    def retrain(self):
+        self.asked.append(self.board.ask("net", retrain={"net"}))
+        self.trained = self.board.row("net").status == DONE
+
+    @rule(
+        name=st.sampled_from(["best", "ana/best", "ben/best", "shared/best"]),
+        verb=st.sampled_from(["cancel", "retry", "forget"]),
+        project=st.sampled_from(["ana", "ben"]),
+    )
+    def change_by_name(self, name, verb, project):
+        """Whatever one project does with a name, the other's requests stay as they are."""
+        other = "ben" if project == "ana" else "ana"
+        before = sorted(self.requests_of(other), key=str)
+        with suppress(InputError, NetworksLost):
+            found = names.newest(self.board.database, name, project, verb)
+            if verb == "forget":
+                names.forget(self.board.database, [name], project)
+            with self.board.changing() as graph:
+                if verb == "cancel":
+                    requests.cancel(graph, found.job_id, project)
+                elif verb == "retry":
+                    requests.retry(graph, found.job_id, Request(project=project), found.request)
+        assert sorted(self.requests_of(other), key=str) == before
 
     @rule(number=ANY)
     def withdraw(self, number):
@@ -67,12 +112,12 @@ class Farm(RuleBasedStateMachine):
     @rule(job=JOBS)
     def cancel(self, job):
         with self.board.changing() as graph:
-            graph.abort(job, "cancelled")
+            requests.cancel(graph, job)
 
-    @rule(job=JOBS)
-    def retry(self, job):
-        with self.board.changing() as graph:
-            requests.retry(graph, job)
+    @rule(job=JOBS, project=PROJECTS)
+    def retry(self, job, project):
+        with suppress(NetworksLost), self.board.changing() as graph:
+            requests.retry(graph, job, Request(project=project))
 
     @rule()
     def claim(self):
@@ -110,6 +155,7 @@ class Farm(RuleBasedStateMachine):
             made_from = {key: outcome[0]["file"]["sha256"] for key, outcome in inputs.items()}
             counted = attempt.finish(result | {"from": made_from}, {})
         assert counted == (before.status == RUNNING and before.attempt == job.attempt)
+        self.trained |= counted and job.id == "net"
 
     @precondition(lambda self: self.attempts)
     @rule(number=ANY, how=st.sampled_from(["bad input", "crash", "release", "postpone"]))
@@ -130,11 +176,13 @@ class Farm(RuleBasedStateMachine):
     @rule(meanwhile=st.none() | JOBS)
     def gc(self, meanwhile):
         board, before = self.board, self.rows()
-        named = [r.job_id for r in self.table(tables.requests) if r.name and r.status == DONE]
-        spared = {requests.resolve(board.database, "best")[0]} if named else set()
-        found = garbage.survey(board.database, board.store, 0)
+        named = [r for r in self.table(tables.requests) if r.name]
+        in_order = sorted(named, key=lambda request: (request.status == DONE, request.id))
+        spared = set({request.project: request.job_id for request in in_order}.values())
+        spared |= {"net"} if {"net", "top"} & {request.job_id for request in named} else set()
+        found = board.survey()
         if meanwhile:
-            self.submit(meanwhile, 0, None)
+            self.submit(meanwhile, 0, None, "ben")
         rows = self.rows()
         spared |= {
             e.input_id for e in self.table(tables.edges) if rows[e.job_id].status in UNFINISHED
@@ -149,6 +197,10 @@ class Farm(RuleBasedStateMachine):
         for edge in self.table(tables.edges):
             if rows[edge.job_id].follower_id in (None, edge.input_id):
                 waits.setdefault(edge.job_id, []).append(rows[edge.input_id])
+
+        assert not self.trained or rows["net"].status == DONE
+        for project in {r.project for r in self.table(tables.requests) if r.name}:
+            assert names.resolve(self.board.database, "best", project).request.project == project
 
         live = [(r.job_id, r.priority) for r in self.table(tables.requests) if r.status == LIVE]
         assert all(rows[job].status in UNFINISHED for job, _ in live)
@@ -168,7 +220,7 @@ class Farm(RuleBasedStateMachine):
                 assert not any(other.lost for other in inputs)
             if row.status == DONE:
                 assert row.lost or self.board.store.holds(row.result)
-            if row.status == DONE and not row.follower_id:
+            if row.status == DONE and not row.follower_id and not row.self_contained:
                 assert row.result["from"] == {r.id: r.result["file"]["sha256"] for r in inputs}
 
     def teardown(self):
@@ -193,7 +245,8 @@ def test_any_history_keeps_the_rules_and_can_be_finished(url, tmp_path):
     quick = settings(
         max_examples=15,
         stateful_step_count=30,
-        derandomize=True,
+        derandomize="CI" in os.environ,
+        print_blob=True,
         database=None,
         phases=[Phase.generate],
         deadline=None,

@@ -1,7 +1,7 @@
 import pytest
 from board import Board
 
-from mtfarm.db import garbage
+from mtfarm.db import garbage, names
 from mtfarm.db.moving import Move
 
 
@@ -13,8 +13,8 @@ def home(tmp_path):
     home.database.close()
 
 
-def move(home, farm):
-    return Move((home.database, home.store), (farm.database, farm.store)).run()
+def move(home, farm, project="shared"):
+    return Move((home.database, home.store), (farm.database, farm.store), project).run()
 
 
 def test_the_farm_keeps_its_own_result_and_gets_nothing_built_on_ours(home, board):
@@ -45,9 +45,7 @@ def test_an_outdated_result_overwrites_no_file_of_the_farm(home, board):
 
 def test_a_checkpoint_outlasts_gc_and_a_second_move_brings_what_came_since(home, board):
     def collect(grace):
-        garbage.remove(
-            board.database, board.store, garbage.survey(board.database, board.store, grace)
-        )
+        garbage.remove(board.database, board.store, board.survey(grace))
 
     home.add(plan="")
     home.ask("plan", name="model")
@@ -63,3 +61,19 @@ def test_a_checkpoint_outlasts_gc_and_a_second_move_brings_what_came_since(home,
     move(home, board)
     collect(0)
     assert (board.statuses("plan"), board.store.read(weights)) == ("done", b"weights")
+
+
+def test_names_become_the_movers_and_a_network_whose_name_is_taken_is_still_kept(home, board):
+    home.add({"rerun": "retrains"}, ours="", labs="")
+    weights = home.make("ours", "weights", name="best")
+    home.make("labs", name="best", project="lab")
+    board.add(hers="", his="")
+    board.make("hers", name="best", project="ana")
+    board.make("his", name="best", project="ben")
+    assert "already has the name 'best'" in move(home, board, "ben").notes[0]
+    garbage.remove(board.database, board.store, board.survey())
+    assert board.store.read(weights) == b"weights"
+    move(home, board, "cy")
+    assert {row["name"]: row["id"] for row in names.listing(board.database)} == {
+        **{"ana/best": "hers", "ben/best": "his", "cy/best": "ours", "lab/best": "labs"}
+    }

@@ -2,11 +2,12 @@
 
 import sqlalchemy as sa
 
-from mtfarm.db import attempts, losses, requests, views
+from mtfarm.db import attempts, garbage, losses, requests, views
 from mtfarm.db.claims import Claims
 from mtfarm.db.database import Database
 from mtfarm.db.graph import changing
 from mtfarm.db.offers import Offer
+from mtfarm.db.requests import Request
 from mtfarm.db.store import Store
 from mtfarm.db.tables import jobs
 
@@ -24,7 +25,8 @@ class Board:
     def specs(columns=None, /, **inputs):
         fixed = {"kind": "toy", "version": 1, "params": {}, "queue": "cpu", "subject": "a toy"}
         fixed |= {"product": None, "traits": {}, "code": "toy 1", "edition": 1}
-        fixed |= {"devices": 1, "memory": 0} | (columns or {})
+        fixed |= {"devices": 1, "memory": 0, "rerun": "repeats", "self_contained": False}
+        fixed |= columns or {}
         return [fixed | {"id": job, "inputs": needs.split()} for job, needs in inputs.items()]
 
     def changing(self):
@@ -35,9 +37,9 @@ class Board:
         with self.changing() as graph:
             graph.add(self.specs(columns, **inputs))
 
-    def ask(self, job, priority=0, name=None):
+    def ask(self, job, priority=0, name=None, project="shared", retrain=()):
         with self.changing() as graph:
-            return requests.submit(graph, job, name, priority).id
+            return requests.submit(graph, job, Request(name, priority, project), retrain).id
 
     def withdraw(self, request):
         with self.changing() as graph:
@@ -59,8 +61,8 @@ class Board:
         assert attempt.finish({"file": file, **more}, {})
         return file
 
-    def make(self, job, content="", name=None, **more):
-        self.ask(job, name=name)
+    def make(self, job, content="", name=None, project="shared", **more):
+        self.ask(job, name=name, project=project)
         return self.finish(job, content, **more)
 
     def lose(self, job):
@@ -68,6 +70,9 @@ class Board:
         self.store.remove(path := self.row(job).result["file"]["path"])
         with self.changing() as graph:
             graph.lose(losses.holders(self.database, [path]))
+
+    def survey(self, grace=0, **options):
+        return garbage.survey(self.database, self.store, grace, {"toy": 1}, **options)
 
     def drain(self):
         """Finish every job in turn, and return that order."""

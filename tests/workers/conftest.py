@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from mtfarm.db import views
@@ -29,7 +31,9 @@ def open_client(tmp_path, toy_kinds):
     opened = []
 
     def connect():
-        opened.append(Client(Settings.load(tmp_path / "home")))
+        opened.append(
+            Client(Settings.load(None if "MTFARM_DB" in os.environ else tmp_path / "home"))
+        )
         return opened[-1]
 
     yield connect

@@ -93,13 +93,15 @@ def test_a_lost_gpu_is_a_fault_until_it_is_left_out(plug, monkeypatch, visible):
     assert machine.gpus() == [Gpu("GPU-80", "Toy", 81920)]
 
 
-def test_the_three_settings_go_together_and_win_over_a_home(monkeypatch, tmp_path, caplog):
+def test_the_three_settings_go_together_and_give_way_to_a_home(monkeypatch, tmp_path):
     monkeypatch.setenv("MTFARM_DB", "postgresql://user:s3cret@db/farm")
     with pytest.raises(InputError, match="Set MTFARM_BROKER and MTFARM_STORE"):
         Settings.load()
     monkeypatch.setenv("MTFARM_BROKER", "redis://:s3cret@broker")
     monkeypatch.setenv("MTFARM_STORE", "s3://bucket")
-    settings = Settings.load(tmp_path)
+    assert Settings.load(tmp_path).store == str(tmp_path / "store")
+    with pytest.raises(InputError, match="home must be the path of a folder"):
+        Settings.load("")
+    settings = Settings.load()
     assert (settings.home, settings.store) == (None, "s3://bucket")
-    assert f"not the home {tmp_path}" in caplog.text
     assert "s3cret" not in repr(settings)

@@ -28,6 +28,8 @@ class Call:
 class ToolJob(Job):
     """Only a worker that has this version of the tool is offered it."""
 
+    rerun = "varies"
+
     call: Call
 
     @property

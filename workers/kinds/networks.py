@@ -10,10 +10,11 @@ _SMALL_CORPUS = 5_000_000
 
 @dataclass(frozen=True)
 class DeviceJob(Job):
-    """`data` is what the first step has prepared."""
+    """`data` is what the first step has prepared. A trained network never reads it again."""
 
     queue = "gpu"
     exclusive = True
+    self_contained = True
 
     data: Input
     dev: Input
@@ -27,6 +28,7 @@ class PlanNetwork(DeviceJob):
 @dataclass(frozen=True)
 class FitNetwork(DeviceJob):
     resumable = True
+    rerun = "retrains"
 
 
 def haste(stats: Json) -> list[str]:

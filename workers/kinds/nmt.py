@@ -17,8 +17,6 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _PlanNmt(PlanNetwork):
-    self_contained = True
-
     init: Input | None
     settings: TrainSettings
 
@@ -75,10 +73,7 @@ class TimeNmt(_PlanNmt):
 
 @dataclass(frozen=True)
 class FitNmt(FitNetwork):
-    """A trained network has its own vocabulary, and never reads its data again."""
-
     kind = "fit_nmt"
-    self_contained = True
 
     init: Input | None
     recipe: Recipe
