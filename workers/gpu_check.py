@@ -4,7 +4,6 @@ Each GPU gets a process of its own, which runs this module. The caller thus neve
 CUDA, and outlives a GPU that hangs.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -13,6 +12,7 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from typing import IO
 
+from mtfarm.workers.environment import without_store
 from mtfarm.workers.machine import Gpu, GpuFault
 
 #: Seconds that a GPU has to answer. They include loading PyTorch, perhaps over a network.
@@ -35,7 +35,7 @@ def check_gpus(gpus: Collection[Gpu], waiting: Callable[[], object] = lambda: No
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env=os.environ | {"CUDA_VISIBLE_DEVICES": gpu.uuid},
+                env=without_store() | {"CUDA_VISIBLE_DEVICES": gpu.uuid},
                 start_new_session=True,
             )
             stack.callback(process.kill)  # Nothing waits for it, as a driver may never let it go.

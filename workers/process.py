@@ -12,6 +12,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from mtfarm.workers.environment import with_store
 from mtfarm.workers.job import Json
 from mtfarm.workers.settings import Settings
 
@@ -35,10 +36,8 @@ class RunnerProcess:
         self._output = (self._scratch / "output").open("a+b", buffering=0)
         # PyTorch would keep its compiled layers in TMPDIR, which goes with the runner.
         kernels = {"TORCHINDUCTOR_CACHE_DIR": str(settings.cache / "inductor")}
-        environment = _TUNING | kernels | dict(os.environ)
+        environment = _TUNING | kernels | with_store(settings.store)
         environment |= {"CUDA_VISIBLE_DEVICES": devices, "TMPDIR": str(self._scratch)}
-        for secret in ("MTFARM_DB", "MTFARM_BROKER", "PGPASSWORD", "FLOWER_BASIC_AUTH"):
-            environment.pop(secret, None)
         ours, theirs = socket.socketpair()
         with theirs:
             # -P keeps a user's own `random.py` or `tokenize.py` out of the runner's imports.

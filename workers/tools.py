@@ -3,24 +3,29 @@
 A client sends only a tool's name, its version and settings of the kinds that the tool declares.
 """
 
-import os
 import string
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from mtfarm.core.checks import check_choice, check_flag, check_integer, check_number
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import check_lines, read_lines
+from mtfarm.workers.environment import hiding_store, without_store
 from mtfarm.workers.job import Json
 from mtfarm.workers.settings import QUEUES
 
 GROUP = "mtfarm.tools"
+
+#: How many lines a function makes before they are stored.
+_BATCH = 10_000
 
 #: The parameters of `run_tool` and `tool_system`, which would take a setting of the same name.
 _RESERVED = ("tool", "texts", "lang", "langs", "tokenized", "name", "priority")
@@ -119,19 +124,43 @@ def resolve(declared: Mapping[str, Any], given: Mapping[str, Any]) -> Json:
 
 
 def apply(name: str, texts: Sequence[Iterable[str]], settings: Json) -> Iterator[str]:
-    """The lines that an installed tool makes of these texts."""
-    tool = installed()[name]
+    """The lines that an installed tool makes of these texts.
+
+    The texts are first copied from the store into files, since a tool runs without its keys.
+    """
+    with hiding_store():
+        tool = installed()[name]
     settings = resolve(tool.settings, settings)
-    if callable(tool.action):
-        yield from check_lines(tool.action(*map(iter, texts), **settings))
-        return
-    command = [argument.format(**settings) for argument in tool.action]
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as given:
-        given.writelines(f"{line}\n".encode() for line in texts[0])
-        given.seek(0)
+    with ExitStack() as stack:
+        files = [stack.enter_context(tempfile.TemporaryFile()) for _ in texts]
+        for file, text in zip(files, texts, strict=True):
+            file.writelines(f"{line}\n".encode() for line in text)
+            file.seek(0)
+        if callable(tool.action):
+            yield from _call(tool.action, files, settings)
+        else:
+            yield from _run(name, [word.format(**settings) for word in tool.action], files[0])
+
+
+def _call(
+    function: Callable[..., Iterable[str]], files: Sequence[IO[bytes]], settings: Json
+) -> Iterator[str]:
+    """Run a function in this process, which has the store's keys only between batches of lines."""
+    texts = [(line[:-1].decode() for line in file) for file in files]
+    with hiding_store():
+        lines = check_lines(function(*texts, **settings))
+    while True:
+        with hiding_store():
+            batch = list(islice(lines, _BATCH))
+        if not batch:
+            return
+        yield from batch
+
+
+def _run(name: str, command: list[str], given: IO[bytes]) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
         with (output := Path(folder, f"output of {name}")).open("wb") as made:
-            code = subprocess.run(command, stdin=given, stdout=made, env=environment).returncode
+            code = subprocess.run(command, stdin=given, stdout=made, env=without_store()).returncode
         if code:  # The arguments are the owner's, and may hold a key.
             raise RuntimeError(f"The command of the tool {name} exited with {code}.")
         yield from read_lines(output)

@@ -18,7 +18,7 @@ from mtfarm.db.claims import Claims
 from mtfarm.db.database import Database
 from mtfarm.db.gangs import Volunteer
 from mtfarm.db.store import Store
-from mtfarm.workers import machine, tools
+from mtfarm.workers import environment, machine, tools
 from mtfarm.workers.gpu_check import check_gpus
 from mtfarm.workers.job import Json
 from mtfarm.workers.kinds import KINDS, external
@@ -48,6 +48,7 @@ class Worker:
         role: str,
         node: Node | None = None,
     ) -> None:
+        environment.owners_patterns()  # A bad list stops the worker now, and not each of its jobs.
         self.name = f"{role}-{secrets.token_hex(3)}@{socket.gethostname()}"
         self.settings = settings
         self.store = store

@@ -17,6 +17,7 @@ import pynvml
 
 def describe(file, *sizes, driver=0, lost=(), faults=None):
     """`sizes` are GiB, `driver` is NVML's code for starting, and `faults` are by a GPU's id."""
+    os.environ["MTFARM_PASS_ENV"] = "TOY_GPUS"  # Runners and checks read the file too.
     state = {"sizes": sizes, "driver": driver, "lost": lost, "faults": faults or {}}
     Path(f"{file}.new").write_text(json.dumps(state))
     Path(f"{file}.new").replace(file)
