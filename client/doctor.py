@@ -128,7 +128,8 @@ def _store(session: Session) -> str:
     losses.check_sole_owner(session.database, session.store)
     (chunk,) = write_chunks(session.store, [uuid.uuid4().hex])
     read_chunk(session.store, chunk)
-    session.store.remove(chunk["file"]["path"])
+    for cause in session.store.remove(chunk["file"]["path"]).values():
+        raise InputError(f"{session.store.url} refuses to delete, so gc frees nothing: {cause}")
     return f"{session.store.url} takes a file and gives it back"
 
 

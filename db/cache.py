@@ -6,6 +6,7 @@ using in a file of `pins`, which counts for as long as that process keeps it loc
 
 import fcntl
 import os
+import shutil
 import time
 import uuid
 import weakref
@@ -16,6 +17,9 @@ from typing import TextIO
 
 #: Making room frees this much more, so that the next files need no look at the whole cache.
 _HEADROOM = 0.1
+
+#: The cache gives way before its disk has fewer free bytes than this.
+_SPARE = 256 << 20
 
 #: A download that has not grown for this many seconds is taken to be dead.
 _ABANDONED = 3600
@@ -44,18 +48,21 @@ class Cache:
             os.utime(file, ns=(time.time_ns(), file.stat().st_mtime_ns))
 
     def make_room(self, size: int) -> None:
-        """Count a file that is about to come. Only files in use can overfill the cache."""
+        """Count a file that is about to come. Only files in use can overfill the cache or disk."""
         with self._locked() as ledger:
-            if (total := int(ledger.read() or self._limit) + size) > self._limit:
-                total = self._shrink(int((1 - _HEADROOM) * self._limit) - size) + size
+            # A ledger that is new or damaged is counted again.
+            total = int(text) if (text := ledger.read()).isdecimal() else self._shrink(self._limit)
+            limit = min(self._limit, total + shutil.disk_usage(self._folder).free - _SPARE)
+            if total + size > limit:
+                total = self._shrink(int((1 - _HEADROOM) * limit) - size)
             ledger.truncate(0)
-            ledger.write(str(total))
+            ledger.write(str(total + size))
 
     @contextmanager
     def _locked(self) -> Iterator[TextIO]:
         """The lock is also the ledger, which has the bytes of all the files or more."""
         (self._folder / "pins").mkdir(parents=True, exist_ok=True)
-        with (self._folder / "lock").open("a+") as ledger:
+        with (self._folder / "lock").open("a+", errors="replace") as ledger:
             fcntl.flock(ledger, fcntl.LOCK_EX)
             ledger.seek(0)
             yield ledger

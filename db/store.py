@@ -7,31 +7,30 @@ A job's result is JSON in which each file appears as a `Blob`. Paths in the stor
     jobs/<id>/<attempt>/<name>             what an attempt produced
     checkpoints/<id>/<attempt>.<n>/<name>  where an unfinished job resumes
     farms/<id>                             marks the store of a shared farm
+    damaged/<path>                         a file that proved to be damaged; never deleted
+
+A file is lost only if the store is there and says that the file is absent, or if two whole reads
+agree on other content. Any other trouble is a `StoreFault`, which may pass.
 """
 
 import hashlib
 import json
 import os
-import shutil
-import stat
-import time
-import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from mtfarm.core.errors import InputError
 from mtfarm.db.cache import Cache
+from mtfarm.db.storage import Folder, Listing, Remote, commit, partial_beside, storage_at
 
 #: A file of this many bytes is checked once on each machine, and a smaller one at every read.
 _LARGE = 1 << 22
 
-#: S3 deletes at most this many keys in one request.
-_KEYS = 1000
+#: A store that has been used has one of these folders, and a bare mount point has none.
+_TOP_FOLDERS = ("farms", "texts", "jobs", "imports", "checkpoints", "damaged")
 
 _SHARING = (
     ". Every user of a store must be able to write all its folders. To share it with a group: "
@@ -77,16 +76,17 @@ class Store:
 
     def __init__(self, url: str, cache: Path, cache_bytes: int) -> None:
         self.url = url
+        self._storage = storage_at(url)
+        #: The store's own folder, if it has one on this machine.
+        self.folder = self._storage.root if isinstance(self._storage, Folder) else None
+        #: Whether it is a local farm's, which lies beside that farm's cache and database.
+        self.in_home = self.folder is not None and self.folder.parent == cache.parent
+        key = hashlib.sha256(os.fsencode(url)).hexdigest()[:12]
         self._marks = cache / "checked"
+        #: Exists once this machine has seen files in the store.
+        self._seen = self._marks / f"store-{key}"
         self._cache = Cache(cache / "store", cache_bytes)
-        self._copies = self._cache.files / hashlib.sha256(url.encode()).hexdigest()[:12]
-
-    @cached_property
-    def folder(self) -> Path | None:
-        """The store's own folder, if it has one on this machine."""
-        from fsspec.implementations.local import LocalFileSystem
-
-        return Path(self._files.path) if isinstance(self._files.fs, LocalFileSystem) else None
+        self._copies = self._cache.files / key
 
     def put(self, file: Path, path: str, *, final: bool = False) -> Blob:
         """Store a file. It is whole and durable before any row can refer to it.
@@ -96,17 +96,12 @@ class Store:
         size = file.stat().st_size
         with ThreadPoolExecutor(1) as pool:
             digest = pool.submit(_sha256, file)
-            with self._reaching():
-                if self.folder:
-                    with _adding(self.folder, path) as partial:
-                        if not (final and size >= _LARGE and _linked(file, partial)):
-                            shutil.copyfile(file, partial)
-                else:
-                    self._files.put_file(str(file), path)
+            with self._using(path):
+                self._storage.put(file, path, link=final and size >= _LARGE)
         blob = Blob(path=path, sha256=digest.result(), size=size)
         if self.folder:
             with self._reaching():
-                self._remember(self._mark(self.folder / path, blob), blob)
+                self._remember(self._mark((self.folder / path).stat(), blob), blob)
         return blob
 
     def put_folder(self, folder: Path, path: str, *, final: bool = False) -> list[Blob]:
@@ -125,8 +120,10 @@ class Store:
             Blob(path=f"{top}/{name}", sha256=digest, size=file.stat().st_size)
             for file, (name, digest) in zip(files, content.items(), strict=True)
         ]
-        pairs = zip(files, blobs, strict=True)
-        return [blob if self.holds(blob) else self.put(file, blob["path"]) for file, blob in pairs]
+        return [
+            blob if self.exists(blob["path"]) else self.put(file, blob["path"])
+            for file, blob in zip(files, blobs, strict=True)
+        ]
 
     def put_bytes(self, content: bytes) -> Blob:
         """Store text under its hash, unless it is there."""
@@ -136,18 +133,15 @@ class Store:
         return Blob(path=path, sha256=digest, size=len(content))
 
     def write(self, path: str, content: bytes) -> None:
-        with self._reaching():
-            if self.folder:
-                with _adding(self.folder, path) as partial:
-                    partial.write_bytes(content)
-            else:
-                self._files.pipe_file(path, content)
+        with self._using(path):
+            self._storage.write(path, content)
 
     def fetch(self, blob: Blob) -> Path:
         """A local, read-only file with the blob's content. The cache keeps it until `release`."""
-        if not self.folder:
-            self._cache.pin(self._copies / blob["path"])
-        return self._local(blob)
+        with self._reaching():
+            if not self.folder:
+                self._cache.pin(self._copies / blob["path"])
+            return self._local(blob)
 
     def fetch_folder(self, blobs: Sequence[Blob]) -> Path:
         """The local folder that holds the files of one `put_folder`."""
@@ -155,93 +149,135 @@ class Store:
 
     def read(self, blob: Blob) -> bytes:
         """The cache need not keep the file, so a text that is larger than it can stream through."""
-        with suppress(FileNotFoundError):
-            return self._local(blob).read_bytes()
-        return self.fetch(blob).read_bytes()
+        with self._reaching():
+            with suppress(FileNotFoundError):
+                return self._local(blob).read_bytes()
+            return self.fetch(blob).read_bytes()
 
     def release(self) -> None:
         self._cache.release()
 
     def exists(self, path: str) -> bool:
+        """Whether the path is there just now. Only `missing` can tell that a file is lost."""
         with self._reaching():
-            return bool(self._files.exists(path))
+            found = self._storage.size(path) is not None
+        if found:
+            self._note_seen(path)
+        return found
 
     def missing(self, result: Any) -> Iterator[str]:
-        """The files of a result that do not exist. Reading one is what checks its content."""
-        paths = dict.fromkeys(blob["path"] for blob in blobs_in(result))
-        return (path for path in paths if not self.exists(path))
+        """The files of a result that are lost. Raises `StoreFault` if the store cannot tell.
+
+        It takes one look at each file that is there. Reading one is what checks its content.
+        """
+        return filter(self._is_lost, dict.fromkeys(blob["path"] for blob in blobs_in(result)))
 
     def holds(self, result: Any) -> bool:
         return not any(self.missing(result))
 
-    def listing(self, folder: str) -> dict[str, tuple[int, float]]:
+    def listing(self, folder: str) -> Listing:
         """The size of each file under a folder, and when it was written."""
-        with self._reaching():
-            found = self._files.find(folder, detail=True)
-        return {path: (file["size"], _written(file)) for path, file in found.items()}
+        with self._using(folder, adding=False):
+            return self._storage.listing(folder)
 
-    def remove(self, path: str) -> None:
-        """Delete a file or folder, if it is there."""
-        with self._reaching(), suppress(FileNotFoundError):
-            self._files.rm(path, recursive=True)
+    def remove(self, path: str) -> dict[str, str]:
+        """Delete a file or folder, if it is there. Returns what `remove_files` does."""
+        with self._using(path, adding=False):
+            return self._storage.remove(path)
 
     def remove_files(self, paths: Sequence[str]) -> dict[str, str]:
         """Delete files. Returns the cause for each one that was refused, and is still there."""
-        with self._reaching():
-            if not self.folder and "s3" in self._files.fs.protocol:
-                return self._remove_keys(paths)
-            refused = {}
-            for path in paths:
-                try:
-                    with suppress(FileNotFoundError):
-                        self._files.rm_file(path)
-                except OSError as error:
-                    refused[path] = error.strerror or str(error)
-                with suppress(OSError):  # Its folders go once they are empty.
-                    for folder in Path(path).parents[:-2] if self.folder else ():
-                        (cast(Path, self.folder) / folder).rmdir()
-            return refused
+        with self._using("", adding=False):
+            return self._storage.remove_files(paths)
 
-    def _remove_keys(self, paths: Sequence[str]) -> dict[str, str]:
-        """S3 lists the keys that it refused within a successful answer, which s3fs discards."""
-        s3, root, refused = self._files.fs, self._files.path, {}
-        for start in range(0, len(paths), _KEYS):
-            batch = {s3.split_path(f"{root}/{p}")[1]: p for p in paths[start : start + _KEYS]}
-            request = {"Objects": [{"Key": key} for key in batch], "Quiet": True}
-            try:
-                answer = s3.call_s3("delete_objects", Bucket=s3.split_path(root)[0], Delete=request)
-            except PermissionError as error:
-                refused |= dict.fromkeys(batch.values(), str(error))
-            else:
-                for refusal in answer.get("Errors", ()):
-                    refused[batch[refusal["Key"]]] = refusal.get("Message") or refusal["Code"]
-        return refused
+    def _is_lost(self, path: str) -> bool:
+        if self.exists(path):
+            return False
+        self._check_mounted()
+        return not self.exists(path)  # The store may have come back since the first look.
+
+    def _check_mounted(self) -> None:
+        """Raise if the store is vacant, as a mount point is while nothing is mounted on it."""
+        if any(map(self.exists, _TOP_FOLDERS)):
+            return
+        # A home is mounted, since its database is open. So a store that it lacks was deleted.
+        if not (self.in_home and self._storage.size("") is None):
+            raise StoreFault(
+                f"The store {self.url} has none of its files. Check that it is mounted. "
+                "If they are gone for good, create an empty folder named jobs in it."
+            )
+
+    @contextmanager
+    def _using(self, path: str, *, adding: bool = True) -> Iterator[None]:
+        """Refuse a folder that has become vacant, where a mount would later hide what we write.
+
+        A new database may claim any folder, so its markers are exempt.
+        """
+        with self._reaching():
+            if self.folder and not path.startswith("farms") and os.access(self._seen, os.F_OK):
+                self._check_mounted()
+            yield
+        if adding:
+            self._note_seen(path)
+
+    def _note_seen(self, path: str) -> None:
+        with suppress(OSError):
+            if path.startswith(_TOP_FOLDERS) and not self._seen.exists():
+                self._marks.mkdir(parents=True, exist_ok=True)
+                self._seen.touch()
 
     def _local(self, blob: Blob) -> Path:
-        """A damaged file is set aside, so that it is missing from then on."""
         path = blob["path"]
         local = (self.folder or self._copies) / path
-        with self._reaching():
-            if not self.folder and self._matches(local, blob):
-                self._cache.touch(local)
-                return local
-            if not self.exists(path):
-                raise LostBlob(path)
-            if self.folder and self._matches(local, blob):
-                return local
-            # One bad download says nothing of the stored file.
-            if not self.folder and (self._download(blob, local) or self._download(blob, local)):
-                return local
-            self._files.mv(path, f"{path}.damaged")
-        raise LostBlob(path, "damaged: its checksum differs")
+        if not self.folder:
+            with suppress(OSError):  # A copy that is absent or unreadable is fetched again.
+                if self._digest(local, blob) == blob["sha256"]:
+                    self._cache.touch(local)
+                    return local
+        if self._is_lost(path):
+            raise LostBlob(path)
+        read = self._digest if self.folder else self._download
+        if (first := read(local, blob)) == blob["sha256"]:
+            return local
+        # One bad read says nothing of the stored file.
+        if (second := read(local, blob)) == blob["sha256"]:
+            return local
+        if first is None or first != second:
+            raise OSError(f"{path} could not be read whole, and the same twice.")
+        self._set_aside(path)
+        raise LostBlob(path, f"damaged: its checksum differs. It is kept as damaged/{path}")
 
-    def _download(self, blob: Blob, local: Path) -> bool:
+    def _set_aside(self, path: str) -> None:
+        """Move a damaged file to where `gc` does not look, so that it is missing from then on."""
+        try:
+            with suppress(FileNotFoundError):  # Another reader was first.
+                self._storage.move(path, f"damaged/{path}")
+        except OSError as error:
+            raise OSError(f"{path} is damaged, and cannot be set aside: {error}") from error
+
+    def _digest(self, file: Path, blob: Blob) -> str | None:
+        """The hash of a file's content, or `None` if the read ended before the file did."""
+        with file.open("rb") as stream:
+            if os.access(mark := self._mark(os.fstat(stream.fileno()), blob), os.F_OK):
+                return blob["sha256"]
+            digest = hashlib.file_digest(stream, "sha256").hexdigest()
+            if digest == blob["sha256"]:
+                self._remember(mark, blob)
+                return digest
+            if hasattr(os, "posix_fadvise"):  # The next read must not come from the page cache.
+                os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            return digest if stream.tell() == file.stat().st_size else None
+
+    def _download(self, copy: Path, blob: Blob) -> str | None:
+        """As `_digest`, of a download. It becomes `copy` only if it is sound."""
         self._cache.make_room(blob["size"])
-        with _replacing(local) as partial:
-            self._files.get_file(blob["path"], str(partial))
-            if sound := _sha256(partial) == blob["sha256"]:
-                self._remember(self._mark(partial, blob), blob)
-        return sound
+        with partial_beside(copy) as partial:
+            cast(Remote, self._storage).get(blob["path"], partial)
+            if (digest := self._digest(partial, blob)) == blob["sha256"]:
+                commit(partial, copy)
+            elif partial.stat().st_size != self._storage.size(blob["path"]):
+                return None
+        return digest
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
@@ -252,33 +288,11 @@ class Store:
             raise
         except Exception as error:
             hint = _SHARING if isinstance(error, PermissionError) and self.folder else ""
-            raise StoreFault(f"The store {self.url} failed: {error}{hint}") from error
+            cause = str(error) or type(error).__name__
+            raise StoreFault(f"The store {self.url} failed: {cause}{hint}") from error
 
-    @cached_property
-    def _files(self) -> Any:
-        import fsspec
-
-        try:
-            system, root = fsspec.url_to_fs(self.url, use_listings_cache=False)
-        except (ImportError, ValueError) as error:
-            raise InputError(
-                f"MTFARM_STORE must be a folder, or s3://bucket with the `s3` extra: {error}"
-            ) from None
-        return fsspec.filesystem("dir", path=root, fs=system)
-
-    def _matches(self, file: Path, blob: Blob) -> bool:
-        try:
-            if not (mark := self._mark(file, blob)).exists():
-                if _sha256(file) != blob["sha256"]:
-                    return False
-                self._remember(mark, blob)
-        except FileNotFoundError:
-            return False
-        return True
-
-    def _mark(self, file: Path, blob: Blob) -> Path:
-        """Where it is noted that the file was checked. A write to it moves its time."""
-        status = file.stat()
+    def _mark(self, status: os.stat_result, blob: Blob) -> Path:
+        """Where it is noted that a file was checked. A write to the file moves its time."""
         stamp = f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
         return self._marks / f"{blob['sha256']}-{stamp}"
 
@@ -293,61 +307,6 @@ def is_blob(part: Any) -> bool:
     return isinstance(part, dict) and part.keys() == Blob.__required_keys__
 
 
-def _written(file: dict[str, Any]) -> float:
-    """From what fsspec lists, which each kind of storage names in its own way. Else it is new."""
-    moment = file.get("mtime") or file.get("LastModified") or file.get("created") or time.time()
-    return moment.timestamp() if isinstance(moment, datetime) else float(moment)
-
-
 def _sha256(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def _linked(file: Path, name: Path) -> bool:
-    """Give a file a second name, if it has no other, and a copy there would have its access."""
-    name.touch()
-    ours, new = (
-        (status.st_dev, status.st_mode, status.st_uid, status.st_gid, status.st_nlink)
-        for status in (file.lstat(), name.stat())
-    )
-    with suppress(OSError):
-        if ours == new:
-            name.unlink()
-            name.hardlink_to(file)
-            return True
-    return False
-
-
-@contextmanager
-def _adding(root: Path, path: str) -> Iterator[Path]:
-    """As `_replacing`, but whatever the umask, all who may use `root` may use what is added."""
-    root.mkdir(parents=True, exist_ok=True)
-    mode = stat.S_IMODE(root.stat().st_mode)
-    for folder in reversed(Path(path).parents[:-1]):
-        with suppress(FileExistsError):
-            (root / folder).mkdir()
-            _grant(root / folder, mode)
-    with _replacing(root / path) as partial:
-        yield partial
-        _grant(partial, mode & 0o044)
-
-
-def _grant(path: Path, bits: int) -> None:
-    if bits & ~(mode := stat.S_IMODE(path.stat().st_mode)):
-        with suppress(OSError):  # Some mounts have no modes to change.
-            path.chmod(mode | bits)
-
-
-@contextmanager
-def _replacing(file: Path) -> Iterator[Path]:
-    """A path to write, which becomes `file` once it is on the disk."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        yield partial
-        with partial.open("rb") as stream:
-            os.fsync(stream.fileno())
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -35,7 +35,10 @@ from mtfarm.workers.job import Job, Json
 from mtfarm.workers.kinds import KINDS
 from mtfarm.workers.model_cache import drop_models, loaded_models
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+_NO_ROOM = {errno.ENOSPC, errno.EDQUOT}
+
+#: How a network file system fails, when a job reads a file that it has already fetched.
+_UNREADABLE = {errno.ESTALE, errno.EIO, errno.ENOTCONN}
 
 
 class _CompilingNote(logging.Handler):
@@ -95,15 +98,21 @@ def _tell(line: Connection, message: Json) -> None:
     line.send_bytes(json.dumps(message).encode())
 
 
-def failure(error: BaseException, *, final: bool = False) -> Json:
-    """How a job ends by this error. A full disk or the store is no fault of the job's."""
+def failure(error: BaseException, *, final: bool = False, alone: bool = False) -> Json:
+    """How a job ends by this error. A full disk or the store is no fault of the job's.
+
+    A job that cannot read a file waits for another try, perhaps on another machine. If this machine
+    is `alone`, the job fails instead, so that the user hears of it.
+    """
     message = str(error) if final else f"{type(error).__name__}: {error}"
-    cause: BaseException | None = error
-    while cause:
-        if isinstance(cause, StoreFault) or getattr(cause, "errno", None) in _NO_ROOM:
-            return {"end": "let down", "error": message}
-        cause = cause.__context__
-    return {"end": "failed", "error": message, "final": final}
+    causes = [error]
+    while cause := causes[-1].__context__:
+        causes.append(cause)
+    numbers = {getattr(cause, "errno", None) for cause in causes}
+    unreadable = numbers & _UNREADABLE or any(isinstance(cause, StoreFault) for cause in causes)
+    if numbers & _NO_ROOM or (unreadable and not alone):
+        return {"end": "let down", "error": message}
+    return {"end": "failed", "error": message, "final": final and not unreadable}
 
 
 def _run(order: Json, context: Context) -> Json:
@@ -122,10 +131,10 @@ def _run(order: Json, context: Context) -> Json:
         return {"end": "deserted", "cause": cause}
     except InputError as error:
         print(error)
-        return failure(error, final=True)
+        return failure(error, final=True, alone=context.store.in_home)
     except Exception as error:
         traceback.print_exc()
-        return failure(error)
+        return failure(error, alone=context.store.in_home)
 
 
 def _compute(order: Json, context: Context) -> Json:

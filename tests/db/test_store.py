@@ -1,19 +1,28 @@
 import hashlib
 import os
+import shutil
 import stat
 import time
 import uuid
+from types import SimpleNamespace
 
+import fsspec
 import pytest
 
 from mtfarm.core.errors import InputError
+from mtfarm.db import cache
 from mtfarm.db.store import LostBlob, Store, StoreFault, digest_of
+
+#: A name with signs that mean something in a pattern or a URL.
+ODD = "~a::b [c]*#%41 é"
 
 
 @pytest.fixture(params=["folder", "s3"])
 def store(request, tmp_path):
-    url = request.getfixturevalue("bucket") if request.param == "s3" else tmp_path / "a [b]"
-    return Store(str(url), tmp_path / "c", 10**9)
+    top = request.getfixturevalue("bucket") if request.param == "s3" else tmp_path
+    store = Store(f"{top}/{ODD}", tmp_path / "c", 10**9)
+    store.write("farms/ours", b"")
+    return store
 
 
 def put(store, tmp_path, content, path="jobs/a/1/file"):
@@ -59,6 +68,10 @@ def test_a_damaged_file_is_never_served_and_then_counts_as_lost(store, tmp_path)
     with pytest.raises(LostBlob, match="checksum differs"):
         store.fetch(blob)
     assert not store.holds({"files": [blob]})
+    assert (store.listing("jobs"), list(store.listing("damaged"))) == (
+        {},
+        ["damaged/jobs/a/1/file"],
+    )
 
 
 def test_a_missing_file_is_named(store, tmp_path):
@@ -66,6 +79,39 @@ def test_a_missing_file_is_named(store, tmp_path):
     store.remove("jobs/a")
     with pytest.raises(LostBlob, match="jobs/a/1/file in the store is missing"):
         store.fetch(blob)
+
+
+@pytest.mark.parametrize("scheme", ["", "file://"])
+@pytest.mark.parametrize(
+    "name", ["a::b", "s3::b", "*", "a?", "[ab]", "a#b", "%61", "~", " a ", "\udcff"]
+)
+def test_a_folders_name_is_taken_literally(tmp_path, scheme, name):
+    ours, *others = (Store(f"{scheme}{tmp_path}/{n}", tmp_path / "c", 1) for n in (name, "a", "ab"))
+    for store in *others, ours:
+        for path in "jobs/a/1/[ab]", "jobs/a/1/a", "jobs/b/1/a":
+            blob = put(store, tmp_path, os.fsencode(store.url), path)
+    assert ours.read(blob) == (tmp_path / name / path).read_bytes() == os.fsencode(ours.url)
+    assert ours.remove_files(["jobs/a/1/[ab]"]) == ours.remove("jobs/b") == {}
+    assert list(ours.listing("jobs")) == ["jobs/a/1/a"]
+    assert [len(store.listing("jobs")) for store in others] == [3, 3]
+
+
+def test_a_prefix_in_a_bucket_is_taken_literally(bucket, tmp_path):
+    names = ["a::b", "a*", "[a]", "a"]
+    for store in (stores := [Store(f"{bucket}/{name}", tmp_path, 1) for name in names]):
+        for path in "jobs/a/file", "jobs/b/file", "jobs/c/file":
+            store.write(path, b"x")
+    for store in stores[:3]:
+        assert store.remove("jobs/a") == store.remove_files(["jobs/b/file"]) == {}
+    left = [f"{name}/jobs/c/file" for name in names] + ["a/jobs/a/file", "a/jobs/b/file"]
+    top = bucket.removeprefix("s3://")
+    assert fsspec.filesystem("s3").find(top) == sorted(f"{top}/{path}" for path in left)
+
+
+def test_a_chain_of_urls_reaches_its_last(tmp_path):
+    url = f"memory://{uuid.uuid4().hex}"
+    blob = put(Store(f"simplecache::{url}", tmp_path, 10**9), tmp_path, b"content")
+    assert Store(url, tmp_path, 10**9).read(blob) == b"content"
 
 
 def test_a_damaged_local_copy_is_fetched_again(tmp_path):
@@ -159,3 +205,19 @@ class TestCache:
         del stores[0]  # As when its process dies.
         stores[0].read(put(stores[0], tmp_path, bytes(300), "texts/8"))
         assert self.cached(tmp_path) == [6, 7, 8]
+
+    @pytest.mark.parametrize("ledger", [b"\0\0\0", b"\xff9", b""])
+    def test_a_damaged_ledger_is_counted_again(self, stores, blobs, tmp_path, ledger):
+        for blob in blobs:
+            stores[0].read(blob)
+            (tmp_path / "cache/store/lock").write_bytes(ledger)
+        assert self.cached(tmp_path) == [5, 6, 7]
+
+    def test_it_gives_way_before_it_fills_the_disk(self, stores, blobs, tmp_path, monkeypatch):
+        def usage(_):
+            return SimpleNamespace(free=cache._SPARE + 700 - 300 * len(self.cached(tmp_path)))
+
+        monkeypatch.setattr(shutil, "disk_usage", usage)
+        for blob in blobs:
+            stores[0].read(blob)
+        assert self.cached(tmp_path) == [6, 7]
