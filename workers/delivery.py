@@ -1,6 +1,7 @@
-"""Delivery through Celery: the app, and topping up its queues from the database's backlog."""
+"""Delivery through Celery: trying the broker, and topping up its queues from the backlog."""
 
 import logging
+import ssl
 import time
 from collections.abc import Sequence
 from functools import cached_property, reduce
@@ -20,46 +21,20 @@ _DEPTH, MOST_MESSAGES = 2, 256
 
 
 def celery_app(broker: str) -> Any:
-    """Messages are acknowledged on receipt: leases, not the broker, bring a lost job back."""
-    from celery import Celery
+    """The farm's app. Celery is loaded only now, since a local farm has no use for it."""
+    from mtfarm.workers.broker import FarmApp
 
-    app = Celery("mtfarm", broker=broker, set_as_current=False, fixups=[])
-    app.conf.update(
-        accept_content=["json"],
-        task_serializer="json",
-        task_ignore_result=True,
-        task_acks_late=False,
-        task_publish_retry=False,
-        task_send_sent_event=False,
-        worker_send_task_events=True,
-        worker_prefetch_multiplier=1,
-        worker_disable_prefetch=True,
-        worker_enable_prefetch_count_reduction=False,
-        worker_cancel_long_running_tasks_on_connection_loss=False,
-        broker_connection_retry_on_startup=True,
-        broker_connection_max_retries=None,
-        broker_transport_options={
-            "global_keyprefix": "mtfarm:",
-            "socket_timeout": 10,
-            "socket_connect_timeout": 5,
-            "socket_keepalive": True,
-            "health_check_interval": 10,
-        },
-    )
-    return app
+    return FarmApp(broker)
 
 
 def broker_fault(broker: str) -> Exception | None:
     """What keeps this machine from using the broker just now. Asking takes at most seconds."""
-    from kombu.connection import Connection
-
     options = {"socket_timeout": 2, "socket_connect_timeout": 2}
     try:
-        link: Any = Connection(broker, transport_options=options)  # type: ignore[no-untyped-call]
-        with link:
+        with celery_app(broker) as app, app.connection(transport_options=options) as link:
             link.ensure_connection(max_retries=0, reraise_as_library_errors=False)
     except Exception as error:  # A bad URL, TLS and Redis itself each have errors of their own.
-        return error
+        return _explained(error)
     return None
 
 
@@ -67,8 +42,23 @@ def check_login(broker: str) -> None:
     """Refuse settings that no waiting would cure. A broker that is only away may come back."""
     from redis import AuthenticationError, ResponseError
 
-    if isinstance(fault := broker_fault(broker), AuthenticationError | ResponseError | ValueError):
+    if isinstance(fault := broker_fault(broker), InputError):
+        raise InputError(f"Cannot use the broker. {fault}")
+    if isinstance(fault, AuthenticationError | ResponseError | ValueError):
         raise InputError(f"Cannot use the broker. Check MTFARM_BROKER and its password: {fault}")
+
+
+def _explained(error: Exception) -> Exception:
+    """The same error, or one that gives the remedy if a certificate caused it."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ssl.SSLCertVerificationError):
+        cause = cause.__context__
+    if not isinstance(cause, ssl.SSLCertVerificationError):
+        return error
+    return InputError(
+        f"Its certificate is refused: {cause.verify_message.rstrip('.')}. MTFARM_BROKER must have "
+        "a host that the certificate names, and ?ssl_ca_certs=FILE for a private authority."
+    )
 
 
 class Publisher:
@@ -130,15 +120,9 @@ class Publisher:
 
         try:
             for job in jobs:
-                # Flower shows `shadow` as the task's name, and `argsrepr` as its arguments.
                 self.app.send_task(
-                    TASK,
-                    [job.id],
-                    queue=queue,
-                    shadow=job.kind,
-                    argsrepr=job.subject,
-                    kwargsrepr=f"job {job.id}",
-                    ignore_result=True,
+                    TASK, [job.id], queue=queue, ignore_result=True, add_to_parent=False
                 )
         except (KombuError, RedisError, OSError) as error:
-            log.warning("The broker is unreachable, so jobs wait in the database: %s", error)
+            why = _explained(error)
+            log.warning("The broker is unreachable, so jobs wait in the database: %s", why)
