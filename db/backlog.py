@@ -50,7 +50,7 @@ def _publishing(common: Offer) -> sa.Executable:
 
 def _marking(chosen: sa.Select[Any]) -> sa.Executable:
     update = jobs.update().where(jobs.c.id.in_(_unless_locked(chosen))).values(published_at=Now())
-    return update.returning(*jobs.c["id", "kind", "subject", "priority", "ready_at"])
+    return update.returning(*jobs.c["id", "priority", "ready_at"])
 
 
 def _unless_locked(query: sa.Select[Any]) -> sa.Select[Any]:

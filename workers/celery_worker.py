@@ -17,6 +17,7 @@ from typing import Any
 from celery import signals
 from celery.concurrency.thread import TaskPool
 from celery.exceptions import SecurityWarning
+from celery.worker.control import inspect_command
 from sqlalchemy.exc import DBAPIError
 
 from mtfarm.core.errors import InputError
@@ -26,10 +27,12 @@ from mtfarm.db.database import Database
 from mtfarm.db.store import Store
 from mtfarm.workers import machine
 from mtfarm.workers.delivery import TASK, Publisher, check_login
+from mtfarm.workers.job import Json
 from mtfarm.workers.network import node_at
 from mtfarm.workers.rack import Rack
 from mtfarm.workers.reaper import Reaper
 from mtfarm.workers.settings import Settings
+from mtfarm.workers.task_events import TaskEvents
 from mtfarm.workers.worker import HEARTBEAT, Worker
 
 log = logging.getLogger(__name__)
@@ -37,10 +40,6 @@ log = logging.getLogger(__name__)
 #: A message costs more than a very small job. So after a job of under `BRIEF` seconds, a task goes
 #: on with others of that kind which wait behind the queue's messages, for up to `STREAK` seconds.
 BRIEF, STREAK = 0.2, 2.0
-
-
-class AttemptFailed(Exception):
-    """Marks the task as failed in Flower. The database has already recorded why."""
 
 
 class WakingPool(TaskPool):  # type: ignore[misc]
@@ -100,6 +99,7 @@ class CeleryWorker:
         self._worker.racks.append(self._rack)
         self._publisher = Publisher(settings.broker, self._database)
         self._consumer: Any = None
+        self._active: dict[str, Json] = {}
         self._last_busy = time.monotonic()
 
     def serve(self, idle_exit: float | None = None) -> None:
@@ -109,10 +109,11 @@ class CeleryWorker:
         """
         worker, app = self._worker, self._publisher.app
 
-        def run(task: Any, job_id: str) -> str:
-            return self._run(task, job_id)
+        def run(job_id: str) -> None:
+            self._run(job_id)
 
-        app.task(run, name=TASK, bind=True, throws=(AttemptFailed,))
+        app.task(run, name=TASK, send_events=False)
+        inspect_command(name="active")(lambda *_, **__: [*self._active.copy().values()])
         heart = threading.Thread(target=self._keep_house, args=[idle_exit], daemon=True)
 
         def ready(sender: Any, **_: object) -> None:
@@ -146,25 +147,27 @@ class CeleryWorker:
                 heart.join()
             worker.close()
 
-    def _run(self, task: Any, job_id: str) -> str:
-        def report(progress: float, note: str) -> None:
-            with suppress(Exception):  # Flower's view is never worth a job.
-                task.send_event("task-progress", result=f"{progress:.0%} {note}", retry=False)
-
+    def _run(self, job_id: str) -> None:
         began = started = time.monotonic()
-        if not (outcome := self._rack.run(job_id, report)):
-            return "skipped"
+        if not (outcome := self._attempt(job_id)):
+            return
         while outcome:
             (job, ending), now = outcome, time.monotonic()
             self._last_busy = now
             log.info("%s %s: %s", job.kind, job.id, ending.get("error", ending["end"]))
             brief = ending["end"] == "done" and now - started < BRIEF and now - began < STREAK
-            outcome, started = self._rack.run(None, report, job) if brief else None, now
+            outcome, started = self._attempt(None, job) if brief else None, now
         with suppress(DBAPIError):  # The next heartbeat does the same.
             self._publish()
-        if "error" in ending:
-            raise AttemptFailed(ending["error"])
-        return str(ending["end"])
+
+    def _attempt(self, job_id: str | None, like: Any = None) -> tuple[Any, Json] | None:
+        """Run the job that the rack chooses, if any, and show that one in Flower."""
+        events, outcome = TaskEvents(lambda: self._consumer.event_dispatcher, self._active), None
+        try:
+            outcome = self._rack.run(job_id, events.report, like, events.start)
+        finally:
+            events.end(outcome[1] if outcome else {"error": "Its end could not be recorded."})
+        return outcome
 
     def _publish(self) -> None:
         self._publisher.nudge()

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.host import usable_cores
@@ -58,9 +58,16 @@ class Rack:
         return len(free := list(self._free)), self._offer(free)
 
     def run(
-        self, job_id: str | None = None, report: Report = lambda *_: None, like: Any = None
+        self,
+        job_id: str | None = None,
+        report: Report = lambda *_: None,
+        like: Any = None,
+        claimed: Callable[[Any], None] = lambda _: None,
     ) -> tuple[Any, Json] | None:
-        """Run that job, or one `like` this, or the most urgent. Returns its row and its end."""
+        """Run that job, or one `like` this, or the most urgent. Returns its row and its end.
+
+        `claimed` gets the row before the job starts.
+        """
         with self._changed:
             if not (taken := self._drafted.pop(job_id or "", None) or self._take(job_id, like)):
                 return None
@@ -68,6 +75,7 @@ class Rack:
             if training := attempt.job.code in self._trainers:
                 self._barred = self._trainers
         try:
+            claimed(attempt.job)
             return attempt.job, first.run(attempt, report, others)
         finally:
             with self._changed:
