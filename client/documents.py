@@ -1,7 +1,8 @@
 """Reading a client's documents into the store, and saving their translations."""
 
+import hashlib
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,11 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.reading import read_chunks, writing
 from mtfarm.db.store import Store
-from mtfarm.edits import file_hash, sparing_edits
+from mtfarm.destinations import destination, is_stream
+from mtfarm.edits import note_inputs
+from mtfarm.origins import check_output as check_output
+from mtfarm.origins import refusal
+from mtfarm.outputs import saving
 from mtfarm.workers.job import Json, Ref
 from mtfarm.workers.kinds.corpora import AddText
 from mtfarm.workers.kinds.documents import WriteDocuments
@@ -43,6 +48,7 @@ class Documents:
         """Its files of that format, or of any. A bad file is left out, unless all are bad."""
         self._folder = True
         paths = formats.files_in(folder, [format] if format else formats.DOCUMENTS)
+        note_inputs(self._store, paths)
         names = {path.relative_to(folder).as_posix(): path for path in paths}
         for name, path in names.items():
             if (output := formats.output_name(name)) != name and output in names:
@@ -65,52 +71,41 @@ class Documents:
 
 
 def output_files(result: Json, path: Path) -> list[Path]:
-    documents = result["documents"]
-    return [path / _output_name(d["name"]) if result["folder"] else path for d in documents]
+    if not result["folder"]:
+        return [destination(path)]
+    folder = destination(path, folder=True)
+    return [destination(folder / _output_name(each["name"])) for each in result["documents"]]
 
 
 def save_documents(store: Store, result: Json, path: Path, overwrite: bool) -> None:
-    """Nothing is written if any file would replace its own original."""
-    documents, paths = result["documents"], output_files(result, path)
-    for document, file in zip(documents, paths, strict=True):
-        changes = document["original"] != document["file"]["sha256"]
-        if changes and not overwrite and file.is_file() and file_hash(file) == document["original"]:
-            raise _refusal(file)
-    for document, file in zip(documents, paths, strict=True):
-        content, note = store.read(document["file"]), ""
-        if file.is_file() and formats.format_of(file) == "po":
-            earlier = b"".join(read_chunks(file))
-            content, kept = _with_approved(str(file), content, earlier)
-            if content == earlier:
-                continue
-            note = f"Its approved entries ({kept:,}) stay in the new file." if kept else ""
-        with (
-            sparing_edits(store, file, note, ours=not note),
-            writing(file) as opened,
-            compression.compressing(opened, file.suffix) as stream,
-        ):
-            stream.write(content)
+    """Write every file or none. Only `overwrite` lets a file replace its own original."""
+    with saving(store) as save:
+        for document, file in zip(result["documents"], output_files(result, path), strict=True):
+            content, earlier, note = store.read(document["file"]), _earlier(file), ""
+            is_original = hashlib.sha256(earlier).hexdigest() == document["original"]
+            if is_original and content != earlier and not overwrite:
+                raise refusal(file)
+            if earlier and formats.format_of(file) == "po":
+                content, kept = _with_approved(str(file), content, earlier)
+                note = f"Its approved entries ({kept:,}) stay in the new file." if kept else ""
+            draft = save.draft(file, includes=note)
+            with writing(draft) as opened, compression.compressing(opened, file.suffix) as stream:
+                stream.write(content)
+
+
+def _earlier(file: Path) -> bytes:
+    """The document that is at the path now. What cannot be read as one is only backed up."""
+    with suppress(InputError):
+        return b"" if is_stream(file) else formats.gather(str(file), read_chunks(file))
+    return b""
 
 
 def _with_approved(name: str, new: bytes, earlier: bytes) -> tuple[bytes, int]:
     from mtfarm.core.documents.po import keep_approved
 
-    with suppress(InputError):  # What cannot be read is only backed up.
+    with suppress(InputError):  # What cannot be parsed is only backed up.
         return keep_approved(File.of(name, new, None, "po"), File.of(name, earlier, None, "po"))
     return new, 0
-
-
-def check_output(path: Path, inputs: Collection[Path], *, overridable: bool = True) -> None:
-    """Refuse a path that is one of the resolved `inputs`, or lies in one."""
-    if path.resolve() in inputs:
-        raise _refusal(path, "an input", overridable)
-    if any(parent in inputs for parent in path.resolve().parents):
-        raise _refusal(path, "inside an input folder", overridable)
-
-
-def _refusal(path: Path, what: str = "an input", overridable: bool = True) -> InputError:
-    remedy = "Choose another place for the output" + ", or give overwrite=True" * overridable
-    return InputError(f"{path} is {what}. {remedy}.")
 
 
 def _output_name(name: str) -> Path:

@@ -1,43 +1,63 @@
-"""Sparing what people have changed in an earlier output.
+"""Tells mtfarm's own earlier outputs from people's work, and keeps a backup of the latter.
 
-The store has an empty file for the hash of each output, so any other content is someone's work.
+For each output the store has an empty file, `written/<hash of its path>/<hash of its content>`.
+Other content at that path is someone's work. So is a file that has since been read as an input,
+by any user of the farm, because reading it removes the marks of its path.
 """
 
 import hashlib
-import shutil
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from mtfarm.core.text.reading import read_chunks
-from mtfarm.db.store import Store
+from mtfarm.arguments import FilePath, check_path
+from mtfarm.db.store import Store, StoreFault
 
 
-def _keep_if_edited(store: Store, file: Path, note: str) -> None:
-    if file.is_file() and file.stat().st_size and not store.exists(_mark(file)):
-        copies = (file.with_name(f"{file.name}.{number}.bak") for number in count(1))
-        shutil.copy2(file, copy := next(copy for copy in copies if not copy.exists()))
-        message = f"{file} was not as mtfarm wrote it, so it is kept as {copy.name}. {note}"
-        warnings.warn(message.strip(), stacklevel=2)
+def note_output(store: Store, file: Path, digest: str) -> None:
+    """Record that mtfarm writes the content with this hash to `file`."""
+    with suppress(StoreFault):  # A missing mark costs only a backup.
+        store.write(f"{_marks(file)}/{digest}", b"")
 
 
-@contextmanager
-def sparing_edits(store: Store, file: Path, note: str = "", *, ours: bool = True) -> Iterator[None]:
-    """Round the writing of a file. It is not `ours` if it takes in someone's work."""
-    _keep_if_edited(store, file, note)
-    yield
-    if ours and file.is_file():
-        store.write(_mark(file), b"")
+def note_inputs(store: Store, paths: Iterable[FilePath]) -> None:
+    """Record that these files were read, so that no save replaces one without a backup."""
+    for file in map(check_path, paths):
+        if os.path.isfile(file) and store.exists(marks := _marks(file)):  # noqa: PTH113
+            store.remove(marks)
 
 
-def _mark(file: Path) -> str:
-    return f"written/{file_hash(file)}"
+def is_own_output(store: Store, file: Path, digest: str) -> bool:
+    """Whether mtfarm wrote this content to `file`. Release 0.1.0 marked only the content."""
+    with suppress(StoreFault):
+        return store.exists(f"{_marks(file)}/{digest}") or store.exists(f"written/{digest}")
+    return False
+
+
+def backup_name(file: Path, digest: str) -> tuple[Path, bool]:
+    """The first `NAME.N.bak` that is free or already has the file's content, and whether it is new.
+
+    A new name is taken by creating an empty file, so that two saves at once cannot share it.
+    """
+    size = file.stat().st_size
+    for number in count(1):
+        backup = file.with_name(f"{file.name}.{number}.bak")
+        with suppress(FileExistsError):
+            backup.touch(exist_ok=False)
+            break
+        with suppress(OSError):
+            is_alike = not backup.is_symlink() and backup.stat().st_size == size
+            if is_alike and file_hash(backup) == digest:
+                return backup, False
+    return backup, True
 
 
 def file_hash(file: Path) -> str:
-    digest = hashlib.sha256()
-    for chunk in read_chunks(file):
-        digest.update(chunk)
-    return digest.hexdigest()
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _marks(file: Path) -> str:
+    return f"written/{hashlib.sha256(os.fsencode(file.resolve())).hexdigest()}"

@@ -9,8 +9,10 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.text.compression import inner_suffix
 from mtfarm.core.text.reading import write_lines
 from mtfarm.db import names, views
+from mtfarm.destinations import is_stream
 from mtfarm.handle import Handle
 from mtfarm.origins import output_path
+from mtfarm.outputs import drafting
 from mtfarm.report import PAGES, write_report
 from mtfarm.tables import ScoreTable
 
@@ -48,21 +50,24 @@ class Evaluation(Handle):
     def save(self, path: FilePath) -> None:
         """Write the table as .tex, .md, .csv or .tsv, or a report as .html.
 
-        The report is one page with the scores, curves, jobs, and sentences side by side.
+        The report is one page with the scores, curves, jobs, and sentences side by side. It is
+        also what a stream without a suffix gets, such as `-`.
         """
         suffix = inner_suffix(path := output_path(self, path))
-        if suffix in PAGES:
-            write_report(self, path)
-        elif suffix in (".csv", ".tsv"):
-            self._table().write_sheet(path)
-        elif suffix == ".tex":
-            write_lines(path, [self._table().latex()])
-        elif suffix == ".md":
-            write_lines(path, [self._table().markdown()])
-        else:
-            raise InputError(
-                f"{path} must end in .html for a report, or .tex, .md, .csv or .tsv for the table."
-            )
+        with drafting(self, path) as draft:
+            if suffix in (".csv", ".tsv"):
+                self._table().write_sheet(draft)
+            elif suffix == ".tex":
+                write_lines(draft, [self._table().latex()])
+            elif suffix == ".md":
+                write_lines(draft, [self._table().markdown()])
+            elif suffix in PAGES or is_stream(path):
+                write_report(self, draft)
+            else:
+                raise InputError(
+                    f"{path} must end in .html for a report, or .tex, .md, .csv or .tsv for the "
+                    "table."
+                )
 
     def __str__(self) -> str:
         return self._table().text()

@@ -8,8 +8,11 @@ from mtfarm.converting import convert, converter
 from mtfarm.core.checks import check_integer, check_number
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.spreadsheets import write_table
+from mtfarm.destinations import is_stream
+from mtfarm.edits import note_inputs
 from mtfarm.handle import Handle
 from mtfarm.origins import output_path
+from mtfarm.outputs import drafting, saving
 from mtfarm.workers.kinds.alignment import doubts_about, lengths_of, load_links
 from mtfarm.workers.kinds.tokens import load_sides
 
@@ -36,12 +39,11 @@ class Alignment(Handle):
         if (source_path is None) != (target_path is None):
             raise InputError("To save the tokens, give both source_path and target_path.")
         given = [path, *(side for side in (source_path, target_path) if side is not None)]
-        path, *sides = paths = [output_path(self, file) for file in given]
-        if len({file.resolve() for file in paths}) < len(paths):
-            raise InputError("The links and the two sides' tokens need three different files.")
-        write_links(path, load_links(self._session.store, alignment := self._result))
-        if sides:
-            convert(self._session, "export_tokens", alignment=alignment, paths=sides)
+        with saving(store := self._session.store) as save:
+            links, *sides = (save.draft(output_path(self, file)) for file in given)
+            write_links(links, load_links(store, alignment := self._result))
+            if sides:
+                convert(self._session, "export_tokens", alignment=alignment, paths=sides)
 
     def save_dictionary(
         self, path: FilePath, *, min_count: int = 2, min_probability: float = 0.1
@@ -57,14 +59,16 @@ class Alignment(Handle):
         signs = "" if self._traits.tokenized else JOINER + SPACE
         parts = load_sides(store, alignment), load_links(store, alignment)
         header = [source, target, "links", f"p({target} | {source})", f"p({source} | {target})"]
-        write_table(path, header, dictionary(*parts, signs, min_count, least))
+        with drafting(self, path) as draft:
+            write_table(draft, header, dictionary(*parts, signs, min_count, least))
 
     def save_drawing(self, line: int, path: FilePath) -> None:
         """Draw the links of one pair as SVG. Lines count from 1."""
-        if (path := output_path(self, path)).suffix.lower() != ".svg":
+        if (path := output_path(self, path)).suffix.lower() != ".svg" and not is_stream(path):
             raise InputError(f"A drawing is SVG, so {path} must end in .svg.")
         check_integer("line", line, 1, self.stats["pairs"])
-        convert(self._session, "export_links", path=path, alignment=self._result, line=line)
+        with drafting(self, path) as draft:
+            convert(self._session, "export_links", path=draft, alignment=self._result, line=line)
 
     def score(self, gold: FilePath, *, encoding: str | None = None) -> dict[str, Any]:
         """`aer`, `precision` and `recall` in per cent, over the first `pairs`, which `gold` covers.
@@ -74,6 +78,7 @@ class Alignment(Handle):
         from mtfarm.core.align.scoring import read_gold, score
 
         gold, store, alignment = check_path(gold), self._session.store, self._result
+        note_inputs(store, [gold])
         for doubt in doubts_about(store, alignment, read_gold(gold, encoding)[1]):
             warnings.warn(f"{gold}: {doubt}", stacklevel=2)
         return score(load_links(store, alignment), gold, lengths_of(store, alignment), encoding)
@@ -89,8 +94,8 @@ class LanguageModel(Handle):
     def save(self, path: FilePath) -> None:
         """Write an ARPA file, compressed if the path ends in .gz, .bz2, .xz or .zst."""
         self._check_ngrams("can be saved as ARPA")
-        with converter(self._session, "export_arpa") as export:
-            export(path=output_path(self, path), lm=self._result)
+        with drafting(self, path) as draft, converter(self._session, "export_arpa") as export:
+            export(path=draft, lm=self._result)
 
     def _check_ngrams(self, ability: str) -> None:
         if self._traits.engine != "ngram":

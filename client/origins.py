@@ -5,20 +5,24 @@ Ids depend on content alone and workers never see a path, so this is kept in the
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from mtfarm.arguments import FilePath, check_path, paths_among
+from mtfarm.arguments import FilePath, paths_among
 from mtfarm.core.documents import formats
-from mtfarm.documents import check_output
+from mtfarm.core.errors import InputError
+from mtfarm.destinations import destination, is_stream
+from mtfarm.edits import note_inputs
 from mtfarm.handle import Handle
 
 
 def note_origins(handle: Handle, given: Iterable[object]) -> None:
     """Of what was `given`, only the paths count. A folder stands for the pairs' files in it."""
     for path in paths_among(given):
-        for file in formats.files_in(path, formats.MEMORIES) if path.is_dir() else [path]:
+        files = formats.files_in(path, formats.MEMORIES) if path.is_dir() else [path]
+        note_inputs(handle._session.store, files)
+        for file in files:
             if file.is_file() and handle.id not in _added_as(entry := _entry(handle, file)):
                 with suppress(OSError):
                     entry.parent.mkdir(parents=True, exist_ok=True)
@@ -28,10 +32,25 @@ def note_origins(handle: Handle, given: Iterable[object]) -> None:
 
 def output_path(handle: Handle, path: FilePath, overwrite: bool | None = None) -> Path:
     """Where to save something of the handle's. `overwrite` is `None` if the call lacks it."""
-    path = check_path(path)
+    path = destination(path)
     if not overwrite:
         check_output(path, origins_among(handle, [path]), overridable=overwrite is not None)
     return path
+
+
+def check_output(path: Path, inputs: Collection[Path], *, overridable: bool = True) -> None:
+    """Refuse a path that is one of the resolved `inputs`, or lies in one."""
+    if is_stream(path):
+        return
+    if path.resolve() in inputs:
+        raise refusal(path, "an input", overridable)
+    if any(parent in inputs for parent in path.resolve().parents):
+        raise refusal(path, "inside an input folder", overridable)
+
+
+def refusal(path: Path, what: str = "an input", overridable: bool = True) -> InputError:
+    remedy = "Choose another place for the output" + ", or give overwrite=True" * overridable
+    return InputError(f"{path} is {what}. {remedy}.")
 
 
 def origins_among(handle: Handle, paths: Iterable[Path]) -> set[Path]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, cast
 
 from mtfarm.arguments import FilePath, check_handle, check_match
@@ -10,9 +11,10 @@ from mtfarm.core.documents import formats
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import write_lines
 from mtfarm.core.text.spreadsheets import write_table
-from mtfarm.edits import sparing_edits
+from mtfarm.destinations import is_stream
 from mtfarm.handle import Handle
 from mtfarm.origins import output_path
+from mtfarm.outputs import drafting, saving
 from mtfarm.workers.kinds.corpora import Concatenate, Side, reversed_corpus
 from mtfarm.workers.kinds.subsets import Split
 from mtfarm.workers.records import read_records
@@ -36,10 +38,13 @@ class Text(Handle):
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write the lines as UTF-8, compressed if the path ends in .gz, .bz2, .xz or .zst.
 
-        Only `overwrite` replaces a file that they came from.
+        Only `overwrite` replaces a file that they came from, which is then kept as a backup.
         """
-        file = output_path(self, path, overwrite)
-        self._session.reading(lambda: write_lines(file, iter(self)))
+        with drafting(self, path, overwrite) as draft:
+            self._write(draft)
+
+    def _write(self, draft: Path) -> None:
+        self._session.reading(lambda: write_lines(draft, iter(self)))
 
 
 @dataclass(frozen=True)
@@ -116,20 +121,21 @@ class Corpus(Handle):
     ) -> None:
         """Write the source and the first reference, as two text files or as one TMX file.
 
-        Only `overwrite` replaces a file that they came from.
+        Only `overwrite` replaces a file that they came from, which is then kept as a backup.
         """
         path = output_path(self, source_path, overwrite)
-        if target_path is None:
-            if formats.format_of(path) != "tmx":
+        with saving(self._session.store) as save:
+            draft = save.draft(path)
+            if target_path is not None:
+                other = save.draft(output_path(self, target_path, overwrite))
+                self.source._write(draft)
+                self.target._write(other)
+            elif formats.format_of(path) == "tmx" or is_stream(path):
+                self._session.reading(lambda: write_lines(draft, self._tmx()))
+            else:
                 raise InputError(
                     f"Give a path for each side, or one that ends in .tmx, not {path}."
                 )
-            self._session.reading(lambda: write_lines(path, self._tmx()))
-            return
-        if path.resolve() == output_path(self, target_path, overwrite).resolve():
-            raise InputError(f"The source and the target cannot both be saved as {source_path}.")
-        self.source.save(source_path, overwrite=True)
-        self.target.save(target_path, overwrite=True)
 
     @property
     def dropped(self) -> list[Dropped]:
@@ -139,7 +145,8 @@ class Corpus(Handle):
     def save_dropped(self, path: FilePath) -> None:
         """Write those pairs, with their lines and reasons, as CSV or TSV for a spreadsheet."""
         records = self._records("dropped", "clean")
-        write_table(output_path(self, path), ["line", "reason", *self.langs], records)
+        with drafting(self, path) as draft:
+            write_table(draft, ["line", "reason", *self.langs], records)
 
     @property
     def matches(self) -> list[Match]:
@@ -153,8 +160,8 @@ class Corpus(Handle):
             [file, f"{len(s)} to {len(t)}", chance, " ".join(s), " ".join(t)]
             for file, s, t, chance in self._records("matches", "align_sentences")
         )
-        with sparing_edits(self._session.store, sheet := output_path(self, path)):
-            write_table(sheet, ["file", "sentences", "confidence", *self.langs], rows)
+        with drafting(self, path) as draft:
+            write_table(draft, ["file", "sentences", "confidence", *self.langs], rows)
 
     def _tmx(self) -> Iterator[str]:
         from mtfarm.core.documents.tmx import write_pairs

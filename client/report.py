@@ -12,6 +12,7 @@ from mtfarm.core.metrics.settings import METRICS
 from mtfarm.core.text.compression import inner_suffix
 from mtfarm.core.text.reading import write_lines
 from mtfarm.db import views
+from mtfarm.destinations import is_stream
 from mtfarm.handle import Handle
 from mtfarm.products import Corpus
 from mtfarm.workers.job import Job, Json, Ref
@@ -35,7 +36,7 @@ _SHOWN = "corpus", "alignment", "lm", "system", "evaluation"
 
 
 def check_page(path: Path) -> Path:
-    if inner_suffix(path) not in PAGES:
+    if inner_suffix(path) not in PAGES and not is_stream(path):
         raise InputError(f"A report is a web page, so {path} must end in .html.")
     return path
 

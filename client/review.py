@@ -1,12 +1,12 @@
 """The segments of a translation that most need a look."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 
-from mtfarm.arguments import FilePath, check_path
+from mtfarm.arguments import FilePath
 from mtfarm.core.text.spreadsheets import write_table
 from mtfarm.db.store import Store
-from mtfarm.edits import sparing_edits
+from mtfarm.destinations import destination
+from mtfarm.outputs import saving
 
 _PRINTED = 10
 
@@ -34,13 +34,14 @@ class Review(list[Doubt]):
 
     def save(self, path: FilePath) -> None:
         """Write it as CSV or TSV for a spreadsheet. One that was edited is kept as a backup."""
-        file, in_files = check_path(path), any(doubt.file for doubt in self)
+        file, in_files = destination(path), any(doubt.file for doubt in self)
         fields = ["file", "line"] if in_files else ["line"]
         fields += ["context"] * any(doubt.context for doubt in self)
         fields += ["reason", "source", "translation"]
         header = ["segment" if in_files and field == "line" else field for field in fields]
-        with sparing_edits(self._store, file) if self._store else nullcontext():
-            write_table(file, header, ([getattr(d, field) for field in fields] for d in self))
+        rows = ([getattr(doubt, field) for field in fields] for doubt in self)
+        with saving(self._store) as save:
+            write_table(save.draft(file), header, rows)
 
     def __getstate__(self) -> None:
         """A copy for another process is only the list."""

@@ -1,6 +1,7 @@
 """A handle to a system: its options, and the forms in which it is saved."""
 
 import math
+import shutil
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
@@ -10,7 +11,6 @@ from mtfarm.arguments import (
     FilePath,
     check_handle,
     check_match,
-    check_path,
     listed,
     lists_settings,
     settings_from,
@@ -19,13 +19,17 @@ from mtfarm.arguments import (
 from mtfarm.converting import convert
 from mtfarm.core.checks import check_number
 from mtfarm.core.combine.settings import METHODS as COMBINERS
+from mtfarm.core.durable import explaining
 from mtfarm.core.errors import InputError
+from mtfarm.core.graphviz import is_graphviz
 from mtfarm.core.text.reading import check_lines
+from mtfarm.destinations import destination, is_stream
 from mtfarm.evaluation import Evaluation
 from mtfarm.handle import Handle
 from mtfarm.importing import lines_as_text, pairs_as_texts
 from mtfarm.models import LanguageModel
 from mtfarm.origins import output_path
+from mtfarm.outputs import drafting, saving
 from mtfarm.products import Corpus
 from mtfarm.report import check_page, write_report
 from mtfarm.translation import Translation
@@ -87,9 +91,10 @@ class System(Handle):
 
         With `format="moses"`, write a statistical system as a folder that Moses loads.
         """
-        session, folder = self._session, check_path(path)
+        session, folder = self._session, destination(path, folder=True)
         if format is None:
-            session.reading(lambda: save_system(session.store, self._result, folder))
+            with explaining(folder):
+                session.reading(lambda: save_system(session.store, self._result, folder))
             return
         if format != "moses":
             raise InputError('The one other format that a system can be saved in is "moses".')
@@ -102,17 +107,28 @@ class System(Handle):
                 "tokenizer. For a model meant for Moses, add the corpus with tokenized=True.",
                 stacklevel=2,
             )
-        convert(session, "export_moses", folder=folder, system=self._result)
+        with saving(session.store) as save:
+            scratch = save.scratch(folder)
+            convert(session, "export_moses", folder=scratch, system=self._result)
+            for file in sorted(scratch.iterdir(), key=lambda file: file.name == "moses.ini"):
+                with explaining(folder / file.name):
+                    shutil.move(file, save.draft(folder / file.name))
 
     def save_lattice(self, sentence: str, path: FilePath, *, margin: float = math.inf) -> None:
         """Write the search lattice of a sentence, or its paths within `margin` of the best score.
 
         A path that ends in .dot or .gv gets Graphviz. Any other gets OpenFst's text format, and
-        the same path with .syms added gets the symbols.
+        the same path with .syms added gets the symbols, unless it is a stream.
         """
         self._check_engine(["phrase"], "a phrase-based system has lattices")
         margin = check_number("margin", margin, 0, math.inf)
-        self._draw("export_lattice", sentence, path, margin=margin)
+        (line,), file = check_lines([sentence]), output_path(self, path)
+        order: Json = {"line": line, "margin": margin}
+        with saving(self._session.store) as save:
+            order["path"] = save.draft(file)
+            if not (is_graphviz(file) or is_stream(file)):
+                order["symbols"] = save.draft(output_path(self, f"{file}.syms"))
+            convert(self._session, "export_lattice", system=self._result, **order)
 
     def save_tree(self, sentence: str, path: FilePath) -> None:
         """Write a hierarchical system's derivation of a sentence: for Graphviz if the path ends in
@@ -134,8 +150,8 @@ class System(Handle):
         """Write the report of a system from `train` as one HTML page."""
         if self._traits.engine:
             raise InputError(f"{self._label} is not from train. Use farm.evaluate(…).save(path).")
-        page = check_page(output_path(self, path))
-        write_report(Evaluation._recorded(self._session, self.stats["evaluation"]), page, self)
+        with drafting(self, check_page(destination(path))) as draft:
+            write_report(Evaluation._recorded(self._session, self.stats["evaluation"]), draft, self)
 
     @property
     def _known(self) -> "System":
@@ -201,8 +217,9 @@ class System(Handle):
         return system
 
     def _draw(self, conversion: str, sentence: str, path: FilePath, **more: Any) -> None:
-        (line,), file = check_lines([sentence]), output_path(self, path)
-        convert(self._session, conversion, system=self._result, line=line, path=file, **more)
+        (line,) = check_lines([sentence])
+        with drafting(self, path) as draft:
+            convert(self._session, conversion, system=self._result, line=line, path=draft, **more)
 
     def _check_engine(self, engines: Sequence[str], ability: str) -> None:
         if (engine := self._engine) not in engines:

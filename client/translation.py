@@ -8,15 +8,17 @@ from functools import cache
 from itertools import accumulate, islice
 from pathlib import Path
 
-from mtfarm.arguments import FilePath, check_path
+from mtfarm.arguments import FilePath
 from mtfarm.core.documents.formats import output_name
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.reading import write_lines
 from mtfarm.db import views
-from mtfarm.documents import check_output, output_files, save_documents
+from mtfarm.destinations import destination
+from mtfarm.documents import output_files, save_documents
 from mtfarm.handle import Handle
-from mtfarm.origins import origins_among
+from mtfarm.origins import check_output, origins_among
+from mtfarm.outputs import drafting
 from mtfarm.products import Text
 from mtfarm.review import Doubt, Review
 from mtfarm.workers.glossaries import load_glossary
@@ -83,8 +85,11 @@ class Translation(Text):
         return review
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
-        """Write it in the input's format, or as a folder. Only `overwrite` replaces an input."""
-        path = check_path(path)
+        """Write it in the input's format, or as a folder.
+
+        Only `overwrite` replaces an input, which is then kept as a backup.
+        """
+        path = destination(path, folder=None)
         if not overwrite:
             self._spare_inputs([path])
         if "documents" in (result := self._session.wait(self.id).result):
@@ -110,9 +115,9 @@ class Translation(Text):
         With `links`, a fifth field has the `i-j` word links. A neural system gives them when
         `nbest` is 2 or more, and a confusion network gives none.
         """
-        path = check_path(path)
-        self._spare_inputs([path], overridable=False)
-        self._session.reading(lambda: write_lines(path, self._nbest_lines(links)))
+        self._spare_inputs([path := destination(path)], overridable=False)
+        with drafting(self, path) as draft:
+            self._session.reading(lambda: write_lines(draft, self._nbest_lines(links)))
 
     def _spare_inputs(self, files: list[Path], *, overridable: bool = True) -> None:
         inputs = self._inputs | origins_among(self, files)

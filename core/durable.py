@@ -10,6 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from mtfarm.core.errors import InputError
+
+#: The failures that are the disk's. Any other is a fault of the path.
+_DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
+
 
 @contextmanager
 def replacing(file: Path) -> Iterator[Path]:
@@ -23,6 +28,23 @@ def replacing(file: Path) -> Iterator[Path]:
         sync(file.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def explaining(path: Path) -> Iterator[None]:
+    """Turn the system's error in writing `path` into one line that names the path and the cause."""
+    try:
+        yield
+    except OSError as error:
+        # One without a number is mtfarm's own, and a closed pipe only means that its reader left.
+        if error.errno in (None, errno.EPIPE):
+            raise
+        message = f"{path} cannot be written: {error.strerror}."
+        if error.errno not in _DISK_FAULTS:
+            raise InputError(message) from None
+        explained = OSError(message)
+        explained.errno = error.errno
+        raise explained from None
 
 
 def draft_beside(file: Path) -> Path:

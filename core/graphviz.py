@@ -1,4 +1,10 @@
-"""Users' text in Graphviz's language."""
+"""Graphviz's files, and users' text in its language."""
+
+from pathlib import Path
+
+
+def is_graphviz(path: Path) -> bool:
+    return bool({".dot", ".gv"} & {suffix.lower() for suffix in path.suffixes[-2:]})
 
 
 def quoted(text: str) -> str:

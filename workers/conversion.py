@@ -3,6 +3,7 @@
 That keeps Numba out of the client, a user's paths away from workers, and text forms of models out
 of the store. `client/converting.py` starts it, and sends it a byte once the order is in a file. In
 that file it leaves the `result` or the `error`. It sends a byte back if it has to compile.
+The paths that an export writes are drafts, which the client then puts in place.
 """
 
 import gc
@@ -19,6 +20,7 @@ from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.combine.settings import SECOND_NBEST
 from mtfarm.core.errors import InputError
+from mtfarm.core.graphviz import is_graphviz
 from mtfarm.core.host import COMPILING_LOG, Host
 from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.core.text.reading import write_lines
@@ -102,7 +104,6 @@ def export_arpa(store: Store, lm: Json, path: str, respell: Callable[[str], str]
 
 
 def export_moses(store: Store, system: Json, folder: str) -> None:
-    """The `moses.ini` comes last, so a folder that has one is whole."""
     from mtfarm.core.hiero.moses_export import export_model as export_grammar
     from mtfarm.core.phrase.moses_export import export_model, moses_spelling
     from mtfarm.core.phrase.settings import lm_features
@@ -111,8 +112,6 @@ def export_moses(store: Store, system: Json, folder: str) -> None:
 
     if any(lm["engine"] == "joint" for lm in system["lms"]):
         raise InputError("Moses cannot load mtfarm's joint model. Leave format= out.")
-    if (earlier := Path(folder, "moses.ini")).is_file():
-        earlier.unlink()
     names = [f"{name}.arpa.gz" for name in lm_features(len(system["lms"]))]
     for lm, name in zip(system["lms"], names, strict=True):
         export_arpa(store, lm, str(Path(folder, name)), moses_spelling)
@@ -147,7 +146,9 @@ def export_links(store: Store, alignment: Json, line: int, path: str) -> None:
     write_lines(path, draw_links(space_separated(source), space_separated(target), links))
 
 
-def export_lattice(store: Store, system: Json, line: str, path: str, margin: float) -> None:
+def export_lattice(
+    store: Store, system: Json, line: str, path: str, margin: float, symbols: str | None = None
+) -> None:
     from mtfarm.workers.engines import load_decoder
 
     decoder = load_decoder(system, store, Host())
@@ -155,11 +156,9 @@ def export_lattice(store: Store, system: Json, line: str, path: str, margin: flo
     lattice = decoder.lattice(sentence.text, margin=margin, pairs=sentence.pairs)
     if not system["convention"]["tokenized"]:
         lattice = lattice.unmasked(sentence.spans)
-    if _is_graphviz(path):
-        write_lines(path, lattice.graphviz())
-    else:
-        write_lines(path, lattice.openfst())
-        write_lines(f"{path}.syms", lattice.symbols())
+    write_lines(path, lattice.graphviz() if is_graphviz(Path(path)) else lattice.openfst())
+    if symbols:
+        write_lines(symbols, lattice.symbols())
 
 
 def export_tree(store: Store, system: Json, line: str, path: str) -> None:
@@ -169,7 +168,7 @@ def export_tree(store: Store, system: Json, line: str, path: str) -> None:
     decoder = load_chart_decoder(system, store, Host())
     sentence = _one_sentence("tree", line, system, decoder.fits)
     tree = decoder.tree(sentence.text, sentence.pairs, sentence.spans)
-    write_lines(path, graphviz(tree) if _is_graphviz(path) else indented(tree))
+    write_lines(path, graphviz(tree) if is_graphviz(Path(path)) else indented(tree))
 
 
 def _one_sentence(what: str, line: str, system: Json, fits: Callable[[str], bool]) -> "Sentence":
@@ -179,10 +178,6 @@ def _one_sentence(what: str, line: str, system: Json, fits: Callable[[str], bool
     if len(sentences := [part for part in parts if isinstance(part, Sentence)]) != 1:
         raise InputError(f"A {what} is of one sentence, and {line!r:.80} has {len(sentences)}.")
     return sentences[0]
-
-
-def _is_graphviz(path: str) -> bool:
-    return bool({".dot", ".gv"} & set(Path(path.lower()).suffixes[-2:]))
 
 
 def export_network(store: Store, system: Json, line: str, texts: list[str], path: str) -> None:

@@ -65,7 +65,7 @@ def _lines(
 
 
 def _write_behind(file: BinaryIO) -> None:
-    """Have the disk start on what is written, and use those pages again. A pipe refuses."""
+    """Have the disk start on what is written, and use those pages again."""
     if hasattr(os, "posix_fadvise"):
         with suppress(OSError):
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -8,7 +8,6 @@ byte-order mark or the caller says otherwise.
 import codecs
 import os
 import re
-import shutil
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -19,6 +18,7 @@ from typing import BinaryIO
 
 import webencodings
 
+from mtfarm.core.durable import explaining, replacing
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 
@@ -93,33 +93,13 @@ def write_lines(path: str | os.PathLike[str], lines: Iterable[str]) -> None:
 
 @contextmanager
 def writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """An open file, which replaces the one at `path` if the block succeeds."""
+    """Give an open file, which replaces the one at `path` if the block succeeds.
+
+    It keeps no backup, so `path` must be mtfarm's own or a draft from `client/outputs.py`.
+    """
     path = Path(path).expanduser()
-    if path.exists() and not path.is_file():  # A pipe or a device, which a rename would replace.
-        with _create(path, path) as file:
-            yield file
-        return
-    final = path.resolve()
-    draft = final.with_name(f".{os.urandom(8).hex()}.part")
-    file = _create(draft, path)
-    try:
-        with file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if final.exists():
-            shutil.copymode(final, draft)
-        draft.replace(final)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _create(path: Path, name: Path) -> BinaryIO:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path.open("wb")
-    except OSError as error:
-        raise InputError(f"{name} cannot be written: {error.strerror}.") from None
+    with explaining(path), replacing(path) as draft, draft.open("wb") as file:
+        yield file
 
 
 def _lines(chunks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:

@@ -42,7 +42,8 @@ def test_no_output_replaces_a_file_that_its_corpus_came_from(warm, test, systems
                 with pytest.raises(InputError, match="is an input"):
                     save(tmp_path / name)
         assert (tmp_path / "test.en").read_text().splitlines() == GOOD
-        translation.save(tmp_path / "test.en", overwrite=True)
+        with pytest.warns(UserWarning, match="kept as test.en.1.bak"):
+            translation.save(tmp_path / "test.en", overwrite=True)
     assert (tmp_path / "test.en").read_text().splitlines() == BAD
 
 
@@ -62,7 +63,8 @@ def test_only_overwrite_lets_what_a_corpus_became_replace_its_files(warm, test, 
     links.save(new)
     with pytest.raises(InputError, match="is an input"):
         warm.import_alignment(test, new).save(new)
-    part.save(german, english, overwrite=True)
+    with pytest.warns(UserWarning, match="was an input"):
+        part.save(german, english, overwrite=True)
     assert english.read_text().splitlines() == part.target.lines()
 
 

@@ -1,9 +1,7 @@
 import gzip
 import math
-import os
 import random
 import re
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ import pytest
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import Host
 from mtfarm.core.lm import arpa_import, listed, listing
-from mtfarm.core.lm.arpa_export import export_arpa
 from mtfarm.core.lm.query import EMPTY, SPECIALS, advance
 from mtfarm.core.lm.scoring import NgramScorer
 from mtfarm.core.text.encoded import Encoded
@@ -162,15 +159,6 @@ def test_words_and_weights_of_every_length_are_written(models):
         for number, exact in zip(ours[::2], given[::2], strict=True):
             assert re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]{0,6}[1-9])?", number) and number != "-0"
             assert float(number) == pytest.approx(float(exact), rel=3e-7)
-
-
-def test_a_model_can_be_written_to_a_pipe(models, zipf):
-    model = models.train(zipf(50))
-    os.mkfifo(pipe := models.root / "pipe")
-    with ThreadPoolExecutor(1) as reader:
-        content = reader.submit(pipe.read_bytes)
-        export_arpa(model, pipe, Host())
-        assert content.result() == models.export(model).read_bytes()
 
 
 def test_a_texts_own_markers_are_ordinary_words(models, zipf):

@@ -2,7 +2,6 @@ import bz2
 import gzip
 import io
 import lzma
-import os
 import unicodedata
 
 import pytest
@@ -125,13 +124,3 @@ def test_a_failed_write_loses_nothing(tmp_path):
         write_lines(path, (str(1 / n) for n in range(2000, -1, -1)))
     assert path.read_text() == "old\n"
     assert list(tmp_path.iterdir()) == [path]
-
-
-def test_links_and_pipes_are_written_through(tmp_path):
-    (tmp_path / "link").symlink_to("text")
-    write_lines(tmp_path / "link", ["a"])
-    assert (tmp_path / "text").read_text() == "a\n"
-    os.mkfifo(tmp_path / "pipe")
-    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
-        write_lines(tmp_path / "pipe", ["a"])
-        assert pipe.read() == b"a\n"
