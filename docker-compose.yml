@@ -94,8 +94,8 @@ services:
     <<: *worker
     command: [worker, --queue=cpu]
 
-  # Serves the gpu queue on the CPU. It has a profile so that it never takes a job from a real
-  # GPU, and the empty one starts it when no profile is chosen.
+  # Serves the gpu queue on the CPU, and leaves it to GPU workers once any machine has one.
+  # The empty profile starts it when no profile is chosen.
   no-gpu-worker:
     <<: *worker
     profiles: ["", no-gpu]

@@ -6,9 +6,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mtfarm.db import roster
 from mtfarm.db.attempts import LEASE, Attempt
 from mtfarm.db.backlog import DUE, ORDER
 from mtfarm.db.database import Database
+from mtfarm.db.graph import Graph
 from mtfarm.db.offers import Offer
 from mtfarm.db.sql import Now, among
 from mtfarm.db.tables import READY, RUNNING, jobs
@@ -16,7 +18,7 @@ from mtfarm.db.tables import READY, RUNNING, jobs
 #: What a worker learns of the job that it has claimed.
 CLAIMED: tuple[sa.ColumnElement[Any], ...] = (
     *jobs.c["id", "attempt", "kind", "params", "subject", "log", "checkpoint", "product"],
-    *jobs.c["queue", "code", "devices", "memory", "nodes", "loads"],
+    *jobs.c["queue", "code", "edition", "devices", "memory", "nodes", "loads"],
     sa.literal_column("EXISTS (SELECT 1 FROM edges WHERE edges.job_id = id)").label("fed"),
 )
 CLAIM: sa.Update = (
@@ -27,6 +29,30 @@ CLAIM: sa.Update = (
 )
 
 _UNSENT = jobs.c.published_at.is_(None)
+_LEFT_TO_GPUS = (
+    sa.bindparam("stands_in", type_=sa.Boolean) & (jobs.c.queue == "gpu") & roster.GPUS_JOINED
+)
+
+
+class StandIn(Attempt):
+    """An attempt by a worker that serves the `gpu` queue on its CPU."""
+
+    _superseded = False
+
+    def __init__(self, database: Database, job: Any, lease: float, worker: str) -> None:
+        super().__init__(database, job, lease)
+        self._worker = worker
+
+    def renew(self, progress: float, note: str, seconds_left: float | None = None) -> bool:
+        """Also false once GPUs can take over. The job then saves a checkpoint for them."""
+        held = super().renew(progress, note, seconds_left)
+        self._superseded |= roster.superseded(self._database, self._worker, self.job)
+        return held and not self._superseded
+
+    def _who_stopped(self, graph: Graph) -> str:
+        return (
+            "GPUs joined, so its run on a CPU" if self._superseded else super()._who_stopped(graph)
+        )
 
 
 class Claims:
@@ -41,6 +67,8 @@ class Claims:
         self._lease = lease
         #: A job on several workers, for which this one leaves less urgent jobs alone.
         self.awaited: str | None = None
+        #: Whether this worker serves a shared farm's `gpu` queue without GPUs.
+        self.stands_in = False
 
     def take(
         self, job_id: str, free: Offer, whole: Offer, loaded: Collection[str] = ()
@@ -70,15 +98,20 @@ class Claims:
     ) -> Attempt | None:
         """The most urgent job that there is room for."""
         query = _next(tuple(queues), free, whole)
-        while found := self._database.execute(query, awaited=self.awaited):
+        while found := self._database.execute(
+            query, awaited=self.awaited, stands_in=self.stands_in
+        ):
             if attempt := self.take(found[0].id, free, whole, loaded):
                 return attempt
         return None
 
     def _claim(self, statement: sa.Executable, **values: Any) -> Attempt | None:
         values |= {"worker": self._worker, "lease": self._lease, "awaited": self.awaited}
-        rows = self._database.execute(statement, **values)
-        return Attempt(self._database, rows[0], self._lease) if rows else None
+        if not (rows := self._database.execute(statement, stands_in=self.stands_in, **values)):
+            return None
+        if self.stands_in:
+            return StandIn(self._database, rows[0], self._lease, self._worker)
+        return Attempt(self._database, rows[0], self._lease)
 
 
 @lru_cache(maxsize=64)
@@ -117,7 +150,7 @@ def _next(queues: tuple[str, ...], free: Offer, whole: Offer) -> sa.Select[Any]:
 
 
 def _takable(free: Offer, whole: Offer) -> sa.ColumnElement[bool]:
-    return DUE & free.fits(jobs) & ~overtaken(free, whole)
+    return DUE & free.fits(jobs) & ~overtaken(free, whole) & ~_LEFT_TO_GPUS
 
 
 def overtaken(free: Offer, whole: Offer) -> sa.ColumnElement[bool]:

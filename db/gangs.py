@@ -8,7 +8,6 @@ Node 0 holds the job's own lease, and each other node has one of its own. If any
 attempt is lost.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -21,7 +20,7 @@ from mtfarm.db.backlog import DUE, ORDER
 from mtfarm.db.claims import CLAIM, CLAIMED, overtaken
 from mtfarm.db.database import Database
 from mtfarm.db.graph import Graph
-from mtfarm.db.offers import Offer
+from mtfarm.db.offers import IN_RESERVE, Offer
 from mtfarm.db.sql import Now
 from mtfarm.db.tables import GANG, OF_RUNNING_ATTEMPT, gang_members, jobs
 
@@ -45,9 +44,13 @@ class Member(Attempt):
 
 class Leader(Member):
     def renew(self, progress: float, note: str, seconds_left: float | None = None) -> bool:
-        """Also false once another member's worker is stopping, so that a checkpoint is saved."""
+        """Also false once another member's worker is stopping, or GPUs can take over from CPUs.
+
+        The job then saves a checkpoint, and is handed back.
+        """
         leaving = sa.select(_members.worker).where(self._gang, _members.leaving)
-        return super().renew(progress, note, seconds_left) and not self._database.execute(leaving)
+        held = super().renew(progress, note, seconds_left) and not self._database.execute(leaving)
+        return held and not roster.superseded(self._database, self._worker, self.job)
 
     def announce(self, rendezvous: str) -> None:
         update = gang_members.update().where(self._gang)
@@ -137,7 +140,7 @@ class Volunteer:
             job for job in self._database.execute(waiting.order_by(*ORDER)) if whole.takes(job)
         ]
         workers = roster.peers(self._database) if found else []
-        staffed = (job for job in found if staff(job, workers)[self._network] >= job.nodes)
+        staffed = (job for job in found if roster.staff(job, workers)[self._network] >= job.nodes)
         return next(staffed, None)
 
     def _withdraw(self, connection: sa.Connection) -> Member | None:
@@ -171,20 +174,16 @@ class Volunteer:
         return (Follower if job.node else Leader)(self._database, job, self._lease, self._worker)
 
 
-def staff(job: Any, workers: Sequence[roster.Peer]) -> Counter[str]:
-    """How many of the workers on each network could be a node of the job."""
-    able = (each for each in workers if job.queue in each.queues and each.offer.takes(job))
-    return Counter(each.network for each in able)
-
-
 def obstacle(database: Database, job: Any) -> str | None:
     """Why the live workers cannot form the job's gang, if it needs one and they cannot."""
     if job.nodes == 1:
         return None
-    counts = staff(job, roster.peers(database))
+    counts = roster.staff(job, peers := roster.peers(database))
     if max(counts.values(), default=0) >= job.nodes:
         return None
     needs = f"It needs {job.nodes} workers of the {job.queue} queue"
+    if job.queue == "gpu" and any(peer.offer.in_reserve for peer in peers):
+        needs = f"{IN_RESERVE} {needs}"
     if counts.total() < job.nodes:
         return f"{needs} at once, and {counts.total()} of those alive can run it."
     return (

@@ -13,6 +13,14 @@ import sqlalchemy as sa
 
 from mtfarm.db.sql import listed
 
+#: For so many minutes after the last GPU worker has gone, the `gpu` queue waits for it to return.
+RESTART_MINUTES = 5
+
+IN_RESERVE = (
+    "Workers without GPUs leave the gpu queue to those that have them, until none of those has "
+    f"been alive for {RESTART_MINUTES} minutes."
+)
+
 
 @dataclass(frozen=True)
 class Offer:
@@ -20,10 +28,13 @@ class Offer:
     codes: frozenset[str]
     #: The MiB of each device, the largest first.
     memories: tuple[int, ...]
+    #: Whether its worker has no GPU, and leaves the queue to workers that have.
+    in_reserve: bool = False
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(stored["edition"], frozenset(stored["codes"]), tuple(stored["memories"]))
+    def from_json(cls, stored: dict[str, Any], in_reserve: bool = False) -> Self:
+        codes, memories = frozenset(stored["codes"]), tuple(stored["memories"])
+        return cls(stored["edition"], codes, memories, in_reserve)
 
     def to_json(self) -> dict[str, Any]:
         return {"edition": self.edition, "codes": sorted(self.codes), "memories": self.memories}
@@ -52,6 +63,12 @@ class Offer:
 
 def obstacle(job: Any, offers: Sequence[Offer]) -> str | None:
     """Why none of the offers on a job's queue will do, if none will."""
+    why = _shortfall(job, [offer for offer in offers if not offer.in_reserve])
+    held_back = any(offer.in_reserve and offer.takes(job) for offer in offers)
+    return f"{IN_RESERVE} {why}" if why and held_back else why
+
+
+def _shortfall(job: Any, offers: Sequence[Offer]) -> str | None:
     if not offers:
         return (
             f"No worker is taking jobs from the {job.queue} queue. "

@@ -1,17 +1,22 @@
-"""The workers that are alive, by their heartbeats."""
+"""The workers that are alive, by their heartbeats.
+
+A worker without GPUs that serves the `gpu` queue is *in reserve* while the farm has GPU workers,
+and takes none of that queue's jobs. Those count even if they are drained, broken or restarting,
+since a job that waits for them ends far sooner than one on a CPU.
+"""
 
 import json
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mtfarm.db.database import ALIVE, SILENT, Database
-from mtfarm.db.offers import Offer
+from mtfarm.db.database import ALIVE, SILENCE, SILENT, Database
+from mtfarm.db.offers import RESTART_MINUTES, Offer
 from mtfarm.db.sql import Now, among
-from mtfarm.db.tables import DONE, OF_RUNNING_ATTEMPT, RUNNING, gang_members, jobs, workers
+from mtfarm.db.tables import DONE, OF_RUNNING_ATTEMPT, RUNNING, farm, gang_members, jobs, workers
 
 _OPEN = ALIVE & ~workers.c.draining & workers.c.trouble.is_(None)
 # With the status as a parameter, a plan could not use the index of running jobs.
@@ -21,6 +26,25 @@ _AT_WORK = sa.union_all(
     sa.select(jobs.c.worker).where(_RUNNING),
     sa.select(gang_members.c.worker).where(OF_RUNNING_ATTEMPT, gang_members.c.node > 0),
 ).subquery()
+
+#: A dead worker's row is kept for this many seconds.
+_DAY = 86_400
+
+
+def _has_gpus(rows: sa.FromClause) -> sa.ColumnElement[bool]:
+    return sa.cast(rows.c.devices, sa.Text) != "[]"
+
+
+def _gpus_within(seconds: float) -> sa.ColumnElement[bool]:
+    """Whether a GPU worker was alive so recently. A local home has no `farm`, and never waits."""
+    others = workers.alias()
+    recent = others.c.heartbeat_at > Now() - (SILENCE + seconds)
+    return sa.exists().select_from(farm) & sa.exists().where(_has_gpus(others), recent)
+
+
+GPUS_JOINED = _gpus_within(60 * RESTART_MINUTES)
+_SERVES_GPU = sa.cast(workers.c.queues, sa.Text).contains('"gpu"')
+_IN_RESERVE = (_SERVES_GPU & ~_has_gpus(workers) & GPUS_JOINED).label("in_reserve")
 
 
 class Peer(NamedTuple):
@@ -33,7 +57,10 @@ class Peer(NamedTuple):
 
 @dataclass
 class Crew:
-    """The workers that take jobs from one queue. Equal offers are listed once."""
+    """The workers that take jobs from one queue. Equal offers are listed once.
+
+    A worker in reserve has its offer here, marked as such, but none of its slots.
+    """
 
     workers: int = 0
     slots: int = 0
@@ -54,17 +81,24 @@ def drain(database: Database, names: Collection[str], draining: bool) -> None:
 
 
 def leave(database: Database, name: str) -> None:
-    """Remove this worker, and any that died a day or more ago."""
-    gone = (workers.c.name == name) | (workers.c.heartbeat_at < Now() - 86_400)
+    """Remove this worker, and any that died a day or more ago.
+
+    One with GPUs is only marked as dead, so that its jobs wait while it restarts.
+    """
+    this = workers.c.name == name
+    database.execute(workers.update().where(this).values(heartbeat_at=Now() - SILENCE - 1))
+    gone = (this & ~_has_gpus(workers)) | (workers.c.heartbeat_at < Now() - _DAY)
     database.execute(workers.delete().where(gone))
 
 
 def alive(database: Database) -> list[Any]:
-    """Each live worker's row but for its offer, with the number of jobs that keep it `busy`."""
+    """Each live worker's row but for its offer, whether it is `in_reserve`, and its `busy` jobs."""
     busy = sa.select(_AT_WORK.c.worker, sa.func.count().label("jobs"))
     counts = busy.group_by(_AT_WORK.c.worker).subquery()
     columns = (column for column in workers.c if column is not workers.c.offer)
-    query = sa.select(*columns, SILENT, sa.func.coalesce(counts.c.jobs, 0).label("busy"))
+    query = sa.select(
+        *columns, SILENT, _IN_RESERVE, sa.func.coalesce(counts.c.jobs, 0).label("busy")
+    )
     query = query.outerjoin_from(workers, counts, counts.c.worker == workers.c.name)
     return database.execute(query.where(ALIVE).order_by(workers.c.name))
 
@@ -76,20 +110,57 @@ def pause(count: int) -> float:
 
 def crews(database: Database) -> dict[str, Crew]:
     """The crew of each queue that has one."""
-    alike = [sa.cast(column, sa.Text) for column in workers.c["queues", "offer"]]
-    query = sa.select(*alike, sa.func.count(), sa.func.sum(workers.c.slots)).where(_OPEN)
+    texts = [sa.cast(workers.c[name], sa.Text).label(name) for name in ("queues", "offer")]
+    rows = sa.select(*texts, _IN_RESERVE, workers.c.slots).where(_OPEN).subquery()
+    alike = rows.c["queues", "offer", "in_reserve"]
+    query = sa.select(*alike, sa.func.count(), sa.func.sum(rows.c.slots)).group_by(*alike)
     found: dict[str, Crew] = {}
-    for queues, offer, count, slots in database.execute(query.group_by(*alike)):
-        for crew in (found.setdefault(queue, Crew()) for queue in json.loads(queues)):
-            crew.workers, crew.slots = crew.workers + count, crew.slots + slots
-            crew.offers.append(Offer.from_json(json.loads(offer)))
+    for queues, offer, reserved, count, slots in database.execute(query):
+        for queue in json.loads(queues):
+            crew, in_reserve = found.setdefault(queue, Crew()), reserved and queue == "gpu"
+            crew.workers += count
+            crew.slots += 0 if in_reserve else slots
+            crew.offers.append(Offer.from_json(json.loads(offer), in_reserve))
     return found
 
 
 def peers(database: Database) -> list[Peer]:
     """The workers that take jobs."""
-    rows = database.execute(sa.select(*workers.c["network", "queues", "offer"]).where(_OPEN))
-    return [Peer(row.network, row.queues, Offer.from_json(row.offer)) for row in rows]
+    query = sa.select(*workers.c["network", "queues", "offer"], _IN_RESERVE).where(_OPEN)
+    rows = database.execute(query)
+    return [
+        Peer(row.network, row.queues, Offer.from_json(row.offer, row.in_reserve)) for row in rows
+    ]
+
+
+def staff(job: Any, peers: Sequence[Peer]) -> Counter[str]:
+    """How many of the workers on each network could be a node of the job."""
+    serving = (
+        p
+        for p in peers
+        if job.queue in p.queues and not (job.queue == "gpu" and p.offer.in_reserve)
+    )
+    return Counter(peer.network for peer in serving if peer.offer.takes(job))
+
+
+def gpus_joined(database: Database) -> bool:
+    """Whether workers without GPUs are now in reserve."""
+    return bool(database.execute(sa.select(GPUS_JOINED))[0][0])
+
+
+def had_gpus(database: Database) -> bool:
+    """Whether a shared farm has had a GPU worker in the last day."""
+    return bool(database.execute(sa.select(_gpus_within(_DAY)))[0][0])
+
+
+def superseded(database: Database, worker: str, job: Any) -> bool:
+    """Whether GPU workers have joined that can take over this job from a worker without GPUs."""
+    if job.queue != "gpu":
+        return False
+    found = database.execute(sa.select(_IN_RESERVE).where(workers.c.name == worker))
+    if not (found and found[0].in_reserve):
+        return False
+    return max(staff(job, peers(database)).values(), default=0) >= job.nodes
 
 
 def capacity(database: Database) -> dict[str, int]:

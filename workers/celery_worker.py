@@ -73,7 +73,9 @@ def slot_devices(queues: Sequence[str], slots: int | None) -> list[machine.Gpu |
         unused = (
             " This machine's NVIDIA card is hidden or switched off." * machine.has_nvidia_card()
         )
-        log.warning("Jobs of the gpu queue will run on the CPU.%s", unused)
+        log.warning(
+            "Jobs of the gpu queue will run on the CPU, while no worker has GPUs.%s", unused
+        )
     slots = slots or len(gpus) or (len(usable_cores()) if "cpu" in queues else 1)
     return [gpus[n % len(gpus)] if gpus else None for n in range(slots)]
 
@@ -96,6 +98,7 @@ class CeleryWorker:
         devices = slot_devices(queues, slots)
         self._worker.try_gpus([gpu for gpu in devices if gpu])
         self._rack = Rack(self._worker, queues, devices)
+        self._worker.claims.stands_in = "gpu" in queues and not any(devices)
         self._worker.racks.append(self._rack)
         self._publisher = Publisher(settings.broker, self._database)
         self._consumer: Any = None
@@ -193,7 +196,7 @@ class CeleryWorker:
 
     def _listen_if_available(self) -> None:
         """A worker that would only turn messages down leaves them to others."""
-        consumer, available = self._consumer, self._worker.available
-        for queue in self._rack.queues if consumer.task_consumer else ():
-            if consumer.task_consumer.consuming_from(queue) != available:
-                (consumer.add_task_queue if available else consumer.cancel_task_queue)(queue)
+        consumer, served = self._consumer, self._rack.queues if self._worker.available else ()
+        for queue in self._rack.all_queues if consumer.task_consumer else ():
+            if consumer.task_consumer.consuming_from(queue) != (wanted := queue in served):
+                (consumer.add_task_queue if wanted else consumer.cancel_task_queue)(queue)

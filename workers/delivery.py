@@ -108,7 +108,14 @@ class Publisher:
     def _counted(self) -> dict[str, tuple[int, Offer]]:
         if not self._crews or time.monotonic() >= self._next_count:
             crews = roster.crews(self._database)
-            self._crews = {q: (c.slots, reduce(Offer.__and__, c.offers)) for q, c in crews.items()}
+            self._crews = {
+                queue: (
+                    crew.slots,
+                    reduce(Offer.__and__, (o for o in crew.offers if not o.in_reserve)),
+                )
+                for queue, crew in crews.items()
+                if crew.slots
+            }
             self.pause = roster.pause(sum(crew.workers for crew in crews.values()))
             self._next_count = time.monotonic() + self.pause
         return self._crews

@@ -36,7 +36,7 @@ class Rack:
         *,
         one_trainer: bool = False,
     ) -> None:
-        self.queues = tuple(queues)
+        self.all_queues = tuple(queues)
         self.slots = [Slot(worker, gpu) for gpu in devices]
         self._worker = worker
         self._changed = threading.Condition()
@@ -52,6 +52,11 @@ class Rack:
         #: Its parts in gangs that have formed, with their slots, until `run` is called for them.
         self._drafted: dict[str, tuple[Attempt, list[Slot]]] = {}
         self._preferring_until = 0.0
+
+    @property
+    def queues(self) -> tuple[str, ...]:
+        """Those that it serves now, which for a worker in reserve leaves out `gpu`."""
+        return tuple(q for q in self.all_queues if q != "gpu" or not self._worker.in_reserve)
 
     def vacancy(self) -> tuple[int, Offer]:
         """How many slots are free, and what they offer."""

@@ -17,6 +17,7 @@ from mtfarm.db import losses, roster, views
 from mtfarm.db.claims import Claims
 from mtfarm.db.database import Database
 from mtfarm.db.gangs import Volunteer
+from mtfarm.db.offers import IN_RESERVE
 from mtfarm.db.store import Store
 from mtfarm.workers import environment, machine, tools
 from mtfarm.workers.gpu_check import check_gpus
@@ -59,6 +60,8 @@ class Worker:
         #: Once set, jobs save checkpoints and go back to the queue.
         self.stopping = threading.Event()
         self.draining = False
+        #: Whether it has no GPU, and leaves the `gpu` queue to workers that have.
+        self.in_reserve = False
         #: Why a local pool could not list its GPUs.
         self.driver_fault: machine.GpuFault | None = None
         self._working: set[machine.Gpu] = set()
@@ -81,10 +84,17 @@ class Worker:
     def beat(self) -> None:
         slots = [slot for rack in self.racks for slot in rack.slots]
         row = self._facts | {"slots": len(slots), "offer": self.racks[0].whole.to_json()}
-        row["queues"] = sorted(queue for rack in self.racks for queue in rack.queues)
+        row["queues"] = sorted(queue for rack in self.racks for queue in rack.all_queues)
         row["devices"] = [asdict(gpu) for gpu in dict.fromkeys(s.gpu for s in slots) if gpu]
         row["network"] = self.racks[0].network
         self.draining = roster.beat(self._database, row | {"trouble": self.trouble})
+        if self.claims.stands_in and roster.gpus_joined(self._database) != self.in_reserve:
+            self.in_reserve = not self.in_reserve
+            log.info(
+                IN_RESERVE
+                if self.in_reserve
+                else "No GPU worker is left, so the gpu queue runs here."
+            )
 
     def volunteer(self, network: str) -> Volunteer:
         return Volunteer(self._database, self.name, network, self.settings.lease_seconds)
@@ -99,12 +109,12 @@ class Worker:
         return roster.survey(self._database, since)
 
     def cpu_fallback(self) -> str | None:
-        """What to tell of a job of the `gpu` queue that ran on this CPU, if the farm has GPUs."""
-        if self.settings.home or not roster.capacity(self._database)["gpus"]:
+        """What to tell of a job of the `gpu` queue that ran on this CPU, in a farm with GPUs."""
+        if self.settings.home or not roster.had_gpus(self._database):
             return None
         return (
-            f"Work of the gpu queue ran on the CPU of {socket.gethostname()}, although the farm "
-            "has GPUs. Give that machine's workers only --queue cpu."
+            f"Work of the gpu queue ran on the CPU of {socket.gethostname()}, since none of the "
+            "farm's GPU workers was alive when it began."
         )
 
     def earlier(self, kind: str, input_id: str) -> list[tuple[Json, Json]]:

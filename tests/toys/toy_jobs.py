@@ -86,6 +86,11 @@ class Count(Job):
     resumable = True
 
     folder: str
+    on: str = "cpu"
+
+    @property
+    def queue(self):
+        return self.on
 
     def run(self, context):
         saved = context.last_checkpoint()

@@ -12,7 +12,6 @@ from cluster import until
 from toy_jobs import Hold, Say, events, open_gate
 
 from mtfarm.db import roster
-from mtfarm.db.tables import workers
 from mtfarm.notices import JobFailed
 from mtfarm.workers import gpu_check, machine
 from mtfarm.workers.gpu_check import check_gpus
@@ -118,15 +117,3 @@ def test_a_gpu_that_breaks_later_costs_no_retry(plug, cluster, open_client, fold
     open_gate(folder)
     plug(8)
     assert client.wait(job.id, 60).failures == 0
-
-
-def test_a_job_that_gets_a_cpu_in_a_farm_with_gpus_says_so(cluster, open_client, folder):
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    cluster.worker("gpu")
-    client = open_client()
-    assert "fallbacks" not in client.run(Say(folder, "no GPUs", on="gpu")).stats
-    (ours,) = client.database.execute(workers.select())
-    other = ours._asdict() | {"name": "other", "queues": [], "devices": [{"name": "Toy"}]}
-    client.database.execute(workers.insert().values(other))
-    with pytest.warns(UserWarning, match="ran on the CPU of .*, although the farm has GPUs"):
-        client.run(Say(folder, "some GPUs", on="gpu"))

@@ -6,7 +6,9 @@ import sys
 
 import pytest
 from cluster import until
-from toy_jobs import Block, Hold, Say, events, open_gate
+from toy_jobs import Block, Count, Hold, Say, events, open_gate
+
+from mtfarm.db.offers import IN_RESERVE
 
 
 def mtfarm(*arguments):
@@ -80,3 +82,38 @@ def test_a_store_that_goes_away_costs_no_retry_and_no_result(cluster, open_clien
     unmounted.rename(store)
     assert client.wait(second.id, 60).failures == 0
     assert client.row(first).attempt == 1
+
+
+def test_a_worker_without_gpus_gives_way_to_one_with_and_serves_again_once_that_is_gone(
+    plug, cluster, open_client, folder, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        cluster.worker("gpu")
+    client = open_client()
+    alone = client.run(Say(folder, "no GPUs yet", on="gpu"))
+    assert "fallbacks" not in alone.stats
+    client.ask(training := Count(folder, on="gpu"))
+    until(lambda: client.row(training).checkpoint, "a checkpoint on the CPU")
+
+    plug(8)
+    with_gpu = cluster.worker("gpu")
+    until(lambda: client.row(training).attempt == 2, "the GPU to take over")
+    until(lambda: "Canceling queue gpu" in cluster.output(), "the other to stop listening")
+    client.ask(queued := Say(folder, "behind the training", on="gpu"))
+    assert {row["name"] for row in status("workers") if row["in_reserve"]} == {alone.worker}
+    assert [row["slots"] for row in status("queues") if row["queue"] == "gpu"] == [1]
+    open_gate(folder)
+    trained, said = client.wait(training.id, 60), client.wait(queued.id, 60)
+    assert trained.worker == said.worker != alone.worker
+    assert (trained.stats["resumed_at"] > 0, trained.failures, trained.losses) == (True, 0, 0)
+
+    with_gpu.terminate()
+    assert with_gpu.wait(60) == 0
+    client.ask(later := Say(folder, "later", on="gpu"))
+    assert [row["why"].startswith(IN_RESERVE) for row in status("blocked")] == [True]
+    cluster.query(
+        "UPDATE workers SET heartbeat_at = heartbeat_at - 300 WHERE name = %s", said.worker
+    )
+    with pytest.warns(UserWarning, match="ran on the CPU of .*, since none of the farm's GPU"):
+        assert client.wait(later.id, 60).worker == alone.worker
