@@ -1,6 +1,5 @@
 """`mtfarm doctor`: tries each part that a job depends on, and says what is wrong."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -16,9 +15,9 @@ from typing import Any
 
 from kombu.utils.url import maybe_sanitize_url
 
-from mtfarm.core.cache import user_cache
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import usable_cores
+from mtfarm.core.kernel_cache import KERNELS
 from mtfarm.core.plurals import counted
 from mtfarm.db import losses, requests, roster
 from mtfarm.db.attempts import ONE_STORE
@@ -105,16 +104,8 @@ def _gpu_names(gpus: Iterable[machine.Gpu]) -> str:
 
 
 def _kernels() -> str:
-    try:
-        folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache())
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except (OSError, RuntimeError) as error:  # The second is a user without a home.
-        raise InputError(
-            "They cannot be kept, so every run compiles them again. "
-            f"Set XDG_CACHE_HOME to a folder that you can write. {error}"
-        ) from None
-    return f"compiled at first use, and kept in {folder}"
+    KERNELS.check()
+    return f"compiled at first use, and kept in {KERNELS.folder}"
 
 
 def _broker(url: str) -> str:

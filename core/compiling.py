@@ -9,29 +9,28 @@ optimized once, with its callees as private functions whose unused arguments LLV
 import gc
 import hashlib
 import logging
-import os
+import pickle
 import re
+import sys
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-import filelock
+import llvmlite
 import numba
+import numpy as np
 from llvmlite import binding as llvm
-from numba.core import codegen, compiler, event, registry
+from numba.core import caching, codegen, compiler, event, registry, serialize
 from numba.core.compiler_lock import global_compiler_lock
 
-from mtfarm.core.cache import user_cache
 from mtfarm.core.host import COMPILING_LOG
+from mtfarm.core.kernel_cache import KERNELS
 
 _CORE = Path(__file__).parent
 _IMPORT = re.compile(r"^from mtfarm\.core\.?([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-#: The seconds that a process waits for another to compile a kernel.
-_PATIENCE = 60
+_VERSIONS = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
 
 _config: Any = numba.config
 
@@ -83,36 +82,63 @@ class _Compiler(compiler.Compiler):
         return super().compile_extra(func)  # type: ignore[no-untyped-call]
 
 
+class _Kept(caching.NullCache):
+    """Keeps one form of a function in `KERNELS`.
+
+    Numba's own cache has no checksums and raises on any trouble. Its index is written before its
+    data, so after a full disk it can name another signature's code.
+    """
+
+    def __init__(self, function: Any, form: str) -> None:
+        self._function, self._form, code = function, form, function.__code__
+        self._source = _fingerprint(Path(code.co_filename)), code.co_firstlineno
+
+    def name(self, sig: Any, context: Any) -> str:
+        """The file's name has a hash of all that the machine code depends on."""
+        function = self._function
+        closure = serialize.dumps([cell.cell_contents for cell in function.__closure__ or ()])  # type: ignore[no-untyped-call]
+        machine = context.codegen().magic_tuple(), _VERSIONS
+        key = hashlib.sha256(repr((self._source, closure, machine, sig)).encode()).hexdigest()[:24]
+        return f"{function.__module__}.{function.__name__}.{self._form}.{key}"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()
+        if content := KERNELS.read(self.name(sig, target_context)):
+            try:
+                kept_sig, parts = pickle.loads(content)
+                if kept_sig == sig:  # Two types may print alike.
+                    return compiler.CompileResult._rebuild(target_context, *parts)  # type: ignore[no-untyped-call]
+            except Exception as error:  # A class that it names may have moved.
+                KERNELS.report_unusable(repr(error))
+        return None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        if cres.library.has_dynamic_globals:
+            KERNELS.report(f"{self._function.__name__} holds an address, so it cannot be kept.")
+        else:
+            content = serialize.dumps((sig, cres._reduce()))  # type: ignore[no-untyped-call]
+            KERNELS.write(self.name(sig, cres.target_context), content)
+
+
 class _Form(registry.CPUDispatcher):
-    """One form of a function, which is kept in a folder of this name."""
+    """One form of a function, which is kept under this name."""
 
     def __init__(self, function: Any, options: dict[str, Any], name: str) -> None:
         super().__init__(function, targetoptions=options, pipeline_class=_Compiler)
-        self._folder = _cache_folder(Path(function.__code__.co_filename), name)
-        if self._folder:
-            given, _config.CACHE_DIR = _config.CACHE_DIR, self._folder
-            try:
-                self.enable_caching()
-            finally:
-                _config.CACHE_DIR = given
+        self._cache: _Kept = _Kept(function, name)
 
     def compile(self, sig: Any) -> Any:
-        """One process of a machine compiles a kernel, and the others wait to load it."""
-        with global_compiler_lock, ExitStack() as held:
-            if self._folder:
-                file = Path(self._folder, f"{self.__module__}.{self.py_func.__name__}.lock")
-                with suppress(OSError):  # A timeout too: whoever holds it may be frozen.
-                    held.enter_context(filelock.FileLock(file, _PATIENCE, is_singleton=True))
+        with global_compiler_lock, KERNELS.making(self._cache.name(sig, self.targetctx)):
             return super().compile(sig)
 
 
 class _Entry(_Form):
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
-        super().__init__(function, options, "entries")
+        super().__init__(function, options, "entry")
 
     @cached_property
     def _callee(self) -> _Form:
-        return _Form(self.py_func, self.targetoptions | {"no_cpython_wrapper": True}, "callees")
+        return _Form(self.py_func, self.targetoptions | {"no_cpython_wrapper": True}, "callee")
 
     @property
     def _numba_type_(self) -> Any:
@@ -144,20 +170,6 @@ event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]
 
 
 @cache
-def _cache_folder(file: Path, name: str) -> str:
-    """Where a module's kernels are kept, or "" if that cannot be written.
-
-    Numba's own fallbacks would not be keyed by the fingerprint, so then nothing is kept.
-    """
-    try:
-        root = _config.CACHE_DIR or user_cache()
-        folder = Path(root, "kernels", _fingerprint(file), name)
-        folder.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):  # The second is a user without a home.
-        return ""
-    return str(folder) if os.access(folder, os.W_OK) else ""
-
-
 def _fingerprint(file: Path) -> str:
     """A hash of a module and of all that it imports by `from mtfarm.core... import`.
 
@@ -169,7 +181,7 @@ def _fingerprint(file: Path) -> str:
         seen |= found
         unread += found
     sources = sorted(source.read_bytes() for source in seen)
-    return hashlib.sha256(b"\0".join([numba.__version__.encode(), *sources])).hexdigest()[:16]
+    return hashlib.sha256(b"\0".join(sources)).hexdigest()[:16]
 
 
 @cache

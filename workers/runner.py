@@ -29,6 +29,7 @@ from typing import NoReturn
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import COMPILING_LOG, Interrupted, PeerLost
+from mtfarm.core.kernel_cache import KERNELS
 from mtfarm.db.store import LostBlob, Store, StoreFault
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Job, Json
@@ -71,6 +72,8 @@ def main(descriptor: str, store_url: str, cache: str, cache_bytes: str) -> NoRet
         compiling.handlers = [_CompilingNote(context)]
         ending = _run(order, context)
         context.close()
+        if (fallbacks := KERNELS.take_fallbacks()) and "stats" in ending:
+            ending["stats"]["fallbacks"] = [*ending["stats"].get("fallbacks", ()), *fallbacks]
         _tell(line, ending | {"loaded": loaded_models()})
 
 

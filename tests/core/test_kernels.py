@@ -110,8 +110,8 @@ def package(tmp_path):
     (core / "part").mkdir(parents=True)
     for folder in core.parent, core, core / "part":
         (folder / "__init__.py").touch()
-    for name in "kernels.py", "compiling.py", "host.py", "cache.py":
-        shutil.copy(Path(kernels.__file__).with_name(name), core)
+    for name in "kernels", "compiling", "kernel_cache", "host", "cache", "errors", "plurals":
+        shutil.copy(Path(kernels.__file__).with_stem(name), core)
     for name, imports, value in [
         ("outer", "from mtfarm.core.part import (\n    middle,\n)", "middle.value()"),
         ("part/middle", "from mtfarm.core.inner import value as inner", "inner()"),
@@ -143,18 +143,18 @@ def test_the_cache_is_used_until_a_callee_changes(package, tmp_path):
 
 def test_a_new_caller_takes_in_callees_from_the_cache(package, tmp_path):
     run(package, tmp_path / "cache")
-    kept = {file: file.stat().st_mtime_ns for file in tmp_path.rglob("callees/*/*.nbc")}
+    kept = {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*.callee.*.kernel")}
     outer = package / "outer.py"
     outer.write_text(outer.read_text() + " + 1")
     assert run(package, tmp_path / "cache") == ["2", "False"]
     assert len(kept) == 2
-    assert kept == {file: file.stat().st_mtime_ns for file in tmp_path.rglob("callees/*/*.nbc")}
+    assert kept == {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*.callee.*.kernel")}
 
 
 def test_without_a_writable_cache_nothing_is_kept(package, tmp_path):
     (tmp_path / "file").touch()
     assert run(package, tmp_path / "file") == ["1", "False"]
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.kernel"))
 
 
 def test_processes_that_start_together_compile_a_kernel_once(package, tmp_path):

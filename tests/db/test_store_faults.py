@@ -172,7 +172,7 @@ def test_gc_leaves_a_damaged_file(board, tmp_path):
     board.store.write((blob := board.row("network").result["file"])["path"], b"weighty")
     with pytest.raises(LostBlob, match="It is kept as"):
         board.store.fetch(blob)
-    garbage.remove(board.database, board.store, garbage.survey(board.database, board.store, 0, {}))
+    garbage.remove(board.database, board.store, board.survey())
     assert [file.read_bytes() for file in board.store.folder.rglob("*") if file.is_file()] == [
         b"weighty"
     ]
@@ -185,7 +185,7 @@ def test_gc_and_move_stop_at_an_unreadable_folder(board, tmp_path):
     blob = home.make("network", "weights", name="best")
     move = Move((home.database, home.store), (board.database, board.store))
     with failing(home.store.folder / "jobs" / "network", errno.EACCES):
-        assert_faults("denied", move.run, lambda: garbage.survey(home.database, home.store, 0, {}))
+        assert_faults("denied", move.run, home.survey)
     move.run()
     home.database.close()
     assert (board.row("network").lost, board.store.read(blob)) == (False, b"weights")

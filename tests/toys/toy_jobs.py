@@ -107,6 +107,20 @@ class Count(Job):
 
 
 @dataclass(frozen=True)
+class Triple(Job):
+    """Compiles a small kernel."""
+
+    kind = "triple"
+
+    number: int
+
+    def run(self, context):
+        from mtfarm.core.kernels import kernel
+
+        return Result({"number": kernel(lambda number: 3 * number)(self.number)}, {})
+
+
+@dataclass(frozen=True)
 class Break(Job):
     """Fails in the given way until the gate opens or it has failed `times` times."""
 
