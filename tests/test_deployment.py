@@ -10,11 +10,13 @@ from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psycopg
 import pytest
 import typer.main
 import yaml
 from cluster import Cluster, MissingServer, free_port, until
 
+import mtfarm
 from mtfarm.cli import app
 from mtfarm.db import roster
 from mtfarm.db.database import Database
@@ -183,3 +185,56 @@ def test_the_services_commands_make_a_working_farm(cluster):
     for worker in workers:
         worker.terminate()
     assert [worker.wait(GRACE) for worker in workers] == [0] * len(workers)
+
+
+#: Stands in for Docker. It has only Compose's PostgreSQL, whose clients reach the test's server.
+DOCKER = """
+docker() {
+    case "$*" in
+        "compose up --detach --wait postgres") ;;
+        "compose exec -T postgres "*) shift 4; PGHOST=127.0.0.1 command "$@" ;;
+        *) return 1 ;;
+    esac
+}
+"""
+
+
+@pytest.mark.parametrize("start", ["docker compose", "pg_"])
+def test_the_manuals_backup_restores_a_farm(start, postgres, tmp_path, monkeypatch):
+    def run(program):
+        (block,) = [block for block in blocks if block.startswith(start) and program in block]
+        own = "pg_dump() { return 1; }; pg_restore() { return 1; }\n" * (start != "pg_")
+        command = ["sh", "-euc", DOCKER + own + block]  # Beside Compose, the host's may be too old.
+        return subprocess.run(command, capture_output=True).returncode
+
+    def sql(statement):
+        with psycopg.connect(server._replace(path="/postgres").geturl(), autocommit=True) as link:
+            link.execute(statement)
+
+    blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", (ROOT / "docs/backups.md").read_text())
+    name = SERVICES["postgres"]["environment"]["POSTGRES_USER"]  # The image's database has it too.
+    server = urlsplit(postgres.new_database())._replace(path=f"/{name}")
+    assert server.username == name
+    settings = {"MTFARM_DB": server.geturl(), "MTFARM_STORE": str(tmp_path / "store")}
+    settings |= {"MTFARM_BROKER": f"redis://127.0.0.1:{free_port()}", "BACKUP": str(tmp_path)}
+    settings_from(settings | {"PGPORT": str(server.port)}, monkeypatch)
+    (tmp_path / "text").write_text("Ein Hund.\n")
+    sql(f"CREATE DATABASE {name}")
+    try:
+        with mtfarm.connect() as farm:
+            farm.add_text(tmp_path / "text", lang="de", name="kept")
+        assert run("pg_dump") == 0
+        assert run("pg_restore") != 0
+        sql(f"DROP DATABASE {name} WITH (FORCE)")
+        assert run("pg_dump") != 0
+        sql(f"CREATE DATABASE {name}")
+        assert run("pg_restore") == 0
+        with mtfarm.connect() as farm:
+            assert farm.get("kept").lines() == ["Ein Hund."]
+    finally:
+        sql(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+def test_the_manual_names_composes_version_of_postgresql():
+    version = SERVICES["postgres"]["image"].removeprefix("postgres:")
+    assert f"Compose's is PostgreSQL {version}," in (ROOT / "docs/backups.md").read_text()
