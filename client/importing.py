@@ -12,9 +12,12 @@ from typing import TYPE_CHECKING, Any
 from mtfarm.arguments import FilePath, check_path
 from mtfarm.converting import convert
 from mtfarm.core.documents import formats
+from mtfarm.core.documents.files import file_encoding
+from mtfarm.core.documents.sheets import is_review_sheet
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import check_lines, read_lines, write_lines
 from mtfarm.core.tune.nbest import is_nbest, parse_nbest
+from mtfarm.notices import warn_of
 from mtfarm.session import Session
 from mtfarm.workers.job import Json
 from mtfarm.workers.kinds.corpora import AddText
@@ -26,6 +29,9 @@ if TYPE_CHECKING:
 #: Raise this when a reader would give other lines for the same file.
 _READERS = 1
 
+#: Raise this when that holds only for texts and files of pairs, to spare the models a new import.
+_TEXT_READER = 2
+
 #: Raise this when importing a pretrained model would store other files for the same checkpoint.
 _PRETRAINED_READER = 2
 
@@ -34,6 +40,15 @@ _SETTLE_NS = 2_000_000_000
 
 #: ISO 639's code for lines that are not running text, such as links.
 NO_LANGUAGE = "zxx"
+
+_SHEET_LEFT_OUT = (
+    "This review sheet is left out of its folder, since its rows may be unchecked. "
+    "Once you have checked them, give it by name."
+)
+_SHEET_TAKEN = (
+    "Every row of this review sheet is taken as approved, whether or not it was edited. "
+    "Delete the rows that you have not corrected or approved."
+)
 
 
 def lines_as_text(session: Session, lines: Iterable[str], lang: str, tokenized: bool) -> AddText:
@@ -44,9 +59,14 @@ def file_as_text(
     session: Session, path: FilePath, lang: str, tokenized: bool, encoding: str | None
 ) -> AddText:
     def read() -> list[Json]:
-        return write_chunks(session.store, read_lines(path, encoding))
+        return _chunks_of(session, path, encoding)
 
-    return AddText(tuple(_once(session, [path], ["text", encoding], read)), lang, tokenized)
+    chunks = _once(session, [path], ["text", _TEXT_READER, encoding], read)
+    return AddText(tuple(chunks), lang, tokenized)
+
+
+def _chunks_of(session: Session, path: FilePath, encoding: str | None) -> list[Json]:
+    return write_chunks(session.store, read_lines(path, file_encoding(check_path(path), encoding)))
 
 
 def pairs_as_texts(
@@ -65,33 +85,45 @@ def pairs_as_texts(
     from mtfarm.core.documents.units import memory_pairs
 
     read_pairs = memory_pairs if memory else formats.read_pairs
-    paths: list[FilePath] = []
-    for path in map(check_path, given):
-        paths += formats.files_in(path, formats.MEMORIES) if path.is_dir() else [path]
+    named = list(map(check_path, given))
+    paths = [file for path in named for file in _files_of_pairs(path, encoding)]
+    shared = len(named) > 1 or paths != named
 
     def read() -> list[list[Json]]:
         source, target = ChunkWriter(session.store), ChunkWriter(session.store)
         for path in paths:
-            for pair in read_pairs(Path(path), langs, encoding):
+            own = file_encoding(path, encoding, formats.format_of_pairs(path), shared=shared)
+            for pair in read_pairs(path, langs, own):
                 source.write(pair[0])
                 target.write(pair[1])
         return [source.finish(), target.finish()]
 
-    sides = _once(session, paths, ["memory" if memory else "table", encoding, langs], read)
+    how = ["memory" if memory else "table", _TEXT_READER, encoding, shared, langs]
+    sides = _once(session, [*paths], how, read)
     return [AddText(tuple(side), lang, tokenized) for side, lang in zip(sides, langs, strict=True)]
+
+
+def _files_of_pairs(path: Path, encoding: str | None) -> list[Path]:
+    """Return the file, or a folder's files. Review sheets are left out if it has any other."""
+    files = formats.files_in(path, formats.MEMORIES) if path.is_dir() else [path]
+    sheets = [file for file in files if is_review_sheet(file, encoding)]
+    others = sorted({*files} - {*sheets})
+    for sheet in sheets:
+        warn_of(str(sheet), {"warnings": [_SHEET_LEFT_OUT if others else _SHEET_TAKEN]})
+    return others or sheets
 
 
 def import_outputs(session: Session, path: FilePath, encoding: str | None) -> Json:
     """A file of translations or, if it starts as one does, of n-best lists, which are checked."""
 
     def read() -> Json:
-        chunks = write_chunks(session.store, read_lines(path, encoding))
+        chunks = _chunks_of(session, path, encoding)
         lines = (line for chunk in chunks for line in read_chunk(session.store, chunk))
         nbest = bool(chunks) and is_nbest(read_chunk(session.store, chunks[0]))
         count = sum(1 for _ in (parse_nbest(lines, str(path)) if nbest else lines))
         return {"chunks": chunks, "nbest": nbest, "lines": count}
 
-    return dict(_once(session, [path], ["outputs", encoding], read))
+    return dict(_once(session, [path], ["outputs", _TEXT_READER, encoding], read))
 
 
 def import_links(session: Session, path: FilePath, encoding: str | None) -> AddText:

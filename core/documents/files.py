@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, chain
+from pathlib import Path
 
 import webencodings
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.reading import MAX_LINE_CHARS, bad_byte, find_encoding
+from mtfarm.core.text.reading import MAX_LINE_CHARS, bad_byte, find_encoding, read_chunks
 
 #: A document is read whole, and takes some twenty times its size in memory.
 MAX_BYTES = 100_000_000
@@ -43,6 +44,7 @@ class File:
 
     @classmethod
     def of(cls, name: str, data: bytes, encoding: str | None, format: str) -> "File":
+        encoding = encoding_for(name, iter([data]), encoding, format)
         codec, texts = decode(name, iter([data]), encoding, format)
         text = "".join(texts)
         if "\0" in text[:100]:
@@ -68,6 +70,48 @@ def check_segment(name: str, *sides: str) -> None:
             f"{name} has a segment of over {MAX_LINE_CHARS:,} characters, which is the limit. "
             f"Split the one that starts {sides[0][:40]!r}."
         )
+
+
+def encoding_for(
+    name: str, chunks: Iterator[bytes], encoding: str | None, format: str, *, shared: bool = False
+) -> str | None:
+    """Return `encoding` if it applies to this file, and `None` if the file's declaration does.
+
+    A declaration of UTF-8 holds if it is true. Another holds if `encoding` is `shared` with other
+    files. A file that `encoding` would garble, since it is plainly UTF-8, is refused.
+    """
+    if not encoding or _mark(first := next(chunks, b"")):
+        return encoding
+    stated = declared(first, format)
+    fallback = None if shared and stated and not _is_utf8(stated) else encoding
+    try:
+        texts = codecs.iterdecode(chain([first], chunks), "utf-8")
+        beyond_ascii = sum(not text.isascii() for text in texts)
+    except UnicodeDecodeError:
+        return fallback
+    if stated and _is_utf8(stated):
+        return None
+    if beyond_ascii and not _is_utf8(encoding):
+        raise InputError(
+            f"{name} is UTF-8, which reading it as {encoding} would garble. Name no encoding, and "
+            f"save any file that is in {encoding} as UTF-8 too."
+        )
+    return encoding if beyond_ascii else fallback
+
+
+def file_encoding(
+    path: Path, encoding: str | None, format: str = "text", *, shared: bool = False
+) -> str | None:
+    """`encoding_for` a path. A pipe can be read only once, so it is not checked."""
+    if not (encoding and path.is_file()):
+        return encoding
+    return encoding_for(str(path), read_chunks(path), encoding, format, shared=shared)
+
+
+def _is_utf8(label: str) -> bool:
+    with suppress(InputError):  # Decoding refuses a name that is not known.
+        return find_encoding(label).name in ("utf-8", "utf-8-sig")
+    return False
 
 
 def decode(

@@ -85,7 +85,7 @@ def read_pairs(
     """The pairs of a memory, a catalogue or a table, each side as one line."""
     from mtfarm.core.documents.wrapping import row_pairs
 
-    format = _format_of_pairs(path)
+    format = format_of_pairs(path)
     for _, *pair in read_units(path, langs, encoding):
         if format == "table":
             yield pair[0], pair[1]
@@ -98,7 +98,7 @@ def read_units(
     path: Path, langs: tuple[str, str], encoding: str | None
 ) -> Iterator[tuple[str, str, str]]:
     """Each context, source and target, with their line breaks. Only PO has contexts."""
-    name, format = str(path), _format_of_pairs(path)
+    name, format = str(path), format_of_pairs(path)
     if format == "table":
         from mtfarm.core.text import tables
 
@@ -116,7 +116,7 @@ def read_units(
         yield context, source, target
 
 
-def _format_of_pairs(path: Path) -> str:
+def format_of_pairs(path: Path) -> str:
     """A backup has the format of the file that it was."""
     format = format_of(Path(_BACKUP.sub("", str(path))))
     return format if format and format in MEMORIES else "table"

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 
 _DETACHED_STOP = re.compile(r"\w [.,](?: |$)")
+_ATTACHED_MARK = re.compile(r"[^\W\d](?:[,;!?](?: |$)|\.$|[、。，！？])")
+_DETACHED_MARK = re.compile(r" [.,;!?、。，！？](?: |$)")
 _ESCAPE = re.compile("&(?:apos|quot|#124|#91);")
 _FACTORS = re.compile(r"\w\|\S+ \S*\w\|\S")
 
@@ -25,6 +27,12 @@ def mismatches(output: Sequence[str], reference: Sequence[str], lowercase: bool)
         if _share(lines, _FACTORS.search) > _share(others, _FACTORS.search) + 0.4:
             warnings.append(f"{one} has factors, as in house|NN, and {other} without.")
     return warnings
+
+
+def looks_raw(lines: Sequence[str]) -> bool:
+    """Whether punctuation is mostly attached to words, as it would not be in tokenized text."""
+    attached = _share(lines, _ATTACHED_MARK.search)
+    return attached > max(_share(lines, _DETACHED_MARK.search), 0.1)
 
 
 def _cased(line: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from mtfarm.core.documents import formats
+from mtfarm.core.documents.files import file_encoding
 from mtfarm.core.documents.wrapping import ends_sentence, runs_on
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import spaces_words
@@ -29,6 +30,7 @@ def read_paragraphs(path: Path, lang: str, encoding: str | None, unwrap: bool) -
         raise InputError(f"{path} holds pairs already. Give it to add_corpus, or to mtfarm train.")
     if path.suffix.lower() in _BINARY:
         raise InputError(f"{path} cannot be read. Save it as plain text or HTML.")
+    encoding = file_encoding(path, encoding, format or "text", shared=True)
     if format in _MARKED_UP:
         data = formats.gather(str(path), read_chunks(path))
         rows = formats.open_document(str(path), data, format, (lang, lang), encoding).lines

@@ -9,7 +9,7 @@ the lines that were translated, and the part of each, for the next planner.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.engine import Hypothesis
@@ -26,6 +26,14 @@ from mtfarm.workers.texts import CHUNK_LINES, read_chunk, read_text, write_chunk
 
 if TYPE_CHECKING:
     from mtfarm.core.hashes import Hashes
+
+#: How many of a source's lines show whether it is tokenized.
+_SAMPLE_LINES = 1000
+
+_RAW_SOURCE = (
+    "The source looks like raw text, and this system has tokenized=True, so it copies words that "
+    "have punctuation attached. Tokenize the source as its training text was."
+)
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,7 @@ class JoinChanges(Job):
         import numpy as np
 
         from mtfarm.core.hashes import line_hashes
+        from mtfarm.core.metrics.mismatch import looks_raw
 
         store, inputs, source = context.store, context.inputs, context.inputs[self.source]
         results = [inputs[job] for job in self.parts]
@@ -145,7 +154,10 @@ class JoinChanges(Job):
             "failures": [{"start": 0, "file": file}] if file else [],
         }
         chunks = write_chunks(store, _in_order(order, texts))
-        return translated(inputs[self.system], chunks, more, stats)
+        result = translated(inputs[self.system], chunks, more, stats)
+        if source["tokenized"] and looks_raw([*islice(read_text(store, source), _SAMPLE_LINES)]):
+            result.stats["warnings"].append(_RAW_SOURCE)
+        return result
 
 
 def lists_of(store: Store, translation: Json, *, links: bool) -> Iterator[list[Hypothesis]]:

@@ -1,0 +1,31 @@
+"""Telling the sheets that mtfarm writes for a person to check from other tables of pairs."""
+
+import re
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from mtfarm.core.documents.formats import format_of_pairs
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.reading import read_lines
+
+#: Columns of the sheets of `Review.save`, `save_dropped` and `save_matches`.
+_COLUMNS = (
+    {"segment", "reason", "source", "translation"},
+    {"line", "reason"},
+    {"file", "sentences", "confidence"},
+)
+
+#: A spreadsheet or its user may put a few rows above the header.
+_FIRST_ROWS = 7
+
+
+def is_review_sheet(path: Path, encoding: str | None) -> bool:
+    """Whether it has the header of such a sheet, however a spreadsheet has saved it since."""
+    if path.is_file() and format_of_pairs(path) == "table":
+        with suppress(InputError):  # Reading its pairs gives the error.
+            for row in islice(read_lines(path, encoding), _FIRST_ROWS):
+                cells = {cell.strip('" ') for cell in re.split("[,;\t]", row)}
+                if any(map(cells.issuperset, _COLUMNS)):
+                    return True
+    return False
