@@ -11,23 +11,26 @@ from pathlib import Path
 import numpy as np
 
 from mtfarm.core.documents.files import one_line
-from mtfarm.core.documents.units import BREAK, CONTEXT
+from mtfarm.core.documents.units import BREAK, CONTEXT, borrowed, breaks_format
+from mtfarm.core.documents.unused import UnusedUnits
 from mtfarm.core.hashes import line_hashes, look_up
-from mtfarm.core.text.arguments import differing_arguments
 
 
-def write_memory(pairs: Iterable[tuple[str, str]], folder: Path) -> int:
-    """Of pairs with one source, the last counts. Returns the number of sources.
+def write_memory(pairs: Iterable[tuple[str, str]], folder: Path) -> tuple[int, UnusedUnits]:
+    """Of pairs with one source, the last counts. Returns the number of sources, and what is unused.
 
     A pair is left out if its target would break the format of its source.
     """
-    ends = array("q", [0])
+    ends, unused = array("q", [0]), UnusedUnits()
 
     def sources() -> Iterable[str]:
         with (folder / "targets.bin").open("wb") as file:
-            for source, target in pairs:
-                text = source.rpartition(CONTEXT)[2]
-                if text.strip() and target.strip() and not differing_arguments(text, target):
+            for number, (source, target) in enumerate(pairs):
+                if not (source.rpartition(CONTEXT)[2].strip() and target.strip()):
+                    continue
+                usable = not breaks_format(source, target)
+                unused.add(number, source, target, usable=usable)
+                if usable:
                     ends.append(ends[-1] + file.write(target.strip().encode()))
                     yield _plain(source)
 
@@ -36,13 +39,13 @@ def write_memory(pairs: Iterable[tuple[str, str]], folder: Path) -> int:
     rows, bounds = len(hashes) - 1 - from_end, np.array(ends)
     np.save(folder / "hashes.npy", distinct)
     np.save(folder / "places.npy", np.stack([bounds[rows], bounds[rows + 1]], 1))
-    return len(distinct)
+    return len(distinct), unused
 
 
 def recall(folder: Path, lines: Sequence[str]) -> dict[int, str]:
     """By their numbers, the translations of the lines that it has, within each line's margins."""
-    found = recall_whole(folder, lines).items()
-    return {n: lines[n].replace(lines[n].strip(), one_line(target), 1) for n, target in found}
+    found = recall_whole(folder, list(map(borrowed, lines))) | recall_whole(folder, lines)
+    return {n: lines[n].replace(lines[n].strip(), one_line(found[n]), 1) for n in sorted(found)}
 
 
 def recall_whole(folder: Path, sources: Sequence[str]) -> dict[int, str]:

@@ -42,6 +42,8 @@ class Message:
     lines: range
     #: The number of its entry in a catalogue.
     entry: int | None = None
+    #: The plural, if this is the singular of one.
+    plural: str | None = None
     #: The memory's translation of the whole, and whether the memory has that or else each line.
     match: str | None = None
     remembered: bool = False
@@ -119,7 +121,9 @@ class Document:
         asked = [self._ask_sentence(rows) for rows in groups]
         return lambda: "\n".join(row for rows in asked for row in rows())
 
-    def ask_message(self, text: str, context: str = "", entry: int | None = None) -> Later:
+    def ask_message(
+        self, text: str, context: str = "", entry: int | None = None, plural: str | None = None
+    ) -> Later:
         """The translation of a program's string, which may have an accelerator or columns."""
         plain, accelerator = take_accelerator(text, self._markers)
         first, groups = len(self.lines), sentences_in(plain.split("\n"))
@@ -130,7 +134,7 @@ class Document:
             for rows in groups
         ]
         self.messages.append(
-            message := Message(text, context, range(first, len(self.lines)), entry)
+            message := Message(text, context, range(first, len(self.lines)), entry, plural)
         )
 
         def write() -> str:

@@ -16,7 +16,9 @@ from translate.storage import poparser, pypo
 
 from mtfarm.core.documents.document import Document, Later, Message
 from mtfarm.core.documents.files import File
+from mtfarm.core.documents.units import singular_context
 from mtfarm.core.errors import InputError
+from mtfarm.core.text.arguments import arguments, differing_arguments
 from mtfarm.core.text.languages import base_language, is_language, normal_code
 from mtfarm.core.text.spans import find_spans
 
@@ -35,15 +37,28 @@ def read_units(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str, s
         raise InputError(f"{file.name} has translations into {stated}, not {' or '.join(langs)}.")
     reverse = not is_language(stated, langs[1])
     count, form = _rule(header.get("Plural-Forms", "")) or (2, lambda n: int(n != 1))
+    only_for_one = not reverse and not _shares_singular(form)
     for unit in _entries(catalogue):
-        context = unit.getcontext()
         sources, targets = _strings(unit.source), dict(enumerate(_strings(unit.target)))
         forms = [0] if len(sources) == 1 else [form(1) if count > 1 else -1, form(5)]
         for source, index in zip(sources, forms, strict=True):
-            target = targets.get(index, "")
+            context, target = unit.getcontext(), targets.get(index, "")
+            if only_for_one and source != sources[-1] and _needs_plural(sources, target):
+                context = singular_context(context, sources[-1])
             # A catalogue in the source's own language repeats its messages.
             if target.strip() and not unit.isfuzzy() and not (reverse and target == source):
                 yield (context, target, source) if reverse else (context, source, target)
+
+
+def _needs_plural(sources: list[str], target: str) -> bool:
+    """Whether the singular's translation has the right arguments only as a form of this plural.
+
+    `%d file` may become `un fichier`, and `One file` may become `%d fichier`.
+    """
+    given = arguments(sources[0]) | arguments(sources[1])
+    return (
+        bool(differing_arguments(sources[0], target)) and arguments(target).keys() <= given.keys()
+    )
 
 
 def mark_up(document: Document) -> None:
@@ -172,7 +187,12 @@ def _usual_plurals(lang: str) -> str:
 def _ask(document: Document, unit: Any, entry: int, rule: _Rule | None) -> list[Later]:
     """Each form: the translation that it has, or else a new one."""
     sources, given = _strings(unit.source), _strings(unit.target)
-    ask = cache(partial(document.ask_message, context=unit.getcontext(), entry=entry))
+
+    @cache
+    def ask(source: str) -> Later:
+        plural = sources[-1] if source != sources[-1] else None
+        return document.ask_message(source, unit.getcontext(), entry, plural)
+
     wanted = _sources_of_forms(sources, rule) if len(sources) > 1 and rule else sources[:1]
     forms = zip_longest(wanted, given, fillvalue="")
     return [partial(str, had) if had else ask(source) for source, had in forms if source or had]
@@ -181,11 +201,15 @@ def _ask(document: Document, unit: Any, entry: int, rule: _Rule | None) -> list[
 def _sources_of_forms(sources: list[str], rule: _Rule) -> list[str]:
     """The form of 1 takes the singular, unless it also serves 21 and that shows no number."""
     count, form = rule
-    shared = any(form(number) == form(1) for number in range(2, 200))
     one, many = ([span[0] for span in find_spans(source)] for source in sources)
     plural = sources[1] or sources[0]
-    singular = plural if count == 1 or (shared and one != many) else sources[0]
+    singular = plural if count == 1 or (_shares_singular(form) and one != many) else sources[0]
     return [singular if index == form(1) else plural for index in range(count)]
+
+
+def _shares_singular(form: Callable[[int], int]) -> bool:
+    """Whether the form of 1 also serves a higher number, such as 21."""
+    return any(form(number) == form(1) for number in range(2, 200))
 
 
 def _filled(unit: Any, forms: list[Later], messages: list[Message]) -> str:

@@ -5,13 +5,18 @@ from pathlib import Path
 
 from mtfarm.core.documents.formats import read_units
 from mtfarm.core.documents.wrapping import cells_in, row_pairs
+from mtfarm.core.text.arguments import differing_arguments
 
 #: Stands for a line break. It is a space to `str.split`.
 BREAK = "\x1e"
 #: Ends a context, as in gettext's own keys.
 CONTEXT = "\x04"
+#: The context under which a unit serves the contexts that have none of their own.
+_ANY = "\x05"
+#: Comes before the plural in the context of a singular, as in gettext's own keys.
+_PLURAL = "\0"
 
-#: How many units wait for the stand-ins among them, so that a large file still streams.
+#: How many units wait for the rows and columns among them, so that a large file still streams.
 _HELD = 100_000
 
 
@@ -19,24 +24,51 @@ def in_context(context: str, source: str) -> str:
     return f"{context}{CONTEXT}{source.strip()}"
 
 
+def borrowed(source: str) -> str:
+    """The key of a translation that was approved for some other context."""
+    return in_context(_ANY, source)
+
+
+def is_borrowed(key: str) -> bool:
+    return key.startswith(_ANY + CONTEXT)
+
+
+def singular_context(context: str, plural: str) -> str:
+    """The context of a translation that is right only as the singular of this plural."""
+    return f"{context}{_PLURAL}{plural}"
+
+
+def breaks_format(key: str, target: str) -> bool:
+    """Whether the target's arguments differ from its source's. A singular's were checked before."""
+    context, _, source = key.rpartition(CONTEXT)
+    return _PLURAL not in context and bool(differing_arguments(source, target))
+
+
 def memory_pairs(
     path: Path, langs: tuple[str, str], encoding: str | None
 ) -> Iterator[tuple[str, str]]:
-    """The last pair with a source counts, so those that only stand in for a unit come first.
+    """Each unit under its context, and `borrowed` if it has one, after its rows and columns.
 
-    These are a unit's rows and columns, and a unit without its context.
+    The last pair with a source counts, so a whole unit wins over another's row.
     """
     whole = []
     for context, source, target in read_units(path, langs, encoding):
         for ours, theirs in _parts(source, target):
             yield _stored(ours), _stored(theirs)
         if context:
-            yield _stored(source), _stored(target)
+            yield _stored(borrowed(source)), _stored(target)
         whole.append((_stored(in_context(context, source) if context else source), _stored(target)))
         if len(whole) == _HELD:
             yield from whole
             whole.clear()
     yield from whole
+
+
+def stored_parts(key: str, target: str) -> Iterator[tuple[str, str]]:
+    """The rows and columns that `memory_pairs` gives before this pair."""
+    source = key.rpartition(CONTEXT)[2]
+    if BREAK in source or "\t" in source or "  " in source:
+        yield from _parts(source.replace(BREAK, "\n"), target.replace(BREAK, "\n"))
 
 
 def _parts(source: str, target: str) -> Iterator[tuple[str, str]]:

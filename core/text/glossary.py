@@ -4,7 +4,7 @@ Terms match whole words, in any case, the longest first. An acronym matches only
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from mtfarm.core.engine import MARKS, Hypothesis, Term
@@ -104,6 +104,19 @@ class Glossary:
             if all(mark in target for mark in marks):
                 targets.append(target)
         return tuple(dict.fromkeys(targets))
+
+
+def merge_terms(glossaries: Iterable[Iterable[tuple[str, str]]]) -> Iterator[tuple[str, str]]:
+    """Yield each glossary's pairs, except for the terms that an earlier glossary translates."""
+    taken = set[str]()
+    for pairs in glossaries:
+        own = set[str]()
+        for source, target in pairs:
+            term = " ".join((source if casing.in_capitals(source) else source.casefold()).split())
+            if term not in taken and target.strip():
+                own.add(term)
+                yield source, target
+        taken |= own
 
 
 def with_terms(line: str, lists: list[list[Hypothesis]], glossary: Glossary) -> list[Hypothesis]:

@@ -5,11 +5,12 @@ find their lines, and this job reads them again, so its version covers what the 
 
 Only here is a message whole and in its context, so here the memory is asked for it. Its match then
 stands in the lines too. The result's `notes` have a record `[line, entry, context, remembered]` for
-each line that is of a catalogue or from the memory.
+each line that is of a catalogue or from the memory. If any line has a match that was approved for
+another context, `borrowed` has the numbers of those lines.
 """
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import ChainMap, Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
+from mtfarm.workers.kinds.guidance import layers_of
 from mtfarm.workers.records import keep_records
 from mtfarm.workers.texts import ChunkWriter, lowered, manifest, read_text
 
@@ -46,7 +48,7 @@ class WriteDocuments(Job):
     def run(self, context: Context) -> Result:
         store, translation = context.store, context.inputs[self.translation]
         lines, writer = read_text(store, translation), ChunkWriter(store)
-        documents, notes, done = [], list[list[Any]](), 0
+        documents, notes, borrowed, done = [], list[list[Any]](), list[int](), 0
         for number, given in enumerate(self.files):
             context.progress(number, len(self.files), "writing")
             document = self._open(store, given)
@@ -55,7 +57,8 @@ class WriteDocuments(Job):
             file = store.put_bytes(document.render(texts))
             for text in document.with_matches(texts):
                 writer.write(text)
-            notes += _notes(document, remembered, done)
+            notes += _notes(document, set(remembered), done)
+            borrowed += (done + line for line in sorted(remembered) if remembered[line])
             done += len(texts)
             written = {"name": given["name"], "file": file, "lines": given["lines"]}
             documents.append(written | {"original": given["file"]["sha256"]})
@@ -65,6 +68,8 @@ class WriteDocuments(Job):
             "refused": list(self.refused),
             "notes": keep_records(context, "notes.jsonl", notes),
         }
+        if borrowed:
+            more["borrowed"] = keep_records(context, "borrowed.jsonl", borrowed)
         stats = self._stats(context.inputs.stats(self.translation), sum(n[3] for n in notes))
         return Result(translation | more, stats | {"words": more["words"]})
 
@@ -91,27 +96,37 @@ class WriteDocuments(Job):
         return stats
 
 
-def _recall(document: "Document", system: Json, store: Store) -> set[int]:
-    """Gives each message its match. Returns the numbers of the lines that are from the memory."""
-    if not system.get("memory"):
-        return set()
-    from mtfarm.core.documents.units import in_context
+def _recall(document: "Document", system: Json, store: Store) -> dict[int, bool]:
+    """Give each message its match.
+
+    Returns the lines that are from the memory, each with whether it is from another context.
+    """
+    if not (memories := layers_of(system, "memory")):
+        return {}
+    from mtfarm.core.documents.units import borrowed, in_context, singular_context
     from mtfarm.core.memory import recall_whole
 
-    folder, form = store.fetch_folder(system["memory"]["files"]), system["convention"]
+    folders, form = [store.fetch_folder(m["files"]) for m in memories], system["convention"]
 
-    def recall(sources: list[str]) -> dict[int, str]:
-        if sources and form["lowercase"]:
+    def recall(keys: Iterable[str]) -> dict[int, str]:
+        if (sources := list(keys)) and form["lowercase"]:
             sources = lowered([text.replace("\n", " ") for text in sources], form["source_lang"])
-        return recall_whole(folder, sources)
+        return dict(ChainMap(*(recall_whole(folder, sources) for folder in folders)))
 
-    messages, remembered = document.messages, set(recall(document.lines))
-    matches = recall([message.text for message in messages])
-    matches |= recall([in_context(message.context, message.text) for message in messages])
+    remembered = dict.fromkeys(recall(map(borrowed, document.lines)), True)
+    remembered |= dict.fromkeys(recall(document.lines), False)
+    messages = document.messages
+    others = recall(borrowed(m.text) for m in messages)
+    own = recall(m.text for m in messages) | recall(in_context(m.context, m.text) for m in messages)
+    own |= recall(
+        in_context(singular_context(m.context, m.plural), m.text) if m.plural else ""
+        for m in messages
+    )
     for number, message in enumerate(messages):
-        message.match = matches.get(number)
-        remembered.update(message.lines if number in matches else ())
-        message.remembered = bool(message.lines) and remembered.issuperset(message.lines)
+        message.match = own.get(number, others.get(number))
+        if message.match is not None:
+            remembered |= dict.fromkeys(message.lines, number not in own)
+        message.remembered = bool(message.lines) and all(n in remembered for n in message.lines)
     return remembered
 
 

@@ -5,10 +5,13 @@ A glossary reaches every engine under the system. A memory answers before any of
 """
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
+from mtfarm.core.plurals import counted
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
@@ -47,6 +50,7 @@ class Guide(InstantJob):
         if self.memory:
             system["memory"] = inputs[self.memory]
             stats["memory"] = inputs.stats(self.memory)["sources"]
+            stats["warnings"] = inputs.stats(self.memory).get("warnings", [])
         return Result(system, stats)
 
 
@@ -57,12 +61,31 @@ class IndexMemory(Job):
     corpus: Input
 
     def run(self, context: Context) -> Result:
+        from mtfarm.core.documents.units import CONTEXT
         from mtfarm.core.memory import write_memory
 
-        texts = context.inputs[self.corpus]["sides"][:2]
-        sides = (read_text(context.store, text) for text in texts)
-        count = write_memory(zip(*sides, strict=True), folder := context.folder("memory"))
-        return Result({"files": context.keep_folder(folder)}, {"sources": count})
+        def pairs() -> Iterator[tuple[str, str]]:
+            source, target, *_ = context.inputs[self.corpus]["sides"]
+            return zip(*(read_text(context.store, side) for side in (source, target)), strict=True)
+
+        def example(numbers: list[int]) -> list[str]:
+            sides = next(islice(pairs(), numbers[0], None))
+            return [repr(" ".join(side.rpartition(CONTEXT)[2].split())[:80]) for side in sides]
+
+        count, unused = write_memory(pairs(), folder := context.folder("memory"))
+        warnings = []
+        if rejected := unused.rejected():
+            warnings.append(
+                f"The memory leaves out {counted(len(rejected), 'translation')} with other "
+                f"placeholders than the source's, such as {' → '.join(example(rejected))}."
+            )
+        if conflicting := unused.conflicting():
+            warnings.append(
+                f"The memory has several translations for {counted(len(conflicting), 'source')}, "
+                f"such as {example(conflicting)[0]}. The last one is used."
+            )
+        stats = {"sources": count, "warnings": warnings}
+        return Result({"files": context.keep_folder(folder)}, stats)
 
 
 @dataclass(frozen=True)
@@ -90,6 +113,12 @@ class RememberShard(Job):
         seconds = sum(step["seconds"] for step in steps) + time.monotonic() - started
         result = shard_result(context, lists, seconds, file, len(failures), steps)
         return Result(result.value | {"remembered": sorted(found)}, result.stats)
+
+
+def layers_of(system: Json, key: str) -> list[Json]:
+    """The system's "glossary" or "memory", and then those of the systems that it reranks."""
+    below = layers_of(system["base"]["tree"], key) if "base" in system else []
+    return [system[key], *below] if system.get(key) else below
 
 
 def remembered(system: Json, shard: Shard, store: Store) -> dict[int, str]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from mtfarm.core.text.convention import Convention
 from mtfarm.workers.context import Context
-from mtfarm.workers.glossaries import load_glossary
+from mtfarm.workers.glossaries import load_glossary, stacked
 from mtfarm.workers.job import Input, Job, Result
+from mtfarm.workers.kinds.guidance import layers_of
 from mtfarm.workers.kinds.reusing import lists_of
 from mtfarm.workers.records import keep_records, read_records
 from mtfarm.workers.texts import read_text
@@ -15,6 +16,9 @@ from mtfarm.workers.texts import read_text
 #: A review has every line with a fault, then the most doubtful up to this share, within the limit.
 SHARE = 0.1
 MAX_LINES = 100_000
+
+#: A match from another context ranks below every other fault.
+_CONTEXT_WEIGHT = 5
 
 
 @dataclass(frozen=True)
@@ -35,12 +39,14 @@ class Review(Job):
             inputs[job] for job in (self.system, self.source, self.translation)
         )
         convention = Convention(**system["convention"])
-        glossary = load_glossary(system.get("glossary"), convention, store)
+        glossary = load_glossary(stacked(*layers_of(system, "glossary")), convention, store)
         doubts = np.array(
             [doubt(found[0]) for found in lists_of(store, translation, links=False)], float
         )
         notes = read_records(store, translation["notes"]) if "notes" in translation else ()
         remembered = {line for line, *_, from_memory in notes if from_memory}
+        file = translation.get("borrowed")
+        borrowed = set(read_records(store, file) if file else ())
         doubts[list(remembered)] = np.nan
         known = doubts[~np.isnan(doubts)]
         doubts = (doubts - known.mean()) / (known.std() or 1) if len(known) else doubts
@@ -51,6 +57,7 @@ class Review(Job):
             for line, _, cause in read_records(store, shard["file"])
         }
         kept: list[tuple[float, int, str, str, list[str]]] = []
+        weights = WEIGHTS | {"context": _CONTEXT_WEIGHT}
         faulty, share = 0, math.ceil(SHARE * len(doubts))
         pairs = zip(read_text(store, source), read_text(store, translation), strict=True)
         for line, (ours, theirs) in enumerate(pairs):
@@ -59,9 +66,11 @@ class Review(Job):
                 found = [("untranslated", f"It was copied. {failed[line]}")]
             else:
                 found = list(faults(ours, theirs, sizes[1] / sizes[0], convention, glossary))
+            if line in borrowed:
+                found.append(("context", "It was approved for another context"))
             if found or not np.isnan(doubts[line]):
                 faulty += bool(found)
-                gravity = sum(WEIGHTS[kind] for kind, _ in found)
+                gravity = sum(weights[kind] for kind, _ in found)
                 rank = gravity + math.tanh(np.nan_to_num(doubts[line]) / 5)
                 reasons = [reason for _, reason in found] or ["Low confidence"]
                 reasons += ["It is from the memory"] * (line in remembered)

@@ -10,6 +10,7 @@ from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import gathered
 from mtfarm.workers.engines import check_format, device_memory, loaded_name
+from mtfarm.workers.glossaries import stacked
 from mtfarm.workers.job import Input, Job, Json, Ref, Result, Traits
 from mtfarm.workers.kinds.combining import CombineShard
 from mtfarm.workers.kinds.external import Call, ToolShard
@@ -51,18 +52,21 @@ class Translate(Job):
 
 
 def plan_shard(
-    system: Input, tree: Json, shard: Shard, nbest: int, store: Store, glossary: Json | None = None
+    system: Input, tree: Json, shard: Shard, nbest: int, store: Store, outer: Json | None = None
 ) -> Job:
-    """The job that gives a shard's lists. Each step is named by its own part of the tree."""
+    """The job that gives a shard's lists. Each step is named by its own part of the tree.
+
+    `outer` is the glossary of the systems above this one, which wins over its own.
+    """
     check_format(tree)
-    glossary = glossary or tree.get("glossary")
+    glossary = stacked(outer, tree.get("glossary"))
 
     def plan(part: Json, size: int) -> Job:
         return plan_shard(Ref(part["job"]), part["tree"], shard, size, store, glossary)
 
     if tree.get("memory") and (found := remembered(tree, shard, store)):
         rest, engine = shard.without(found), tree | {"memory": None}
-        lists = plan_shard(system, engine, rest, nbest, store, glossary) if rest.numbers else None
+        lists = plan_shard(system, engine, rest, nbest, store, outer) if rest.numbers else None
         return RememberShard(system, shard, lists)
     if tree["engine"] == "outputs":
         return RecallShard(system, shard, nbest)
