@@ -5,6 +5,7 @@ from typing import Any, Self
 from mtfarm.arguments import FilePath
 from mtfarm.calls.adding import AddingCalls
 from mtfarm.calls.automatic import AutomaticCalls
+from mtfarm.calls.catalogue import CatalogueCalls
 from mtfarm.calls.combining import CombiningCalls
 from mtfarm.calls.external import ExternalCalls
 from mtfarm.calls.neural import NeuralCalls
@@ -50,6 +51,7 @@ def connect(home: FilePath | None = None, *, project: str | None = None) -> "Far
 class Farm(
     AddingCalls,
     AutomaticCalls,
+    CatalogueCalls,
     CombiningCalls,
     ExternalCalls,
     NeuralCalls,
@@ -82,11 +84,6 @@ class Farm(
     def project(self) -> str:
         """The project that the names which this client gives belong to."""
         return self._session.settings.project
-
-    def names(self) -> list[dict[str, Any]]:
-        """A dict for each `name` that `get` takes, with `product`, `id`, `status`, `project`."""
-        rows = names.listing(self._session.database, self.project)
-        return [row | {"status": self._session.status(row["id"])} for row in rows]
 
     def get(self, name_or_id: str) -> Any:
         """The handle for a name, an id or the start of an id, from whichever client asked for it.

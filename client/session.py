@@ -105,10 +105,10 @@ class Session:
         """Record a job without asking for it. It runs once something needs it or waits for it."""
         self._record(job, subject, lambda graph: None)
 
-    def status(self, job_id: str) -> str:
-        """As people are told it. Whether a result is lost is for the store to say."""
+    def status(self, job_id: str, *, look: bool = True) -> str:
+        """A job's status as people are told it. With `look`, the store says whether it is lost."""
         job = {"id": job_id, "status": views.status(self.database, job_id)}
-        if job["status"] in (DONE, views.LOST):
+        if look and job["status"] in (DONE, views.LOST):
             return DONE if self.store.holds(views.job(self.database, job_id).result) else views.LOST
         return str(as_it_stands(self.settings, self.database, job)["status"])
 

@@ -98,13 +98,6 @@ def show(report: Report, *, everything: bool) -> None:
     Console(width=None if Console().is_terminal else 200).print(Group(*_tables(report, everything)))
 
 
-def show_names(rows: list[dict[str, Any]]) -> None:
-    """Whole and unwrapped, whatever the terminal's width, so that they can be copied."""
-    width = max(len("name"), *(len(row["name"]) for row in rows)) + 2
-    for row in [{column: column for column in rows[0]}, *rows]:
-        print(f"{row['name']:{width}}{row['product'] or '':13}{row['id']:10.8}{row['status']}")
-
-
 def watch(current: Callable[[], Report], *, everything: bool) -> None:
     """Redraw the screen each second, or print again where the output is no terminal."""
     from rich.console import Console, Group

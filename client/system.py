@@ -5,6 +5,7 @@ import shutil
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any, cast
 
 from mtfarm.arguments import (
@@ -23,6 +24,7 @@ from mtfarm.core.durable import explaining
 from mtfarm.core.errors import InputError
 from mtfarm.core.graphviz import is_graphviz
 from mtfarm.core.text.reading import check_lines
+from mtfarm.descriptions import recipe_of
 from mtfarm.destinations import destination, is_stream
 from mtfarm.evaluation import Evaluation
 from mtfarm.handle import Handle
@@ -84,7 +86,8 @@ class System(Handle):
             pairs = self._pairs("memory", memory, encoding)
             job = Guide(job if notes else self._known._ref, terms, pairs and IndexMemory(pairs))
             notes += [f"with {title_of(listed(given)[0])}" for given in (glossary, memory) if given]
-        return System._ask(self._session, job, " ".join([self._label, *notes]), name, priority)
+        subject, given = " ".join([self._label, *notes]), [*listed(glossary), *listed(memory)]
+        return System._ask(self._session, job, subject, name, priority, given)
 
     def save(self, path: FilePath, *, format: str | None = None) -> None:
         """Write it, with all its parts, as a folder that `import_model` loads.
@@ -93,8 +96,9 @@ class System(Handle):
         """
         session, folder = self._session, destination(path, folder=True)
         if format is None:
+            save = partial(save_system, recipe=recipe_of(session, self.wait().id))
             with explaining(folder):
-                session.reading(lambda: save_system(session.store, self._result, folder))
+                session.reading(lambda: save(session.store, self._result, folder))
             return
         if format != "moses":
             raise InputError('The one other format that a system can be saved in is "moses".')

@@ -35,6 +35,8 @@ class Garbage:
     kinds: dict[str, str] = field(default_factory=dict)
     #: The jobs whose results have each of those files.
     holders: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    #: The cause for each file that the store would not remove. Those count as kept.
+    refused: dict[str, str] = field(default_factory=dict)
 
     def rows(self) -> list[dict[str, Any]]:
         """The `files` and `bytes` of each `kind`, the largest first."""
@@ -102,9 +104,8 @@ def remove(database: Database, store: Store, garbage: Garbage) -> None:
         graph.connection.execute(
             jobs.update().where(among(jobs.c.id, resumed)).values(checkpoint=None)
         )
-    paths = list(garbage.sizes)
-    for start in range(0, len(paths), _BATCH):
-        store.remove_files(paths[start : start + _BATCH])
+    garbage.refused = store.remove_files(list(garbage.sizes))
+    garbage.kept_bytes += sum(map(garbage.sizes.pop, garbage.refused))
 
 
 def _in_use(connection: sa.Connection, since: float) -> Iterator[str]:

@@ -1,15 +1,22 @@
 """What each release stored, which this version must open whole. See `fixtures/make.py`."""
 
 import json
+import lzma
+import os
+import re
 import runpy
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import sqlalchemy as sa
+from cluster import Cluster, MissingServer
 
 import mtfarm
 
@@ -24,28 +31,62 @@ def release(request, tmp_path_factory):
     shutil.unpack_archive(request.param, folder)
     return SimpleNamespace(
         folder=folder,
+        archive=request.param,
         script=SimpleNamespace(**runpy.run_path(folder / "experiment.py")),
         **json.loads((folder / "recorded.json").read_bytes()),
     )
 
 
-@pytest.fixture(scope="module")
-def farm(release):
-    with mtfarm.connect(release.folder / "home") as farm:
-        yield farm
+def unpacked(release, folder):
+    shutil.unpack_archive(release.archive, folder)
+    return folder / "home"
+
+
+@pytest.fixture(scope="module", params=["home", "moved", "postgresql"])
+def farm(request, release, tmp_path_factory):
+    """The release's home, a farm into which this version moves it, and the release's own farm."""
+    home = unpacked(release, tmp_path_factory.mktemp(request.param))
+    if request.param == "home":
+        with mtfarm.connect(home) as farm:
+            yield farm
+        return
+    try:
+        with Cluster(request.getfixturevalue("postgres")) as cluster:
+            if request.param == "moved":
+                subprocess.run([sys.executable, "-m", "mtfarm", "move", home], check=True)
+            else:
+                restore(release, cluster, home)
+            shutil.rmtree(home)
+            cluster.worker("cpu", "gpu", slots=1)
+            with mtfarm.connect() as farm:
+                yield farm
+    except MissingServer as error:
+        pytest.skip(str(error))
+
+
+def restore(release, cluster, home):
+    """Loads the dump, less the commands that are psql's own, and gives it the home's files."""
+    dump = release.archive.with_name(release.archive.name.replace(".tar", ".sql"))
+    cluster.query(
+        re.sub(r"(?m)^\\(un)?restrict .*", "", lzma.decompress(dump.read_bytes()).decode())
+    )
+    ((marker,),) = cluster.query("SELECT id FROM farm")
+    (home / "store/farms").mkdir()
+    (home / "store/farms" / marker).touch()
+    shutil.move(home / "store", os.environ["MTFARM_STORE"])
 
 
 @pytest.fixture
-def no_job_runs(release, farm):
+def no_job_runs(farm):
     """A result that cannot be read would be made again, and so seem to be whole."""
-    before = attempts(release)
+    before = attempts(farm)
     yield
-    assert attempts(release) == before
+    assert attempts(farm) == before
 
 
-def attempts(release):
-    with closing(sqlite3.connect(release.folder / "home/mtfarm.db")) as database:
-        return set(database.execute("SELECT kind, id, attempt, status FROM jobs"))
+def attempts(farm):
+    query = sa.text("SELECT kind, id, attempt, status FROM jobs")
+    return set(map(tuple, farm._session.database.execute(query)))
 
 
 def like(recorded, tolerance=0):
@@ -75,6 +116,26 @@ def test_names_resolve(release, farm, no_job_runs):
         assert {step["status"] for step in handle.lineage()} == {"done"}
 
 
+def test_the_catalogue_lists_and_describes_every_name(release, farm, no_job_runs):
+    listed = {row["name"] for row in farm.list(kind=["corpus", "model", "translation", "score"])}
+    assert listed >= release.names.keys() - {"perplexity"}
+    for name, recorded in release.names.items():
+        assert farm.show(name) == like(recorded | {"status": "done"})
+    assert farm.show("trained")["machine_seconds"]["gpu"] > farm.get("trained").stats["seconds"]
+
+
+def test_old_names_are_shared_and_a_network_that_went_stale_is_whole_again(release, tmp_path):
+    home, networks = unpacked(release, tmp_path), "('train_neural_lm', 'fit_neural_lm')"
+    with closing(sqlite3.connect(home / "mtfarm.db")) as database:
+        stale = f"UPDATE jobs SET status = 'stale', digest = NULL WHERE kind IN {networks}"
+        digests = set(database.execute("SELECT id, digest FROM jobs"))
+        database.executescript(stale)
+        with mtfarm.connect(home, project="ana") as farm:
+            assert {(row["project"], row["status"]) for row in farm.names()} == {("shared", "done")}
+            assert farm.get("shared/brnn").id == farm.get("brnn").id
+        assert set(database.execute("SELECT id, digest FROM jobs")) == digests
+
+
 def test_results_read_back(release, farm, no_job_runs):
     assert release.script.read_back(farm) == like(release.results)
 
@@ -87,11 +148,11 @@ def test_the_script_runs_again_and_starts_no_job(release, farm, no_job_runs):
 
 
 def test_the_systems_translate_new_text(release, farm):
-    before = attempts(release)
+    before = attempts(farm)
     for name, recorded in release.translations.items():
         found = release.script.translate(farm, farm.get(name), release.sources)
         assert found == like(recorded, 1e-3), name
-    assert before <= attempts(release), "A stored result was made again."
+    assert before <= attempts(farm), "A stored result was made again."
 
 
 def test_the_saved_system_translates_in_a_new_home(release, tmp_path):

@@ -37,10 +37,11 @@ class PretrainedCalls(Calls):
         if not isinstance(prefix, str):
             raise InputError(f"prefix must be a string, not {prefix!r}.")
         if (folder / saving.FILE).is_file():
-            job = self._saved(folder, langs, prefix)
+            job, recipe = self._saved(folder, langs, prefix), saving.read_recipe(folder)
         else:
-            job = self._pretrained(name_or_path, langs, prefix)
-        return System._ask(self._session, job, title_of(name_or_path), name, priority)
+            job, recipe = self._pretrained(name_or_path, langs, prefix), None
+        subject = title_of(name_or_path)
+        return System._ask(self._session, job, subject, name, priority, [folder], recipe)
 
     def _saved(self, folder: Path, langs: tuple[str, str] | None, prefix: str) -> Job:
         if prefix:

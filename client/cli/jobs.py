@@ -8,14 +8,13 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import mtfarm
-from mtfarm.cli.options import AsJson, Command, Home, Project, open_session, print_json
+from mtfarm.cli.options import AsJson, Command, Home, Job, Project, open_session, print_json
 from mtfarm.cli.summary import tell
 from mtfarm.core.errors import InputError
 from mtfarm.workers.settings import Settings
 
 app = Typer()
 
-Job = Annotated[str, Argument(help="A name, an id or the start of an id.")]
 Jobs = Annotated[list[str], Argument(metavar="JOB...", help="Names, ids or starts of ids.")]
 
 
@@ -50,20 +49,6 @@ def status(
         print_json(current())
     else:
         status.show(current(), everything=everything)
-
-
-@app.command(cls=Command)
-def names(as_json: AsJson = False, home: Home = None, project: Project = None) -> None:
-    """List the names, and the result that each stands for."""
-    from mtfarm import status
-
-    rows = mtfarm.Farm(session := open_session(home, project)).names()
-    if as_json:
-        print_json(rows)
-    elif rows:
-        status.show_names(rows)
-    else:
-        tell(f"Nothing has a name in {session.database}.")
 
 
 @app.command(cls=Command)

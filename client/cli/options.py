@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 from typer.core import TyperCommand, TyperOption
 
 from mtfarm.core.errors import InputError
@@ -20,6 +20,7 @@ Home = Annotated[
 Project = Annotated[
     str | None, Option(help="Whose names these are. Default: MTFARM_PROJECT, your login.")
 ]
+Job = Annotated[str, Argument(help="A name, an id or the start of an id.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Encoding = Annotated[str | None, Option(help="The input's encoding, if it is not UTF-8.")]
 Name = Annotated[str | None, Option(help="A name for the result.")]

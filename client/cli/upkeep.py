@@ -134,12 +134,17 @@ def gc(
         garbage.remove(session.database, session.store, found)
     freed = sum(found.sizes.values())
     if as_json:
-        print_json({"kinds": found.rows(), "bytes": freed, "kept_bytes": found.kept_bytes})
-        return
-    for row in found.rows():
-        print(f"{row['kind']:20}{counted(row['files'], 'file'):>16}{decimal(row['bytes']):>12}")
-    verb = "Would remove" if dry_run else "Removed"
-    print(f"{verb} {decimal(freed)}, leaving {decimal(found.kept_bytes)}.")
+        totals = {"bytes": freed, "kept_bytes": found.kept_bytes}
+        print_json({"kinds": found.rows(), **totals, "refused": found.refused})
+    else:
+        for row in found.rows():
+            print(f"{row['kind']:20}{counted(row['files'], 'file'):>16}{decimal(row['bytes']):>12}")
+        verb = "Would remove" if dry_run else "Removed"
+        print(f"{verb} {decimal(freed)}, leaving {decimal(found.kept_bytes)}.")
+    if found.refused:
+        path, cause = min(found.refused.items())
+        files = counted(len(found.refused), "file")
+        raise OSError(f"The store refused to remove {files}, such as {path}: {cause}")
 
 
 @app.command(cls=Command)
