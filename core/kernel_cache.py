@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 #: The seconds that a process waits for another to compile a kernel.
 PATIENCE = 60.0
 
-#: Bytes that `check` tries to write, which is room for a few kernels.
+#: A cache counts as writable if it takes this many bytes, which is room for a few kernels.
 _TRIAL_BYTES = 1 << 20
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -105,11 +105,7 @@ class KernelCache:
     def check(self) -> None:
         """Raise `InputError` if kernels cannot be kept, or if any are unusable, which then go."""
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryFile(dir=self.folder) as trial:
-                trial.write(os.urandom(_TRIAL_BYTES))
-                trial.flush()
-                os.fsync(trial.fileno())
+            _try_writing(self.folder)
             unusable = [file for file in self.folder.glob("*.kernel") if not _is_sound(file)]
             for file in unusable:
                 file.unlink(missing_ok=True)
@@ -130,6 +126,28 @@ class KernelCache:
             f"Compiled kernels cannot be kept, so every run compiles them again. {cause} "
             "Make room there, or set XDG_CACHE_HOME to a folder that you can write."
         )
+
+
+def redirect_inductor() -> str | None:
+    """If `torch.compile` could not write its cache, have it use `TMPDIR`, and return why.
+
+    PyTorch makes that folder on importing its compiler, so even a job that never compiles would
+    fail.
+    """
+    if folder := os.environ.get("TORCHINDUCTOR_CACHE_DIR"):
+        try:
+            _try_writing(Path(folder))
+        except OSError as error:
+            del os.environ["TORCHINDUCTOR_CACHE_DIR"]
+            return f"Compiled layers cannot be kept in {folder}: {error.strerror}."
+    return None
+
+
+def _try_writing(folder: Path) -> None:
+    """An empty file would fit on a full disk."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=folder) as trial:
+        trial.write(os.urandom(_TRIAL_BYTES))
 
 
 def _checked(file: Path) -> bytes:

@@ -29,7 +29,7 @@ from typing import NoReturn
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import COMPILING_LOG, Interrupted, PeerLost
-from mtfarm.core.kernel_cache import KERNELS
+from mtfarm.core.kernel_cache import KERNELS, redirect_inductor
 from mtfarm.db.store import LostBlob, Store, StoreFault
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Job, Json
@@ -67,11 +67,15 @@ def main(descriptor: str, store_url: str, cache: str, cache_bytes: str) -> NoRet
     compiling = logging.getLogger(COMPILING_LOG)
     compiling.setLevel(logging.DEBUG)
     compiling.propagate = False
+    layers_fault = redirect_inductor()
     while True:
         order, context = orders.get()
         compiling.handlers = [_CompilingNote(context)]
         ending = _run(order, context)
         context.close()
+        if layers_fault and "torch._inductor.compile_fx" in sys.modules:  # The job has compiled.
+            KERNELS.report(layers_fault)
+            layers_fault = None
         if (fallbacks := KERNELS.take_fallbacks()) and "stats" in ending:
             ending["stats"]["fallbacks"] = [*ending["stats"].get("fallbacks", ()), *fallbacks]
         _tell(line, ending | {"loaded": loaded_models()})

@@ -1,5 +1,6 @@
 """Jobs that do nothing useful, at a pace that a test controls through files in `folder`."""
 
+import importlib
 import os
 import signal
 import subprocess
@@ -118,6 +119,17 @@ class Triple(Job):
         from mtfarm.core.kernels import kernel
 
         return Result({"number": kernel(lambda number: 3 * number)(self.number)}, {})
+
+
+@dataclass(frozen=True)
+class Import(Job):
+    kind = "import_module"
+
+    module: str
+
+    def run(self, context):
+        importlib.import_module(self.module)
+        return Result({}, {})
 
 
 @dataclass(frozen=True)
