@@ -46,7 +46,7 @@ class FarmApp(Celery):  # type: ignore[misc]
             worker_cancel_long_running_tasks_on_connection_loss=False,
             broker_use_ssl=tls,
             # The limit is one for the whole process, so another would resize other apps' pools.
-            broker_pool_limit=pools.get_limit(),
+            broker_pool_limit=pools.get_limit(),  # type: ignore[no-untyped-call]
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
             broker_transport_options={
