@@ -22,6 +22,7 @@ from mtfarm.core.plurals import counted
 from mtfarm.db import losses, requests, roster
 from mtfarm.db.attempts import ONE_STORE
 from mtfarm.db.database import REVISION
+from mtfarm.db.offers import IN_RESERVE
 from mtfarm.db.store import StoreFault
 from mtfarm.notices import JobFailed
 from mtfarm.session import MAX_PRIORITY, Session
@@ -134,8 +135,11 @@ def _queue(session: Session, queue: str, *, probing: bool) -> str:
             raise InputError(f"{worker.name} has mtfarm {theirs}, and this is {ours}.")
         if worker.trouble:
             raise InputError(f"{worker.name} is taking no jobs. {worker.trouble}")
-    if all(worker.draining for worker in workers):
-        raise InputError("Every worker is draining. To undo that: mtfarm drain --undo WORKER")
+    if not (serving := _serving(workers, queue)):
+        raise InputError(f"The GPU workers have just gone. {IN_RESERVE}")
+    if all(worker.draining for worker in serving):
+        which = "worker" if serving == workers else "GPU worker"
+        raise InputError(f"Every {which} is draining. To undo that: mtfarm drain --undo WORKER")
     devices = _devices(workers) if queue == "gpu" else ""
     alive = f"workers alive: {len(workers)}{devices}"
     if not _open_workers(session, queue):
@@ -157,22 +161,25 @@ def _queue(session: Session, queue: str, *, probing: bool) -> str:
 
 def _open_workers(session: Session, queue: str) -> list[Any]:
     """Those that could take a job of the queue now."""
-    workers = (worker for worker in roster.alive(session.database) if queue in worker.queues)
+    workers = _serving(roster.alive(session.database), queue)
     return [worker for worker in workers if worker.busy < worker.slots and not worker.draining]
 
 
+def _serving(workers: Iterable[Any], queue: str) -> list[Any]:
+    """The workers of a queue, but for those that leave its jobs to GPUs."""
+    return [w for w in workers if queue in w.queues and not (w.in_reserve and queue == "gpu")]
+
+
 def _devices(workers: list[Any]) -> str:
-    """Each worker's GPUs. Where some have any, one without would take their jobs onto its CPU."""
-    on_cpu = [worker.name for worker in workers if not worker.devices and not worker.draining]
-    if on_cpu and any(worker.devices for worker in workers):
-        raise InputError(
-            f"{on_cpu[0]} has no GPU, and takes jobs from workers that have. "
-            "Start it with --queue cpu alone."
-        )
-    names = (_gpu_names(machine.Gpu(**gpu) for gpu in worker.devices) for worker in workers)
-    each = (f"{w.name} has {gpus or 'no GPU'}" for w, gpus in zip(workers, names, strict=True))
-    apart = len({worker.network for worker in workers}) > 1
-    return f" ({'; '.join(each)}{'; to train together they need --address' * apart})"
+    """Each worker's GPUs."""
+
+    def described(worker: Any) -> str:
+        gpus = _gpu_names(machine.Gpu(**gpu) for gpu in worker.devices)
+        return f"{worker.name} has {gpus or 'no GPU'}{', and is in reserve' * worker.in_reserve}"
+
+    apart = len({worker.network for worker in workers if not worker.in_reserve}) > 1
+    each = "; ".join(map(described, workers))
+    return f" ({each}{'; to train together they need --address' * apart})"
 
 
 def _local_trial() -> Iterator[Finding]:

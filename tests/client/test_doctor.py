@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 import torch
 
-from mtfarm import InputError, doctor
+from mtfarm import doctor
 from mtfarm.db.database import Database
 from mtfarm.db.tables import jobs
 from mtfarm.workers.settings import Settings
@@ -69,14 +69,13 @@ def test_a_fallback_or_a_wrong_translation_fails(monkeypatch, part, change, fail
     assert words in finding.detail
 
 
-def test_each_workers_gpus_are_named_and_a_worker_without_any_among_them_fails():
+def test_each_workers_gpus_are_named_and_so_is_a_worker_in_reserve():
     gpus = [{"uuid": f"GPU-{n}", "name": "Toy", "mebibytes": 8192} for n in range(2)]
     one, other = (
-        SimpleNamespace(name=name, devices=devices, draining=False, network=name)
+        SimpleNamespace(name=name, devices=devices, in_reserve=not devices, network=name)
         for name, devices in (("one", gpus), ("other", []))
     )
     assert doctor._devices([one]) == " (one has 2 × Toy of 8 GiB)"
     elsewhere = SimpleNamespace(**vars(one) | {"network": "another"})
     assert doctor._devices([one, elsewhere]).endswith("to train together they need --address)")
-    with pytest.raises(InputError, match="other has no GPU, and takes jobs"):
-        doctor._devices([one, other])
+    assert doctor._devices([one, other]).endswith("; other has no GPU, and is in reserve)")

@@ -8,6 +8,7 @@ import pytest
 from cluster import until
 from toy_jobs import Block, Count, Hold, Say, events, open_gate
 
+from mtfarm import doctor
 from mtfarm.db.offers import IN_RESERVE
 
 
@@ -107,11 +108,14 @@ def test_a_worker_without_gpus_gives_way_to_one_with_and_serves_again_once_that_
     trained, said = client.wait(training.id, 60), client.wait(queued.id, 60)
     assert trained.worker == said.worker != alone.worker
     assert (trained.stats["resumed_at"] > 0, trained.failures, trained.losses) == (True, 0, 0)
+    assert "no GPU, and is in reserve" in doctor._queue(client, "gpu", probing=False)
 
     with_gpu.terminate()
     assert with_gpu.wait(60) == 0
     client.ask(later := Say(folder, "later", on="gpu"))
     assert [row["why"].startswith(IN_RESERVE) for row in status("blocked")] == [True]
+    with pytest.raises(ValueError, match="The GPU workers have just gone"):
+        doctor._queue(client, "gpu", probing=False)
     cluster.query(
         "UPDATE workers SET heartbeat_at = heartbeat_at - 300 WHERE name = %s", said.worker
     )
