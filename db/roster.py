@@ -160,7 +160,7 @@ def superseded(database: Database, worker: str, job: Any) -> bool:
     found = database.execute(sa.select(_IN_RESERVE).where(workers.c.name == worker))
     if not (found and found[0].in_reserve):
         return False
-    return max(staff(job, peers(database)).values(), default=0) >= job.nodes
+    return any(count >= job.nodes for count in staff(job, peers(database)).values())
 
 
 def capacity(database: Database) -> dict[str, int]:
