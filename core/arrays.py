@@ -22,6 +22,13 @@ def ranges(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
     return numbers
 
 
+def inverse(order: NDArray[np.integer]) -> NDArray[np.int32]:
+    """For each item, its place in `order`, which lists every item once."""
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order), dtype=np.int32)
+    return places
+
+
 def save_arrays(folder: Path, arrays: Mapping[str, NDArray[Any]], prefix: str = "") -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, values in arrays.items():

@@ -1,62 +1,50 @@
-"""A system as one folder: `system.json`, and the files of its models in numbered parts."""
+"""A system as one folder: `system.json`, and the files of its models in numbered parts.
 
+A stored phrase table, grammar or aligner follows the order of its corpus, so saving writes each in
+a canonical form. Loading checks every model. Both run in the process of `system_process.py`.
+"""
+
+import hashlib
 import json
 import os
+import re
 import shutil
-import tempfile
-from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.folders import replacing_folder
 from mtfarm.db.store import Blob, Store, is_blob
-from mtfarm.workers.engines import ENGINES, check_format, trees_in
+from mtfarm.workers.engines import ENGINES, STATISTICAL, check_format, trees_in
 from mtfarm.workers.job import Json
 from mtfarm.workers.system_file import FILE as FILE
-from mtfarm.workers.system_file import damaged, member, read_system_file, write_system_file
+from mtfarm.workers.system_file import (
+    damaged,
+    member,
+    parts_in,
+    read_system_file,
+    write_system_file,
+)
+from mtfarm.workers.system_process import run_beside
 
-_NUMBERED = "part{}"
+#: For each model that is rewritten, which of its subfolders is, and as what.
+_REWRITTEN = {
+    **dict.fromkeys(STATISTICAL, (".", "table")),
+    "joint": ("aligner", "aligner"),
+    "lexicon": (".", "aligner"),
+}
 
 
 def save_system(store: Store, system: Json, folder: Path, *, recipe: Json | None = None) -> None:
-    """The folder must be new, empty or a saved system, and is replaced only once all is written."""
+    """Write a system, and the `recipe` that says how it was made.
+
+    The folder must be new, empty or a saved system. One that someone has changed is kept beside it.
+    """
     _check_portable(system)
-    if folder.exists() and not (folder.is_dir() and _is_ours(folder)):
+    if folder.exists() and not _may_replace(folder):
         raise InputError(f"{folder} exists, and is not only a saved system. Name a new folder.")
-    folder, numbers, names = folder.resolve(), count(1), dict[str, str]()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        (new := Path(scratch, "new")).mkdir()
-
-        def copy(blobs: list[Blob]) -> Json:
-            top = os.path.commonpath([PurePosixPath(blob["path"]).parent for blob in blobs])
-            files = {
-                PurePosixPath(blob["path"]).relative_to(top).as_posix(): blob for blob in blobs
-            }
-            if (key := json.dumps(blobs)) not in names:
-                names[key] = _NUMBERED.format(next(numbers))
-                for name, blob in files.items():
-                    (path := new / names[key] / name).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(store.fetch(blob), path)
-            return {
-                "$folder": names[key],
-                "files": {n: blob["sha256"] for n, blob in files.items()},
-            }
-
-        def saved(value: Any, key: str = "") -> Any:
-            if is_blob(value):
-                return copy([value]) | {"single": True}
-            if isinstance(value, dict):
-                own = {"files": None} | value if "files" in value else value  # They are part 1.
-                return {name: saved(part, name) for name, part in own.items() if name != "job"}
-            if isinstance(value, list):
-                return copy(value) if key == "files" else list(map(saved, value))
-            return value
-
-        write_system_file(new, saved(system), recipe)
-        if folder.exists():
-            folder.rename(Path(scratch, "old"))
-        new.rename(folder)
+    with replacing_folder(folder, _foreign_content) as draft:
+        write_system_file(draft, _Parts(store, system, draft).write(), recipe)
 
 
 def read_recipe(folder: Path) -> Json | None:
@@ -65,7 +53,8 @@ def read_recipe(folder: Path) -> Json | None:
 
 
 def load_system(store: Store, folder: Path) -> Json:
-    """The tree, with its files in the store. Every file that it names must be in the folder."""
+    """Check a saved system, and return its tree, with its files in the store."""
+    parts: dict[str, list[Blob]] = {}
 
     def stored(value: Any) -> Any:
         if isinstance(value, list):
@@ -76,21 +65,83 @@ def load_system(store: Store, folder: Path) -> Json:
             if value.keys() & {"path", "job", "$job"}:
                 raise InputError(f"{folder / FILE} refers to something outside its folder.")
             return {key: stored(part) for key, part in value.items()}
-        files = [member(folder, value["$folder"], name) for name in value["files"]]
-        blobs = store.put_by_content(part := folder / value["$folder"], files)
-        for blob, (name, digest) in zip(blobs, value["files"].items(), strict=True):
-            if blob["sha256"] != digest:
-                raise InputError(f"{part / name} has changed since it was saved. Copy it again.")
-        return blobs[0] if value.get("single") else blobs
+        if (key := json.dumps(value)) not in parts:
+            parts[key] = _store_part(store, folder, value)
+        return parts[key][0] if value.get("single") else parts[key]
 
+    saved = read_system_file(folder)["system"]
     try:
-        saved = read_system_file(folder)
-        _check_portable(saved["system"])
-        return dict(stored(saved["system"]))
+        _check_portable(saved)
+        system = dict(stored(saved))
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise damaged(folder, error) from None
+    run_beside(f"Checking {folder}", "check", folder=str(folder), system=saved)
+    return system
+
+
+class _Parts:
+    """Writes the files of a system's tree as the parts of a folder."""
+
+    def __init__(self, store: Store, system: Json, folder: Path) -> None:
+        self._store, self._system, self._folder = store, system, folder
+        self._parts: dict[str, Json] = {}
+        self._rewrites: list[list[str]] = []
+        # Fingerprints would tell which chains of a table's phrases were the corpus's sentences.
+        self._keeps_seen = not any(tree["engine"] in STATISTICAL for tree in trees_in(system))
+
+    def write(self) -> Json:
+        """Write the parts, and return the tree that names them."""
+        tree: Json = self._saved(self._system)
+        if self._rewrites:
+            run_beside("Saving the system", "rewrite", models=self._rewrites)
+        for part in self._parts.values():
+            for name in part["files"]:
+                part["files"][name] = _sha256(self._folder / part["$folder"] / name)
+        return tree
+
+    def _saved(self, value: Any, key: str = "", owner: str = "") -> Any:
+        """`value` is under `key` in a dict whose engine, or else whose own key, is `owner`."""
+        if is_blob(value):
+            return self._part([value], "") | {"single": True}
+        if isinstance(value, dict):
+            own = {"files": None} | value if "files" in value else value  # They are part 1.
+            kind = value.get("engine", key)
+            return {name: self._saved(own[name], name, kind) for name in own if name != "job"}
+        if not isinstance(value, list):
+            return value
+        if key == "files":
+            return self._part(value, owner)
+        return [] if key == "seen" and not self._keeps_seen else list(map(self._saved, value))
+
+    def _part(self, blobs: list[Blob], owner: str) -> Json:
+        """Copy the files that stay as they are. Their hashes, and the other files, come later."""
+        if (key := json.dumps(blobs)) in self._parts:
+            return self._parts[key]
+        part, source = self._folder / f"part{len(self._parts) + 1}", self._store.fetch_folder(blobs)
+        paths = [Path(blob["path"]) for blob in blobs]
+        top = os.path.commonpath([path.parent for path in paths])
+        names = [path.relative_to(top).as_posix() for path in paths]
+        rewritten, form = _REWRITTEN.get(owner, (None, ""))
+        for name in names:
+            (part / name).parent.mkdir(parents=True, exist_ok=True)
+            if not (rewritten and Path(name).is_relative_to(rewritten)):
+                shutil.copyfile(source / name, part / name)
+        if rewritten:
+            self._rewrites.append([form, str(source / rewritten), str(part / rewritten)])
+        self._parts[key] = {"$folder": part.name, "files": dict.fromkeys(names)}
+        return self._parts[key]
+
+
+def _store_part(store: Store, folder: Path, part: Json) -> list[Blob]:
+    if not (files := [member(folder, part["$folder"], name) for name in part["files"]]):
+        raise ValueError(f"it names no file of {part['$folder']}")
+    blobs = store.put_by_content(folder / part["$folder"], files)
+    for file, blob, digest in zip(files, blobs, part["files"].values(), strict=True):
+        if blob["sha256"] != digest:
+            raise InputError(f"{file} has changed since it was saved. Copy it again.")
+    return blobs
 
 
 def _check_portable(system: Json) -> None:
@@ -102,6 +153,35 @@ def _check_portable(system: Json) -> None:
             raise InputError("A system that runs a tool is not a model, and has no saved form.")
 
 
-def _is_ours(folder: Path) -> bool:
+def _may_replace(folder: Path) -> bool:
+    """Whether it is an empty folder, or one with only a `system.json` and parts."""
+    if not folder.is_dir():
+        return False
     names = {path.name for path in folder.iterdir()}
-    return not names or names == {FILE, *map(_NUMBERED.format, range(1, len(names)))}
+    return not names or {name for name in names if not re.fullmatch(r"part\d+", name)} == {FILE}
+
+
+def _foreign_content(folder: Path) -> str | None:
+    """Say what in a folder mtfarm cannot tell that it wrote, if there is anything."""
+    if not (paths := sorted(folder.rglob("*"))):
+        return None
+    try:
+        about = read_system_file(folder)
+    except InputError:
+        return f"its {FILE} is not as mtfarm wrote it"
+    if "sha256" not in about:
+        return f"its {FILE} is of format 1, which has no checksum to show edits"
+    parts = parts_in(about["system"])
+    digests = {folder / p["$folder"] / name: sha for p in parts for name, sha in p["files"].items()}
+    ours = {folder / FILE, *digests, *(parent for file in digests for parent in file.parents)}
+    for path in paths:
+        if path not in ours or path.is_symlink():
+            return f"mtfarm did not write {path.relative_to(folder)}"
+        if path in digests and not (path.is_file() and _sha256(path) == digests[path]):
+            return f"{path.relative_to(folder)} is not as mtfarm wrote it"
+    return None
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -46,6 +46,8 @@ def read_system_file(folder: Path) -> Json:
         check_version(folder, version, FORMAT)
         if about.keys() != _KEYS.get(version) or (version > 1 and digest is None):
             raise ValueError(f"it does not have the keys of format {version}")
+        if not isinstance(about.get("recipe"), dict | None):
+            raise TypeError("its recipe is not an object")
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, RecursionError) as error:
@@ -55,8 +57,8 @@ def read_system_file(folder: Path) -> Json:
 
 def damaged(folder: Path, error: Exception) -> InputError:
     """The error for a `system.json` that could not be read because of `error`."""
-    cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-    return InputError(f"{folder / FILE} is damaged: {cause}. Copy it again.")
+    cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+    return InputError(f"{folder / FILE} is damaged: {cause.removesuffix('.')}. Copy it again.")
 
 
 def parts_in(value: Any) -> Iterator[Json]:

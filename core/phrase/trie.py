@@ -1,10 +1,12 @@
-"""Sorting phrases of word ids, and making the trie of `table.py` from sorted phrases."""
+"""Sorting phrases of word ids, making the trie of `table.py` from them, and walking it."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mtfarm.core.arrays import ranges, starts_of
 from mtfarm.core.kernels import kernel, step, wide
 from mtfarm.core.phrase.table import ROOT
 
@@ -135,3 +137,32 @@ def _group_edges(
         place = free[parents[edge]]
         trie.edge_words[place], trie.edge_nodes[place] = words[edge], edge + 1
         free[parents[edge]] += 1
+
+
+class Level(NamedTuple):
+    """The edges at one depth of a trie. Those of one parent are together, in their order."""
+
+    edges: NDArray[np.int64]
+    parents: NDArray[np.int32]
+    children: NDArray[np.int32]
+
+
+def levels(trie: Trie) -> Iterator[Level]:
+    """Walk down from the root. The walk ends if no edge leads to the root, nor two to one node."""
+    nodes = np.array([ROOT], np.int32)
+    while (sizes := trie.edge_starts[nodes + 1] - trie.edge_starts[nodes]).any():
+        edges = ranges(trie.edge_starts[nodes], sizes)
+        parents, nodes = nodes.repeat(sizes), trie.edge_nodes[edges]
+        yield Level(edges, parents, nodes)
+
+
+def preorder(trie: Trie) -> NDArray[np.int32]:
+    """Each node's number in the order of the phrases: after its parent and its elder siblings."""
+    walk, sizes = list(levels(trie)), np.ones(len(trie.edge_nodes) + 1, np.int32)
+    for level in reversed(walk):
+        np.add.at(sizes, level.parents, sizes[level.children])
+    before, numbers = starts_of(sizes[trie.edge_nodes]), np.zeros_like(sizes)
+    for edges, parents, children in walk:
+        under_elders = before[edges] - before[trie.edge_starts[parents]]
+        numbers[children] = numbers[parents] + 1 + under_elders
+    return numbers

@@ -21,7 +21,8 @@ def test_no_flipped_bit_reads_cleanly(tmp_path):
     for bit in range(8 * len(content)):
         flipped = bytearray(content)
         flipped[bit // 8] ^= 1 << bit % 8
-        file.write_bytes(flipped)
+        with file.open("r+b") as stream:
+            stream.write(flipped)
         with pytest.raises(InputError, match=r"system\.json (is damaged|has changed)"):
             read_recipe(tmp_path)
 

@@ -81,7 +81,7 @@ def import_pretrained(
     Config("pretrained", size, shape, Convention(*langs), longest, places - 1).save(folder)
     stats = {"parameters": model.num_parameters(), "arch": config["model_type"], "prefix": prefix}
     del model
-    _try_stored(folder)
+    try_stored(folder)
     return stats | {"beam": advice.get("num_beams") or SearchSettings.beam, "warnings": warnings}
 
 
@@ -111,12 +111,13 @@ def _states_target(stated: dict[str, Any], lang: str) -> bool:
 
 
 @torch.no_grad()
-def _try_stored(folder: Path) -> None:
-    """Check that the stored model loads and runs, in its own precision."""
+def try_stored(folder: Path) -> Pretrained:
+    """Check that the stored model loads and runs, in its own precision. Returns its network."""
     vocabulary = pieces.PretrainedPieces(folder)
     network = Pretrained(checkpoint.load_model(folder / "network"), vocabulary)
     sides = vocabulary.encode("a"), vocabulary.encode_target("a")
     network.score(*(torch.tensor([ids]) for ids in sides))
+    return network
 
 
 def _doubts(stated: dict[str, Any], langs: tuple[str, str]) -> list[str]:

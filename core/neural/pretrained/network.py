@@ -44,8 +44,7 @@ class Pretrained(EncoderDecoder):
     def load(
         cls, folder: Path, vocabulary: PretrainedPieces, device: torch.device, dropout: float
     ) -> Self:
-        if others := {file.name for file in folder.iterdir()} - _FILES:
-            raise InputError(f"This model is not as mtfarm stored it: it has {min(others)}.")
+        check_files(folder)
         model = checkpoint.load_model(folder, _dtype_on(device, folder), dropout)
         return cls(model.to(device), vocabulary).eval()
 
@@ -158,6 +157,12 @@ class Pretrained(EncoderDecoder):
     def _theirs(self, ids: Tensor) -> Tensor:
         own = (ids - SHIFT).masked_fill(ids <= START, self._pad)
         return own.masked_fill(ids == END, self._end)
+
+
+def check_files(folder: Path) -> None:
+    """Refuse a stored network that has other files, which Transformers might follow."""
+    if others := {file.name for file in folder.iterdir()} - _FILES:
+        raise InputError(f"This model is not as mtfarm stored it: it has {min(others)}.")
 
 
 def _dtype_on(device: torch.device, folder: Path) -> torch.dtype:

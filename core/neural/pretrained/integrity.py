@@ -1,0 +1,25 @@
+"""Checking the folder of a pretrained model, which Transformers loads and then runs once."""
+
+from pathlib import Path
+
+from mtfarm.core.integrity import require
+from mtfarm.core.neural.model import Config
+from mtfarm.core.neural.pretrained import checkpoint
+from mtfarm.core.neural.pretrained.importing import try_stored
+from mtfarm.core.neural.pretrained.network import check_files
+
+_LAYERS = "num_layers", "num_decoder_layers", "encoder_layers", "decoder_layers"
+
+
+def check_pretrained(folder: Path, config: Config) -> None:
+    check_files(network := folder / "network")
+    tensors, (_, settings) = checkpoint.stored_tensors(network), checkpoint.read_config(network)
+    for key in _LAYERS:  # Transformers would build them all before it missed their weights.
+        fault = f"network/config.json has more {key} than there are weights"
+        require((settings.get(key) or 0) <= len(tensors), fault)
+    if (places := settings.get("max_position_embeddings")) is not None:
+        longest = max(config.max_source_pieces, config.max_target_pieces or places + 1)
+        require(longest <= places, "config.json allows more pieces than the network has positions")
+    for name, tensor in try_stored(folder).model.named_parameters():
+        fault = f"{name} in network/model.safetensors has a number that is not finite"
+        require(bool(tensor.isfinite().all()), fault)
