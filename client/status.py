@@ -143,7 +143,8 @@ def _tables(report: Report, everything: bool) -> Iterator["RenderableType"]:
 
 def _state(worker: Any) -> str | None:
     draining = ("draining" if worker.busy else "drained") if worker.draining else None
-    return _silence(worker) or worker.trouble or draining
+    reserve = "leaves the gpu queue to GPUs" if worker.in_reserve else None
+    return _silence(worker) or worker.trouble or draining or reserve
 
 
 def _note(job: Any) -> str:
