@@ -2,7 +2,7 @@
 
 import atexit
 import logging
-import os
+import multiprocessing.util
 import re
 import sys
 import time
@@ -10,9 +10,11 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from weakref import WeakValueDictionary
 
 from sqlalchemy.exc import OperationalError
 
@@ -21,8 +23,10 @@ from mtfarm.core.errors import InputError
 from mtfarm.db import losses, names, requests, views
 from mtfarm.db.attempts import ONE_STORE
 from mtfarm.db.database import Database, outwait
+from mtfarm.db.forks import after_fork
 from mtfarm.db.graph import Graph, changing
 from mtfarm.db.requests import NetworksLost, Request
+from mtfarm.db.sqlite import HomeFault
 from mtfarm.db.store import LostBlob, Store, StoreFault
 from mtfarm.db.tables import DONE, FAILED, LIVE, STALE, UNFINISHED
 from mtfarm.notices import JobFailed, failure_of, tell_of_move, warn_of
@@ -32,6 +36,9 @@ from mtfarm.status import as_it_stands
 from mtfarm.workers.job import Inputs, InstantJob, Job, Json, Result
 from mtfarm.workers.settings import Settings, login
 
+if TYPE_CHECKING:
+    from mtfarm.workers.pool import LocalPool
+
 log = logging.getLogger("mtfarm")
 
 MAX_NAME = 200
@@ -40,6 +47,12 @@ MAX_PRIORITY = 1_000_000
 _PATIENCE = 5.0  # Seconds of waiting before a local farm says what else it is doing.
 _OUTAGE = 600.0  # Seconds for which a call outwaits a database that is away.
 _T = TypeVar("_T")
+
+#: The session that this process last opened on each farm.
+_latest: "WeakValueDictionary[Settings, Session]" = WeakValueDictionary()
+
+#: A forked child keeps its parent's stores, since collecting one would cut the parent off from S3.
+_inherited: list[Store] = []
 
 
 class Delivery(Protocol):
@@ -60,6 +73,7 @@ class Session:
             losses.check_store(self.database, self.store)
         self._asker = Request(project=settings.project, owner=login())
         self._delivery: Delivery | None = None
+        self._pool: LocalPool | None = None
         #: This client's requests whose outcome it has not seen, each with its job.
         self._open: dict[int, str] = {}
         #: For each of those, the errors that the user has been told since it was made.
@@ -68,8 +82,10 @@ class Session:
         self._paused: dict[str, int] = {}
         #: Other clients' jobs whose warnings this one passes on when it first waits for them.
         self.unheard: set[str] = set()
-        self._told_of_others = False
-        self._pid = os.getpid()
+        # The requests of a parent process and its other children are no news to a child.
+        self._told_of_others = bool(multiprocessing.parent_process())
+        _latest[settings] = self
+        after_fork(self, Session._leave_parent)
 
     def submit(
         self, job: Job, subject: str, name: str | None = None, priority: int = 0, **origin: Any
@@ -191,10 +207,11 @@ class Session:
                 self._report_ended()
         finally:
             atexit.unregister(self._at_exit)
-            delivery, self._delivery = self._delivery, None
+            delivery, pool = self._delivery, self._pool
+            self._delivery = self._pool = None
             if delivery:
                 delivery.close()
-                self._report_paused()
+                self._report_paused(quietly=bool(pool and pool.health.fault))
             self.database.close()
 
     def _record(
@@ -247,22 +264,27 @@ class Session:
         if not self._delivery:
             self._delivery = self._start_delivery()
             atexit.register(self._at_exit)
+            if multiprocessing.parent_process():  # Its forked children exit without `atexit`.
+                multiprocessing.util.Finalize(None, self._at_exit, exitpriority=0)
         self._delivery.nudge()
 
     def _start_delivery(self) -> Delivery:
         if self.settings.home:
             from mtfarm.workers.pool import LocalPool
 
-            return LocalPool(self.settings, self.database, self.store)
+            self._pool = LocalPool(self.settings, self.database, self.store)
+            return self._pool
         from mtfarm.workers.delivery import Publisher
 
         return Publisher(self.settings.broker or "", self.database)
 
     def _watch(self, job_id: str, timeout: float | None) -> None:
         started = time.monotonic()
+        # Jobs outlast a restart of their server, and so does this. A home's faults are raised.
+        outages = () if self.settings.home else (OperationalError,)
         with Display(self.database, job_id, shared=bool(self.settings.broker)) as display:
             while True:
-                with suppress(OperationalError):  # The jobs outlast a restart, and so does this.
+                with suppress(*outages):
                     status = views.status(self.database, job_id)
                     if status == STALE:
                         self._revive(job_id)
@@ -272,8 +294,11 @@ class Session:
                         self._nudge()
                     display.update()
                 waited = time.monotonic() - started
-                if waited > _PATIENCE and self.settings.home and not self._told_of_others:
-                    self._report_others(job_id)
+                if waited > _PATIENCE and (pool := self._pool):
+                    pool.health.check()
+                    held_up = pool.health.fault or pool.standby.met_suspended
+                    if not (held_up or self._told_of_others):
+                        self._report_others(job_id)
                 if timeout is not None and waited >= timeout:
                     raise TimeoutError(f"Job {job_id} is unfinished after {timeout:g} s.")
                 idle = self._delivery.idle if self._delivery else time.sleep
@@ -308,22 +333,46 @@ class Session:
                     _how_to_drop(other.job_id),
                 )
 
-    def _report_paused(self) -> None:
+    def _report_paused(self, *, quietly: bool) -> None:
         self._paused |= {job_id: request for request, job_id in self._open.items()}
         asked, self._open, self._told = set(self._open.values()), {}, {}
-        for request in views.live_requests(self.database) if asked and self.settings.home else ():
-            if request.job_id in asked:
-                log.warning(
-                    "Unfinished work is saved: %s resumes when this home next runs a job. %s",
-                    request.name or request.subject,
-                    _how_to_drop(request.job_id),
-                )
+        if quietly or not asked or not (file := self.database.file):
+            return
+        with file.hurrying(), suppress(HomeFault):
+            for request in views.live_requests(self.database):
+                if request.job_id in asked:
+                    log.warning(
+                        "Unfinished work is saved: %s resumes when this home next runs a job. %s",
+                        request.name or request.subject,
+                        _how_to_drop(request.job_id),
+                    )
 
     def _at_exit(self) -> None:
-        if os.getpid() == self._pid:
+        # Python sets `last_value` when a script ends with an exception. A child is still raising.
+        failed = hasattr(sys, "last_value") or sys.exception()
+        try:
             with suppress(KeyboardInterrupt):
-                # Python sets `last_value` when a script ends with an exception.
-                self.close(wait=not hasattr(sys, "last_value"))
+                self.close(wait=not failed)
+        except HomeFault as fault:
+            log.error("%s", fault)
+
+    def _leave_parent(self) -> None:
+        """Make a forked child a client of its own. The pool and the requests stay the parent's."""
+        atexit.unregister(self._at_exit)
+        self._delivery = self._pool = None
+        self._open, self._told, self._paused, self._told_of_others = {}, {}, {}, True
+        _inherited.append(self.store)
+        self.store = Store(self.settings.store, self.settings.cache, self.settings.cache_bytes)
+
+
+@cache
+def _session_on(settings: Settings) -> Session:
+    return _latest.get(settings) or Session(settings)
+
+
+# `multiprocessing` can then send farms and handles between processes. Plain `pickle` still refuses
+# them, since it would write the farm's passwords into a file.
+ForkingPickler.register(Session, lambda session: (_session_on, (session.settings,)))
 
 
 def _make_home(home: Path) -> None:

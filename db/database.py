@@ -1,19 +1,19 @@
 """Connections, the one lock on the job graph, and bringing the schema up to date."""
 
 import logging
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
-from weakref import WeakSet
 
 import sqlalchemy as sa
 
 from mtfarm.core.errors import InputError
+from mtfarm.db.forks import after_fork, unforked
 from mtfarm.db.sql import Now
+from mtfarm.db.sqlite import HomeFault, SqliteFile
 from mtfarm.db.tables import workers
 
 log = logging.getLogger(__name__)
@@ -45,18 +45,21 @@ _BEGIN = {
 
 
 class Database:
-    """SQLite or PostgreSQL, which behave alike here.
+    """SQLite or PostgreSQL, which behave alike here."""
 
-    SQLite keeps its rollback journal, because its write-ahead log is unsafe on NFS.
-    """
-
-    def __init__(self, url: str) -> None:
-        self.engine = _create_engine(url)
+    def __init__(self, address: str) -> None:
+        url = _parse(address)
+        self.file = SqliteFile(url) if url.get_backend_name() == "sqlite" else None
+        self.engine = self.file.engine if self.file else _postgresql_engine(url)
+        # A child leaves its parent's connections open, and makes its own.
+        after_fork(self.engine, lambda engine: engine.dispose(close=False))
         #: The seconds for which `execute` outwaits a server that is away.
         self.patience = 0.0
         self._writer = threading.Lock()  # spares this process's threads SQLite's slow polling
         try:
             self._migrate()
+        except HomeFault as fault:
+            raise InputError(str(fault)) from None
         except sa.exc.DatabaseError as error:
             reason = str(error.orig).strip().splitlines()[0]
             if getattr(error.orig, "sqlstate", None) == _NO_PRIVILEGE:
@@ -73,28 +76,29 @@ class Database:
         return url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
 
     def close(self) -> None:
-        self.engine.dispose()
+        with unforked():
+            self.engine.dispose()
 
     def execute(self, statement: sa.Executable, **values: Any) -> list[sa.Row[*tuple[Any, ...]]]:
         """Run one statement, atomic by itself, and return its rows."""
 
         def run() -> list[sa.Row[*tuple[Any, ...]]]:
-            with self.engine.connect() as connection:
+            with unforked(), self.engine.connect() as connection:
                 result = _first(connection, lambda: connection.execute(statement, values))
                 return list(result) if result.returns_rows else []
 
-        return outwait(run, lambda waited: waited < self.patience)
+        return outwait(run, lambda waited: not self.file and waited < self.patience)
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
         """A transaction that excludes every other, so two changes to the graph never interleave."""
-        with self._writer, self.engine.connect() as connection:
+        with unforked(), self._writer, self.engine.connect() as connection:
             _first(connection, lambda: connection.exec_driver_sql(_BEGIN[self.engine.dialect.name]))
             yield connection
             connection.commit()
 
     def _migrate(self) -> None:
-        with self.engine.connect() as connection:
+        with unforked(), self.engine.connect() as connection:
             if _revision(connection) == REVISION:
                 return
         from alembic import command
@@ -128,7 +132,7 @@ def outwait(action: Callable[[], _T], patient: Callable[[float], bool]) -> _T:
             away = isinstance(error, sa.exc.OperationalError) or error.connection_invalidated
             if not away or not patient(time.monotonic() - started):
                 raise
-            if not told:
+            if not told and not isinstance(error, HomeFault):  # A local pool reports those.
                 log.warning("Waiting for the database: %s", str(error.orig).partition("\n")[0])
             told = True
         time.sleep(0.5)
@@ -156,50 +160,21 @@ def _revision(connection: sa.Connection) -> str:
     return connection.scalar(sa.text("SELECT version_num FROM alembic_version")) or ""
 
 
-class _SqliteLink(sqlite3.Connection):
-    """Ctrl-C can leave a cursor half read, and its lock would block every writer until closed."""
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self._cursors = WeakSet[sqlite3.Cursor]()
-        self.execute("PRAGMA foreign_keys = 1")
-
-    def cursor(self, *arguments: Any) -> Any:
-        self._cursors.add(cursor := super().cursor(*arguments))
-        return cursor
-
-    def rollback(self) -> None:
-        self._close_cursors()
-        super().rollback()
-
-    def close(self) -> None:
-        self._close_cursors()
-        super().close()
-
-    def _close_cursors(self) -> None:
-        for cursor in self._cursors:
-            cursor.close()
-        self._cursors.clear()
+def _parse(address: str) -> sa.URL:
+    with suppress(sa.exc.ArgumentError, ValueError):
+        if (url := sa.make_url(address)).get_backend_name() in ("sqlite", "postgres", "postgresql"):
+            return url
+    raise InputError("MTFARM_DB must look like postgresql://user:password@host/database.")
 
 
-def _create_engine(address: str) -> sa.Engine:
-    try:
-        url = sa.make_url(address)
-    except (sa.exc.ArgumentError, ValueError):
-        url = sa.URL.create("unknown")
-    options: dict[str, Any]
-    if url.get_backend_name() == "sqlite":
-        options = {"timeout": 600, "factory": _SqliteLink}
-    elif url.get_backend_name() in ("postgres", "postgresql"):
-        url = url.set(drivername="postgresql+psycopg")
-        options = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
-    else:
-        raise InputError("MTFARM_DB must look like postgresql://user:password@host/database.")
+def _postgresql_engine(url: sa.URL) -> sa.Engine:
     engine = sa.create_engine(
-        url, isolation_level="AUTOCOMMIT", connect_args=options, max_overflow=-1
+        url.set(drivername="postgresql+psycopg"),
+        isolation_level="AUTOCOMMIT",
+        connect_args={"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000},
+        max_overflow=-1,
     )
-    if engine.dialect.name == "postgresql":
-        sa.event.listen(engine, "connect", _set_up_postgresql)
+    sa.event.listen(engine, "connect", _set_up_postgresql)
     return engine
 
 

@@ -2,7 +2,9 @@ import gc
 import os
 import shutil
 import signal
-from contextlib import contextmanager
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -168,6 +170,44 @@ def toy_kinds(monkeypatch):
     import toy_jobs  # noqa: F401
 
     monkeypatch.setenv("PYTHONPATH", str(TOYS), prepend=os.pathsep)
+
+
+class Script(subprocess.Popen):
+    """A user's script in `folder`. What it has printed so far can be read while it runs."""
+
+    def __init__(self, code, folder, name):
+        self._files = folder / f"{name}.out", folder / f"{name}.err"
+        (file := folder / f"{name}.py").write_text(code)
+        with self._files[0].open("w") as out, self._files[1].open("w") as err:
+            options = {"stdout": out, "stderr": err, "cwd": folder, "start_new_session": True}
+            super().__init__([sys.executable, "-u", file.name], **options)
+
+    def printed(self):
+        return self._files[0].read_text()
+
+    def complaints(self):
+        return self._files[1].read_text()
+
+    def finish(self):
+        """The lines that it has printed, once it has ended well."""
+        assert self.wait(120) == 0, self.complaints()
+        return self.printed().splitlines()
+
+
+@pytest.fixture
+def start_script(tmp_path, toy_kinds):
+    """Starts scripts, and ends them with whatever they have forked."""
+    started = []
+
+    def start(code):
+        started.append(Script(code, tmp_path, f"script{len(started)}"))
+        return started[-1]
+
+    yield start
+    for script in started:
+        with suppress(ProcessLookupError):
+            os.killpg(script.pid, signal.SIGKILL)
+        script.wait()
 
 
 @pytest.fixture

@@ -1,23 +1,27 @@
 """The local pool: with no broker, a client runs the home's jobs itself.
 
 A file lock allows one pool for each home. The other clients' pools stand by, and one takes over
-when the holder exits. Whoever gets the lock knows that no job is running, and needs no leases.
+when the holder exits or is suspended. Whoever gets the lock takes back every running job, and needs
+no leases. A holder that continues then finds its attempts void, and stands by in its turn.
 """
 
 import logging
 import threading
-
-import filelock
-import fsspec  # noqa: F401  The store loads it late, and it cannot load once a script is exiting.
+import time
+from contextlib import suppress
 
 from mtfarm.core.host import usable_cores
 from mtfarm.db import attempts, roster
 from mtfarm.db.capacity import fail_oversized
 from mtfarm.db.database import Database
+from mtfarm.db.sqlite import HomeFault
 from mtfarm.db.store import Store
 from mtfarm.workers import machine
+from mtfarm.workers.pool_health import PoolHealth
+from mtfarm.workers.pool_lock import PoolLock
 from mtfarm.workers.rack import Rack
 from mtfarm.workers.settings import QUEUES, Settings
+from mtfarm.workers.standby import Standby
 from mtfarm.workers.worker import HEARTBEAT, Worker
 
 log = logging.getLogger(__name__)
@@ -33,8 +37,13 @@ class LocalPool:
     """
 
     def __init__(self, settings: Settings, database: Database, store: Store) -> None:
-        self._database = database
-        self._lock = filelock.FileLock(settings.pool_lock, thread_local=False)
+        # The store loads its library at first use. That fails once a script is exiting, and a child
+        # that is forked while a thread loads it would wait for that thread for ever.
+        _ = store.folder
+        assert database.file
+        self._database, self._file = database, database.file
+        self._lock, self._has_led = PoolLock(settings), False
+        self.standby, self.health = Standby(self._lock, database), PoolHealth()
         self._leading, self._ended = threading.Event(), threading.Event()
         self._worker = worker = Worker(settings, database, store, "local")
         cores = [None] * len(usable_cores())
@@ -69,35 +78,63 @@ class LocalPool:
         """Have running jobs save their checkpoints, hand them back, and give up the lock."""
         self._worker.stopping.set()
         self.nudge()
-        for thread in [*self._servers, self._leader]:
-            thread.join()
-        if self._lock.is_locked:
-            self._worker.close()
-            self._lock.release()
+        with self._file.hurrying(), suppress(HomeFault):  # The next holder tidies up.
+            for thread in [*self._servers, self._leader]:
+                thread.join()
+            if self._has_led:
+                self._worker.close()
+        self._lock.release()
 
     def _lead(self) -> None:
         """Get the lock, then keep the heartbeat."""
-        pause = 0.0
+        pause = next_review = 0.0
         while not self._worker.stopping.wait(pause):
+            pause = HEARTBEAT
+            if reviewing := time.monotonic() >= next_review:
+                next_review = time.monotonic() + HEARTBEAT
+                self._review_faults()
             try:
-                if not self._leading.is_set():
+                if self._leading.is_set() and not self._lock.held:
+                    self._leading.clear()
+                    roster.leave(self._database, self._worker.name)
+                if self._leading.is_set():
+                    self._worker.beat()
+                    fail_oversized(self._database)  # A local farm will get no other devices.
+                elif self._lock.acquire():
                     self._take_over()
-                self._worker.beat()
-                self._leading.set()
-                fail_oversized(self._database)  # A local farm will get no other devices.
-                pause = HEARTBEAT
-            except filelock.Timeout:
-                pause = _POLL
+                    pause = 0
+                else:
+                    if reviewing and (fault := self.standby.watch()):
+                        self._file.fault = fault
+                    pause = _POLL
+            except HomeFault:
+                pass  # The next review finds it.
+            except OSError as error:
+                self._file.fault = (
+                    f"Cannot lock {self._lock.path}: {error.strerror}. "
+                    "Jobs run only in a home that you may write, and that has room."
+                )
             except Exception:
                 log.exception("The local pool cannot reach its home, and will try again")
-                pause = HEARTBEAT
 
     def _take_over(self) -> None:
-        if not self._lock.is_locked:
-            self._lock.acquire(blocking=False)
-        attempts.expire(self._database, everything=True)
-        for worker in roster.alive(self._database):
-            roster.leave(self._database, worker.name)
+        try:
+            attempts.expire(self._database, everything=True)
+            for worker in roster.alive(self._database):
+                roster.leave(self._database, worker.name)
+            self._worker.beat()
+        except Exception:
+            self._lock.release()  # Another user's pool may be able to write where this one cannot.
+            raise
+        self._has_led = True
+        self._leading.set()
+
+    def _review_faults(self) -> None:
+        fault, self._file.fault = self._file.fault, None
+        if not fault and (trouble := self._worker.trouble):
+            fault = f"{trouble} This home can run no job until that is mended."
+        self.health.review(fault)
+        self._lock.leave_note(self.health.obstacle)
 
     def _serve(self, rack: Rack, bell: threading.Event) -> None:
         while not self._worker.stopping.is_set():
@@ -105,11 +142,13 @@ class LocalPool:
             try:
                 if not self._leading.wait(_POLL / 4):
                     continue
-                if rack.run():
+                if self._lock.held and rack.run(report=self.health.note_progress):
                     self.nudge()
                     self._ended.set()
                 else:
                     bell.wait(_POLL * max(1, len(self._bells) / 4))
+            except HomeFault:
+                self._worker.stopping.wait(_POLL)
             except Exception:
                 log.exception("A slot of the local pool failed, and will try again")
                 self._worker.stopping.wait(HEARTBEAT)

@@ -39,7 +39,7 @@ def _options(
 
 
 def main() -> None:
-    """Exits with 2 for bad input, and with 1 when a job fails."""
+    """Exits with 2 for bad input, and with 1 when a job, a disk or the database fails."""
     gc.set_threshold(50_000)  # A short command would spend a fifth of its time collecting.
     atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
@@ -49,8 +49,14 @@ def main() -> None:
         message = str(error).replace("encoding=", "--encoding=")
         tell(f"Error: {message.replace('overwrite=True', '--overwrite')}")
         sys.exit(2)
-    except (OSError, RuntimeError) as error:
-        if not isinstance(error, OSError | mtfarm.JobFailed):
+    except Exception as error:
+        from sqlalchemy.exc import OperationalError
+
+        if isinstance(error, OSError | mtfarm.JobFailed):
+            tell(f"Error: {error}")
+        elif isinstance(error, OperationalError):
+            reason = str(error.orig).partition("\n")[0]
+            tell(f"Error: The database failed: {reason}")
+        else:
             raise
-        tell(f"Error: {error}")
         sys.exit(1)

@@ -44,7 +44,7 @@ def test_a_newer_schema_is_refused(board, url):
 
 
 def test_an_old_schema_is_upgraded_with_its_jobs_once_its_workers_have_stopped(url, tmp_path):
-    engine = database._create_engine(url)
+    engine = sa.create_engine(url, isolation_level="AUTOCOMMIT")
     with engine.connect() as connection:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(Path(migrations.__file__).parent))
