@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from typing import IO
 
+from mtfarm.db.forks import unforked
 from mtfarm.workers.environment import without_store
 from mtfarm.workers.machine import Gpu, GpuFault
 
@@ -30,14 +31,15 @@ def check_gpus(gpus: Collection[Gpu], waiting: Callable[[], object] = lambda: No
         trials = {}
         for gpu in gpus:
             output = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "mtfarm.workers.gpu_check"],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                env=without_store() | {"CUDA_VISIBLE_DEVICES": gpu.uuid},
-                start_new_session=True,
-            )
+            with unforked():  # `Popen` would wait for a child that is forked meanwhile to exit.
+                process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "mtfarm.workers.gpu_check"],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    env=without_store() | {"CUDA_VISIBLE_DEVICES": gpu.uuid},
+                    start_new_session=True,
+                )
             stack.callback(process.kill)  # Nothing waits for it, as a driver may never let it go.
             trials[gpu] = process, output
         started = called = time.monotonic()

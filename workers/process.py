@@ -12,6 +12,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from mtfarm.db.forks import after_fork, unforked
 from mtfarm.workers.environment import with_store
 from mtfarm.workers.job import Json
 from mtfarm.workers.settings import Settings
@@ -32,6 +33,13 @@ class RunnerProcess:
     """`devices` is the runner's `CUDA_VISIBLE_DEVICES`."""
 
     def __init__(self, settings: Settings, devices: str) -> None:
+        # A forked child must keep none of its pipes. `Popen` would wait for that child to exit,
+        # and the runner would not notice its supervisor's death.
+        with unforked():
+            self._start(settings, devices)
+            after_fork(self._line, Connection.close)
+
+    def _start(self, settings: Settings, devices: str) -> None:
         self._scratch = Path(tempfile.mkdtemp(prefix="mtfarm-"))
         self._output = (self._scratch / "output").open("a+b", buffering=0)
         # PyTorch would keep its compiled layers in TMPDIR, which goes with the runner.
@@ -89,6 +97,7 @@ class RunnerProcess:
 
     def close(self) -> None:
         self.kill()
-        self._line.close()
+        with unforked():
+            self._line.close()
         self._output.close()
         shutil.rmtree(self._scratch, ignore_errors=True)

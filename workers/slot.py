@@ -16,6 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from mtfarm.core.host import Interrupted
 from mtfarm.db.attempts import Attempt
 from mtfarm.db.database import outwait
+from mtfarm.db.sqlite import HomeFault
 from mtfarm.db.store import StoreFault
 from mtfarm.workers.job import Json
 from mtfarm.workers.kinds import KINDS
@@ -60,7 +61,7 @@ class Slot:
                 attempt, self._start(attempt, slots), report
             )
         except Exception as error:
-            log.exception("Could not supervise job %s", attempt.job.id)
+            _log_failure("supervise", attempt, error)
             self.close()
             ending = failure(error)
         self._persist(self._save_log, attempt)
@@ -78,7 +79,7 @@ class Slot:
         try:
             self._persist(self._record, attempt, ending)
         except Exception as error:
-            log.exception("Could not record the end of job %s", attempt.job.id)
+            _log_failure("record the end of", attempt, error)
             self._persist(self._record, attempt, ending := failure(error))
         if trouble:
             self._persist(self._worker.rest, trouble)
@@ -210,6 +211,13 @@ class Slot:
     def _persist(self, action: Callable[..., Any], *arguments: Any) -> Any:
         """Outwait a database that is restarting, rather than lose finished work."""
         return outwait(lambda: action(*arguments), lambda _: not self._worker.stopping.is_set())
+
+
+def _log_failure(action: str, attempt: Attempt, error: Exception) -> None:
+    """A full disk or the like needs no traceback, and a local pool reports its home's faults."""
+    if not isinstance(error, HomeFault):
+        unforeseen = not isinstance(error, OSError)
+        log.error("Could not %s job %s: %s", action, attempt.job.id, error, exc_info=unforeseen)
 
 
 class _Grace:

@@ -127,10 +127,12 @@ if child := os.fork():
 time.sleep(600)
 """)
     child = psutil.Process(int(until(script.printed, "the fork")))
+    (runner,) = {*psutil.Process(script.pid).children()} - {child}
     script.kill()
     client = open_client()
     client.ask(job := Count(folder))
     until(lambda: client.row(job).attempt == 2, "the second attempt")
+    until(lambda: has_ended(runner), "the runner's end")
     open_gate(folder)
     assert client.wait(job.id, 120).attempt == 2
     assert not has_ended(child)
@@ -141,3 +143,22 @@ def test_a_handle_cannot_be_pickled_into_a_file_with_the_farms_passwords(tmp_pat
         (file := tmp_path / "text.de").write_text("Hallo")
         with pytest.raises((TypeError, AttributeError), match="pickle"):
             pickle.dumps(farm.add_text(file, lang="de"))
+
+
+def test_a_fork_while_a_runner_starts_does_not_hold_up_its_slot(start_script, folder):
+    script = start_script(f"""{PRELUDE}
+import subprocess
+
+def slowly(*arguments):
+    starting.set()
+    time.sleep(0.5)
+    return fork_exec(*arguments)
+
+starting, fork_exec, subprocess._fork_exec = threading.Event(), subprocess._fork_exec, slowly
+handle = say(connect(), "prompt")
+starting.wait()
+if not os.fork():
+    time.sleep(600)
+print(handle.wait(60).stats["said"])
+""")
+    assert script.finish() == ["prompt"]

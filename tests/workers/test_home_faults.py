@@ -115,6 +115,14 @@ while client.status(job.id) != "done":
     assert (other.row(job).status, other.row(job).attempt) == ("done", 1)
 
 
+def test_a_script_that_ends_on_a_full_disk_says_so_in_one_line(start_script, open_client, folder):
+    script = start_script(FILLING)
+    script.finish()
+    (told,) = set(script.complaints().splitlines())
+    assert told.startswith(f"The database {folder}/home/mtfarm.db cannot be read or written")
+    assert open_client().run(Block(folder)).failures == 0
+
+
 def test_a_disk_that_is_too_full_for_jobs_ends_the_wait(open_client, folder, hasty, monkeypatch):
     monkeypatch.setattr(worker, "_ROOM", 1 << 60)
     with pytest.raises(OSError, match=r"^The disk of \S+ is full\. This home can run no job"):
