@@ -59,8 +59,12 @@ def is_stream(path: Path) -> bool:
 
 
 def place_of(path: Path) -> Path:
-    """The path with its links followed, so that two names of one destination are equal."""
-    return Path(os.path.realpath("/dev/stdout" if path == STANDARD_OUTPUT else path))
+    """The path with its links followed, so that two names of one destination are equal.
+
+    Two descriptors are two destinations, even if both lead to one terminal.
+    """
+    number = _own_descriptor(path)
+    return Path(os.path.realpath(path) if number is None else f"/dev/fd/{number}")
 
 
 def append(content: Path, stream: Path) -> None:

@@ -14,7 +14,6 @@ from mtfarm.core.text.reading import read_chunks, writing
 from mtfarm.db.store import Store
 from mtfarm.destinations import destination, is_stream
 from mtfarm.edits import note_inputs
-from mtfarm.origins import check_output as check_output
 from mtfarm.origins import refusal
 from mtfarm.outputs import saving
 from mtfarm.workers.job import Json, Ref

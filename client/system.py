@@ -96,9 +96,9 @@ class System(Handle):
         """
         session, folder = self._session, destination(path, folder=True)
         if format is None:
-            save = partial(save_system, recipe=recipe_of(session, self.wait().id))
+            write = partial(save_system, recipe=recipe_of(session, self.wait().id))
             with explaining(folder):
-                session.reading(lambda: save(session.store, self._result, folder))
+                session.reading(lambda: write(session.store, self._result, folder))
             return
         if format != "moses":
             raise InputError('The one other format that a system can be saved in is "moses".')

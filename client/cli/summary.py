@@ -1,6 +1,8 @@
 """What a command says of its work. `tell` keeps that on standard error, clear of a result."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import mtfarm
@@ -14,13 +16,22 @@ def tell(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def summarize(translation: "mtfarm.Translation", output: Path | None) -> None:
+def printer_beside(*outputs: Path | None) -> Callable[[str], None]:
+    """How to print a summary: to standard output, unless one of the outputs is a stream."""
+    from mtfarm.destinations import is_stream
+
+    return tell if any(map(is_stream, filter(None, outputs))) else partial(print, flush=True)
+
+
+def summarize(translation: "mtfarm.Translation", output: Path) -> None:
     """Name each line that was copied, and say where all the segments came from."""
+    from mtfarm.destinations import STANDARD_OUTPUT
+
     for failure in translation.failures:
         place = f"{failure.file}: segment" if failure.file else "Line"
         if failure.line:
             tell(f"{place} {failure.line} was copied: {failure.cause}")
-    if not output:
+    if output == STANDARD_OUTPUT:
         return
     stats = translation.stats
     lines, remembered = stats["lines"], stats.get("from_memory", 0)

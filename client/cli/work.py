@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -22,7 +23,7 @@ from mtfarm.cli.options import (
     open_session,
     print_json,
 )
-from mtfarm.cli.summary import glossary_use, summarize, tell
+from mtfarm.cli.summary import glossary_use, printer_beside, summarize, tell
 from mtfarm.core.budget import AutoSettings
 from mtfarm.core.documents.formats import format_of, output_name
 from mtfarm.core.errors import InputError
@@ -31,6 +32,9 @@ from mtfarm.core.pairing.settings import PairingSettings
 from mtfarm.core.plurals import counted
 
 app = Typer()
+
+#: An option that names an output. It is text, because a `Path` takes `./-` for `-`.
+_output = partial(Option, metavar="PATH")
 
 
 @app.command(cls=Command)
@@ -54,7 +58,7 @@ def train(
     tokenized: Annotated[bool, Option("--tokenized", help="Spaces separate the tokens.")] = False,
     lowercase: Annotated[bool, Option("--lowercase", help="Drop capitals.")] = False,
     plan: Annotated[bool, Option("--plan", help="Only show what would be done.")] = False,
-    report: Annotated[Path | None, Option(help="Write an HTML report there.")] = None,
+    report: Annotated[str | None, _output(help="Write an HTML report there.")] = None,
     seed: Annotated[int, Option(help="Of every random choice.")] = AutoSettings.seed,
     encoding: Encoding = None,
     name: Annotated[str, Option(help="A name for the system.")] = "best",
@@ -63,10 +67,10 @@ def train(
     project: Project = None,
 ) -> None:
     """Build the best system that the time allows."""
+    from mtfarm.destinations import destination
     from mtfarm.report import check_page
 
-    if report:
-        check_page(report)
+    say = printer_beside(page := check_page(destination(report)) if report else None)
     with mtfarm.connect(home, project=project) as farm:
 
         def add(files: list[Path]) -> mtfarm.Corpus:
@@ -80,16 +84,16 @@ def train(
             "init": init and _system(farm, init),
         }
         parts: Any = {part: add(files) for part, files in (("dev", dev), ("test", test)) if files}
-        print(farm.plan(corpus, **choices), flush=True)
+        say(farm.plan(corpus, **choices))
         if plan:
             return
         system = farm.train(corpus, **parts, **choices, seed=seed, name=name, priority=priority)
-        print(f"\nThe system's id is {system.id}.", flush=True)
+        say(f"\nThe system's id is {system.id}.")
         scores = farm.get(system.stats["evaluation"])
-        print("", *system.stats["why"], "", "On test:", scores, sep="\n")
-        if report:
-            system.save_report(report)
-        print(f"\nTo use it: mtfarm translate {shlex.quote(name)} FILE{_at(home, project)}")
+        say("\n".join(["", *system.stats["why"], "", "On test:", str(scores)]))
+        if page:
+            system.save_report(page)
+        say(f"\nTo use it: mtfarm translate {shlex.quote(name)} FILE{_at(home, project)}")
 
 
 @app.command(cls=Command)
@@ -98,9 +102,9 @@ def align(
     target: Annotated[Path, Argument(help="Its translation.")],
     langs: Annotated[tuple[str, str], Option(metavar="SOURCE TARGET", help="Such as: de en.")],
     output: Annotated[
-        list[Path], Option("--output", "-o", help="A TMX file, or give it for each side's text.")
+        list[str], _output("--output", "-o", help="A TMX file, or give it for each side's text.")
     ],
-    review: Annotated[Path | None, Option(help="Write every match here, as CSV.")] = None,
+    review: Annotated[str | None, _output(help="Write every match here, as CSV.")] = None,
     split: Annotated[bool, Option(help="With --no-split, each line is a sentence.")] = True,
     min_confidence: Annotated[
         float, Option(help="Leave out pairs that are less likely to be right.")
@@ -112,13 +116,16 @@ def align(
     project: Project = None,
 ) -> None:
     """Make a corpus from documents that translate each other."""
-    if len(output) > 2 or (len(output) == 1 and format_of(output[0]) != "tmx"):
+    from mtfarm.destinations import destination, is_stream, place_of
+
+    files, sheet = list(map(destination, output)), destination(review) if review else None
+    if len(files) > 2 or not (files[1:] or format_of(files[0]) == "tmx" or is_stream(files[0])):
         raise InputError("Give --output a file that ends in .tmx, or a text file for each side.")
     taken = {source.resolve(), target.resolve()}
-    for path in filter(None, [*output, review]):
-        if path.resolve() in taken or (path.exists() and taken & set(path.resolve().parents)):
+    for path in filter(None, [*files, sheet]):
+        if (place := place_of(path)) in taken or (path.exists() and taken & set(place.parents)):
             raise InputError(f"{path} is also an input or another output. Choose another file.")
-        taken.add(path.resolve())
+        taken.add(place)
     with mtfarm.connect(home, project=project) as farm:
         corpus = farm.align_sentences(
             source,
@@ -130,12 +137,12 @@ def align(
             name=name,
             priority=priority,
         )
-        corpus.save(*output)
-        if review:
-            corpus.save_matches(review)
+        corpus.save(*files)
+        if sheet:
+            corpus.save_matches(sheet)
         stats = corpus.stats
     alone = [stats["kinds"].get(kind, 0) for kind in ("1-0", "0-1")]
-    print(
+    printer_beside(*files, sheet)(
         f"Wrote {stats['lines']:,} pairs. Left out: {stats['doubtful']:,} doubtful pairs, and "
         f"{alone[0]:,} source and {alone[1]:,} target sentences without a partner."
     )
@@ -145,24 +152,27 @@ def align(
 def report(
     job: Annotated[str, Argument(help="An evaluation, or a system from train: its name or id.")],
     output: Annotated[
-        Path,
-        Option("--output", "-o", help="The page. An evaluation also gives tex, md, csv or tsv."),
-    ] = Path("report.html"),
+        str,
+        _output("--output", "-o", help="The page. An evaluation also gives tex, md, csv or tsv."),
+    ] = "report.html",
     home: Home = None,
     project: Project = None,
 ) -> None:
     """Write an experiment's scores, curves, jobs and sentences as one HTML page."""
+    from mtfarm.destinations import destination
+
+    page = destination(output)
     with mtfarm.Farm(open_session(home, project)) as farm:
         if isinstance(found := farm.get(job), mtfarm.Evaluation):
-            found.save(output)
+            found.save(page)
         elif isinstance(found, mtfarm.System) and not found._traits.engine:
-            found.save_report(output)
+            found.save_report(page)
         else:
             raise InputError(
                 f"{job} is neither an evaluation nor a system from train. "
                 "Make one with: mtfarm evaluate SYSTEM… --name NAME"
             )
-    print(f"Wrote {output}")
+    printer_beside(page)(f"Wrote {output}")
 
 
 @app.command("import", cls=Command)
@@ -202,7 +212,7 @@ def save(
 def translate(
     system: Annotated[str, Argument(help="A system's name or id.")],
     source: Annotated[str, Argument(help="A file, a folder, or - for standard input.")] = "-",
-    to: Annotated[str | None, Option("--output", "-o", help="Default: print.")] = None,
+    to: Annotated[str, _output("--output", "-o", help="A file, a folder, or - to print.")] = "-",
     format: Annotated[
         str | None,
         Option(
@@ -217,8 +227,10 @@ def translate(
         Option(help="TMX, XLIFF, PO or a folder. Repeat it for several: the last one wins."),
     ] = None,
     glossary_encoding: Annotated[str | None, Option(help="If it is not UTF-8.")] = None,
-    review: Annotated[Path | None, Option(help="Write what to check here, as CSV.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Let it replace the input.")] = False,
+    review: Annotated[str | None, _output(help="Write what to check here, as CSV.")] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace the input, keeping a backup.")
+    ] = False,
     beam: Annotated[int | None, Option(help="The beam size, if not the system's.")] = None,
     nbest: Annotated[int, Option(help="Above 1, write lists in Moses's format.")] = 1,
     encoding: Encoding = None,
@@ -229,18 +241,26 @@ def translate(
 ) -> None:
     """Translate a text, a document or a folder of them."""
     from mtfarm.core.text.reading import decode_lines
-    from mtfarm.documents import check_output
+    from mtfarm.destinations import STANDARD_OUTPUT, destination, place_of
+    from mtfarm.edits import note_inputs
+    from mtfarm.origins import check_output
 
-    path, output = Path(source), Path(to) if to else None
-    if to and path.is_file() and (to.endswith("/") or Path(to).is_dir()):
-        output = Path(to, output_name(path.name))
+    path, output = Path(source), destination(to or "-", folder=None)
+    if output == STANDARD_OUTPUT:
+        if path.is_dir():
+            raise InputError(
+                f"{source} is a folder, so give --output a folder for its translations."
+            )
+    elif path.is_file() and (to.endswith("/") or output.is_dir()):
+        output /= output_name(path.name)
+    if path.exists():
+        destination(output, folder=path.is_dir() and nbest == 1)
     inputs = [given.resolve() for given in (path, *(glossary or ()), *(memory or ()))]
-    if output and (nbest > 1 or not overwrite):
+    if nbest > 1 or not overwrite:
         check_output(output, inputs, overridable=nbest == 1)
-    if review and review.resolve() in [*inputs, output and output.resolve()]:
+    sheet = destination(review) if review else None
+    if sheet and place_of(sheet) in [*inputs, place_of(output)]:
         raise InputError(f"{review} is also an input or the output. Choose another for --review.")
-    if path.is_dir() and not output:
-        raise InputError(f"{source} is a folder, so give --output a folder for its translations.")
     if not format and path.is_file() and format_of(path) == "tmx":
         raise InputError(
             f"{source} is a memory, not a document. Give it as --memory, or to mtfarm train."
@@ -254,6 +274,8 @@ def translate(
                 chosen = chosen.with_options(glossary=glossary, encoding=glossary_encoding)
             except InputError as error:
                 raise InputError(str(error).replace("encoding=", "--glossary-encoding ")) from None
+        if source == "-":  # It may be a file, as in `< file`.
+            note_inputs(farm._session.store, ["/dev/stdin"])
         if source == "-" and format in (None, "text"):
             given, format = decode_lines(sys.stdin.buffer, "standard input", encoding), None
         elif source == "-":
@@ -261,22 +283,19 @@ def translate(
                 shutil.copyfileobj(sys.stdin.buffer, file)
         options: Any = {"format": format, "encoding": encoding, "name": name, "priority": priority}
         translation = farm.translate(chosen, given, nbest=nbest, memory=memory or None, **options)
-        saved = output or Path(scratch, "output")
+        doubts = translation.review if sheet else mtfarm.Review()  # Wait before any file changes.
         if nbest > 1:
-            translation.save_nbest(saved)
+            translation.save_nbest(output)
         else:
-            translation.save(saved, overwrite=overwrite)
-        if review:
-            (doubts := translation.review).save(review)
-        if not output:
-            with saved.open("rb") as printed:
-                shutil.copyfileobj(printed, sys.stdout.buffer)
+            translation.save(output, overwrite=overwrite)
+        if sheet:
+            doubts.save(sheet)
         summarize(translation, output)
         if glossary:
             tell(glossary_use(translation, chosen.stats["glossary"]))
         if review:
             tell(f"Wrote {review}: {counted(len(doubts), 'segment')} to check.")
-        elif output and "files" in translation.stats:
+        elif output != STANDARD_OUTPUT and "files" in translation.stats:
             tell("For a sheet of the segments to check first, add --review check.csv.")
         if refused := sum(not failure.line for failure in translation.failures):
             raise InputError(f"{refused} of the files were left out. The others are in {output}.")
