@@ -1,47 +1,76 @@
-"""What becomes of a request that needs a trained network whose files were lost.
+"""What a client does about results whose files are lost.
 
-If the files are back, it is used. If the request is the call that trains it, it is trained again.
-A request that only reads it is refused.
+Most are simply made again. A trained network is used again if its files are back, and trained again
+if the request is the call that trains it. A request that only reads it is refused.
 """
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, TypeVar
 
 from mtfarm.db import losses, views
 from mtfarm.db.database import Database
+from mtfarm.db.graph import Graph
 from mtfarm.db.networks import explain_loss
+from mtfarm.db.requests import NetworksLost
 from mtfarm.db.store import Store, blobs_in
 from mtfarm.notices import JobRefusedError
 
 log = logging.getLogger("mtfarm")
 
+_T = TypeVar("_T")
+
 
 class Recovery:
-    def __init__(self, database: Database, store: Store) -> None:
-        self._database, self._store = database, store
-        #: The subject of each network that the request may train again, by its id.
-        self.retrain: dict[str, str] = {}
+    """`change` applies a function to the graph, in one transaction."""
 
-    def settle(self, lost: Collection[str], read: Collection[str]) -> list[str]:
-        """Decide for these networks, given the jobs that the request reads.
+    def __init__(self, database: Database, store: Store, change: Callable[..., Any]) -> None:
+        self._database, self._store, self._change = database, store, change
 
-        Returns the jobs whose files are back.
-        """
-        networks = [views.job(self._database, job_id) for job_id in sorted(lost)]
-        if back := [network.result for network in networks if self._store.holds(network.result)]:
-            holders = losses.holders(self._database, [blob["path"] for blob in blobs_in(back)])
-            return [i for i in holders if self._store.holds(views.job(self._database, i).result)]
+    def mark_missing(self, result: Any) -> list[str]:
+        """Find the files that a result lacks, and mark every job that has them as lost."""
+        if missing := list(self._store.missing(result)):
+            if not self._store.in_home:
+                losses.check_store(self._database, self._store)
+            self._change(partial(Graph.lose, ids=losses.holders(self._database, missing)))
+        return missing
+
+    def check(self, job_id: str) -> None:
+        """Look for the files of a job's result, if it has one, before it is asked for."""
+        for result, _ in views.outcomes(self._database, [job_id]).values():
+            self.mark_missing(result)
+
+    def request(
+        self, ask: Callable[[Collection[str]], _T], read: Callable[[], Collection[str]]
+    ) -> _T:
+        """Call `ask` with the networks that it may train again. `read` gives the jobs it reads."""
+        retrain: dict[str, str] = {}
+        while True:
+            try:
+                answer = ask(retrain)
+                break
+            except NetworksLost as lost:
+                networks = [views.job(self._database, job_id) for job_id in sorted(lost.ids)]
+            if not self._find_restored(networks):
+                self._refuse_readers(networks, read())
+                retrain |= {network.id: network.subject for network in networks}
+        for job_id, subject in retrain.items():
+            title = f"{job_id[:8]} ({subject})"
+            log.warning("The files of the network %s are gone, so it is trained again.", title)
+        return answer
+
+    def _find_restored(self, networks: list[Any]) -> bool:
+        """Whether any of them has its files again. The jobs that share those are then found too."""
+        back = [network.result for network in networks if self._store.holds(network.result)]
+        holders = losses.holders(self._database, [blob["path"] for blob in blobs_in(back)])
+        if whole := [i for i in holders if self._store.holds(views.job(self._database, i).result)]:
+            self._change(partial(Graph.find, ids=whole))
+        return bool(whole)
+
+    def _refuse_readers(self, networks: list[Any], read: Collection[str]) -> None:
         only_read = views.ancestry(self._database, read)
         for network in networks:
             if network.id in only_read:
                 message = explain_loss(network)
                 raise JobRefusedError(message, job_id=network.id, cause=message)
-            self.retrain[network.id] = network.subject
-        return []
-
-    def announce(self) -> None:
-        for job_id, subject in self.retrain.items():
-            log.warning(
-                "The files of the network %s (%s) are gone, so it is being trained again.",
-                *(job_id[:8], subject),
-            )

@@ -25,7 +25,7 @@ from mtfarm.db.attempts import ONE_STORE
 from mtfarm.db.database import Database, outwait
 from mtfarm.db.forks import after_fork
 from mtfarm.db.graph import Graph, changing
-from mtfarm.db.requests import NetworksLost, Request
+from mtfarm.db.requests import Request
 from mtfarm.db.sqlite import HomeFault
 from mtfarm.db.store import LostBlob, Store, StoreFault
 from mtfarm.db.tables import DONE, FAILED, LIVE, STALE, UNFINISHED
@@ -99,12 +99,14 @@ class Session:
         if name:
             project, own_name = names.destination(self.database, name, asked.project)
             asked = replace(asked, project=project, name=own_name)
+        if job.product in ("system", "lm") and not isinstance(job, InstantJob):
+            self._recovery.check(job.id)
 
         def ask(graph: Graph, retrain: Collection[str]) -> tuple[Any, Any]:
             former = asked.name and names.last_success(graph.connection, asked.project, asked.name)
             return requests.submit(graph, job.id, asked, retrain), former
 
-        result, (request, former) = self._recovering(
+        result, (request, former) = self._recovery.request(
             lambda retrain: self._record(job, subject, partial(ask, retrain=retrain)), job.refs
         )
         if name and former and former.id != job.id:
@@ -125,7 +127,9 @@ class Session:
         """A job's status as people are told it. With `look`, the store says whether it is lost."""
         job = {"id": job_id, "status": views.status(self.database, job_id)}
         if look and job["status"] in (DONE, views.LOST):
-            return DONE if self.store.holds(views.job(self.database, job_id).result) else views.LOST
+            result = views.job(self.database, job_id).result
+            with suppress(StoreFault):  # A store that cannot be read has lost nothing yet.
+                return DONE if self.store.holds(result) else views.LOST
         return str(as_it_stands(self.settings, self.database, job)["status"])
 
     def result(self, job_id: str) -> Json:
@@ -133,14 +137,11 @@ class Session:
         losses_of = Counter[str]()
         while True:
             job = self.wait(job_id)
-            if not (missing := list(self.store.missing(job.result))):
+            if not (missing := self._recovery.mark_missing(job.result)):
                 if job.lost:
                     self.change(partial(Graph.find, ids=[job_id]))
                 return dict(job.result)
             _count_loss(losses_of, missing[0])
-            if not self.settings.home:
-                losses.check_store(self.database, self.store)
-            self.change(partial(Graph.lose, ids=losses.holders(self.database, missing)))
             self._revive(job_id)
             log.warning("The files of %s are gone, so it is being made again.", job.subject)
 
@@ -158,11 +159,9 @@ class Session:
 
         `last` is the row of the request that is meant.
         """
-        job = views.job(self.database, job_id)
-        if job.status == DONE and (missing := list(self.store.missing(job.result))):
-            self.change(partial(Graph.lose, ids=losses.holders(self.database, missing)))
+        self._recovery.check(job_id)
         again = partial(requests.retry, job_id=job_id, asker=self._asker, last=last)
-        revived = self._recovering(
+        revived = self._recovery.request(
             lambda retrain: self.change(partial(again, retrain=retrain)),
             lambda: views.inputs(self.database, job_id),
         )
@@ -231,23 +230,12 @@ class Session:
     def _revive(self, job_id: str) -> None:
         """Have a result made again for a reader, who may train no network."""
         ask = partial(requests.submit, job_id=job_id, request=self._asker)
-        self._recovering(lambda _: self.change(ask), lambda: [job_id])
+        self._recovery.request(lambda _: self.change(ask), lambda: [job_id])
         self._nudge()
 
-    def _recovering(
-        self, ask: Callable[[Collection[str]], _T], read: Callable[[], Collection[str]]
-    ) -> _T:
-        """Call `ask` with the networks that it may train again. `read` gives the jobs it reads."""
-        recovery = Recovery(self.database, self.store)
-        while True:
-            try:
-                answer = ask(recovery.retrain)
-            except NetworksLost as lost:
-                if found := recovery.settle(lost.ids, read()):
-                    self.change(partial(Graph.find, ids=found))
-            else:
-                recovery.announce()
-                return answer
+    @property
+    def _recovery(self) -> Recovery:
+        return Recovery(self.database, self.store, self.change)
 
     def _derive(self, tree: list[Job]) -> dict[str, Result]:
         """The results of the instant jobs whose inputs exist."""

@@ -61,7 +61,8 @@ class Cache:
     @contextmanager
     def _locked(self) -> Iterator[TextIO]:
         """The lock is also the ledger, which has the bytes of all the files or more."""
-        (self._folder / "pins").mkdir(parents=True, exist_ok=True)
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)  # It holds people's texts.
+        (self._folder / "pins").mkdir(exist_ok=True)
         with (self._folder / "lock").open("a+", errors="replace") as ledger:
             fcntl.flock(ledger, fcntl.LOCK_EX)
             ledger.seek(0)

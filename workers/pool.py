@@ -37,9 +37,6 @@ class LocalPool:
     """
 
     def __init__(self, settings: Settings, database: Database, store: Store) -> None:
-        # The store loads its library at first use. That fails once a script is exiting, and a child
-        # that is forked while a thread loads it would wait for that thread for ever.
-        _ = store.folder
         assert database.file
         self._database, self._file = database, database.file
         self._lock, self._has_led = PoolLock(settings), False

@@ -46,7 +46,7 @@ def test_it_outlives_its_name_until_it_is_forgotten_and_no_reader_retrains_it(
         assert trainings(lost) == [1]
 
         assert farm.train_nmt(*data, **TOY).wait().status == "done"
-        assert "so it is being trained again" in caplog.text
+        assert "so it is trained again" in caplog.text
         assert trainings(lost) == [2]
 
 
@@ -64,9 +64,10 @@ def test_files_that_vanish_fail_the_reader_and_count_again_once_they_are_back(ho
         assert trainings(system) == [1]
 
 
-def test_retry_trains_it_again(home, run):
+def test_its_own_call_and_retry_notice_the_loss_and_train_it_again(home, run):
     with mtfarm.connect(home) as farm:
-        system = farm.train_nmt(farm.get("dev"), farm.get("test"), **TOY, name="small")
-        (home / "store" / system._result["files"][0]["path"]).unlink()
+        for _ in range(2):
+            system = farm.train_nmt(farm.get("dev"), farm.get("test"), **TOY, name="small")
+            (home / "store" / system._result["files"][0]["path"]).unlink()
     assert run("retry", "small", "--home", home).stdout == "small: done\n"
-    assert trainings(system) == [2]
+    assert trainings(system) == [3]
