@@ -77,17 +77,19 @@ def pairs_as_texts(
     encoding: str | None,
     *,
     memory: bool = False,
+    shared: bool = False,
 ) -> list[AddText]:
     """The two sides of tables, memories and catalogues, and of the folders that hold them.
 
-    For a `memory`, they keep their contexts and line breaks.
+    For a `memory`, they keep their contexts and line breaks. `shared` says that `encoding`
+    was given for other files too.
     """
     from mtfarm.core.documents.units import memory_pairs
 
     read_pairs = memory_pairs if memory else formats.read_pairs
     named = list(map(check_path, given))
     paths = [file for path in named for file in _files_of_pairs(path, encoding)]
-    shared = len(named) > 1 or paths != named
+    shared |= len(named) > 1 or paths != named
 
     def read() -> list[list[Json]]:
         source, target = ChunkWriter(session.store), ChunkWriter(session.store)

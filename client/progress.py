@@ -26,7 +26,7 @@ _KINDS = {
     "preparing": "encode_corpus fingerprint guide index_memory choose_precision tool_system "
     "prepare_nmt prepare_joint prepare_neural_lm prepare_table prepare_grammar phrase_pairs "
     "clean_nmt_shard encode_nmt learn_vocabulary encode_nmt_shard fingerprint_shard "
-    "join_nmt_shards",
+    "join_nmt_shards merge_guidance",
     "cleaning": "clean judge_shard keep_clean",
     "splitting": "split sample exclude",
     "selecting": "select select_text",

@@ -27,6 +27,7 @@ from mtfarm.core.text.reading import check_lines
 from mtfarm.descriptions import recipe_of
 from mtfarm.destinations import destination, is_stream
 from mtfarm.evaluation import Evaluation
+from mtfarm.guidance import merging
 from mtfarm.handle import Handle
 from mtfarm.importing import lines_as_text, pairs_as_texts
 from mtfarm.models import LanguageModel
@@ -75,6 +76,7 @@ class System(Handle):
         """The same model with other search settings, such as `beam=`. Nothing is retrained.
 
         `glossary` and `memory` are each a corpus, or files or a folder that `add_corpus` reads.
+        They are merged with any that the system has, and win over those.
         `weights` replace those of the features that they name. A rescored system passes the
         settings that are not its own to the system that it reranks, and waits to be made for that.
         """
@@ -82,9 +84,11 @@ class System(Handle):
         job: Job = self._searching(search, changed)
         notes = [f"{key}={search[key]}" for key in sorted(search)] + ["reweighted"] * bool(changed)
         if glossary is not None or memory is not None:
-            terms = self._pairs("glossary", glossary, encoding)
-            pairs = self._pairs("memory", memory, encoding)
-            job = Guide(job if notes else self._known._ref, terms, pairs and IndexMemory(pairs))
+            system, both = self._known._ref, glossary is not None and memory is not None
+            terms = self._pairs("glossary", glossary, encoding, both)
+            pairs = self._pairs("memory", memory, encoding, both)
+            guide = Guide(job if notes else system, terms, pairs and IndexMemory(pairs))
+            job = merging(self._session.database, guide, system)
             notes += [f"with {title_of(listed(given)[0])}" for given in (glossary, memory) if given]
         subject, given = " ".join([self._label, *notes]), [*listed(glossary), *listed(memory)]
         return System._ask(self._session, job, subject, name, priority, given)
@@ -111,6 +115,8 @@ class System(Handle):
                 "tokenizer. For a model meant for Moses, add the corpus with tokenized=True.",
                 stacklevel=2,
             )
+        for part in filter(self._result.get, ("glossary", "memory")):
+            warnings.warn(f"{self._label} has a {part}, which Moses will not use.", stacklevel=2)
         with saving(session.store) as save:
             scratch = save.scratch(folder)
             convert(session, "export_moses", folder=scratch, system=self._result)
@@ -192,7 +198,9 @@ class System(Handle):
             raise InputError('weights must map names to numbers, as in {"lm0": 0.5}.')
         return {key: check_number(key, weights[key], -1e30, 1e30) for key in sorted(weights)}
 
-    def _pairs(self, argument: str, given: Pairs | None, encoding: str | None) -> Input | None:
+    def _pairs(
+        self, argument: str, given: Pairs | None, encoding: str | None, shared: bool
+    ) -> Input | None:
         if given is None:
             return None
         if isinstance(given, Handle):
@@ -203,7 +211,7 @@ class System(Handle):
             return None
         form, memory = self._traits, argument == "memory"
         texts = pairs_as_texts(
-            self._session, files, self.langs, form.tokenized, encoding, memory=memory
+            self._session, files, self.langs, form.tokenized, encoding, memory=memory, shared=shared
         )
         if not texts[0].chunks:
             title = title_of(files[0])

@@ -4,16 +4,18 @@
 and ends in `targets.bin`, which is UTF-8. A source may have a context before it, as in gettext.
 """
 
+import shutil
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mtfarm.core.documents.files import one_line
 from mtfarm.core.documents.units import BREAK, CONTEXT, borrowed, breaks_format
 from mtfarm.core.documents.unused import UnusedUnits
-from mtfarm.core.hashes import line_hashes, look_up
+from mtfarm.core.hashes import Hashes, line_hashes, look_up
 
 
 def write_memory(pairs: Iterable[tuple[str, str]], folder: Path) -> tuple[int, UnusedUnits]:
@@ -34,12 +36,28 @@ def write_memory(pairs: Iterable[tuple[str, str]], folder: Path) -> tuple[int, U
                     ends.append(ends[-1] + file.write(target.strip().encode()))
                     yield _plain(source)
 
-    hashes = line_hashes(sources())
+    hashes, bounds = line_hashes(sources()), np.array(ends)
+    return _write_index(hashes, np.stack([bounds[:-1], bounds[1:]], 1), folder), unused
+
+
+def merge_memories(memories: Sequence[Path], folder: Path) -> int:
+    """Write one memory, in which the last that has a source wins. Returns the number of sources."""
+    hashes, places = [], []
+    with (folder / "targets.bin").open("wb") as file:
+        for memory in memories:
+            hashes.append(np.load(memory / "hashes.npy"))
+            places.append(np.load(memory / "places.npy") + file.tell())
+            with (memory / "targets.bin").open("rb") as targets:
+                shutil.copyfileobj(targets, file)
+    return _write_index(np.concatenate(hashes), np.concatenate(places), folder)
+
+
+def _write_index(hashes: Hashes, places: NDArray[np.int64], folder: Path) -> int:
+    """Save the last place of each hash, and return their number."""
     distinct, from_end = np.unique(hashes[::-1], return_index=True)
-    rows, bounds = len(hashes) - 1 - from_end, np.array(ends)
     np.save(folder / "hashes.npy", distinct)
-    np.save(folder / "places.npy", np.stack([bounds[rows], bounds[rows + 1]], 1))
-    return len(distinct), unused
+    np.save(folder / "places.npy", places[len(hashes) - 1 - from_end])
+    return len(distinct)
 
 
 def recall(folder: Path, lines: Sequence[str]) -> dict[int, str]:

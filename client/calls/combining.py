@@ -18,12 +18,13 @@ from mtfarm.core.combine.settings import MAX_LMS, MAX_MEMBERS, METHODS, RiskSett
 from mtfarm.core.errors import InputError
 from mtfarm.core.tune.settings import METHODS as TUNERS
 from mtfarm.core.tune.settings import TuneSettings
+from mtfarm.guidance import guided_ensemble
 from mtfarm.importing import NO_LANGUAGE, file_as_text
 from mtfarm.models import LanguageModel
 from mtfarm.products import Corpus
 from mtfarm.system import System
 from mtfarm.workers.job import Input
-from mtfarm.workers.kinds.combination import Ensemble, PrepareRisk, TrainLexicon, prepare_confusion
+from mtfarm.workers.kinds.combination import PrepareRisk, TrainLexicon, prepare_confusion
 from mtfarm.workers.kinds.tokens import EncodeCorpus
 from mtfarm.workers.kinds.tuning import Tune
 
@@ -87,7 +88,8 @@ class CombiningCalls(Calls):
             if member._engine != "neural":
                 raise InputError(f"{member._label} is not one neural system. Use combine.")
         subject = f"ensemble of {', '.join(member._label for member in members)}"
-        return System._ask(self._session, Ensemble(refs_of(members)), subject, name, priority)
+        job = guided_ensemble(self._session.database, refs_of(members))
+        return System._ask(self._session, job, subject, name, priority)
 
     def _members(self, systems: Sequence[System]) -> list[System]:
         if not 2 <= len(members := listed(systems)) <= MAX_MEMBERS:

@@ -138,3 +138,57 @@ def test_a_folder_gives_no_pair_that_cleaning_dropped(trained, write, tmp_path):
     ) as caught:
         corpus = trained.add_corpus(tmp_path, langs=LANGS)
     assert corpus.source.lines() == ["haus", "hund", "baum"] and len(caught) == 2
+
+
+def test_a_later_glossary_and_memory_join_the_systems_own(trained, system, write, tmp_path):
+    own = {"glossary": write("g1.tsv", "hund\thound\nKatze\tcat\n")}
+    own["memory"] = write("m1.tsv", "haus\thöme\nbaum\toak\n")
+    later = {"glossary": write("g2.tsv", "katze\tpuss\n")}
+    later["memory"] = write("m2.tsv", "baum\telm\nfisch\tcod\n")
+    guided = system.with_options(**own).with_options(beam=9)
+    guided.save(tmp_path / "own")
+    merged = guided.with_options(beam=8, **later)
+    assert (merged.stats["glossary"], merged.stats["memory"]) == (2, 3)
+    merged.save(tmp_path / "merged")
+    lines = ["hund katze", "haus", "baum", "fisch"]
+    for translation in (
+        trained.translate(guided, lines, **later),
+        trained.translate(trained.import_model(tmp_path / "own"), lines, **later),
+        trained.translate(trained.import_model(tmp_path / "merged"), lines),
+    ):
+        assert translation.lines() == ["hound puss", "höme", "elm", "cod"]
+
+
+def test_nothing_is_merged_where_nothing_would_be_replaced(trained, system, write):
+    terms = system.with_options(glossary=write("g.tsv", "hund\thound\n"))
+    both = terms.with_options(memory=write("m.tsv", "haus\thome\n"))
+    for built in both, trained.ensemble([trained.get("toy")] * 2):
+        assert "merge_guidance" not in [step["kind"] for step in built.lineage()]
+
+
+def test_an_ensemble_has_its_members_glossaries_and_memories(trained, write):
+    neural = trained.get("toy")
+    first = neural.with_options(memory=write("1.tsv", "haus\thome\nbaum\toak\n"))
+    second = neural.with_options(
+        glossary=write("g.tsv", "hund\thound\n"), memory=write("2.tsv", "baum\telm\n")
+    )
+    ensemble = trained.ensemble([first, second])
+    *remembered, last = trained.translate(ensemble, ["haus", "baum", "rot hund blau"]).lines()
+    assert remembered == ["home", "elm"] and "hound" in last.split()
+
+
+def test_a_glossarys_encoding_spares_what_the_memory_declares(trained, system, write):
+    declaration = entry("", "Content-Type: text/plain; charset=ISO-8859-2\\n")
+    memory = write("m.po", (declaration + entry("haus", "Łódź")).encode("iso-8859-2"))
+    terms = write("g.tsv", "hund\thöund\n".encode("cp1252"))
+    guided = system.with_options(glossary=terms, memory=memory, encoding="cp1252")
+    assert trained.translate(guided, ["haus", "hund"]).lines() == ["Łódź", "höund"]
+    corrected = system.with_options(memory=memory, encoding="cp1252")
+    assert trained.translate(corrected, ["haus"]).lines() == ["£ód¼"]
+
+
+def test_saving_for_moses_says_what_is_left_out(system, write, tmp_path):
+    guided = system.with_options(memory=write("m.tsv", "haus\thome\n"))
+    with pytest.warns(UserWarning) as caught:
+        guided.save(tmp_path / "moses", format="moses")
+    assert any("has a memory, which Moses" in str(warning.message) for warning in caught)

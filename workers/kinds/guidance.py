@@ -14,10 +14,11 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.plurals import counted
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
+from mtfarm.workers.glossaries import read_terms, stacked
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.shards import Shard, read_lists, shard_result
 from mtfarm.workers.records import keep_records, read_records
-from mtfarm.workers.texts import read_text
+from mtfarm.workers.texts import manifest, read_text, write_chunks
 
 #: A glossary is held in memory by every job that uses it.
 MAX_TERMS = 200_000
@@ -42,16 +43,54 @@ class Guide(InstantJob):
         stats.pop("fallbacks", None)
         if self.glossary:
             system["glossary"] = {"sides": inputs[self.glossary]["sides"][:2]}
-            if (terms := inputs.stats(self.glossary)["lines"]) > MAX_TERMS:
-                raise InputError(
-                    f"The glossary has {terms:,} terms, and the limit is {MAX_TERMS:,}."
-                )
-            stats["glossary"] = terms
+            stats["glossary"] = _checked_size(inputs.stats(self.glossary)["lines"])
         if self.memory:
             system["memory"] = inputs[self.memory]
             stats["memory"] = inputs.stats(self.memory)["sources"]
             stats["warnings"] = inputs.stats(self.memory).get("warnings", [])
         return Result(system, stats)
+
+
+@dataclass(frozen=True)
+class MergeGuidance(Job):
+    """Adds the glossaries and memories of `earlier` systems to a system's own. The later wins."""
+
+    kind = "merge_guidance"
+    product = "system"
+
+    system: Input
+    earlier: tuple[Input, ...]
+
+    @property
+    def traits(self) -> Traits:
+        return self.system.traits
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.memory import merge_memories
+
+        store, trees = context.store, [context.inputs[job] for job in (*self.earlier, self.system)]
+        system, stats = dict(trees[-1]), dict(context.inputs.stats(self.system))
+        if glossary := stacked(*(tree.get("glossary") for tree in reversed(trees))):
+            terms = list(read_terms(glossary, store))
+            stats["glossary"] = _checked_size(len(terms))
+            sides = [
+                manifest(write_chunks(store, (term[side] for term in terms)), like)
+                for side, like in enumerate(glossary["sides"][:2])
+            ]
+            system["glossary"] = {"sides": sides}
+        if memories := [tree["memory"] for tree in trees if tree.get("memory")]:
+            system["memory"] = memories[-1]
+            if any(memory != memories[-1] for memory in memories):
+                folders = [store.fetch_folder(memory["files"]) for memory in memories]
+                stats["memory"] = merge_memories(folders, folder := context.folder("memory"))
+                system["memory"] = {"files": context.keep_folder(folder)}
+        return Result(system, stats)
+
+
+def _checked_size(terms: int) -> int:
+    if terms > MAX_TERMS:
+        raise InputError(f"The glossary has {terms:,} terms, and the limit is {MAX_TERMS:,}.")
+    return terms
 
 
 @dataclass(frozen=True)
