@@ -17,6 +17,7 @@ from mtfarm.core.documents.sheets import is_review_sheet
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.reading import check_lines, read_lines, write_lines
 from mtfarm.core.tune.nbest import is_nbest, parse_nbest
+from mtfarm.edits import note_inputs
 from mtfarm.notices import warn_of
 from mtfarm.session import Session
 from mtfarm.workers.job import Json
@@ -177,6 +178,7 @@ def _converted(session: Session, paths: list[FilePath], name: str, **order: Any)
 
 def _once(session: Session, paths: list[FilePath], how: object, read: Callable[[], Any]) -> Any:
     """Call `read`, unless these very files were read in this way before and the result is there."""
+    note_inputs(session.store, paths)
     entry, files = None, [_identity(check_path(path)) for path in paths]
     if all(files):
         key = hashlib.sha256(ascii([_READERS, files, how]).encode()).hexdigest()

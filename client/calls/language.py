@@ -11,6 +11,7 @@ from mtfarm.arguments import (
     check_path,
     listed,
     lists_settings,
+    paths_among,
     refs_of,
     settings_from,
     title_of,
@@ -23,6 +24,7 @@ from mtfarm.core.neural.settings import NeuralLmSettings
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.core.text.languages import parse_language
 from mtfarm.core.text.reading import check_lines, read_lines
+from mtfarm.edits import note_inputs
 from mtfarm.handle import Handle
 from mtfarm.models import LanguageModel
 from mtfarm.origins import note_origins
@@ -187,6 +189,7 @@ class LanguageCalls(Calls):
             check_match(text, given)
             return given._ref
         is_list = isinstance(given, Iterable) and not isinstance(given, str)
+        note_inputs(self._session.store, paths_among([given]))
         words = set()
         for line in check_lines(given) if is_list else read_lines(check_path(given), encoding):
             if " " in (word := line.replace("\t", " ").strip(" ")):

@@ -27,6 +27,7 @@ from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.phrase.table_settings import TableSettings
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import same_language
+from mtfarm.edits import note_inputs
 from mtfarm.models import Alignment, LanguageModel
 from mtfarm.origins import note_origins
 from mtfarm.products import Corpus
@@ -205,6 +206,7 @@ class StatisticalCalls(LanguageCalls):
 
         source, target = language_pair(langs)
         model = read_ini(check_path(ini), encoding)
+        note_inputs(self._session.store, [ini])
         lms = tuple(self._arpa(path, encoding, target, True, False) for path in model.lms)
         stored = importing.import_tables(self._session, model, encoding)
         table = stored["table"] | {"convention": asdict(Convention(source, target, True))}

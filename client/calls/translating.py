@@ -22,6 +22,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.text.reading import read_chunks
 from mtfarm.documents import Documents
+from mtfarm.edits import note_inputs
 from mtfarm.evaluation import Evaluation
 from mtfarm.handle import Handle
 from mtfarm.importing import file_as_text, lines_as_text
@@ -77,6 +78,7 @@ class TranslatingCalls(Calls):
             if path.is_dir():
                 documents.add_folder(path, format)
             else:
+                note_inputs(self._session.store, [path])
                 documents.add(path.name, read_chunks(path), format or "text")
             job = documents.job(nbest)
         else:

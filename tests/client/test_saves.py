@@ -125,6 +125,31 @@ def test_an_output_that_anyone_has_read_is_an_input(it, tmp_path):
     assert (tmp_path / "out.1.bak").read_text().splitlines() == lines
 
 
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("out", lambda it: it.farm.translate(it.phrase, "out")),
+        ("out.html", lambda it: it.farm.translate(it.phrase, "out.html")),
+        ("out", lambda it: it.farm.train_lm(it.dev.source, vocabulary="out")),
+    ],
+)
+def test_every_way_to_read_an_output_makes_it_an_input(it, write, name, read):
+    it.farm.add_text(write("words", "hund"), lang="de").save(name)
+    read(it).wait()
+    with pytest.warns(UserWarning, match=f"kept as {name}.1.bak"):
+        it.translation.save(name)
+
+
+@pytest.mark.filterwarnings("ignore:.*trained on raw text")
+def test_an_imported_moses_folder_is_an_input(it):
+    it.phrase.save(".", format="moses")
+    it.farm.import_moses("moses.ini", **LANGS).wait()
+    with pytest.warns(UserWarning, match="was an input") as told:
+        for name in MOSES:
+            it.translation.save(name)
+    assert len(told) == len(MOSES)
+
+
 def test_overwrite_keeps_an_input_that_mtfarm_wrote(it, tmp_path):
     it.dev.save("de", "en")
     before, part = held(tmp_path), it.farm.add_corpus("de", "en", **LANGS).split(5)[1]
