@@ -18,13 +18,15 @@ class Hypothesis:
     """One candidate translation. `score` ranks it, and higher is better.
 
     `links` are pairs of indexes, from 0 and source first, of the space-separated words of the
-    engine's input and of `text`. They are `None` from an engine that has none.
+    engine's input and of `text`. They are `None` from an engine that has none. It is `cut` if it
+    ends only because it reached the engine's length limit.
     """
 
     text: str
     score: float
     features: Mapping[str, float]
     links: Sequence[tuple[int, int]] | None = None
+    cut: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@
 | `texts` | Each hypothesis's text and a line feed, in UTF-8 |
 | `scores`, `values` | Its score, and a row of its features, with NaN for one that it lacks |
 | `link_counts`, `links` | How many links it has, or -1 for none known, and all links in turn |
+| `cut` | Whether each hypothesis was cut at a length limit. It is absent if none was |
 | `about` | JSON: `format`, and the `names` of the features |
 """
 
@@ -42,6 +43,8 @@ def save_lists(lists: Sequence[Sequence[Hypothesis]], file: Path) -> None:
         "links": np.fromiter(links, np.int32),
         "about": np.frombuffer(about.encode(), np.uint8),
     }
+    if any(cut := [h.cut for h in found]):
+        arrays["cut"] = np.array(cut, bool)
     file.write_bytes(zstandard.compress(safetensors.numpy.save(arrays), 1))
 
 
@@ -60,6 +63,7 @@ def load_lists(file: Path, *, links: bool = True) -> list[list[Hypothesis]]:
         ends = zip(np.maximum(counts, 0).cumsum().tolist(), counts.tolist(), strict=True)
         linked = [None if count < 0 else pairs[end - count : end] for end, count in ends]
     texts = arrays["texts"].tobytes().decode().split("\n")
-    found = list(map(Hypothesis, texts, arrays["scores"].tolist(), features, linked))
+    cut = arrays["cut"].tolist() if "cut" in arrays else repeat(False)
+    found = list(map(Hypothesis, texts, arrays["scores"].tolist(), features, linked, cut))
     bounds = accumulate(arrays["sizes"].tolist(), initial=0)
     return [found[start:end] for start, end in pairwise(bounds)]

@@ -18,6 +18,7 @@ from mtfarm.core.text.terms import missing
 #: What a fault adds to a line's rank. A doubt is in standard deviations.
 WEIGHTS = {
     "untranslated": 50,
+    "cut": 45,
     "placeholder": 40,
     "term": 30,
     "number": 20,

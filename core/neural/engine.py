@@ -335,7 +335,8 @@ class Translator:
                     links = word_links(weights, places, words(ids, text, source=False), deep)
                 features = {"nmt": finished.log_probability, "pieces": float(len(ids))}
                 features["words"] = float(len(text.split()))
-                lists[-1].append(Hypothesis(text, finished.score, features, links))
+                cut = len(ids) >= self.model.limit(len(source))
+                lists[-1].append(Hypothesis(text, finished.score, features, links, cut))
         return lists
 
     @torch.no_grad()

@@ -36,7 +36,11 @@ def extended(
             added[WORDS] = [count_words(hypothesis.text) for hypothesis in found]
         yield [
             Hypothesis(
-                h.text, h.score, {**h.features, **{n: v[i] for n, v in added.items()}}, h.links
+                h.text,
+                h.score,
+                {**h.features, **{n: v[i] for n, v in added.items()}},
+                h.links,
+                h.cut,
             )
             for i, h in enumerate(found)
         ]
@@ -58,5 +62,5 @@ def rerank(
     for row in np.argsort(-totals, kind="stable").tolist():
         if len(best) < nbest and (h := found[row]).text not in best:
             kept = {name: value for name, value in h.features.items() if name in weights}
-            best[h.text] = Hypothesis(h.text, float(totals[row]), kept, h.links)
+            best[h.text] = Hypothesis(h.text, float(totals[row]), kept, h.links, h.cut)
     return list(best.values())

@@ -55,7 +55,8 @@ def join(
                 ((t.hypothesis.links or ()) if isinstance(t, Option) else () for t in targets),
             )
         score = sum((option.hypothesis.score for option in chosen), 0.0)
-        lines[text] = Hypothesis(text, score, _summed_features(chosen), links)
+        cut = any(option.hypothesis.cut for option in chosen)
+        lines[text] = Hypothesis(text, score, _summed_features(chosen), links, cut)
         if len(lines) == nbest:
             break
     return list(lines.values())

@@ -60,6 +60,7 @@ class CombineShard(Job):
             lists.append(found[0] if all_failed else combine(source, voting))
             if glossary:
                 lists[-1] = with_terms(source, [lists[-1], *(f[:1] for f in found)], glossary)
+            lists[-1] = _marked_cut(lists[-1], found)
             context.progress(len(lists), len(sources))
         failures = [
             record for line, record in failed[0].items() if all(line in lost for lost in failed)
@@ -76,6 +77,13 @@ class CombineShard(Job):
             return lambda _, lists: least_risky(lists, system["weights"], self.nbest)
         combine = load_combiner(system, store).combine
         return lambda source, lists: combine(source, [found[0].text for found in lists], self.nbest)
+
+
+def _marked_cut(combined: list[Hypothesis], members: _Lists) -> list[Hypothesis]:
+    """A hypothesis is cut if it is a member's cut one, or if every member's best is cut."""
+    texts = {h.text for found in members for h in found if h.cut}
+    every = all(found[0].cut for found in members)
+    return [replace(h, cut=True) if every or h.text in texts else h for h in combined]
 
 
 def load_combiner(system: Json, store: Store) -> "Combiner":

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from itertools import islice
 
 from mtfarm.core.metrics.settings import ScoreSettings
+from mtfarm.core.plurals import counted
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import fallbacks_of
 from mtfarm.workers.engines import load_translator
@@ -44,6 +45,8 @@ class Evaluate(Job):
                 warnings.append(f"It was trained on {overlap:,} of the {len(source):,} sentences.")
             if failures := inputs.stats(translation)["failures"]:
                 warnings.append(f"It copied {failures:,} lines untranslated.")
+            if cut := inputs.stats(translation).get("cut"):
+                warnings.append(f"It cut off {counted(cut, 'translation')} at its length limit.")
             measured = {metric: asdict(score) for metric, score in scores.items()}
             rows.append({"scores": measured, "overlap": overlap, "warnings": warnings})
         stats = {"lines": len(source), "references": len(references)}

@@ -115,12 +115,13 @@ class JoinChanges(Job):
         ]
         usable = np.isin(rows, chosen) & ~np.isin(rows, list(failed))
         index = np.stack([known[usable], starts.searchsorted(rows[usable], "right") - 1])
-        matches = [
-            start + n
-            for start, r in zip(starts, results, strict=True)
-            for n in r.get("remembered", ())
-        ]
-        from_memory, first_old = np.isin(chosen, matches), sizes[: self.new].sum()
+
+        def listed_as(key: str) -> Any:
+            """For each line, whether its part lists its row under that key."""
+            own = zip(starts, results, strict=True)
+            return np.isin(chosen, [start + n for start, r in own for n in r.get(key, ())])
+
+        from_memory, first_old = listed_as("remembered"), sizes[: self.new].sum()
 
         def texts(part: int) -> list[str]:
             return [line for chunk in results[part]["chunks"] for line in read_chunk(store, chunk)]
@@ -154,7 +155,7 @@ class JoinChanges(Job):
             "failures": [{"start": 0, "file": file}] if file else [],
         }
         chunks = write_chunks(store, _in_order(order, texts))
-        result = translated(inputs[self.system], chunks, more, stats)
+        result = translated(inputs[self.system], chunks, more, stats, int(listed_as("cut").sum()))
         if source["tokenized"] and looks_raw([*islice(read_text(store, source), _SAMPLE_LINES)]):
             result.stats["warnings"].append(_RAW_SOURCE)
         return result

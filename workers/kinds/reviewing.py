@@ -40,9 +40,9 @@ class Review(Job):
         )
         convention = Convention(**system["convention"])
         glossary = load_glossary(stacked(*layers_of(system, "glossary")), convention, store)
-        doubts = np.array(
-            [doubt(found[0]) for found in lists_of(store, translation, links=False)], float
-        )
+        lists = lists_of(store, translation, links=False)
+        rated = np.array([(doubt(found[0]), found[0].cut) for found in lists], float)
+        doubts, cut = rated.reshape(-1, 2).T
         notes = read_records(store, translation["notes"]) if "notes" in translation else ()
         remembered = {line for line, *_, from_memory in notes if from_memory}
         file = translation.get("borrowed")
@@ -66,6 +66,8 @@ class Review(Job):
                 found = [("untranslated", f"It was copied. {failed[line]}")]
             else:
                 found = list(faults(ours, theirs, sizes[1] / sizes[0], convention, glossary))
+            if cut[line] and line not in remembered:
+                found.insert(0, ("cut", "It was cut off at the model's length limit"))
             if line in borrowed:
                 found.append(("context", "It was approved for another context"))
             if found or not np.isnan(doubts[line]):

@@ -3,6 +3,7 @@
 Every job that translates a shard gives its `chunks` of text and two more files. `hypotheses` has
 the n-best lists, as `core/lists.py` writes them. `failures` has a record of
 `[line, source, cause]`, with the line counted within the shard, for each line that was copied.
+If a length limit cut any line's translation, `cut` has the numbers of those lines.
 """
 
 import time
@@ -123,7 +124,9 @@ def shard_result(
 ) -> Result:
     """`reports` are those of the engine, or the stats of the steps that this one builds on."""
     chunks = write_chunks(context.store, (found[0].text for found in lists))
-    value = {"chunks": chunks, "hypotheses": keep_lists(context, lists), "failures": failures}
+    value: Json = {"chunks": chunks, "hypotheses": keep_lists(context, lists), "failures": failures}
+    if cut := [line for line, found in enumerate(lists) if found[0].cut]:
+        value["cut"] = cut
     stats = {"lines": len(lists), "failures": failed, "hypotheses": sum(map(len, lists))}
     return Result(value, stats | {"seconds": seconds} | gathered(reports))
 

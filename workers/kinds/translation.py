@@ -104,12 +104,20 @@ class JoinShards(Job):
         more = {"hypotheses": hypotheses, "failures": failures}
         stats = totals | {"shards": len(self.shards)}
         stats |= gathered(map(context.inputs.stats, self.shards))
-        return translated(context.inputs[self.system], chunks, more, stats)
+        cut = sum(len(context.inputs[job].get("cut", ())) for job in self.shards)
+        return translated(context.inputs[self.system], chunks, more, stats, cut)
 
 
-def translated(system: Json, chunks: list[Json], more: Json, stats: Json) -> Result:
+def translated(system: Json, chunks: list[Json], more: Json, stats: Json, cut: int) -> Result:
+    """`cut` counts the lines whose translation a length limit has cut."""
     text = manifest(chunks, system["convention"] | {"lang": system["convention"]["target_lang"]})
     copied = f"{stats['failures']:,} of {stats['lines']:,} lines were copied untranslated."
     warnings = [f"{copied} `.failures` says why."] if stats["failures"] else []
+    if cut:
+        stats = stats | {"cut": cut}
+        warnings.append(
+            f"{cut:,} of {stats['lines']:,} translations were cut off at the model's length limit. "
+            "`.review`, or --review, lists them."
+        )
     warnings += stats["fallbacks"]
     return Result(text | more, stats | {"words": text["words"], "warnings": warnings})
