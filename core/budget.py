@@ -6,7 +6,7 @@ This module imports nothing heavy, so that a client can show a plan.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from mtfarm.core.checks import check_choice, check_seed, settle_numbers
@@ -43,6 +43,13 @@ _HIERO_SHARE, _HIERO_WORDS = 0.1, 1_000_000
 _LEAST_SIZE = 50
 
 RESCORING_NBEST = 100
+
+#: The remedies that warnings name. A call that is repeated as it was keeps its first plan.
+_MORE_TIME = "Give more minutes, or add workers and train with another seed."
+_A_TRAINER = (
+    "Start one with `mtfarm worker --queue gpu`, and train with another seed, since the same call "
+    "gives this result again."
+)
 
 _Number = TypeVar("_Number", int, float)
 
@@ -90,6 +97,8 @@ class Plan:
     rescoring_seconds: int
     combining_seconds: int
     reasons: tuple[str, ...]
+    #: What it leaves out for lack of time or workers, and how to get that.
+    warnings: tuple[str, ...] = field(default=(), metadata={"legacy": ()})
 
     def __str__(self) -> str:
         return "\n".join(self.reasons)
@@ -109,11 +118,16 @@ class Budget:
         self.reasons = [
             f"{pairs:,} pairs of {words:,} words, {_farm(farm)}, and {_time(self.seconds)}."
         ]
+        self.warnings: list[str] = []
         #: `pair`, `size` and `dev` are thousands of words: in a pair, in the corpus, and in dev.
         self.pair = max(words, 1) / pairs / 1000
         self.pairs = self._pairs_within(self.seconds / 4 * self.cores / _PREPARE, pairs)
         if self.pairs < pairs:
             self.reasons.append(f"There is time to read only {self.pairs:,} random pairs of them.")
+            self.warnings.append(
+                f"There was time to read only {self.pairs:,} random pairs of the {pairs:,}. "
+                + _MORE_TIME
+            )
         dev_size = _clip(0.012 * self.cores * self.seconds, 2, 30)
         self.dev_pairs = _clip(round(dev_size / self.pair), 100, 2000)
         self.size = self.pairs * self.pair
@@ -151,6 +165,7 @@ class Budget:
             rescoring_seconds=round(rescoring),
             combining_seconds=round(combining),
             reasons=tuple(self.reasons),
+            warnings=tuple(self.warnings),
         )
 
     def _plan_table(self, engine: str) -> None:
@@ -158,6 +173,8 @@ class Budget:
         size = (share * self.left * self.cores - _TUNE[engine] * self.dev) / _TABLE[engine]
         self.phrase_pairs = pairs = self._pairs_within(size, self.pairs)
         part = f" from {pairs:,} random pairs, for lack of time" if pairs < self.pairs else ""
+        if part:
+            self.warnings.append(f"Phrases come{part}. {_MORE_TIME}")
         self._add_table(engine, part)
 
     def _plan_second_table(self, engine: str) -> None:
@@ -190,11 +207,18 @@ class Budget:
             return {"neural": spare}
         if not self.farm.trainer_cores and not self.init:
             self.reasons.append("No neural model, since no live worker serves the gpu queue.")
+            self.warnings.append(
+                f"No neural model was trained, since no worker served the gpu queue. {_A_TRAINER}"
+            )
             return {}
         if not self.init and (small or spare < MIN_NMT_EPOCHS * epoch):
             time = _time(self.seconds - spare + MIN_NMT_EPOCHS * epoch)
             needs = f"{MIN_NMT_WORDS:,} words, or init=" if small else f"{time} in all"
             self.reasons.append(f"No neural system, which to compete would need {needs}.")
+            if not small:
+                self.warnings.append(
+                    f"No neural system was trained, since it would need {needs}. {_MORE_TIME}"
+                )
             return {"brnn": self._spare("brnn")} if self._spare("brnn") >= brnn / 4 else {}
         if ample < _AMPLE_EPOCHS * epoch:
             return {"neural": spare}

@@ -7,11 +7,13 @@ from mtfarm.calls import Calls
 from mtfarm.core.budget import ENGINES, AutoSettings, Capacity
 from mtfarm.core.errors import InputError
 from mtfarm.core.host import usable_cores
-from mtfarm.db import roster
+from mtfarm.db import roster, views
 from mtfarm.products import Corpus
 from mtfarm.system import System
 from mtfarm.workers import machine
-from mtfarm.workers.kinds.automatic import Train, plan_for
+from mtfarm.workers.kinds.automatic import Train, TrainMembers, plan_for
+
+_PLANNED_EARLIER = "This training was planned earlier, and keeps its plan. Another seed plans anew."
 
 
 class AutomaticCalls(Calls):
@@ -40,12 +42,20 @@ class AutomaticCalls(Calls):
         self,
         corpus: Corpus,
         *,
+        dev: Corpus | None = None,
+        test: Corpus | None = None,
         minutes: float | None = None,
         engines: str | Sequence[str] | None = None,
         init: System | None = None,
+        seed: int = AutoSettings.seed,
     ) -> str:
-        """What `train` would do on the farm as it is now. Nothing is trained."""
-        job = self._train(corpus, None, None, minutes, engines, init, AutoSettings.seed)
+        """What `train` would do with these arguments. Nothing is trained.
+
+        A training that has begun keeps its plan. Any other is planned for the farm as it is now.
+        """
+        job = self._train(corpus, dev, test, minutes, engines, init, seed)
+        if reasons := self._recorded_plan(job):
+            return "\n".join([_PLANNED_EARLIER, *reasons])
         if self._session.settings.home:
             farm = Capacity(cores := len(usable_cores()), len(machine.gpus()), cores)
         else:
@@ -53,6 +63,14 @@ class AutomaticCalls(Calls):
         if not farm.cores:
             return "No live worker serves the cpu queue. The plan is made once one does."
         return str(plan_for(corpus._result, job.settings, farm, bool(init)))
+
+    def _recorded_plan(self, job: Train) -> list[str]:
+        """The sentences of the plan that this job has made, if it has made one."""
+        steps = views.lineage(self._session.database, job.id)
+        for step in steps:
+            if step["kind"] == TrainMembers.kind and step["id"] in steps[-1]["inputs"]:
+                return list(step["params"]["plan"]["reasons"])
+        return []
 
     def _train(
         self,

@@ -67,6 +67,7 @@ def train(
     project: Project = None,
 ) -> None:
     """Build the best system that the time allows."""
+    from mtfarm.core.select.losses import by_reason
     from mtfarm.destinations import destination
     from mtfarm.report import check_page
 
@@ -84,11 +85,14 @@ def train(
             "init": init and _system(farm, init),
         }
         parts: Any = {part: add(files) for part, files in (("dev", dev), ("test", test)) if files}
-        say(farm.plan(corpus, **choices))
+        say(shown := farm.plan(corpus, **parts, **choices, seed=seed))
         if plan:
             return
         system = farm.train(corpus, **parts, **choices, seed=seed, name=name, priority=priority)
         say(f"\nThe system's id is {system.id}.")
+        if not shown.endswith(followed := "\n".join(system.stats["plan"])):
+            say(f"\nThe farm had changed when it began, so this was its plan:\n{followed}")
+        say(f"\nPairs that cleaning dropped: {by_reason(system.stats['dropped']) or 'none'}.")
         scores = farm.get(system.stats["evaluation"])
         say("\n".join(["", *system.stats["why"], "", "On test:", str(scores)]))
         if page:

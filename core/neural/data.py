@@ -113,10 +113,10 @@ def clean_shard(
 ) -> tuple[Counter[str], Counter[str]]:
     """Write the shard's pairs to `text` as an engine sees them, or unchanged with no `convention`.
 
-    Return the words of a uniform sample, and the counts of text `bytes` and of pairs left out.
-    Each line of the file is a JSON list of pairs.
+    Return the words of a uniform sample, and the counts of `lines`, of text `bytes` and of pairs
+    left out. Each line of the file is a JSON list of pairs.
     """
-    counts = Counter(empty=0, too_long=0, bytes=0)
+    counts = Counter(lines=len(shard.lines), empty=0, too_long=0, bytes=0)
     if convention:
         from mtfarm.core.text.training import training_pairs
 

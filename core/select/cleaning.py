@@ -11,6 +11,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.hashes import line_hashes
 from mtfarm.core.host import Host, Interrupted
 from mtfarm.core.select.identification import can_identify, count_letters, is_foreign
+from mtfarm.core.select.losses import by_reason
 from mtfarm.core.select.settings import REASONS, CleanSettings
 from mtfarm.core.text.languages import base_language
 from mtfarm.core.text.training import count_words
@@ -50,8 +51,7 @@ def conclude(
     if dropped["wrong_language"] > (verdicts == KEPT).sum():
         advice = f"Most pairs are not {'→'.join(langs)}. Are the sides, or langs=, swapped?"
     if KEPT not in verdicts:
-        found = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)
-        raise InputError(f"Cleaning would leave no pair: {found}. {advice}".strip())
+        raise InputError(f"Cleaning would leave no pair: {by_reason(dropped)}. {advice}".strip())
     unchecked = [lang for lang in langs if settings.drop_wrong_language and not can_identify(lang)]
     warnings = [
         f"Language identification does not know {lang}, so that side was not checked."

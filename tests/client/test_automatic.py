@@ -62,10 +62,11 @@ def test_time_is_spent_only_while_some_job_runs(farm, write):
 
 def test_it_cleans_holds_out_and_gives_a_system_like_any_other(warm, captions):
     corpus = captions(warm, "train", 600, tokenized=False)
+    plan = warm.plan(corpus + corpus, engines="phrase")
     best = warm.train(corpus + corpus, engines="phrase", name="best")
     stats = warm.get("best").stats
     assert (stats["chosen"], stats["dropped"]["duplicate"]) == ("phrase", 600)
-    assert stats["plan"] == warm.plan(corpus + corpus, engines="phrase").splitlines()
+    assert stats["plan"] == plan.splitlines()
     dev, test = (warm.get(stats[part]) for part in ("dev", "test"))
     assert len(dev.source.lines()) == len(test.source.lines()) > 55
     assert not set(dev.source) & set(test.source)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mtfarm.core.align.settings import MAX_WORDS, SHARD_BATCHES, AlignSettings
+from mtfarm.core.select.losses import left_out
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
@@ -60,13 +61,18 @@ class ImportAlignment(Job):
         return self.tokens.traits
 
     def run(self, context: Context) -> Result:
+        import numpy as np
+
         from mtfarm.core.align.pharaoh import check_links, parse_links
 
         tokens, name = context.inputs[self.tokens], "The file of links"
         links = parse_links(read_text(context.store, context.inputs[self.lines]), name)
-        check_links(links, lengths_of(context.store, tokens), name)
+        check_links(links, lengths := lengths_of(context.store, tokens), name)
         stats: Json = {"pairs": len(links), "links": len(links.source)}
         stats["warnings"] = doubts_about(context.store, tokens, links)
+        unlinked = int(((np.diff(links.starts) == 0) & (np.minimum(*lengths) > 0)).sum())
+        why = "since the file has no links for them."
+        stats["warnings"] += left_out(unlinked, len(links), "pairs", why)
         return _alignment(context, tokens, links, stats)
 
 

@@ -7,25 +7,29 @@ run since it `started`, so a pause does not count. A system that would be late i
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeVar
 
+from mtfarm.core.align.settings import MAX_WORDS
 from mtfarm.core.budget import ENGINES, RESCORING_NBEST, AutoSettings, Budget, Capacity, Plan
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.neural.settings import NeuralLmSettings, TrainSettings
+from mtfarm.core.select.losses import LOSS_SHARE, lost_in_cleaning
 from mtfarm.core.select.settings import CleanSettings
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.core.text.languages import spaces_words
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.context import Context
+from mtfarm.workers.device_stats import fallbacks_of
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
 from mtfarm.workers.kinds.cleaning import Clean
 from mtfarm.workers.kinds.combination import prepare_confusion
 from mtfarm.workers.kinds.corpora import Side, reversed_corpus
 from mtfarm.workers.kinds.evaluation import evaluation
 from mtfarm.workers.kinds.hiero import hiero_system
-from mtfarm.workers.kinds.neural_lms import PrepareNeuralLm, TrainNeuralLm
+from mtfarm.workers.kinds.neural_lms import PrepareNeuralLm, TrainNeuralLm, lost_sentences
 from mtfarm.workers.kinds.nmt import neural_system
 from mtfarm.workers.kinds.phrase import phrase_system
 from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, LM
@@ -119,8 +123,10 @@ class TrainMembers(Job):
             else:
                 back = reversed_corpus(train), reversed_corpus(dev)
                 jobs[name] = neural_system(*back, TrainSettings(**settings))
-        dropped = context.inputs.stats(self.cleaned)
-        notes: Json = {key: dropped[key] for key in ("dropped", "warnings")} | {"skipped": []}
+        cleaning = context.inputs.stats(self.cleaned)
+        lost = lost_in_cleaning(cleaning["dropped"], cleaning["lines"])
+        warnings = [*plan.warnings, *cleaning["warnings"], *lost]
+        notes = {"dropped": cleaning["dropped"], "warnings": warnings, "skipped": []}
         titled = tuple(context.titled(job, name) for name, job in jobs.items())
         return RescoreMembers(
             tuple(jobs), titled, dev, test, self.settings, plan, self.started, notes
@@ -258,7 +264,9 @@ class Choose(Stage):
         doubts = (text for job in jobs for text in context.inputs.stats(job)["warnings"])
         stats = {
             "dropped": self.notes["dropped"],
-            "warnings": list(dict.fromkeys([*self.notes["warnings"], *doubts])),
+            "warnings": list(
+                dict.fromkeys([*self.notes["warnings"], *doubts, *self._losses(context)])
+            ),
             "chosen": names[chosen],
             "why": why,
             "plan": list(self.plan.reasons),
@@ -271,7 +279,22 @@ class Choose(Stage):
             "test": self.test.id,
         }
         print("\n".join(why))
+        stats |= fallbacks_of(map(context.inputs.stats, self.models))
         return Result(context.inputs[jobs[chosen]], stats)
+
+    def _losses(self, context: Context) -> Iterator[str]:
+        """Warn of the data that was left out by steps whose own warnings no system passes on."""
+        for name, job in self.by_name.items():
+            stats = context.inputs.stats(job)
+            if name == "brnn":
+                yield from lost_sentences(stats)
+            elif (
+                unlinked := stats.get("unlinked_sentences", 0)
+            ) > LOSS_SHARE * self.plan.phrase_pairs:
+                yield (
+                    f"{unlinked:,} pairs have no word links, and so gave no phrases. Alignment "
+                    f"leaves out those with over {MAX_WORDS} tokens on a side."
+                )
 
 
 def choose(names: list[str], tables: list[list[Json]]) -> tuple[int, list[str]]:

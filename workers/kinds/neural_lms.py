@@ -3,8 +3,9 @@
 from dataclasses import asdict, dataclass, replace
 
 from mtfarm.core.neural.settings import NeuralLmSettings, Recipe
+from mtfarm.core.select.losses import lost_as_too_long
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Job, Result, Traits
+from mtfarm.workers.job import Job, Json, Result, Traits
 from mtfarm.workers.kinds.language_models import TextJob
 from mtfarm.workers.kinds.networks import FitNetwork, PlanNetwork, haste
 from mtfarm.workers.kinds.systems import dev_overlap, keep_fingerprints
@@ -68,6 +69,11 @@ class FitNeuralLm(FitNetwork):
         dev = encode_text(lines, Words(**words), Shortlist.load(data).frequency)
         stats = train(data, self.recipe, dev, folder := context.folder("model"), context)
         stats |= dev_overlap(context.store, prepared["seen"], text)
-        stats["warnings"] += haste(stats)
+        stats["warnings"] += haste(stats) + lost_sentences(context.inputs.stats(self.data))
         lm = {"engine": "neural", "words": words, "files": context.keep_folder(folder)}
         return Result(lm, context.inputs.stats(self.data) | stats)
+
+
+def lost_sentences(stats: Json) -> list[str]:
+    """A warning if a neural language model's data lacks many sentences of its text."""
+    return lost_as_too_long(stats["too_long"], stats["sentences"] + stats["too_long"], "sentences")

@@ -8,7 +8,7 @@ from mtfarm.workers.context import Context
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Job, Result, Traits, encode_fields
 from mtfarm.workers.kinds.networks import FitNetwork, PlanNetwork, haste
-from mtfarm.workers.kinds.nmt_data import PrepareNmt, model_folder
+from mtfarm.workers.kinds.nmt_data import PrepareNmt, lost_pairs, model_folder
 from mtfarm.workers.kinds.systems import dev_overlap
 from mtfarm.workers.texts import read_text
 
@@ -101,6 +101,7 @@ class FitNmt(FitNetwork):
         sides = context.inputs[self.dev]["sides"]
         source, *references = (list(read_text(store, side)) for side in sides)
         overlap = dev_overlap(store, data["seen"], sides[0])
+        overlap["warnings"] += lost_pairs(context.inputs.stats(self.data))
         for warning in overlap["warnings"]:
             log.warning(warning)
         folder = context.folder("model")

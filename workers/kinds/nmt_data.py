@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 
 from mtfarm.core.neural.shards import Shard, shards_of
+from mtfarm.core.select.losses import lost_as_too_long
 from mtfarm.core.text.convention import Convention
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
@@ -205,6 +206,12 @@ class JoinNmtShards(Job):
         shutil.copytree(vocabulary, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
         stats |= inputs.stats(self.vocabulary)
         return _prepared(context, folder, self.convention, seen, self.init, stats)
+
+
+def lost_pairs(stats: Json) -> list[str]:
+    """A warning if prepared data lacks many pairs. What 0.1.0 prepared has no count of `lines`."""
+    lines = stats.get("lines", stats["pairs"] + stats["too_long"])
+    return lost_as_too_long(stats["too_long"], lines, "pairs")
 
 
 def model_folder(context: Context, system: Input | None) -> Path | None:
