@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from mtfarm.arguments import FilePath
+from mtfarm.contamination import contamination
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.compression import inner_suffix
 from mtfarm.core.text.reading import write_lines
@@ -15,8 +16,6 @@ from mtfarm.origins import output_path
 from mtfarm.outputs import drafting
 from mtfarm.report import PAGES, write_report
 from mtfarm.tables import ScoreTable
-
-_TUNED = "It, or a part of it, was tuned on this corpus, which flatters its scores."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,13 +31,13 @@ class Evaluation(Handle):
         width of its 95% interval `bleu_margin`, and `bleu_p`, which is `None` for the first system.
         """
         rows = []
-        found = zip(self._result["systems"], self._labels(), self._tuned_on_corpus, strict=True)
-        for system, label, tuned in found:
+        found = zip(self._result["systems"], self._labels(), self._contamination, strict=True)
+        for system, label, flattering in found:
             row: dict[str, Any] = {"system": label}
             for metric, score in system["scores"].items():
                 row[metric], row[f"{metric}_margin"] = score["score"], score["margin"]
                 row[f"{metric}_p"] = score["p_value"]
-            rows.append(row | {"warnings": system["warnings"] + [_TUNED] * tuned})
+            rows.append(row | {"warnings": system["warnings"] + flattering})
         return rows
 
     @property
@@ -94,12 +93,5 @@ class Evaluation(Handle):
         ]
 
     @cached_property
-    def _tuned_on_corpus(self) -> list[bool]:
-        """For each system. The lineage is whole only once the evaluation is done."""
-        *steps, last = self.wait().lineage()
-        corpus, tuned = last["params"]["corpus"], set[str]()
-        for step in steps:
-            tunes = step["kind"] in ("tune", "rescore") and step["params"]["dev"] == corpus
-            if tunes or tuned.intersection(step["inputs"]):
-                tuned.add(step["id"])
-        return [system["$job"] in tuned for system in last["params"]["systems"]]
+    def _contamination(self) -> list[list[str]]:
+        return contamination(self)

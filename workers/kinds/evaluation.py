@@ -5,9 +5,10 @@ from itertools import islice
 
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.plurals import counted
+from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import fallbacks_of
-from mtfarm.workers.engines import load_translator
+from mtfarm.workers.engines import load_translator, trees_in
 from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.kinds.corpora import Side
 from mtfarm.workers.kinds.systems import count_trained_on
@@ -43,6 +44,8 @@ class Evaluate(Job):
             warnings = mismatches(output, references[0], self.settings.lowercase)
             if overlap := count_trained_on(store, inputs[system]["seen"], source):
                 warnings.append(f"It was trained on {overlap:,} of the {len(source):,} sentences.")
+            if known := _count_remembered(store, inputs[system], source):
+                warnings.append(f"Its memory holds {known:,} of the {len(source):,} sentences.")
             if failures := inputs.stats(translation)["failures"]:
                 warnings.append(f"It copied {failures:,} lines untranslated.")
             if cut := inputs.stats(translation).get("cut"):
@@ -51,6 +54,17 @@ class Evaluate(Job):
             rows.append({"scores": measured, "overlap": overlap, "warnings": warnings})
         stats = {"lines": len(source), "references": len(references)}
         return Result({"systems": rows}, stats | fallbacks_of(map(inputs.stats, self.translations)))
+
+
+def _count_remembered(store: Store, system: Json, source: list[str]) -> int:
+    """How many of the lines are in a memory of the system, or of any system under it."""
+    from mtfarm.core.memory import recall
+
+    known = set[int]()
+    for tree in trees_in(system):
+        if memory := tree.get("memory"):
+            known.update(recall(store.fetch_folder(memory["files"]), source))
+    return len(known)
 
 
 def evaluation(systems: tuple[Input, ...], corpus: Input, settings: ScoreSettings) -> Evaluate:
