@@ -39,6 +39,9 @@ class Context(Host):
         self._path = f"{order['id']}/{order['attempt']}"
         self._checkpoint: list[Blob] | None = order["checkpoint"]
         self._checkpoints = 0
+        #: How many checkpoints could not be saved, and why the last of those could not.
+        self._unsaved, self._save_error = 0, ""
+        self._failing, self._started_over = False, False
         self._tell = tell
         self._reported = 0.0
         self._done, self._note, self._compiling = 0.0, "", False
@@ -91,7 +94,9 @@ class Context(Host):
 
     def _report(self) -> None:
         with self._telling:
-            note = COMPILING if self._compiling else self._note
+            parts = [self._note, *["started over"] * self._started_over]
+            parts += ["checkpoints are failing"] * self._failing
+            note = COMPILING if self._compiling else ", ".join(filter(None, parts))
             self._tell({"progress": self._done, "note": note})
 
     def save_checkpoint(self, write: Callable[[Path], None]) -> None:
@@ -104,8 +109,10 @@ class Context(Host):
                 self._checkpoint = self.store.put_folder(Path(folder), path, final=True)
         except Exception as error:
             log.warning("Going on without this checkpoint: %s", error)
+            self._unsaved, self._save_error, self._failing = self._unsaved + 1, str(error), True
             self._say({"saving": False})
         else:
+            self._failing = False
             self._say({"saving": False, "checkpoint": self._checkpoint})
 
     def announce(self, rendezvous: str) -> None:
@@ -120,7 +127,17 @@ class Context(Host):
             return self.store.fetch_folder(self._checkpoint) if self._checkpoint else None
         except LostBlob as error:
             print(f"Starting over, because the checkpoint is lost: {error}")
+            self._started_over = True
             return None
+
+    def checkpoint_fallbacks(self) -> list[str]:
+        """Sentences for the job's stats, if it lost a checkpoint or could not save some."""
+        lost = "The job started over, because its checkpoint was lost."
+        unsaved = (
+            f"{self._unsaved:,} of {self._checkpoints:,} checkpoints could not be saved, so a stop "
+            f"would have lost work. The last error was: {self._save_error}"
+        )
+        return [lost] * self._started_over + [unsaved] * bool(self._unsaved)
 
     def close(self) -> None:
         self.store.release()

@@ -76,7 +76,8 @@ def main(descriptor: str, store_url: str, cache: str, cache_bytes: str) -> NoRet
         if layers_fault and "torch._inductor.compile_fx" in sys.modules:  # The job has compiled.
             KERNELS.report(layers_fault)
             layers_fault = None
-        if (fallbacks := KERNELS.take_fallbacks()) and "stats" in ending:
+        fallbacks = [*KERNELS.take_fallbacks(), *context.checkpoint_fallbacks()]
+        if fallbacks and "stats" in ending:
             ending["stats"]["fallbacks"] = [*ending["stats"].get("fallbacks", ()), *fallbacks]
         _tell(line, ending | {"loaded": loaded_models()})
 
