@@ -21,6 +21,7 @@ from mtfarm.core.text.reading import check_lines, read_lines
 from mtfarm.workers.environment import hiding_store, without_store
 from mtfarm.workers.job import Json
 from mtfarm.workers.settings import QUEUES
+from mtfarm.workers.tool_code import code_digest
 
 GROUP = "mtfarm.tools"
 
@@ -38,7 +39,8 @@ class Tool:
     A function gets an iterator of lines for each text, and the settings as keywords. A command is
     a list of arguments, in which `{name}` stands for a setting; it reads standard input and writes
     standard output. `settings` has each one's default, or a tuple of choices that starts with it.
-    Raise `version` whenever the same input would give other output.
+    An edit to its command, its scripts or its function's module is noticed. Raise `version` when
+    anything else, such as a model file, makes the same input give other output.
     """
 
     action: Callable[..., Iterable[str]] | Sequence[str]
@@ -94,9 +96,28 @@ def descriptions() -> dict[str, Json]:
     """What a client needs to know of each installed tool."""
     return {
         name: {"version": tool.version, "queue": tool.queue, "settings": dict(tool.settings)}
-        | {"command": not callable(tool.action)}
+        | {"command": not callable(tool.action), "digest": digests()[name]}
         for name, tool in installed().items()
     }
+
+
+@cache
+def digests() -> dict[str, str]:
+    """The digest of each tool's code, as it was when this process loaded it."""
+    return {name: _current_digest(name) for name in installed()}
+
+
+def check_unchanged(name: str, digest: str) -> None:
+    """Refuse a tool unless that is the digest of its code, both as loaded and as it is on disk."""
+    if not digest == digests()[name] == _current_digest(name):
+        raise InputError(
+            f"The code of the tool {name} has changed. Restart the workers that have it, or on a "
+            "local farm this program, and ask for it again."
+        )
+
+
+def _current_digest(name: str) -> str:
+    return code_digest(installed()[name].action, entry_points(group=GROUP)[name].module)
 
 
 def resolve(declared: Mapping[str, Any], given: Mapping[str, Any]) -> Json:

@@ -1,5 +1,7 @@
 """The calls of `Farm` that use a tool which the workers' owner has installed."""
 
+import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -62,9 +64,13 @@ class ExternalCalls(Calls):
     def _call(self, tool: str, settings: Json, texts: int) -> Call:
         """The newest version that a live worker has, or else this machine's."""
         workers = [] if self._session.settings.home else roster.alive(self._session.database)
-        theirs = [worker.tools[tool] for worker in workers if tool in worker.tools]
-        known = max(theirs, key=lambda found: found["version"], default=None)
-        if not (known := known or tools.descriptions().get(tool)):
+        theirs = {worker.name: worker.tools[tool] for worker in workers if tool in worker.tools}
+        if theirs:
+            known = _newest(tool, theirs)
+        elif tool in tools.installed():
+            known = tools.descriptions()[tool]
+            tools.check_unchanged(tool, known["digest"])
+        else:
             names = sorted({*tools.installed(), *(name for w in workers for name in w.tools)})
             raise InputError(
                 f"No tool called {tool!r:.80} is installed here or on a live worker. "
@@ -73,4 +79,22 @@ class ExternalCalls(Calls):
         if known["command"] and texts > 1:
             raise InputError(f"{tool} is a command, which reads one text, and was given {texts}.")
         values = tools.resolve(known["settings"], settings)
-        return Call(tool, known["version"], known["queue"], values)
+        return Call(tool, known["version"], known["queue"], values, known.get("digest", ""))
+
+
+def _newest(tool: str, described: dict[str, Json]) -> Json:
+    """Of each worker's description of a tool, the highest version, in the code that most have."""
+    version = max(found["version"] for found in described.values())
+    groups = defaultdict(list)
+    for worker, found in described.items():
+        if found["version"] == version:
+            groups[found.get("digest", "")].append(worker)
+    chosen = groups.pop(max(groups, key=lambda digest: (bool(digest), len(groups[digest]), digest)))
+    if groups:
+        warnings.warn(
+            f"The workers have different code for the tool {tool}. This call uses that of "
+            f"{chosen[0]}, and not that of {min(groups.values())[0]}. Install the same code on "
+            "all and restart them, or raise the newer one's version.",
+            stacklevel=4,
+        )
+    return described[chosen[0]]

@@ -1,7 +1,8 @@
 """Jobs that run an installed tool: over whole texts, or as a system, shard by shard."""
 
 import time
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 
 from mtfarm.core.engine import Hypothesis
@@ -22,11 +23,18 @@ class Call:
     version: int
     queue: str
     settings: Json
+    #: Of the tool's code. A call that 0.1.0 recorded has none, and runs any code of its version.
+    digest: str = field(default="", metadata={"legacy": ""})
+
+    def apply(self, texts: Sequence[Iterable[str]]) -> Iterator[str]:
+        if self.digest:
+            tools.check_unchanged(self.name, self.digest)
+        return tools.apply(self.name, texts, self.settings)
 
 
 @dataclass(frozen=True)
 class ToolJob(Job):
-    """Only a worker that has this version of the tool is offered it."""
+    """Only a worker that has this version and this code of the tool is offered it."""
 
     rerun = "varies"
 
@@ -38,11 +46,11 @@ class ToolJob(Job):
 
     @property
     def code(self) -> str:
-        return self.computation_with(self.call.name, self.call.version)
+        return self.computation_with(self.call.name, self.call.version, self.call.digest)
 
     @classmethod
-    def computation_with(cls, name: str, version: int) -> str:
-        return f"{cls.computation()} with the tool {name} {version}"
+    def computation_with(cls, name: str, version: int, digest: str) -> str:
+        return f"{cls.computation()} with the tool {name} {version}" + f" ({digest})" * bool(digest)
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ class RunTool(ToolJob):
 
     def run(self, context: Context) -> Result:
         texts = [read_text(context.store, context.inputs[text]) for text in self.texts]
-        chunks = write_chunks(context.store, tools.apply(self.call.name, texts, self.call.settings))
+        chunks = write_chunks(context.store, self.call.apply(texts))
         form = {"lang": self.lang, "tokenized": self.tokenized, "lowercase": False}
         return text_result(manifest(chunks, form))
 
@@ -97,7 +105,7 @@ class ToolShard(ToolJob):
     def run(self, context: Context) -> Result:
         started, lines = time.monotonic(), self.shard.read(context.store, self.lang)
         given = [line for line in lines if line.strip()]
-        made = tools.apply(self.call.name, [given], self.call.settings) if given else ()
+        made = self.call.apply([given]) if given else ()
         if len(answers := list(islice(made, 2 * len(given)))) != len(given):
             raise InputError(
                 f"The tool {self.call.name} gave {len(answers):,} lines for {len(given):,}. "
@@ -105,10 +113,19 @@ class ToolShard(ToolJob):
             )
         answers.reverse()
         lists = [[Hypothesis(answers.pop() if line.strip() else line, 0.0, {})] for line in lines]
-        return shard_result(context, lists, time.monotonic() - started)
+        doubt = (
+            f"This system does not record the code of the tool {self.call.name}, so an edit to "
+            "that would go unnoticed. Call tool_system again."
+        )
+        reports = [] if self.call.digest else [{"fallbacks": [doubt]}]
+        return shard_result(context, lists, time.monotonic() - started, reports=reports)
 
 
 def codes() -> set[str]:
     """Of the jobs that the tools of this machine can run."""
-    found = tools.installed().items()
-    return {k.computation_with(name, t.version) for name, t in found for k in (RunTool, ToolShard)}
+    return {
+        kind.computation_with(name, tool.version, digest)
+        for name, tool in tools.installed().items()
+        for digest in (tools.digests()[name], "")
+        for kind in (RunTool, ToolShard)
+    }
