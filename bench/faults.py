@@ -164,12 +164,19 @@ class Trial:
             return bool(broker.delete("mtfarm:cpu", "mtfarm:gpu"))
 
     def damage_object(self) -> bool:
-        """A file that an unfinished job is going to read, and that no machine has a copy of."""
+        """A file that an unfinished job is going to read, and that no machine has a copy of.
+
+        A network's files are spared, with its sentences' hashes: their loss is an error by design.
+        """
         inputs = self.cluster.query(
             "SELECT input.result FROM jobs, edges, jobs input WHERE jobs.status != 'done' "
             "AND edges.job_id = jobs.id AND input.id = input_id AND input.status = 'done'"
         )
         paths = {blob["path"] for (result,) in inputs for blob in blobs_in(result)}
+        networks = {
+            i for (i,) in self.cluster.query("SELECT id FROM jobs WHERE rerun = 'retrains'")
+        }
+        paths = {p for p in paths if p.split("/")[1] not in networks and not p.endswith("seen.npy")}
         if not (made := sorted(path for path in paths if path.startswith("jobs/"))):
             return False
         self.store.write(path := self.chance.choice(made), b"damaged")

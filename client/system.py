@@ -5,7 +5,7 @@ import shutil
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 from mtfarm.arguments import (
@@ -26,6 +26,7 @@ from mtfarm.core.graphviz import is_graphviz
 from mtfarm.core.text.reading import check_lines
 from mtfarm.descriptions import recipe_of
 from mtfarm.destinations import destination, is_stream
+from mtfarm.edits import file_hash, is_own_output, note_output
 from mtfarm.evaluation import Evaluation
 from mtfarm.guidance import merging
 from mtfarm.handle import Handle
@@ -42,7 +43,7 @@ from mtfarm.workers.kinds.corpora import AddCorpus
 from mtfarm.workers.kinds.guidance import Guide, IndexMemory
 from mtfarm.workers.kinds.systems import WithOptions
 from mtfarm.workers.kinds.translation import Translate
-from mtfarm.workers.saving import save_system
+from mtfarm.workers.saving import FILE, save_system
 
 #: A glossary or a memory.
 Pairs = Corpus | FilePath | Sequence[FilePath]
@@ -100,9 +101,7 @@ class System(Handle):
         """
         session, folder = self._session, destination(path, folder=True)
         if format is None:
-            write = partial(save_system, recipe=recipe_of(session, self.wait().id))
-            with explaining(folder):
-                session.reading(lambda: write(session.store, self._result, folder))
+            self._save_folder(folder)
             return
         if format != "moses":
             raise InputError('The one other format that a system can be saved in is "moses".')
@@ -227,6 +226,16 @@ class System(Handle):
         if system._traits.engine != "neural":
             raise InputError(f"init must be a neural system, and {self._label} is not.")
         return system
+
+    def _save_folder(self, folder: Path) -> None:
+        store, file = self._session.store, folder / FILE
+        recipe = recipe_of(self._session, self.wait().id)
+        with explaining(folder):
+            ours = file.is_file() and is_own_output(store, file, file_hash(file))
+            self._session.reading(
+                lambda: save_system(store, self._result, folder, recipe=recipe, ours=ours)
+            )
+            note_output(store, file, file_hash(file))
 
     def _draw(self, conversion: str, sentence: str, path: FilePath, **more: Any) -> None:
         (line,) = check_lines([sentence])

@@ -35,15 +35,25 @@ _REWRITTEN = {
 }
 
 
-def save_system(store: Store, system: Json, folder: Path, *, recipe: Json | None = None) -> None:
+def save_system(
+    store: Store, system: Json, folder: Path, *, recipe: Json | None = None, ours: bool = False
+) -> None:
     """Write a system, and the `recipe` that says how it was made.
 
-    The folder must be new, empty or a saved system. One that someone has changed is kept beside it.
+    The folder must be new, empty or a saved system. One that someone has changed is kept beside it,
+    and so is another system, unless it is `ours`: an earlier output, which the farm still knows.
     """
     _check_portable(system)
     if folder.exists() and not _may_replace(folder):
         raise InputError(f"{folder} exists, and is not only a saved system. Name a new folder.")
-    with replacing_folder(folder, _foreign_content) as draft:
+
+    def why_keep(old: Path) -> str | None:
+        if (reason := _foreign_content(old)) or ours or not (old / FILE).exists():
+            return reason
+        same = read_system_file(old)["system"] == read_system_file(folder)["system"]
+        return None if same else "it is another system, and may be the only copy"
+
+    with replacing_folder(folder, why_keep) as draft:
         write_system_file(draft, _Parts(store, system, draft).write(), recipe)
 
 
@@ -88,8 +98,6 @@ class _Parts:
         self._store, self._system, self._folder = store, system, folder
         self._parts: dict[str, Json] = {}
         self._rewrites: list[list[str]] = []
-        # Fingerprints would tell which chains of a table's phrases were the corpus's sentences.
-        self._keeps_seen = not any(tree["engine"] in STATISTICAL for tree in trees_in(system))
 
     def write(self) -> Json:
         """Write the parts, and return the tree that names them."""
@@ -113,16 +121,16 @@ class _Parts:
             return value
         if key == "files":
             return self._part(value, owner)
-        return [] if key == "seen" and not self._keeps_seen else list(map(self._saved, value))
+        return list(map(self._saved, value))
 
     def _part(self, blobs: list[Blob], owner: str) -> Json:
         """Copy the files that stay as they are. Their hashes, and the other files, come later."""
-        if (key := json.dumps(blobs)) in self._parts:
-            return self._parts[key]
-        part, source = self._folder / f"part{len(self._parts) + 1}", self._store.fetch_folder(blobs)
         paths = [Path(blob["path"]) for blob in blobs]
         top = os.path.commonpath([path.parent for path in paths])
         names = [path.relative_to(top).as_posix() for path in paths]
+        if (key := json.dumps([names, [blob["sha256"] for blob in blobs]])) in self._parts:
+            return self._parts[key]
+        part, source = self._folder / f"part{len(self._parts) + 1}", self._store.fetch_folder(blobs)
         rewritten, form = _REWRITTEN.get(owner, (None, ""))
         for name in names:
             (part / name).parent.mkdir(parents=True, exist_ok=True)

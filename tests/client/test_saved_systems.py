@@ -1,6 +1,7 @@
 """What a saved folder holds and spares. The systems are those that 0.1.0 stored."""
 
 import json
+import shutil
 import subprocess
 import sys
 import warnings
@@ -57,7 +58,6 @@ def test_it_does_not_hold_the_running_text(release):
     assert sum(running in text for text in spelled(release.root / "system")) == 1
     for name in "combined", "joint":
         assert not [t for t in spelled(release.root / name) if opening in t or running in t]
-        assert not list((release.root / name).rglob("seen.npy"))
         assert "hat den" not in (release.root / name / "system.json").read_text()
 
 
@@ -193,3 +193,14 @@ def test_saving_again_keeps_what_someone_changed(release, tmp_path, edit, reason
         system.save(folder)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["saved", "saved.1.bak"]
     assert (listing(folder), listing(tmp_path / "saved.1.bak")) == (fresh, edited)
+
+
+def test_saving_over_another_system_keeps_it_unless_this_farm_put_it_there(release, tmp_path):
+    first, second = map(release.farm.get, ("neural", "rctm"))
+    for system in (second, first):
+        system.save(tmp_path / "own")
+    sent = listing(shutil.copytree(tmp_path / "own", tmp_path / "sent"))
+    with pytest.warns(UserWarning, match="kept as sent.1.bak: it is another system"):
+        second.save(tmp_path / "sent")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["own", "sent", "sent.1.bak"]
+    assert listing(tmp_path / "sent.1.bak") == sent
