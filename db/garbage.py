@@ -1,9 +1,9 @@
 """Which files of the store nothing needs, and removing them. Rows stay, and are marked as lost.
 
-Spared are the results that a name points to, which list every file that they load; whatever could
-not be made again, if it has ever had a name or is behind a result that has; all that unfinished
-jobs need, which includes those that were cancelled or failed behind a name; whatever was made, used
-or asked for in the grace period; and files that clients added.
+Spared are the results that a name points to, which list every file that they load; those that have
+ever had a name and could not be made again, and the work of networks and tools behind any name;
+all that unfinished jobs need, which includes those that were cancelled or failed behind a name;
+whatever was made, used or asked for in the grace period; and files that clients added.
 """
 
 from collections import Counter, defaultdict
@@ -137,7 +137,9 @@ def _named(connection: sa.Connection, unrunnable: Collection[str]) -> Iterator[s
     above = above.union(sa.select(edges.c.job_id).where(edges.c.input_id == above.c.id))
     named = jobs.c.id.in_(sa.select(requests.c.job_id).where(names.current()))
     irreplaceable = jobs.c.id.in_(_EVER_NAMED) & jobs.c.id.in_(sa.select(above))
-    return _results(connection, named | irreplaceable | (_VARIES & _behind(_EVER_NAMED)))
+    # PostgreSQL would scan a subquery for each job if these were joined by OR.
+    for kept in (named, irreplaceable, _VARIES & _behind(_EVER_NAMED)):
+        yield from _results(connection, kept)
 
 
 def _behind(tops: sa.Select[Any]) -> sa.ColumnElement[bool]:

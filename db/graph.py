@@ -63,7 +63,7 @@ _THESE = among(jobs.c.id)
 _KNOWN = sa.select(*jobs.c["id", "code", "edition"]).where(_THESE)
 _INSERT = jobs.insert().values(status=STALE)
 _FED = sa.exists().where(edges.c.job_id == jobs.c.id).label("fed")
-_STANDING = sa.select(*jobs.c["id", "status", "priority", "lost"], _FED).where(_THESE)
+_STANDING = sa.select(*jobs.c["id", "status", "priority", "lost", "digest"], _FED).where(_THESE)
 _INPUTS = sa.select(edges.c.input_id).where(_THESE, WAITS_ON)
 _SET = jobs.update().where(_THESE)
 _WAKE = _SET.values(status=WAITING, failures=0, losses=0, lost=False, progress=0).values(
@@ -135,15 +135,16 @@ class Graph:
         networks_lost: list[Any] = []
         while ids:
             rows = self.connection.execute(_STANDING, {"ids": list(ids)}).all()
-            if lost := {r.id for r in rows if r.status == DONE and r.lost}:
-                networks_lost += networks.lost_under(self.connection, lost, retrain)
-                lost -= {network.top for network in networks_lost}
+            lost = {r.id for r in rows if r.status == DONE and r.lost}
             woken = lost | {r.id for r in rows if r.status in DORMANT}
+            if made_before := woken & {r.id for r in rows if r.digest}:
+                networks_lost += networks.lost_under(self.connection, made_before, retrain)
+                woken -= {network.top for network in networks_lost}
             raised = {r.id for r in rows if r.status in UNFINISHED and r.priority < priority}
             if woken:
                 self.connection.execute(_WAKE, {"ids": list(woken), "priority": priority})
             self._set(raised, priority=priority)
-            unsettled |= woken | self._dependents(lost)
+            unsettled |= woken | self._dependents(lost & woken)
             ids = self.inputs((woken | raised) & {r.id for r in rows if r.fed})
         for network in networks_lost:
             self._fail_dependents(network.top, networks.explain_loss(network))
@@ -206,8 +207,10 @@ class Graph:
             self.need(needed, priority)
 
     def find(self, ids: Collection[str]) -> None:
-        """These results were lost, and have all their files again."""
-        self._set(ids, lost=False)
+        """These results were lost, and have all their files again, so they need not be remade."""
+        had = jobs.c.status.not_in(UNFINISHED) & jobs.c.digest.is_not(None)
+        update = _SET.where(had).values(status=DONE, lost=False, cause_id=None, error=None)
+        self.connection.execute(update, {"ids": list(ids)})
 
     def depend_on_first(self, job_id: str, makers: Sequence[str]) -> bool:
         """Make the first of these that is not built on the job an input of it, if there is one."""

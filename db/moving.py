@@ -20,10 +20,10 @@ from mtfarm.db.tables import (
     CANCELLED,
     DONE,
     DORMANT,
+    KEPT,
     LIVE,
     SHARED,
     UNFINISHED,
-    WITHDRAWN,
     edges,
     jobs,
     requests,
@@ -132,10 +132,9 @@ class Move:
                 self._moved.notes.append(note)
             elif not theirs:
                 self._moved.names.append(name)
-            # Requests that count as withdrawn never move a name, and still keep their networks.
-            taken = {"status": WITHDRAWN} if theirs or current in self._left else {}
-            if theirs or not taken:
-                self._insert([row | taken for row in rows if row["job_id"] not in theirs])
+                self._insert(rows)
+            if theirs:
+                self._insert([r | {"status": KEPT} for r in rows if r["job_id"] not in theirs])
 
     def _insert(self, rows: Collection[dict[str, Any]]) -> None:
         if rows:

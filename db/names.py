@@ -14,12 +14,13 @@ import sqlalchemy as sa
 
 from mtfarm.core.errors import InputError
 from mtfarm.db.database import Database
-from mtfarm.db.tables import DONE, LIVE, SHARED, jobs, requests
+from mtfarm.db.tables import DONE, KEPT, LIVE, SHARED, jobs, requests
 from mtfarm.db.views import STATUS
 
 _START_OF_ID = re.compile("[0-9a-f]{8,}")
 
 _NAMED = requests.c.name.is_not(None)
+_COUNTS = requests.c.status != KEPT
 _SUCCESS = sa.func.max(requests.c.id).filter(requests.c.status == DONE)
 _STANDS_FOR = sa.select(sa.func.coalesce(_SUCCESS, sa.func.max(requests.c.id))).correlate(None)
 
@@ -33,7 +34,9 @@ class Found(NamedTuple):
 
 def current(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
     """Whether a request is the one that its name stands for: the last success, or else the last."""
-    each = _STANDS_FOR.where(_NAMED, *conditions).group_by(requests.c.project, requests.c.name)
+    each = _STANDS_FOR.where(_NAMED, _COUNTS, *conditions).group_by(
+        requests.c.project, requests.c.name
+    )
     return requests.c.id.in_(each)
 
 
@@ -85,8 +88,13 @@ def newest(database: Database, given: str, project: str, verb: str | None = None
         return found
     if verb and not may_change(project, found.request.project):
         raise refusal(given, found.request.project, project, verb)
-    last = sa.select(requests).where(_history(found.request)).order_by(requests.c.id.desc())
-    return _named(database.execute(last.limit(1))[0])
+    return _named(database.execute(last_request(found.request))[0])
+
+
+def last_request(request: Any) -> sa.Select[*tuple[Any, ...]]:
+    """The query for the last request under this one's name."""
+    query = sa.select(requests).where(_history(request), _COUNTS)
+    return query.order_by(requests.c.id.desc()).limit(1)
 
 
 def destination(database: Database, given: str, project: str) -> tuple[str, str]:

@@ -17,17 +17,21 @@ def lost_under(
     Each row has one of the jobs as its `top`, and a network's `id` and `subject`.
     """
     below = jobs.alias()
-    unmade = below.c.status.in_(DORMANT) | ((below.c.status == DONE) & below.c.lost)
     found = sa.select(jobs.c.id.label("top"), jobs.c.id).where(among(jobs.c.id, ids))
     reached = found.cte(recursive=True)
     reached = reached.union(
         sa.select(reached.c.top, below.c.id).where(
-            jobs.c.id == reached.c.id, WAITS_ON, edges.c.input_id == below.c.id, unmade
+            jobs.c.id == reached.c.id, WAITS_ON, edges.c.input_id == below.c.id, _unmade(below)
         )
     )
     query = sa.select(reached.c.top, *jobs.c["id", "subject"]).where(jobs.c.id == reached.c.id)
-    query = query.where(jobs.c.rerun == RETRAINS, jobs.c.status == DONE, ~among(jobs.c.id, retrain))
-    return list(connection.execute(query))
+    # A network that has a digest was trained once, even if a second training has ended since.
+    trained = (jobs.c.rerun == RETRAINS) & jobs.c.digest.is_not(None)
+    return list(connection.execute(query.where(trained, _unmade(jobs), ~among(jobs.c.id, retrain))))
+
+
+def _unmade(job: sa.FromClause) -> sa.ColumnElement[bool]:
+    return job.c.status.in_(DORMANT) | ((job.c.status == DONE) & job.c.lost)
 
 
 def explain_loss(network: Any) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mtfarm.db import names, networks
 from mtfarm.db.graph import Graph
-from mtfarm.db.names import may_change
 from mtfarm.db.sql import among
 from mtfarm.db.tables import CANCELLED, DONE, FAILED, LIVE, SHARED, WITHDRAWN, jobs, requests
 
@@ -61,10 +61,10 @@ def cancel(graph: Graph, job_id: str, project: str | None = None) -> set[str]:
     """
     waiting = among(requests.c.job_id, graph.waiting_for(job_id)) & (requests.c.status == LIVE)
     projects = set(graph.connection.scalars(sa.select(requests.c.project).where(waiting)))
-    if project is None or all(may_change(project, other) for other in projects):
+    if project is None or projects <= {project}:
         graph.abort(job_id, CANCELLED)
     else:
-        _withdraw(graph, waiting & requests.c.project.in_([project, SHARED]))
+        _withdraw(graph, waiting & (requests.c.project == project))
     return projects
 
 
@@ -74,26 +74,35 @@ def retry(
     """Ask again for a job, and for all that its first cause ended. Returns the jobs asked for.
 
     The requests are reopened, so they keep their names, priorities and order. Those of other
-    projects stay ended, but for the project of `last`, the row of the request that is meant.
+    projects stay ended, as do those that need another lost network. If the job has none to reopen,
+    it takes the place of `last`, the row of the request that is meant.
     """
     cause = sa.select(jobs.c.cause_id).where(jobs.c.id == job_id).scalar_subquery()
-    ended = sa.select(jobs.c.id).where(jobs.c.cause_id == cause, jobs.c.status != DONE)
+    fellows = sa.select(jobs.c.id).where(jobs.c.cause_id == cause, jobs.c.status != DONE)
+    ended = set(graph.connection.scalars(fellows))
+    ended -= {row.top for row in networks.lost_under(graph.connection, ended - {job_id}, retrain)}
     reopened = graph.connection.execute(
         requests.update()
-        .where(requests.c.job_id.in_(ended), requests.c.status.in_([FAILED, CANCELLED]))
-        .where(requests.c.project.in_([asker.project, SHARED, (last or asker).project]))
+        .where(among(requests.c.job_id, ended), requests.c.status.in_([FAILED, CANCELLED]))
+        .where(requests.c.project.in_([asker.project, SHARED]))
         .values(status=LIVE)
         .returning(requests.c.job_id, requests.c.priority)
     ).all()
     for request in reopened:
         _need(graph, request.job_id, request.priority, retrain)
     if job_id not in {request.job_id for request in reopened}:
-        if last and last.status == DONE:  # Its name may have moved on, and must not move back.
-            asker = replace(asker, priority=last.priority)
-        elif last:
-            asker = replace(asker, name=last.name, priority=last.priority, project=last.project)
-        submit(graph, job_id, asker, retrain)
+        submit(graph, job_id, _in_place_of(graph, last, asker) if last else asker, retrain)
     return list({job_id: None} | {request.job_id: None for request in reopened})
+
+
+def _in_place_of(graph: Graph, last: Any, asker: Request) -> Request:
+    """A request with the priority of `last`, and its name unless that is foreign or moved on."""
+    request = replace(asker, priority=last.priority)
+    if last.name and names.may_change(asker.project, last.project):
+        newest = graph.connection.execute(names.last_request(last)).first()
+        if newest and newest.id == last.id:
+            return replace(request, name=last.name, project=last.project)
+    return request
 
 
 def _need(graph: Graph, job_id: str, priority: int, retrain: Collection[str]) -> None:

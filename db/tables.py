@@ -23,6 +23,7 @@ DORMANT = (FAILED, CANCELLED, STALE)
 
 LIVE = "live"  # a request whose job is unfinished; it ends done, failed, cancelled or withdrawn
 WITHDRAWN = "withdrawn"
+KEPT = "kept"  # a request from a moved home, which keeps its result from `gc` and moves no name
 
 # What running a job a second time does.
 REPEATS = "repeats"  # gives the same result

@@ -19,6 +19,9 @@ import sqlalchemy as sa
 from cluster import Cluster, MissingServer
 
 import mtfarm
+from mtfarm.db.tables import jobs
+from mtfarm.workers.job import Ref, Traits, decode_fields
+from mtfarm.workers.kinds import KINDS
 
 ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("*.tar.xz"))
 
@@ -134,6 +137,15 @@ def test_old_names_are_shared_and_a_network_that_went_stale_is_whole_again(relea
             assert {(row["project"], row["status"]) for row in farm.names()} == {("shared", "done")}
             assert farm.get("shared/brnn").id == farm.get("brnn").id
         assert set(database.execute("SELECT id, digest FROM jobs")) == digests
+
+
+def test_the_migration_gives_each_job_what_its_kind_declares(release, tmp_path):
+    with mtfarm.connect(unpacked(release, tmp_path)) as farm:
+        rows = farm._session.database.execute(sa.select(jobs))
+        refs = {job.id: Ref(job.id, decode_fields(Traits, job.traits)) for job in rows}
+        for job in rows:
+            kind = KINDS[job.kind].from_params(job.params, refs)
+            assert (job.rerun, job.self_contained) == (kind.rerun, kind.self_contained), job.kind
 
 
 def test_results_read_back(release, farm, no_job_runs):

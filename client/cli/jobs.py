@@ -75,14 +75,14 @@ def cancel(jobs: Jobs, home: Home = None, project: Project = None) -> None:
     Checkpoints are kept.
     """
     from mtfarm.db import requests, views
-    from mtfarm.db.names import may_change, newest
+    from mtfarm.db.names import newest
 
     session = open_session(home, project)
     project = session.settings.project
     for job, found in [(job, newest(session.database, job, project, "cancel")) for job in jobs]:
-        scope = project if found.by_name else None
+        scope = found.request.project if found.by_name else None
         asking = session.change(partial(requests.cancel, job_id=found.job_id, project=scope))
-        others = ", ".join(sorted(other for other in asking if not may_change(project, other)))
+        others = ", ".join(sorted(asking - {scope or project}))
         if others and found.by_name:
             print(f"{job}: withdrawn. Its job goes on, for {others}.")
         else:

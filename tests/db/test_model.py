@@ -100,7 +100,7 @@ class Farm(RuleBasedStateMachine):
                 names.forget(self.board.database, [name], project)
             with self.board.changing() as graph:
                 if verb == "cancel":
-                    requests.cancel(graph, found.job_id, project)
+                    requests.cancel(graph, found.job_id, found.request.project)
                 elif verb == "retry":
                     requests.retry(graph, found.job_id, Request(project=project), found.request)
         assert sorted(self.requests_of(other), key=str) == before

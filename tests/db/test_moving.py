@@ -73,6 +73,7 @@ def test_names_become_the_movers_and_a_network_whose_name_is_taken_is_still_kept
     assert "already has the name 'best'" in move(home, board, "ben").notes[0]
     garbage.remove(board.database, board.store, board.survey())
     assert board.store.read(weights) == b"weights"
+    assert names.newest(board.database, "best", "ben").job_id == "his"
     move(home, board, "cy")
     assert {row["name"]: row["id"] for row in names.listing(board.database)} == {
         **{"ana/best": "hers", "ben/best": "his", "cy/best": "ours", "lab/best": "labs"}

@@ -12,7 +12,9 @@ def read(board, given, project):
 def cancel(board, given, project):
     found = names.newest(board.database, given, project, "cancel")
     with board.changing() as graph:
-        return requests.cancel(graph, found.job_id, project if found.by_name else None)
+        return requests.cancel(
+            graph, found.job_id, found.request.project if found.by_name else None
+        )
 
 
 def test_a_name_moves_only_when_the_new_result_succeeds(board):
@@ -163,3 +165,22 @@ def test_an_id_is_forgotten_only_once_its_name_has_moved_on(board):
             names.forget(board.database, [given], project)
     assert names.forget(board.database, ["aaaaaaaa"], "ana") == {"aaaaaaaa": 1}
     assert names.forget(board.database, ["best"], "ana") == {"best": 1}
+
+
+@pytest.mark.parametrize("project", ["ana", "ben"])
+def test_retrying_an_id_does_not_take_back_a_name_that_has_moved_on(board, project):
+    board.add(abcdabcd01="", new="")
+    board.withdraw(board.ask("abcdabcd01", name="best", project="ana"))
+    board.make("new", name="best", project="ana")
+    last = names.resolve(board.database, "abcdabcd", project).request
+    with board.changing() as graph:
+        requests.retry(graph, last.job_id, Request(project=project), last)
+    assert (board.drain(), read(board, "best", "ana")) == ("abcdabcd01", "new")
+
+
+def test_cancelling_ones_own_name_spares_a_shared_request(board):
+    board.add(a="", b="a")
+    board.ask("a", name="mine", project="ben")
+    board.ask("b", name="baseline")
+    assert cancel(board, "mine", "ben") == {"ben", "shared"}
+    assert board.drain() == "a b"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from mtfarm.db import views
-from mtfarm.db.requests import NetworksLost
+from mtfarm.db import requests, views
+from mtfarm.db.requests import NetworksLost, Request
 
 NETWORK = {"rerun": "retrains", "self_contained": True}
 
@@ -50,3 +50,24 @@ def test_training_it_again_outdates_what_the_first_one_made(trained):
     trained.ask("lines")
     assert trained.drain() == "lines"
     assert trained.row("system").result["file"] == second
+
+
+def test_a_cancelled_second_training_is_not_resumed_by_a_reader(trained):
+    trained.lose("fit")
+    trained.withdraw(trained.ask("system", retrain={"fit"}))
+    with pytest.raises(NetworksLost):
+        trained.ask("lines")
+    with trained.changing() as graph:
+        graph.find(["fit", "system"])
+    trained.ask("lines")
+    assert trained.drain() == "lines"
+
+
+def test_a_retry_leaves_the_requests_that_read_it_ended(trained):
+    trained.ask("scores")
+    with trained.changing() as graph:
+        requests.cancel(graph, "other")
+    trained.lose("fit")
+    with trained.changing() as graph:
+        assert requests.retry(graph, "other", Request()) == ["other"]
+    assert trained.drain() == "other"

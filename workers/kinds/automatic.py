@@ -53,6 +53,7 @@ class Train(Job):
     product = "system"
     plans = ("sample", "clean", "train_members")
     surveys = True
+    self_contained = True  # Planning again would train other networks, and orphan the first ones.
 
     corpus: Input
     dev: Input | None
@@ -90,6 +91,7 @@ def plan_for(corpus: Json, settings: AutoSettings, farm: Capacity, init: bool) -
 @dataclass(frozen=True)
 class TrainMembers(Job):
     kind = "train_members"
+    self_contained = True
     plans = (
         *("split", "exclude", "sample", "side", "add_corpus", "fingerprint", "encode_corpus"),
         *("align", "train_lm", "prepare_table", "train_table", "train_phrase", "tune"),
@@ -162,6 +164,7 @@ class Stage(Job):
     """`names` has a name for each of the `models` so far, the cheapest first."""
 
     surveys = True
+    self_contained = True
 
     names: tuple[str, ...]
     models: tuple[Input, ...]

@@ -10,6 +10,7 @@ down_revision = "0003"
 
 _FITS = "'fit_nmt', 'fit_neural_lm', 'fit_joint'"
 _NETWORKS = f"{_FITS}, 'train_nmt', 'time_nmt', 'train_neural_lm', 'train_joint'"
+_STAGES = "'train', 'train_members', 'rescore_members', 'combine_members', 'compare_members'"
 
 
 def upgrade() -> None:
@@ -24,7 +25,8 @@ def upgrade() -> None:
         "UPDATE jobs SET rerun = 'varies' WHERE queue = 'gpu' OR kind IN ('run_tool', 'tool_shard')"
     )
     op.execute(f"UPDATE jobs SET rerun = 'retrains' WHERE kind IN ({_FITS})")
-    op.execute(f"UPDATE jobs SET self_contained = true WHERE kind IN ({_NETWORKS})")
+    kinds = f"{_NETWORKS}, {_STAGES}, 'choose'"
+    op.execute(f"UPDATE jobs SET self_contained = true WHERE kind IN ({kinds})")
     op.execute(
         "UPDATE jobs SET seconds = finished_at - started_at "
         "WHERE status = 'done' AND follower_id IS NULL AND finished_at > started_at"
