@@ -5,6 +5,7 @@ import shutil
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, cast
 
@@ -228,14 +229,19 @@ class System(Handle):
         return system
 
     def _save_folder(self, folder: Path) -> None:
+        """Only what the same project saved there is replaced without a backup."""
         store, file = self._session.store, folder / FILE
-        recipe = recipe_of(self._session, self.wait().id)
+        recipe, project = recipe_of(self._session, self.wait().id), self._session.settings.project
+
+        def mark() -> str:
+            return sha256(f"{project}/{file_hash(file)}".encode()).hexdigest()
+
         with explaining(folder):
-            ours = file.is_file() and is_own_output(store, file, file_hash(file))
+            ours = file.is_file() and is_own_output(store, file, mark())
             self._session.reading(
                 lambda: save_system(store, self._result, folder, recipe=recipe, ours=ours)
             )
-            note_output(store, file, file_hash(file))
+            note_output(store, file, mark())
 
     def _draw(self, conversion: str, sentence: str, path: FilePath, **more: Any) -> None:
         (line,) = check_lines([sentence])

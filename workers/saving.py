@@ -41,7 +41,7 @@ def save_system(
     """Write a system, and the `recipe` that says how it was made.
 
     The folder must be new, empty or a saved system. One that someone has changed is kept beside it,
-    and so is another system, unless it is `ours`: an earlier output, which the farm still knows.
+    and so is another system, unless it is `ours`: an earlier output of the caller's.
     """
     _check_portable(system)
     if folder.exists() and not _may_replace(folder):

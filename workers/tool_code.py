@@ -6,6 +6,7 @@ and other data, which may be large. A tool's `version` stands for those.
 
 import hashlib
 import json
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -20,9 +21,15 @@ def code_digest(action: Callable[..., object] | Sequence[str], module: str) -> s
     if callable(action):
         words, sources = [], list(_modules(action, module))
     else:
-        words, sources = list(action), list(_scripts(action))
+        words, sources = list(map(_placeless, action)), list(_scripts(action))
     parts = [words, [hashlib.sha256(source).hexdigest() for source in sources]]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+def _placeless(word: str) -> str:
+    """A program's or a script's name without its folder, which differs between installations."""
+    is_code = os.access(word, os.X_OK) or word.endswith(_SCRIPT_SUFFIXES)
+    return Path(word).name if is_code and os.path.isfile(word) else word  # noqa: PTH113
 
 
 def _modules(function: Callable[..., object], module: str) -> Iterator[bytes]:
@@ -38,9 +45,13 @@ def _scripts(command: Sequence[str]) -> Iterator[bytes]:
 
 
 def _script(path: str) -> Iterator[bytes]:
-    """The file's content, if there is such a file and it has a script's suffix or first line."""
+    """The file's content, if there is such a file and it has a script's suffix or first line.
+
+    A `#!` line is left out, since pip writes the path of the environment there.
+    """
     with suppress(OSError):
         if Path(path).is_file():
             with Path(path).open("rb") as file:
                 if (start := file.read(2)) == b"#!" or path.endswith(_SCRIPT_SUFFIXES):
-                    yield start + file.read()
+                    content = start + file.read()
+                    yield content.partition(b"\n")[2] if start == b"#!" else content

@@ -112,7 +112,7 @@ def check_unchanged(name: str, digest: str) -> None:
     if not digest == digests()[name] == _current_digest(name):
         raise InputError(
             f"The code of the tool {name} has changed. Restart the workers that have it, or on a "
-            "local farm this program, and ask for it again."
+            "local farm this program, and call run_tool or tool_system again."
         )
 
 

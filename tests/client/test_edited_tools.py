@@ -10,6 +10,7 @@ import pytest
 import mtfarm
 from mtfarm.workers import tools
 from mtfarm.workers.kinds.external import Call, ToolSystem
+from mtfarm.workers.tool_code import code_digest
 
 TOOLS = """
 import mtfarm
@@ -82,6 +83,22 @@ def test_an_edit_under_a_running_program_is_refused_by_client_and_runner(install
         farm.run_tool("script", text)
     with pytest.raises(mtfarm.JobFailed, match="script has changed"):
         farm.translate(system, text).wait()
+
+
+def test_a_home_refuses_a_system_whose_code_it_no_longer_has(installed, farm):
+    job = ToolSystem(Call("command", 1, "cpu", {}, "earlier"), ("en", "de"), False)
+    with pytest.raises(mtfarm.InputError, match="call run_tool or tool_system again"):
+        farm.translate(mtfarm.System._ask(farm._session, job, "old"), ["a"]).wait(120)
+
+
+def test_the_digest_does_not_depend_on_where_a_script_is_installed(tmp_path):
+    def digest(folder, body):
+        (script := tmp_path / folder / "run").parent.mkdir()
+        script.write_text(f"#!/{folder}/bin/python\n{body}")
+        script.chmod(0o755)
+        return code_digest([str(script), "--fast"], "tools")
+
+    assert digest("opt", "pass") == digest("home", "pass") != digest("other", "exit()")
 
 
 def test_a_system_of_0_1_0_keeps_its_id_and_translates_with_a_warning(installed, farm):

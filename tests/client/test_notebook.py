@@ -104,7 +104,8 @@ def test_lists_and_names_can_be_read(warm, test, write):
     system = warm.add_outputs({test: write("lists", "".join(lists))}, name="lists")
     pair = [mtfarm.Hypothesis("A", -1, {"f": 2}), mtfarm.Hypothesis("b", -4, {"f": 3})]
     assert warm.translate(system, test, nbest=2).nbest() == [pair] * 30
-    assert {"name": "lists", "product": "system", "id": system.id, "status": "done"} in warm.names()
+    row = {"name": "lists", "product": "system", "id": system.id, "status": "done"}
+    assert row | {"project": "shared"} in warm.names()
 
 
 def test_a_refusal_is_told_once(warm, test, caplog):

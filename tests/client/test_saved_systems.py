@@ -195,7 +195,7 @@ def test_saving_again_keeps_what_someone_changed(release, tmp_path, edit, reason
     assert (listing(folder), listing(tmp_path / "saved.1.bak")) == (fresh, edited)
 
 
-def test_saving_over_another_system_keeps_it_unless_this_farm_put_it_there(release, tmp_path):
+def test_saving_over_another_system_keeps_it_unless_this_project_put_it_there(release, tmp_path):
     first, second = map(release.farm.get, ("neural", "rctm"))
     for system in (second, first):
         system.save(tmp_path / "own")
@@ -204,3 +204,6 @@ def test_saving_over_another_system_keeps_it_unless_this_farm_put_it_there(relea
         second.save(tmp_path / "sent")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["own", "sent", "sent.1.bak"]
     assert listing(tmp_path / "sent.1.bak") == sent
+    with mtfarm.connect(release.root / "home", project="ben") as colleague:
+        colleague.get("rctm").save(tmp_path / "own")
+    assert listing(tmp_path / "own.1.bak") == sent

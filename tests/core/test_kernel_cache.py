@@ -3,7 +3,9 @@
 import errno
 import fcntl
 import resource
+import sys
 from contextlib import contextmanager
+from unittest import mock
 
 import pytest
 from toy_disk import failing
@@ -48,7 +50,8 @@ def full_disk():
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
     try:
-        yield
+        with mock.patch.object(sys, "dont_write_bytecode", True):  # It would be cut short.
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 

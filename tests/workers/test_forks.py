@@ -12,10 +12,12 @@ from toy_jobs import Count, events, open_gate
 import mtfarm
 
 PRELUDE = """
-import multiprocessing, os, threading, time
+import multiprocessing, os, threading, time, warnings
 from pathlib import Path
 from toy_jobs import *
 import mtfarm
+
+warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
 
 def connect():
     return mtfarm.connect(None if "MTFARM_DB" in os.environ else "home")

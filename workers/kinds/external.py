@@ -11,6 +11,7 @@ from mtfarm.core.text.convention import Convention
 from mtfarm.workers import tools
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import SYSTEM_FORMAT
+from mtfarm.workers.environment import hiding_store
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits, encode_fields
 from mtfarm.workers.kinds.corpora import text_result
 from mtfarm.workers.kinds.shards import Shard, shard_result
@@ -26,9 +27,14 @@ class Call:
     #: Of the tool's code. A call that 0.1.0 recorded has none, and runs any code of its version.
     digest: str = field(default="", metadata={"legacy": ""})
 
+    def check(self) -> None:
+        """Refuse a call whose tool is installed here with other code."""
+        with hiding_store():  # This may be what imports the tools.
+            if self.digest and self.name in tools.installed():
+                tools.check_unchanged(self.name, self.digest)
+
     def apply(self, texts: Sequence[Iterable[str]]) -> Iterator[str]:
-        if self.digest:
-            tools.check_unchanged(self.name, self.digest)
+        self.check()
         return tools.apply(self.name, texts, self.settings)
 
 

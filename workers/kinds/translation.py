@@ -71,7 +71,10 @@ def plan_shard(
     if tree["engine"] == "outputs":
         return RecallShard(system, shard, nbest)
     if tree["engine"] == "tool":
-        return ToolShard(Call(**tree["call"]), shard, tree["convention"]["source_lang"])
+        call = Call(**tree["call"])
+        if store.in_home:  # No worker with the earlier code of an edited tool will ever join.
+            call.check()
+        return ToolShard(call, shard, tree["convention"]["source_lang"])
     if tree["engine"] == "rescored":
         lists = plan(tree["base"], tree["search"]["nbest"])
         scores = (ScoreShard.of(scorer, lists, shard, store) for scorer in tree["scorers"])
