@@ -67,5 +67,5 @@ def _entry(handle: Handle, file: Path) -> Path:
 
 def _added_as(entry: Path) -> set[str]:
     with suppress(OSError):
-        return set(entry.read_text().split())
+        return set(entry.read_text(errors="replace").split())
     return set()
