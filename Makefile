@@ -26,4 +26,4 @@ lint: install typing
 # The four folders linked in the shape of the installed package, for mypy and editors.
 typing:
 	@rm -rf build/typing && mkdir -p build/typing/mtfarm
-	@cd build/typing/mtfarm && ln -s ../../../client/*.py ../../../client/calls ../../../client/cli ../../../client/page ../../../core ../../../db ../../../workers .
+	@cd build/typing/mtfarm && ln -s ../../../client/[!_]* ../../../client/__*.py ../../../core ../../../db ../../../workers .

@@ -14,13 +14,13 @@ from pathlib import Path
 import numpy as np
 from measure import DATA, Race, has_peer, run, script, unpack
 
+from mtfarm.core.align.aer import score
 from mtfarm.core.align.bitext import Bitext
 from mtfarm.core.align.pharaoh import read_links
-from mtfarm.core.align.scoring import score
 from mtfarm.core.align.settings import MODELS
 from mtfarm.core.align.symmetrize import BY_FORWARD, BY_REVERSE, symmetrize
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 SCRIPT = """
 corpus = farm.add_corpus("source", "target", langs=("en", "{lang}"), tokenized=True)

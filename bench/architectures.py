@@ -12,7 +12,7 @@ from pathlib import Path
 from measure import add_parts, options_of
 
 import mtfarm
-from mtfarm.core.metrics.lengths import Band, by_length
+from mtfarm.core.metrics.bleu_by_length import Band, by_length
 from mtfarm.core.metrics.scoring import bleu
 from mtfarm.core.neural.settings import ARCHITECTURES
 

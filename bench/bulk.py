@@ -18,7 +18,7 @@ from measure import DATA, SMALL_NMT, Race
 import mtfarm
 from mtfarm.core.neural.ctranslate import FastSearch
 from mtfarm.core.neural.engine import NeuralEngine
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 BLOCK = 10_000
 

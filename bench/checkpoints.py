@@ -17,7 +17,7 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
-from mtfarm.core.host import Interrupted
+from mtfarm.core.io.host import Interrupted
 from mtfarm.core.neural.settings import Recipe, Shape
 from mtfarm.core.neural.trainer import Trainer
 from mtfarm.core.neural.transformer import Transformer

@@ -11,7 +11,7 @@ from pathlib import Path
 from measure import CORPORA, DATA, add_parts
 
 import mtfarm
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 #: Real text to put in the place of Spanish.
 NOISE = {"English": "multi30k/dev.en", "German": "multi30k/dev.de", "French": "hansards/text.fr.gz"}

@@ -11,7 +11,7 @@ from pathlib import Path
 from measure import DATA, options_of
 
 import mtfarm
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from measure import CORES, DATA, Race, add_parts, has_peer, unpack
 
 import mtfarm
-from mtfarm.core.tune.nbest import read_nbest
+from mtfarm.core.translate.moses_nbest import read_nbest
 
 CUBE_PRUNING = ["-search-algorithm", 1, "-cube-pruning-pop-limit", 400]
 SEARCHES = {

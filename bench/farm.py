@@ -17,8 +17,8 @@ from cluster import Cluster, until
 from measure import DATA, add_parts, run
 
 import mtfarm
-from mtfarm.core.host import usable_cores
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.io.host import usable_cores
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 MULTI30K = DATA / "multi30k"
 

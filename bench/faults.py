@@ -29,8 +29,8 @@ from measure import DATA, unpack
 
 from mtfarm.db.attempts import RETRY_DELAYS
 from mtfarm.db.store import Store, blobs_in
-from mtfarm.workers.delivery import TASK, celery_app
-from mtfarm.workers.slot import GRACE
+from mtfarm.workers.runtime.delivery import TASK, celery_app
+from mtfarm.workers.runtime.slot import GRACE
 
 LEASE = 4
 

@@ -26,7 +26,7 @@ import numpy as np
 import sacrebleu
 import torch
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural import training, updates
 from mtfarm.core.neural.batches import Prepared, shuffled_batches
 from mtfarm.core.neural.data import prepare

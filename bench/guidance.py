@@ -17,7 +17,7 @@ import sacrebleu
 from measure import CORPORA, DATA, options_of
 
 import mtfarm
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 from mtfarm.core.text.spans import find_spans
 
 

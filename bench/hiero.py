@@ -15,7 +15,7 @@ from decoder import compare, report, with_moses
 from measure import DATA, add_parts, has_peer, options_of, unpack
 
 import mtfarm
-from mtfarm.core.tune.nbest import read_nbest
+from mtfarm.core.translate.moses_nbest import read_nbest
 
 
 def speed(system: mtfarm.System, part: str, folder: Path) -> None:

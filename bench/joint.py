@@ -53,7 +53,7 @@ def main() -> None:
 
 def speed(farm: mtfarm.Farm, system: mtfarm.System, corpus: mtfarm.Corpus) -> float:
     """The best of three passes of the loaded decoder over the first 300 lines."""
-    from mtfarm.core.host import Host
+    from mtfarm.core.io.host import Host
     from mtfarm.workers.engines import load_engine
 
     class OneCore(Host):

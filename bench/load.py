@@ -19,11 +19,11 @@ from mtfarm.db.claims import Claims
 from mtfarm.db.database import Database
 from mtfarm.db.graph import changing
 from mtfarm.db.offers import Offer
-from mtfarm.workers.delivery import MOST_MESSAGES
 from mtfarm.workers.job import EDITION
 from mtfarm.workers.kinds import KINDS
 from mtfarm.workers.kinds.probe import Probe
-from mtfarm.workers.worker import HEARTBEAT
+from mtfarm.workers.runtime.delivery import MOST_MESSAGES
+from mtfarm.workers.runtime.worker import HEARTBEAT
 
 CLIENT = """
 import sys

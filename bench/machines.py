@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from mtfarm.core.host import usable_cores
+from mtfarm.core.io.host import usable_cores
 
 #: The servers' address.
 HUB = "10.77.0.1"

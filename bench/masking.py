@@ -15,7 +15,7 @@ import sacrebleu
 from measure import DATA, SMALL_NMT, add_parts, options_of
 
 import mtfarm
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 from mtfarm.core.text.spans import find_spans
 
 LANGS = "en", "es"

@@ -16,8 +16,8 @@ from typing import NamedTuple
 import psutil
 
 import mtfarm
-from mtfarm.core.host import usable_cores
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.io.host import usable_cores
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 DATA = Path(os.environ["MTFARM_TEST_DATA"]).resolve()
 CORES = len(usable_cores())

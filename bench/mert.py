@@ -10,11 +10,11 @@ from pathlib import Path
 
 from measure import CORES, DATA, has_peer, run
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.metrics.scoring import bleu
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
+from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.core.tune.methods import optimize
-from mtfarm.core.tune.nbest import read_nbest
 from mtfarm.core.tune.pool import Pool
 from mtfarm.core.tune.settings import TuneSettings
 

@@ -33,7 +33,7 @@ import numpy as np
 import sacrebleu
 from safetensors.numpy import load_file
 
-from mtfarm.core.host import Host, usable_cores
+from mtfarm.core.io.host import Host, usable_cores
 from mtfarm.core.neural.batches import Prepared
 from mtfarm.core.neural.data import prepare
 from mtfarm.core.neural.engine import NeuralEngine
@@ -42,7 +42,7 @@ from mtfarm.core.neural.settings import Recipe, SearchSettings, TrainSettings
 from mtfarm.core.neural.training import plan, train
 from mtfarm.core.neural.vocabulary import END, PAD, START, UNKNOWN, Pieces
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 PEERS = {"joeynmt": "JoeyNMT", "eole": "Eole"}
 ARCH, SIZE = "transformer-2017", "mini"

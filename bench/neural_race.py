@@ -20,13 +20,13 @@ import sacrebleu
 from measure import DATA, Race, script, unpack
 from neural_peers import run_toolkit, spell, write_vocabulary
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.batches import Prepared
 from mtfarm.core.neural.data import prepare
 from mtfarm.core.neural.device import best_device, has_bfloat16
 from mtfarm.core.neural.settings import SIZES
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 #: Eole's recipe.
 SIZE, UPDATES, BATCH_TOKENS, RATE, DROPOUT = "micro", 2000, 1536, 0.003, 0.0

@@ -15,12 +15,12 @@ from collections.abc import Callable, Sequence
 
 from measure import DATA
 
-from mtfarm.core.engine import Carries, Hypothesis
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.overlap import BlockHost, translate_overlapped
-from mtfarm.core.text.pipeline import Pipeline
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
+from mtfarm.core.translate.engine import Carries, Hypothesis
+from mtfarm.core.translate.overlapped_pipeline import BlockHost, translate_overlapped
+from mtfarm.core.translate.pipeline import Pipeline
 
 
 class StandIn:

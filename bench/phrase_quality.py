@@ -17,7 +17,7 @@ from pathlib import Path
 import sacrebleu
 from measure import CORES, DATA, Race, compile_kernels, has_peer, run, script, unpack
 
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 from mtfarm.core.tune.settings import TuneSettings
 
 PROGRAMS = "moses", "lmplz", "build_binary", "fast_align", "atools"

@@ -30,7 +30,7 @@ print(f"dev BLEU {stats['dev_bleu']:.2f}")
 LOAD = """
 import time
 import mtfarm, mtfarm.core.phrase.engine
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.workers.engines import load_engine
 
 system = mtfarm.connect("home").get("tuned")

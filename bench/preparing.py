@@ -13,10 +13,10 @@ from cluster import Cluster
 from measure import CORPORA, DATA
 
 import mtfarm
-from mtfarm.core.host import usable_cores
+from mtfarm.core.io.host import usable_cores
 from mtfarm.core.neural.shards import SMALL_CORPUS
-from mtfarm.core.text.reading import read_lines, write_lines
-from mtfarm.workers.kinds.nmt_data import PrepareNmt
+from mtfarm.core.text.line_files import read_lines, write_lines
+from mtfarm.workers.kinds.nmt.preparation import PrepareNmt
 
 FORMS = {"raw": False, "tokenized": True}
 

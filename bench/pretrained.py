@@ -11,7 +11,7 @@ import transformers
 from measure import CORES, DATA, options_of
 
 import mtfarm
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 MODEL, PREFIX = "google-t5/t5-small", "translate English to German: "
 

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from measure import DATA, compile_kernels, script
 
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 NEWS = DATA / "news-commentary"
 

@@ -16,7 +16,7 @@ from unittest import mock
 
 from measure import DATA, SMALL_NMT
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.data import prepare
 from mtfarm.core.neural.engine import NeuralEngine, Translator
 from mtfarm.core.neural.search_choice import GRAPHS, PLAIN, STATIC
@@ -24,7 +24,7 @@ from mtfarm.core.neural.settings import SearchSettings, TrainSettings
 from mtfarm.core.neural.static.search import StaticSearch
 from mtfarm.core.neural.training import plan, train
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "toys"))
 

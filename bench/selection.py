@@ -18,7 +18,7 @@ from measure import DATA, add_parts, options_of, script
 
 import mtfarm
 from mtfarm.core.select.settings import METHODS
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 SIZES = 125_000, 250_000, 500_000, 1_000_000
 TUNED = 500_000

@@ -14,8 +14,8 @@ from itertools import groupby, islice, pairwise
 from pathlib import Path
 
 import mtfarm
-from mtfarm.core.pairing.settings import PairingSettings
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.sentence_align.settings import PairingSettings
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 CORPORA = {
     "multi30k": ("de", "en"),

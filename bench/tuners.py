@@ -17,12 +17,12 @@ import numpy as np
 from measure import add_parts, options_of
 
 import mtfarm
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.metrics.scoring import bleu
 from mtfarm.core.phrase.settings import FIXED_FEATURES
+from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.core.tune.line_search import Surface
 from mtfarm.core.tune.methods import optimize
-from mtfarm.core.tune.nbest import read_nbest
 from mtfarm.core.tune.pool import Pool
 from mtfarm.core.tune.settings import METHODS, TuneSettings
 

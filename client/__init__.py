@@ -14,23 +14,23 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from mtfarm.core.errors import InputError as InputError
-    from mtfarm.evaluation import Evaluation as Evaluation
     from mtfarm.farm import Farm as Farm
     from mtfarm.farm import connect as connect
-    from mtfarm.handle import Handle as Handle
-    from mtfarm.models import Alignment as Alignment
-    from mtfarm.models import LanguageModel as LanguageModel
-    from mtfarm.notices import JobFailed as JobFailed
-    from mtfarm.products import Corpus as Corpus
-    from mtfarm.products import Dropped as Dropped
-    from mtfarm.products import Match as Match
-    from mtfarm.products import Text as Text
-    from mtfarm.review import Doubt as Doubt
-    from mtfarm.review import Review as Review
-    from mtfarm.system import System as System
-    from mtfarm.translation import Failure as Failure
-    from mtfarm.translation import Hypothesis as Hypothesis
-    from mtfarm.translation import Translation as Translation
+    from mtfarm.handles.corpora import Corpus as Corpus
+    from mtfarm.handles.corpora import Dropped as Dropped
+    from mtfarm.handles.corpora import Match as Match
+    from mtfarm.handles.corpora import Text as Text
+    from mtfarm.handles.evaluation import Evaluation as Evaluation
+    from mtfarm.handles.handle import Handle as Handle
+    from mtfarm.handles.models import Alignment as Alignment
+    from mtfarm.handles.models import LanguageModel as LanguageModel
+    from mtfarm.handles.review import Doubt as Doubt
+    from mtfarm.handles.review import Review as Review
+    from mtfarm.handles.system import System as System
+    from mtfarm.handles.translation import Failure as Failure
+    from mtfarm.handles.translation import Hypothesis as Hypothesis
+    from mtfarm.handles.translation import Translation as Translation
+    from mtfarm.report.notices import JobFailed as JobFailed
     from mtfarm.workers.tools import Tool as Tool
 
     __version__: str
@@ -39,22 +39,22 @@ if TYPE_CHECKING:
 _HOMES = {
     "connect": "farm",
     "Farm": "farm",
-    "Handle": "handle",
-    "Text": "products",
-    "Corpus": "products",
-    "Alignment": "models",
-    "LanguageModel": "models",
-    "System": "system",
-    "Translation": "translation",
-    "Dropped": "products",
-    "Failure": "translation",
-    "Hypothesis": "translation",
-    "Match": "products",
-    "Review": "review",
-    "Doubt": "review",
-    "Evaluation": "evaluation",
+    "Handle": "handles.handle",
+    "Text": "handles.corpora",
+    "Corpus": "handles.corpora",
+    "Alignment": "handles.models",
+    "LanguageModel": "handles.models",
+    "System": "handles.system",
+    "Translation": "handles.translation",
+    "Dropped": "handles.corpora",
+    "Failure": "handles.translation",
+    "Hypothesis": "handles.translation",
+    "Match": "handles.corpora",
+    "Review": "handles.review",
+    "Doubt": "handles.review",
+    "Evaluation": "handles.evaluation",
     "Tool": "workers.tools",
-    "JobFailed": "notices",
+    "JobFailed": "report.notices",
     "InputError": "core.errors",
 }
 

@@ -2,30 +2,30 @@
 
 from typing import Any, Self
 
-from mtfarm.arguments import FilePath
-from mtfarm.calls.adding import AddingCalls
+from mtfarm.calls.arguments import FilePath
 from mtfarm.calls.automatic import AutomaticCalls
 from mtfarm.calls.catalogue import CatalogueCalls
-from mtfarm.calls.combining import CombiningCalls
-from mtfarm.calls.external import ExternalCalls
+from mtfarm.calls.combination import CombiningCalls
+from mtfarm.calls.corpora import AddingCalls
 from mtfarm.calls.neural import NeuralCalls
-from mtfarm.calls.pairing import PairingCalls
 from mtfarm.calls.pretrained import PretrainedCalls
-from mtfarm.calls.selecting import SelectingCalls
+from mtfarm.calls.selection import SelectingCalls
+from mtfarm.calls.sentence_alignment import PairingCalls
 from mtfarm.calls.statistical import StatisticalCalls
-from mtfarm.calls.translating import TranslatingCalls
+from mtfarm.calls.tools import ExternalCalls
+from mtfarm.calls.translation import TranslatingCalls
 from mtfarm.calls.tuning import TuningCalls
-from mtfarm.core.versions import check_version
+from mtfarm.core.io.versions import check_version
 from mtfarm.db import names, views
-from mtfarm.evaluation import Evaluation
-from mtfarm.handle import Handle
-from mtfarm.models import Alignment, LanguageModel
-from mtfarm.products import Corpus, Text
+from mtfarm.handles.corpora import Corpus, Text
+from mtfarm.handles.evaluation import Evaluation
+from mtfarm.handles.handle import Handle
+from mtfarm.handles.models import Alignment, LanguageModel
+from mtfarm.handles.system import System
+from mtfarm.handles.translation import Translation
 from mtfarm.session import Session
-from mtfarm.system import System
-from mtfarm.translation import Translation
 from mtfarm.workers.job import EDITION
-from mtfarm.workers.settings import Settings
+from mtfarm.workers.runtime.settings import Settings
 
 _HANDLES: dict[str | None, type[Handle]] = {
     "text": Text,

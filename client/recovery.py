@@ -15,7 +15,7 @@ from mtfarm.db.graph import Graph
 from mtfarm.db.networks import explain_loss
 from mtfarm.db.requests import NetworksLost
 from mtfarm.db.store import Store, blobs_in
-from mtfarm.notices import JobRefusedError
+from mtfarm.report.notices import JobRefusedError
 
 log = logging.getLogger("mtfarm")
 

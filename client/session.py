@@ -18,8 +18,8 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy.exc import OperationalError
 
-from mtfarm.core.checks import check_integer
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.checks import check_integer
 from mtfarm.db import losses, names, requests, views
 from mtfarm.db.attempts import ONE_STORE
 from mtfarm.db.database import Database, outwait
@@ -29,15 +29,15 @@ from mtfarm.db.requests import Request
 from mtfarm.db.sqlite import HomeFault
 from mtfarm.db.store import LostBlob, Store, StoreFault
 from mtfarm.db.tables import DONE, FAILED, LIVE, STALE, UNFINISHED
-from mtfarm.notices import JobFailed, failure_of, tell_of_move, warn_of
-from mtfarm.progress import Display
 from mtfarm.recovery import Recovery
-from mtfarm.status import as_it_stands
+from mtfarm.report.notices import JobFailed, failure_of, tell_of_move, warn_of
+from mtfarm.report.progress import Display
+from mtfarm.report.status import as_it_stands
 from mtfarm.workers.job import Inputs, InstantJob, Job, Json, Result
-from mtfarm.workers.settings import Settings, login
+from mtfarm.workers.runtime.settings import Settings, login
 
 if TYPE_CHECKING:
-    from mtfarm.workers.pool import LocalPool
+    from mtfarm.workers.runtime.local_pool import LocalPool
 
 log = logging.getLogger("mtfarm")
 
@@ -258,11 +258,11 @@ class Session:
 
     def _start_delivery(self) -> Delivery:
         if self.settings.home:
-            from mtfarm.workers.pool import LocalPool
+            from mtfarm.workers.runtime.local_pool import LocalPool
 
             self._pool = LocalPool(self.settings, self.database, self.store)
             return self._pool
-        from mtfarm.workers.delivery import Publisher
+        from mtfarm.workers.runtime.delivery import Publisher
 
         return Publisher(self.settings.broker or "", self.database)
 

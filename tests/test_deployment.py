@@ -20,9 +20,9 @@ import mtfarm
 from mtfarm.cli import app
 from mtfarm.db import roster
 from mtfarm.db.database import Database
-from mtfarm.doctor import examine
-from mtfarm.workers.settings import QUEUES, Settings
-from mtfarm.workers.slot import GRACE, SAVING_GRACE
+from mtfarm.report.doctor import examine
+from mtfarm.workers.runtime.settings import QUEUES, Settings
+from mtfarm.workers.runtime.slot import GRACE, SAVING_GRACE
 
 ROOT = Path(__file__).parents[1]
 COMPOSE = (ROOT / "docker-compose.yml").read_text()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(discounts|pseudo-perplexity)")
 

@@ -53,7 +53,8 @@ def test_no_pattern_of_re_repeats_a_group_possessively():
 
 
 def test_a_client_loads_no_numeric_library(tmp_path):
-    code = f"import mtfarm, mtfarm.cli, mtfarm.workers.pool; mtfarm.connect({str(tmp_path)!r})"
+    code = "import mtfarm, mtfarm.cli, mtfarm.workers.runtime.local_pool\n"
+    code += f"mtfarm.connect({str(tmp_path)!r})"
     assert not loaded_by(code) & {"torch", "numba", "numpy", "sacrebleu", "celery"}
 
 
@@ -65,6 +66,7 @@ def test_the_core_loads_neither_celery_nor_sqlalchemy():
 
 def test_the_wheel_lists_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = {file.parent for top in MAY_IMPORT for file in (ROOT / top).rglob("*.py")}
-    found = {".".join(["mtfarm", *folder.relative_to(ROOT).parts]) for folder in folders}
-    assert set(listed) == {"mtfarm", "mtfarm.calls", "mtfarm.cli", "mtfarm.page", *found}
+    tops = ("client", *MAY_IMPORT)
+    folders = {file.parent.relative_to(ROOT) for top in tops for file in (ROOT / top).rglob("*.py")}
+    found = {".".join(["mtfarm", *folder.parts]).replace(".client", "") for folder in folders}
+    assert set(listed) == found

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from mtfarm import doctor
-from mtfarm.workers.settings import Settings
+from mtfarm.report import doctor
+from mtfarm.workers.runtime.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]

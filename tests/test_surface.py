@@ -18,9 +18,9 @@ from mtfarm.core.hiero.settings import GrammarSettings
 from mtfarm.core.joint.settings import JointSettings
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.neural.settings import NeuralLmSettings, TrainSettings
-from mtfarm.core.pairing.settings import PairingSettings
 from mtfarm.core.phrase.table_settings import TableSettings
 from mtfarm.core.select.settings import METHODS, CleanSettings
+from mtfarm.core.sentence_align.settings import PairingSettings
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.engines import ENGINES
 

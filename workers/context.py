@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from mtfarm.core.host import Host, Node
+from mtfarm.core.io.host import Host, Node
 from mtfarm.db.store import Blob, LostBlob, Store
 from mtfarm.workers.job import Input, Inputs, Json
 

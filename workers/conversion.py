@@ -1,8 +1,8 @@
 """Converting models from and to other tools' files, in a process of its own beside a client.
 
 That keeps Numba out of the client, a user's paths away from workers, and text forms of models out
-of the store. `client/converting.py` starts it, and sends it a byte once the order is in a file. In
-that file it leaves the `result` or the `error`. It sends a byte back if it has to compile.
+of the store. `client/files/conversions.py` starts it, and sends it a byte once the order is in a
+file. In that file it leaves the `result` or the `error`. It sends a byte back if it has to compile.
 The paths that an export writes are drafts, which the client then puts in place.
 """
 
@@ -20,10 +20,10 @@ from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.combine.settings import SECOND_NBEST
 from mtfarm.core.errors import InputError
-from mtfarm.core.graphviz import is_graphviz
-from mtfarm.core.host import COMPILING_LOG, Host
+from mtfarm.core.io.graphviz import is_graphviz
+from mtfarm.core.io.host import COMPILING_LOG, Host
 from mtfarm.core.text.convention import BOUNDARIES, Convention
-from mtfarm.core.text.reading import write_lines
+from mtfarm.core.text.line_files import write_lines
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json, decode_fields
 
@@ -36,7 +36,7 @@ def import_arpa(store: Store, path: str, encoding: str | None) -> Json:
     """`foreign` says that its punctuation shows it not to be of mtfarm's raw text."""
     from mtfarm.core.lm import arpa_import
     from mtfarm.core.lm.query import NgramModel
-    from mtfarm.core.text.words import JOINER
+    from mtfarm.core.text.tokenizer import JOINER
 
     with tempfile.TemporaryDirectory() as folder:
         stats = arpa_import.import_arpa(Path(path), Path(folder), Host(), encoding=encoding)
@@ -68,10 +68,10 @@ def import_tables(
 
 
 def import_grammar(store: Store, path: str, encoding: str | None) -> Json:
-    from mtfarm.core.hiero import files
+    from mtfarm.core.hiero import grammar_file
 
     with tempfile.TemporaryDirectory() as folder:
-        table = files.import_grammar(Path(path), Path(folder), encoding)
+        table = grammar_file.import_grammar(Path(path), Path(folder), encoding)
         return _stored_table(store, Path(folder), table)
 
 
@@ -122,8 +122,8 @@ def export_moses(store: Store, system: Json, folder: str) -> None:
 
 
 def export_tokens(store: Store, alignment: Json, paths: list[str]) -> None:
-    from mtfarm.core.text.encoding import readable_pairs
-    from mtfarm.workers.kinds.tokens import convention_of
+    from mtfarm.core.text.token_ids import readable_pairs
+    from mtfarm.workers.kinds.data.tokens import convention_of
     from mtfarm.workers.texts import read_text
 
     for side, path in enumerate(paths):
@@ -134,10 +134,10 @@ def export_tokens(store: Store, alignment: Json, paths: list[str]) -> None:
 
 def export_links(store: Store, alignment: Json, line: int, path: str) -> None:
     from mtfarm.core.align.drawing import draw_links
-    from mtfarm.core.text.encoding import readable_pairs
+    from mtfarm.core.text.token_ids import readable_pairs
     from mtfarm.core.text.whitespace import space_separated
-    from mtfarm.workers.kinds.alignment import load_links
-    from mtfarm.workers.kinds.tokens import convention_of
+    from mtfarm.workers.kinds.align.words import load_links
+    from mtfarm.workers.kinds.data.tokens import convention_of
     from mtfarm.workers.texts import read_text
 
     ours, theirs = (islice(read_text(store, text), line - 1, line) for text in alignment["texts"])
@@ -182,8 +182,8 @@ def _one_sentence(what: str, line: str, system: Json, fits: Callable[[str], bool
 
 def export_network(store: Store, system: Json, line: str, texts: list[str], path: str) -> None:
     from mtfarm.core.combine.drawing import draw_network
-    from mtfarm.core.combine.wording import Wording
-    from mtfarm.workers.kinds.combining import load_combiner
+    from mtfarm.core.combine.tokens import Wording
+    from mtfarm.workers.kinds.translate.combine_shard import load_combiner
 
     combiner = load_combiner(system, store)
     if not (wording := Wording(texts, combiner.form)).fits:

@@ -17,14 +17,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from mtfarm.core.combine.settings import ConfusionSettings, RiskSettings
-from mtfarm.core.engine import Engine
 from mtfarm.core.hiero.settings import ChartSettings
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
+from mtfarm.core.io.versions import check_version
 from mtfarm.core.neural import settings as neural
 from mtfarm.core.phrase import settings as phrase
 from mtfarm.core.rescore.settings import RescoreSettings
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.versions import check_version
+from mtfarm.core.translate.engine import Engine
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json, decode_fields
 from mtfarm.workers.model_cache import cached_model, model_name
@@ -154,7 +154,7 @@ def load_chart_decoder(system: Json, store: Store, host: Host) -> "ChartDecoder"
 
 
 def _table_model(kind: Callable[..., _Model], system: Json, store: Store) -> _Model:
-    from mtfarm.core.text.words import Words
+    from mtfarm.core.text.tokenizer import Words
 
     convention = Convention(**system["convention"])
     source = replace(Words.source(convention), version=system["boundaries"])

@@ -14,7 +14,7 @@ from mtfarm.workers.job import Json
 from mtfarm.workers.texts import read_text
 
 if TYPE_CHECKING:
-    from mtfarm.core.text.glossary import Glossary
+    from mtfarm.core.translate.glossary import Glossary
 
 
 def stacked(*glossaries: Json | None) -> Json | None:
@@ -25,7 +25,7 @@ def stacked(*glossaries: Json | None) -> Json | None:
 
 
 def read_terms(stored: Json, store: Store) -> Iterator[tuple[str, str]]:
-    from mtfarm.core.text.glossary import merge_terms
+    from mtfarm.core.translate.glossary import merge_terms
 
     sides = [read_text(store, side) for side in stored["sides"]]
     layers = zip(sides[::2], sides[1::2], strict=True)
@@ -38,6 +38,6 @@ def load_glossary(stored: Json | None, convention: Convention, store: Store) -> 
 
 @lru_cache(maxsize=1)
 def _load(stored: str, convention: Convention, store: Store) -> "Glossary":
-    from mtfarm.core.text.glossary import Glossary
+    from mtfarm.core.translate.glossary import Glossary
 
     return Glossary(read_terms(json.loads(stored), store), convention)

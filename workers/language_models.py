@@ -20,7 +20,7 @@ from mtfarm.workers.job import Input, Json
 from mtfarm.workers.model_cache import cached_model
 
 if TYPE_CHECKING:
-    from mtfarm.core.joint.scorer import JointScorer
+    from mtfarm.core.joint.pair_scorer import JointScorer
     from mtfarm.core.lm.interface import LanguageModel
 
 NEURAL = "neural", "ensemble"
@@ -51,7 +51,7 @@ def load_lm(lm: Json, store: Store) -> "LanguageModel":
 
 
 def load_joint(model: Json, store: Store) -> "JointScorer":
-    from mtfarm.core.joint.scorer import JointScorer
+    from mtfarm.core.joint.pair_scorer import JointScorer
 
     return cached_model([model], store, device_memory(model, store), JointScorer.load)
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from mtfarm.core.host import usable_cores
+from mtfarm.core.io.host import usable_cores
 from mtfarm.db.store import Store
-from mtfarm.workers import machine
 from mtfarm.workers.job import Json
+from mtfarm.workers.runtime import machine
 
 MAX_MODELS = 8
 

@@ -14,14 +14,14 @@ import numpy as np
 from mtfarm.core.align.integrity import check_aligner
 from mtfarm.core.errors import InputError
 from mtfarm.core.hiero.integrity import check_grammar
-from mtfarm.core.integrity import check_array, check_range, check_words, require
+from mtfarm.core.io.integrity import check_array, check_range, check_words, require
 from mtfarm.core.joint.model import FILE as JOINT_FILE
-from mtfarm.core.lists import load_lists
 from mtfarm.core.lm.integrity import check_ngrams
 from mtfarm.core.phrase.integrity import check_table
 from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import load_array
+from mtfarm.core.translate.nbest_file import load_lists
 from mtfarm.workers.job import Json
 
 _Found = TypeVar("_Found")

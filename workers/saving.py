@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.folders import replacing_folder
+from mtfarm.core.io.folders import replacing_folder
 from mtfarm.db.store import Blob, Store, is_blob
 from mtfarm.workers.engines import ENGINES, STATISTICAL, check_format, trees_in
 from mtfarm.workers.job import Json

@@ -9,18 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mtfarm.core.checks import check_choice, check_flag, check_integer, check_number
 from mtfarm.core.combine import settings as combine
 from mtfarm.core.errors import InputError
 from mtfarm.core.hiero.settings import PENALTIES
-from mtfarm.core.integrity import require
+from mtfarm.core.io.checks import check_choice, check_flag, check_integer, check_number
+from mtfarm.core.io.integrity import require
 from mtfarm.core.phrase.settings import default_weights, lm_features
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import parse_language, same_language
-from mtfarm.core.text.words import Words
+from mtfarm.core.text.tokenizer import Words
 from mtfarm.workers.engines import ENGINES, SYSTEM_FORMAT
 from mtfarm.workers.job import Json, encode_fields
-from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, LM
+from mtfarm.workers.kinds.translate.rescore_shard import CHANNEL, DIRECT, LM
 from mtfarm.workers.part_checks import DamagedPart, PartChecks
 from mtfarm.workers.system_file import damaged
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.versions import check_version
+from mtfarm.core.io.versions import check_version
 from mtfarm.workers.job import Json
 
 FORMAT = 2

@@ -15,12 +15,12 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from mtfarm.core.checks import check_choice, check_flag, check_integer, check_number
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.reading import check_lines, read_lines
-from mtfarm.workers.environment import hiding_store, without_store
+from mtfarm.core.io.checks import check_choice, check_flag, check_integer, check_number
+from mtfarm.core.text.line_files import check_lines, read_lines
 from mtfarm.workers.job import Json
-from mtfarm.workers.settings import QUEUES
+from mtfarm.workers.runtime.environment import hiding_store, without_store
+from mtfarm.workers.runtime.settings import QUEUES
 from mtfarm.workers.tool_code import code_digest
 
 GROUP = "mtfarm.tools"

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from mtfarm.arguments import check_handle, check_match, listed, ref_of
 from mtfarm.calls import Calls
-from mtfarm.core.budget import ENGINES, AutoSettings, Capacity
+from mtfarm.calls.arguments import check_handle, check_match, listed, ref_of
+from mtfarm.core.auto.budget import ENGINES, AutoSettings, Capacity
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import usable_cores
+from mtfarm.core.io.host import usable_cores
 from mtfarm.db import roster, views
-from mtfarm.products import Corpus
-from mtfarm.system import System
-from mtfarm.workers import machine
-from mtfarm.workers.kinds.automatic import Train, TrainMembers, plan_for
+from mtfarm.handles.corpora import Corpus
+from mtfarm.handles.system import System
+from mtfarm.workers.kinds.systems.automatic import Train, TrainMembers, plan_for
+from mtfarm.workers.runtime import machine
 
 _PLANNED_EARLIER = "This training was planned earlier, and keeps its plan. Another seed plans anew."
 

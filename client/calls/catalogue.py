@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from mtfarm.arguments import check_handle, language_pair, listed
 from mtfarm.calls import Calls
-from mtfarm.core.checks import check_choice
+from mtfarm.calls.arguments import check_handle, language_pair, listed
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.checks import check_choice
 from mtfarm.core.text.languages import parse_language, same_language
 from mtfarm.db import names, results
-from mtfarm.descriptions import dated, describe
-from mtfarm.handle import Handle
+from mtfarm.handles.descriptions import dated, describe
+from mtfarm.handles.handle import Handle
 
 Rows = builtins.list[dict[str, Any]]
 

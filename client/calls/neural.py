@@ -2,21 +2,21 @@
 
 from typing import Any
 
-from mtfarm.arguments import (
+from mtfarm.calls import Calls
+from mtfarm.calls.arguments import (
     check_handle,
     check_match,
     lists_settings,
     ref_of,
     settings_from,
 )
-from mtfarm.calls import Calls
 from mtfarm.core.errors import InputError
 from mtfarm.core.neural.pretrained import check_lora
 from mtfarm.core.neural.settings import TrainSettings
-from mtfarm.products import Corpus
-from mtfarm.system import System
-from mtfarm.workers import machine
-from mtfarm.workers.kinds.nmt import neural_system
+from mtfarm.handles.corpora import Corpus
+from mtfarm.handles.system import System
+from mtfarm.workers.kinds.nmt.training import neural_system
+from mtfarm.workers.runtime import machine
 
 
 class NeuralCalls(Calls):

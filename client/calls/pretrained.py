@@ -4,18 +4,18 @@ import os
 from dataclasses import asdict
 from pathlib import Path
 
-from mtfarm import importing
-from mtfarm.arguments import FilePath, check_path, language_pair, title_of
 from mtfarm.calls import Calls
+from mtfarm.calls.arguments import FilePath, check_path, language_pair, title_of
 from mtfarm.core.errors import InputError
 from mtfarm.core.neural.settings import SearchSettings
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import same_language
-from mtfarm.system import System
+from mtfarm.files import inputs
+from mtfarm.handles.system import System
 from mtfarm.workers import saving
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Job, encode_fields
-from mtfarm.workers.kinds.imported import ChoosePrecision, ImportSystem, rebuilt
+from mtfarm.workers.kinds.systems.imported import ChoosePrecision, ImportSystem, rebuilt
 
 
 class PretrainedCalls(Calls):
@@ -65,7 +65,7 @@ class PretrainedCalls(Calls):
                 f"{given} is not a saved system, so name its languages: langs=('en', 'de'), or in "
                 "a shell --langs en de."
             )
-        stored = importing.import_pretrained(self._session, os.fspath(given), langs, prefix)
+        stored = inputs.import_pretrained(self._session, os.fspath(given), langs, prefix)
         stats = dict(stored["stats"])
         tree = {
             "format": SYSTEM_FORMAT,

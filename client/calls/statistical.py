@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from mtfarm import importing
-from mtfarm.arguments import (
+from mtfarm.calls.arguments import (
     FilePath,
     check_handle,
     check_match,
@@ -18,7 +17,7 @@ from mtfarm.arguments import (
     settings_from,
     title_of,
 )
-from mtfarm.calls.language import LanguageCalls
+from mtfarm.calls.language_models import LanguageCalls
 from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.errors import InputError
 from mtfarm.core.hiero.settings import PARSED_SPAN, ChartSettings, GrammarSettings, parsing_weights
@@ -27,19 +26,20 @@ from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.phrase.table_settings import TableSettings
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import same_language
-from mtfarm.edits import note_inputs
-from mtfarm.models import Alignment, LanguageModel
-from mtfarm.origins import note_origins
-from mtfarm.products import Corpus
-from mtfarm.system import System
+from mtfarm.files import inputs
+from mtfarm.files.edits import note_inputs
+from mtfarm.files.origins import note_origins
+from mtfarm.handles.corpora import Corpus
+from mtfarm.handles.models import Alignment, LanguageModel
+from mtfarm.handles.system import System
 from mtfarm.workers.job import Input
-from mtfarm.workers.kinds.alignment import Align, ImportAlignment
-from mtfarm.workers.kinds.corpora import check_line_counts
-from mtfarm.workers.kinds.hiero import ImportGrammar, hiero_system
-from mtfarm.workers.kinds.joint import PrepareJoint, TrainJoint
-from mtfarm.workers.kinds.phrase import ImportMoses, default_parts, phrase_system
-from mtfarm.workers.kinds.phrase_scores import with_phrase_scores
-from mtfarm.workers.kinds.tokens import EncodeCorpus
+from mtfarm.workers.kinds.align.words import Align, ImportAlignment
+from mtfarm.workers.kinds.data.corpora import check_line_counts
+from mtfarm.workers.kinds.data.tokens import EncodeCorpus
+from mtfarm.workers.kinds.lm.joint import PrepareJoint, TrainJoint
+from mtfarm.workers.kinds.smt.hiero import ImportGrammar, hiero_system
+from mtfarm.workers.kinds.smt.phrase import ImportMoses, default_parts, phrase_system
+from mtfarm.workers.kinds.smt.phrase_scores import with_phrase_scores
 from mtfarm.workers.language_models import joint_engine
 
 #: Scoring millions of pairs costs mostly the softmax, so the vocabulary is small.
@@ -77,7 +77,7 @@ class StatisticalCalls(LanguageCalls):
     ) -> Alignment:
         """Add another aligner's `i-j` links: source first, from 0, and a line for each pair."""
         check_handle(self._session, "corpus", corpus, Corpus)
-        links = importing.import_links(self._session, path, encoding)
+        links = inputs.import_links(self._session, path, encoding)
         if corpus.status == "done":
             lines = sum(chunk["lines"] for chunk in links.chunks)
             counts = [(corpus._label, corpus.stats["lines"]), (str(path), lines)]
@@ -185,7 +185,7 @@ class StatisticalCalls(LanguageCalls):
                 raise InputError(
                     f"{lm._label} must be of {target} text with tokenized=True and no lowercase=."
                 )
-        stored = importing.import_grammar(self._session, path, encoding)
+        stored = inputs.import_grammar(self._session, path, encoding)
         table = stored["table"] | {"convention": asdict(Convention(source, target, True))}
         weights = parsing_weights(stored["scores"], len(models))
         search, stats = ChartSettings(max_span=PARSED_SPAN), stored["stats"] | {"warnings": []}
@@ -208,7 +208,7 @@ class StatisticalCalls(LanguageCalls):
         model = read_ini(check_path(ini), encoding)
         note_inputs(self._session.store, [ini])
         lms = tuple(self._arpa(path, encoding, target, True, False) for path in model.lms)
-        stored = importing.import_tables(self._session, model, encoding)
+        stored = inputs.import_tables(self._session, model, encoding)
         table = stored["table"] | {"convention": asdict(Convention(source, target, True))}
         stats = stored["stats"] | {"warnings": list(model.warnings)}
         job = ImportMoses(table, lms, model.weights, model.search, stats)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mtfarm import importing
-from mtfarm.arguments import (
+from mtfarm.calls import Calls
+from mtfarm.calls.arguments import (
     FilePath,
     check_handle,
     check_match,
@@ -14,19 +14,19 @@ from mtfarm.arguments import (
     settings_from,
     title_of,
 )
-from mtfarm.calls import Calls
 from mtfarm.core.errors import InputError
 from mtfarm.core.rescore.settings import RescoreSettings
 from mtfarm.core.text.languages import same_language
 from mtfarm.core.tune.settings import TuneSettings
-from mtfarm.models import LanguageModel
-from mtfarm.products import Corpus
-from mtfarm.system import System
+from mtfarm.files import inputs
+from mtfarm.handles.corpora import Corpus
+from mtfarm.handles.models import LanguageModel
+from mtfarm.handles.system import System
 from mtfarm.workers.engines import ENGINES
-from mtfarm.workers.kinds.outputs import AddOutputs, check_count
-from mtfarm.workers.kinds.reranking import CHANNEL, DIRECT, LM
-from mtfarm.workers.kinds.rescoring import Rescore
-from mtfarm.workers.kinds.tuning import Tune
+from mtfarm.workers.kinds.systems.outputs import AddOutputs, check_count
+from mtfarm.workers.kinds.translate.rescore_shard import CHANNEL, DIRECT, LM
+from mtfarm.workers.kinds.tune.rescoring import Rescore
+from mtfarm.workers.kinds.tune.weights import Tune
 from mtfarm.workers.language_models import JOINT, NEURAL
 
 Scorer = LanguageModel | System
@@ -114,7 +114,7 @@ class TuningCalls(Calls):
             check_match(first, corpus, casing=True)
             if [other.id for other in outputs].count(corpus.id) > 1:
                 raise InputError(f"{corpus._label} has two files. Add each as a system of its own.")
-            files.append(importing.import_outputs(self._session, path, encoding))
+            files.append(inputs.import_outputs(self._session, path, encoding))
             if corpus.status == "done":
                 check_count(str(path), files[-1], corpus._label, corpus.stats["lines"])
         job = AddOutputs(refs_of(outputs), tuple(files))

@@ -11,7 +11,7 @@ import mtfarm
 from mtfarm.cli.options import AsJson, Command, Home, Job, Project, open_session, print_json
 from mtfarm.cli.summary import tell
 from mtfarm.core.errors import InputError
-from mtfarm.workers.settings import Settings
+from mtfarm.workers.runtime.settings import Settings
 
 app = Typer()
 
@@ -27,8 +27,8 @@ def status(
     project: Project = None,
 ) -> None:
     """Show the workers, the queues, the jobs and their time left."""
-    from mtfarm import status
     from mtfarm.db.database import Database
+    from mtfarm.report import status
 
     if watch and as_json:
         raise InputError("Give --watch or --json, not both.")

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand, TyperOption
 
 from mtfarm.core.errors import InputError
-from mtfarm.workers.settings import Settings
+from mtfarm.workers.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from mtfarm.session import Session

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import mtfarm
-from mtfarm.core.plurals import counted
+from mtfarm.core.io.plurals import counted
 
 #: How many segments are searched to say whether a glossary matches.
 _SEARCHED = 10_000
@@ -18,14 +18,14 @@ def tell(message: str) -> None:
 
 def printer_beside(*outputs: Path | None) -> Callable[[str], None]:
     """How to print a summary: to standard output, unless one of the outputs is a stream."""
-    from mtfarm.destinations import is_stream
+    from mtfarm.files.destinations import is_stream
 
     return tell if any(map(is_stream, filter(None, outputs))) else partial(print, flush=True)
 
 
 def summarize(translation: "mtfarm.Translation", output: Path) -> None:
     """Name each line that was copied, and say where all the segments came from."""
-    from mtfarm.destinations import STANDARD_OUTPUT
+    from mtfarm.files.destinations import STANDARD_OUTPUT
 
     for failure in translation.failures:
         place = f"{failure.file}: segment" if failure.file else "Line"

@@ -10,10 +10,10 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from mtfarm.cli.options import AsJson, Command, Home, Project, open_session, print_json
-from mtfarm.core.checks import check_choice, check_number
 from mtfarm.core.errors import InputError
-from mtfarm.core.plurals import counted
-from mtfarm.workers.settings import QUEUES, Settings
+from mtfarm.core.io.checks import check_choice, check_number
+from mtfarm.core.io.plurals import counted
+from mtfarm.workers.runtime.settings import QUEUES, Settings
 
 app = Typer()
 
@@ -36,7 +36,7 @@ def worker(
     ] = "127.0.0.1",
 ) -> None:
     """Run a shared farm's jobs on this machine. SIGTERM or Ctrl-C checkpoints them first."""
-    from mtfarm.workers.celery_worker import CeleryWorker
+    from mtfarm.workers.runtime.celery_worker import CeleryWorker
 
     for name in queue:
         check_choice("--queue", name, QUEUES)
@@ -52,7 +52,7 @@ def flower(
     ] = None,
 ) -> None:
     """Serve Flower, a web page of a shared farm's workers and jobs."""
-    from mtfarm.workers.flower import serve
+    from mtfarm.workers.runtime.flower import serve
 
     serve(Settings.load(), address, port, basic_auth)
 
@@ -60,7 +60,7 @@ def flower(
 @app.command(cls=Command)
 def doctor(as_json: AsJson = False, home: Home = None) -> None:
     """Check this machine, the database, the store, the broker and the workers."""
-    from mtfarm.doctor import examine
+    from mtfarm.report.doctor import examine
 
     findings = []
     for finding in examine(Settings.load(home)):
@@ -82,7 +82,7 @@ def drain(
 ) -> None:
     """Have workers finish their jobs and take no more."""
     from mtfarm.db import roster
-    from mtfarm.workers.worker import HEARTBEAT
+    from mtfarm.workers.runtime.worker import HEARTBEAT
 
     if Settings.load().home:
         raise InputError("Only a shared farm has workers to drain. Set MTFARM_DB and the rest.")

@@ -24,12 +24,12 @@ from mtfarm.cli.options import (
     print_json,
 )
 from mtfarm.cli.summary import glossary_use, printer_beside, summarize, tell
-from mtfarm.core.budget import AutoSettings
+from mtfarm.core.auto.budget import AutoSettings
 from mtfarm.core.documents.formats import format_of, output_name
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.plurals import counted
 from mtfarm.core.metrics.settings import ScoreSettings
-from mtfarm.core.pairing.settings import PairingSettings
-from mtfarm.core.plurals import counted
+from mtfarm.core.sentence_align.settings import PairingSettings
 
 app = Typer()
 
@@ -67,9 +67,9 @@ def train(
     project: Project = None,
 ) -> None:
     """Build the best system that the time allows."""
-    from mtfarm.core.select.losses import by_reason
-    from mtfarm.destinations import destination
-    from mtfarm.report import check_page
+    from mtfarm.core.select.dropped_data import by_reason
+    from mtfarm.files.destinations import destination
+    from mtfarm.report.page import check_page
 
     say = printer_beside(page := check_page(destination(report)) if report else None)
     with mtfarm.connect(home, project=project) as farm:
@@ -120,7 +120,7 @@ def align(
     project: Project = None,
 ) -> None:
     """Make a corpus from documents that translate each other."""
-    from mtfarm.destinations import destination, is_stream, place_of
+    from mtfarm.files.destinations import destination, is_stream, place_of
 
     files, sheet = list(map(destination, output)), destination(review) if review else None
     if len(files) > 2 or not (files[1:] or format_of(files[0]) == "tmx" or is_stream(files[0])):
@@ -163,7 +163,7 @@ def report(
     project: Project = None,
 ) -> None:
     """Write an experiment's scores, curves, jobs and sentences as one HTML page."""
-    from mtfarm.destinations import destination
+    from mtfarm.files.destinations import destination
 
     page = destination(output)
     with mtfarm.Farm(open_session(home, project)) as farm:
@@ -244,10 +244,10 @@ def translate(
     project: Project = None,
 ) -> None:
     """Translate a text, a document or a folder of them."""
-    from mtfarm.core.text.reading import decode_lines
-    from mtfarm.destinations import STANDARD_OUTPUT, destination, place_of
-    from mtfarm.edits import note_inputs
-    from mtfarm.origins import check_output
+    from mtfarm.core.text.line_files import decode_lines
+    from mtfarm.files.destinations import STANDARD_OUTPUT, destination, place_of
+    from mtfarm.files.edits import note_inputs
+    from mtfarm.files.origins import check_output
 
     path, output = Path(source), destination(to or "-", folder=None)
     if output == STANDARD_OUTPUT:

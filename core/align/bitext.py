@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel
+from mtfarm.core.jit.kernels import kernel
 from mtfarm.core.text.encoded import load_array
 
 #: A batch is a thread's task. Its sums are in floating point, so these shape a result's last bits.

@@ -9,7 +9,7 @@ import numpy as np
 
 from mtfarm.core.align.lexicon import Lexicon
 from mtfarm.core.align.model import Model
-from mtfarm.core.arrays import inverse, starts_of
+from mtfarm.core.jit.arrays import inverse, starts_of
 
 
 def canonical_aligner(model: Model) -> Model:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from mtfarm.core.align.bitext import BATCH_CELLS, Bitext, Occurrences, occurrences
 from mtfarm.core.align.lexicon import FLOOR, FORWARD, ONE, REVERSE, Lexicon, distribution
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads, kernel, step
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.kernels import in_threads, kernel, step
 
 #: A pair needs this probability in one direction. It doubles until `MAX_ENTRIES` are enough.
 LEAST = 0.002

@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.align.bitext import Bitext
-from mtfarm.core.align.climbing import Climb, climbed
 from mtfarm.core.align.fertility import Tables, Tallies
+from mtfarm.core.align.hill_climbing import Climb, climbed
 from mtfarm.core.align.lanes import LANES, Rows
 from mtfarm.core.align.lexicon import FORWARD, ONE, REVERSE, Lexicon
 from mtfarm.core.align.posteriors import (
@@ -28,7 +28,7 @@ from mtfarm.core.align.posteriors import (
     cells_of,
     posteriors,
 )
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.kernels import kernel, step, wide
 from mtfarm.core.text.encoded import load_array
 
 #: A link whose two counts add up to less than this is not counted.

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from mtfarm.core.align.classes import CLASSES, word_classes
 from mtfarm.core.align.lexicon import ONE
 from mtfarm.core.align.settings import MAX_CLIMBED, MODELS
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.kernels import kernel, step, wide
 from mtfarm.core.text.encoded import Encoded
 
 IBM3, IBM4, IBM5 = map(MODELS.index, ("ibm3", "ibm4", "ibm5"))

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.align.lanes import LANES, Rows, every, load, store
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.jit.kernels import kernel, step
 
 NULL_PROBABILITY = 0.1
 FIRST_TENSION, MAX_TENSION = 4.0, 30.0

@@ -7,7 +7,7 @@ import numpy as np
 from mtfarm.core.align.hmm import JUMPS
 from mtfarm.core.align.lexicon import FLOOR
 from mtfarm.core.align.model import Model
-from mtfarm.core.integrity import check_array, check_range, check_starts, check_words, require
+from mtfarm.core.io.integrity import check_array, check_range, check_starts, check_words, require
 
 
 def check_aligner(folder: Path) -> None:

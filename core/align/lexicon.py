@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.align.bitext import Bitext, Occurrences
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.jit.kernels import kernel, step
 
 #: Forward, the source generates the target: t(target | source). Reverse is t(source | target).
 FORWARD, REVERSE = 0, 1

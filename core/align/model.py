@@ -10,8 +10,8 @@ import numpy as np
 from mtfarm.core.align.fertility import Tables
 from mtfarm.core.align.lexicon import Lexicon
 from mtfarm.core.align.posteriors import Parameters
+from mtfarm.core.io.versions import read_versioned
 from mtfarm.core.text.encoded import load_array
-from mtfarm.core.versions import read_versioned
 
 FORMAT = 1
 

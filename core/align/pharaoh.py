@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from mtfarm.core.align.links import Links
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 _Path = str | os.PathLike[str]
 #: The number of tokens in each source sentence, and in each target sentence.

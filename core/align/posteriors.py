@@ -22,7 +22,7 @@ from mtfarm.core.align.bitext import Bitext, occurrences
 from mtfarm.core.align.lanes import LANES, Rows
 from mtfarm.core.align.lexicon import FORWARD, REVERSE, Lexicon, look_up
 from mtfarm.core.align.settings import MODELS
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.jit.kernels import kernel, step
 
 IBM1, IBM2, HMM = map(MODELS.index, ("ibm1", "ibm2", "hmm"))
 

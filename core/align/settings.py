@@ -5,8 +5,8 @@ This module imports neither NumPy nor Numba, so that a client can check its argu
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_choice, check_flag, check_integer
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.checks import check_choice, check_flag, check_integer
 
 #: A pair with a longer side is left out of training, and gets no links.
 MAX_WORDS = 500

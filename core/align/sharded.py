@@ -19,7 +19,7 @@ from mtfarm.core.align.counts import Counts
 from mtfarm.core.align.links import Links
 from mtfarm.core.align.model import Model
 from mtfarm.core.align.settings import SHARD_BATCHES, AlignSettings
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.text.encoded import Encoded
 
 

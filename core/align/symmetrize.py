@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from mtfarm.core.align.bitext import Bitext
 from mtfarm.core.align.links import Links
 from mtfarm.core.align.settings import MAX_WORDS
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.jit.kernels import kernel, step
 
 #: A cell's marks say which directions link it, and whether the result does.
 BY_FORWARD, BY_REVERSE, CHOSEN = 1, 2, 4

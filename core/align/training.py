@@ -13,19 +13,19 @@ import numpy as np
 
 from mtfarm.core.align import fertility, hmm, ibm
 from mtfarm.core.align.bitext import Bitext
-from mtfarm.core.align.climbing import Climb
 from mtfarm.core.align.cooccurrence import first_lexicon
 from mtfarm.core.align.counts import Counts, count_batch
-from mtfarm.core.align.decoding import link_batch
 from mtfarm.core.align.forms import as_forms, twins
+from mtfarm.core.align.hill_climbing import Climb
 from mtfarm.core.align.lexicon import ONE, estimate
 from mtfarm.core.align.links import Links
 from mtfarm.core.align.model import Model
+from mtfarm.core.align.posterior_links import link_batch
 from mtfarm.core.align.posteriors import Parameters
 from mtfarm.core.align.settings import FERTILITY_MODELS, MAX_WORDS, MODELS, AlignSettings
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.kernels import in_threads
 from mtfarm.core.text.encoded import Encoded
 
 _Result = TypeVar("_Result")

@@ -12,10 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mtfarm.core.combine.consensus import build_consensus
-from mtfarm.core.combine.likeness import Likeness
-from mtfarm.core.combine.linking import Int32s, Int64s, Tokens, link_members
+from mtfarm.core.combine.features import Floats, Models
+from mtfarm.core.combine.hypothesis_alignment import Int32s, Int64s, Tokens, link_members
 from mtfarm.core.combine.network import build_network
-from mtfarm.core.combine.scoring import Floats, Models
 from mtfarm.core.combine.search import Paths, search
 from mtfarm.core.combine.settings import (
     MAX_LMS,
@@ -23,11 +22,12 @@ from mtfarm.core.combine.settings import (
     ConfusionSettings,
     first_weights,
 )
-from mtfarm.core.combine.wording import Wording
-from mtfarm.core.engine import Hypothesis
+from mtfarm.core.combine.tokens import Wording
+from mtfarm.core.combine.word_matches import Likeness
 from mtfarm.core.lm.query import CELL, NgramModel
 from mtfarm.core.text import casing
-from mtfarm.core.text.words import Words
+from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.translate.engine import Hypothesis
 
 #: Gives the source line's two IBM 1 scores for each of these tokens.
 Lexicon = Callable[[str, Sequence[str]], Floats]

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.combine.linking import Int64s, Tokens
-from mtfarm.core.kernels import kernel, step, wide
-from mtfarm.core.ngram_slots import find_slot, table_size
+from mtfarm.core.combine.hypothesis_alignment import Int64s, Tokens
+from mtfarm.core.jit.kernels import kernel, step, wide
+from mtfarm.core.jit.ngram_slots import find_slot, table_size
 
 ORDER = 4
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from mtfarm.core.combine.confusion import Decoded
-from mtfarm.core.graphviz import quoted
-from mtfarm.core.text.words import JOINER
+from mtfarm.core.io.graphviz import quoted
+from mtfarm.core.text.tokenizer import JOINER
 
 
 def draw_network(decoded: Decoded) -> Iterator[str]:

@@ -13,9 +13,9 @@ import numpy as np
 
 from mtfarm.core.align.lexicon import FORWARD
 from mtfarm.core.align.model import Model
-from mtfarm.core.combine.scoring import Floats
-from mtfarm.core.text.encoding import sentences_of
-from mtfarm.core.text.words import Words
+from mtfarm.core.combine.features import Floats
+from mtfarm.core.text.token_ids import sentences_of
+from mtfarm.core.text.tokenizer import Words
 
 _FLOOR = 1e-5
 

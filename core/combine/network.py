@@ -10,8 +10,8 @@ A network is `table[slot, member]`, which holds a token, or -1 for the empty wor
 
 import numpy as np
 
-from mtfarm.core.combine.linking import Int32s, Int64s, Tokens
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.combine.hypothesis_alignment import Int32s, Int64s, Tokens
+from mtfarm.core.jit.kernels import kernel, step, wide
 
 NEXT, PREVIOUS = 0, 1
 

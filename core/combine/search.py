@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtfarm.core.combine.consensus import LM
-from mtfarm.core.combine.linking import Int32s, Int64s
-from mtfarm.core.combine.scoring import (
+from mtfarm.core.combine.features import (
     EMPTY,
     LAST,
     Floats,
@@ -22,7 +21,8 @@ from mtfarm.core.combine.scoring import (
     advance,
     start_state,
 )
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.combine.hypothesis_alignment import Int32s, Int64s
+from mtfarm.core.jit.kernels import kernel, step, wide
 
 #: Many paths spell one text. The search gives up after this many for each text that is wanted.
 _TRIES = 20

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_integer
+from mtfarm.core.io.checks import check_integer
 
 METHODS = ("confusion", "mbr")
 

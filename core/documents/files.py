@@ -11,7 +11,7 @@ from pathlib import Path
 import webencodings
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.reading import MAX_LINE_CHARS, bad_byte, find_encoding, read_chunks
+from mtfarm.core.text.line_files import MAX_LINE_CHARS, bad_byte, find_encoding, read_chunks
 
 #: A document is read whole, and takes some twenty times its size in memory.
 MAX_BYTES = 100_000_000

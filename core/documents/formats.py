@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 from mtfarm.core.documents.files import MAX_BYTES, File, check_segment, decode, one_line
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
-from mtfarm.core.text.reading import read_chunks
+from mtfarm.core.text.line_files import read_chunks
 
 if TYPE_CHECKING:
     from mtfarm.core.documents.document import Document
 
 #: What can be translated, and its module, which has `mark_up(document)`.
-DOCUMENTS = {"po": "po", "xliff": "xliff", "srt": "subtitles", "html": "pages", "text": "plain"}
+DOCUMENTS = {"po": "po", "xliff": "xliff", "srt": "srt", "html": "html", "text": "plain"}
 
 #: What holds pairs. A table is read by `core/text/tables.py`.
 MEMORIES = ("tmx", "xliff", "po", "tbx", "table")

@@ -18,7 +18,7 @@ from mtfarm.core.documents.document import Document, Later, Message
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.units import singular_context
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.arguments import arguments, differing_arguments
+from mtfarm.core.text.format_arguments import arguments, differing_arguments
 from mtfarm.core.text.languages import base_language, is_language, normal_code
 from mtfarm.core.text.spans import find_spans
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mtfarm.core.documents.formats import format_of_pairs
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 #: Columns of the sheets of `Review.save`, `save_dropped` and `save_matches`.
 _COLUMNS = (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mtfarm.core.documents.formats import read_units
 from mtfarm.core.documents.wrapping import cells_in, row_pairs
-from mtfarm.core.text.arguments import differing_arguments
+from mtfarm.core.text.format_arguments import differing_arguments
 
 #: Stands for a line break. It is a space to `str.split`.
 BREAK = "\x1e"

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from mtfarm.core.hiero.extraction import FIRST, Occurrences, extract, find_spans, spell
 from mtfarm.core.hiero.settings import MAX_SYMBOLS, MAX_TARGET, GrammarSettings
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads, kernel, wide
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.kernels import in_threads, kernel, wide
 from mtfarm.core.phrase.bitext import Side
 from mtfarm.core.phrase.counting import Corpus, most_frequent, pair_arrays, sorted_positions, usual
 from mtfarm.core.phrase.fingerprints import distinct, row_keys

@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.hiero.context import STATE, Models, add_hypothesis, add_word, clear, fingerprint
 from mtfarm.core.hiero.heap import drop_top, push
 from mtfarm.core.hiero.joint import Joints, begin, score_rule
+from mtfarm.core.hiero.lm_context import STATE, Models, add_hypothesis, add_word, clear, fingerprint
 from mtfarm.core.hiero.parsing import NONE, Forest
 from mtfarm.core.hiero.rules import Rules
-from mtfarm.core.joint.scoring import BEGINNING
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.kernels import kernel, step, wide
+from mtfarm.core.joint.in_decoder import BEGINNING
 from mtfarm.core.lm.query import END
 from mtfarm.core.phrase.fingerprints import EMPTY
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from mtfarm.core.graphviz import quoted
 from mtfarm.core.hiero.grammar import Rule
+from mtfarm.core.io.graphviz import quoted
 
 
 def indented(tree: Iterable[tuple[int, Rule]]) -> Iterator[str]:

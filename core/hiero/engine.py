@@ -6,27 +6,27 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.arrays import ranges
-from mtfarm.core.engine import Hypothesis, Pairs
-from mtfarm.core.hiero.context import Models
 from mtfarm.core.hiero.cube import search
+from mtfarm.core.hiero.derivation import Chart
 from mtfarm.core.hiero.grammar import GAPS, Rule, labels_of
 from mtfarm.core.hiero.joint import Joints
 from mtfarm.core.hiero.kbest import best_derivations
+from mtfarm.core.hiero.lm_context import Models
 from mtfarm.core.hiero.parsing import parse
-from mtfarm.core.hiero.reading import Chart
 from mtfarm.core.hiero.rules import Rules, feature_values, rank
 from mtfarm.core.hiero.settings import PENALTIES, ChartSettings
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.arrays import ranges
 from mtfarm.core.joint.model import JointModel
 from mtfarm.core.lm.query import CELL, NgramModel
-from mtfarm.core.phrase.decoding import Forced, TableDecoder, TableModel
+from mtfarm.core.phrase.decoder_base import Forced, TableDecoder, TableModel
+from mtfarm.core.phrase.detokenize import spell
 from mtfarm.core.phrase.features.catalog import check_weights
 from mtfarm.core.phrase.options import Given, Matches, Options
 from mtfarm.core.phrase.settings import lm_features
-from mtfarm.core.phrase.spelling import spell
 from mtfarm.core.phrase.table import ROOT
-from mtfarm.core.text.words import MARK_TOKENS, Split, Words
+from mtfarm.core.text.tokenizer import MARK_TOKENS, Split, Words
+from mtfarm.core.translate.engine import Hypothesis, Pairs
 
 #: Of the same type as a model's, so that the kernels compiled for one model also serve for none.
 _NO_CELLS = np.zeros(1, CELL)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.hiero.settings import MAX_SYMBOLS, MAX_TARGET
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.kernels import kernel, step, wide
 from mtfarm.core.phrase.bitext import BOUNDARY, Side
 from mtfarm.core.phrase.extraction import link_count, projection
 from mtfarm.core.phrase.fingerprints import EMPTY, extended

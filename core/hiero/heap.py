@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step, wide
+from mtfarm.core.jit.kernels import step, wide
 
 Keys = NDArray[np.float64]
 Items = NDArray[np.int64]

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from mtfarm.core.hiero.files import MAX_LABELS
 from mtfarm.core.hiero.grammar import GAPS, is_gap, labels_of
-from mtfarm.core.integrity import require
+from mtfarm.core.hiero.grammar_file import MAX_LABELS
+from mtfarm.core.io.integrity import require
 from mtfarm.core.phrase.integrity import check_table, source_counts, target_counts
 from mtfarm.core.phrase.table import ROOT, PhraseTable
-from mtfarm.core.text.words import MARK_TOKENS
+from mtfarm.core.text.tokenizer import MARK_TOKENS
 
 
 def check_grammar(folder: Path, tokenized: bool) -> PhraseTable:

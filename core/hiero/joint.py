@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.hiero.context import State
+from mtfarm.core.hiero.lm_context import State
 from mtfarm.core.hiero.parsing import NONE, Forest
-from mtfarm.core.joint.scoring import (
+from mtfarm.core.jit.kernels import step, wide
+from mtfarm.core.joint.in_decoder import (
     BEGINNING,
     PLACE,
     UNIT_BITS,
@@ -22,7 +23,6 @@ from mtfarm.core.joint.scoring import (
     is_whole,
     unknown_history,
 )
-from mtfarm.core.kernels import step, wide
 
 _RIGHT = 2 * UNIT_BITS
 

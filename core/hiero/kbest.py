@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from mtfarm.core.hiero.cube import DERIVATION, Derivations
 from mtfarm.core.hiero.parsing import NONE
 from mtfarm.core.hiero.rules import Rules
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.kernels import kernel, step, wide
 from mtfarm.core.phrase.fingerprints import EMPTY, extended
 from mtfarm.core.phrase.stacks import MIXER
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from mtfarm.core.hiero.grammar import GAPS, Rule, X, is_gap, rules_of
 from mtfarm.core.hiero.settings import ChartSettings
-from mtfarm.core.lm.spelling import spell
+from mtfarm.core.lm.arpa_words import spell
 from mtfarm.core.phrase.moses_export import Feature, ini_lines, lm_lines, moses_spelling
 from mtfarm.core.phrase.moses_sections import PLAIN_FEATURES, TABLE
 from mtfarm.core.phrase.table import PhraseTable
-from mtfarm.core.text.reading import write_lines
+from mtfarm.core.text.line_files import write_lines
 
 RULE_TABLE, GLUE_GRAMMAR = "rule-table.gz", "glue-grammar"
 

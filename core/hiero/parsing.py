@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.kernels import kernel, step, wide
 from mtfarm.core.phrase.table import ROOT, TableArrays, child, entries_of
 from mtfarm.core.phrase.zones import Zones
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.arrays import starts_of
-from mtfarm.core.hiero.context import Models
+from mtfarm.core.hiero.lm_context import Models
 from mtfarm.core.hiero.parsing import GLUE, Forest
 from mtfarm.core.hiero.settings import PENALTIES
-from mtfarm.core.kernels import kernel, wide
+from mtfarm.core.jit.arrays import starts_of
+from mtfarm.core.jit.kernels import kernel, wide
 from mtfarm.core.lm.query import EMPTY, follow
 from mtfarm.core.phrase.features.translation import TableScores
 from mtfarm.core.phrase.options import Options

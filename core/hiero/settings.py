@@ -5,7 +5,7 @@ This module imports neither NumPy nor Numba, so that a client can check its argu
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_integer
+from mtfarm.core.io.checks import check_integer
 from mtfarm.core.phrase.settings import MAX_WORDS, lm_features, table_features
 from mtfarm.core.phrase.table_settings import PairSettings
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.arrays import ranges, save_arrays, save_pieces, starts_of
 from mtfarm.core.hiero.counting import BLANK, count_rules
 from mtfarm.core.hiero.grammar import GAPS, X
 from mtfarm.core.hiero.settings import MAX_SYMBOLS, MAX_TARGET, GrammarSettings
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.arrays import ranges, save_arrays, save_pieces, starts_of
 from mtfarm.core.phrase.building import finish_table
-from mtfarm.core.phrase.joining import Shard
+from mtfarm.core.phrase.merge_shards import Shard
 from mtfarm.core.phrase.training import open_shard, score_shards
 from mtfarm.core.phrase.trie import Phrases, build_trie, sorted_order
 

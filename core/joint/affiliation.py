@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.align.links import Links
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.kernels import kernel, step, wide
 from mtfarm.core.phrase.options import Options
 from mtfarm.core.phrase.table import TableArrays, links_of
 

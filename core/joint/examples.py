@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.align.links import Links
-from mtfarm.core.arrays import save_arrays
+from mtfarm.core.jit.arrays import save_arrays
 from mtfarm.core.joint.affiliation import in_corpus
 from mtfarm.core.joint.settings import HISTORY, REACH
 from mtfarm.core.neural.language.shortlist import END, Shortlist

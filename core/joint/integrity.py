@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from mtfarm.core.align.integrity import check_aligner
-from mtfarm.core.checks import check_integer
-from mtfarm.core.integrity import require
+from mtfarm.core.io.checks import check_integer
+from mtfarm.core.io.integrity import require
 from mtfarm.core.joint.model import FILE, read_about, read_shortlists
 from mtfarm.core.joint.network import JointNetwork
 from mtfarm.core.neural.integrity import check_shortlist, check_weights

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_choice
+from mtfarm.core.io.checks import check_choice
 from mtfarm.core.neural.settings import RunSettings
 
 #: The paper's: three target words, and five source words on each side of the affiliated one.

@@ -13,13 +13,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mtfarm.core.align.applying import train_aligner
+from mtfarm.core.align.forced import train_aligner
 from mtfarm.core.align.links import Links
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.joint.examples import Examples, predicted
 from mtfarm.core.joint.network import JointNetwork
-from mtfarm.core.joint.scorer import JointScorer, save_parts
+from mtfarm.core.joint.pair_scorer import JointScorer, save_parts
 from mtfarm.core.joint.settings import JointSettings
 from mtfarm.core.neural.language.shortlist import Shortlist
 from mtfarm.core.neural.language.training import perplexity

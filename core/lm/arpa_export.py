@@ -15,14 +15,14 @@ from typing import BinaryIO
 
 import numpy as np
 
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.kernels import in_threads
 from mtfarm.core.lm.arpa_format import WordSlots, format_lines
-from mtfarm.core.lm.listing import Ngrams, contexts_of, extensions, weights_of
+from mtfarm.core.lm.arpa_words import spell
+from mtfarm.core.lm.ngram_iterator import Ngrams, contexts_of, extensions, weights_of
 from mtfarm.core.lm.query import CELL, EMPTY, SPECIALS, LmArrays, NgramModel
-from mtfarm.core.lm.spelling import spell
 from mtfarm.core.text import compression
-from mtfarm.core.text.reading import writing
+from mtfarm.core.text.line_files import writing
 
 
 def export_arpa(

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from mtfarm.core.instructions import WIDE, copy_wide, leading_zeros, prefetch, store_eight
-from mtfarm.core.kernels import step, wide
-from mtfarm.core.lm.listing import Ngrams
-from mtfarm.core.lm.spelling import Spellings
+from mtfarm.core.jit.instructions import WIDE, copy_wide, leading_zeros, prefetch, store_eight
+from mtfarm.core.jit.kernels import step, wide
+from mtfarm.core.lm.arpa_words import Spellings
+from mtfarm.core.lm.ngram_iterator import Ngrams
 
 #: Weights have seven decimal places, which with their point are eight bytes.
 _UNITS = 10**7

@@ -18,16 +18,16 @@ from typing import Any
 import numpy as np
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads
+from mtfarm.core.io.host import Host
+from mtfarm.core.io.plurals import counted
+from mtfarm.core.jit.kernels import in_threads
 from mtfarm.core.lm.arpa_lines import BAD_NUMBER, FINE, Lexicon, parse_lines
+from mtfarm.core.lm.arpa_words import SPECIAL_IDS, unspell
 from mtfarm.core.lm.blocks import MAX_CELLS, scrambled
-from mtfarm.core.lm.listed import Listed, build
+from mtfarm.core.lm.from_lists import Listed, build
 from mtfarm.core.lm.query import BEGIN, END, SPECIALS, UNKNOWN
 from mtfarm.core.lm.settings import MAX_ORDER
-from mtfarm.core.lm.spelling import SPECIAL_IDS, unspell
-from mtfarm.core.plurals import counted
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.text.whitespace import space_separated
 
 #: The log probability, in base 10, of unknown words in a model without <unk>. It is KenLM's.

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step, wide
-from mtfarm.core.lm.spelling import Spellings
+from mtfarm.core.jit.kernels import step, wide
+from mtfarm.core.lm.arpa_words import Spellings
 
 #: What is wrong with a line.
 FINE, BAD_NUMBER, BAD_FIELDS, BAD_WORD = range(4)

@@ -4,7 +4,8 @@ Blocks come in the order of their contexts read backwards, so a context follows 
 Adding one word to the end of two contexts keeps them in that order. So the entries for a word,
 taken from first to last, lead to the contexts that end in that word, from first to last, and one
 cursor for each word links the whole model with no search. This is the last-to-first mapping of the
-Burrows-Wheeler transform. `smoothing.py` links an estimated model, and `linking.py` any other.
+Burrows-Wheeler transform. `smoothing.py` links an estimated model, and `backoff_states.py` any
+other.
 """
 
 import json
@@ -19,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.kernels import step, wide
+from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.lm.query import CELL, FORMAT, GAP, SCALE_BITS, home
 from mtfarm.core.lm.scratch import working_array
 

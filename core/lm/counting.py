@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step, wide
+from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.lm.blocks import CELLS_AN_ENTRY, insert, open_block, set_cell
 from mtfarm.core.lm.partitions import spell_rows
 from mtfarm.core.lm.query import BEGIN, CELL, END

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.checks import check_integer
-from mtfarm.core.integrity import check_array, check_range, check_words, require
+from mtfarm.core.io.checks import check_integer
+from mtfarm.core.io.integrity import check_array, check_range, check_words, require
 from mtfarm.core.lm.blocks import MAX_CELLS
 from mtfarm.core.lm.query import CELL, EMPTY, GAP, SCALE_BITS, SPECIALS, NgramModel
 from mtfarm.core.lm.settings import MAX_ORDER

@@ -20,8 +20,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.kernels import in_threads
 from mtfarm.core.lm import blocks
 from mtfarm.core.lm.counting import MANY, Statistics, count_partition
 from mtfarm.core.lm.partitions import chunks, deal

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.lm.interface import LanguageModel, Scores, scores_over, sentence_sums
 from mtfarm.core.text.encoded import Encoded
 

@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.instructions import prefetch
-from mtfarm.core.kernels import step, wide
+from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.jit.instructions import prefetch
+from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.lm.query import BEGIN, END
 from mtfarm.core.lm.scratch import working_array
 from mtfarm.core.text.encoded import Encoded

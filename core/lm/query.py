@@ -30,9 +30,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step, wide
+from mtfarm.core.io.versions import read_versioned
+from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.text.encoded import load_array
-from mtfarm.core.versions import read_versioned
 
 FORMAT = 1
 

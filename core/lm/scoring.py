@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads, step
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.kernels import in_threads, step
 from mtfarm.core.lm.partitions import chunks
 from mtfarm.core.lm.query import END, LmArrays, NgramModel, advance
 from mtfarm.core.text.encoded import Encoded

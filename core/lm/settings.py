@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_integer
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.checks import check_integer
 
 MAX_ORDER = 6
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step, wide
+from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.lm.query import CELL, EMPTY, END, GAP
 from mtfarm.core.lm.scratch import working_array
 

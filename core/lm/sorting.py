@@ -7,7 +7,7 @@ columns as fit above the row's index, and the rounds go from the last columns to
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step
+from mtfarm.core.jit.kernels import step
 
 
 def sort_rows(

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_choice, check_flag, check_integer, check_seed
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.checks import check_choice, check_flag, check_integer, check_seed
 
 #: Each metric's key, and its name in print.
 METRICS = {

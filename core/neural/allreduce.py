@@ -12,7 +12,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from mtfarm.core.host import PeerLost
+from mtfarm.core.io.host import PeerLost
 
 #: The most bytes in a bucket. A small network still has about `MIN_BUCKETS`.
 BUCKET_BYTES = 25 << 20

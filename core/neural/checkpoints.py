@@ -14,7 +14,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 
 
 class Checkpoints:

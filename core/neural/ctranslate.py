@@ -23,7 +23,7 @@ import numpy as np
 import torch
 from ctranslate2.specs.attention_spec import MultiHeadAttentionSpec
 
-from mtfarm.core.host import Host, usable_cores
+from mtfarm.core.io.host import Host, usable_cores
 from mtfarm.core.neural.attention import aligning_layer
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.search import Finished, Lengths

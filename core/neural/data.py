@@ -27,15 +27,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-from mtfarm.core.engine import Carries
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.neural.copying import has_marks, marked_pair
 from mtfarm.core.neural.npy import concatenate, growing_array
 from mtfarm.core.neural.shards import Shard, shards_of
 from mtfarm.core.neural.units import Units
 from mtfarm.core.neural.vocabulary import Pieces, Spelled, Vocabulary, count_words, load_pieces
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.translate.engine import Carries
 
 #: The vocabulary is learned from at most this many pairs, drawn evenly from the shards.
 SAMPLE_PAIRS = 200_000
@@ -118,7 +118,7 @@ def clean_shard(
     """
     counts = Counter(lines=len(shard.lines), empty=0, too_long=0, bytes=0)
     if convention:
-        from mtfarm.core.text.training import training_pairs
+        from mtfarm.core.text.training_pairs import training_pairs
 
         pairs = training_pairs(pairs, convention, counts, marks)
 

@@ -13,9 +13,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from mtfarm.core.engine import Carries, Hypothesis, Pairs
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.neural.attention import word_links
 from mtfarm.core.neural.batches import pad, token_batches
 from mtfarm.core.neural.device import best_device, device_name, halving, use_threads
@@ -35,6 +34,7 @@ from mtfarm.core.neural.sequences import Sequences
 from mtfarm.core.neural.settings import SearchSettings
 from mtfarm.core.neural.static.search import is_transformer
 from mtfarm.core.neural.vocabulary import START
+from mtfarm.core.translate.engine import Carries, Hypothesis, Pairs
 
 #: Source pieces × beam in one batch of the search, and pieces in one batch of scoring.
 SEARCH_TOKENS = {"cpu": 10_000, "cuda": 60_000}

@@ -10,15 +10,15 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from mtfarm.core.checks import check_integer
-from mtfarm.core.engine import MARKS
-from mtfarm.core.integrity import check_words, require
+from mtfarm.core.io.checks import check_integer
+from mtfarm.core.io.integrity import check_words, require
+from mtfarm.core.io.versions import check_architecture, read_versioned
 from mtfarm.core.neural.language import model as language
 from mtfarm.core.neural.language.shortlist import Shortlist
 from mtfarm.core.neural.model import Config, Model
 from mtfarm.core.neural.settings import SIZES, Shape
 from mtfarm.core.neural.vocabulary import END, UNITS_FILE, Spelled, load_pieces
-from mtfarm.core.versions import check_architecture, read_versioned
+from mtfarm.core.translate.engine import MARKS
 
 WEIGHTS = "weights.safetensors"
 

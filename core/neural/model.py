@@ -15,6 +15,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.versions import check_architecture, check_version
 from mtfarm.core.neural.attention import DEEP
 from mtfarm.core.neural.encdec import EncDec
 from mtfarm.core.neural.gnmt import GNMT
@@ -26,7 +27,6 @@ from mtfarm.core.neural.settings import Shape
 from mtfarm.core.neural.transformer import Transformer
 from mtfarm.core.neural.vocabulary import Pieces, load_pieces
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.versions import check_architecture, check_version
 
 if TYPE_CHECKING:
     from mtfarm.core.neural.pretrained.network import Pretrained

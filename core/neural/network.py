@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mtfarm.core.neural.compiling import LayerRunner
+from mtfarm.core.neural.compiled_layers import LayerRunner
 from mtfarm.core.neural.dropout import Dropout
 from mtfarm.core.neural.loss import cross_entropy
 from mtfarm.core.neural.vocabulary import PAD, START

@@ -23,7 +23,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host, Interrupted, Node, PeerLost
+from mtfarm.core.io.host import Host, Interrupted, Node, PeerLost
 from mtfarm.core.neural.allreduce import AllReduce, reaching_peers
 from mtfarm.core.neural.loss_scale import LossScale
 from mtfarm.core.neural.rendezvous import Rendezvous

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.neural.device import best_device
 from mtfarm.core.neural.settings import SIZES, Recipe, RunSettings
 from mtfarm.core.neural.task import Task

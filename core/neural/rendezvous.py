@@ -16,7 +16,7 @@ from typing import Any, Self
 import torch
 import torch.distributed as dist
 
-from mtfarm.core.host import Node
+from mtfarm.core.io.host import Node
 from mtfarm.core.neural.allreduce import reaching_peers
 
 #: How long a rank tries to reach the store, waits for the others within an update, and waits for

@@ -4,8 +4,8 @@ import logging
 from dataclasses import dataclass, field
 from typing import Any
 
+from mtfarm.core.io.plurals import counted
 from mtfarm.core.neural.search import Search
-from mtfarm.core.plurals import counted
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.network import EncoderDecoder, Memory

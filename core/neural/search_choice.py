@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.ensemble import members_of
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.search import Lengths, Search

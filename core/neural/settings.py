@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, fields
 from types import NoneType
 from typing import get_args
 
-from mtfarm.core.checks import check_choice, check_integer, check_number
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.checks import check_choice, check_integer, check_number
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 from torch import Tensor, nn
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.sequences import Integers
 
 Network = TypeVar("Network", bound=nn.Module, contravariant=True)

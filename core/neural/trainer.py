@@ -19,14 +19,14 @@ from typing import Any, Generic
 import torch
 from torch import Tensor
 
-from mtfarm.core.host import Host, Interrupted, usable_cores
+from mtfarm.core.io.host import Host, Interrupted, usable_cores
+from mtfarm.core.io.inner_host import Quiet
 from mtfarm.core.neural.checkpoints import Checkpoints, read_checkpoint
 from mtfarm.core.neural.device import device_name
 from mtfarm.core.neural.schedule import Run
 from mtfarm.core.neural.settings import Recipe
 from mtfarm.core.neural.task import Network
 from mtfarm.core.neural.updates import Step, Updater
-from mtfarm.core.quiet import Quiet
 
 log = logging.getLogger(__name__)
 

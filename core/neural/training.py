@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural import parallel
 from mtfarm.core.neural.batches import Prepared
 from mtfarm.core.neural.device import best_device

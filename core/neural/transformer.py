@@ -16,7 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mtfarm.core.neural.attention import aligning_layer
-from mtfarm.core.neural.compiling import LayerRunner
+from mtfarm.core.neural.compiled_layers import LayerRunner
 from mtfarm.core.neural.dropout import Dropout
 from mtfarm.core.neural.network import EncoderDecoder, Memory, State, previous_of
 from mtfarm.core.neural.settings import Shape

@@ -6,14 +6,14 @@ from typing import Any
 
 import torch
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.data import prepare
 from mtfarm.core.neural.device import best_device
 from mtfarm.core.neural.engine import NeuralEngine
 from mtfarm.core.neural.settings import SearchSettings, TrainSettings
 from mtfarm.core.neural.training import plan, train
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.pipeline import translate_lines
+from mtfarm.core.translate.pipeline import translate_lines
 
 _NUMBERS = {"eins": "one", "zwei": "two", "drei": "three", "vier": "four", "sechs": "six"}
 _CONVENTION = Convention("de", "en", tokenized=True)

@@ -19,9 +19,9 @@ from typing import Self
 
 import regex
 
-from mtfarm.core.engine import MARKS
 from mtfarm.core.neural.vocabulary import CONTROLS, END, UNITS_FILE, UNKNOWN, Spelled
 from mtfarm.core.text.spans import UNSPACED
+from mtfarm.core.translate.engine import MARKS
 
 _TOKEN = regex.compile(rf" ?(?:[^\W{UNSPACED}]+|[^ ])| ")
 _FIRST_BYTE = END + 1

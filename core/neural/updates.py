@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.neural import loss_scale
-from mtfarm.core.neural.compiling import check_compiled
+from mtfarm.core.neural.compiled_layers import check_compiled
 from mtfarm.core.neural.device import autocast, flushing_denormals, training_precision, use_threads
 from mtfarm.core.neural.feed import Feed, Part
 from mtfarm.core.neural.loss_scale import LossScale

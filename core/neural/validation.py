@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.metrics.scoring import bleu
 from mtfarm.core.neural.engine import Translator
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.settings import SearchSettings
-from mtfarm.core.text.pipeline import translate_lines
+from mtfarm.core.translate.pipeline import translate_lines
 
 
 def dev_bleu(model: Model, dev: Sequence[tuple[str, ...]], host: Host) -> float:

@@ -16,8 +16,8 @@ from typing import Protocol, Self
 
 import sentencepiece
 
-from mtfarm.core.engine import MARKS, Carries
 from mtfarm.core.text.whitespace import space_separated
+from mtfarm.core.translate.engine import MARKS, Carries
 
 PAD, UNKNOWN, START, END = range(4)
 

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.align.links import Links
-from mtfarm.core.arrays import ranges, starts_of
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.arrays import ranges, starts_of
+from mtfarm.core.jit.kernels import in_threads
 from mtfarm.core.text.encoded import Encoded, load_array
 
 BOUNDARY = -1

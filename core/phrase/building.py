@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.arrays import ranges, save_arrays, starts_of
 from mtfarm.core.errors import InputError
+from mtfarm.core.jit.arrays import ranges, save_arrays, starts_of
 from mtfarm.core.phrase.settings import table_features
 from mtfarm.core.phrase.table import FORMAT, Entry, PhraseTable
 from mtfarm.core.phrase.trie import Phrases, build_trie, sorted_order

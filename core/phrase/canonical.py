@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.arrays import inverse, ranges, save_arrays, starts_of
+from mtfarm.core.jit.arrays import inverse, ranges, save_arrays, starts_of
 from mtfarm.core.phrase.table import PhraseTable, TableArrays
 from mtfarm.core.phrase.trie import Phrases, Trie, preorder, shared_lengths, sorted_order
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.arrays import ranges, starts_of
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.arrays import ranges, starts_of
+from mtfarm.core.jit.kernels import in_threads
 from mtfarm.core.phrase.bitext import Side
 from mtfarm.core.phrase.extraction import Occurrences, Suffixes, extract
 from mtfarm.core.phrase.fingerprints import distinct, row_keys

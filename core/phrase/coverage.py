@@ -5,7 +5,7 @@ A coverage is `gap`, the first word that is not covered, and `window`, whose bit
 must leave the first gap within reach, so every hypothesis can be completed.
 """
 
-from mtfarm.core.kernels import step
+from mtfarm.core.jit.kernels import step
 from mtfarm.core.phrase.settings import MAX_DISTORTION
 
 

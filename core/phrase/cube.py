@@ -17,9 +17,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.kernels import kernel, step, wide
 from mtfarm.core.phrase.coverage import cover, is_free, next_starts
-from mtfarm.core.phrase.future import future_score
+from mtfarm.core.phrase.future_cost import future_score
 from mtfarm.core.phrase.stacks import BINS, NONE, Hypotheses, Stacks, bin_of
 from mtfarm.core.phrase.zones import Zones, may_take
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mtfarm.core.engine import Hypothesis, Pairs
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
-from mtfarm.core.phrase.decoding import Forced, TableDecoder, TableModel
+from mtfarm.core.io.host import Host
+from mtfarm.core.phrase.decoder_base import Forced, TableDecoder, TableModel
+from mtfarm.core.phrase.detokenize import numbered_target, option_piece, spell
 from mtfarm.core.phrase.features.base import Models
 from mtfarm.core.phrase.features.catalog import WeightedFeatures, load_features
 from mtfarm.core.phrase.lattice import Lattice
@@ -18,9 +18,9 @@ from mtfarm.core.phrase.lookup import Lookup
 from mtfarm.core.phrase.nbest import best_derivations
 from mtfarm.core.phrase.search import SearchGraph, search
 from mtfarm.core.phrase.settings import SearchSettings
-from mtfarm.core.phrase.spelling import numbered_target, option_piece, spell
 from mtfarm.core.phrase.table import ROOT
-from mtfarm.core.text.words import MARK, MARK_TOKENS, Split, Words
+from mtfarm.core.text.tokenizer import MARK, MARK_TOKENS, Split, Words
+from mtfarm.core.translate.engine import Hypothesis, Pairs
 
 
 class PhraseEngine(TableModel):

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step, wide
+from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.phrase.bitext import BOUNDARY, Side
 from mtfarm.core.phrase.fingerprints import EMPTY, extended
 from mtfarm.core.phrase.table import DISCONTINUOUS, MONOTONE, SWAP

@@ -7,7 +7,7 @@ then share their count, and nothing worse would follow. Fingerprints are the sam
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.kernels import kernel, step, wide
 
 #: The fingerprint of nothing.
 EMPTY = np.uint64(0x243F6A8885A308D3)

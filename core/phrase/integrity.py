@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.arrays import starts_of
-from mtfarm.core.checks import check_flag, check_integer
-from mtfarm.core.integrity import check_array, check_range, check_starts, check_words, require
+from mtfarm.core.io.checks import check_flag, check_integer
+from mtfarm.core.io.integrity import check_array, check_range, check_starts, check_words, require
+from mtfarm.core.jit.arrays import starts_of
 from mtfarm.core.phrase.building import MAX_LENGTH
 from mtfarm.core.phrase.settings import table_features
 from mtfarm.core.phrase.table import ROOT, PhraseTable

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple, Self
 
-from mtfarm.core.engine import MARKS
-from mtfarm.core.graphviz import quoted
+from mtfarm.core.io.graphviz import quoted
 from mtfarm.core.phrase.search import SearchGraph
 from mtfarm.core.phrase.stacks import EMPTY, NONE
+from mtfarm.core.translate.engine import MARKS
 
 
 class Arc(NamedTuple):

@@ -12,9 +12,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.arrays import starts_of
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads, kernel
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.arrays import starts_of
+from mtfarm.core.jit.kernels import in_threads, kernel
 from mtfarm.core.phrase.bitext import Side
 from mtfarm.core.phrase.table import LOWEST_SCORE
 

@@ -6,11 +6,11 @@ from itertools import pairwise, repeat
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mtfarm.core.arrays import ranges, starts_of
+from mtfarm.core.jit.arrays import ranges, starts_of
 from mtfarm.core.phrase.features.catalog import WeightedFeatures
 from mtfarm.core.phrase.options import Given, Matches, Options, find_phrases
 from mtfarm.core.phrase.table import PhraseTable
-from mtfarm.core.text.words import MARK_TOKENS
+from mtfarm.core.text.tokenizer import MARK_TOKENS
 
 _NO_ENTRIES = np.empty(0, np.int64)
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
-from mtfarm.core.kernels import in_threads
-from mtfarm.core.lm.spelling import Spellings, spell
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.kernels import in_threads
+from mtfarm.core.lm.arpa_words import Spellings, spell
 from mtfarm.core.phrase.moses_ini import DEFAULT_PHRASE_LENGTH
 from mtfarm.core.phrase.moses_lines import Layout, spell_lines
 from mtfarm.core.phrase.moses_sections import PLAIN_FEATURES, REORDERING, TABLE
 from mtfarm.core.phrase.settings import REORDERING_FEATURES, SearchSettings, lm_features
 from mtfarm.core.phrase.table import PhraseTable, TableArrays
-from mtfarm.core.text.reading import write_lines, writing
+from mtfarm.core.text.line_files import write_lines, writing
 
 PHRASE_TABLE, REORDERING_TABLE = "phrase-table.gz", "reordering-table.gz"
 

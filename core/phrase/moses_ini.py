@@ -32,7 +32,7 @@ from mtfarm.core.phrase.settings import (
     lm_features,
     table_features,
 )
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 #: Moses looks up no longer source phrase unless it is told to.
 DEFAULT_PHRASE_LENGTH = 20

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step, wide
-from mtfarm.core.lm.spelling import Spellings
+from mtfarm.core.jit.kernels import step, wide
+from mtfarm.core.lm.arpa_words import Spellings
 from mtfarm.core.phrase.table import ROOT, TableArrays, target_of
 
 _Bytes = NDArray[np.uint8]

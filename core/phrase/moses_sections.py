@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 #: Moses's features that have one value and no file, and our names for them.
 PLAIN_FEATURES = {

@@ -16,11 +16,11 @@ from typing import TypeVar
 import numpy as np
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.lm.spelling import ESCAPE, unspell
+from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.lm.arpa_words import ESCAPE, unspell
 from mtfarm.core.phrase.building import MAX_LENGTH, build_table
 from mtfarm.core.phrase.table import LOWEST_SCORE, Entry, PhraseTable
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.text.whitespace import space_separated
 
 _Parsed = TypeVar("_Parsed")

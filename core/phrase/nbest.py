@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.kernels import kernel, step, wide
 from mtfarm.core.phrase.search import SearchGraph
 from mtfarm.core.phrase.stacks import EMPTY, MIXER, NONE, Hypotheses
 

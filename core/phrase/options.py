@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, wide
+from mtfarm.core.jit.kernels import kernel, wide
 from mtfarm.core.phrase.table import ROOT, PhraseTable, TableArrays, child, entries_of, target_of
 
 

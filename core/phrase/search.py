@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel
+from mtfarm.core.jit.kernels import kernel
 from mtfarm.core.phrase.cube import CHOICE, Menu, fill_stack
 from mtfarm.core.phrase.features.catalog import WeightedFeatures
-from mtfarm.core.phrase.future import span_futures
+from mtfarm.core.phrase.future_cost import span_futures
 from mtfarm.core.phrase.options import Options
 from mtfarm.core.phrase.settings import SearchSettings
 from mtfarm.core.phrase.stacks import BINS, EMPTY, NONE, Hypotheses, Stacks, close_stack

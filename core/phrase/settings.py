@@ -6,7 +6,7 @@ This module imports neither NumPy nor Numba, so that a client can check its argu
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_integer
+from mtfarm.core.io.checks import check_integer
 
 #: The longest sentence that is searched whole, in words.
 MAX_WORDS = 250

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.kernels import kernel, step, wide
 from mtfarm.core.phrase.fingerprints import extended, number_keys
 
 EMPTY, NONE = 0, -1

@@ -5,7 +5,7 @@ This module imports neither NumPy nor Numba, so that a client can check its argu
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_choice, check_flag, check_integer
+from mtfarm.core.io.checks import check_choice, check_flag, check_integer
 
 #: A shard extracts the phrases that start at about this many source tokens.
 SHARD_TOKENS = 1_500_000

@@ -18,15 +18,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.align.links import Links
-from mtfarm.core.arrays import save_arrays
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
-from mtfarm.core.phrase import joining
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.arrays import save_arrays
+from mtfarm.core.phrase import merge_shards
 from mtfarm.core.phrase.bitext import BOUNDARY, PADDING, lay_out, load_side
 from mtfarm.core.phrase.building import finish_table
 from mtfarm.core.phrase.counting import Corpus, count_pairs
 from mtfarm.core.phrase.lexicon import token_weights
-from mtfarm.core.phrase.scoring import FALLBACK_DISCOUNTS, estimate_discounts
+from mtfarm.core.phrase.probabilities import FALLBACK_DISCOUNTS, estimate_discounts
 from mtfarm.core.phrase.table_settings import SHARD_TOKENS, PairSettings, TableSettings
 from mtfarm.core.text.encoded import Encoded, load_array
 
@@ -89,12 +89,12 @@ def join_shards(
     prepared: Path, folders: Sequence[Path], folder: Path, host: Host | None = None
 ) -> dict[str, Any]:
     """Score the pairs of all shards, given in order, and write the table. Gives statistics."""
-    shards = [joining.Shard(shard) for shard in folders]
+    shards = [merge_shards.Shard(shard) for shard in folders]
     settings, stats = score_shards(prepared, shards, TableSettings, folder, host or Host())
-    joining.join_tries(shards, folder)
-    joining.join_targets(shards, load_side(prepared, "target."), folder)
-    joining.join_links(shards, load_side(prepared, "source."), folder)
-    joining.join_reordering(shards, settings.reordering, folder)
+    merge_shards.join_tries(shards, folder)
+    merge_shards.join_targets(shards, load_side(prepared, "target."), folder)
+    merge_shards.join_links(shards, load_side(prepared, "source."), folder)
+    merge_shards.join_reordering(shards, settings.reordering, folder)
     source_words, target_words = json.loads((prepared / "words.json").read_bytes())
     longest_source = max(shard["longest_source"].item() for shard in shards)
     return {
@@ -103,7 +103,11 @@ def join_shards(
 
 
 def score_shards(
-    prepared: Path, shards: Sequence[joining.Shard], kind: type[_Settings], folder: Path, host: Host
+    prepared: Path,
+    shards: Sequence[merge_shards.Shard],
+    kind: type[_Settings],
+    folder: Path,
+    host: Host,
 ) -> tuple[_Settings, dict[str, Any]]:
     """Write the entries' scores, in the shards' order. Gives the settings, and statistics."""
     plan = json.loads((prepared / "plan.json").read_bytes())
@@ -118,7 +122,7 @@ def score_shards(
         )
     discounts, warnings = _discounts(counts_of_counts, settings)
     folder.mkdir(parents=True, exist_ok=True)
-    joining.join_scores(shards, discounts, folder, host)
+    merge_shards.join_scores(shards, discounts, folder, host)
     return settings, {
         "phrase_pairs": int(counts_of_counts.sum()),
         "source_phrases": sum(len(shard["translations"]) for shard in shards),

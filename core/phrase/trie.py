@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.arrays import ranges, starts_of
-from mtfarm.core.kernels import kernel, step, wide
+from mtfarm.core.jit.arrays import ranges, starts_of
+from mtfarm.core.jit.kernels import kernel, step, wide
 from mtfarm.core.phrase.table import ROOT
 
 

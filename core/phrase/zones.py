@@ -11,10 +11,10 @@ from collections.abc import Collection, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.engine import Pairs
-from mtfarm.core.kernels import step, wide
+from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.phrase.settings import MAX_DISTORTION
-from mtfarm.core.text.words import JOINER, Split
+from mtfarm.core.text.tokenizer import JOINER, Split
+from mtfarm.core.translate.engine import Pairs
 
 #: [zones, 2] They nest, and never cross.
 Zones = NDArray[np.int32]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sacrebleu.metrics.base import Metric
 
-from mtfarm.core.engine import Hypothesis
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.rescore.reranking import OWN_SCORE, WORDS, extended
-from mtfarm.core.rescore.scoring import Columns
+from mtfarm.core.rescore.scorers import Columns
 from mtfarm.core.rescore.settings import replaced_features, scorer_features
+from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.gains import oracle
 from mtfarm.core.tune.methods import Optimum, optimize
 from mtfarm.core.tune.pool import Pool

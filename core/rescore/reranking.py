@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.engine import Hypothesis
-from mtfarm.core.text.training import count_words
+from mtfarm.core.text.training_pairs import count_words
+from mtfarm.core.translate.engine import Hypothesis
 
 OWN_SCORE, WORDS = "base_score", "base_words"
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import count, islice
 
-from mtfarm.core.checks import check_integer
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.checks import check_integer
 
 
 @dataclass(frozen=True)

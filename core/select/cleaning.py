@@ -8,13 +8,13 @@ import regex
 from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.hashes import line_hashes
-from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.select.identification import can_identify, count_letters, is_foreign
-from mtfarm.core.select.losses import by_reason
+from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.select.dropped_data import by_reason
+from mtfarm.core.select.language_id import can_identify, count_letters, is_foreign
 from mtfarm.core.select.settings import REASONS, CleanSettings
+from mtfarm.core.text.hashes import line_hashes
 from mtfarm.core.text.languages import base_language
-from mtfarm.core.text.training import count_words
+from mtfarm.core.text.training_pairs import count_words
 
 KEPT = -1
 EMPTY, DUPLICATE, OVERLONG, UNTRANSLATED, LOPSIDED, WRONG_LANGUAGE = range(len(REASONS))

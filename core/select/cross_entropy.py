@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.lm.interface import sentence_sums
 from mtfarm.core.lm.kneser_ney import estimate
 from mtfarm.core.lm.query import NgramModel

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step, wide
-from mtfarm.core.ngram_slots import find_slot, table_size
+from mtfarm.core.jit.kernels import kernel, step, wide
+from mtfarm.core.jit.ngram_slots import find_slot, table_size
 from mtfarm.core.text.encoded import Encoded
 
 _Int32s = NDArray[np.int32]

@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.jit.kernels import kernel, step
 from mtfarm.core.select.features import Features, Occurrences
 from mtfarm.core.select.pool import SPARE, Pool
 from mtfarm.core.select.settings import Fda5Settings, InfrequentSettings

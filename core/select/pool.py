@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.sampling import Numbers, within
 

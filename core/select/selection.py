@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.select.cross_entropy import cross_entropy
 from mtfarm.core.select.features import coverage
 from mtfarm.core.select.greedy import fda5, infrequent
@@ -16,11 +16,11 @@ from mtfarm.core.select.pool import SPARE, Pool
 from mtfarm.core.select.settings import RandomSettings
 from mtfarm.core.text import casing
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.encoding import encode_sentences
 from mtfarm.core.text.interning import intern_lines, rewrite
 from mtfarm.core.text.languages import spaces_words
 from mtfarm.core.text.sampling import Numbers, shuffled, take
-from mtfarm.core.text.words import JOINER, SPACE, Words
+from mtfarm.core.text.token_ids import encode_sentences
+from mtfarm.core.text.tokenizer import JOINER, SPACE, Words
 
 
 def _random(pool: Pool, like: Encoded, settings: RandomSettings) -> Numbers:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_flag, check_integer, check_seed, settle_numbers
+from mtfarm.core.io.checks import check_flag, check_integer, check_seed, settle_numbers
 from mtfarm.core.lm.settings import MAX_ORDER
 
 

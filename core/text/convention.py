@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-#: The version of `words.py`. It rises with any change to the tokens of any raw text.
+#: The version of `tokenizer.py`. It rises with any change to the tokens of any raw text.
 BOUNDARIES = 1
 
 

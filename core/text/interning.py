@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.host import Host
-from mtfarm.core.instructions import load_eight, store_eight, trailing_zeros
-from mtfarm.core.kernels import in_threads, step, wide
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.instructions import load_eight, store_eight, trailing_zeros
+from mtfarm.core.jit.kernels import in_threads, step, wide
 from mtfarm.core.text import casing
 from mtfarm.core.text.encoded import Encoded
 

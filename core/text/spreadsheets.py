@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
-from mtfarm.core.text.reading import writing
+from mtfarm.core.text.line_files import writing
 
 #: A spreadsheet would run a cell that starts with one of these as a formula.
 _FORMULA = "=", "+", "-", "@"

@@ -18,7 +18,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.headers import header_columns
 from mtfarm.core.text.languages import parse_language
-from mtfarm.core.text.reading import MAX_LINE_CHARS, read_lines
+from mtfarm.core.text.line_files import MAX_LINE_CHARS, read_lines
 
 _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma"}
 _SAMPLE_ROWS = 200

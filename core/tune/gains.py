@@ -8,7 +8,7 @@ have now (Watanabe et al. 2007). That serves any metric.
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.jit.kernels import kernel, step
 from mtfarm.core.tune.line_search import Floats
 from mtfarm.core.tune.pool import Pool
 from mtfarm.core.tune.statistics import corpus_score

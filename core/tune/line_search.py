@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.jit.kernels import kernel, step
 from mtfarm.core.tune.statistics import corpus_score
 
 Floats = NDArray[np.float64]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.tune.mert import mert
 from mtfarm.core.tune.mira import mira
 from mtfarm.core.tune.pool import Pool

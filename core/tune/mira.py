@@ -11,7 +11,7 @@ depends on the features' scales or on the metric. Gains are those of `gains.py`.
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import kernel, step
+from mtfarm.core.jit.kernels import kernel, step
 from mtfarm.core.tune.gains import Rows, Statistics, all_gains, exchange, list_gains
 from mtfarm.core.tune.line_search import Floats
 from mtfarm.core.tune.search import Point, Search

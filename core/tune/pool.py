@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sacrebleu.metrics.base import Metric
 
-from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.versions import read_versioned
 from mtfarm.core.text.encoded import load_array
+from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.statistics import corpus_score, list_statistics
-from mtfarm.core.versions import read_versioned
 
 FORMAT = 1
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.kernels import in_threads
+from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.jit.kernels import in_threads
 from mtfarm.core.tune.directions import Directions
 from mtfarm.core.tune.line_search import Floats, Surface
 from mtfarm.core.tune.pool import Pool

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mtfarm.core.checks import check_choice, check_integer, check_seed
+from mtfarm.core.io.checks import check_choice, check_integer, check_seed
 
 #: Each method, and its usual number of restarts, if it makes any.
 METHODS = {"mira": 0, "mert": 20, "simplex": 5, "pro": 0}

@@ -20,11 +20,11 @@ from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 from sacrebleu.metrics.ter import TER
 
-from mtfarm.core.kernels import step
+from mtfarm.core.jit.kernels import step
+from mtfarm.core.metrics.ngram_matches import count_matches
+from mtfarm.core.metrics.ter import count_edits
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.interning import intern_lines, rewrite
-from mtfarm.core.tune.edits import count_edits
-from mtfarm.core.tune.matching import count_matches
 
 ORDER, CHARACTER_ORDER, BETA = 4, 6, 2
 LENGTH, REFERENCE_LENGTH, MATCHES, TOTALS, BLEU_WIDTH = 0, 1, 2, 2 + ORDER, 2 + 2 * ORDER

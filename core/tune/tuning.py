@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from sacrebleu.metrics.base import Metric
 
-from mtfarm.core.engine import Hypothesis
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.metrics.settings import METRICS
+from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.pool import Pool
 from mtfarm.core.tune.settings import TuneSettings

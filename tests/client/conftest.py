@@ -8,7 +8,7 @@ from filelock import FileLock
 from toy_text import write_corpus
 
 import mtfarm
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 
 @pytest.fixture(scope="session")

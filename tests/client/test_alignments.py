@@ -8,8 +8,8 @@ import pytest
 import mtfarm
 from mtfarm import InputError
 from mtfarm.core.align.settings import AlignSettings
-from mtfarm.workers.kinds.alignment import Align
-from mtfarm.workers.kinds.tokens import EncodeCorpus
+from mtfarm.workers.kinds.align.words import Align
+from mtfarm.workers.kinds.data.tokens import EncodeCorpus
 
 
 @pytest.fixture

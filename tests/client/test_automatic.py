@@ -6,10 +6,10 @@ import pytest
 from toy_text import write_corpus
 
 from mtfarm import InputError
-from mtfarm.core.budget import AutoSettings
+from mtfarm.core.auto.budget import AutoSettings
 from mtfarm.db import roster
 from mtfarm.db.tables import jobs
-from mtfarm.workers.kinds.automatic import Stage, choose
+from mtfarm.workers.kinds.systems.automatic import Stage, choose
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*estimate the discounts")
 

@@ -13,7 +13,7 @@ def small_farm(tmp_path_factory):
     """A farm whose device has 512 MiB, and a corpus."""
     folder = tmp_path_factory.mktemp("small")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mtfarm.workers.machine.memory", lambda: 512 << 20)
+        patch.setattr("mtfarm.workers.runtime.machine.memory", lambda: 512 << 20)
         patch.setattr("mtfarm.session._PATIENCE", 0)
         patch.setenv("CUDA_VISIBLE_DEVICES", "")
         with mtfarm.connect(folder / "home") as farm:

@@ -7,7 +7,7 @@ from itertools import islice
 import pytest
 
 from mtfarm import InputError
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*estimate the discounts")
 

@@ -3,7 +3,7 @@
 import pytest
 import toy_text
 
-from mtfarm import contamination
+from mtfarm.handles import contamination
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:.*(discounts|reversed scorer|cut off|ended no|Each dev)"

@@ -7,7 +7,8 @@ import pytest
 from toy_text import write_corpus
 
 import mtfarm
-from mtfarm import InputError, importing
+from mtfarm import InputError
+from mtfarm.files import inputs
 from mtfarm.workers import texts
 
 DE, EN = "Grüße\n\nein Haus\n", "Greetings\n\na house\n"
@@ -92,9 +93,9 @@ def test_a_split_is_a_partition_that_shares_no_sentence(farm, tmp_path):
 
 
 def test_a_file_is_read_again_only_when_it_has_changed(farm, write, monkeypatch):
-    reads, read = [], importing.read_lines
-    monkeypatch.setattr(importing, "_SETTLE_NS", 0)
-    monkeypatch.setattr(importing, "read_lines", lambda *how: reads.append(how) or read(*how))
+    reads, read = [], inputs.read_lines
+    monkeypatch.setattr(inputs, "_SETTLE_NS", 0)
+    monkeypatch.setattr(inputs, "read_lines", lambda *how: reads.append(how) or read(*how))
     path = write("a.en", "one")
     assert farm.add_text(path, lang="en").id == farm.add_text(path, lang="en").id
     assert len(reads) == 1

@@ -6,7 +6,7 @@ import pytest
 
 import mtfarm
 from mtfarm.core.neural.vocabulary import load_pieces
-from mtfarm.workers.kinds.imported import rebuilt
+from mtfarm.workers.kinds.systems.imported import rebuilt
 
 SHORT, LONG = "rot hund", "klein alt vogel blau katze haus"
 

@@ -4,14 +4,14 @@ import pytest
 import sqlalchemy as sa
 from toy_text import pairs
 
-from mtfarm.core.tune.nbest import read_nbest
+from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.db import roster, views
 from mtfarm.db.tables import jobs
 from mtfarm.workers.engines import loaded_name
 from mtfarm.workers.job import Ref
-from mtfarm.workers.kinds.corpora import Side
-from mtfarm.workers.kinds.shards import shards_of
-from mtfarm.workers.kinds.translation import Translate, plan_shard
+from mtfarm.workers.kinds.data.corpora import Side
+from mtfarm.workers.kinds.translate.plan import Translate, plan_shard
+from mtfarm.workers.kinds.translate.shards import shards_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(dev|tun)")
 

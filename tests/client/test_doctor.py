@@ -9,10 +9,10 @@ import pytest
 import sqlalchemy as sa
 import torch
 
-from mtfarm import doctor
 from mtfarm.db.database import Database
 from mtfarm.db.tables import jobs
-from mtfarm.workers.settings import Settings
+from mtfarm.report import doctor
+from mtfarm.workers.runtime.settings import Settings
 
 
 def findings(home):

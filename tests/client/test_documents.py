@@ -6,7 +6,7 @@ from toy_text import pairs
 
 import mtfarm
 from mtfarm import InputError
-from mtfarm.core.tune.nbest import read_nbest
+from mtfarm.core.translate.moses_nbest import read_nbest
 
 LANGS = ("de", "en")
 PO = 'msgid "rot hund"\nmsgstr ""\n\nmsgid "haus"\nmsgstr "mine"\n'

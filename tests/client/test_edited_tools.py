@@ -9,7 +9,7 @@ import pytest
 
 import mtfarm
 from mtfarm.workers import tools
-from mtfarm.workers.kinds.external import Call, ToolSystem
+from mtfarm.workers.kinds.systems.tools import Call, ToolSystem
 from mtfarm.workers.tool_code import code_digest
 
 TOOLS = """

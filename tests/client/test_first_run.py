@@ -12,7 +12,7 @@ SITE = """
 import logging, time
 from dataclasses import dataclass
 from pathlib import Path
-from mtfarm.core.host import COMPILING_LOG
+from mtfarm.core.io.host import COMPILING_LOG
 from mtfarm.workers.job import Job, Result
 
 folder = Path(__file__).parent
@@ -25,7 +25,7 @@ class Compile(Job):
 
     def run(self, context):
         from numba import extending
-        from mtfarm.core.kernels import kernel
+        from mtfarm.core.jit.kernels import kernel
 
         @extending.intrinsic
         def held(_):
@@ -46,7 +46,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.db import store
 
 def compile(*_):
-    import numba, mtfarm.core.kernels
+    import numba, mtfarm.core.jit.kernels
     raise InputError(numba.njit(lambda: 42)())
 
 if "mtfarm.workers.conversion" in sys.orig_argv:

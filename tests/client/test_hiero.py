@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import mtfarm
-from mtfarm.core.text.reading import read_lines
-from mtfarm.core.tune.nbest import read_nbest
+from mtfarm.core.text.line_files import read_lines
+from mtfarm.core.translate.moses_nbest import read_nbest
 
 LECTURE = Path(__file__).parents[2] / "examples/lecture.grammar"
 

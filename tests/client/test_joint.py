@@ -6,9 +6,9 @@ import torch
 
 import mtfarm
 from mtfarm.core.align.links import Links
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.joint.examples import Examples
-from mtfarm.core.joint.scorer import JointScorer
+from mtfarm.core.joint.pair_scorer import JointScorer
 from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import Encoded

@@ -4,7 +4,7 @@ import pytest
 import toy_text
 
 import mtfarm
-from mtfarm.core.budget import AutoSettings, Budget, Capacity
+from mtfarm.core.auto.budget import AutoSettings, Budget, Capacity
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:.*(discounts|left out|barely learned|no (word )?links)"

@@ -6,12 +6,12 @@ import pytest
 import toy_text
 
 import mtfarm
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.data import prepare
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.reading import write_lines
-from mtfarm.workers.kinds.nmt_data import PrepareNmt
-from mtfarm.workers.kinds.systems import count_trained_on
+from mtfarm.core.text.line_files import write_lines
+from mtfarm.workers.kinds.nmt.preparation import PrepareNmt
+from mtfarm.workers.kinds.systems.options import count_trained_on
 
 # Four shards, whose ends are not those of the stored chunks.
 PAIRS = [

@@ -12,9 +12,10 @@ import pytest
 import sacrebleu
 
 import mtfarm
-from mtfarm import InputError, progress
+from mtfarm import InputError
+from mtfarm.report import progress
 from mtfarm.workers.job import KINDS
-from mtfarm.workers.kinds.networks import haste
+from mtfarm.workers.kinds.nmt.networks import haste
 
 LANGS = {"langs": ("de", "en")}
 SOURCE = [f"Das ist der Satz Nummer {n}" for n in range(30)]

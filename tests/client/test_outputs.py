@@ -13,18 +13,19 @@ from pathlib import Path
 
 import pytest
 
-from mtfarm import InputError, edits
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm import InputError
+from mtfarm.core.text.line_files import read_lines, write_lines
 from mtfarm.db.store import Store
-from mtfarm.outputs import saving
+from mtfarm.files import edits
+from mtfarm.files.outputs import saving
 
 pytestmark = pytest.mark.filterwarnings("error:.*is kept as")
 
 #: The start of a program in which `save(path, lines)` writes a user's file.
 PROGRAM = """
 import os, resource, sys
-from mtfarm.core.text.reading import write_lines
-from mtfarm.outputs import saving
+from mtfarm.core.text.line_files import write_lines
+from mtfarm.files.outputs import saving
 
 def save(path, lines=("new",)):
     try:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 import mtfarm
 from mtfarm import InputError
-from mtfarm.core.tune.nbest import read_nbest
+from mtfarm.core.translate.moses_nbest import read_nbest
 
 TUNING = {"iterations": 4, "nbest": 30, "restarts": 3}
 

@@ -8,7 +8,7 @@ import toy_text
 
 import mtfarm
 from mtfarm import InputError
-from mtfarm.core.tune.nbest import read_nbest
+from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.db import views
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(the discounts|reversed scorer|in lower case)")

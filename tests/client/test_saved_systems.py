@@ -16,9 +16,9 @@ from mtfarm.core.phrase.building import build_table
 from mtfarm.core.phrase.canonical import write_canonical_table
 from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.pipeline import Pipeline
+from mtfarm.core.translate.pipeline import Pipeline
 from mtfarm.workers.engines import load_engine
-from mtfarm.workers.kinds.combining import load_combiner
+from mtfarm.workers.kinds.translate.combine_shard import load_combiner
 from mtfarm.workers.language_models import load_joint
 from mtfarm.workers.saving import load_system, read_recipe, save_system
 from mtfarm.workers.system_file import read_system_file

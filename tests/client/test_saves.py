@@ -8,7 +8,7 @@ from toy_text import write_corpus
 
 import mtfarm
 from mtfarm import InputError
-from mtfarm.outputs import Saving
+from mtfarm.files.outputs import Saving
 
 pytestmark = pytest.mark.filterwarnings("error:.*is kept as")
 

@@ -8,7 +8,7 @@ import pytest
 
 import mtfarm
 from mtfarm.workers import tools
-from mtfarm.workers.kinds.external import Call, RunTool
+from mtfarm.workers.kinds.systems.tools import Call, RunTool
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "tools"
 

@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from mtfarm.core.budget import AutoSettings, Budget, Capacity
+from mtfarm.core.auto.budget import AutoSettings, Budget, Capacity
 from mtfarm.core.errors import InputError
 
 LAPTOP, FARM = Capacity(2, 0, 2), Capacity(32, 4, 8)

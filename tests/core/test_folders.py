@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from mtfarm.core import folders
+from mtfarm.core.io import folders
 
 #: Replaces a folder, and dies without cleaning up before its nth step that changes a name.
 DYING = """
 import errno, os, sys
 from pathlib import Path
-from mtfarm.core import folders
+from mtfarm.core.io import folders
 
 steps = int(sys.argv[2])
 

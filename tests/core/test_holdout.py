@@ -1,7 +1,7 @@
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.holdout import assign_parts, count_seen, fingerprints
+from mtfarm.core.text.holdout import assign_parts, count_seen, fingerprints
 
 
 def test_overlap_ignores_capitals_spacing_and_blank_lines():

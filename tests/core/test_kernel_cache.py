@@ -10,9 +10,9 @@ from unittest import mock
 import pytest
 from toy_disk import failing
 
-from mtfarm import doctor
-from mtfarm.core import compiling, kernel_cache
-from mtfarm.core.kernels import kernel
+from mtfarm.core.jit import compiler, kernel_cache
+from mtfarm.core.jit.kernels import kernel
+from mtfarm.report import doctor
 
 DAMAGE = {
     "empty": lambda content: b"",
@@ -25,7 +25,7 @@ DAMAGE = {
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(compiling, "KERNELS", cache := kernel_cache.KernelCache())
+    monkeypatch.setattr(compiler, "KERNELS", cache := kernel_cache.KernelCache())
     return cache
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mtfarm.core import kernels
-from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.kernels import in_threads, kernel, step, vector_step
+from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.jit import kernels
+from mtfarm.core.jit.kernels import in_threads, kernel, step, vector_step
 
 
 class Share(Host):
@@ -110,16 +110,17 @@ def package(tmp_path):
     (core / "part").mkdir(parents=True)
     for folder in core.parent, core, core / "part":
         (folder / "__init__.py").touch()
-    for name in "kernels", "compiling", "kernel_cache", "host", "cache", "errors", "plurals":
-        shutil.copy(Path(kernels.__file__).with_stem(name), core)
+    ours = Path(kernels.__file__).parents[1]
+    for name in "jit", "io":
+        shutil.copytree(ours / name, core / name)
+    shutil.copy(ours / "errors.py", core)
     for name, imports, value in [
         ("outer", "from mtfarm.core.part import (\n    middle,\n)", "middle.value()"),
         ("part/middle", "from mtfarm.core.inner import value as inner", "inner()"),
         ("inner", "", "1"),
     ]:
-        (core / f"{name}.py").write_text(
-            f"{imports}\nfrom mtfarm.core.kernels import step\n@step\ndef value(): return {value}"
-        )
+        code = f"from mtfarm.core.jit.kernels import step\n@step\ndef value(): return {value}"
+        (core / f"{name}.py").write_text(f"{imports}\n{code}")
     return core
 
 

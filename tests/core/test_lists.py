@@ -1,7 +1,7 @@
 from dataclasses import replace
 
-from mtfarm.core.engine import Hypothesis
-from mtfarm.core.lists import load_lists, save_lists
+from mtfarm.core.translate.engine import Hypothesis
+from mtfarm.core.translate.nbest_file import load_lists, save_lists
 
 LISTS = [
     [

@@ -1,8 +1,8 @@
 import pytest
 
-from mtfarm.core.review import faults
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.glossary import Glossary
+from mtfarm.core.translate.glossary import Glossary
+from mtfarm.core.translate.review import faults
 
 FORM = Convention("en", "de")
 

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from mtfarm.core import lists
 from mtfarm.core.align.model import Model
-from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
 from mtfarm.core.joint.model import read_about
 from mtfarm.core.lm.query import NgramModel
 from mtfarm.core.phrase.table import PhraseTable
+from mtfarm.core.translate import nbest_file
+from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.pool import Pool
 
 REFUSAL = r"newer mtfarm saved .*format 2, and this one reads up to 1\. Upgrade"
@@ -32,10 +32,10 @@ def test_a_newer_folder_is_refused_before_anything_else_is_read(name, load, tmp_
 
 def test_newer_lists_are_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as newer:
-        newer.setattr(lists, "FORMAT", 2)
-        lists.save_lists([[Hypothesis("a", 0.0, {})]], tmp_path / "lists")
+        newer.setattr(nbest_file, "FORMAT", 2)
+        nbest_file.save_lists([[Hypothesis("a", 0.0, {})]], tmp_path / "lists")
     with pytest.raises(InputError, match=REFUSAL):
-        lists.load_lists(tmp_path / "lists")
+        nbest_file.load_lists(tmp_path / "lists")
 
 
 def test_a_joint_model_of_an_unknown_kind_is_refused(tmp_path):

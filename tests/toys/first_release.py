@@ -9,7 +9,7 @@ from unittest import mock
 import torch
 
 import mtfarm
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.db.store import Store
 from mtfarm.workers import saving, system_process
 

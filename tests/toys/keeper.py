@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
 
 
 class Killed(BaseException):

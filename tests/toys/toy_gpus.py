@@ -69,7 +69,7 @@ class Library:
 def install():
     """In a process that a test has started. The check of a GPU ends here, without PyTorch."""
     pynvml.nvmlLib = Library()
-    if sys.orig_argv[-1] == "mtfarm.workers.gpu_check":
+    if sys.orig_argv[-1] == "mtfarm.workers.runtime.gpu_check":
         uuid = os.environ["CUDA_VISIBLE_DEVICES"]
         with Path(f"{os.environ['TOY_GPUS']}.checks").open("a") as checks:
             print(uuid, file=checks)

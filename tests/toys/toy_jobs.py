@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Interrupted, PeerLost
+from mtfarm.core.io.host import Interrupted, PeerLost
 from mtfarm.workers.job import Input, Job, Result
 
 
@@ -116,7 +116,7 @@ class Triple(Job):
     number: int
 
     def run(self, context):
-        from mtfarm.core.kernels import kernel
+        from mtfarm.core.jit.kernels import kernel
 
         return Result({"number": kernel(lambda number: 3 * number)(self.number)}, {})
 

@@ -4,7 +4,7 @@ import pytest
 
 from mtfarm.db import views
 from mtfarm.session import Session
-from mtfarm.workers.settings import Settings
+from mtfarm.workers.runtime.settings import Settings
 
 
 class Client(Session):

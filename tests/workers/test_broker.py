@@ -14,7 +14,7 @@ from cluster import free_port, until
 from toy_jobs import Say
 
 from mtfarm.core.errors import InputError
-from mtfarm.workers.delivery import TASK, broker_fault, celery_app, check_login
+from mtfarm.workers.runtime.delivery import TASK, broker_fault, celery_app, check_login
 
 SCRIPT = """
 import os
@@ -23,7 +23,7 @@ import sys
 import celery
 from kombu import pools
 
-from mtfarm.workers.delivery import TASK, broker_fault, celery_app
+from mtfarm.workers.runtime.delivery import TASK, broker_fault, celery_app
 
 theirs = celery.Celery("theirs", broker_pool_limit=3, loader="app")
 theirs.pool

@@ -8,7 +8,7 @@ import redis
 from cluster import until
 from toy_jobs import Block, Count, FanOut, Say, events, open_gate
 
-from mtfarm.workers.delivery import TASK, celery_app
+from mtfarm.workers.runtime.delivery import TASK, celery_app
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import pytest
 from toy_jobs import Say
 
 import mtfarm
-from mtfarm.workers import environment, machine
-from mtfarm.workers.gpu_check import check_gpus
+from mtfarm.workers.runtime import environment, machine
+from mtfarm.workers.runtime.gpu_check import check_gpus
 
 #: The documented `.env`, and what else a shell often holds.
 SECRETS = dict.fromkeys(

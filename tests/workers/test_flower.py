@@ -15,9 +15,9 @@ from toy_text import write_corpus
 
 import mtfarm
 from mtfarm.db.tables import CANCELLED
-from mtfarm.workers.delivery import TASK, celery_app
-from mtfarm.workers.flower import serve
-from mtfarm.workers.settings import Settings
+from mtfarm.workers.runtime.delivery import TASK, celery_app
+from mtfarm.workers.runtime.flower import serve
+from mtfarm.workers.runtime.settings import Settings
 
 
 def start_flower(cluster, *options):

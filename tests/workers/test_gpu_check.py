@@ -12,10 +12,10 @@ from cluster import until
 from toy_jobs import Hold, Say, events, open_gate
 
 from mtfarm.db import roster
-from mtfarm.notices import JobFailed
-from mtfarm.workers import gpu_check, machine
-from mtfarm.workers.gpu_check import check_gpus
-from mtfarm.workers.machine import GpuFault
+from mtfarm.report.notices import JobFailed
+from mtfarm.workers.runtime import gpu_check, machine
+from mtfarm.workers.runtime.gpu_check import check_gpus
+from mtfarm.workers.runtime.machine import GpuFault
 
 
 def checked():

@@ -16,16 +16,16 @@ from toy_jobs import Block, Break, Say
 import mtfarm
 from mtfarm import session
 from mtfarm.db import requests
-from mtfarm.workers import pool, worker
-from mtfarm.workers.pool_health import PoolHealth
+from mtfarm.workers.runtime import local_pool, worker
+from mtfarm.workers.runtime.pool_health import PoolHealth
 
 #: A limit on the size of files fails every write to the database, as a quota does.
 FILLING = """
 import os, resource, sys, time
 from toy_jobs import *
-import mtfarm.session, mtfarm.workers.pool
+import mtfarm.session, mtfarm.workers.runtime.local_pool
 
-mtfarm.workers.pool.HEARTBEAT, mtfarm.session._PATIENCE = 0.1, 0
+mtfarm.workers.runtime.local_pool.HEARTBEAT, mtfarm.session._PATIENCE = 0.1, 0
 folder, client = os.getcwd(), mtfarm.connect("home")._session
 client.submit(job := Block(folder), "a toy")
 while not events(folder):
@@ -51,7 +51,7 @@ for command in {commands}:
 
 @pytest.fixture
 def hasty(monkeypatch):
-    monkeypatch.setattr(pool, "HEARTBEAT", 0.1)
+    monkeypatch.setattr(local_pool, "HEARTBEAT", 0.1)
     monkeypatch.setattr(session, "_PATIENCE", 0)
 
 
@@ -195,9 +195,9 @@ def test_a_read_only_home_can_be_read_and_says_why_it_runs_nothing(open_client, 
     (client := open_client()).record(job := Say(folder, "never"), "a toy")
     client.change(lambda graph: requests.submit(graph, job.id, client._asker))
     code = f"""
-import mtfarm.session, mtfarm.workers.pool
+import mtfarm.session, mtfarm.workers.runtime.local_pool
 
-mtfarm.workers.pool.HEARTBEAT, mtfarm.session._PATIENCE = 0.1, 0
+mtfarm.workers.runtime.local_pool.HEARTBEAT, mtfarm.session._PATIENCE = 0.1, 0
 client = (farm := mtfarm.connect("home"))._session
 print(farm.get("hallo").lines())
 for call in (lambda: farm.add_text("text.de", lang="en"), lambda: client.wait({job.id!r})):

@@ -3,9 +3,9 @@ from dataclasses import dataclass, field
 from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.job import Input, Job, Ref
-from mtfarm.workers.kinds.nmt import TrainNmt
-from mtfarm.workers.kinds.shards import TranslateShard
-from mtfarm.workers.kinds.tuning import Tune
+from mtfarm.workers.kinds.nmt.training import TrainNmt
+from mtfarm.workers.kinds.translate.shards import TranslateShard
+from mtfarm.workers.kinds.tune.weights import Tune
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@ import pynvml
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.workers import machine
-from mtfarm.workers.celery_worker import slot_devices
-from mtfarm.workers.machine import Gpu, GpuFault
-from mtfarm.workers.settings import Settings
+from mtfarm.workers.runtime import machine
+from mtfarm.workers.runtime.celery_worker import slot_devices
+from mtfarm.workers.runtime.machine import Gpu, GpuFault
+from mtfarm.workers.runtime.settings import Settings
 
 CARD = {"sys/bus/pci/devices/1/vendor": "0x10de", "sys/bus/pci/devices/1/class": "0x030200"}
 NO_LIBRARY, NOT_LOADED = pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED

@@ -7,9 +7,10 @@ import pytest
 import torch
 
 from mtfarm.db.store import Store
-from mtfarm.workers import machine, model_cache
+from mtfarm.workers import model_cache
 from mtfarm.workers.engines import device_memory, loaded_name
 from mtfarm.workers.model_cache import cached_model, drop_models, loaded_models
+from mtfarm.workers.runtime import machine
 
 
 class Network:

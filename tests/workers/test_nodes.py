@@ -10,7 +10,7 @@ from toy_text import write_corpus
 
 import mtfarm
 from mtfarm.core.errors import InputError
-from mtfarm.workers.network import network_of, node_at
+from mtfarm.workers.runtime.address import network_of, node_at
 
 
 def test_gangs_take_turns_and_any_workers_error_or_stop_ends_the_attempt(

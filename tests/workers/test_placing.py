@@ -8,8 +8,8 @@ import pytest
 from cluster import until
 from toy_jobs import Block, Count, Hold, Say, events, open_gate
 
-from mtfarm import doctor
 from mtfarm.db.offers import IN_RESERVE
+from mtfarm.report import doctor
 
 
 def mtfarm(*arguments):

@@ -17,23 +17,23 @@ import toy_pretrained
 from first_release import SOURCES, TARGETS, OneThread, in_this_process, unpack
 
 from mtfarm import InputError
-from mtfarm.core.combine.risk import least_risky
+from mtfarm.core.combine.mbr import least_risky
 from mtfarm.core.combine.settings import first_weights
-from mtfarm.core.engine import Hypothesis
-from mtfarm.core.lists import load_lists
 from mtfarm.core.lm.query import GAP
-from mtfarm.core.memory import recall
 from mtfarm.core.rescore.reranking import rerank
-from mtfarm.core.rescore.scoring import lm_scores
+from mtfarm.core.rescore.scorers import lm_scores
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.pipeline import Pipeline
-from mtfarm.core.text.words import Words
+from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.translate.engine import Hypothesis
+from mtfarm.core.translate.memory import recall
+from mtfarm.core.translate.nbest_file import load_lists
+from mtfarm.core.translate.pipeline import Pipeline
 from mtfarm.workers import conversion, saving
 from mtfarm.workers.engines import load_engine
 from mtfarm.workers.glossaries import load_glossary
-from mtfarm.workers.kinds.combining import load_combiner
-from mtfarm.workers.kinds.imported import rebuilt
-from mtfarm.workers.kinds.systems import count_trained_on
+from mtfarm.workers.kinds.systems.imported import rebuilt
+from mtfarm.workers.kinds.systems.options import count_trained_on
+from mtfarm.workers.kinds.translate.combine_shard import load_combiner
 from mtfarm.workers.language_models import load_joint, load_lm
 from mtfarm.workers.system_file import parts_in, read_system_file, write_system_file
 

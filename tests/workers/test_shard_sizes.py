@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mtfarm.workers.kinds.shard_sizes import merged, sized_for
-from mtfarm.workers.kinds.shards import shards_of
+from mtfarm.workers.kinds.translate.shard_sizes import merged, sized_for
+from mtfarm.workers.kinds.translate.shards import shards_of
 
 
 def system(engine, *members, **search):

@@ -14,7 +14,7 @@ from toy_jobs import Block, Count, Say, events, open_gate
 from mtfarm import session
 from mtfarm.db import roster
 from mtfarm.db.tables import jobs
-from mtfarm.workers import standby
+from mtfarm.workers.runtime import standby
 
 CLIENT = """
 import os

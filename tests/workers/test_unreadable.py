@@ -9,8 +9,8 @@ from toy_jobs import Count, Say, events, open_gate
 
 from mtfarm import InputError, JobFailed
 from mtfarm.db.store import StoreFault
-from mtfarm.workers.runner import failure
-from mtfarm.workers.settings import Settings
+from mtfarm.workers.runtime.runner import failure
+from mtfarm.workers.runtime.settings import Settings
 
 #: Every process of a test runs this first. A folder of the store fails while a file exists.
 SITE = """

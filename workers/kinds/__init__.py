@@ -1,38 +1,10 @@
 """The job kinds that a worker can run. Each imports its algorithm only when it runs."""
 
+import pkgutil
+from importlib import import_module
+
 from mtfarm.workers.job import KINDS as KINDS
-from mtfarm.workers.kinds import (  # noqa: F401  Importing a kind lists it.
-    alignment,
-    automatic,
-    cleaning,
-    combination,
-    combining,
-    corpora,
-    documents,
-    evaluation,
-    external,
-    guidance,
-    hiero,
-    imported,
-    joint,
-    language_models,
-    neural_lms,
-    ngrams,
-    nmt,
-    nmt_data,
-    outputs,
-    pairing,
-    phrase,
-    phrase_scores,
-    probe,
-    reranking,
-    rescoring,
-    reusing,
-    reviewing,
-    shards,
-    subsets,
-    systems,
-    tokens,
-    translation,
-    tuning,
-)
+
+# Importing a kind's module lists the kind.
+for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
+    import_module(_module.name)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from mtfarm.core.quiet import Quiet
+from mtfarm.core.io.inner_host import Quiet
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.texts import read_chunk

@@ -11,7 +11,8 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.io.versions import check_architecture, read_versioned
 from mtfarm.core.neural.device import use_threads
 from mtfarm.core.neural.language.bidirectional import Bidirectional
 from mtfarm.core.neural.language.feedforward import feedforward
@@ -24,7 +25,6 @@ from mtfarm.core.neural.prefixes import runs
 from mtfarm.core.neural.sequences import Sequences
 from mtfarm.core.neural.settings import Shape
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.versions import check_architecture, read_versioned
 
 FORMAT = 1
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.batches import Sentences, shuffled_batches
 from mtfarm.core.neural.device import best_device
 from mtfarm.core.neural.language.model import MAX_WORDS, NeuralLm

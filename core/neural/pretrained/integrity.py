@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mtfarm.core.integrity import require
+from mtfarm.core.io.integrity import require
 from mtfarm.core.neural.model import Config
 from mtfarm.core.neural.pretrained import checkpoint
 from mtfarm.core.neural.pretrained.importing import try_stored

@@ -14,10 +14,10 @@ from typing import Any
 
 import transformers
 
-from mtfarm.core.engine import Carries
 from mtfarm.core.errors import InputError
 from mtfarm.core.neural.vocabulary import END, IMPORTED, MAX_PIECES, STRETCH
-from mtfarm.core.text.words import space_separated
+from mtfarm.core.text.tokenizer import space_separated
+from mtfarm.core.translate.engine import Carries
 
 SHIFT = END + 1
 

@@ -10,7 +10,7 @@ from statistics import fmean, median
 
 import torch
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.precision import computing_in

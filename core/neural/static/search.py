@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.device import halving
 from mtfarm.core.neural.ensemble import members_of

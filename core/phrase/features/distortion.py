@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from mtfarm.core.kernels import step
+from mtfarm.core.jit.kernels import step
 from mtfarm.core.phrase.features.base import ContextFeature, Scorer, States, Values
 from mtfarm.core.phrase.options import Options
 from mtfarm.core.phrase.stacks import EMPTY, Hypotheses

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from mtfarm.core.jit.kernels import step, wide
+from mtfarm.core.joint.in_decoder import BEGINNING, Sentence, end_of, follow, unknown_history
 from mtfarm.core.joint.model import JointModel
-from mtfarm.core.joint.scoring import BEGINNING, Sentence, end_of, follow, unknown_history
-from mtfarm.core.kernels import step, wide
 from mtfarm.core.phrase.features.base import (
     LM_SURPRISE,
     ContextFeature,

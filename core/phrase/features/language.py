@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step, wide
+from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.lm import query
 from mtfarm.core.phrase.features.base import (
     LM_SURPRISE,

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.kernels import step, wide
+from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.phrase.coverage import is_free
 from mtfarm.core.phrase.features.base import ContextFeature, Models, Scorer, States, Values
 from mtfarm.core.phrase.options import Options

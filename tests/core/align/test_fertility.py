@@ -7,7 +7,7 @@ from itertools import permutations, product
 import numpy as np
 import pytest
 
-from mtfarm.core.align import climbing, fertility
+from mtfarm.core.align import fertility, hill_climbing
 from mtfarm.core.align.classes import word_classes
 from mtfarm.core.align.fertility import FURTHER, IBM3, IBM4, IBM5, NO_CLASS
 from mtfarm.core.align.lanes import LANES
@@ -116,8 +116,8 @@ def test_the_climb_ends_on_a_summit_and_weighs_all_its_neighbours(model, seed):
         world.story(model, given, words),
         np.random.default_rng(seed).random((4, 4, LANES)),
     )
-    near = climbing.first_links(grid := grid.astype(np.float32), 0, 4, 3)
-    size = climbing.ascend(world.pair(model, given, words), model, near, 0.0)
+    near = hill_climbing.first_links(grid := grid.astype(np.float32), 0, 4, 3)
+    size = hill_climbing.ascend(world.pair(model, given, words), model, near, 0.0)
     top = tuple(near.links.tolist())
 
     def is_near(links):
@@ -126,7 +126,7 @@ def test_the_climb_ends_on_a_summit_and_weighs_all_its_neighbours(model, seed):
 
     around = {links: p for links, p in story.items() if p and is_near(links)}
     assert story[top] == pytest.approx(max(around.values())) and size == len(around)
-    climbing._write_posteriors(near, size, near.odds[:size].sum(), grid, 0)
+    hill_climbing._write_posteriors(near, size, near.odds[:size].sum(), grid, 0)
     for j, i in product(range(4), repeat=2):
         share = sum(p for links, p in around.items() if links[j] == i) / sum(around.values())
         assert grid[j, i, 0] == pytest.approx(share, abs=1e-5)

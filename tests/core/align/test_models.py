@@ -12,7 +12,7 @@ from mtfarm.core.align.lanes import LANES
 from mtfarm.core.align.lexicon import ONE
 from mtfarm.core.align.posteriors import HMM, IBM1, IBM2, _infer
 from mtfarm.core.align.settings import AlignSettings
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.text.encoded import Encoded
 
 TENSION = 3.0

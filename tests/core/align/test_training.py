@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 from mtfarm.core.align import training
+from mtfarm.core.align.aer import score
 from mtfarm.core.align.bitext import Bitext
 from mtfarm.core.align.links import Links
-from mtfarm.core.align.scoring import score
 from mtfarm.core.align.settings import MAX_WORDS, MODELS, AlignSettings
 from mtfarm.core.align.symmetrize import BY_FORWARD, BY_REVERSE, symmetrize
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 
 class OneThread(Host):

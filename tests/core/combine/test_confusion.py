@@ -10,18 +10,18 @@ import pytest
 from mtfarm.core.combine.confusion import Combiner
 from mtfarm.core.combine.consensus import BACKOFF
 from mtfarm.core.combine.drawing import draw_network
-from mtfarm.core.combine.likeness import Likeness, learn_matches, synonym_groups
 from mtfarm.core.combine.settings import ConfusionSettings, first_weights
-from mtfarm.core.combine.wording import Wording
+from mtfarm.core.combine.tokens import Wording
+from mtfarm.core.combine.word_matches import Likeness, learn_matches, synonym_groups
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.lm.kneser_ney import estimate
 from mtfarm.core.lm.query import NgramModel
 from mtfarm.core.lm.scoring import NgramScorer
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.reading import read_lines
-from mtfarm.core.text.words import Words
+from mtfarm.core.text.line_files import read_lines
+from mtfarm.core.text.tokenizer import Words
 
 RAW, TOKENIZED = Words("en"), Words("en", tokenized=True)
 

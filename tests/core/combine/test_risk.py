@@ -11,13 +11,13 @@ from mtfarm.core.align.model import Model
 from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.align.training import align
 from mtfarm.core.combine.lexical import LexicalScores
-from mtfarm.core.combine.risk import least_risky
+from mtfarm.core.combine.mbr import least_risky
 from mtfarm.core.combine.settings import risk_weights
-from mtfarm.core.engine import Hypothesis
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.reading import read_lines
-from mtfarm.core.text.words import Words
+from mtfarm.core.text.line_files import read_lines
+from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.translate.engine import Hypothesis
 
 
 def choose(*lists, nbest=1, **weights):

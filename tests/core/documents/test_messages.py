@@ -8,7 +8,7 @@ import pytest
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import open_document, output_name, read_pairs
 from mtfarm.core.documents.po import keep_approved
-from mtfarm.core.text.arguments import differing_arguments
+from mtfarm.core.text.format_arguments import differing_arguments
 
 HEADER = 'msgid ""\nmsgstr ""\n"Language: es\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n'
 HEADER += '"Plural-Forms: nplurals=2; plural=(n != 1);\\n"\n\n'

@@ -10,12 +10,12 @@ import pytest
 from toy_lm import SOURCE, TARGET, log_probability, random_lm
 
 from mtfarm.core.hiero.engine import HieroEngine
-from mtfarm.core.hiero.files import import_grammar
+from mtfarm.core.hiero.grammar_file import import_grammar
 from mtfarm.core.hiero.settings import ChartSettings
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.lm.arpa_import import import_arpa
-from mtfarm.core.phrase.decoding import Forced
-from mtfarm.core.text.words import Words
+from mtfarm.core.phrase.decoder_base import Forced
+from mtfarm.core.text.tokenizer import Words
 
 ALL = 100_000
 

@@ -11,7 +11,7 @@ from mtfarm.core.align.links import Links
 from mtfarm.core.hiero import training
 from mtfarm.core.hiero.grammar import GAPS, X, rules_of
 from mtfarm.core.hiero.settings import GrammarSettings
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.phrase.training import prepare
 from mtfarm.core.text.encoded import Encoded

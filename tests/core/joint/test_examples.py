@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from toy_text import pairs
 
-from mtfarm.core.align.applying import SETTINGS, link_pairs, train_aligner
+from mtfarm.core.align.forced import SETTINGS, link_pairs, train_aligner
 from mtfarm.core.align.links import Links
 from mtfarm.core.align.training import align
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.joint.affiliation import in_corpus
 from mtfarm.core.joint.examples import Examples, predicted
 from mtfarm.core.neural.language.shortlist import Shortlist

@@ -3,14 +3,14 @@ import random
 
 import pytest
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.lm.arpa_export import export_arpa
 from mtfarm.core.lm.arpa_import import import_arpa
 from mtfarm.core.lm.kneser_ney import estimate
 from mtfarm.core.lm.query import NgramModel
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 
 class Models:

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
-from mtfarm.core.lm import arpa_import, listed, listing
+from mtfarm.core.io.host import Host
+from mtfarm.core.lm import arpa_import, from_lists, ngram_iterator
 from mtfarm.core.lm.query import EMPTY, SPECIALS, advance
 from mtfarm.core.lm.scoring import NgramScorer
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 SMALL = """\\data\\
 ngram 1=4
@@ -96,7 +96,7 @@ def test_the_scores_that_kenlm_expects_of_its_test_model(models, data):
 
 @pytest.mark.parametrize("seed", range(18))
 def test_models_with_any_ngrams_missing(models, monkeypatch, seed):
-    for module in (arpa_import, listing, listed):
+    for module in (arpa_import, ngram_iterator, from_lists):
         monkeypatch.setattr(module, "BATCH", 7)
     rng, order, words = random.Random(seed), seed % 6 + 1, ["<unk>", *"abcdefgh"[: 2 + seed // 2]]
     levels = [[(word,) for word in ["<s>", "</s>", *words]]]

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.lm import blocks, partitions, scratch
 from mtfarm.core.lm.query import BEGIN, EMPTY, advance
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.lm.sorting import sort_rows
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 
 def reference(sentences, settings, vocabulary=None):

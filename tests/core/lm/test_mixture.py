@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.lm.interface import perplexity
 from mtfarm.core.lm.mixture import Mixture, likeliest_weights
 from mtfarm.core.lm.scoring import NgramScorer

@@ -4,7 +4,7 @@ import math
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.lm import partitions
 from mtfarm.core.lm.interface import perplexity, sentence_sums
 from mtfarm.core.lm.query import NgramModel

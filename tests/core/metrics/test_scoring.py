@@ -13,7 +13,7 @@ from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 from mtfarm.core.metrics.mismatch import mismatches
 from mtfarm.core.metrics.scoring import compare
 from mtfarm.core.metrics.settings import ScoreSettings
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 import torch
 import toy_text
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.data import prepare
 from mtfarm.core.neural.model import NETWORKS
 from mtfarm.core.neural.settings import Shape, TrainSettings
@@ -55,7 +55,7 @@ def one_core():
     """Networks this small are slower on several threads, and much slower on a busy machine."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("mtfarm.core.neural.trainer.usable_cores", lambda: [0])
-        patch.setattr("mtfarm.core.host.usable_cores", lambda: [0])
+        patch.setattr("mtfarm.core.io.host.usable_cores", lambda: [0])
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         yield

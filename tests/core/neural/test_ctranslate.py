@@ -4,15 +4,15 @@ import pytest
 import torch
 import toy_pretrained
 
-from mtfarm.core.engine import MARKS
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural import ctranslate
 from mtfarm.core.neural.engine import NeuralEngine, Translator
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.precision import cast_matrices
 from mtfarm.core.neural.search import Lengths
 from mtfarm.core.neural.settings import SIZES, SearchSettings, Shape
-from mtfarm.core.text.pipeline import translate_lines
+from mtfarm.core.translate.engine import MARKS
+from mtfarm.core.translate.pipeline import translate_lines
 
 
 @pytest.fixture(scope="module")

@@ -6,15 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from mtfarm.core.engine import MARKS
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural import data, shards
 from mtfarm.core.neural.batches import Prepared, token_batches
 from mtfarm.core.neural.copying import marked_pair
 from mtfarm.core.neural.units import Units
 from mtfarm.core.neural.vocabulary import END, UNKNOWN, Vocabulary, count_words, load_pieces
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.translate.engine import MARKS
 
 ODD = [
     "<s> a </s> <unk> <pad> <0x41>",
@@ -243,8 +243,9 @@ def test_verbatim_pairs_need_no_text_pipeline(tmp_path):
     pairs = [("Nimm 2. Geh.", "TAKE 2.\nGO."), *PAIRS]
     script = f"""
 import pathlib, sys
-sys.modules.update(dict.fromkeys(["langcodes", "babel", "numba", "mtfarm.core.text.training"]))
-from mtfarm.core.host import Host
+absent = ["langcodes", "babel", "numba", "mtfarm.core.text.training_pairs"]
+sys.modules.update(dict.fromkeys(absent))
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.data import Convention, prepare
 prepare(lambda: {pairs!a}, Convention("de", "en"), pathlib.Path(sys.argv[1]),
         vocabulary_size=None, init=None, host=Host(), verbatim=True)

@@ -4,13 +4,13 @@ import shutil
 import pytest
 import torch
 
-from mtfarm.core.engine import MARKS
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.neural import engine as engine_module
 from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.engine import NeuralEngine, Translator
 from mtfarm.core.neural.settings import SearchSettings
+from mtfarm.core.translate.engine import MARKS
 
 CPU = torch.device("cpu")
 

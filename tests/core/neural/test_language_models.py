@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from syncs import Syncs
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.lm.interface import perplexity
 from mtfarm.core.neural.language import model as model_module
 from mtfarm.core.neural.language import network as network_module

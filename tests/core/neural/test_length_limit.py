@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 import torch
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.engine import Translator
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.search_choice import CTRANSLATE, PLAIN, STATIC, Choice, Searches
 from mtfarm.core.neural.settings import SearchSettings
-from mtfarm.core.text.pipeline import translate_lines
+from mtfarm.core.translate.pipeline import translate_lines
 
 SHORT, LONG = "rot hund", "klein alt vogel blau katze haus"
 

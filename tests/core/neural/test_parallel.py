@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 from syncs import Syncs
 
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.neural import allreduce, engine, training
 from mtfarm.core.neural.batches import Prepared
 from mtfarm.core.neural.parallel import Rank

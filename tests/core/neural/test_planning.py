@@ -4,7 +4,7 @@ from dataclasses import asdict
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural import planning
 from mtfarm.core.neural.settings import SIZES, Recipe, SearchSettings, TrainSettings
 

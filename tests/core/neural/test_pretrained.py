@@ -8,7 +8,7 @@ import toy_pretrained
 from toy_pretrained import imported
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.engine import NeuralEngine
 from mtfarm.core.neural.model import Model

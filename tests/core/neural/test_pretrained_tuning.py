@@ -10,7 +10,7 @@ from syncs import Syncs
 from torch.testing import assert_close
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.engine import NeuralEngine
 from mtfarm.core.neural.model import Model

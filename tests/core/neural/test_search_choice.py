@@ -11,10 +11,10 @@ import torch
 import toy_graphs
 import toy_pretrained
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural import ctranslate, precision, search_choice
+from mtfarm.core.neural.attention_maps import heat_maps
 from mtfarm.core.neural.engine import NeuralEngine, Translator
-from mtfarm.core.neural.heat import heat_maps
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.search_choice import Searches
 from mtfarm.core.neural.settings import SearchSettings

@@ -9,8 +9,7 @@ import toy_pretrained
 import transformers
 from syncs import Syncs
 
-from mtfarm.core.engine import MARKS
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.engine import Translator
 from mtfarm.core.neural.ensemble import ensemble
 from mtfarm.core.neural.model import NETWORKS, Model
@@ -24,6 +23,7 @@ from mtfarm.core.neural.static.check import disagreement, random_sources
 from mtfarm.core.neural.static.layers import Decoder
 from mtfarm.core.neural.static.search import StaticSearch
 from mtfarm.core.neural.vocabulary import END
+from mtfarm.core.translate.engine import MARKS
 
 CPU = torch.device("cpu")
 

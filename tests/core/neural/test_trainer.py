@@ -9,7 +9,7 @@ from keeper import Keeper, finish, outcome
 from safetensors.torch import load_file, save_file
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.neural import training
 from mtfarm.core.neural.engine import NeuralEngine
 from mtfarm.core.neural.settings import SearchSettings, TrainSettings

@@ -9,8 +9,8 @@ import torch
 from syncs import Syncs
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
-from mtfarm.core.neural import compiling, loss_scale, optimizer, training, updates
+from mtfarm.core.io.host import Host
+from mtfarm.core.neural import compiled_layers, loss_scale, optimizer, training, updates
 from mtfarm.core.neural import device as devices
 from mtfarm.core.neural.batches import Prepared
 from mtfarm.core.neural.feed import Feed
@@ -210,10 +210,10 @@ def backend(monkeypatch):
     """Has layers compiled by a function of the test's, which takes a graph."""
 
     def use(function):
-        cached = compiling.functools.cache(
+        cached = compiled_layers.functools.cache(
             lambda layer: torch.compile(layer, fullgraph=True, backend=function)
         )
-        monkeypatch.setattr(compiling, "_compiled", cached)
+        monkeypatch.setattr(compiled_layers, "_compiled", cached)
 
     return use
 
@@ -258,14 +258,14 @@ def test_a_wrong_compiler_gives_way_and_says_so(make, backend):
 
 
 def test_a_compiler_that_fails_in_the_run_costs_no_update(make, monkeypatch):
-    monkeypatch.setattr(compiling, "_compiled", lambda layer: layer)
+    monkeypatch.setattr(compiled_layers, "_compiled", lambda layer: layer)
     (updater := make()).compile()
     assert updater.compiled
 
     def broken(_):
         raise RuntimeError("No C compiler was found.")
 
-    monkeypatch.setattr(compiling, "_compiled", broken)
+    monkeypatch.setattr(compiled_layers, "_compiled", broken)
     assert losses(updater, 2) == losses(make(), 2)
     assert updater.fallbacks() == [
         "The layers ran uncompiled. RuntimeError: No C compiler was found."

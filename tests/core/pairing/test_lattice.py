@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 import pytest
 
-from mtfarm.core.pairing import lattice
-from mtfarm.core.pairing.lattice import LOG_PRIORS, MATCHING, OPENING, SHAPES, Band, cell
-from mtfarm.core.pairing.search import diagonal
+from mtfarm.core.sentence_align import lattice
+from mtfarm.core.sentence_align.lattice import LOG_PRIORS, MATCHING, OPENING, SHAPES, Band, cell
+from mtfarm.core.sentence_align.search import diagonal
 
 
 def all_paths(band, odds, skipping, *corner):

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.pairing.folders import match_files
-from mtfarm.core.pairing.reading import read_paragraphs
-from mtfarm.core.text.reading import read_lines, write_lines
+from mtfarm.core.sentence_align.folders import match_files
+from mtfarm.core.sentence_align.paragraphs import read_paragraphs
+from mtfarm.core.text.line_files import read_lines, write_lines
 
 
 @pytest.fixture

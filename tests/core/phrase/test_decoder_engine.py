@@ -9,12 +9,11 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from mtfarm.core.engine import MARKS
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.lm.arpa_import import import_arpa
 from mtfarm.core.phrase.building import build_table
-from mtfarm.core.phrase.decoding import Forced
+from mtfarm.core.phrase.decoder_base import Forced
 from mtfarm.core.phrase.engine import PhraseEngine
 from mtfarm.core.phrase.features import catalog
 from mtfarm.core.phrase.features.base import ContextFeature
@@ -22,8 +21,9 @@ from mtfarm.core.phrase.moses_tables import import_tables
 from mtfarm.core.phrase.settings import MAX_DISTORTION, MAX_WORDS, SearchSettings, default_weights
 from mtfarm.core.phrase.table import Entry
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.pipeline import translate_lines
-from mtfarm.core.text.words import MARK, Words
+from mtfarm.core.text.tokenizer import MARK, Words
+from mtfarm.core.translate.engine import MARKS
+from mtfarm.core.translate.pipeline import translate_lines
 
 TOKENIZED = Words("en", tokenized=True)
 WEIGHTS = default_weights(scores=1, lms=0, reordering=False)

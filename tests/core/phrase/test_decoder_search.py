@@ -9,14 +9,14 @@ from itertools import product
 import pytest
 from toy_lm import SOURCE, TARGET, log_probability, random_lm
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.lm.arpa_import import import_arpa
 from mtfarm.core.phrase.building import build_table
-from mtfarm.core.phrase.decoding import Forced
+from mtfarm.core.phrase.decoder_base import Forced
 from mtfarm.core.phrase.engine import PhraseEngine
 from mtfarm.core.phrase.settings import MAX_DISTORTION, REORDERING_FEATURES, SearchSettings
 from mtfarm.core.phrase.table import Entry
-from mtfarm.core.text.words import Words
+from mtfarm.core.text.tokenizer import Words
 
 ALL = 100_000
 

@@ -14,7 +14,7 @@ from mtfarm.core.phrase.moses_ini import read_ini
 from mtfarm.core.phrase.moses_tables import import_tables
 from mtfarm.core.phrase.settings import MAX_DISTORTION, SearchSettings, default_weights
 from mtfarm.core.phrase.table import Entry
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 INI = """\
 [mapping]

@@ -4,8 +4,8 @@ import random
 import numpy as np
 import pytest
 
-from mtfarm.core.arrays import save_pieces
 from mtfarm.core.errors import InputError
+from mtfarm.core.jit.arrays import save_pieces
 from mtfarm.core.phrase.building import build_table
 from mtfarm.core.phrase.fingerprints import distinct
 from mtfarm.core.phrase.table import Entry, PhraseTable

@@ -10,15 +10,15 @@ import pytest
 
 from mtfarm.core.align.links import Links
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.phrase import bitext, counting, joining, lexicon
+from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.phrase import bitext, counting, lexicon, merge_shards
 from mtfarm.core.phrase.building import build_table
-from mtfarm.core.phrase.scoring import FALLBACK_DISCOUNTS, estimate_discounts
+from mtfarm.core.phrase.probabilities import FALLBACK_DISCOUNTS, estimate_discounts
 from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.phrase.table_settings import TableSettings
 from mtfarm.core.phrase.training import count_shard, join_shards, prepare
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.words import JOINER, MARK, MARK_TOKENS
+from mtfarm.core.text.tokenizer import JOINER, MARK, MARK_TOKENS
 
 
 def train_table(source, target, links, folder, settings=None, *, marks=(), host=None):
@@ -249,7 +249,7 @@ def test_shards_batches_and_threads_change_no_byte(tmp_path, monkeypatch, shard_
     monkeypatch.setattr(bitext, "_BLOCK_SENTENCES", 1)
     monkeypatch.setattr(lexicon, "_BLOCK_TOKENS", 50)
     monkeypatch.setattr(counting, "_BATCH_POSITIONS", 16)
-    monkeypatch.setattr(joining, "_BATCH_PHRASES", 10)
+    monkeypatch.setattr(merge_shards, "_BATCH_PHRASES", 10)
     prepared = tmp_path / "prepared"
     count = prepare(*corpus, prepared, settings, shard_tokens=shard_tokens)
     shards = [tmp_path / str(n) for n in range(count)]

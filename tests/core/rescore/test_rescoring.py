@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 
-from mtfarm.core.engine import MARKS, Hypothesis
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.lm.mixture import Mixture
 from mtfarm.core.metrics.scoring import bleu
 from mtfarm.core.rescore.fitting import fit
 from mtfarm.core.rescore.reranking import extended, rerank
-from mtfarm.core.rescore.scoring import lm_scores, translation_scores
+from mtfarm.core.rescore.scorers import lm_scores, translation_scores
 from mtfarm.core.rescore.settings import candidates, replaced_features, scorer_features
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.words import Words
+from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.translate.engine import MARKS, Hypothesis
 from mtfarm.core.tune.settings import TuneSettings
 
 

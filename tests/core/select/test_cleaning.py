@@ -4,11 +4,11 @@ import py3langid
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.select.cleaning import KEPT, conclude, judge
-from mtfarm.core.select.identification import likeliest
+from mtfarm.core.select.language_id import likeliest
 from mtfarm.core.select.settings import REASONS, CleanSettings
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 
 GOOD = "The house is small.", "Das Haus ist klein."
 ENGLISH = "The committee will publish its report on the new proposals next week."

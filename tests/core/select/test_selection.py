@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.select import greedy, selection
 from mtfarm.core.select.pool import Pool
 from mtfarm.core.select.settings import METHODS
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.reading import read_lines
-from mtfarm.core.text.words import Words
+from mtfarm.core.text.line_files import read_lines
+from mtfarm.core.text.tokenizer import Words
 
 TOKENIZED = Words("en", tokenized=True)
 

@@ -6,14 +6,14 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
 from mtfarm.core.text import casing, interning
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import Encoded
-from mtfarm.core.text.encoding import encode_pairs, encode_text, readable_pairs
 from mtfarm.core.text.interning import intern_chunks, intern_lines, rewrite
-from mtfarm.core.text.reading import read_lines
-from mtfarm.core.text.words import MARK, Words, space_separated
+from mtfarm.core.text.line_files import read_lines
+from mtfarm.core.text.token_ids import encode_pairs, encode_text, readable_pairs
+from mtfarm.core.text.tokenizer import MARK, Words, space_separated
 
 EN, RAW = Words("en"), Convention("en", "de")
 

@@ -1,10 +1,10 @@
 import pytest
 
-from mtfarm.core.engine import Carries, Hypothesis
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.glossary import Glossary
-from mtfarm.core.text.pipeline import translate_lines
-from mtfarm.core.text.terms import missing
+from mtfarm.core.translate.engine import Carries, Hypothesis
+from mtfarm.core.translate.glossary import Glossary
+from mtfarm.core.translate.pipeline import translate_lines
+from mtfarm.core.translate.terms import missing
 
 FORM = Convention("en", "es")
 TERMS = [

@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from mtfarm.core.engine import MARKS, Carries, Hypothesis
-from mtfarm.core.text import joining
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.pipeline import translate_lines
-from mtfarm.core.text.words import space_separated
+from mtfarm.core.text.tokenizer import space_separated
+from mtfarm.core.translate import line_lists
+from mtfarm.core.translate.engine import MARKS, Carries, Hypothesis
+from mtfarm.core.translate.pipeline import translate_lines
 
 A, B = MARKS[:2]
 RAW = Convention("en", "de")
@@ -95,7 +95,7 @@ def test_links_follow_a_repair(answer, links, expected):
 
 
 def test_without_links_from_the_engine_there_are_none_and_no_work_for_them(monkeypatch):
-    monkeypatch.setattr(joining, "locate", None)
+    monkeypatch.setattr(line_lists, "locate", None)
     assert linked("One {x}. Two.", lambda s: [(s, None)]) == ("One {x}. Two.", None)
     assert linked("One. Two.", lambda s: [(s, [] if s == "One." else None)])[1] is None
     assert linked("***") == ("***", None)

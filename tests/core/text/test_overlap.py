@@ -4,13 +4,13 @@ import zlib
 
 import pytest
 
-from mtfarm.core.engine import Carries, Hypothesis
-from mtfarm.core.host import Host, Interrupted
-from mtfarm.core.text import overlap
+from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.glossary import Glossary
-from mtfarm.core.text.overlap import BlockHost, translate_overlapped
-from mtfarm.core.text.pipeline import Pipeline, translate_lines
+from mtfarm.core.translate import overlapped_pipeline
+from mtfarm.core.translate.engine import Carries, Hypothesis
+from mtfarm.core.translate.glossary import Glossary
+from mtfarm.core.translate.overlapped_pipeline import BlockHost, translate_overlapped
+from mtfarm.core.translate.pipeline import Pipeline, translate_lines
 
 RAW = Convention("en", "de")
 FORMS = [
@@ -66,7 +66,7 @@ class Engine:
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(overlap, "BLOCK_LINES", 50)
+    monkeypatch.setattr(overlapped_pipeline, "BLOCK_LINES", 50)
 
 
 @pytest.mark.parametrize("nbest", [1, 2])

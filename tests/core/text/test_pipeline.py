@@ -5,12 +5,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mtfarm.core.engine import MARKS, Carries, Hypothesis
 from mtfarm.core.text import segments
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.text.masking import MARK, mask
-from mtfarm.core.text.pipeline import translate_lines
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.translate.engine import MARKS, Carries, Hypothesis
+from mtfarm.core.translate.pipeline import translate_lines
 
 A, B, C, D = MARKS[:4]
 RAW = Convention("en", "de")

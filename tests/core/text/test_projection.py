@@ -3,11 +3,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mtfarm.core.engine import Carries, Hypothesis
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.masking import MARK
-from mtfarm.core.text.pipeline import translate_lines
-from mtfarm.core.text.projection import best_span
+from mtfarm.core.translate.engine import Carries, Hypothesis
+from mtfarm.core.translate.pipeline import translate_lines
+from mtfarm.core.translate.tag_projection import best_span
 
 
 class Scripted:

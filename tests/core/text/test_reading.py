@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.reading import (
+from mtfarm.core.text.line_files import (
     MAX_LINE_CHARS,
     check_lines,
     decode_lines,

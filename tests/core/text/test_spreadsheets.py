@@ -1,6 +1,6 @@
 import pytest
 
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.text.spreadsheets import write_table
 
 

@@ -3,12 +3,12 @@ from collections import Counter
 
 import pytest
 
-from mtfarm.core.engine import MARKS
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.reading import read_lines
+from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.text.segments import Sentence, segment
-from mtfarm.core.text.words import JOINER, MARK, SPACE, Words, space_separated
+from mtfarm.core.text.tokenizer import JOINER, MARK, SPACE, Words, space_separated
+from mtfarm.core.translate.engine import MARKS
 
 A, B = MARKS[:2]
 EN = Words("en")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.core.tune.statistics import corpus_score

@@ -6,9 +6,9 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 
-from mtfarm.core.engine import Hypothesis
-from mtfarm.core.host import Host, Interrupted
+from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.metrics.scoring import SCORERS
+from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.gains import all_gains, oracle
 from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.pool import Pool

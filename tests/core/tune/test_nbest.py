@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
-from mtfarm.core.tune.nbest import parse_nbest, read_nbest
+from mtfarm.core.translate.engine import Hypothesis
+from mtfarm.core.translate.moses_nbest import parse_nbest, read_nbest
 
 
 @pytest.fixture

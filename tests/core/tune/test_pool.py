@@ -1,7 +1,7 @@
 import pytest
 
-from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
+from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.pool import Pool
 from mtfarm.core.tune.statistics import LENGTH
 

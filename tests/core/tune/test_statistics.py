@@ -5,8 +5,8 @@ import pytest
 from sacrebleu.metrics import TER
 
 from mtfarm.core.metrics.scoring import SCORERS, bleu
-from mtfarm.core.text.reading import read_lines
-from mtfarm.core.tune.nbest import read_nbest
+from mtfarm.core.text.line_files import read_lines
+from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.core.tune.statistics import corpus_score, list_statistics
 
 PIECES = [*"aab1 1   ..,-'(好。Σİ\xa0\t\u2028", " a", " a b ", "A", "&amp;", "&quot;", "<skipped>"]

@@ -4,9 +4,9 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from mtfarm.core.engine import Hypothesis
 from mtfarm.core.errors import InputError
-from mtfarm.core.host import Host
+from mtfarm.core.io.host import Host
+from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.pool import Pool
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.core.tune.tuning import Iteration, advance, best_iteration, reason_to_stop

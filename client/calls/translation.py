@@ -1,0 +1,150 @@
+"""The calls of `Farm` that translate, and that score translations."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from mtfarm.calls import Calls
+from mtfarm.calls.arguments import (
+    FilePath,
+    check_handle,
+    check_match,
+    check_path,
+    listed,
+    paths_among,
+    refs_of,
+    title_of,
+)
+from mtfarm.core.documents import formats
+from mtfarm.core.errors import InputError
+from mtfarm.core.io.checks import check_choice, check_integer
+from mtfarm.core.metrics.settings import ScoreSettings
+from mtfarm.core.text.line_files import read_chunks
+from mtfarm.files.documents import Documents
+from mtfarm.files.edits import note_inputs
+from mtfarm.files.inputs import file_as_text, lines_as_text
+from mtfarm.handles.corpora import Corpus, Text
+from mtfarm.handles.evaluation import Evaluation
+from mtfarm.handles.handle import Handle
+from mtfarm.handles.system import Pairs, System
+from mtfarm.handles.translation import Translation
+from mtfarm.workers.job import Input, Job
+from mtfarm.workers.kinds.data.corpora import Side
+from mtfarm.workers.kinds.evaluate.scores import evaluation
+from mtfarm.workers.kinds.translate.changes import TranslateChanges
+
+MAX_NBEST = 1000
+
+
+class TranslatingCalls(Calls):
+    def translate(
+        self,
+        system: System,
+        source: FilePath | Text | Corpus | Iterable[str],
+        *,
+        nbest: int = 1,
+        glossary: Pairs | None = None,
+        memory: Pairs | None = None,
+        format: str | None = None,
+        encoding: str | None = None,
+        name: str | None = None,
+        priority: int = 0,
+    ) -> Translation:
+        """Translate a file, a folder, a text, a corpus's source, or a list of strings.
+
+        A file's `format` is "po", "xliff", "srt", "html" or "text". By default its suffix says.
+        Of a folder, `format` picks the files. `glossary` and `memory` are as in `with_options`.
+        """
+        check_handle(self._session, "system", system, System)
+        check_integer("nbest", nbest, 1, MAX_NBEST)
+        path = check_path(source) if isinstance(source, str | os.PathLike) else None
+        if format is not None:
+            check_choice("format", format, formats.DOCUMENTS)
+            if not path:
+                raise InputError("format= is for a file or a folder.")
+        format = format or (formats.format_of(path) if path and not path.is_dir() else None)
+        if format == "tmx":
+            raise InputError(
+                f"{path} is a memory. To translate its sources, add it with add_corpus and "
+                "translate that corpus."
+            )
+        subject = f"{title_of(source)} by {system._label}"
+        if glossary is not None or memory is not None:
+            system = system.with_options(glossary=glossary, memory=memory, priority=priority)
+        job: Job
+        if path and (path.is_dir() or format not in (None, "text", "table")):
+            documents = Documents(self._session.store, system._ref, encoding)
+            if path.is_dir():
+                documents.add_folder(path, format)
+            else:
+                note_inputs(self._session.store, [path])
+                documents.add(path.name, read_chunks(path), format or "text")
+            job = documents.job(nbest)
+        else:
+            job = TranslateChanges(system._ref, self._to_translate(system, source, encoding), nbest)
+        translation = Translation._ask(self._session, job, subject, name, priority, [path])
+        inputs = paths_among([path, *listed(glossary), *listed(memory)])
+        return replace(translation, _inputs=frozenset(file.resolve() for file in inputs))
+
+    def evaluate(
+        self,
+        systems: System | Sequence[System] | Mapping[str, System],
+        corpus: Corpus,
+        *,
+        metrics: Sequence[str] = ScoreSettings.metrics,
+        lowercase: bool = ScoreSettings.lowercase,
+        significance: str = ScoreSettings.test,
+        resamples: int = ScoreSettings.resamples,
+        seed: int = ScoreSettings.seed,
+        name: str | None = None,
+        priority: int = 0,
+    ) -> Evaluation:
+        """Translate a corpus with each system, score them, and test each against the first.
+
+        The keys of a dict of systems label the rows. Beside the default metrics there are "meteor",
+        "nist" and "wer". `significance` is "bootstrap" or "randomization".
+        """
+        labels = tuple(systems) if isinstance(systems, Mapping) else ()
+        for label in labels:
+            if not (isinstance(label, str) and label.strip() and label.isprintable()):
+                raise InputError(f"A system's label must be a line of text, not {label!r:.80}.")
+        if not (
+            systems := list(systems.values()) if isinstance(systems, Mapping) else listed(systems)
+        ):
+            raise InputError("Give at least one system to evaluate.")
+        check_handle(self._session, "corpus", corpus, Corpus)
+        for system in systems:
+            if isinstance(system, Text | str | os.PathLike):
+                raise InputError(
+                    f"evaluate takes systems, not {system!r:.80}. Give the System itself, whose "
+                    "translations are reused: farm.get(name) finds one. To score a file, "
+                    "make it a system with farm.add_outputs({corpus: path})."
+                )
+            check_handle(self._session, "Each system", system, System)
+            check_match(system, systems[0])
+            check_match(system, corpus)
+        names = [metrics] if isinstance(metrics, str) else metrics
+        chosen = tuple(dict.fromkeys(str(metric).lower() for metric in names))
+        lowercase = lowercase or corpus._traits.lowercase
+        settings = ScoreSettings(chosen, lowercase, significance, resamples, seed)
+        job = evaluation(refs_of(systems), corpus._ref, settings)
+        labels = labels or tuple(system._label for system in systems)
+        subject = f"{corpus._label} by {', '.join(labels)}"
+        scores = Evaluation._ask(self._session, job, subject, name, priority)
+        return replace(scores, _systems=labels)
+
+    def _to_translate(self, system: System, source: Any, encoding: str | None) -> Input:
+        lang, tokenized = system.langs[0], system._traits.tokenized
+        if isinstance(source, Handle):
+            paired = isinstance(source, Corpus)
+            check_handle(self._session, "source", source, Corpus if paired else Text)
+            check_match(system, source)
+            return Side(source._ref, 0) if paired else source._ref
+        if isinstance(source, str | os.PathLike) or not isinstance(source, Iterable):
+            if isinstance(source, str) and " " in source and not os.path.lexists(source):
+                raise InputError(
+                    f"There is no file {source!r:.80}. To translate a sentence, put it in a list."
+                )
+            return file_as_text(self._session, source, lang, tokenized, encoding)
+        return lines_as_text(self._session, source, lang, tokenized)

@@ -1,0 +1,1 @@
+"""What calls return: a handle for each kind of result."""

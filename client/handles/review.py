@@ -1,0 +1,56 @@
+"""The segments of a translation that most need a look."""
+
+from dataclasses import dataclass
+
+from mtfarm.calls.arguments import FilePath
+from mtfarm.core.text.spreadsheets import write_table
+from mtfarm.db.store import Store
+from mtfarm.files.destinations import destination
+from mtfarm.files.outputs import saving
+
+_PRINTED = 10
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """The first line is 1. In a document, `line` counts the segments of that `file`.
+
+    In a catalogue it counts the entries, and `context` is the entry's `msgctxt`.
+    """
+
+    line: int
+    reason: str
+    source: str
+    translation: str
+    file: str | None = None
+    context: str = ""
+
+
+class Review(list[Doubt]):
+    """A list, with the segment that is most likely to be wrong first."""
+
+    #: Knows the sheets that were written before.
+    _store: Store | None = None
+
+    def save(self, path: FilePath) -> None:
+        """Write it as CSV or TSV for a spreadsheet. One that was edited is kept as a backup."""
+        file, in_files = destination(path), any(doubt.file for doubt in self)
+        fields = ["file", "line"] if in_files else ["line"]
+        fields += ["context"] * any(doubt.context for doubt in self)
+        fields += ["reason", "source", "translation"]
+        header = ["segment" if in_files and field == "line" else field for field in fields]
+        rows = ([getattr(doubt, field) for field in fields] for doubt in self)
+        with saving(self._store) as save:
+            write_table(save.draft(file), header, rows)
+
+    def __getstate__(self) -> None:
+        """A copy for another process is only the list."""
+
+    def __str__(self) -> str:
+        rows = [
+            f"{f'{d.file}, segment' if d.file else 'Line'} {d.line}: {d.reason}\n"
+            f"  {d.source}\n  {d.translation}"
+            for d in self[:_PRINTED]
+        ]
+        more = [f"And {len(self) - _PRINTED:,} more."] * (len(self) > _PRINTED)
+        return "\n".join(rows + more) or "Nothing to check."

@@ -1,0 +1,253 @@
+"""A handle to a system: its options, and the forms in which it is saved."""
+
+import math
+import shutil
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, cast
+
+from mtfarm.calls.arguments import (
+    FilePath,
+    check_handle,
+    check_match,
+    listed,
+    lists_settings,
+    settings_from,
+    title_of,
+)
+from mtfarm.core.combine.settings import METHODS as COMBINERS
+from mtfarm.core.errors import InputError
+from mtfarm.core.io.checks import check_number
+from mtfarm.core.io.durable import explaining
+from mtfarm.core.io.graphviz import is_graphviz
+from mtfarm.core.text.line_files import check_lines
+from mtfarm.files.conversions import convert
+from mtfarm.files.destinations import destination, is_stream
+from mtfarm.files.edits import file_hash, is_own_output, note_output
+from mtfarm.files.inputs import lines_as_text, pairs_as_texts
+from mtfarm.files.origins import output_path
+from mtfarm.files.outputs import drafting, saving
+from mtfarm.handles.corpora import Corpus
+from mtfarm.handles.descriptions import recipe_of
+from mtfarm.handles.evaluation import Evaluation
+from mtfarm.handles.guidance import merging
+from mtfarm.handles.handle import Handle
+from mtfarm.handles.models import LanguageModel
+from mtfarm.handles.translation import Translation
+from mtfarm.report.page import check_page, write_report
+from mtfarm.workers.engines import ENGINES, STATISTICAL
+from mtfarm.workers.job import Input, Job, Json, Ref
+from mtfarm.workers.kinds.data.corpora import AddCorpus
+from mtfarm.workers.kinds.systems.guidance import Guide, IndexMemory
+from mtfarm.workers.kinds.systems.options import WithOptions
+from mtfarm.workers.kinds.translate.plan import Translate
+from mtfarm.workers.saving import FILE, save_system
+
+#: A glossary or a memory.
+Pairs = Corpus | FilePath | Sequence[FilePath]
+
+
+class System(Handle):
+    """Something that translates."""
+
+    @property
+    def langs(self) -> tuple[str, str]:
+        return cast(tuple[str, str], self._traits.langs)
+
+    @property
+    def lms(self) -> list[LanguageModel]:
+        """The language models behind the features `lm0`, `lm1` and so on."""
+        ids = self._known._traits.lms
+        return [LanguageModel._recorded(self._session, job_id) for job_id in ids]
+
+    @lists_settings({engine: kind.search for engine, kind in ENGINES.items()})
+    def with_options(
+        self,
+        *,
+        glossary: Pairs | None = None,
+        memory: Pairs | None = None,
+        weights: Mapping[str, float] | None = None,
+        encoding: str | None = None,
+        name: str | None = None,
+        priority: int = 0,
+        **search: Any,
+    ) -> "System":
+        """The same model with other search settings, such as `beam=`. Nothing is retrained.
+
+        `glossary` and `memory` are each a corpus, or files or a folder that `add_corpus` reads.
+        They are merged with any that the system has, and win over those.
+        `weights` replace those of the features that they name. A rescored system passes the
+        settings that are not its own to the system that it reranks, and waits to be made for that.
+        """
+        changed = {} if weights is None else self._checked_weights(weights)
+        job: Job = self._searching(search, changed)
+        notes = [f"{key}={search[key]}" for key in sorted(search)] + ["reweighted"] * bool(changed)
+        if glossary is not None or memory is not None:
+            system, both = self._known._ref, glossary is not None and memory is not None
+            terms = self._pairs("glossary", glossary, encoding, both)
+            pairs = self._pairs("memory", memory, encoding, both)
+            guide = Guide(job if notes else system, terms, pairs and IndexMemory(pairs))
+            job = merging(self._session.database, guide, system)
+            notes += [f"with {title_of(listed(given)[0])}" for given in (glossary, memory) if given]
+        subject, given = " ".join([self._label, *notes]), [*listed(glossary), *listed(memory)]
+        return System._ask(self._session, job, subject, name, priority, given)
+
+    def save(self, path: FilePath, *, format: str | None = None) -> None:
+        """Write it, with all its parts, as a folder that `import_model` loads.
+
+        With `format="moses"`, write a statistical system as a folder that Moses loads.
+        """
+        session, folder = self._session, destination(path, folder=True)
+        if format is None:
+            self._save_folder(folder)
+            return
+        if format != "moses":
+            raise InputError('The one other format that a system can be saved in is "moses".')
+        self._check_engine(
+            STATISTICAL, "a phrase-based or hierarchical system can be saved for Moses"
+        )
+        if not self._traits.tokenized:
+            warnings.warn(
+                f"{self._label} was trained on raw text, and Moses does not have mtfarm's "
+                "tokenizer. For a model meant for Moses, add the corpus with tokenized=True.",
+                stacklevel=2,
+            )
+        for part in filter(self._result.get, ("glossary", "memory")):
+            warnings.warn(f"{self._label} has a {part}, which Moses will not use.", stacklevel=2)
+        with saving(session.store) as save:
+            scratch = save.scratch(folder)
+            convert(session, "export_moses", folder=scratch, system=self._result)
+            for file in sorted(scratch.iterdir(), key=lambda file: file.name == "moses.ini"):
+                with explaining(folder / file.name):
+                    shutil.move(file, save.draft(folder / file.name))
+
+    def save_lattice(self, sentence: str, path: FilePath, *, margin: float = math.inf) -> None:
+        """Write the search lattice of a sentence, or its paths within `margin` of the best score.
+
+        A path that ends in .dot or .gv gets Graphviz. Any other gets OpenFst's text format, and
+        the same path with .syms added gets the symbols, unless it is a stream.
+        """
+        self._check_engine(["phrase"], "a phrase-based system has lattices")
+        margin = check_number("margin", margin, 0, math.inf)
+        (line,), file = check_lines([sentence]), output_path(self, path)
+        order: Json = {"line": line, "margin": margin}
+        with saving(self._session.store) as save:
+            order["path"] = save.draft(file)
+            if not (is_graphviz(file) or is_stream(file)):
+                order["symbols"] = save.draft(output_path(self, f"{file}.syms"))
+            convert(self._session, "export_lattice", system=self._result, **order)
+
+    def save_tree(self, sentence: str, path: FilePath) -> None:
+        """Write a hierarchical system's derivation of a sentence: for Graphviz if the path ends in
+        .dot or .gv, and else as indented rules.
+        """
+        self._check_engine(["hiero"], "a hierarchical system has trees")
+        self._draw("export_tree", sentence, path)
+
+    def save_network(self, sentence: str, path: FilePath) -> None:
+        """Write a combination's confusion network of a sentence for Graphviz."""
+        self._check_engine(["confusion"], "combine's systems have networks")
+        session, subject = self._session, f"a line for {self._label}"
+        text = lines_as_text(session, [sentence], self.langs[0], self._traits.tokenized)
+        members = (Ref(member["job"], self._traits) for member in self._result["members"])
+        asked = [Translation._ask(session, Translate(job, text, 1), subject) for job in members]
+        self._draw("export_network", sentence, path, texts=[found.lines()[0] for found in asked])
+
+    def save_report(self, path: FilePath) -> None:
+        """Write the report of a system from `train` as one HTML page."""
+        if self._traits.engine:
+            raise InputError(f"{self._label} is not from train. Use farm.evaluate(…).save(path).")
+        with drafting(self, check_page(destination(path))) as draft:
+            write_report(Evaluation._recorded(self._session, self.stats["evaluation"]), draft, self)
+
+    @property
+    def _known(self) -> "System":
+        """Itself or, for a system from `train`, the one that is chosen, which this waits for."""
+        if self._traits.engine:
+            return self
+        return replace(System._recorded(self._session, self.stats["system"]), name=self._label)
+
+    @property
+    def _engine(self) -> str:
+        return self._known._traits.engine or ""
+
+    def _searching(self, search: Json, weights: dict[str, float]) -> WithOptions:
+        system, kind, base = self._known, ENGINES[self._engine].search, None
+        own = [field.name for field in fields(kind)]
+        others = {key: value for key, value in search.items() if key not in own}
+        if others and system._engine == "rescored":
+            reranked = System._recorded(self._session, system._result["base"]["job"])
+            base = reranked._searching(others, {})
+            search = {key: value for key, value in search.items() if key in own}
+        elif others and system._engine in COMBINERS:
+            raise InputError(
+                f"{self._label} is a combination, which has only {'=, '.join(own)}=. To set a "
+                f"member's {min(others)}=, give that member to with_options and combine again."
+            )
+        settings = settings_from(kind, search)
+        options = {key: getattr(settings, key) for key in sorted(search)}
+        return WithOptions(system._ref, options, weights, base)
+
+    def _checked_weights(self, weights: Mapping[str, float]) -> dict[str, float]:
+        if ENGINES[self._engine].fixed is None:
+            raise InputError(f"{self._label} is {self._engine}, and has no weights.")
+        if not isinstance(weights, Mapping) or not all(isinstance(key, str) for key in weights):
+            raise InputError('weights must map names to numbers, as in {"lm0": 0.5}.')
+        return {key: check_number(key, weights[key], -1e30, 1e30) for key in sorted(weights)}
+
+    def _pairs(
+        self, argument: str, given: Pairs | None, encoding: str | None, shared: bool
+    ) -> Input | None:
+        if given is None:
+            return None
+        if isinstance(given, Handle):
+            check_handle(self._session, argument, given, Corpus)
+            check_match(self, given)
+            return given._ref
+        if not (files := listed(given)):
+            return None
+        form, memory = self._traits, argument == "memory"
+        texts = pairs_as_texts(
+            self._session, files, self.langs, form.tokenized, encoding, memory=memory, shared=shared
+        )
+        if not texts[0].chunks:
+            title = title_of(files[0])
+            raise InputError(f"The {argument} {title} is empty, or has no finished translation.")
+        return AddCorpus(tuple(texts), form.lowercase)
+
+    def _to_fine_tune(self, corpus: Handle) -> "System":
+        """A system from `train` gives its neural member."""
+        check_match(corpus, self)
+        found = {} if self._traits.engine else {c["name"]: c for c in self.stats["candidates"]}
+        neural = found.get("neural")
+        system = System._recorded(self._session, neural["id"]) if neural else self
+        if system._traits.engine != "neural":
+            raise InputError(f"init must be a neural system, and {self._label} is not.")
+        return system
+
+    def _save_folder(self, folder: Path) -> None:
+        """Only what the same project saved there is replaced without a backup."""
+        store, file = self._session.store, folder / FILE
+        recipe, project = recipe_of(self._session, self.wait().id), self._session.settings.project
+
+        def mark() -> str:
+            return sha256(f"{project}/{file_hash(file)}".encode()).hexdigest()
+
+        with explaining(folder):
+            ours = file.is_file() and is_own_output(store, file, mark())
+            self._session.reading(
+                lambda: save_system(store, self._result, folder, recipe=recipe, ours=ours)
+            )
+            note_output(store, file, mark())
+
+    def _draw(self, conversion: str, sentence: str, path: FilePath, **more: Any) -> None:
+        (line,) = check_lines([sentence])
+        with drafting(self, path) as draft:
+            convert(self._session, conversion, system=self._result, line=line, path=draft, **more)
+
+    def _check_engine(self, engines: Sequence[str], ability: str) -> None:
+        if (engine := self._engine) not in engines:
+            raise InputError(f"{self._label} is {engine}. Only {ability}.")

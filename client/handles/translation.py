@@ -1,0 +1,173 @@
+"""A handle to a translation: its files, its lists, and the lines that need a look."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, islice
+from pathlib import Path
+
+from mtfarm.calls.arguments import FilePath
+from mtfarm.core.documents.formats import output_name
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.line_files import write_lines
+from mtfarm.db import views
+from mtfarm.files.destinations import destination
+from mtfarm.files.documents import output_files, save_documents
+from mtfarm.files.origins import check_output, origins_among
+from mtfarm.files.outputs import drafting
+from mtfarm.handles.corpora import Text
+from mtfarm.handles.handle import Handle
+from mtfarm.handles.review import Doubt, Review
+from mtfarm.workers.glossaries import load_glossary
+from mtfarm.workers.job import Ref
+from mtfarm.workers.kinds.translate import review as review_jobs
+from mtfarm.workers.kinds.translate.changes import lists_of
+from mtfarm.workers.records import read_records
+from mtfarm.workers.texts import read_text
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A line that was copied because it could not be translated. The first line is 1.
+
+    In a document, `line` counts the segments of that `file`, or a catalogue's entries. It is 0 for
+    a file that was left out.
+    """
+
+    line: int
+    source: str
+    cause: str
+    file: str | None = None
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """An entry of an n-best list. A higher score is better."""
+
+    text: str
+    score: float
+    features: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Translation(Text):
+    """Exactly one line for each line of the source, or each segment of its documents, in order."""
+
+    #: The source, and the files of the glossary and the memory.
+    _inputs: frozenset[Path] = frozenset()
+
+    @property
+    def failures(self) -> list[Failure]:
+        result, place = self._result, self._placing()
+        failures = [
+            Failure(0, "", file["cause"], file["name"]) for file in result.get("refused", ())
+        ]
+        for shard in result["failures"]:
+            for offset, source, cause in read_records(self._session.store, shard["file"]):
+                line, file, _ = place(shard["start"] + offset)
+                failures.append(Failure(line, source, cause, file))
+        return failures
+
+    @property
+    def review(self) -> Review:
+        """Each segment with a plain fault, then the least confident, up to a tenth of all."""
+        session, place = self._session, self._placing()
+        handle = Handle._ask(session, review_jobs.Review(*self._asked(), self._ref), self._label)
+        rows = session.reading(lambda: list(read_records(session.store, handle._result["lines"])))
+        review = Review()
+        review._store = session.store
+        for line, source, text, reasons in rows:
+            number, file, context = place(line)
+            review.append(Doubt(number, ". ".join(reasons), source, text, file, context))
+        return review
+
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write it in the input's format, or as a folder.
+
+        Only `overwrite` replaces an input, which is then kept as a backup.
+        """
+        path = destination(path, folder=None)
+        if not overwrite:
+            self._spare_inputs([path])
+        if "documents" in (result := self._session.wait(self.id).result):
+            if not overwrite:
+                self._spare_inputs(output_files(result, path))
+            store = self._session.store
+            self._session.reading(lambda: save_documents(store, self._result, path, overwrite))
+        else:
+            super().save(path, overwrite=True)
+
+    def nbest(self) -> list[list[Hypothesis]]:
+        """Each line's hypotheses, the best first: at most `translate`'s `nbest`."""
+
+        def read() -> list[list[Hypothesis]]:
+            lists = lists_of(self._session.store, self._result, links=False)
+            return [[Hypothesis(h.text, h.score, dict(h.features)) for h in one] for one in lists]
+
+        return self._session.reading(read)
+
+    def save_nbest(self, path: FilePath, *, links: bool = False) -> None:
+        """Write Moses's format: `line from 0 ||| text ||| name= value … ||| score`.
+
+        With `links`, a fifth field has the `i-j` word links. A neural system gives them when
+        `nbest` is 2 or more, and a confusion network gives none.
+        """
+        self._spare_inputs([path := destination(path)], overridable=False)
+        with drafting(self, path) as draft:
+            self._session.reading(lambda: write_lines(draft, self._nbest_lines(links)))
+
+    def _spare_inputs(self, files: list[Path], *, overridable: bool = True) -> None:
+        inputs = self._inputs | origins_among(self, files)
+        for file in files:
+            check_output(file, inputs, overridable=overridable)
+
+    def _placing(self) -> Callable[[int], tuple[int, str | None, str]]:
+        """Gives a line's number within its output document, that one's name, and its context."""
+        session, result = self._session, self._result
+        documents = result.get("documents") or [{"name": None, "lines": 0}]
+        starts = [0, *accumulate(document["lines"] for document in documents[:-1])]
+
+        @cache
+        def entries() -> dict[int, tuple[int, str]]:
+            notes = read_records(session.store, self._result["notes"]) if "notes" in result else ()
+            return {line: (entry, context) for line, entry, context, _ in notes if entry}
+
+        def place(line: int) -> tuple[int, str | None, str]:
+            number = bisect_right(starts, line) - 1
+            entry, context = session.reading(entries).get(line, (line - starts[number] + 1, ""))
+            name = documents[number]["name"]
+            return entry, name and output_name(name), context
+
+        return place
+
+    def _terms_found(self, lines: int) -> int:
+        """How many of the glossary's terms are in the source's first lines."""
+        store = self._session.store
+        system, source = (self._session.wait(job.id).result for job in self._asked())
+        glossary = load_glossary(system.get("glossary"), Convention(**system["convention"]), store)
+        return glossary.count_in(islice(read_text(store, source), lines)) if glossary else 0
+
+    def _asked(self) -> tuple[Ref, Ref]:
+        """The system and the source."""
+        params = views.job(self._session.database, self.id).params
+        return Ref(params["system"]["$job"]), Ref(params["source"]["$job"])
+
+    def _nbest_lines(self, links: bool) -> Iterator[str]:
+        lists = lists_of(self._session.store, self._result, links=links)
+        for number, hypotheses in enumerate(lists):
+            for hypothesis in hypotheses:
+                # A line that was copied or remembered has no features, and needs no links.
+                if links and hypothesis.links is None and hypothesis.features:
+                    raise InputError(
+                        f"Line {number + 1:,} has no links. Statistical systems give them, and so "
+                        "does a neural system with attention if nbest= is 2 or more."
+                    )
+                # Bars that would read as the format's separator take Moses's own escape.
+                text = re.sub(r"\|{3,}", lambda bars: "&#124;" * len(bars[0]), hypothesis.text)
+                values = " ".join(f"{n}= {value:.7g}" for n, value in hypothesis.features.items())
+                line = f"{number} ||| {text} ||| {values} ||| {hypothesis.score:.8g}"
+                pairs = "".join(f" {i}-{j}" for i, j in hypothesis.links or ())
+                yield f"{line} |||{pairs}" if links else line

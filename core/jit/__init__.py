@@ -1,0 +1,1 @@
+"""Numba kernels: declaring, compiling and caching them, and the structures that they share."""

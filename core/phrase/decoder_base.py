@@ -1,0 +1,162 @@
+"""What the phrase-based and hierarchical engines share: tokens, forced terms and zones."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, count
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit.kernels import in_threads
+from mtfarm.core.joint.model import FILE, JointModel
+from mtfarm.core.lm.query import NgramModel
+from mtfarm.core.phrase.options import Given, Options
+from mtfarm.core.phrase.settings import MAX_WORDS
+from mtfarm.core.phrase.table import PhraseTable
+from mtfarm.core.phrase.zones import NO_ZONES, Zones, find_zones
+from mtfarm.core.text.tokenizer import JOINER, MARK_TOKENS, SPACE, Split, Words
+from mtfarm.core.translate.engine import Carries, Hypothesis, Pairs, Term
+
+_FORESEEN = 100
+
+
+@dataclass(frozen=True)
+class Forced:
+    """Tokens `start` to `end` of `TableModel.split(sentence)` must become the text `target`."""
+
+    start: int
+    end: int
+    target: str
+
+
+class TableModel:
+    """A table and language models, loaded."""
+
+    def __init__(self, table: Path, lms: Sequence[Path], source: Words, target: Words) -> None:
+        self.table, self.source, self.target = PhraseTable.load(table), source, target
+        self.lms = [
+            JointModel(lm, self.table.target_words) if (lm / FILE).exists() else NgramModel.load(lm)
+            for lm in lms
+        ]
+        self._source_ids = self.table.source_ids
+        self._target_ids = dict(zip(self.table.target_words, count()))
+        #: How many translations each source word has, which stands in for how frequent it was.
+        self._evidence = np.zeros(len(self._source_ids), np.int64)
+
+    def split(self, sentence: str) -> Split:
+        """The tokens that are translated."""
+        return self.source.split(sentence, self._count)
+
+    def word_numbers(self, options: Options) -> NDArray[np.int32]:
+        """A number for each of the options' words, the same wherever the word is the same."""
+        if not options.given_words:
+            return options.table_words
+        new = dict(zip(options.given_words, count(len(self.table.target_words))))
+        given = [self._target_ids.get(word, new[word]) for word in options.given_words]
+        return np.concatenate([options.table_words, np.array(given, np.int32)])
+
+    def _count_translations(self, roots: Iterable[int]) -> None:
+        """Those of single words, under these nodes of the trie."""
+        arrays = self.table.arrays
+        for root in roots:
+            edges = slice(*arrays.edge_starts[root : root + 2])
+            nodes = arrays.edge_nodes[edges]
+            counts = arrays.entry_starts[nodes + 1] - arrays.entry_starts[nodes]
+            self._evidence[arrays.edge_words[edges]] += counts
+
+    def _count(self, token: str) -> float:
+        return self._evidence[self._source_ids[token]] + 1 if token in self._source_ids else 0
+
+
+class TableDecoder(ABC):
+    carries = Carries.EVERYTHING
+
+    def __init__(self, model: TableModel, host: Host) -> None:
+        self.model, self.host = model, host
+
+    def fits(self, sentence: str) -> bool:
+        return len(self.model.source.tokens(sentence)) <= MAX_WORDS
+
+    def translate(
+        self,
+        sentences: Sequence[str],
+        nbest: int,
+        forced: Sequence[Sequence[Forced]] | None = None,
+        *,
+        pairs: Sequence[Pairs] | None = None,
+    ) -> list[list[Hypothesis]]:
+        """`forced` has the forced translations of each sentence."""
+        nothing = [()] * len(sentences)
+        tasks = zip(self._foreseen(sentences), forced or nothing, pairs or nothing, strict=True)
+        results = []
+        for hypotheses in in_threads(lambda task: self._translate(*task, nbest), tasks, self.host):
+            results.append(hypotheses)
+            self.host.progress(len(results), len(sentences))
+        return results
+
+    def constrain(
+        self, sentence: str, terms: Sequence[Term], nbest: int, pairs: Pairs
+    ) -> list[Hypothesis]:
+        """A term that is only a part of a token is not forced."""
+        # Places are counted in characters that are not spaces.
+        tokens = self.model.source.tokens(sentence)
+        if not self.model.source.tokenized:
+            tokens = [token.strip(JOINER + SPACE) for token in tokens]
+        bounds = list(accumulate((len("".join(token.split())) for token in tokens), initial=0))
+        forced = []
+        for term in terms:
+            start, end = (len("".join(sentence[:at].split())) for at in (term.start, term.end))
+            if start in bounds and end in bounds:
+                forced.append(
+                    Forced(bisect_right(bounds, start) - 1, bounds.index(end), term.targets[0])
+                )
+        return self._translate(sentence, forced, pairs, nbest)
+
+    def _foreseen(self, sentences: Sequence[str]) -> Iterator[str]:
+        for first in range(0, len(sentences), _FORESEEN):
+            self._foresee(batch := sentences[first : first + _FORESEEN])
+            yield from batch
+
+    def _foresee(self, sentences: Sequence[str]) -> None:  # noqa: B027
+        """Do what is faster for many sentences at once, before they are translated."""
+
+    @abstractmethod
+    def _translate(
+        self, sentence: str, forced: Sequence[Forced], pairs: Pairs, nbest: int
+    ) -> list[Hypothesis]: ...
+
+    def _constraints(
+        self, split: Split, forced: Sequence[Forced], pairs: Pairs
+    ) -> tuple[list[Given], Zones]:
+        if len(split.tokens) > MAX_WORDS:
+            raise InputError(
+                f"A sentence has {len(split.tokens):,} words, and the search takes up to "
+                f"{MAX_WORDS}. Split it."
+            )
+        given = _given(forced, split, self.model.target)
+        taken = {place for span in forced for place in range(span.start, span.end)}
+        return given, NO_ZONES if self.model.source.tokenized else find_zones(split, pairs, taken)
+
+
+def _given(forced: Sequence[Forced], split: Split, words: Words) -> list[Given]:
+    given, free = [], 0
+    for span in sorted(forced, key=lambda span: span.start):
+        if not free <= span.start < span.end <= len(split.tokens):
+            raise InputError(
+                f"{span} is empty, overlaps another, or is outside the sentence's "
+                f"{len(split.tokens)} tokens. Give separate spans of at least one token."
+            )
+        target = words.tokens(span.target)
+        marks = sum(span.start <= place < span.end for place in split.marks)
+        if not words.tokenized and marks != sum(token in MARK_TOKENS for token in target):
+            raise InputError(
+                f"{span} makes or loses a protected span. Give it the source's {marks}."
+            )
+        given.append(Given(span.start, span.end, target))
+        free = span.end
+    return given

@@ -1,0 +1,207 @@
+"""Corpora and texts as the tokens that the statistical models train on.
+
+Raw text is masked, divided, trimmed and recased as for translation, and then truecased by its own
+counts. Nothing is left out for its length: a model that has a limit applies and counts it.
+
+In a pair, a number that the other side lacks stays as text, so that `2` aligns with `zwei`, and
+`May` can become `5 月`. Numbers with the same digits, such as `3.14` and `3,14`, are marks, and so
+is every other span. That, and a target in capitals whose source is not, are the only ways in which
+a corpus's target tokens differ from those of the same lines as a text.
+"""
+
+import re
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.text import casing, masking
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.encoded import Encoded
+from mtfarm.core.text.interning import intern_lines, lowercased, rewrite
+from mtfarm.core.text.masking import NUMBER, Masked
+from mtfarm.core.text.segments import mask_line, peel, single_spaced, split
+from mtfarm.core.text.spans import digits_of
+from mtfarm.core.text.tokenizer import MARK, Count, Words, precedes_first_word
+
+_Side = tuple[list[str], list[Masked]]  # A line's sentences as a model reads them, and as masked.
+
+_WHITESPACE = re.compile(r"\s")
+
+
+def encode_pairs(
+    sources: Iterable[str],
+    targets: Iterable[str],
+    convention: Convention,
+    counts: Sequence[Count | None] = (None, None),
+) -> tuple[Encoded, Encoded]:
+    """A corpus's two sides, each with exactly one sentence, perhaps empty, for each line.
+
+    For pairs that a model is to score, `counts` are its evidence for each side's capitals.
+    """
+    source, target = Words.source(convention), Words.target(convention)
+    if convention.tokenized:
+        return encode_text(sources, source), encode_text(targets, target)
+    sizes = array("i")  # Of each side of each line in turn, in sentences.
+
+    def sentences() -> Iterator[str]:
+        for pair in _pairs(sources, targets, convention):
+            for words, (texts, _) in zip((source, target), pair, strict=True):
+                sizes.append(len(texts))
+                yield from map(words.spaced, texts)
+
+    both = intern_lines(sentences())
+    lengths = np.array(sizes)  # Only now are they known.
+    return _side(both, lengths, 0, source, counts[0]), _side(both, lengths, 1, target, counts[1])
+
+
+def encode_text(lines: Iterable[str], words: Words, count: Count | None = None) -> Encoded:
+    """A text's sentences. Tokenized text has one for each line, even a blank one.
+
+    For text that a model is to score, `count` is that model's evidence for capitals.
+    """
+    texts = (text for line in lines for text in sentences_of(line, words))
+    return encode_sentences(lines if words.tokenized else texts, words, count)
+
+
+def sentences_of(line: str, words: Words) -> list[str]:
+    """A line's sentences as a language model reads them, before they become tokens."""
+    return [line] if words.tokenized else _texts(_sentences(line, words), words, True)
+
+
+def encode_sentences(texts: Iterable[str], words: Words, count: Count | None = None) -> Encoded:
+    """The second half of `encode_text`, for what `sentences_of` gives."""
+    if words.tokenized:
+        text = intern_lines(texts)
+        return lowercased(text, words.lang) if words.lowercase else text
+    return _truecase(rewrite(intern_lines(map(words.spaced, texts)), words.divide), words, count)
+
+
+def readable_pairs(
+    sources: Iterable[str], targets: Iterable[str], convention: Convention
+) -> Iterator[tuple[str, str]]:
+    """Lines whose space-separated words are the tokens that links count, with spans for marks."""
+    source_words, target_words = Words.source(convention), Words.target(convention)
+    for source, target in _pairs(sources, targets, convention):
+        yield _readable(source, source_words), _readable(target, target_words)
+
+
+def _pairs(
+    sources: Iterable[str], targets: Iterable[str], convention: Convention
+) -> Iterator[tuple[_Side, _Side]]:
+    source_words, target_words = Words.source(convention), Words.target(convention)
+    for source_line, target_line in zip(sources, targets, strict=True):
+        source = _sentences(source_line, source_words)
+        target = _sentences(target_line, target_words)
+        if (ours := _numbers(source)) != (theirs := _numbers(target)):
+            shared = Counter(ours) & Counter(theirs)
+            source, target = _keep_numbers(source, shared), _keep_numbers(target, shared)
+        capitals = any(casing.in_capitals(sentence.text) for sentence in source)
+        yield (
+            (_texts(source, source_words, capitals), source),
+            (_texts(target, target_words, capitals), target),
+        )
+
+
+def _sentences(line: str, words: Words) -> list[Masked]:
+    if words.tokenized:
+        return [Masked(line)]
+    return [peel(piece)[1] for piece in split(mask_line(line)[1], words.lang) if piece.has_words]
+
+
+def _texts(sentences: list[Masked], words: Words, lower_capitals: bool) -> list[str]:
+    texts = []
+    for sentence in sentences:
+        text = sentence.text if words.tokenized else single_spaced(sentence.text, False)
+        if words.lowercase or (lower_capitals and words.truecased and casing.in_capitals(text)):
+            text = casing.lower(text, words.lang)
+        texts.append(text)
+    return texts
+
+
+def _slots(sentence: Masked) -> Iterable[tuple[str, str]]:
+    slots = masking.MARK.findall(sentence.text) if sentence.spans else []
+    return zip(slots, sentence.spans, strict=True)
+
+
+def _numbers(sentences: list[Masked]) -> list[str]:
+    return [digits_of(span) for s in sentences for slot, span in _slots(s) if slot == NUMBER]
+
+
+def _keep_numbers(sentences: list[Masked], kept: Counter[str]) -> list[Masked]:
+    """Put back as text all numbers but those with these digits, this many times."""
+    kept, result = kept.copy(), []
+    for sentence in sentences:
+        fillers, spans = [], []
+        for slot, span in _slots(sentence):
+            if slot == NUMBER:
+                kept[digits_of(span)] -= 1
+            if slot == NUMBER and kept[digits_of(span)] < 0:
+                fillers.append(span)
+            else:
+                fillers.append(slot)
+                spans.append(span)
+        result.append(Masked(sentence.fill(fillers), tuple(spans)))
+    return result
+
+
+def _readable(side: _Side, words: Words) -> str:
+    texts, sentences = side
+    tokens = [token for text in texts for token in words.tokens(text)]
+    if spans := [span for sentence in sentences for span in sentence.spans]:
+        unused = iter(spans)
+        tokens = [token.replace(MARK, next(unused)) if MARK in token else token for token in tokens]
+    return " ".join(_WHITESPACE.sub("␣", token) for token in tokens)
+
+
+def _side(
+    both: Encoded, sizes: NDArray[np.int32], side: int, words: Words, count: Count | None
+) -> Encoded:
+    """One side's tokens: truecased as sentences, and then joined into lines."""
+    ours = np.repeat(np.arange(len(sizes)) % 2 == side, sizes)
+    lengths = np.diff(both.starts)
+    text = _renumbered(both.words, both.ids[np.repeat(ours, lengths)], _starts(lengths[ours]))
+    text = _truecase(rewrite(text, words.divide), words, count)
+    return Encoded(text.words, text.ids, text.starts[_starts(sizes[side::2])])
+
+
+def _starts(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def _truecase(text: Encoded, words: Words, count: Count | None = None) -> Encoded:
+    """Give each first word its usual form: by `count`, or else by the text's other words."""
+    if not words.truecased:
+        return text
+    firsts = _first_words(text)
+    if count is None:
+        elsewhere = np.bincount(np.delete(text.ids, firsts), minlength=len(text.words))
+        count = Counter(dict(zip(text.words, elsewhere.tolist(), strict=True))).__getitem__
+    numbers = {word: number for number, word in enumerate(text.words)}
+    usual = np.zeros(len(numbers), np.int32)
+    for number in np.unique(text.ids[firsts]).tolist():
+        form = words.usual_form(text.words[number], count)
+        usual[number] = numbers.setdefault(form, len(numbers))
+    ids = text.ids.copy()
+    ids[firsts] = usual[ids[firsts]]
+    return _renumbered(list(numbers), ids, text.starts)
+
+
+def _first_words(text: Encoded) -> NDArray[np.intp]:
+    """The position of each sentence's first word, if it has one."""
+    is_word = np.array([not precedes_first_word(token) for token in text.words], bool)
+    places = np.flatnonzero(np.append(is_word[text.ids], True))
+    firsts = places[np.searchsorted(places, text.starts[:-1])]
+    return firsts[firsts < text.starts[1:]]
+
+
+def _renumbered(words: list[str], ids: NDArray[np.int32], starts: NDArray[np.int64]) -> Encoded:
+    """With only the words that occur, in order of first occurrence."""
+    first = np.full(len(words), len(ids))
+    np.minimum.at(first, ids, np.arange(len(ids)))
+    order = np.argsort(first)[: np.count_nonzero(first < len(ids))]
+    numbers = np.zeros(len(words), np.int32)
+    numbers[order] = np.arange(len(order))
+    return Encoded([words[old] for old in order.tolist()], numbers[ids], starts)

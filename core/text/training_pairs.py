@@ -1,0 +1,125 @@
+"""Training pairs in the form that the pipeline gives an engine, and expects back from it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from mtfarm.core.text.casing import in_capitals
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.masking import MARK, Masked
+from mtfarm.core.text.segments import engine_form, is_plain, mask_line, peel, split
+from mtfarm.core.text.spans import UNSPACED_CHARACTER
+from mtfarm.core.translate.engine import MARKS
+
+#: A pair with more words than this on a side is left out.
+MAX_WORDS = 400
+
+_CHARS_A_WORD = 20  # No text counts as fewer words than its length over this.
+
+
+def training_pairs(
+    pairs: Iterable[tuple[str, str]],
+    convention: Convention,
+    counts: Counter[str],
+    marks: bool = True,
+) -> Iterator[tuple[str, str]]:
+    """Mask, split and recase the pairs, and count those left out as `empty` or `too_long`.
+
+    Without `marks`, spans stay as they are.
+    """
+    for source, target in pairs:
+        if not source.strip() or not target.strip():
+            counts["empty"] += 1
+        elif _too_long(source) or _too_long(target):
+            counts["too_long"] += 1
+        elif convention.tokenized or (is_plain(source) and is_plain(target)):
+            yield _engine_forms(source, target, convention, False, False)
+        else:
+            masked = mask_line(source)[1], mask_line(target)[1]
+            yield from _raw_pairs(*masked, convention, counts, marks)
+
+
+def count_words(text: str) -> float:
+    """Roughly. In a script without spaces, two characters count as a word."""
+    spaced, unspaced = (text, 0) if text.isascii() else UNSPACED_CHARACTER.subn(" ", text)
+    return max(len(text.split()), len(spaced.split()) + unspaced / 2, len(text) / _CHARS_A_WORD)
+
+
+def _too_long(text: str) -> bool:
+    return len(text) > MAX_WORDS and count_words(text) > MAX_WORDS
+
+
+def _raw_pairs(
+    source: Masked, target: Masked, convention: Convention, counts: Counter[str], marks: bool
+) -> Iterator[tuple[str, str]]:
+    if not source.has_words or not target.text.strip():  # No engine is asked for such a line.
+        counts["empty"] += 1
+        return
+    sentences = [(peel(s)[1], peel(t)[1]) for s, t in _sentence_pairs(source, target, convention)]
+    if any(_shared([s], [t]) > len(MARKS) for s, t in sentences):
+        counts["too_long"] += 1
+        return
+    forms = []
+    for s, t in sentences:
+        capitals = in_capitals(s.text)
+        both = capitals and in_capitals(t.text)
+        texts = _with_marks(s, t) if marks else (s.fill(s.spans), t.fill(t.spans))
+        forms.append(_engine_forms(*texts, convention, capitals, both))
+    if all(map(all, forms)):
+        yield from forms
+    else:
+        counts["empty"] += 1
+
+
+def _sentence_pairs(
+    source: Masked, target: Masked, convention: Convention
+) -> list[tuple[Masked, Masked]]:
+    """Sentence by sentence if the counts, the lengths and the spans agree, and otherwise whole."""
+    sources = [piece for piece in split(source, convention.source_lang) if piece.has_words]
+    targets = [piece for piece in split(target, convention.target_lang) if piece.has_words]
+    if len(sources) != len(targets):
+        return [(source, target)]
+    pairs = list(zip(sources, targets, strict=True))
+    if len(pairs) == 1:
+        return pairs
+    ratio = len(target.text) / len(source.text)
+    plausible = all(
+        0.6 < (len(t.text) + 10) / (len(s.text) * ratio + 10) < 1 / 0.6 for s, t in pairs
+    )
+    together = _shared(sources, targets)
+    if plausible and sum(_shared([s], [t]) for s, t in pairs) == together:
+        return pairs
+    return [(source, target)]
+
+
+def _shared(sources: list[Masked], targets: list[Masked]) -> int:
+    """How many spans the two sides have in common."""
+    if not any(piece.spans for piece in sources):
+        return 0
+    ours = Counter(span for piece in sources for span in piece.spans)
+    theirs = Counter(span for piece in targets for span in piece.spans)
+    return (ours & theirs).total()
+
+
+def _with_marks(source: Masked, target: Masked) -> tuple[str, str]:
+    """Give the spans on both sides matching marks. The others go back in as text."""
+    if not source.spans and not target.spans:
+        return source.text, target.text
+    # A mark in the user's own text, left there, would pass for one of ours.
+    sources, targets = ([MARK.sub("", span) for span in side.spans] for side in (source, target))
+    unmatched: list[str | None] = list(target.spans)
+    marks = iter(MARKS)
+    for i, span in enumerate(source.spans):
+        if span in unmatched:
+            j = unmatched.index(span)
+            sources[i] = targets[j] = next(marks)
+            unmatched[j] = None
+    return source.fill(sources), target.fill(targets)
+
+
+def _engine_forms(
+    source: str, target: str, convention: Convention, source_capitals: bool, target_capitals: bool
+) -> tuple[str, str]:
+    return (
+        engine_form(source, convention.source_lang, convention, source_capitals),
+        engine_form(target, convention.target_lang, convention, target_capitals),
+    )

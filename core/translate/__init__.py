@@ -1,0 +1,1 @@
+"""What surrounds every engine: the pipeline, n-best lists, memory, glossary, tags and review."""

@@ -1,0 +1,132 @@
+"""A glossary, and finding its terms in a source.
+
+Terms match whole words, in any case, the longest first. An acronym matches only in capitals.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from mtfarm.core.text import casing
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.masking import MARK, Masked, mask
+from mtfarm.core.text.segments import Sentence, segment
+from mtfarm.core.translate.engine import MARKS, Hypothesis, Term
+from mtfarm.core.translate.terms import CORE, TOKEN, Key, capitalized, key_of, missing
+
+#: File names, paths and contractions, of which a part is no term.
+_NAME = re.compile(
+    r"(?<![\w./\\~-])(?:[\w-]++(?:\.[a-z]\w*+)+|[\w.~-]*+(?:[/\\][\w.-]++){2,}"
+    r"|[.~]*+[/\\][\w.-]++|\w++['’]t\b)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    source: str
+    target: str
+
+
+class Glossary:
+    """Several targets for one source are all right, and the first is the one that is forced."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]], convention: Convention) -> None:
+        self._convention = convention
+        self._entries: dict[Key, list[_Entry]] = {}
+        #: The lengths of the terms that start with each token.
+        self._lengths: dict[str, set[int]] = {}
+        for pair in pairs:
+            source, target = (" ".join(side.split()) for side in pair)
+            if source and target:
+                key = _source_key(Masked(source) if convention.tokenized else mask(source))
+                self._entries.setdefault(key, []).append(_Entry(source, target))
+                self._lengths.setdefault(key[0], set()).add(len(key))
+
+    def find(self, sentence: Sentence) -> list[Term]:
+        """The terms, in order. A target has marks for the spans that it shares with its source."""
+        tokens = list(TOKEN.finditer(sentence.text))
+        keys, terms, taken = key_of(tokens, sentence.spans), [], set[int]()
+        places = [
+            range(first, first + length)
+            for first, key in enumerate(keys)
+            for length in self._lengths.get(key, ())
+            if first + length <= len(keys) and keys[first : first + length] in self._entries
+        ]
+        names = [name.span() for name in _NAME.finditer(sentence.text)] if places else []
+        for place in sorted(places, key=lambda p: tokens[p[0]].start() - tokens[p[-1]].end()):
+            start, end = tokens[place[0]].start(), tokens[place[-1]].end()
+            if any(a <= start and end <= b and end - start < b - a for a, b in names):
+                continue
+            entries = self._entries[keys[place.start : place.stop]]
+            targets = taken.isdisjoint(place) and self._targets(entries, sentence, start, end)
+            if targets:
+                taken.update(place)
+                terms.append(Term(start, end, targets))
+        return sorted(terms, key=lambda term: term.start)
+
+    def in_line(self, line: str) -> list[Term]:
+        """The terms of a whole line, with their spans in their targets."""
+        terms = []
+        for part in segment(line, self._convention, lambda _: True):
+            if isinstance(part, Sentence):
+                spans = dict(zip(map(ord, MARKS), part.spans, strict=False))
+                for term in self.find(part):
+                    targets = tuple(target.translate(spans) for target in term.targets)
+                    terms.append(replace(term, targets=targets))
+        return terms
+
+    def count_in(self, lines: Iterable[str]) -> int:
+        """How many different terms these lines have."""
+        parts = (part for line in lines for part in segment(line, self._convention, lambda _: True))
+        sentences = (part for part in parts if isinstance(part, Sentence))
+        return len({s.text[t.start : t.end].casefold() for s in sentences for t in self.find(s)})
+
+    def _targets(
+        self, entries: list[_Entry], sentence: Sentence, start: int, end: int
+    ) -> tuple[str, ...]:
+        form, text = self._convention, sentence.text[start:end]
+        lang, caseless = form.target_lang, sentence.capitals or form.lowercase
+        marks = {m: sentence.spans[MARKS.index(m)] for m in MARK.findall(text) if sentence.spans}
+        leads = not CORE.search(sentence.text[:start])
+        targets = []
+        for entry in [entry for entry in entries if entry.source == text] or entries:
+            target = entry.target
+            if casing.in_capitals(entry.source) and not (caseless or casing.in_capitals(text)):
+                continue
+            if form.lowercase:
+                target = casing.lower(target, lang)
+            elif casing.in_capitals(text) and not casing.in_capitals(entry.source):
+                target = casing.upper(target, lang)
+            elif text[0].isupper() and entry.source[0].islower() and not leads:
+                target = capitalized(target, lang)
+            for mark, span in marks.items():
+                target = re.sub(f"(?i)(?<!\\w){re.escape(span)}(?!\\w)", mark, target, count=1)
+            if all(mark in target for mark in marks):
+                targets.append(target)
+        return tuple(dict.fromkeys(targets))
+
+
+def merge_terms(glossaries: Iterable[Iterable[tuple[str, str]]]) -> Iterator[tuple[str, str]]:
+    """Yield each glossary's pairs, except for the terms that an earlier glossary translates."""
+    taken = set[str]()
+    for pairs in glossaries:
+        own = set[str]()
+        for source, target in pairs:
+            term = " ".join((source if casing.in_capitals(source) else source.casefold()).split())
+            if term not in taken and target.strip():
+                own.add(term)
+                yield source, target
+        taken |= own
+
+
+def with_terms(line: str, lists: list[list[Hypothesis]], glossary: Glossary) -> list[Hypothesis]:
+    """The hypotheses that have the line's terms, of the first list with any. Or else the first."""
+    terms = glossary.in_line(line)
+    kept = ([h for h in found if not missing(h.text, terms)] for found in lists)
+    return next(filter(None, kept), lists[0])
+
+
+def _source_key(source: Masked) -> Key:
+    if len(source.spans) > len(MARKS):  # No sentence has so many, so this matches none.
+        return ("",)
+    return key_of(list(TOKEN.finditer(source.fill(MARKS))), source.spans)

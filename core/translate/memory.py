@@ -1,0 +1,84 @@
+"""A translation memory's exact matches.
+
+`hashes.npy` has the sorted hashes of the sources, and `places.npy` where each one's target starts
+and ends in `targets.bin`, which is UTF-8. A source may have a context before it, as in gettext.
+"""
+
+import shutil
+from array import array
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtfarm.core.documents.files import one_line
+from mtfarm.core.documents.units import BREAK, CONTEXT, borrowed, breaks_format
+from mtfarm.core.documents.unused import UnusedUnits
+from mtfarm.core.text.hashes import Hashes, line_hashes, look_up
+
+
+def write_memory(pairs: Iterable[tuple[str, str]], folder: Path) -> tuple[int, UnusedUnits]:
+    """Of pairs with one source, the last counts. Returns the number of sources, and what is unused.
+
+    A pair is left out if its target would break the format of its source.
+    """
+    ends, unused = array("q", [0]), UnusedUnits()
+
+    def sources() -> Iterable[str]:
+        with (folder / "targets.bin").open("wb") as file:
+            for number, (source, target) in enumerate(pairs):
+                if not (source.rpartition(CONTEXT)[2].strip() and target.strip()):
+                    continue
+                usable = not breaks_format(source, target)
+                unused.add(number, source, target, usable=usable)
+                if usable:
+                    ends.append(ends[-1] + file.write(target.strip().encode()))
+                    yield _plain(source)
+
+    hashes, bounds = line_hashes(sources()), np.array(ends)
+    return _write_index(hashes, np.stack([bounds[:-1], bounds[1:]], 1), folder), unused
+
+
+def merge_memories(memories: Sequence[Path], folder: Path) -> int:
+    """Write one memory, in which the last that has a source wins. Returns the number of sources."""
+    hashes, places = [], []
+    with (folder / "targets.bin").open("wb") as file:
+        for memory in memories:
+            hashes.append(np.load(memory / "hashes.npy"))
+            places.append(np.load(memory / "places.npy") + file.tell())
+            with (memory / "targets.bin").open("rb") as targets:
+                shutil.copyfileobj(targets, file)
+    return _write_index(np.concatenate(hashes), np.concatenate(places), folder)
+
+
+def _write_index(hashes: Hashes, places: NDArray[np.int64], folder: Path) -> int:
+    """Save the last place of each hash, and return their number."""
+    distinct, from_end = np.unique(hashes[::-1], return_index=True)
+    np.save(folder / "hashes.npy", distinct)
+    np.save(folder / "places.npy", places[len(hashes) - 1 - from_end])
+    return len(distinct)
+
+
+def recall(folder: Path, lines: Sequence[str]) -> dict[int, str]:
+    """By their numbers, the translations of the lines that it has, within each line's margins."""
+    found = recall_whole(folder, list(map(borrowed, lines))) | recall_whole(folder, lines)
+    return {n: lines[n].replace(lines[n].strip(), one_line(found[n]), 1) for n in sorted(found)}
+
+
+def recall_whole(folder: Path, sources: Sequence[str]) -> dict[int, str]:
+    """By their numbers, the translations of the sources that it has, with their line breaks."""
+    hashes = np.load(folder / "hashes.npy", mmap_mode="r")
+    places = np.load(folder / "places.npy", mmap_mode="r")
+    found = {}
+    with (folder / "targets.bin").open("rb") as file:
+        for number, row in enumerate(look_up(hashes, line_hashes(map(_plain, sources))).tolist()):
+            if row >= 0:
+                start, end = places[row].tolist()
+                file.seek(start)
+                found[number] = file.read(end - start).decode().replace(BREAK, "\n")
+    return found
+
+
+def _plain(line: str) -> str:
+    return " ".join(line.split())

@@ -1,0 +1,124 @@
+"""Whether a translation has a glossary's terms, and putting in those that it lacks.
+
+Texts are compared as keys: their words and signs, without capitals or spaces.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import regex
+
+from mtfarm.core.text import casing
+from mtfarm.core.text.masking import MARK
+from mtfarm.core.text.spans import UNSPACED, UNSPACED_CHARACTER
+from mtfarm.core.text.whitespace import SPACED_WORD
+from mtfarm.core.translate.engine import MARKS, Hypothesis, Term
+from mtfarm.core.translate.line_links import relink
+from mtfarm.core.translate.tag_projection import best_span
+
+#: A character of a script without spaces, a word, or a sign.
+TOKEN = regex.compile(rf"(?V1)[{UNSPACED}]\p{{M}}*|[\w--[{UNSPACED}]]+|\S")
+
+#: A text without the punctuation at its ends.
+CORE = regex.compile(r"\w(?:.*\w)?")
+
+Key = tuple[str, ...]
+
+
+def key_of(tokens: list[regex.Match[str]], spans: Sequence[str] = ()) -> Key:
+    """A mark counts as its span."""
+    names = dict(zip(MARKS, spans, strict=False))
+    return tuple(
+        names.get(t[0], t[0]).replace("’", "'").replace("İ", "i").replace("ı", "i").casefold()
+        for t in tokens
+    )
+
+
+def capitalized(target: str, lang: str) -> str:
+    """But not `iPhone`."""
+    return casing.capitalize(target, lang) if target.split()[0].islower() else target
+
+
+def missing(text: str, terms: Sequence[Term]) -> list[Term]:
+    """The terms that the text lacks. A term that comes twice must be there twice."""
+    return [term for term, place in _places(text, terms) if not place]
+
+
+def respelled(text: str, terms: Sequence[Term], source: str, lang: str) -> str:
+    """The text with each term in its target's case, and a capital first if the source has one."""
+    places = (place for _, place in _places(text, terms) if place)
+    for start, end, target in sorted(places, reverse=True):
+        first = CORE.search(source)
+        if not CORE.search(text[:start]) and first and first[0][0].isupper():
+            target = capitalized(target, lang)
+        text = text[:start] + target + text[end:]
+    return text
+
+
+def substituted(hypothesis: Hypothesis, source: str, terms: Sequence[Term]) -> Hypothesis:
+    """The last resort: each missing term in place of the words that are linked to it."""
+    for term in missing(hypothesis.text, terms):
+        old, links = hypothesis.text, hypothesis.links
+        kept = [place[:2] for _, place in _places(old, terms) if place]
+        new = _replaced(hypothesis, source, term, kept) or _inserted(old, source, term, kept)
+        hypothesis = replace(hypothesis, text=new, links=links and relink(links, old, new))
+    return hypothesis
+
+
+def _replaced(
+    hypothesis: Hypothesis, source: str, term: Term, kept: list[tuple[int, int]]
+) -> str | None:
+    """With the term for the longest run of words that are linked to it, outside those `kept`."""
+    text, target = hypothesis.text, term.targets[0]
+    # In a script without spaces, one linked word can be a whole clause.
+    if UNSPACED_CHARACTER.search(source + text):
+        return None
+    place = [(term.start, term.end)]
+    own = {i for i, word in enumerate(SPACED_WORD.finditer(source)) if _meets(word, place)}
+    linked = {j for i, j in hypothesis.links or () if i in own}
+    words = list(SPACED_WORD.finditer(text))
+    span = best_span(
+        (j, 1 if j in linked and not _meets(word, kept) else -len(words))
+        for j, word in enumerate(words)
+    )
+    core = CORE.search(text, words[span[0]].start(), words[span[-1]].end()) if span else None
+    if not core:
+        return None
+    marks = "".join(mark for mark in MARK.findall(core[0]) if mark not in target)
+    return text[: core.start()] + target + marks + text[core.end() :]
+
+
+def _inserted(text: str, source: str, term: Term, kept: list[tuple[int, int]]) -> str:
+    """With the term about as far along as it is in the source, and not within those `kept`."""
+    characters, words = (
+        [found.start() for found in pattern.finditer(text) if not _meets(found, kept)]
+        for pattern in (UNSPACED_CHARACTER, SPACED_WORD)
+    )
+    ideal = len(text) * term.start / len(source)
+    at = min([0, *characters, *words], key=lambda at: abs(at - ideal))
+    space = "" if at in characters else " "
+    return text[:at] + term.targets[0] + space + text[at:]
+
+
+def _places(text: str, terms: Sequence[Term]) -> Iterator[tuple[Term, tuple[int, int, str] | None]]:
+    """Each term, with where the text has it and as which target. Longer targets choose first."""
+    tokens = list(TOKEN.finditer(text))
+    keys, taken = key_of(tokens), set[int]()
+
+    def take(term: Term) -> tuple[int, int, str] | None:
+        for target in term.targets:
+            wanted = key_of(list(TOKEN.finditer(target)))
+            for first in range(len(keys) - len(wanted) + 1):
+                place = range(first, first + len(wanted))
+                if keys[first : place.stop] == wanted and taken.isdisjoint(place):
+                    taken.update(place)
+                    return tokens[first].start(), tokens[place[-1]].end(), target
+        return None
+
+    for term in sorted(terms, key=lambda term: -len(term.targets[0])):
+        yield term, take(term)
+
+
+def _meets(found: re.Match[str] | regex.Match[str], ranges: list[tuple[int, int]]) -> bool:
+    return any(found.start() < end and start < found.end() for start, end in ranges)

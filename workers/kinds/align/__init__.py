@@ -1,0 +1,1 @@
+"""Jobs that align words and sentences."""

@@ -1,0 +1,1 @@
+"""Jobs that add, split, clean, select and encode texts and corpora."""

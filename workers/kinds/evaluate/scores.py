@@ -1,0 +1,128 @@
+"""Scoring systems' translations of one corpus against its references."""
+
+from dataclasses import asdict, dataclass
+from itertools import islice
+
+from mtfarm.core.io.plurals import counted
+from mtfarm.core.metrics.settings import ScoreSettings
+from mtfarm.db.store import Store
+from mtfarm.workers.context import Context
+from mtfarm.workers.device_stats import fallbacks_of
+from mtfarm.workers.engines import load_translator, trees_in
+from mtfarm.workers.job import Input, Job, Json, Result
+from mtfarm.workers.kinds.data.corpora import Side
+from mtfarm.workers.kinds.systems.options import count_trained_on
+from mtfarm.workers.kinds.translate.plan import Translate
+from mtfarm.workers.records import keep_records
+from mtfarm.workers.texts import read_text
+
+
+@dataclass(frozen=True)
+class Evaluate(Job):
+    kind = "evaluate"
+    product = "evaluation"
+
+    systems: tuple[Input, ...]
+    translations: tuple[Input, ...]
+    corpus: Input
+    settings: ScoreSettings
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.metrics.mismatch import mismatches
+        from mtfarm.core.metrics.scoring import compare
+
+        store, inputs = context.store, context.inputs
+        sides = inputs[self.corpus]["sides"]
+        source, *references = (list(read_text(store, side)) for side in sides)
+        outputs = [list(read_text(store, inputs[job])) for job in self.translations]
+        lang, tokenized = sides[1]["lang"], sides[1]["tokenized"]
+        table = compare(outputs, references, self.settings, lang, tokenized)
+        rows = []
+        for system, translation, output, scores in zip(
+            self.systems, self.translations, outputs, table, strict=True
+        ):
+            warnings = mismatches(output, references[0], self.settings.lowercase)
+            if overlap := count_trained_on(store, inputs[system]["seen"], source):
+                warnings.append(f"It was trained on {overlap:,} of the {len(source):,} sentences.")
+            if known := _count_remembered(store, inputs[system], source):
+                warnings.append(f"Its memory holds {known:,} of the {len(source):,} sentences.")
+            if failures := inputs.stats(translation)["failures"]:
+                warnings.append(f"It copied {failures:,} lines untranslated.")
+            if cut := inputs.stats(translation).get("cut"):
+                warnings.append(f"It cut off {counted(cut, 'translation')} at its length limit.")
+            measured = {metric: asdict(score) for metric, score in scores.items()}
+            rows.append({"scores": measured, "overlap": overlap, "warnings": warnings})
+        stats = {"lines": len(source), "references": len(references)}
+        return Result({"systems": rows}, stats | fallbacks_of(map(inputs.stats, self.translations)))
+
+
+def _count_remembered(store: Store, system: Json, source: list[str]) -> int:
+    """How many of the lines are in a memory of the system, or of any system under it."""
+    from mtfarm.core.translate.memory import recall
+
+    known = set[int]()
+    for tree in trees_in(system):
+        if memory := tree.get("memory"):
+            known.update(recall(store.fetch_folder(memory["files"]), source))
+    return len(known)
+
+
+def evaluation(systems: tuple[Input, ...], corpus: Input, settings: ScoreSettings) -> Evaluate:
+    translations = tuple(Translate(system, Side(corpus, 0), 1) for system in systems)
+    return Evaluate(systems, translations, corpus, settings)
+
+
+@dataclass(frozen=True)
+class ScoreSentences(Job):
+    """Of the first `lines`: `chrf` has a record for each translation, with each line's score, and
+    `lengths` has BLEU by the source's length.
+    """
+
+    kind = "score_sentences"
+    version = 2
+
+    corpus: Input
+    translations: tuple[Input, ...]
+    lowercase: bool
+    lines: int
+
+    def run(self, context: Context) -> Result:
+        from sacrebleu.metrics.chrf import CHRF
+
+        from mtfarm.core.metrics.bleu_by_length import by_length
+        from mtfarm.core.metrics.scoring import bleu
+        from mtfarm.core.tune.statistics import list_statistics, row_scores
+
+        def read(text: Json) -> list[str]:
+            return list(islice(read_text(context.store, text), self.lines))
+
+        source, *references = map(read, sides := context.inputs[self.corpus]["sides"])
+        outputs = [read(context.inputs[job]) for job in self.translations]
+        lists = list(zip(*outputs, strict=True))
+        scores = row_scores(list_statistics(lists, references, CHRF(lowercase=self.lowercase)))
+        rows = scores.reshape(len(lists), -1).T.round(1).tolist()
+        metric = bleu(sides[1]["lang"], sides[1]["tokenized"], self.lowercase)
+        bands = [band._asdict() for band in by_length(source, outputs, references, metric)]
+        return Result({"chrf": keep_records(context, "chrf.jsonl", rows), "lengths": bands}, {})
+
+
+@dataclass(frozen=True)
+class MapAttention(Job):
+    """`maps` has a neural system's heat maps of the first `lines`, if it has attention."""
+
+    kind = "map_attention"
+    queue = "gpu"
+
+    system: Input
+    source: Input
+    translation: Input
+    lines: int
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.neural.attention_maps import heat_maps
+
+        store, inputs = context.store, context.inputs
+        sides = (read_text(store, inputs[job]) for job in (self.source, self.translation))
+        translator = load_translator(inputs[self.system], store, context)
+        maps = heat_maps(translator, islice(zip(*sides, strict=True), self.lines))
+        return Result({"maps": keep_records(context, "maps.jsonl", maps)}, {})

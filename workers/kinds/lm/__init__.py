@@ -1,0 +1,1 @@
+"""Jobs that train and use language models."""

@@ -1,0 +1,1 @@
+"""Jobs that train neural translation models."""

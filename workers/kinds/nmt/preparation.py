@@ -1,0 +1,245 @@
+"""Preparing a corpus for neural training, by the steps of `core/neural/data.py`.
+
+A small corpus is prepared in one job. For any other, `prepare_nmt` plans a `clean_nmt_shard` for
+each shard. `encode_nmt` follows them, and plans the rest: `learn_vocabulary`, an `encode_nmt_shard`
+for each shard, and `join_nmt_shards`. It also plans the fingerprints, which so occupy other
+workers while one learns the vocabulary.
+"""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+
+from mtfarm.core.neural.shards import Shard, shards_of
+from mtfarm.core.select.dropped_data import lost_as_too_long
+from mtfarm.core.text.convention import Convention
+from mtfarm.db.store import Blob, Store
+from mtfarm.workers.context import Context
+from mtfarm.workers.job import Input, Job, Json, Result, Traits
+from mtfarm.workers.kinds.data.tokens import convention_of
+from mtfarm.workers.kinds.systems.options import keep_fingerprints
+from mtfarm.workers.records import keep_records, read_records
+from mtfarm.workers.texts import manifest, part_of, read_text
+
+#: One job takes the fingerprints of this many chunks of text: 2 million lines at most.
+FINGERPRINT_CHUNKS = 200
+
+
+@dataclass(frozen=True)
+class PrepareNmt(Job):
+    """Learns the subwords and turns the corpus into ids. Every architecture shares the result."""
+
+    kind = "prepare_nmt"
+    plans = ("clean_nmt_shard", "encode_nmt")
+
+    corpus: Input
+    vocabulary_size: int | None
+    init: Input | None
+    units: str
+
+    @property
+    def traits(self) -> Traits:
+        return self.corpus.traits
+
+    def run(self, context: Context) -> Result | Job:
+        from mtfarm.core.neural.data import kept_vocabulary, prepare, takes_marks
+
+        source, *_ = sides = context.inputs[self.corpus]["sides"]
+        init = model_folder(context, self.init)
+        if len(shards := shards_of(source["lines"])) > 1:
+            marks = takes_marks(kept_vocabulary(init, self.vocabulary_size))
+            cleaned = tuple(CleanNmtShard(self.corpus, shard, marks) for shard in shards)
+            return EncodeNmt(self.corpus, cleaned, self.vocabulary_size, self.init, self.units)
+        stats = prepare(
+            lambda: _pairs(context.store, sides, shards[0].lines),
+            convention := convention_of(sides),
+            folder := context.folder("data"),
+            vocabulary_size=self.vocabulary_size,
+            init=init,
+            host=context,
+            units=self.units,
+        )
+        seen = [keep_fingerprints(context, source)]
+        return _prepared(context, folder, convention, seen, self.init, stats)
+
+
+@dataclass(frozen=True)
+class CleanNmtShard(Job):
+    """Gives a shard's cleaned `text`, and the counts of the `words` in a sample of it."""
+
+    kind = "clean_nmt_shard"
+
+    corpus: Input
+    shard: Shard
+    marks: bool
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.neural.data import clean_shard
+
+        sides = context.inputs[self.corpus]["sides"]
+        pairs, text = _pairs(context.store, sides, self.shard.lines), context.scratch / "text.jsonl"
+        words, counts = clean_shard(
+            pairs, self.shard, convention_of(sides), text, context, marks=self.marks
+        )
+        files = {"text": context.keep(text), "words": keep_records(context, "words.jsonl", [words])}
+        return Result(files, counts)
+
+
+@dataclass(frozen=True)
+class EncodeNmt(Job):
+    """Plans all that follows the cleaning."""
+
+    kind = "encode_nmt"
+    plans = ("learn_vocabulary", "encode_nmt_shard", "fingerprint_shard", "join_nmt_shards")
+
+    corpus: Input
+    cleaned: tuple[Input, ...]
+    vocabulary_size: int | None
+    init: Input | None
+    units: str
+
+    def run(self, context: Context) -> Job:
+        source, *_ = sides = context.inputs[self.corpus]["sides"]
+        convention = convention_of(sides)
+        vocabulary = LearnVocabulary(
+            self.cleaned, convention, self.vocabulary_size, self.init, self.units
+        )
+        encoded = tuple(
+            EncodeNmtShard(cleaned, shard, vocabulary)
+            for cleaned, shard in zip(self.cleaned, shards_of(source["lines"]), strict=True)
+        )
+        fingerprints = tuple(
+            FingerprintShard(self.corpus, first, first + FINGERPRINT_CHUNKS)
+            for first in range(0, len(source["chunks"]), FINGERPRINT_CHUNKS)
+        )
+        return JoinNmtShards(vocabulary, encoded, fingerprints, convention, self.init)
+
+
+@dataclass(frozen=True)
+class LearnVocabulary(Job):
+    """With `init` it copies that model's vocabulary, so that no shard fetches the weights."""
+
+    kind = "learn_vocabulary"
+
+    cleaned: tuple[Input, ...]
+    convention: Convention
+    vocabulary_size: int | None
+    init: Input | None
+    units: str
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.neural.data import kept_vocabulary, learn_vocabulary
+
+        vocabulary = kept_vocabulary(model_folder(context, self.init), self.vocabulary_size)
+        if vocabulary is None:
+            files = (context.inputs[shard]["words"] for shard in self.cleaned)
+            vocabulary = learn_vocabulary(
+                _sum(words for file in files for words in read_records(context.store, file)),
+                _sum(map(context.inputs.stats, self.cleaned)),
+                self.convention,
+                self.units,
+                self.vocabulary_size,
+            )
+        vocabulary.save(folder := context.folder("vocabulary"))
+        return Result({"files": context.keep_folder(folder)}, {"vocabulary_size": len(vocabulary)})
+
+
+@dataclass(frozen=True)
+class EncodeNmtShard(Job):
+    """Gives a shard's arrays of ids. Its stats include those of the cleaning."""
+
+    kind = "encode_nmt_shard"
+
+    cleaned: Input
+    shard: Shard
+    vocabulary: Input
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.neural.data import encode_shard
+        from mtfarm.core.neural.vocabulary import load_pieces
+
+        text = context.store.fetch(context.inputs[self.cleaned]["text"])
+        vocabulary = load_pieces(context.files_of(self.vocabulary))
+        counts = encode_shard(text, self.shard, vocabulary, out := context.folder("ids"), context)
+        stats = _sum([context.inputs.stats(self.cleaned), counts])
+        return Result({"files": context.keep_folder(out)}, stats)
+
+
+@dataclass(frozen=True)
+class FingerprintShard(Job):
+    """Gives what a system has `seen` in the source's chunks from `start` to `end`."""
+
+    kind = "fingerprint_shard"
+
+    corpus: Input
+    start: int
+    end: int
+
+    def run(self, context: Context) -> Result:
+        source = context.inputs[self.corpus]["sides"][0]
+        part = manifest(source["chunks"][self.start : self.end], source)
+        return Result({"seen": keep_fingerprints(context, part)}, {})
+
+
+@dataclass(frozen=True)
+class JoinNmtShards(Job):
+    kind = "join_nmt_shards"
+
+    vocabulary: Input
+    encoded: tuple[Input, ...]
+    fingerprints: tuple[Input, ...]
+    convention: Convention
+    init: Input | None
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.neural.data import join_shards
+
+        inputs, folder = context.inputs, context.folder("data")
+        seen = [inputs[job]["seen"] for job in self.fingerprints]
+        context.require({"seen": seen})
+        parts = [context.files_of(shard) for shard in self.encoded]
+        stats = join_shards(parts, _sum(map(inputs.stats, self.encoded)), self.convention, folder)
+        vocabulary = context.files_of(self.vocabulary)
+        shutil.copytree(vocabulary, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        stats |= inputs.stats(self.vocabulary)
+        return _prepared(context, folder, self.convention, seen, self.init, stats)
+
+
+def lost_pairs(stats: Json) -> list[str]:
+    """A warning if prepared data lacks many pairs. What 0.1.0 prepared has no count of `lines`."""
+    lines = stats.get("lines", stats["pairs"] + stats["too_long"])
+    return lost_as_too_long(stats["too_long"], lines, "pairs")
+
+
+def model_folder(context: Context, system: Input | None) -> Path | None:
+    return context.files_of(system) if system else None
+
+
+def _pairs(store: Store, sides: list[Json], lines: range) -> Iterator[tuple[str, str]]:
+    parts = (part_of(side, lines.start, lines.stop) for side in sides[:2])
+    source, target = (islice(read_text(store, text), at.start, at.stop) for text, at in parts)
+    return zip(source, target, strict=True)
+
+
+def _sum(counts: Iterable[Json]) -> Counter[str]:
+    """Add up counts. Unlike `+`, this keeps those that are 0."""
+    total = Counter[str]()
+    for part in counts:
+        total.update(part)
+    return total
+
+
+def _prepared(
+    context: Context,
+    folder: Path,
+    convention: Convention,
+    seen: list[Blob],
+    init: Input | None,
+    stats: Json,
+) -> Result:
+    seen = seen + (context.inputs[init]["seen"] if init else [])
+    files = context.keep_folder(folder)
+    return Result({"files": files, "convention": asdict(convention), "seen": seen}, stats)

@@ -1,0 +1,1 @@
+"""Jobs that train phrase-based and hierarchical systems."""

@@ -1,0 +1,324 @@
+"""From a corpus to the best system, in stages that each plan the next.
+
+    train → clean → train_members → the systems → rescore_members → combine_members → choose
+
+The plan depends on the farm, so `train` makes it once. The time spent is that in which any job has
+run since it `started`, so a pause does not count. A system that would be late is skipped.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self, TypeVar
+
+from mtfarm.core.align.settings import MAX_WORDS
+from mtfarm.core.auto.budget import ENGINES, RESCORING_NBEST, AutoSettings, Budget, Capacity, Plan
+from mtfarm.core.errors import InputError
+from mtfarm.core.metrics.settings import ScoreSettings
+from mtfarm.core.neural.settings import NeuralLmSettings, TrainSettings
+from mtfarm.core.select.dropped_data import LOSS_SHARE, lost_in_cleaning
+from mtfarm.core.select.settings import CleanSettings
+from mtfarm.core.text.convention import BOUNDARIES
+from mtfarm.core.text.languages import spaces_words
+from mtfarm.core.tune.settings import TuneSettings
+from mtfarm.workers.context import Context
+from mtfarm.workers.device_stats import fallbacks_of
+from mtfarm.workers.job import Input, Job, Json, Result, Traits
+from mtfarm.workers.kinds.data.cleaning import Clean
+from mtfarm.workers.kinds.data.corpora import Side, reversed_corpus
+from mtfarm.workers.kinds.data.subsets import Exclude, Sample, Split
+from mtfarm.workers.kinds.evaluate.scores import evaluation
+from mtfarm.workers.kinds.lm.neural import PrepareNeuralLm, TrainNeuralLm, lost_sentences
+from mtfarm.workers.kinds.nmt.training import neural_system
+from mtfarm.workers.kinds.smt.hiero import hiero_system
+from mtfarm.workers.kinds.smt.phrase import phrase_system
+from mtfarm.workers.kinds.translate.rescore_shard import CHANNEL, DIRECT, LM
+from mtfarm.workers.kinds.tune.combination import prepare_confusion
+from mtfarm.workers.kinds.tune.rescoring import Rescore
+from mtfarm.workers.kinds.tune.weights import Tune
+
+#: A gain counts if chance would give it less often than this.
+SIGNIFICANCE = 0.05
+
+MIN_PAIRS = 20
+
+_ROLES = {"neural": DIRECT, "brnn": LM, "channel": CHANNEL}
+_TRANSLATING = "side", "translate", "evaluate"
+_Stage = TypeVar("_Stage", bound="Stage")
+
+
+@dataclass(frozen=True)
+class Train(Job):
+    kind = "train"
+    product = "system"
+    plans = ("sample", "clean", "train_members")
+    surveys = True
+    self_contained = True  # Planning again would train other networks, and orphan the first ones.
+
+    corpus: Input
+    dev: Input | None
+    test: Input | None
+    init: Input | None
+    settings: AutoSettings
+    boundaries: int = BOUNDARIES
+
+    @property
+    def traits(self) -> Traits:
+        """Its engine is not known yet."""
+        return replace(self.corpus.traits, references=0)
+
+    def run(self, context: Context) -> Job:
+        farm = Capacity(**context.farm["capacity"])
+        print(plan := plan_for(context.inputs[self.corpus], self.settings, farm, bool(self.init)))
+        corpus = self.corpus
+        if plan.pairs < context.inputs.stats(corpus)["lines"]:
+            corpus = Sample(corpus, plan.pairs, self.settings.seed)
+        cleaned = context.titled(Clean(corpus, CleanSettings()), "cleaned")
+        return TrainMembers(
+            cleaned, self.dev, self.test, self.init, self.settings, plan, context.farm["now"]
+        )
+
+
+def plan_for(corpus: Json, settings: AutoSettings, farm: Capacity, init: bool) -> Plan:
+    """In a script without spaces, a word is taken to be two characters of three bytes."""
+    source = corpus["sides"][0]
+    words, size = source["words"], sum(chunk["file"]["size"] for chunk in source["chunks"])
+    if not source["tokenized"] and not spaces_words(source["lang"]):
+        words = size // 6
+    return Budget(source["lines"], words, settings, farm, init).plan()
+
+
+@dataclass(frozen=True)
+class TrainMembers(Job):
+    kind = "train_members"
+    self_contained = True
+    plans = (
+        *("split", "exclude", "sample", "side", "add_corpus", "fingerprint", "encode_corpus"),
+        *("align", "train_lm", "prepare_table", "train_table", "train_phrase", "tune"),
+        *("prepare_grammar", "train_grammar", "train_hiero"),
+        *("prepare_nmt", "train_nmt", "prepare_neural_lm", "train_neural_lm", "rescore_members"),
+    )
+
+    cleaned: Input
+    dev: Input | None
+    test: Input | None
+    init: Input | None
+    settings: AutoSettings
+    plan: Plan
+    started: float
+
+    def run(self, context: Context) -> Job:
+        (train, dev, test), plan, seed = self._parts(context), self.plan, self.settings.seed
+        jobs: dict[str, Job] = {}
+        part = Sample(train, plan.phrase_pairs, seed) if plan.phrase_pairs < plan.pairs else train
+        for name in plan.tables:
+            system = hiero_system(part) if name == "hiero" else phrase_system(part)
+            untuned = context.titled(system, f"{name}, untuned")
+            jobs[name] = Tune(untuned, dev, TuneSettings(seed=seed, iterations=6))
+        for name, minutes in plan.models.items():
+            settings: Any = {"minutes": minutes, "seed": seed}
+            if name == "brnn":
+                text = PrepareNeuralLm(text=Side(train, 1))
+                jobs[name] = TrainNeuralLm(text, Side(dev, 1), NeuralLmSettings(**settings))
+            elif name == "neural":
+                jobs[name] = neural_system(train, dev, TrainSettings(**settings), self.init)
+            else:
+                back = reversed_corpus(train), reversed_corpus(dev)
+                jobs[name] = neural_system(*back, TrainSettings(**settings))
+        cleaning = context.inputs.stats(self.cleaned)
+        lost = lost_in_cleaning(cleaning["dropped"], cleaning["lines"])
+        warnings = [*plan.warnings, *cleaning["warnings"], *lost]
+        notes = {"dropped": cleaning["dropped"], "warnings": warnings, "skipped": []}
+        titled = tuple(context.titled(job, name) for name, job in jobs.items())
+        return RescoreMembers(
+            tuple(jobs), titled, dev, test, self.settings, plan, self.started, notes
+        )
+
+    def _parts(self, context: Context) -> tuple[Input, Input, Input]:
+        """Train, dev and test. A given dev set that is too large for the time is sampled."""
+        pool, seed = self.cleaned, self.settings.seed
+        pairs, wanted = context.inputs.stats(pool)["lines"], self.plan.dev_pairs
+        if given := tuple(part for part in (self.dev, self.test) if part):
+            pool = Exclude(pool, given)
+        if len(given) < 2 and pairs < MIN_PAIRS:
+            raise InputError(
+                f"The corpus has {pairs} clean pairs, and holding out dev and test needs "
+                f"{MIN_PAIRS}. Give more, or give dev= and test=."
+            )
+        sizes = (min(wanted, pairs // 10),) * (2 - len(given))
+        train, *held = (
+            [Split(pool, sizes, seed, n) for n in range(len(sizes) + 1)] if sizes else [pool]
+        )
+        dev, test = self.dev or held.pop(0), self.test or held.pop(0)
+        if self.dev and context.inputs.stats(self.dev)["lines"] > 1.5 * wanted:
+            dev = Sample(self.dev, wanted, seed)
+        return (
+            context.titled(train, "train"),
+            context.titled(dev, "dev"),
+            context.titled(test, "test"),
+        )
+
+
+@dataclass(frozen=True)
+class Stage(Job):
+    """`names` has a name for each of the `models` so far, the cheapest first."""
+
+    surveys = True
+    self_contained = True
+
+    names: tuple[str, ...]
+    models: tuple[Input, ...]
+    dev: Input
+    test: Input
+    settings: AutoSettings
+    plan: Plan
+    started: float
+    notes: Json
+
+    @property
+    def by_name(self) -> dict[str, Input]:
+        return dict(zip(self.names, self.models, strict=True))
+
+    @property
+    def systems(self) -> dict[str, Input]:
+        return {name: job for name, job in self.by_name.items() if name not in ("brnn", "channel")}
+
+    def adding(self, name: str, job: Job, seconds: float, context: Context) -> Self:
+        """With this system, unless its seconds would end the run over a tenth late."""
+        if context.farm["busy"] + seconds > 1.1 * 60 * (self.settings.minutes or math.inf):
+            return replace(self, notes=self.notes | {"skipped": [*self.notes["skipped"], name]})
+        return replace(
+            self, names=(*self.names, name), models=(*self.models, context.titled(job, name))
+        )
+
+    def then(self, stage: type[_Stage], *more: Any) -> _Stage:
+        return stage(*(getattr(self, field.name) for field in fields(Stage)), *more)
+
+
+@dataclass(frozen=True)
+class RescoreMembers(Stage):
+    kind = "rescore_members"
+    plans = ("rescore", "combine_members")
+
+    def run(self, context: Context) -> Job:
+        models, scorers = self.by_name, [name for name in _ROLES if name in self.names]
+        if not self.plan.tables or not scorers:
+            return self.then(CombineMembers)
+        jobs, roles = tuple(models[n] for n in scorers), tuple(_ROLES[n] for n in scorers)
+        settings = TuneSettings(nbest=RESCORING_NBEST, seed=self.settings.seed)
+        job = Rescore(models[self.plan.tables[0]], jobs, roles, self.dev, None, settings)
+        stage = self.adding("rescored", job, self.plan.rescoring_seconds, context)
+        return stage.then(CombineMembers)
+
+
+@dataclass(frozen=True)
+class CombineMembers(Stage):
+    kind = "combine_members"
+    plans = ("side", "translate", "prepare_confusion", "tune", "compare_members")
+
+    def run(self, context: Context) -> Job:
+        if len(self.systems.keys() & ENGINES) < 2:
+            return self.then(CompareMembers)
+        untuned = prepare_confusion(tuple(self.systems.values()), self.dev)
+        job = Tune(untuned, self.dev, TuneSettings(seed=self.settings.seed, iterations=4))
+        stage = self.adding("combined", job, self.plan.combining_seconds, context)
+        return stage.then(CompareMembers)
+
+
+@dataclass(frozen=True)
+class CompareMembers(Stage):
+    kind = "compare_members"
+    plans = (*_TRANSLATING, "choose")
+
+    def run(self, context: Context) -> Job:
+        """On dev, each system in turn is the baseline of those after it."""
+        systems = tuple(self.systems.values())
+
+        def scoring(part: Input, *metrics: str) -> ScoreSettings:
+            return ScoreSettings(metrics, systems[0].traits.lowercase or part.traits.lowercase)
+
+        bleu = scoring(self.dev, "bleu")
+        on_dev = tuple(evaluation(systems[n:], self.dev, bleu) for n in range(len(systems)))
+        on_test = evaluation(systems, self.test, scoring(self.test, "bleu", "chrf"))
+        return self.then(Choose, on_dev, context.titled(on_test, "scores on test"))
+
+
+@dataclass(frozen=True)
+class Choose(Stage):
+    """Its result is that of the cheapest system that no dearer one beats significantly on dev."""
+
+    kind = "choose"
+
+    on_dev: tuple[Input, ...]
+    on_test: Input
+
+    def run(self, context: Context) -> Result:
+        def bleus(job: Input) -> list[Json]:
+            return [system["scores"]["bleu"] for system in context.inputs[job]["systems"]]
+
+        names, jobs = list(self.systems), list(self.systems.values())
+        chosen, why = choose(names, list(map(bleus, self.on_dev)))
+        why += [f"There was no time left for the {name} system." for name in self.notes["skipped"]]
+        scores = zip(names, jobs, bleus(self.on_dev[0]), bleus(self.on_test), strict=True)
+        candidates = [
+            {"name": name, "id": job.id, "dev_bleu": dev["score"], "test_bleu": test["score"]}
+            for name, job, dev, test in scores
+        ]
+        doubts = (text for job in jobs for text in context.inputs.stats(job)["warnings"])
+        stats = {
+            "dropped": self.notes["dropped"],
+            "warnings": list(
+                dict.fromkeys([*self.notes["warnings"], *doubts, *self._losses(context)])
+            ),
+            "chosen": names[chosen],
+            "why": why,
+            "plan": list(self.plan.reasons),
+            "candidates": candidates,
+            "dev_bleu": candidates[chosen]["dev_bleu"],
+            "test_bleu": candidates[chosen]["test_bleu"],
+            "system": jobs[chosen].id,
+            "evaluation": self.on_test.id,
+            "dev": self.dev.id,
+            "test": self.test.id,
+        }
+        print("\n".join(why))
+        stats |= fallbacks_of(map(context.inputs.stats, self.models))
+        return Result(context.inputs[jobs[chosen]], stats)
+
+    def _losses(self, context: Context) -> Iterator[str]:
+        """Warn of the data that was left out by steps whose own warnings no system passes on."""
+        for name, job in self.by_name.items():
+            stats = context.inputs.stats(job)
+            if name == "brnn":
+                yield from lost_sentences(stats)
+            elif (
+                unlinked := stats.get("unlinked_sentences", 0)
+            ) > LOSS_SHARE * self.plan.phrase_pairs:
+                yield (
+                    f"{unlinked:,} pairs have no word links, and so gave no phrases. Alignment "
+                    f"leaves out those with over {MAX_WORDS} tokens on a side."
+                )
+
+
+def choose(names: list[str], tables: list[list[Json]]) -> tuple[int, list[str]]:
+    """`tables[n]` has the dev BLEU of system n and those after it, with p against system n."""
+    why, scores = [], [table[0]["score"] for table in tables]
+    for n, (_, *others) in enumerate(tables):
+        if scores[n] < max(scores[:n], default=0):
+            why.append(f"Not {names[n]}: a cheaper system is better on dev.")
+            continue
+        gains = [(other["score"] - scores[n], other["p_value"]) for other in others]
+        rivals = [(*gain, name) for gain, name in zip(gains, names[n + 1 :], strict=True)]
+        if not (winners := [rival for rival in rivals if rival[0] > 0 and rival[1] < SIGNIFICANCE]):
+            break
+        gain, p, name = max(winners)
+        why.append(f"Not {names[n]}: {name} is {gain:.1f} BLEU better on dev (p = {p:.3f}).")
+    why.append(f"Chose {names[n]}, with dev BLEU {scores[n]:.1f}.")
+    for gain, p, name in rivals:
+        verdict = (
+            f"its gain of {gain:.1f} is not significant (p = {p:.3f})"
+            if gain > 0
+            else "is no better"
+        )
+        why.append(f"Not {name}: it costs more, and {verdict}.")
+    return n, why

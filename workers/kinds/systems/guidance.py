@@ -1,0 +1,167 @@
+"""A system's glossary and memory.
+
+Its tree then has a `glossary`, which is the two texts of its terms, or the `files` of a `memory`.
+A glossary reaches every engine under the system. A memory answers before any of them.
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.io.plurals import counted
+from mtfarm.core.translate.engine import Hypothesis
+from mtfarm.db.store import Store
+from mtfarm.workers.context import Context
+from mtfarm.workers.glossaries import read_terms, stacked
+from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
+from mtfarm.workers.kinds.translate.shards import Shard, read_lists, shard_result
+from mtfarm.workers.records import keep_records, read_records
+from mtfarm.workers.texts import manifest, read_text, write_chunks
+
+#: A glossary is held in memory by every job that uses it.
+MAX_TERMS = 200_000
+
+
+@dataclass(frozen=True)
+class Guide(InstantJob):
+    kind = "guide"
+    product = "system"
+
+    system: Input
+    glossary: Input | None
+    memory: Input | None
+
+    @property
+    def traits(self) -> Traits:
+        return self.system.traits
+
+    def derive(self, inputs: Inputs) -> Result:
+        system = dict(inputs[self.system])
+        stats: Json = inputs.stats(self.system) | {"warnings": []}
+        stats.pop("fallbacks", None)
+        if self.glossary:
+            system["glossary"] = {"sides": inputs[self.glossary]["sides"][:2]}
+            stats["glossary"] = _checked_size(inputs.stats(self.glossary)["lines"])
+        if self.memory:
+            system["memory"] = inputs[self.memory]
+            stats["memory"] = inputs.stats(self.memory)["sources"]
+            stats["warnings"] = inputs.stats(self.memory).get("warnings", [])
+        return Result(system, stats)
+
+
+@dataclass(frozen=True)
+class MergeGuidance(Job):
+    """Adds the glossaries and memories of `earlier` systems to a system's own. The later wins."""
+
+    kind = "merge_guidance"
+    product = "system"
+
+    system: Input
+    earlier: tuple[Input, ...]
+
+    @property
+    def traits(self) -> Traits:
+        return self.system.traits
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.translate.memory import merge_memories
+
+        store, trees = context.store, [context.inputs[job] for job in (*self.earlier, self.system)]
+        system, stats = dict(trees[-1]), dict(context.inputs.stats(self.system))
+        if glossary := stacked(*(tree.get("glossary") for tree in reversed(trees))):
+            terms = list(read_terms(glossary, store))
+            stats["glossary"] = _checked_size(len(terms))
+            sides = [
+                manifest(write_chunks(store, (term[side] for term in terms)), like)
+                for side, like in enumerate(glossary["sides"][:2])
+            ]
+            system["glossary"] = {"sides": sides}
+        if memories := [tree["memory"] for tree in trees if tree.get("memory")]:
+            system["memory"] = memories[-1]
+            if any(memory != memories[-1] for memory in memories):
+                folders = [store.fetch_folder(memory["files"]) for memory in memories]
+                stats["memory"] = merge_memories(folders, folder := context.folder("memory"))
+                system["memory"] = {"files": context.keep_folder(folder)}
+        return Result(system, stats)
+
+
+def _checked_size(terms: int) -> int:
+    if terms > MAX_TERMS:
+        raise InputError(f"The glossary has {terms:,} terms, and the limit is {MAX_TERMS:,}.")
+    return terms
+
+
+@dataclass(frozen=True)
+class IndexMemory(Job):
+    kind = "index_memory"
+
+    corpus: Input
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.documents.units import CONTEXT
+        from mtfarm.core.translate.memory import write_memory
+
+        def pairs() -> Iterator[tuple[str, str]]:
+            source, target, *_ = context.inputs[self.corpus]["sides"]
+            return zip(*(read_text(context.store, side) for side in (source, target)), strict=True)
+
+        def example(numbers: list[int]) -> list[str]:
+            sides = next(islice(pairs(), numbers[0], None))
+            return [repr(" ".join(side.rpartition(CONTEXT)[2].split())[:80]) for side in sides]
+
+        count, unused = write_memory(pairs(), folder := context.folder("memory"))
+        warnings = []
+        if rejected := unused.rejected():
+            warnings.append(
+                f"The memory leaves out {counted(len(rejected), 'translation')} with other "
+                f"placeholders than the source's, such as {' → '.join(example(rejected))}."
+            )
+        if conflicting := unused.conflicting():
+            warnings.append(
+                f"The memory has several translations for {counted(len(conflicting), 'source')}, "
+                f"such as {example(conflicting)[0]}. The last one is used."
+            )
+        stats = {"sources": count, "warnings": warnings}
+        return Result({"files": context.keep_folder(folder)}, stats)
+
+
+@dataclass(frozen=True)
+class RememberShard(Job):
+    """`rest` has the lists of the lines that the memory lacks. A match has no features."""
+
+    kind = "remember_shard"
+
+    system: Input
+    shard: Shard
+    rest: Input | None
+
+    def run(self, context: Context) -> Result:
+        store, started = context.store, time.monotonic()
+        found = remembered(context.inputs[self.system], self.shard, store)
+        rest = context.inputs[self.rest] if self.rest else None
+        others = read_lists(store, [rest["hypotheses"]] if rest else [], links=True)
+        numbers = range(len(self.shard.numbers))
+        lists = [[Hypothesis(found[n], 0.0, {})] if n in found else next(others) for n in numbers]
+        places = [n for n in numbers if n not in found]
+        records = read_records(store, rest["failures"]) if rest and rest["failures"] else ()
+        failures = [[places[line], *more] for line, *more in records]
+        file = keep_records(context, "failures.jsonl", failures) if failures else None
+        steps = [context.inputs.stats(self.rest)] if self.rest else []
+        seconds = sum(step["seconds"] for step in steps) + time.monotonic() - started
+        result = shard_result(context, lists, seconds, file, len(failures), steps)
+        return Result(result.value | {"remembered": sorted(found)}, result.stats)
+
+
+def layers_of(system: Json, key: str) -> list[Json]:
+    """The system's "glossary" or "memory", and then those of the systems that it reranks."""
+    below = layers_of(system["base"]["tree"], key) if "base" in system else []
+    return [system[key], *below] if system.get(key) else below
+
+
+def remembered(system: Json, shard: Shard, store: Store) -> dict[int, str]:
+    from mtfarm.core.translate.memory import recall
+
+    lines = shard.read(store, system["convention"]["source_lang"])
+    return recall(store.fetch_folder(system["memory"]["files"]), lines)

@@ -1,0 +1,149 @@
+"""Other people's translations and n-best lists, as a system that answers from them.
+
+Such a system has a file of `lists` for each shard of its corpora, and under `places` each shard's
+name, by which a known text is answered line for line. Any other line, such as one of a part that
+was split off, is looked up in the `index`: rows of a source line's hash, a file and a place in it.
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.io.plurals import counted
+from mtfarm.core.rescore.output_checks import constant_features, doubts_about
+from mtfarm.core.translate.engine import Hypothesis
+from mtfarm.core.translate.moses_nbest import parse_nbest
+from mtfarm.db.store import Blob
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import SYSTEM_FORMAT
+from mtfarm.workers.job import Input, Job, Json, Result, Traits
+from mtfarm.workers.kinds.data.tokens import convention_of
+from mtfarm.workers.kinds.translate.shards import (
+    Shard,
+    keep_lists,
+    read_lists,
+    shard_result,
+    shards_of,
+)
+from mtfarm.workers.records import keep_array
+from mtfarm.workers.texts import read_chunk, read_text
+
+
+@dataclass(frozen=True)
+class AddOutputs(Job):
+    """Each file has its `chunks` of text, whether it is `nbest` lists, and for how many `lines`."""
+
+    kind = "add_outputs"
+    product = "system"
+
+    corpora: tuple[Input, ...]
+    files: tuple[Json, ...]
+
+    @property
+    def traits(self) -> Traits:
+        return replace(self.corpora[0].traits, references=0, engine="outputs")
+
+    def run(self, context: Context) -> Result:
+        import numpy as np
+
+        from mtfarm.core.text.hashes import line_hashes
+
+        files, places, index, hypotheses = list[Blob](), dict[str, int](), [], 0
+        features, constant, warnings = dict[str, None](), list[set[str]](), list[str]()
+        sources = [context.inputs[corpus]["sides"][0]["chunks"] for corpus in self.corpora]
+        if any(sources.count(source) > 1 for source in sources):
+            raise InputError("Two of the corpora have the same source. Give one file for it.")
+        for corpus, file in zip(self.corpora, self.files, strict=True):
+            source = (sides := context.inputs[corpus]["sides"])[0]
+            check_count("A file", file, "the corpus", source["lines"])
+            answers = _lists_in(context, file)
+            for number, shard in enumerate(shards_of(source)):
+                lines = shard.read(context.store, source["lang"])
+                lists = list(islice(answers, len(lines)))
+                index += [(key, len(files), n) for n, key in enumerate(line_hashes(lines).tolist())]
+                places.setdefault(_name(shard), len(files))
+                files.append(keep_lists(context, lists, f"lists{len(files)}"))
+                hypotheses += sum(map(len, lists))
+                features |= {n: None for found in lists for h in found for n in h.features}
+                if number == 0:
+                    reference = list(islice(read_text(context.store, sides[1]), len(lines)))
+                    warnings += doubts_about(lists, lines, reference, source["lowercase"])
+                    constant.append(constant_features(lists))
+        if lacking := sorted(set.union(*constant) - set.intersection(*constant)):
+            warnings.append(
+                f"Only some of the files have {', '.join(lacking[:3])}, so weights that are tuned "
+                "on one do not fit the others. Give each the same features."
+            )
+        table = keep_array(context, "index", np.array(sorted(index), np.int64).T)
+        system = {"format": SYSTEM_FORMAT, "engine": "outputs", "search": {}, "seen": []}
+        system |= {"convention": asdict(convention_of(sides)), "lists": files, "places": places}
+        stats = {"lines": len(index), "hypotheses": hypotheses, "features": list(features)}
+        stats["warnings"] = list(dict.fromkeys(warnings))
+        return Result(system | {"index": table}, stats)
+
+
+@dataclass(frozen=True)
+class RecallShard(Job):
+    kind = "recall_shard"
+
+    system: Input
+    shard: Shard
+    nbest: int
+
+    def run(self, context: Context) -> Result:
+        system, started = context.inputs[self.system], time.monotonic()
+        if (number := system["places"].get(_name(self.shard))) is not None:
+            lists = list(read_lists(context.store, [system["lists"][number]], links=True))
+        else:
+            lists = self._look_up(context, system)
+        lists = [found[: self.nbest] for found in lists]
+        return shard_result(context, lists, time.monotonic() - started)
+
+    def _look_up(self, context: Context, system: Json) -> list[list[Hypothesis]]:
+        """Of equal source lines, the first answers."""
+        from mtfarm.core.text.encoded import load_array
+        from mtfarm.core.text.hashes import line_hashes, look_up
+
+        form = system["convention"]
+        shard = replace(self.shard, lowercase=self.shard.lowercase or form["lowercase"])
+        lines = shard.read(context.store, form["source_lang"])
+        hashes, files, places = load_array(context.store.fetch(system["index"]))
+        rows = look_up(hashes, line_hashes(lines))
+        for line, row in zip(lines, rows, strict=True):
+            if row < 0 and line.strip():
+                raise InputError(
+                    f"These outputs have no translation of {line!r:.80}. They know only the "
+                    "corpora that add_outputs was given."
+                )
+        answers: dict[int, list[Hypothesis]] = {}
+        for number in set(files[rows].tolist()):
+            lists = list(read_lists(context.store, [system["lists"][number]], links=True))
+            answers |= {row: lists[places[row]] for row in rows[files[rows] == number]}
+        blank = [Hypothesis("", 0.0, {})]
+        return [
+            answers[row] if line.strip() else blank for line, row in zip(lines, rows, strict=True)
+        ]
+
+
+def check_count(name: str, file: Json, corpus: str, lines: int) -> None:
+    if file["lines"] != lines:
+        unit = "n-best list" if file["nbest"] else "line"
+        hint = " Blank lines count, and n-best lists must start the file." * (not file["nbest"])
+        raise InputError(
+            f"{name} has {counted(file['lines'], unit)} and {corpus} has "
+            f"{lines:,} lines. Give one translation, or one list, for each.{hint}"
+        )
+
+
+def _lists_in(context: Context, file: Json) -> Iterator[list[Hypothesis]]:
+    lines = (line for chunk in file["chunks"] for line in read_chunk(context.store, chunk))
+    if file["nbest"]:
+        return parse_nbest(lines, "The n-best file")
+    return ([Hypothesis(line, 0.0, {})] for line in lines)
+
+
+def _name(shard: Shard) -> str:
+    whole = f"{shard.chunk['file']['sha256']} {shard.start} {shard.end}"
+    return f"{whole} less some" if shard.skipped else whole

@@ -1,0 +1,137 @@
+"""Jobs that run an installed tool: over whole texts, or as a system, shard by shard."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.translate.engine import Hypothesis
+from mtfarm.workers import tools
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import SYSTEM_FORMAT
+from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits, encode_fields
+from mtfarm.workers.kinds.data.corpora import text_result
+from mtfarm.workers.kinds.translate.shards import Shard, shard_result
+from mtfarm.workers.runtime.environment import hiding_store
+from mtfarm.workers.texts import manifest, read_text, write_chunks
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    version: int
+    queue: str
+    settings: Json
+    #: Of the tool's code. A call that 0.1.0 recorded has none, and runs any code of its version.
+    digest: str = field(default="", metadata={"legacy": ""})
+
+    def check(self) -> None:
+        """Refuse a call whose tool is installed here with other code."""
+        with hiding_store():  # This may be what imports the tools.
+            if self.digest and self.name in tools.installed():
+                tools.check_unchanged(self.name, self.digest)
+
+    def apply(self, texts: Sequence[Iterable[str]]) -> Iterator[str]:
+        self.check()
+        return tools.apply(self.name, texts, self.settings)
+
+
+@dataclass(frozen=True)
+class ToolJob(Job):
+    """Only a worker that has this version and this code of the tool is offered it."""
+
+    rerun = "varies"
+
+    call: Call
+
+    @property
+    def queue(self) -> str:
+        return self.call.queue
+
+    @property
+    def code(self) -> str:
+        return self.computation_with(self.call.name, self.call.version, self.call.digest)
+
+    @classmethod
+    def computation_with(cls, name: str, version: int, digest: str) -> str:
+        return f"{cls.computation()} with the tool {name} {version}" + f" ({digest})" * bool(digest)
+
+
+@dataclass(frozen=True)
+class RunTool(ToolJob):
+    kind = "run_tool"
+    product = "text"
+
+    texts: tuple[Input, ...]
+    lang: str
+    tokenized: bool
+
+    @property
+    def traits(self) -> Traits:
+        return Traits((self.lang,), self.tokenized)
+
+    def run(self, context: Context) -> Result:
+        texts = [read_text(context.store, context.inputs[text]) for text in self.texts]
+        chunks = write_chunks(context.store, self.call.apply(texts))
+        form = {"lang": self.lang, "tokenized": self.tokenized, "lowercase": False}
+        return text_result(manifest(chunks, form))
+
+
+@dataclass(frozen=True)
+class ToolSystem(InstantJob):
+    kind = "tool_system"
+    product = "system"
+
+    call: Call
+    langs: tuple[str, ...]
+    tokenized: bool
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(self.langs, self.tokenized, engine="tool")
+
+    def derive(self, inputs: Inputs) -> Result:
+        convention = asdict(Convention(self.langs[0], self.langs[1], self.tokenized))
+        system = {"format": SYSTEM_FORMAT, "engine": "tool", "search": {}, "seen": []}
+        system |= {"convention": convention, "call": encode_fields(self.call)}
+        return Result(system, {"warnings": []})
+
+
+@dataclass(frozen=True)
+class ToolShard(ToolJob):
+    """The tool gets whole lines, but no blank ones."""
+
+    kind = "tool_shard"
+
+    shard: Shard
+    lang: str
+
+    def run(self, context: Context) -> Result:
+        started, lines = time.monotonic(), self.shard.read(context.store, self.lang)
+        given = [line for line in lines if line.strip()]
+        made = self.call.apply([given]) if given else ()
+        if len(answers := list(islice(made, 2 * len(given)))) != len(given):
+            raise InputError(
+                f"The tool {self.call.name} gave {len(answers):,} lines for {len(given):,}. "
+                "A system must give one for each."
+            )
+        answers.reverse()
+        lists = [[Hypothesis(answers.pop() if line.strip() else line, 0.0, {})] for line in lines]
+        doubt = (
+            f"This system does not record the code of the tool {self.call.name}, so an edit to "
+            "that would go unnoticed. Call tool_system again."
+        )
+        reports = [] if self.call.digest else [{"fallbacks": [doubt]}]
+        return shard_result(context, lists, time.monotonic() - started, reports=reports)
+
+
+def codes() -> set[str]:
+    """Of the jobs that the tools of this machine can run."""
+    return {
+        kind.computation_with(name, tool.version, digest)
+        for name, tool in tools.installed().items()
+        for digest in (tools.digests()[name], "")
+        for kind in (RunTool, ToolShard)
+    }

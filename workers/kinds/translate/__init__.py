@@ -1,0 +1,1 @@
+"""Jobs that translate a text or documents, shard by shard."""

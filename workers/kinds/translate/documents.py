@@ -1,0 +1,136 @@
+"""Translated documents: a translation of all their lines, with the `documents` that it gives.
+
+Each of those has its `name` and `file`, and the hash of the `original`. A client reads the files to
+find their lines, and this job reads them again, so its version covers what the readers find.
+
+Only here is a message whole and in its context, so here the memory is asked for it. Its match then
+stands in the lines too. The result's `notes` have a record `[line, entry, context, remembered]` for
+each line that is of a catalogue or from the memory. If any line has a match that was approved for
+another context, `borrowed` has the numbers of those lines.
+"""
+
+from collections import ChainMap, Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from mtfarm.db.store import Store
+from mtfarm.workers.context import Context
+from mtfarm.workers.job import Input, Job, Json, Result, Traits
+from mtfarm.workers.kinds.systems.guidance import layers_of
+from mtfarm.workers.records import keep_records
+from mtfarm.workers.texts import ChunkWriter, lowered, manifest, read_text
+
+if TYPE_CHECKING:
+    from mtfarm.core.documents.document import Document
+
+
+@dataclass(frozen=True)
+class WriteDocuments(Job):
+    """Each of `files` has its `name`, `format`, `encoding`, `file` and `lines`."""
+
+    kind = "write_documents"
+    product = "translation"
+
+    system: Input
+    source: Input
+    nbest: int
+    translation: Input
+    files: tuple[Json, ...]
+    folder: bool
+    refused: tuple[Json, ...]
+
+    @property
+    def traits(self) -> Traits:
+        return self.translation.traits
+
+    def run(self, context: Context) -> Result:
+        store, translation = context.store, context.inputs[self.translation]
+        lines, writer = read_text(store, translation), ChunkWriter(store)
+        documents, notes, borrowed, done = [], list[list[Any]](), list[int](), 0
+        for number, given in enumerate(self.files):
+            context.progress(number, len(self.files), "writing")
+            document = self._open(store, given)
+            remembered = _recall(document, context.inputs[self.system], store)
+            texts = list(islice(lines, given["lines"]))
+            file = store.put_bytes(document.render(texts))
+            for text in document.with_matches(texts):
+                writer.write(text)
+            notes += _notes(document, set(remembered), done)
+            borrowed += (done + line for line in sorted(remembered) if remembered[line])
+            done += len(texts)
+            written = {"name": given["name"], "file": file, "lines": given["lines"]}
+            documents.append(written | {"original": given["file"]["sha256"]})
+        more = manifest(writer.finish(), translation) | {
+            "documents": documents,
+            "folder": self.folder,
+            "refused": list(self.refused),
+            "notes": keep_records(context, "notes.jsonl", notes),
+        }
+        if borrowed:
+            more["borrowed"] = keep_records(context, "borrowed.jsonl", borrowed)
+        stats = self._stats(context.inputs.stats(self.translation), sum(n[3] for n in notes))
+        return Result(translation | more, stats | {"words": more["words"]})
+
+    def _open(self, store: Store, given: Json) -> "Document":
+        from mtfarm.core.documents.formats import open_document
+
+        name, (source, target) = given["name"], self.system.traits.langs
+        data = store.read(given["file"])
+        document = open_document(name, data, given["format"], (source, target), given["encoding"])
+        if len(document.lines) != given["lines"]:
+            raise LookupError(f"This worker reads {name} differently. Upgrade it, or the client.")
+        return document
+
+    def _stats(self, of_lines: Json, remembered: int) -> Json:
+        stats: Json = of_lines | {
+            "files": len(self.files),
+            "formats": dict(Counter(file["format"] for file in self.files)),
+            "warnings": [*of_lines["warnings"], *(f"Left out: {r['cause']}" for r in self.refused)],
+        }
+        if "translated" in stats:
+            replaced = max(remembered - stats["from_memory"], 0)
+            stats["from_memory"] += replaced
+            stats["translated"] = max(stats["translated"] - replaced, 0)
+        return stats
+
+
+def _recall(document: "Document", system: Json, store: Store) -> dict[int, bool]:
+    """Give each message its match.
+
+    Returns the lines that are from the memory, each with whether it is from another context.
+    """
+    if not (memories := layers_of(system, "memory")):
+        return {}
+    from mtfarm.core.documents.units import borrowed, in_context, singular_context
+    from mtfarm.core.translate.memory import recall_whole
+
+    folders, form = [store.fetch_folder(m["files"]) for m in memories], system["convention"]
+
+    def recall(keys: Iterable[str]) -> dict[int, str]:
+        if (sources := list(keys)) and form["lowercase"]:
+            sources = lowered([text.replace("\n", " ") for text in sources], form["source_lang"])
+        return dict(ChainMap(*(recall_whole(folder, sources) for folder in folders)))
+
+    remembered = dict.fromkeys(recall(map(borrowed, document.lines)), True)
+    remembered |= dict.fromkeys(recall(document.lines), False)
+    messages = document.messages
+    others = recall(borrowed(m.text) for m in messages)
+    own = recall(m.text for m in messages) | recall(in_context(m.context, m.text) for m in messages)
+    own |= recall(
+        in_context(singular_context(m.context, m.plural), m.text) if m.plural else ""
+        for m in messages
+    )
+    for number, message in enumerate(messages):
+        message.match = own.get(number, others.get(number))
+        if message.match is not None:
+            remembered |= dict.fromkeys(message.lines, number not in own)
+        message.remembered = bool(message.lines) and all(n in remembered for n in message.lines)
+    return remembered
+
+
+def _notes(document: "Document", remembered: set[int], start: int) -> Iterator[list[Any]]:
+    places = {n: (m.entry, m.context) for m in document.messages if m.entry for n in m.lines}
+    for line in sorted(places.keys() | remembered):
+        yield [start + line, *places.get(line, (None, "")), line in remembered]

@@ -1,0 +1,126 @@
+"""Translation: a planning job expands a system's tree for each shard, and a join lists the results.
+
+A translation is a text with two more lists of files: each shard's `hypotheses` and `failures`.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mtfarm.db.store import Store
+from mtfarm.workers.context import Context
+from mtfarm.workers.device_stats import gathered
+from mtfarm.workers.engines import check_format, device_memory, loaded_name
+from mtfarm.workers.glossaries import stacked
+from mtfarm.workers.job import Input, Job, Json, Ref, Result, Traits
+from mtfarm.workers.kinds.systems.guidance import RememberShard, remembered
+from mtfarm.workers.kinds.systems.outputs import RecallShard
+from mtfarm.workers.kinds.systems.tools import Call, ToolShard
+from mtfarm.workers.kinds.translate.combine_shard import CombineShard
+from mtfarm.workers.kinds.translate.rescore_shard import RerankShard, ScoreShard
+from mtfarm.workers.kinds.translate.shard_sizes import sized_for
+from mtfarm.workers.kinds.translate.shards import Shard, TranslateShard, shards_of
+from mtfarm.workers.texts import manifest
+
+#: What `plan_shard` may return, or put under that.
+SHARD_KINDS = (
+    *("translate_shard", "recall_shard", "tool_shard"),
+    *("score_shard", "rerank_shard", "combine_shard", "remember_shard"),
+)
+
+
+@dataclass(frozen=True)
+class Translate(Job):
+    kind = "translate"
+    product = "translation"
+    plans: ClassVar[tuple[str, ...]] = (*SHARD_KINDS, "join_shards")
+    surveys = True
+
+    system: Input
+    source: Input
+    nbest: int
+
+    @property
+    def traits(self) -> Traits:
+        system = self.system.traits
+        return Traits(system.langs[1:], system.tokenized, system.lowercase)
+
+    def run(self, context: Context) -> Job:
+        tree, text = context.inputs[self.system], context.inputs[self.source]
+        shards = sized_for(shards_of(text), tree, self.nbest, context.farm["capacity"])
+        jobs = (plan_shard(self.system, tree, shard, self.nbest, context.store) for shard in shards)
+        return JoinShards(self.system, tuple(jobs))
+
+
+def plan_shard(
+    system: Input, tree: Json, shard: Shard, nbest: int, store: Store, outer: Json | None = None
+) -> Job:
+    """The job that gives a shard's lists. Each step is named by its own part of the tree.
+
+    `outer` is the glossary of the systems above this one, which wins over its own.
+    """
+    check_format(tree)
+    glossary = stacked(outer, tree.get("glossary"))
+
+    def plan(part: Json, size: int) -> Job:
+        return plan_shard(Ref(part["job"]), part["tree"], shard, size, store, glossary)
+
+    if tree.get("memory") and (found := remembered(tree, shard, store)):
+        rest, engine = shard.without(found), tree | {"memory": None}
+        lists = plan_shard(system, engine, rest, nbest, store, outer) if rest.numbers else None
+        return RememberShard(system, shard, lists)
+    if tree["engine"] == "outputs":
+        return RecallShard(system, shard, nbest)
+    if tree["engine"] == "tool":
+        call = Call(**tree["call"])
+        if store.in_home:  # No worker with the earlier code of an edited tool will ever join.
+            call.check()
+        return ToolShard(call, shard, tree["convention"]["source_lang"])
+    if tree["engine"] == "rescored":
+        lists = plan(tree["base"], tree["search"]["nbest"])
+        scores = (ScoreShard.of(scorer, lists, shard, store) for scorer in tree["scorers"])
+        return RerankShard(system, lists, tuple(scores), nbest)
+    if tree["engine"] in ("confusion", "mbr"):
+        members = (plan(member, tree["search"].get("nbest", 1)) for member in tree["members"])
+        return CombineShard(system, tuple(members), shard, nbest, glossary)
+    memory, name = device_memory(tree, store), loaded_name(tree)
+    return TranslateShard(system, tree["engine"], shard, nbest, glossary, memory, name)
+
+
+@dataclass(frozen=True)
+class JoinShards(Job):
+    kind = "join_shards"
+
+    system: Input
+    shards: tuple[Input, ...]
+
+    def run(self, context: Context) -> Result:
+        chunks: list[Json] = []
+        hypotheses, failures = [], []
+        totals = dict.fromkeys(("lines", "failures", "hypotheses", "seconds"), 0)
+        for job in self.shards:
+            shard = context.inputs[job]
+            chunks += shard["chunks"]
+            hypotheses.append(shard["hypotheses"])
+            if shard["failures"]:
+                failures.append({"start": totals["lines"], "file": shard["failures"]})
+            totals = {key: total + context.inputs.stats(job)[key] for key, total in totals.items()}
+        more = {"hypotheses": hypotheses, "failures": failures}
+        stats = totals | {"shards": len(self.shards)}
+        stats |= gathered(map(context.inputs.stats, self.shards))
+        cut = sum(len(context.inputs[job].get("cut", ())) for job in self.shards)
+        return translated(context.inputs[self.system], chunks, more, stats, cut)
+
+
+def translated(system: Json, chunks: list[Json], more: Json, stats: Json, cut: int) -> Result:
+    """`cut` counts the lines whose translation a length limit has cut."""
+    text = manifest(chunks, system["convention"] | {"lang": system["convention"]["target_lang"]})
+    copied = f"{stats['failures']:,} of {stats['lines']:,} lines were copied untranslated."
+    warnings = [f"{copied} `.failures` says why."] if stats["failures"] else []
+    if cut:
+        stats = stats | {"cut": cut}
+        warnings.append(
+            f"{cut:,} of {stats['lines']:,} translations were cut off at the model's length limit. "
+            "`.review`, or --review, lists them."
+        )
+    warnings += stats["fallbacks"]
+    return Result(text | more, stats | {"words": text["words"], "warnings": warnings})

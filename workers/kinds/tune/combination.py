@@ -1,0 +1,160 @@
+"""Combined systems. Each has its `members`, as the id of a `job` and its result, the `tree`.
+
+A confusion system also has the `matches` that link its members' words, its `lms`, and a `lexicon`
+or `None`. It and an MBR system are made with their first weights, and are then tuned.
+"""
+
+import json
+import re
+from dataclasses import dataclass, replace
+
+from mtfarm.core.align.settings import AlignSettings
+from mtfarm.core.combine.settings import ConfusionSettings, RiskSettings, first_weights
+from mtfarm.core.errors import InputError
+from mtfarm.core.text.convention import BOUNDARIES, Convention
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import SYSTEM_FORMAT
+from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits, encode_fields
+from mtfarm.workers.kinds.data.corpora import Side
+from mtfarm.workers.kinds.data.tokens import convention_of, load_sides
+from mtfarm.workers.kinds.translate.plan import Translate
+from mtfarm.workers.texts import read_text
+
+_IBM1 = AlignSettings("ibm1", agreement=False, prefix=0)
+
+
+@dataclass(frozen=True)
+class Combination(Job):
+    members: tuple[Input, ...]
+
+    def combined_traits(self, engine: str) -> Traits:
+        return replace(self.members[0].traits, engine=engine, lms=())
+
+    def system(self, inputs: Inputs, engine: str, search: Json) -> Json:
+        trees = [inputs[member] for member in self.members]
+        seen = {blob["sha256"]: blob for tree in trees for blob in tree["seen"]}
+        return {
+            "format": SYSTEM_FORMAT,
+            "engine": engine,
+            "convention": trees[0]["convention"],
+            "search": search,
+            "seen": list(seen.values()),
+            "members": [{"job": member.id, "tree": inputs[member]} for member in self.members],
+        }
+
+
+@dataclass(frozen=True)
+class Ensemble(Combination, InstantJob):
+    kind = "ensemble"
+    product = "system"
+
+    @property
+    def traits(self) -> Traits:
+        return self.combined_traits("ensemble")
+
+    def derive(self, inputs: Inputs) -> Result:
+        trees = [inputs[member] for member in self.members]
+        pieces = r"(\.model|/(languages|units)\.json|/tokenizer/.*)$"
+        vocabularies = (
+            [b["sha256"] for b in t["files"] if re.search(pieces, b["path"])] for t in trees
+        )
+        if len(set(map(frozenset, vocabularies))) > 1:
+            raise InputError(
+                "The systems of an ensemble need one vocabulary. Train them on the same corpus "
+                "with the same units= and vocabulary_size=, "
+                "or fine-tune one of them, or else use combine."
+            )
+        system = self.system(inputs, "ensemble", trees[0]["search"])
+        return Result(system, {"members": len(trees)})
+
+
+@dataclass(frozen=True)
+class PrepareRisk(Combination, InstantJob):
+    kind = "prepare_risk"
+
+    search: RiskSettings
+    weights: Json
+
+    @property
+    def traits(self) -> Traits:
+        return self.combined_traits("mbr")
+
+    def derive(self, inputs: Inputs) -> Result:
+        system = self.system(inputs, "mbr", encode_fields(self.search)) | {"weights": self.weights}
+        return Result(system, {"members": len(self.members)})
+
+
+@dataclass(frozen=True)
+class PrepareConfusion(Combination):
+    """Learns matches from the members' `translations` of dev. `synonyms` is a text."""
+
+    kind = "prepare_confusion"
+
+    translations: tuple[Input, ...]
+    synonyms: Input | None
+    lms: tuple[Input, ...]
+    lexicon: Input | None
+    weights: Json
+    search: ConfusionSettings
+    boundaries: int = BOUNDARIES
+
+    @property
+    def traits(self) -> Traits:
+        return replace(self.combined_traits("confusion"), lms=tuple(lm.id for lm in self.lms))
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.combine.tokens import Wording
+        from mtfarm.core.combine.word_matches import Likeness, learn_matches, synonym_groups
+        from mtfarm.core.text.tokenizer import Words
+
+        store, inputs = context.store, context.inputs
+        system = self.system(inputs, "confusion", encode_fields(self.search))
+        form = Words.target(Convention(**system["convention"]))
+        synonyms = []
+        if self.synonyms:
+            synonyms = synonym_groups(read_text(store, inputs[self.synonyms]), form)
+        lines = zip(*(read_text(store, inputs[job]) for job in self.translations), strict=True)
+        wordings = (Wording(texts, form) for texts in lines)
+        learned = learn_matches(wordings, Likeness(form.lang, synonyms))
+        file = context.scratch / "matches.json"
+        file.write_text(json.dumps({"synonyms": synonyms, "learned": learned}))
+        system |= {
+            "boundaries": self.boundaries,
+            "matches": context.keep(file),
+            "lms": [inputs[lm] for lm in self.lms],
+            "lexicon": inputs[self.lexicon] if self.lexicon else None,
+            "weights": self.weights,
+        }
+        return Result(system, {"members": len(self.members), "learned_matches": len(learned)})
+
+
+def prepare_confusion(
+    members: tuple[Input, ...],
+    dev: Input,
+    synonyms: Input | None = None,
+    lms: tuple[Input, ...] = (),
+    lexicon: Input | None = None,
+) -> PrepareConfusion:
+    translations = tuple(Translate(member, Side(dev, 0), 1) for member in members)
+    weights = first_weights(len(members), len(lms), bool(lexicon))
+    return PrepareConfusion(
+        members, translations, synonyms, lms, lexicon, weights, ConfusionSettings()
+    )
+
+
+@dataclass(frozen=True)
+class TrainLexicon(Job):
+    """IBM 1 in both directions, on whole words."""
+
+    kind = "train_lexicon"
+
+    tokens: Input
+    settings: AlignSettings = _IBM1
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.align.training import align
+
+        tokens, folder = context.inputs[self.tokens], context.folder("lexicon")
+        align(*load_sides(context.store, tokens), self.settings, context, folder)
+        form = encode_fields(convention_of(tokens["texts"]))
+        return Result({"files": context.keep_folder(folder), "convention": form}, {})

@@ -1,0 +1,149 @@
+"""Tuning, for any engine that has weights: translate the dev set, optimize, and again.
+
+    tune → reweigh → translate → optimize → tune_on → reweigh → translate → optimize → tune_on → …
+
+Each `translate` has its n-best lists as a row in the database, and each `optimize` keeps the merged
+lists, so a lost worker costs one step.
+"""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
+
+from mtfarm.core.tune.settings import METRICS, TuneSettings
+from mtfarm.workers.context import Context
+from mtfarm.workers.engines import ENGINES
+from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
+from mtfarm.workers.kinds.data.corpora import Side
+from mtfarm.workers.kinds.systems.options import dev_overlap
+from mtfarm.workers.kinds.translate.plan import Translate
+from mtfarm.workers.kinds.translate.shards import read_lists
+from mtfarm.workers.texts import read_text
+
+if TYPE_CHECKING:
+    from sacrebleu.metrics.base import Metric
+
+
+@dataclass(frozen=True)
+class Tune(Job):
+    kind = "tune"
+    product = "system"
+    plans = ("side", "translate", "optimize", "tune_on")
+
+    system: Input
+    dev: Input
+    settings: TuneSettings
+
+    @property
+    def traits(self) -> Traits:
+        return self.system.traits
+
+    def run(self, context: Context) -> Job:
+        return _iteration(self.system, self.dev, self.settings, self.system, None)
+
+
+@dataclass(frozen=True)
+class TuneOn(Job):
+    """Plans another iteration after the `last`, or gives the system its final weights."""
+
+    kind = "tune_on"
+    plans = ("reweigh", "side", "translate", "optimize", "tune_on")
+
+    system: Input
+    dev: Input
+    settings: TuneSettings
+    last: Input
+
+    def run(self, context: Context) -> Result | Job:
+        inputs, last = context.inputs, context.inputs[self.last]
+        if not last["stopped"]:
+            weighted = Reweigh(self.system, last["weights"])
+            return _iteration(self.system, self.dev, self.settings, weighted, self.last)
+        system, metric = inputs[self.system], self.settings.metric
+        history = [
+            {"weights": i["weights"], metric: abs(i["score"]), "hypotheses": i["hypotheses"]}
+            for i in last["history"]
+        ]
+        outdated = {f"dev_{name}" for name in METRICS}
+        stats = {k: v for k, v in inputs.stats(self.system).items() if k not in outdated} | {
+            "weights": last["weights"],
+            f"dev_{metric}": next(i[metric] for i in history if i["weights"] == last["weights"]),
+            "iterations": history,
+            "stopped": last["stopped"],
+        }
+        stats |= dev_doubts(context, system, self.dev, last["warning"])
+        return Result(system | {"weights": last["weights"]}, stats)
+
+
+@dataclass(frozen=True)
+class Reweigh(InstantJob):
+    kind = "reweigh"
+
+    system: Input
+    weights: Json
+
+    @property
+    def traits(self) -> Traits:
+        return self.system.traits
+
+    def derive(self, inputs: Inputs) -> Result:
+        return Result(inputs[self.system] | {"weights": self.weights}, {})
+
+
+@dataclass(frozen=True)
+class Optimize(Job):
+    """Merges the `lists` that `system` gave with those before, and finds the next weights."""
+
+    kind = "optimize"
+
+    system: Input
+    lists: Input
+    dev: Input
+    settings: TuneSettings
+    previous: Input | None
+
+    def run(self, context: Context) -> Result:
+        from mtfarm.core.tune.pool import Pool
+        from mtfarm.core.tune.tuning import Iteration, advance
+
+        inputs, system = context.inputs, context.inputs[self.system]
+        progress = advance(
+            read_lists(context.store, inputs[self.lists]["hypotheses"], links=False),
+            *dev_task(context, system, self.dev, self.settings.metric),
+            system["weights"],
+            ENGINES[system["engine"]].fixed or (),
+            self.settings,
+            context,
+            Pool.load(context.files_of(self.previous)) if self.previous else None,
+            [Iteration(**i) for i in inputs[self.previous]["history"]] if self.previous else (),
+        )
+        score = abs(progress.history[-1].score)
+        print(f"Iteration {len(progress.history)}: dev {self.settings.metric} {score:.2f}")
+        progress.pool.save(folder := context.folder("pool"))
+        value = {key: getattr(progress, key) for key in ("weights", "stopped", "warning")}
+        value["history"] = [asdict(iteration) for iteration in progress.history]
+        return Result(value | {"files": context.keep_folder(folder)}, {})
+
+
+def dev_task(
+    context: Context, system: Json, dev: Input, metric: str
+) -> tuple[list[list[str]], "Metric"]:
+    """The references, and `evaluate`'s metric. A lower-case system's ignores case."""
+    from mtfarm.core.metrics.scoring import SCORERS
+
+    _, *sides = context.inputs[dev]["sides"]
+    lowercase = system["convention"]["lowercase"] or sides[0]["lowercase"]
+    references = [list(read_text(context.store, side)) for side in sides]
+    return references, SCORERS[metric](sides[0]["lang"], sides[0]["tokenized"], lowercase)
+
+
+def dev_doubts(context: Context, system: Json, dev: Input, warning: str | None) -> Json:
+    """`dev_overlap`, after any warning of the tuner's."""
+    stats = dev_overlap(context.store, system["seen"], context.inputs[dev]["sides"][0])
+    return stats | {"warnings": [warning, *stats["warnings"]]} if warning else stats
+
+
+def _iteration(
+    system: Input, dev: Input, settings: TuneSettings, weighted: Input, previous: Input | None
+) -> Job:
+    lists = Translate(weighted, Side(dev, 0), settings.nbest)
+    return TuneOn(system, dev, settings, Optimize(weighted, lists, dev, settings, previous))
