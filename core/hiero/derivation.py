@@ -18,8 +18,8 @@ from mtfarm.core.lm.query import END, follow
 from mtfarm.core.phrase.detokenize import Piece, ordered_marks
 from mtfarm.core.phrase.nbest import Derivation
 from mtfarm.core.phrase.options import Options
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.tokenizer import MARK, MARK_TOKENS
-from mtfarm.core.translate.engine import MARKS
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,9 @@ from mtfarm.core.phrase.features.catalog import check_weights
 from mtfarm.core.phrase.options import Given, Matches, Options
 from mtfarm.core.phrase.settings import lm_features
 from mtfarm.core.phrase.table import ROOT
+from mtfarm.core.text.marks import Pairs
 from mtfarm.core.text.tokenizer import MARK_TOKENS, Split, Words
-from mtfarm.core.translate.engine import Hypothesis, Pairs
+from mtfarm.core.translate.engine import Hypothesis
 
 #: Of the same type as a model's, so that the kernels compiled for one model also serve for none.
 _NO_CELLS = np.zeros(1, CELL)

@@ -9,8 +9,9 @@ import torch
 from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.engine import Translator
 from mtfarm.core.neural.vocabulary import UNKNOWN, Pieces
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.training_pairs import training_pairs
-from mtfarm.core.translate.engine import MARKS, Carries
+from mtfarm.core.translate.engine import Carries
 
 #: A pair with more pieces on a side has no map.
 MAX_PIECES = 80

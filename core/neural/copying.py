@@ -8,7 +8,7 @@ import random
 import re
 from collections import Counter
 
-from mtfarm.core.translate.engine import MARKS
+from mtfarm.core.text.marks import MARKS
 
 _MARK = re.compile(f"[{MARKS}]")
 _WORD = re.compile(r"(?<![\w'’-])(?:\w{4,}|\d+)(?![\w'’-])")

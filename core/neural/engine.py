@@ -34,7 +34,8 @@ from mtfarm.core.neural.sequences import Sequences
 from mtfarm.core.neural.settings import SearchSettings
 from mtfarm.core.neural.static.search import is_transformer
 from mtfarm.core.neural.vocabulary import START
-from mtfarm.core.translate.engine import Carries, Hypothesis, Pairs
+from mtfarm.core.text.marks import Pairs
+from mtfarm.core.translate.engine import Carries, Hypothesis
 
 #: Source pieces × beam in one batch of the search, and pieces in one batch of scoring.
 SEARCH_TOKENS = {"cpu": 10_000, "cuda": 60_000}

@@ -20,8 +20,8 @@ from typing import Self
 import regex
 
 from mtfarm.core.neural.vocabulary import CONTROLS, END, UNITS_FILE, UNKNOWN, Spelled
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.spans import UNSPACED
-from mtfarm.core.translate.engine import MARKS
 
 _TOKEN = regex.compile(rf" ?(?:[^\W{UNSPACED}]+|[^ ])| ")
 _FIRST_BYTE = END + 1

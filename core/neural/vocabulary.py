@@ -16,8 +16,9 @@ from typing import Protocol, Self
 
 import sentencepiece
 
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.whitespace import space_separated
-from mtfarm.core.translate.engine import MARKS, Carries
+from mtfarm.core.translate.engine import Carries
 
 PAD, UNKNOWN, START, END = range(4)
 

@@ -19,8 +19,9 @@ from mtfarm.core.phrase.options import Given, Options
 from mtfarm.core.phrase.settings import MAX_WORDS
 from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.phrase.zones import NO_ZONES, Zones, find_zones
+from mtfarm.core.text.marks import Pairs
 from mtfarm.core.text.tokenizer import JOINER, MARK_TOKENS, SPACE, Split, Words
-from mtfarm.core.translate.engine import Carries, Hypothesis, Pairs, Term
+from mtfarm.core.translate.engine import Carries, Hypothesis, Term
 
 _FORESEEN = 100
 

@@ -19,8 +19,9 @@ from mtfarm.core.phrase.nbest import best_derivations
 from mtfarm.core.phrase.search import SearchGraph, search
 from mtfarm.core.phrase.settings import SearchSettings
 from mtfarm.core.phrase.table import ROOT
+from mtfarm.core.text.marks import Pairs
 from mtfarm.core.text.tokenizer import MARK, MARK_TOKENS, Split, Words
-from mtfarm.core.translate.engine import Hypothesis, Pairs
+from mtfarm.core.translate.engine import Hypothesis
 
 
 class PhraseEngine(TableModel):

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from mtfarm.core.io.graphviz import quoted
 from mtfarm.core.phrase.search import SearchGraph
 from mtfarm.core.phrase.stacks import EMPTY, NONE
-from mtfarm.core.translate.engine import MARKS
+from mtfarm.core.text.marks import MARKS
 
 
 class Arc(NamedTuple):

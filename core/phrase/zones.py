@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.phrase.settings import MAX_DISTORTION
+from mtfarm.core.text.marks import Pairs
 from mtfarm.core.text.tokenizer import JOINER, Split
-from mtfarm.core.translate.engine import Pairs
 
 #: [zones, 2] They nest, and never cross.
 Zones = NDArray[np.int32]

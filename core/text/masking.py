@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import regex
 
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.spans import find_spans, parse_tag
-from mtfarm.core.translate.engine import MARKS
 
 ATOM, NUMBER, OPEN, CLOSE, BLOCK = tuple(MARKS[:5])
 MARK = re.compile(f"[{MARKS}]")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import regex
 
-from mtfarm.core.translate.engine import MARKS
+from mtfarm.core.text.marks import MARKS
 
 #: The scripts that put no spaces between words, as the inside of a character class.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"

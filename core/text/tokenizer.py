@@ -32,9 +32,9 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.core.text.languages import same_language, spaces_words
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.spans import UNSPACED
 from mtfarm.core.text.whitespace import space_separated as space_separated
-from mtfarm.core.translate.engine import MARKS
 
 JOINER, SPACE, MARK = "￭", "▁", MARKS[0]
 MARK_TOKENS = frozenset({MARK, JOINER + MARK, MARK + JOINER, JOINER + MARK + JOINER})

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from mtfarm.core.text.casing import in_capitals
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK, Masked
 from mtfarm.core.text.segments import engine_form, is_plain, mask_line, peel, split
 from mtfarm.core.text.spans import UNSPACED_CHARACTER
-from mtfarm.core.translate.engine import MARKS
 
 #: A pair with more words than this on a side is left out.
 MAX_WORDS = 400

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK, Masked, mask
 from mtfarm.core.text.segments import Sentence, segment
-from mtfarm.core.translate.engine import MARKS, Hypothesis, Term
+from mtfarm.core.translate.engine import Hypothesis, Term
 from mtfarm.core.translate.terms import CORE, TOKEN, Key, capitalized, key_of, missing
 
 #: File names, paths and contractions, of which a part is no term.

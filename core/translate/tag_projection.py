@@ -12,11 +12,12 @@ from itertools import count
 
 import regex
 
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.segments import Sentence
 from mtfarm.core.text.spans import UNSPACED, pair_tags
 from mtfarm.core.text.whitespace import SPACED_WORD, space_separated
-from mtfarm.core.translate.engine import MARKS, Carries, Hypothesis
+from mtfarm.core.translate.engine import Carries, Hypothesis
 from mtfarm.core.translate.line_links import Links, relink
 
 _NUMBER = re.compile(r"\d[\d.,:/\xa0\u202f]*")

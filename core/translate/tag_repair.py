@@ -9,6 +9,7 @@ import re
 
 import regex
 
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.segments import Sentence
 from mtfarm.core.text.spans import (
@@ -19,7 +20,6 @@ from mtfarm.core.text.spans import (
     pair_tags,
     parse_tag,
 )
-from mtfarm.core.translate.engine import MARKS
 
 _POSITIONAL = re.compile(r"%[-+#\d.*hlLzjt]*[diouxXeEfFgGcsrap@]|\{(?:[!:].*)?\}")
 _WORD = regex.compile(

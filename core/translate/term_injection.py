@@ -7,9 +7,10 @@ pretrained model gets the term's target among the source's words, and copies it 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.segments import Sentence
-from mtfarm.core.translate.engine import MARKS, Hypothesis, Term
+from mtfarm.core.translate.engine import Hypothesis, Term
 from mtfarm.core.translate.line_links import relink
 
 

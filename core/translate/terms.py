@@ -10,10 +10,11 @@ from dataclasses import replace
 import regex
 
 from mtfarm.core.text import casing
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.spans import UNSPACED, UNSPACED_CHARACTER
 from mtfarm.core.text.whitespace import SPACED_WORD
-from mtfarm.core.translate.engine import MARKS, Hypothesis, Term
+from mtfarm.core.translate.engine import Hypothesis, Term
 from mtfarm.core.translate.line_links import relink
 from mtfarm.core.translate.tag_projection import best_span
 

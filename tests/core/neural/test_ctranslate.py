@@ -11,7 +11,7 @@ from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.precision import cast_matrices
 from mtfarm.core.neural.search import Lengths
 from mtfarm.core.neural.settings import SIZES, SearchSettings, Shape
-from mtfarm.core.translate.engine import MARKS
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.translate.pipeline import translate_lines
 
 

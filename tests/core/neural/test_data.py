@@ -14,7 +14,7 @@ from mtfarm.core.neural.copying import marked_pair
 from mtfarm.core.neural.units import Units
 from mtfarm.core.neural.vocabulary import END, UNKNOWN, Vocabulary, count_words, load_pieces
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.translate.engine import MARKS
+from mtfarm.core.text.marks import MARKS
 
 ODD = [
     "<s> a </s> <unk> <pad> <0x41>",

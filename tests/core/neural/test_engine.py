@@ -10,7 +10,7 @@ from mtfarm.core.neural import engine as engine_module
 from mtfarm.core.neural.batches import pad
 from mtfarm.core.neural.engine import NeuralEngine, Translator
 from mtfarm.core.neural.settings import SearchSettings
-from mtfarm.core.translate.engine import MARKS
+from mtfarm.core.text.marks import MARKS
 
 CPU = torch.device("cpu")
 

@@ -23,7 +23,7 @@ from mtfarm.core.neural.static.check import disagreement, random_sources
 from mtfarm.core.neural.static.layers import Decoder
 from mtfarm.core.neural.static.search import StaticSearch
 from mtfarm.core.neural.vocabulary import END
-from mtfarm.core.translate.engine import MARKS
+from mtfarm.core.text.marks import MARKS
 
 CPU = torch.device("cpu")
 

@@ -21,8 +21,8 @@ from mtfarm.core.phrase.moses_tables import import_tables
 from mtfarm.core.phrase.settings import MAX_DISTORTION, MAX_WORDS, SearchSettings, default_weights
 from mtfarm.core.phrase.table import Entry
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.tokenizer import MARK, Words
-from mtfarm.core.translate.engine import MARKS
 from mtfarm.core.translate.pipeline import translate_lines
 
 TOKENIZED = Words("en", tokenized=True)

@@ -10,8 +10,9 @@ from mtfarm.core.rescore.reranking import extended, rerank
 from mtfarm.core.rescore.scorers import lm_scores, translation_scores
 from mtfarm.core.rescore.settings import candidates, replaced_features, scorer_features
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.tokenizer import Words
-from mtfarm.core.translate.engine import MARKS, Hypothesis
+from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.settings import TuneSettings
 
 

@@ -3,9 +3,10 @@ import random
 import pytest
 
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.tokenizer import space_separated
 from mtfarm.core.translate import line_lists
-from mtfarm.core.translate.engine import MARKS, Carries, Hypothesis
+from mtfarm.core.translate.engine import Carries, Hypothesis
 from mtfarm.core.translate.pipeline import translate_lines
 
 A, B = MARKS[:2]

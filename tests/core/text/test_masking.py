@@ -3,9 +3,9 @@ import time
 import pytest
 
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import ATOM, Masked, mask, unmask
 from mtfarm.core.text.segments import segment
-from mtfarm.core.translate.engine import MARKS
 
 WITHOUT_SPACES = r"""
     {{person.name}} {0} {} {name!r:>10} ${X} ${X:-y} $HOME $(CC) %PATH% %(count)d %1$s %s %.2f %ld

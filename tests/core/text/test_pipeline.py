@@ -8,8 +8,9 @@ import pytest
 from mtfarm.core.text import segments
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.line_files import read_lines
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK, mask
-from mtfarm.core.translate.engine import MARKS, Carries, Hypothesis
+from mtfarm.core.translate.engine import Carries, Hypothesis
 from mtfarm.core.translate.pipeline import translate_lines
 
 A, B, C, D = MARKS[:4]

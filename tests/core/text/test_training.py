@@ -5,10 +5,10 @@ import pytest
 from mtfarm.core.text import training_pairs as training
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.line_files import read_lines
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.segments import Sentence, segment
 from mtfarm.core.text.training_pairs import training_pairs
-from mtfarm.core.translate.engine import MARKS
 
 A, B = MARKS[:2]
 RAW = Convention("en", "de")

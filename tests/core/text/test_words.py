@@ -6,9 +6,9 @@ import pytest
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.line_files import read_lines
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.segments import Sentence, segment
 from mtfarm.core.text.tokenizer import JOINER, MARK, SPACE, Words, space_separated
-from mtfarm.core.translate.engine import MARKS
 
 A, B = MARKS[:2]
 EN = Words("en")
