@@ -37,8 +37,7 @@ _SECONDS = (sa.func.coalesce(jobs.c.finished_at, Now()) - jobs.c.started_at).lab
 _NEEDS = jobs.c["queue", "code", "edition", "devices", "nodes"]
 _SUMMARY = (*jobs.c["id", "kind", "subject"], STATUS, _SECONDS, jobs.c.worker)
 _LAST = sa.select(sa.func.max(requests.c.id)).group_by(*requests.c["job_id", "project", "name"])
-#: Probes are the test jobs of `mtfarm doctor`.
-_LISTED = requests.c.id.in_(_LAST.correlate(None)) & (jobs.c.kind != "probe")
+_LISTED = requests.c.id.in_(_LAST.correlate(None))
 
 
 def job(database: Database, job_id: str) -> Any:
@@ -188,14 +187,17 @@ def needs(database: Database) -> list[Any]:
     return database.execute(query.where(jobs.c.status == READY).group_by(*alike).order_by(*alike))
 
 
-def count_requests(database: Database) -> int:
+def count_requests(database: Database, omit: Collection[str]) -> int:
     """How many rows `recent_requests` has with no limit."""
-    query = sa.select(sa.func.count()).join_from(requests, jobs).where(_LISTED)
-    return int(database.execute(query)[0][0])
+    query = sa.select(sa.func.count()).join_from(requests, jobs)
+    return int(database.execute(query.where(_LISTED, jobs.c.kind.not_in(omit)))[0][0])
 
 
-def recent_requests(database: Database, limit: int | None) -> list[Any]:
-    """The last request for each job and name: the live ones first, then the latest."""
+def recent_requests(database: Database, limit: int | None, omit: Collection[str]) -> list[Any]:
+    """The last request for each job and name, leaving out the kinds in `omit`.
+
+    The `limit` keeps the live ones first, then the latest.
+    """
     cause = jobs.alias()
     query = (
         sa.select(
@@ -204,7 +206,7 @@ def recent_requests(database: Database, limit: int | None) -> list[Any]:
         .add_columns(requests.c.id.label("request"))
         .join_from(requests, jobs)
         .outerjoin(cause, cause.c.id == jobs.c.cause_id)
-        .where(_LISTED)
+        .where(_LISTED, jobs.c.kind.not_in(omit))
         .order_by((requests.c.status == LIVE).desc(), requests.c.id.desc())
     )
     return sorted(database.execute(query.limit(limit)), key=lambda row: row.request)

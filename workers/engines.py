@@ -154,13 +154,13 @@ def load_chart_decoder(system: Json, store: Store, host: Host) -> "ChartDecoder"
 
 
 def _table_model(kind: Callable[..., _Model], system: Json, store: Store) -> _Model:
-    from mtfarm.core.text.tokenizer import Words
+    from mtfarm.core.text.tokenizer import Tokenizer
 
     convention = Convention(**system["convention"])
-    source = replace(Words.source(convention), version=system["boundaries"])
-    target = Words.target(convention)
+    source = replace(Tokenizer.source(convention), version=system["boundaries"])
+    target = Tokenizer.target(convention)
     for name, lm in zip(phrase.lm_features(len(system["lms"])), system["lms"], strict=True):
-        target.check_fits(Words(**lm["words"]), name)
+        target.check_fits(Tokenizer(**lm["words"]), name)
     lms = tuple(store.fetch_folder(lm["files"]) for lm in system["lms"])
     return cast(_Model, _loaded(kind, store.fetch_folder(system["files"]), lms, source, target))
 

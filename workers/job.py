@@ -90,6 +90,8 @@ class Inputs:
 @dataclass(frozen=True)
 class Job:
     kind: ClassVar[str]
+    #: What it is doing, as a progress bar says it: "aligning words".
+    title: ClassVar[str] = ""
     version: ClassVar[int] = 1
     #: What a client gets a handle to: "text", "corpus", "system" and so on.
     product: ClassVar[str | None] = None

@@ -1,4 +1,4 @@
-"""Loading a language model of any kind. It is JSON, in which `words` is a `Words`:
+"""Loading a language model of any kind. It is JSON, in which `words` is a `Tokenizer`:
 
     {"engine": "ngram" or "neural", "words", "files"}
     {"engine": "mixture", "words", "members", "weights"}

@@ -17,7 +17,7 @@ from mtfarm.core.io.integrity import require
 from mtfarm.core.phrase.settings import default_weights, lm_features
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import parse_language, same_language
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 from mtfarm.workers.engines import ENGINES, SYSTEM_FORMAT
 from mtfarm.workers.job import Json, encode_fields
 from mtfarm.workers.kinds.translate.rescore_shard import CHANNEL, DIRECT, LM
@@ -70,7 +70,7 @@ class _TreeChecks:
         form = _convention(tree["convention"])
         if "boundaries" in tree:
             check_integer("boundaries", tree["boundaries"], 1, 1000)
-            replace(Words.source(form), version=tree["boundaries"])
+            replace(Tokenizer.source(form), version=tree["boundaries"])
         if "weights" in tree:
             for name, weight in tree["weights"].items():
                 check_number(f"The weight of {name}", weight, -_MAX_WEIGHT, _MAX_WEIGHT)
@@ -110,7 +110,7 @@ class _TreeChecks:
         members, lms = self._members(tree, form, ENGINES), _listed(tree, "lms")
         check_integer("The number of language models", len(lms), 0, combine.MAX_LMS)
         for lm in lms:
-            _check_side(self._lm(lm, ["ngram"]), Words.target(form))
+            _check_side(self._lm(lm, ["ngram"]), Tokenizer.target(form))
         self._parts.matches(tree["matches"])
         if (lexicon := tree["lexicon"]) is not None:
             _check_keys(lexicon, "files convention")
@@ -150,7 +150,7 @@ class _TreeChecks:
         check_choice("queue", scorer["queue"], ("cpu", "gpu"))
         tree, mixtures = scorer["tree"], _listed(scorer, "mixtures")
         if scorer["role"] == LM:
-            _check_side(self._lm(tree, ["ngram", "neural", "mixture"]), Words.target(form))
+            _check_side(self._lm(tree, ["ngram", "neural", "mixture"]), Tokenizer.target(form))
         else:
             if "words" in tree:
                 self._lm(tree, ["joint"])
@@ -164,25 +164,25 @@ class _TreeChecks:
     def _decoding_lms(self, tree: Json, form: Convention) -> int:
         """Check the language models of a decoder, and return their number."""
         for name, lm in zip(lm_features(len(_listed(tree, "lms"))), tree["lms"], strict=True):
-            Words.target(form).check_fits(self._lm(lm, ["ngram", "joint"]), name)
+            Tokenizer.target(form).check_fits(self._lm(lm, ["ngram", "joint"]), name)
             require(lm.get("arch", "forward") == "forward", f"{name} cannot serve in a decoder")
         return len(tree["lms"])
 
-    def _lm(self, tree: Json, engines: Collection[str]) -> Words:
+    def _lm(self, tree: Json, engines: Collection[str]) -> Tokenizer:
         """Check a language model that has one of these engines, and return its kind of words."""
         check_choice("engine", engine := tree["engine"], engines)
         _check_keys(tree, f"engine words {_LM_KEYS[engine]}")
         _check_keys(tree["words"], "lang tokenized lowercase version")
         _check_form(tree["words"], "lang")
         check_integer("version", tree["words"]["version"], 1, 1000)
-        words = Words(**tree["words"])
+        words = Tokenizer(**tree["words"])
         if engine == "ngram":
             self._parts.ngrams(tree["files"])
         elif engine == "neural":
             self._parts.language_network(tree["files"])
         elif engine == "joint":
             require(self._parts.joint(tree["files"]) == tree["arch"], "a joint model's arch is off")
-            words.check_fits(Words.target(_convention(tree["convention"])), "A joint model")
+            words.check_fits(Tokenizer.target(_convention(tree["convention"])), "A joint model")
             self._seen(tree)
         else:
             require(len(members := _listed(tree, "members")) > 1, "a mixture lacks members")
@@ -248,11 +248,11 @@ def _check_form(fields: Json, *langs: str) -> None:
 
 
 def _check_direction(part: Convention, whole: Convention, reverse: bool = False) -> None:
-    sides = Words.source(part), Words.target(part)
-    _check_side(sides[reverse], Words.source(whole))
-    _check_side(sides[not reverse], Words.target(whole))
+    sides = Tokenizer.source(part), Tokenizer.target(part)
+    _check_side(sides[reverse], Tokenizer.source(whole))
+    _check_side(sides[not reverse], Tokenizer.target(whole))
 
 
-def _check_side(part: Words, whole: Words) -> None:
+def _check_side(part: Tokenizer, whole: Tokenizer) -> None:
     fits = same_language(part.lang, whole.lang) and part.tokenized == whole.tokenized
     require(fits, f"a model of {part} text is used with {whole} text")

@@ -10,6 +10,8 @@ from mtfarm.db import gangs, roster, views
 from mtfarm.db.database import Database
 from mtfarm.db.offers import obstacle
 from mtfarm.workers.context import COMPILING
+from mtfarm.workers.job import Job
+from mtfarm.workers.kinds import KINDS
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -18,40 +20,6 @@ log = logging.getLogger("mtfarm")
 
 _REFRESH_SECONDS = 0.5
 _UNSERVED_SECONDS = 5.0
-
-#: What each kind of job is doing, in a user's words.
-_KINDS = {
-    "adding": "add_text add_corpus add_outputs side concatenate with_options",
-    "importing": "import_alignment import_grammar import_lm import_moses import_system",
-    "preparing": "encode_corpus fingerprint guide index_memory choose_precision tool_system "
-    "prepare_nmt prepare_joint prepare_neural_lm prepare_table prepare_grammar phrase_pairs "
-    "clean_nmt_shard encode_nmt learn_vocabulary encode_nmt_shard fingerprint_shard "
-    "join_nmt_shards merge_guidance",
-    "cleaning": "clean judge_shard keep_clean",
-    "splitting": "split sample exclude",
-    "selecting": "select select_text",
-    "aligning sentences": "align_sentences",
-    "aligning words": "align shard_bitext align_shards count_links link_shard estimate_links "
-    "join_links train_lexicon",
-    "extracting phrases": "train_table count_phrases join_table train_phrase",
-    "extracting rules": "train_grammar count_rules join_grammar train_hiero",
-    "counting n-grams": "train_lm",
-    "planning": "train train_members train_nmt time_nmt train_joint train_neural_lm",
-    "training": "fit_nmt fit_joint fit_neural_lm",
-    "interpolating": "interpolate fit_mixture",
-    "scoring phrases": "score_phrases score_entries add_score",
-    "tuning": "tune tune_on reweigh optimize fit_rescoring",
-    "rescoring": "rescore rescore_members score_shard rerank_shard",
-    "combining": "ensemble prepare_risk prepare_confusion combine_members combine_shard",
-    "translating": "translate translate_changes translate_shard remember_shard recall_shard "
-    "tool_shard",
-    "collecting": "join_changes join_shards write_documents",
-    "running a tool": "run_tool",
-    "scoring": "evaluate perplexity score_sentences compare_members choose",
-    "checking": "review probe",
-    "mapping attention": "map_attention",
-}
-_DOING = {kind: doing for doing, kinds in _KINDS.items() for kind in kinds.split()}
 
 
 class Display:
@@ -112,7 +80,7 @@ class Display:
             note = note if stage.running else f"queued for a {stage.queue} slot"
             note = "no live worker can run it" if key in self._blocked else note
             if key not in self._tasks:
-                title = f"{_DOING.get(stage.kind, stage.kind)} {stage.subject:.30}"
+                title = f"{KINDS.get(stage.kind, Job).title or stage.kind} {stage.subject:.30}"
                 self._tasks[key] = bars.add_task(title, total=1, completed=stage.progress, note="")
             bars.update(self._tasks[key], completed=stage.progress, note=note)
         if not _in_notebook():

@@ -9,6 +9,7 @@ from mtfarm.db import gangs, roster, views
 from mtfarm.db.database import Database
 from mtfarm.db.offers import obstacle
 from mtfarm.db.tables import READY, RUNNING, SHARED, UNFINISHED
+from mtfarm.workers.kinds.probe import Probe
 from mtfarm.workers.runtime.settings import QUEUES, Settings
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def gather(settings: Settings, database: Database, limit: int | None) -> Report:
     counts = {(row.queue, row.status): row.jobs for row in views.queues(database)}
     found = roster.crews(database)
     crews = {queue: found.get(queue, roster.Crew()) for queue in QUEUES}
-    requests = views.recent_requests(database, limit)
+    requests = views.recent_requests(database, limit, omit=[Probe.kind])
     stages = views.stages(database, [row.id for row in requests if row.status in UNFINISHED])
     obstacles = [
         (job, obstacle(job, crews[job.queue].offers) or gangs.obstacle(database, job))
@@ -76,7 +77,7 @@ def gather(settings: Settings, database: Database, limit: int | None) -> Report:
         "stages": [row._asdict() for row in stages if row.jobs > 1],
         "blocked": [job._asdict() | {"why": paused or why} for job, why in obstacles if why],
         "requests": [as_it_stands(settings, database, row._asdict()) for row in requests],
-        "unlisted_requests": views.count_requests(database) - limit
+        "unlisted_requests": views.count_requests(database, omit=[Probe.kind]) - limit
         if len(requests) == limit
         else 0,
     }

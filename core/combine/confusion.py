@@ -26,7 +26,7 @@ from mtfarm.core.combine.tokens import Wording
 from mtfarm.core.combine.word_matches import Likeness
 from mtfarm.core.lm.query import CELL, NgramModel
 from mtfarm.core.text import casing
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 from mtfarm.core.translate.engine import Hypothesis
 
 #: Gives the source line's two IBM 1 scores for each of these tokens.
@@ -47,11 +47,11 @@ class Decoded:
 class Combiner:
     def __init__(
         self,
-        form: Words,
+        form: Tokenizer,
         likeness: Likeness,
         weights: Mapping[str, float],
         settings: ConfusionSettings,
-        lms: Sequence[tuple[NgramModel, Words]] = (),
+        lms: Sequence[tuple[NgramModel, Tokenizer]] = (),
         lexicon: Lexicon | None = None,
     ) -> None:
         self.form, self.likeness, self.settings = form, likeness, settings
@@ -107,7 +107,7 @@ class Combiner:
         return list(best.values())
 
 
-def _lm_ids(model: NgramModel, form: Words, tokens: Sequence[str]) -> Int32s:
+def _lm_ids(model: NgramModel, form: Tokenizer, tokens: Sequence[str]) -> Int32s:
     """A word has one id wherever it stands, so it takes the form that the model has most."""
     if form.lowercase:
         return model.ids_of(casing.lower(token, form.lang) for token in tokens)

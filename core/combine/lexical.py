@@ -15,7 +15,7 @@ from mtfarm.core.align.lexicon import FORWARD
 from mtfarm.core.align.model import Model
 from mtfarm.core.combine.features import Floats
 from mtfarm.core.text.token_ids import sentences_of
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 
 _FLOOR = 1e-5
 
@@ -23,7 +23,7 @@ _FLOOR = 1e-5
 class LexicalScores:
     """Of a model that was trained with `prefix=0`."""
 
-    def __init__(self, model: Model, source: Words) -> None:
+    def __init__(self, model: Model, source: Tokenizer) -> None:
         self._lexicon, self._source = model.parameters.lexicon, source
         self._source_ids, self._target_ids = (
             {form: n for n, form in enumerate(forms)}

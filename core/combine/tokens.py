@@ -18,7 +18,7 @@ from mtfarm.core.combine.settings import MAX_TOKENS
 from mtfarm.core.jit.kernels import kernel
 from mtfarm.core.text import casing
 from mtfarm.core.text.masking import MARK, NUMBER, Masked, mask, unmask
-from mtfarm.core.text.tokenizer import JOINER, MARK_TOKENS, Words
+from mtfarm.core.text.tokenizer import JOINER, MARK_TOKENS, Tokenizer
 
 _PLAIN = str.maketrans("“”„«»‘’‚–—", '"""""\'\'\'--')
 
@@ -26,7 +26,7 @@ _PLAIN = str.maketrans("“”„«»‘’‚–—", '"""""\'\'\'--')
 class Wording:
     """`spellings` are the distinct tokens, each with its span if it is a protected one."""
 
-    def __init__(self, texts: Sequence[str], form: Words) -> None:
+    def __init__(self, texts: Sequence[str], form: Tokenizer) -> None:
         self.texts, self.form = texts, form
         numbers: dict[tuple[str, str], int] = {}
         rows, self._keys = [], dict[str, str]()
@@ -79,7 +79,7 @@ class Wording:
 
 
 @lru_cache(maxsize=1 << 16)
-def word_of(token: str, form: Words) -> str:
+def word_of(token: str, form: Tokenizer) -> str:
     word = token if form.tokenized else token.strip(JOINER).translate(_PLAIN)
     return casing.lower(word, form.lang)
 

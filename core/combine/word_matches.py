@@ -22,7 +22,7 @@ from mtfarm.core.combine.hypothesis_alignment import (
 from mtfarm.core.combine.tokens import Wording, word_of
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.stems import stemmer
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 
 MAX_SYNONYMS = 100
 
@@ -76,7 +76,7 @@ def learn_matches(wordings: Iterable[Wording], likeness: Likeness) -> list[list[
     ]
 
 
-def synonym_groups(lines: Iterable[str], form: Words) -> list[list[str]]:
+def synonym_groups(lines: Iterable[str], form: Tokenizer) -> list[list[str]]:
     """Commas, semicolons or tabs separate a line's synonyms. Phrases are left out."""
     groups = []
     for line in lines:

@@ -26,7 +26,7 @@ from mtfarm.core.phrase.options import Given, Matches, Options
 from mtfarm.core.phrase.settings import lm_features
 from mtfarm.core.phrase.table import ROOT
 from mtfarm.core.text.marks import Pairs
-from mtfarm.core.text.tokenizer import MARK_TOKENS, Split, Words
+from mtfarm.core.text.tokenizer import MARK_TOKENS, Split, Tokenizer
 from mtfarm.core.translate.engine import Hypothesis
 
 #: Of the same type as a model's, so that the kernels compiled for one model also serve for none.
@@ -36,7 +36,9 @@ _NO_CELLS = np.zeros(1, CELL)
 class HieroEngine(TableModel):
     """A loaded model, which may serve many jobs."""
 
-    def __init__(self, table: Path, lms: Sequence[Path], source: Words, target: Words) -> None:
+    def __init__(
+        self, table: Path, lms: Sequence[Path], source: Tokenizer, target: Tokenizer
+    ) -> None:
         super().__init__(table, lms, source, target)
         self.labels = labels_of(self.table)
         named = dict(zip(lm_features(len(lms)), self.lms, strict=True))

@@ -20,7 +20,7 @@ from mtfarm.core.phrase.settings import MAX_WORDS
 from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.phrase.zones import NO_ZONES, Zones, find_zones
 from mtfarm.core.text.marks import Pairs
-from mtfarm.core.text.tokenizer import JOINER, MARK_TOKENS, SPACE, Split, Words
+from mtfarm.core.text.tokenizer import JOINER, MARK_TOKENS, SPACE, Split, Tokenizer
 from mtfarm.core.translate.engine import Carries, Hypothesis, Term
 
 _FORESEEN = 100
@@ -38,7 +38,9 @@ class Forced:
 class TableModel:
     """A table and language models, loaded."""
 
-    def __init__(self, table: Path, lms: Sequence[Path], source: Words, target: Words) -> None:
+    def __init__(
+        self, table: Path, lms: Sequence[Path], source: Tokenizer, target: Tokenizer
+    ) -> None:
         self.table, self.source, self.target = PhraseTable.load(table), source, target
         self.lms = [
             JointModel(lm, self.table.target_words) if (lm / FILE).exists() else NgramModel.load(lm)
@@ -144,7 +146,7 @@ class TableDecoder(ABC):
         return given, NO_ZONES if self.model.source.tokenized else find_zones(split, pairs, taken)
 
 
-def _given(forced: Sequence[Forced], split: Split, words: Words) -> list[Given]:
+def _given(forced: Sequence[Forced], split: Split, words: Tokenizer) -> list[Given]:
     given, free = [], 0
     for span in sorted(forced, key=lambda span: span.start):
         if not free <= span.start < span.end <= len(split.tokens):

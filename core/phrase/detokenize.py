@@ -5,7 +5,7 @@ from functools import cache
 
 from mtfarm.core.phrase.nbest import Derivation
 from mtfarm.core.phrase.options import Options
-from mtfarm.core.text.tokenizer import MARK, MARK_TOKENS, Split, Words
+from mtfarm.core.text.tokenizer import MARK, MARK_TOKENS, Split, Tokenizer
 from mtfarm.core.translate.engine import Hypothesis
 
 _Links = list[tuple[int, int]]
@@ -18,7 +18,7 @@ def spell(
     derivations: Sequence[Derivation],
     piece: Callable[[int], Piece],
     split: Split,
-    sides: tuple[Words, Words],
+    sides: tuple[Tokenizer, Tokenizer],
     names: Sequence[str],
 ) -> list[Hypothesis]:
     """The best hypothesis for each text. In raw text, different tokens can spell the same one."""

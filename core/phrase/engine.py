@@ -20,14 +20,16 @@ from mtfarm.core.phrase.search import SearchGraph, search
 from mtfarm.core.phrase.settings import SearchSettings
 from mtfarm.core.phrase.table import ROOT
 from mtfarm.core.text.marks import Pairs
-from mtfarm.core.text.tokenizer import MARK, MARK_TOKENS, Split, Words
+from mtfarm.core.text.tokenizer import MARK, MARK_TOKENS, Split, Tokenizer
 from mtfarm.core.translate.engine import Hypothesis
 
 
 class PhraseEngine(TableModel):
     """A loaded model, which may serve many jobs. `feature_names` are those that need weights."""
 
-    def __init__(self, table: Path, lms: Sequence[Path], source: Words, target: Words) -> None:
+    def __init__(
+        self, table: Path, lms: Sequence[Path], source: Tokenizer, target: Tokenizer
+    ) -> None:
         super().__init__(table, lms, source, target)
         self._count_translations([ROOT])
         self.features = load_features(Models(self.table, self.lms))

@@ -19,7 +19,7 @@ from mtfarm.core.lm.interface import LanguageModel, sentence_sums
 from mtfarm.core.lm.mixture import Mixture, mix
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.token_ids import encode_sentences, sentences_of
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 from mtfarm.core.text.training_pairs import training_pairs
 
 Columns = NDArray[np.float32]
@@ -28,7 +28,7 @@ _Part = TypeVar("_Part", bound=Hashable)
 
 def lm_scores(
     model: LanguageModel,
-    words: Words,
+    words: Tokenizer,
     lists: Sequence[Sequence[str]],
     host: Host,
     mixtures: Sequence[Sequence[float]] = (),

@@ -25,7 +25,7 @@ MIN_LETTERS = 20
 MIN_ODDS = 100
 
 #: Nearly every good text shows its language in this many characters from its middle.
-_GLANCE = 50
+_SAMPLE_CHARS = 50
 
 #: Standard forms that the model tells apart poorly.
 _ALIKE = {"bs", "hr", "sr", "sh"}, {"no", "nb", "nn"}, {"id", "ms"}, {"tl", "fil"}
@@ -49,8 +49,8 @@ def can_identify(lang: str) -> bool:
 
 
 def is_foreign(text: str, lang: str) -> bool:
-    labels, start = _labels(lang), max(len(text) - _GLANCE, 0) // 2
-    if not labels or likeliest(text[start : start + _GLANCE]) in labels:
+    labels, start = _labels(lang), max(len(text) - _SAMPLE_CHARS, 0) // 2
+    if not labels or likeliest(text[start : start + _SAMPLE_CHARS]) in labels:
         return False
     if count_letters(prose := " ".join(_WORD.findall(mask(text).text))) < MIN_LETTERS:
         return False

@@ -20,7 +20,7 @@ from mtfarm.core.text.interning import intern_lines, rewrite
 from mtfarm.core.text.languages import spaces_words
 from mtfarm.core.text.sampling import Numbers, shuffled, take
 from mtfarm.core.text.token_ids import encode_sentences
-from mtfarm.core.text.tokenizer import JOINER, SPACE, Words
+from mtfarm.core.text.tokenizer import JOINER, SPACE, Tokenizer
 
 
 def _random(pool: Pool, like: Encoded, settings: RandomSettings) -> Numbers:
@@ -41,7 +41,7 @@ def select(
     target: Iterable[str] | None,
     like: Iterable[str] | None,
     known: Iterable[str],
-    words: Words,
+    words: Tokenizer,
     method: str,
     settings: object,
     budget: int | None,
@@ -87,7 +87,7 @@ def _shortfall(pool: Pool, chosen: Numbers, method: str) -> list[str]:
     ]
 
 
-def tokens_of(lines: Iterable[str], words: Words) -> Encoded:
+def tokens_of(lines: Iterable[str], words: Tokenizer) -> Encoded:
     """A sentence for each line. Raw text is divided into tokens, without capitals or joiners."""
 
     def tokens(word: str) -> list[str]:
@@ -100,7 +100,7 @@ def tokens_of(lines: Iterable[str], words: Words) -> Encoded:
 
 
 def _read(
-    source: Iterable[str], target: Iterable[str] | None, words: Words
+    source: Iterable[str], target: Iterable[str] | None, words: Tokenizer
 ) -> tuple[Encoded, Numbers]:
     """Words are what spaces separate or, in a script without spaces, tokens."""
     counts = array("q")

@@ -22,7 +22,7 @@ from mtfarm.core.sentence_align.search import NARROW, WIDE, Scorer, confidences,
 from mtfarm.core.sentence_align.words import Direction, add_word_odds, learn
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.token_ids import encode_sentences
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 
 PASSES = 3
 
@@ -43,7 +43,7 @@ def align_sentences(
     source: Sequence[str],
     target: Sequence[str],
     sizes: Sequence[tuple[int, int]],
-    sides: tuple[Words, Words],
+    sides: tuple[Tokenizer, Tokenizer],
     host: Host,
 ) -> list[Bead]:
     """The sentences are those of all documents in turn, and `sizes` has each pair's numbers."""
@@ -66,7 +66,7 @@ def align_sentences(
     ]
 
 
-def _forms(sentences: Sequence[str], words: Words) -> Encoded:
+def _forms(sentences: Sequence[str], words: Tokenizer) -> Encoded:
     text = encode_sentences(sentences, words)
     return as_forms(text, np.ones(len(text), np.bool_), AlignSettings.prefix)
 

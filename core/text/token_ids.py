@@ -24,7 +24,7 @@ from mtfarm.core.text.interning import intern_lines, lowercased, rewrite
 from mtfarm.core.text.masking import NUMBER, Masked
 from mtfarm.core.text.segments import mask_line, peel, single_spaced, split
 from mtfarm.core.text.spans import digits_of
-from mtfarm.core.text.tokenizer import MARK, Count, Words, precedes_first_word
+from mtfarm.core.text.tokenizer import MARK, Count, Tokenizer, precedes_first_word
 
 _Side = tuple[list[str], list[Masked]]  # A line's sentences as a model reads them, and as masked.
 
@@ -41,7 +41,7 @@ def encode_pairs(
 
     For pairs that a model is to score, `counts` are its evidence for each side's capitals.
     """
-    source, target = Words.source(convention), Words.target(convention)
+    source, target = Tokenizer.source(convention), Tokenizer.target(convention)
     if convention.tokenized:
         return encode_text(sources, source), encode_text(targets, target)
     sizes = array("i")  # Of each side of each line in turn, in sentences.
@@ -57,7 +57,7 @@ def encode_pairs(
     return _side(both, lengths, 0, source, counts[0]), _side(both, lengths, 1, target, counts[1])
 
 
-def encode_text(lines: Iterable[str], words: Words, count: Count | None = None) -> Encoded:
+def encode_text(lines: Iterable[str], words: Tokenizer, count: Count | None = None) -> Encoded:
     """A text's sentences. Tokenized text has one for each line, even a blank one.
 
     For text that a model is to score, `count` is that model's evidence for capitals.
@@ -66,12 +66,12 @@ def encode_text(lines: Iterable[str], words: Words, count: Count | None = None) 
     return encode_sentences(lines if words.tokenized else texts, words, count)
 
 
-def sentences_of(line: str, words: Words) -> list[str]:
+def sentences_of(line: str, words: Tokenizer) -> list[str]:
     """A line's sentences as a language model reads them, before they become tokens."""
     return [line] if words.tokenized else _texts(_sentences(line, words), words, True)
 
 
-def encode_sentences(texts: Iterable[str], words: Words, count: Count | None = None) -> Encoded:
+def encode_sentences(texts: Iterable[str], words: Tokenizer, count: Count | None = None) -> Encoded:
     """The second half of `encode_text`, for what `sentences_of` gives."""
     if words.tokenized:
         text = intern_lines(texts)
@@ -83,7 +83,7 @@ def readable_pairs(
     sources: Iterable[str], targets: Iterable[str], convention: Convention
 ) -> Iterator[tuple[str, str]]:
     """Lines whose space-separated words are the tokens that links count, with spans for marks."""
-    source_words, target_words = Words.source(convention), Words.target(convention)
+    source_words, target_words = Tokenizer.source(convention), Tokenizer.target(convention)
     for source, target in _pairs(sources, targets, convention):
         yield _readable(source, source_words), _readable(target, target_words)
 
@@ -91,7 +91,7 @@ def readable_pairs(
 def _pairs(
     sources: Iterable[str], targets: Iterable[str], convention: Convention
 ) -> Iterator[tuple[_Side, _Side]]:
-    source_words, target_words = Words.source(convention), Words.target(convention)
+    source_words, target_words = Tokenizer.source(convention), Tokenizer.target(convention)
     for source_line, target_line in zip(sources, targets, strict=True):
         source = _sentences(source_line, source_words)
         target = _sentences(target_line, target_words)
@@ -105,13 +105,13 @@ def _pairs(
         )
 
 
-def _sentences(line: str, words: Words) -> list[Masked]:
+def _sentences(line: str, words: Tokenizer) -> list[Masked]:
     if words.tokenized:
         return [Masked(line)]
     return [peel(piece)[1] for piece in split(mask_line(line)[1], words.lang) if piece.has_words]
 
 
-def _texts(sentences: list[Masked], words: Words, lower_capitals: bool) -> list[str]:
+def _texts(sentences: list[Masked], words: Tokenizer, lower_capitals: bool) -> list[str]:
     texts = []
     for sentence in sentences:
         text = sentence.text if words.tokenized else single_spaced(sentence.text, False)
@@ -147,7 +147,7 @@ def _keep_numbers(sentences: list[Masked], kept: Counter[str]) -> list[Masked]:
     return result
 
 
-def _readable(side: _Side, words: Words) -> str:
+def _readable(side: _Side, words: Tokenizer) -> str:
     texts, sentences = side
     tokens = [token for text in texts for token in words.tokens(text)]
     if spans := [span for sentence in sentences for span in sentence.spans]:
@@ -157,7 +157,7 @@ def _readable(side: _Side, words: Words) -> str:
 
 
 def _side(
-    both: Encoded, sizes: NDArray[np.int32], side: int, words: Words, count: Count | None
+    both: Encoded, sizes: NDArray[np.int32], side: int, words: Tokenizer, count: Count | None
 ) -> Encoded:
     """One side's tokens: truecased as sentences, and then joined into lines."""
     ours = np.repeat(np.arange(len(sizes)) % 2 == side, sizes)
@@ -171,7 +171,7 @@ def _starts(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
-def _truecase(text: Encoded, words: Words, count: Count | None = None) -> Encoded:
+def _truecase(text: Encoded, words: Tokenizer, count: Count | None = None) -> Encoded:
     """Give each first word its usual form: by `count`, or else by the text's other words."""
     if not words.truecased:
         return text

@@ -76,7 +76,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Words:
+class Tokenizer:
     """How one side's text becomes tokens. A model stores `asdict` of it."""
 
     lang: str
@@ -107,7 +107,7 @@ class Words:
     def truecased(self) -> bool:
         return not self.tokenized and not self.lowercase
 
-    def check_fits(self, other: "Words", name: str) -> None:
+    def check_fits(self, other: "Tokenizer", name: str) -> None:
         """Refuse the model called `name`, whose tokens are `other`, if they are not these."""
         same_form = (self.tokenized, self.lowercase) == (other.tokenized, other.lowercase)
         if not same_form or not same_language(self.lang, other.lang):

@@ -13,9 +13,8 @@ import sacrebleu
 
 import mtfarm
 from mtfarm import InputError
-from mtfarm.report import progress
 from mtfarm.workers.job import KINDS
-from mtfarm.workers.kinds.nmt.networks import haste
+from mtfarm.workers.kinds.nmt.networks import undertraining_warnings
 
 LANGS = {"langs": ("de", "en")}
 SOURCE = [f"Das ist der Satz Nummer {n}" for n in range(30)]
@@ -136,12 +135,12 @@ def test_sides_that_look_mistaken_get_a_warning(warm, test, tmp_path):
 def test_only_a_network_that_barely_learned_gets_a_warning(epochs, updates, minutes, warned):
     recipe = {"minutes": minutes, "batch_tokens": 1024}
     stats = {"epochs": epochs, "updates": updates, "recipe": recipe}
-    assert ("barely learned" in str(haste(stats))) == warned
+    assert ("barely learned" in str(undertraining_warnings(stats))) == warned
 
 
 def test_help_and_bars_are_in_a_users_words(warm):
     assert re.search(r"max_phrase_length=\d", pydoc.render_doc(warm.train_phrase))
     assert "arch='encdec'" in pydoc.render_doc(warm.score_phrases)
     assert mtfarm.__version__ == version("mtfarm")
-    own = {name for name, kind in KINDS.items() if kind.__module__.startswith("mtfarm")}
-    assert own <= progress._DOING.keys()
+    own = [kind for kind in KINDS.values() if kind.__module__.startswith("mtfarm")]
+    assert [kind.kind for kind in own if not kind.title] == []

@@ -23,7 +23,7 @@ from mtfarm.core.lm.query import GAP
 from mtfarm.core.rescore.reranking import rerank
 from mtfarm.core.rescore.scorers import lm_scores
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.translate.memory import recall
 from mtfarm.core.translate.nbest_file import load_lists
@@ -89,7 +89,7 @@ def use(tree, store):
         assert np.isfinite(scores).all()
         return
     if "words" in tree:
-        scores = lm_scores(load_lm(tree, store), Words(**tree["words"]), [TARGETS], host)
+        scores = lm_scores(load_lm(tree, store), Tokenizer(**tree["words"]), [TARGETS], host)
         assert np.isfinite(scores).all()
         return
     form, lists = (

@@ -13,6 +13,7 @@ class Probe(Job):
     """A new `token` makes it a new job, so that it really runs. It stores no file."""
 
     kind = "probe"
+    title = "checking"
 
     token: str
     on: str = "cpu"

@@ -31,7 +31,7 @@ from mtfarm.workers.runtime.address import node_at
 from mtfarm.workers.runtime.delivery import TASK, Publisher, check_login
 from mtfarm.workers.runtime.reaper import Reaper
 from mtfarm.workers.runtime.settings import Settings
-from mtfarm.workers.runtime.slot_pool import Rack
+from mtfarm.workers.runtime.slot_pool import SlotPool
 from mtfarm.workers.runtime.task_events import TaskEvents
 from mtfarm.workers.runtime.worker import HEARTBEAT, Worker
 
@@ -97,9 +97,9 @@ class CeleryWorker:
         self._worker = Worker(settings, self._database, store, "+".join(queues), node)
         devices = slot_devices(queues, slots)
         self._worker.try_gpus([gpu for gpu in devices if gpu])
-        self._rack = Rack(self._worker, queues, devices)
+        self._pool = SlotPool(self._worker, queues, devices)
         self._worker.claims.stands_in = "gpu" in queues and not any(devices)
-        self._worker.racks.append(self._rack)
+        self._worker.slot_pools.append(self._pool)
         self._publisher = Publisher(settings.broker, self._database)
         self._consumer: Any = None
         self._active: dict[str, Json] = {}
@@ -121,7 +121,7 @@ class CeleryWorker:
 
         def ready(sender: Any, **_: object) -> None:
             self._consumer, self._last_busy = sender, time.monotonic()
-            slots = len(self._rack.slots)
+            slots = len(self._pool.slots)
             log.info("%s starts with %d slot%s", worker.name, slots, "s" * (slots > 1))
             if os.geteuid() == 0:
                 log.warning("Jobs run as root. Start workers as a user of their own.")
@@ -136,8 +136,8 @@ class CeleryWorker:
         try:
             app.Worker(
                 hostname=worker.name,
-                queues=[*self._rack.queues, worker.name],
-                concurrency=len(self._rack.slots),
+                queues=[*self._pool.queues, worker.name],
+                concurrency=len(self._pool.slots),
                 pool_cls=WakingPool,
                 without_gossip=True,
                 without_mingle=True,
@@ -164,10 +164,10 @@ class CeleryWorker:
             self._publish()
 
     def _attempt(self, job_id: str | None, like: Any = None) -> tuple[Any, Json] | None:
-        """Run the job that the rack chooses, if any, and show that one in Flower."""
+        """Run the job that the slot pool chooses, if any, and show that one in Flower."""
         events, outcome = TaskEvents(lambda: self._consumer.event_dispatcher, self._active), None
         try:
-            outcome = self._rack.run(job_id, events.report, like, events.start)
+            outcome = self._pool.run(job_id, events.report, like, events.start)
         finally:
             events.end(outcome[1] if outcome else {"error": "Its end could not be recorded."})
         return outcome
@@ -175,7 +175,7 @@ class CeleryWorker:
     def _publish(self) -> None:
         self._publisher.nudge()
         if self._worker.available:
-            self._publisher.call(self._worker.name, self._rack.queues, *self._rack.vacancy())
+            self._publisher.call(self._worker.name, self._pool.queues, *self._pool.vacancy())
 
     def _keep_house(self, idle_exit: float | None) -> None:
         reaper = Reaper(self._database, self._worker)
@@ -184,10 +184,10 @@ class CeleryWorker:
                 reaper.beat_and_reap(self._publisher.pause)
                 self._consumer.call_soon(self._listen_if_available)
                 self._publish()
-                self._publisher.send(self._rack.muster(), self._worker.name)
+                self._publisher.send(self._pool.muster(), self._worker.name)
             except Exception as error:
                 log.warning("Missed a heartbeat: %s", getattr(error, "orig", error))
-            if self._rack.vacancy()[0] < len(self._rack.slots) or self._worker.claims.awaited:
+            if self._pool.vacancy()[0] < len(self._pool.slots) or self._worker.claims.awaited:
                 self._last_busy = time.monotonic()
             elif idle_exit and time.monotonic() - self._last_busy >= idle_exit:
                 log.info("Stopping, after %g s without a job", idle_exit)
@@ -196,7 +196,7 @@ class CeleryWorker:
 
     def _listen_if_available(self) -> None:
         """A worker that would only turn messages down leaves them to others."""
-        consumer, served = self._consumer, self._rack.queues if self._worker.available else ()
-        for queue in self._rack.all_queues if consumer.task_consumer else ():
+        consumer, served = self._consumer, self._pool.queues if self._worker.available else ()
+        for queue in self._pool.all_queues if consumer.task_consumer else ():
             if consumer.task_consumer.consuming_from(queue) != (wanted := queue in served):
                 (consumer.add_task_queue if wanted else consumer.cancel_task_queue)(queue)

@@ -20,7 +20,7 @@ from mtfarm.workers.runtime import machine
 from mtfarm.workers.runtime.pool_health import PoolHealth
 from mtfarm.workers.runtime.pool_lock import PoolLock
 from mtfarm.workers.runtime.settings import QUEUES, Settings
-from mtfarm.workers.runtime.slot_pool import Rack
+from mtfarm.workers.runtime.slot_pool import SlotPool
 from mtfarm.workers.runtime.standby import Standby
 from mtfarm.workers.runtime.worker import HEARTBEAT, Worker
 
@@ -50,10 +50,10 @@ class LocalPool:
             # A slot stands for the GPUs, so that jobs are planned for one and fail with the cause.
             gpus, worker.driver_fault = [machine.Gpu("", "unusable GPU", None)], fault
         if gpus:
-            worker.racks += [Rack(worker, ["gpu"], gpus), Rack(worker, ["cpu"], cores)]
+            worker.slot_pools += [SlotPool(worker, ["gpu"], gpus), SlotPool(worker, ["cpu"], cores)]
         else:
-            worker.racks += [Rack(worker, QUEUES, cores, one_trainer=True)]
-        duties = [(rack, threading.Event()) for rack in worker.racks for _ in rack.slots]
+            worker.slot_pools += [SlotPool(worker, QUEUES, cores, one_trainer=True)]
+        duties = [(pool, threading.Event()) for pool in worker.slot_pools for _ in pool.slots]
         self._bells = [bell for _, bell in duties]
         # Every thread starts now, because Python starts none once a script has begun to exit.
         self._servers = [threading.Thread(target=self._serve, args=d, daemon=True) for d in duties]
@@ -133,13 +133,13 @@ class LocalPool:
         self.health.review(fault)
         self._lock.leave_note(self.health.obstacle)
 
-    def _serve(self, rack: Rack, bell: threading.Event) -> None:
+    def _serve(self, pool: SlotPool, bell: threading.Event) -> None:
         while not self._worker.stopping.is_set():
             bell.clear()
             try:
                 if not self._leading.wait(_POLL / 4):
                     continue
-                if self._lock.held and rack.run(report=self.health.note_progress):
+                if self._lock.held and pool.run(report=self.health.note_progress):
                     self.nudge()
                     self._ended.set()
                 else:

@@ -30,7 +30,7 @@ class Reaper:
         self._next_look = now + pause
         if now >= self._calm_until:
             attempts.expire(self._database)
-        for rack in self._worker.racks:
-            free, offer = rack.vacancy()
-            for queue in rack.queues if free and self._worker.available else ():
+        for pool in self._worker.slot_pools:
+            free, offer = pool.vacancy()
+            for queue in pool.queues if free and self._worker.available else ():
                 backlog.forget_lost_messages(self._database, queue, offer)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 AFFINITY = 60.0
 
 
-class Rack:
+class SlotPool:
     """A slot for each of `devices`, which are all GPUs or all `None`, for the CPU.
 
     A job takes a slot for each GPU that it needs. On the CPU it takes one, whatever its ranks.

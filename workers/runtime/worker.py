@@ -26,7 +26,7 @@ from mtfarm.workers.kinds.systems import tools as tool_jobs
 from mtfarm.workers.runtime import environment, machine
 from mtfarm.workers.runtime.gpu_check import check_gpus
 from mtfarm.workers.runtime.settings import Settings
-from mtfarm.workers.runtime.slot_pool import Rack
+from mtfarm.workers.runtime.slot_pool import SlotPool
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ _ROOM = 64 << 20
 
 
 class Worker:
-    """Its owner fills `racks`. The first is the one that serves the `gpu` queue, if any does."""
+    """Its owner fills `slot_pools`, of which the first serves the `gpu` queue, if any does."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class Worker:
         self.settings = settings
         self.store = store
         self.node = node or Node()
-        self.racks: list[Rack] = []
+        self.slot_pools: list[SlotPool] = []
         self.claims = Claims(database, self.name, settings.lease_seconds)
         self.codes = frozenset(kind.computation() for kind in KINDS.values()) | tool_jobs.codes()
         #: Once set, jobs save checkpoints and go back to the queue.
@@ -84,11 +84,11 @@ class Worker:
         return not (self.stopping.is_set() or self.draining or self.trouble)
 
     def beat(self) -> None:
-        slots = [slot for rack in self.racks for slot in rack.slots]
-        row = self._facts | {"slots": len(slots), "offer": self.racks[0].whole.to_json()}
-        row["queues"] = sorted(queue for rack in self.racks for queue in rack.all_queues)
+        slots = [slot for pool in self.slot_pools for slot in pool.slots]
+        row = self._facts | {"slots": len(slots), "offer": self.slot_pools[0].whole.to_json()}
+        row["queues"] = sorted(queue for pool in self.slot_pools for queue in pool.all_queues)
         row["devices"] = [asdict(gpu) for gpu in dict.fromkeys(s.gpu for s in slots) if gpu]
-        row["network"] = self.racks[0].network
+        row["network"] = self.slot_pools[0].network
         self.draining = roster.beat(self._database, row | {"trouble": self.trouble})
         if self.claims.stands_in and roster.gpus_joined(self._database) != self.in_reserve:
             self.in_reserve = not self.in_reserve
@@ -178,6 +178,6 @@ class Worker:
             del self._troubles[slot]
 
     def close(self) -> None:
-        for rack in self.racks:
-            rack.close()
+        for pool in self.slot_pools:
+            pool.close()
         roster.leave(self._database, self.name)

@@ -21,9 +21,9 @@ from mtfarm.core.lm.scoring import NgramScorer
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.line_files import read_lines
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 
-RAW, TOKENIZED = Words("en"), Words("en", tokenized=True)
+RAW, TOKENIZED = Tokenizer("en"), Tokenizer("en", tokenized=True)
 
 
 def combiner(members, form=RAW, likeness=None, lms=(), beam=20, **weights):
@@ -49,7 +49,7 @@ def test_the_network_of_the_thesis_s_figure():
         "confirmando una transmisión",
         "confirmando transmisión",
     ]
-    network = networks(texts, Words("es", tokenized=True))[0]
+    network = networks(texts, Tokenizer("es", tokenized=True))[0]
     assert network == [
         ("una", "una", ""),
         ("confirmación", "confirmando", "confirmando"),
@@ -210,7 +210,7 @@ def test_capitals_and_spacing_survive(texts, expected):
 
 def test_a_script_without_spaces_gets_none():
     assert (
-        best("我们喜欢大狗。", "他们喜欢小狗。", "我们喜欢小猫。", form=Words("zh"))
+        best("我们喜欢大狗。", "他们喜欢小狗。", "我们喜欢小猫。", form=Tokenizer("zh"))
         == "我们喜欢小狗。"
     )
 

@@ -16,7 +16,7 @@ from mtfarm.core.combine.settings import risk_weights
 from mtfarm.core.io.host import Host
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.line_files import read_lines
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 from mtfarm.core.translate.engine import Hypothesis
 
 
@@ -48,10 +48,12 @@ def test_lexical_scores_are_means_of_the_lexicon_s_probabilities(tmp_path):
     align(*sides, AlignSettings("ibm1", agreement=False, prefix=0), Host(), tmp_path)
     model = Model.load(tmp_path)
     tables = lexicon_of(model, FORWARD), lexicon_of(model, REVERSE)
-    scores = np.exp(LexicalScores(model, Words("de", True))("Das buch xy", ["Book", "xy", "new"]))
+    scores = np.exp(
+        LexicalScores(model, Tokenizer("de", True))("Das buch xy", ["Book", "xy", "new"])
+    )
     forward, reverse = (sum(t.get((word, "book"), 0) for word in ("das", "buch")) for t in tables)
     null = model.parameters.lexicon.null_targets[model.target_forms.index("book")]
     assert scores == pytest.approx(
         np.array([[(forward + null) / 4, reverse / 3], [1 / 4, 1 / 3], [1e-5, 1e-5]])
     )
-    assert LexicalScores(model, Words("de"))("", ["a"]).shape == (1, 2)
+    assert LexicalScores(model, Tokenizer("de"))("", ["a"]).shape == (1, 2)

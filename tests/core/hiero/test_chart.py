@@ -15,7 +15,7 @@ from mtfarm.core.hiero.settings import ChartSettings
 from mtfarm.core.io.host import Host
 from mtfarm.core.lm.arpa_import import import_arpa
 from mtfarm.core.phrase.decoder_base import Forced
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 
 ALL = 100_000
 
@@ -110,7 +110,7 @@ def test_the_search_equals_brute_force(seed, tmp_path):
         lms.append(random_lm(rng, rng.randint(1, 5), tmp_path / "arpa"))
         folder.mkdir()
         import_arpa(tmp_path / "arpa", folder, Host())
-    model = HieroEngine(tmp_path / "table", folders, Words("de", True), Words("en", True))
+    model = HieroEngine(tmp_path / "table", folders, Tokenizer("de", True), Tokenizer("en", True))
     weights = {name: rng.uniform(-0.3, 1) for name in model.feature_names} | {"unknown": 0.02}
     for _ in range(4):
         sentence = rng.choices([*SOURCE * 3, "q"], k=rng.randint(1, 6))
@@ -139,7 +139,7 @@ def test_a_grammar_without_a_language_model_compiles_no_kernels_of_its_own(tmp_p
     import_arpa(tmp_path / "arpa", tmp_path / "lm", Host())
     types = set()
     for lms in [], [tmp_path / "lm"]:
-        model = HieroEngine(tmp_path / "table", lms, Words("de", True), Words("en", True))
+        model = HieroEngine(tmp_path / "table", lms, Tokenizer("de", True), Tokenizer("en", True))
         decoder = model.using(dict.fromkeys(model.feature_names, 1.0), ChartSettings(), Host())
         types.add(numba.typeof(decoder._models))
     assert len(types) == 1

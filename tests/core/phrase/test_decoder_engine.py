@@ -22,10 +22,10 @@ from mtfarm.core.phrase.settings import MAX_DISTORTION, MAX_WORDS, SearchSetting
 from mtfarm.core.phrase.table import Entry
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS
-from mtfarm.core.text.tokenizer import MARK, Words
+from mtfarm.core.text.tokenizer import MARK, Tokenizer
 from mtfarm.core.translate.pipeline import translate_lines
 
-TOKENIZED = Words("en", tokenized=True)
+TOKENIZED = Tokenizer("en", tokenized=True)
 WEIGHTS = default_weights(scores=1, lms=0, reordering=False)
 ONE, TWO = MARKS[:2]
 
@@ -100,7 +100,7 @@ def small_decoder(folder, pairs, *, raw=False, weights=WEIGHTS, **settings):
         for source, target, p, *links in pairs
     ]
     build_table(entries, folder)
-    sides = (Words("de"), Words("en")) if raw else (TOKENIZED, TOKENIZED)
+    sides = (Tokenizer("de"), Tokenizer("en")) if raw else (TOKENIZED, TOKENIZED)
     return PhraseEngine(folder, [], *sides).using(weights, SearchSettings(**settings), Host())
 
 
@@ -285,7 +285,7 @@ def test_zones_allow_just_the_orders_that_keep_them_whole(tmp_path, sentence, zo
         tmp_path, [("x", "y", 1)], raw=True, beam=10_000, distortion_limit=limit
     )
     lattice = decoder.lattice(sentence, pairs=((ONE, TWO),) * (ONE in sentence))
-    tokens, orders = Words("de").tokens(sentence), defaultdict(set, {0: {()}})
+    tokens, orders = Tokenizer("de").tokens(sentence), defaultdict(set, {0: {()}})
     for arc in lattice.arcs:
         place = tokens.index(arc.source[0].replace(TWO, ONE))
         orders[arc.head] |= {(*order, place) for order in orders[arc.tail]}

@@ -16,7 +16,7 @@ from mtfarm.core.phrase.decoder_base import Forced
 from mtfarm.core.phrase.engine import PhraseEngine
 from mtfarm.core.phrase.settings import MAX_DISTORTION, REORDERING_FEATURES, SearchSettings
 from mtfarm.core.phrase.table import Entry
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 
 ALL = 100_000
 
@@ -121,7 +121,7 @@ def model(request, tmp_path_factory):
         lms.append(random_lm(rng, order, folder / "lm.arpa"))
         folders.append(tmp_path_factory.mktemp("lm"))
         import_arpa(folder / "lm.arpa", folders[-1], Host())
-    words = Words("en", tokenized=True)
+    words = Tokenizer("en", tokenized=True)
     engine = PhraseEngine(table, folders, words, words)
     weights = {name: rng.uniform(-0.3, 1) for name in engine.feature_names}
     return Model(entries, lms, weights, engine)

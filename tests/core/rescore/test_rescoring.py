@@ -11,7 +11,7 @@ from mtfarm.core.rescore.scorers import lm_scores, translation_scores
 from mtfarm.core.rescore.settings import candidates, replaced_features, scorer_features
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.settings import TuneSettings
 
@@ -34,13 +34,15 @@ class Flat:
 
 def test_a_language_model_reads_raw_hypotheses_as_it_read_its_text_and_each_sentence_once():
     lists = [["A dog. It ran to {place}.", "A cat. It ran to {place}.", "..."], [""]]
-    assert lm_scores(lm := Flat(-1), Words("en"), lists, Host()).tolist() == [[-10]] * 3 + [[0]]
+    assert lm_scores(lm := Flat(-1), Tokenizer("en"), lists, Host()).tolist() == [[-10]] * 3 + [[0]]
     assert lm.read == ["a dog ￭.", f"it ran to {MARKS[0]} ￭.", "a cat ￭."]
-    assert lm_scores(Mixture([lm, lm]), Words("en"), [[""]], Host(), [[0.5, 0.5]]).tolist() == [[0]]
+    assert lm_scores(Mixture([lm, lm]), Tokenizer("en"), [[""]], Host(), [[0.5, 0.5]]).tolist() == [
+        [0]
+    ]
 
 
 def test_open_weights_give_a_column_for_each_candidate():
-    members, words = [Flat(np.log(0.5)), Flat(np.log(0.1))], Words("en", tokenized=True)
+    members, words = [Flat(np.log(0.5)), Flat(np.log(0.1))], Tokenizer("en", tokenized=True)
     expected = 3 * np.log([0.5 * n / 10 + 0.1 * (1 - n / 10) for n in range(1, 10)])
     assert lm_scores(Mixture(members), words, [["a b"]], Host(), candidates(2))[0] == pytest.approx(
         expected

@@ -13,9 +13,9 @@ from mtfarm.core.select.pool import Pool
 from mtfarm.core.select.settings import METHODS
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.line_files import read_lines
-from mtfarm.core.text.tokenizer import Words
+from mtfarm.core.text.tokenizer import Tokenizer
 
-TOKENIZED = Words("en", tokenized=True)
+TOKENIZED = Tokenizer("en", tokenized=True)
 
 
 def select(
@@ -170,7 +170,7 @@ def test_random_selection_follows_its_seed_and_takes_a_fifth():
 def test_captions_are_found_among_news(data, method):
     captions = list(islice(read_lines(data / "multi30k/tok/train.en.gz"), 500))
     news = list(islice(read_lines(data / "news-commentary/train.en.gz"), 4000))
-    like, words = list(read_lines(data / "multi30k/tok/dev.en")), Words("en", True, True)
+    like, words = list(read_lines(data / "multi30k/tok/dev.en")), Tokenizer("en", True, True)
     numbers, _ = select(news + captions, like, method, 4000, words=words)
     assert np.mean(np.array(numbers) >= len(news)) > (0.97 if method == "cross-entropy" else 0.8)
     if method == "cross-entropy":
@@ -178,8 +178,12 @@ def test_captions_are_found_among_news(data, method):
 
 
 def test_raw_text_matches_across_capitals_punctuation_and_scripts_without_spaces():
-    assert select(["Dogs bark.", "(CATS) purr"], ["cats"], budget=2, words=Words("en"))[0] == [1]
-    assert select(["狗在叫。", "猫在睡觉。", "猫"], ["睡觉"], budget=5, words=Words("zh"))[0] == [1]
+    assert select(["Dogs bark.", "(CATS) purr"], ["cats"], budget=2, words=Tokenizer("en"))[0] == [
+        1
+    ]
+    assert select(["狗在叫。", "猫在睡觉。", "猫"], ["睡觉"], budget=5, words=Tokenizer("zh"))[
+        0
+    ] == [1]
 
 
 @pytest.mark.parametrize(

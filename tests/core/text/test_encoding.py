@@ -13,9 +13,9 @@ from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.interning import intern_chunks, intern_lines, rewrite
 from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.text.token_ids import encode_pairs, encode_text, readable_pairs
-from mtfarm.core.text.tokenizer import MARK, Words, space_separated
+from mtfarm.core.text.tokenizer import MARK, Tokenizer, space_separated
 
-EN, RAW = Words("en"), Convention("en", "de")
+EN, RAW = Tokenizer("en"), Convention("en", "de")
 
 
 def plain(text):
@@ -46,7 +46,7 @@ def test_interning_agrees_with_plain_python(seed, monkeypatch):
     pieces = ([piece for word in words for piece in word.split()] for words in text)
     assert plain(rewrite(text, str.split)) == plain(Encoded.of(pieces))
     lower = (space_separated(casing.lower(line, "tr")) for line in lines)
-    assert plain(encode_text(lines, Words("tr", True, True))) == plain(Encoded.of(lower))
+    assert plain(encode_text(lines, Tokenizer("tr", True, True))) == plain(Encoded.of(lower))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -86,7 +86,7 @@ def test_raw_text_is_masked_split_and_truecased():
         '"￭ the end ￭"',
         "stop the cat",
     ]
-    assert spelled(encode_text(["The Cat"], Words("en", lowercase=True))) == ["the cat"]
+    assert spelled(encode_text(["The Cat"], Tokenizer("en", lowercase=True))) == ["the cat"]
 
 
 def test_a_name_after_an_abbreviation_keeps_its_capital():

@@ -8,10 +8,10 @@ from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.segments import Sentence, segment
-from mtfarm.core.text.tokenizer import JOINER, MARK, SPACE, Words, space_separated
+from mtfarm.core.text.tokenizer import JOINER, MARK, SPACE, Tokenizer, space_separated
 
 A, B = MARKS[:2]
-EN = Words("en")
+EN = Tokenizer("en")
 
 PIECES = [
     *"abcXYZ019    .,-'\"()%/_&#:|",
@@ -40,13 +40,13 @@ def round_trip(words, sentence):
     ],
 )
 def test_tokens(lang, sentence, tokens):
-    assert Words(lang).tokens(sentence) == tokens.split(" ")
-    assert round_trip(Words(lang), sentence) == sentence
+    assert Tokenizer(lang).tokens(sentence) == tokens.split(" ")
+    assert round_trip(Tokenizer(lang), sentence) == sentence
 
 
 @pytest.mark.parametrize("lang", ["en", "zh", "th"])
 def test_any_sentence_comes_back_and_its_tokens_know_their_words(lang):
-    rng, words = random.Random(lang), Words(lang)
+    rng, words = random.Random(lang), Tokenizer(lang)
     for _ in range(4000):
         sentence = " ".join(space_separated("".join(rng.choices(PIECES, k=rng.randint(0, 12)))))
         assert round_trip(words, sentence) == sentence
@@ -56,7 +56,7 @@ def test_any_sentence_comes_back_and_its_tokens_know_their_words(lang):
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_tokens_in_any_order_make_text_with_the_words_that_they_say(lang):
-    rng, words = random.Random(lang), Words(lang)
+    rng, words = random.Random(lang), Tokenizer(lang)
     for _ in range(4000):
         tokens = words.tokens("".join(rng.choices(PIECES, k=rng.randint(0, 12))))
         rng.shuffle(tokens)
@@ -77,7 +77,7 @@ def test_real_sentences_come_back(data, name):
     parts = (segment(line, Convention(lang, lang), bool) for line in read_lines(data / name))
     sentences = [part.text for line in parts for part in line if isinstance(part, Sentence)]
     assert len(sentences) > 1000
-    assert [round_trip(Words(lang), sentence) for sentence in sentences] == sentences
+    assert [round_trip(Tokenizer(lang), sentence) for sentence in sentences] == sentences
 
 
 def test_marks_are_one_token_and_return_in_the_order_given():
@@ -109,21 +109,21 @@ def test_a_capital_goes_on_the_first_plain_word():
     assert EN.join(["¿￭", "qué", "￭?"], capital=True) == "¿Qué?"
     assert EN.join(["os.path", "is"], capital=True) == "os.path is"
     assert EN.join(["iPhone"], capital=True) == "iPhone"
-    assert Words("tr").join(["izin"], capital=True) == "İzin"
-    assert not Words("en", lowercase=True).split("the end").capital
+    assert Tokenizer("tr").join(["izin"], capital=True) == "İzin"
+    assert not Tokenizer("en", lowercase=True).split("the end").capital
 
 
 def test_tokenized_text_is_only_split_at_spaces():
-    words, line = Words("en", tokenized=True), f"The (a) ￭. {B} 1\xa0000"
+    words, line = Tokenizer("en", tokenized=True), f"The (a) ￭. {B} 1\xa0000"
     split = words.split(line, lambda _: 1)
     assert (split.tokens, split.marks) == (line.split(" "), {})
     assert words.join(split.tokens, capital=True) == line
 
 
 def test_models_of_other_text_are_refused():
-    EN.check_fits(Words("en-GB"), "The LM")
-    for other in Words("de"), Words("en", tokenized=True), Words("en", lowercase=True):
+    EN.check_fits(Tokenizer("en-GB"), "The LM")
+    for other in Tokenizer("de"), Tokenizer("en", tokenized=True), Tokenizer("en", lowercase=True):
         with pytest.raises(InputError, match=f"The LM was made from {other} text"):
             EN.check_fits(other, "The LM")
     with pytest.raises(InputError, match="Train it again"):
-        Words("en", version=0)
+        Tokenizer("en", version=0)

@@ -26,6 +26,7 @@ class AlignSentences(Job):
     """The texts have every document's paragraphs. Each of `files` has a `name`, and its `lines`."""
 
     kind = "align_sentences"
+    title = "aligning sentences"
     product = "corpus"
 
     source: Input
@@ -42,11 +43,11 @@ class AlignSentences(Job):
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.sentence_align.aligner import align_sentences
-        from mtfarm.core.text.tokenizer import Words
+        from mtfarm.core.text.tokenizer import Tokenizer
 
         texts = context.inputs[self.source], context.inputs[self.target]
         (source, ours), (target, theirs) = (self._read(context, texts, side) for side in (0, 1))
-        first, second = (Words(text["lang"], text["tokenized"], True) for text in texts)
+        first, second = (Tokenizer(text["lang"], text["tokenized"], True) for text in texts)
         sizes = list(zip(ours, theirs, strict=True))
         beads = align_sentences(source, target, sizes, (first, second), context)
         kept = [b for b in beads if b.source and b.target and self._is_sure(b)]

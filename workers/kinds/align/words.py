@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Align(Job):
     kind = "align"
+    title = "aligning words"
     product = "alignment"
     plans = ("shard_bitext", "align_shards")
 
@@ -51,6 +52,7 @@ class ImportAlignment(Job):
     """`lines` is a text of `i-j` links."""
 
     kind = "import_alignment"
+    title = "importing"
     product = "alignment"
 
     tokens: Input
@@ -81,6 +83,7 @@ class ShardBitext(Job):
     """Gives the `shards`, and the `model` that EM starts from."""
 
     kind = "shard_bitext"
+    title = "aligning words"
 
     tokens: Input
     settings: AlignSettings
@@ -106,6 +109,7 @@ class AlignShards(Job):
     """Plans the next pass over the shards, once `model` has had `iterations`."""
 
     kind = "align_shards"
+    title = "aligning words"
     plans = ("count_links", "estimate_links", "align_shards", "link_shard", "join_links")
 
     tokens: Input
@@ -140,6 +144,7 @@ class _ShardJob(Job):
 @dataclass(frozen=True)
 class CountLinks(_ShardJob):
     kind = "count_links"
+    title = "aligning words"
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.align.sharded import count_shard
@@ -151,6 +156,7 @@ class CountLinks(_ShardJob):
 @dataclass(frozen=True)
 class LinkShard(_ShardJob):
     kind = "link_shard"
+    title = "aligning words"
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.align.sharded import link_shard
@@ -162,6 +168,7 @@ class LinkShard(_ShardJob):
 @dataclass(frozen=True)
 class EstimateLinks(Job):
     kind = "estimate_links"
+    title = "aligning words"
 
     model: Input
     counts: tuple[Input, ...]
@@ -178,6 +185,7 @@ class EstimateLinks(Job):
 @dataclass(frozen=True)
 class JoinLinks(Job):
     kind = "join_links"
+    title = "aligning words"
 
     tokens: Input
     model: Input

@@ -16,6 +16,7 @@ SHARD_PAIRS = 10_000
 @dataclass(frozen=True)
 class Clean(Job):
     kind = "clean"
+    title = "cleaning"
     product = "corpus"
     plans = ("judge_shard", "keep_clean")
 
@@ -35,6 +36,7 @@ class Clean(Job):
 @dataclass(frozen=True)
 class JudgeShard(Job):
     kind = "judge_shard"
+    title = "cleaning"
 
     pool: Input
     start: int
@@ -57,6 +59,7 @@ class KeepClean(Subset):
     """`dropped` has a record of `[line from 1, reason, source, target]` for each such pair."""
 
     kind = "keep_clean"
+    title = "cleaning"
     product = None
 
     shards: tuple[Input, ...]

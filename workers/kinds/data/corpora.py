@@ -37,6 +37,7 @@ class AddText(InstantJob):
     """Chunks that a client has stored. The id depends on their content, not on any path."""
 
     kind = "add_text"
+    title = "adding"
     product = "text"
 
     chunks: tuple[Json, ...]
@@ -56,6 +57,7 @@ class AddText(InstantJob):
 @dataclass(frozen=True)
 class AddCorpus(InstantJob):
     kind = "add_corpus"
+    title = "adding"
     product = "corpus"
 
     sides: tuple[Input, ...]
@@ -79,6 +81,7 @@ class Side(InstantJob):
     """A corpus's source (0), its target (1) or a further reference."""
 
     kind = "side"
+    title = "adding"
     product = "text"
 
     corpus: Input
@@ -100,6 +103,7 @@ def reversed_corpus(corpus: Input) -> AddCorpus:
 @dataclass(frozen=True)
 class Concatenate(InstantJob):
     kind = "concatenate"
+    title = "adding"
     product = "corpus"
 
     first: Input

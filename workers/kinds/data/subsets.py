@@ -56,6 +56,7 @@ class Split(Subset):
     """Part 0 is what remains when parts 1, 2, … of the given sizes are held out."""
 
     kind = "split"
+    title = "splitting"
 
     sizes: tuple[float, ...]
     seed: int
@@ -72,6 +73,7 @@ class Split(Subset):
 @dataclass(frozen=True)
 class Sample(Subset):
     kind = "sample"
+    title = "splitting"
 
     pairs: int
     seed: int
@@ -90,6 +92,7 @@ class Exclude(Subset):
     """Without the pairs whose sources the `others` have."""
 
     kind = "exclude"
+    title = "splitting"
 
     others: tuple[Input, ...]
 
@@ -112,6 +115,7 @@ class Select(Subset):
     """`like` and `known` are texts, and `settings` are the fields of the method's dataclass."""
 
     kind = "select"
+    title = "selecting"
 
     like: Input | None
     known: Input | None

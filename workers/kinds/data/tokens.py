@@ -11,7 +11,7 @@ from mtfarm.workers.texts import read_text
 
 if TYPE_CHECKING:
     from mtfarm.core.text.encoded import Encoded
-    from mtfarm.core.text.tokenizer import Words
+    from mtfarm.core.text.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class EncodeCorpus(Job):
     """Gives the ids of both `sides`, their `texts`, and the version of the word `boundaries`."""
 
     kind = "encode_corpus"
+    title = "preparing"
 
     corpus: Input
     boundaries: int = BOUNDARIES
@@ -69,7 +70,7 @@ def load_sides(store: Store, tokens: Json) -> tuple["Encoded", "Encoded"]:
     return source, target
 
 
-def words_of(text: Json) -> "Words":
-    from mtfarm.core.text.tokenizer import Words
+def words_of(text: Json) -> "Tokenizer":
+    from mtfarm.core.text.tokenizer import Tokenizer
 
-    return Words(text["lang"], text["tokenized"], text["lowercase"])
+    return Tokenizer(text["lang"], text["tokenized"], text["lowercase"])

@@ -20,6 +20,7 @@ from mtfarm.workers.texts import read_text
 @dataclass(frozen=True)
 class Evaluate(Job):
     kind = "evaluate"
+    title = "scoring"
     product = "evaluation"
 
     systems: tuple[Input, ...]
@@ -79,6 +80,7 @@ class ScoreSentences(Job):
     """
 
     kind = "score_sentences"
+    title = "scoring"
     version = 2
 
     corpus: Input
@@ -111,6 +113,7 @@ class MapAttention(Job):
     """`maps` has a neural system's heat maps of the first `lines`, if it has attention."""
 
     kind = "map_attention"
+    title = "mapping attention"
     queue = "gpu"
 
     system: Input

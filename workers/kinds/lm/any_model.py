@@ -16,7 +16,7 @@ from mtfarm.workers.texts import read_text
 if TYPE_CHECKING:
     from mtfarm.core.lm.interface import LanguageModel
     from mtfarm.core.text.encoded import Encoded
-    from mtfarm.core.text.tokenizer import Words
+    from mtfarm.core.text.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +28,7 @@ class TextJob(Job):
     shortlist: int | None = None
     boundaries: int = BOUNDARIES
 
-    def read(self, context: Context) -> tuple["Encoded", "Words", Collection[str] | None]:
+    def read(self, context: Context) -> tuple["Encoded", "Tokenizer", Collection[str] | None]:
         """The text, the form of its words, and the vocabulary if that is fixed."""
         text = context.inputs[self.text]
         encoded, words = encode_stored(context, text), words_of(text)
@@ -40,6 +40,7 @@ class TextJob(Job):
 @dataclass(frozen=True)
 class Interpolate(InstantJob):
     kind = "interpolate"
+    title = "interpolating"
     product = "lm"
 
     members: tuple[Input, ...]
@@ -63,6 +64,7 @@ class FitMixture(Job):
     """Gives a mixture the weights under which a text is likeliest."""
 
     kind = "fit_mixture"
+    title = "interpolating"
     product = "lm"
 
     mixture: Input
@@ -96,6 +98,7 @@ class FitMixture(Job):
 @dataclass(frozen=True)
 class Perplexity(Job):
     kind = "perplexity"
+    title = "scoring"
 
     lm: Input
     text: Input
@@ -107,12 +110,14 @@ class Perplexity(Job):
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.lm.interface import perplexity
-        from mtfarm.core.text.tokenizer import Words
+        from mtfarm.core.text.tokenizer import Tokenizer
 
         model = load_lm(lm := context.inputs[self.lm], context.store)
         text, fixed = _text_for(model, lm["words"], context.inputs[self.text], context), None
         if self.vocabulary:
-            fixed = _listed(context, context.inputs[self.vocabulary], Words(**lm["words"]), text)
+            fixed = _listed(
+                context, context.inputs[self.vocabulary], Tokenizer(**lm["words"]), text
+            )
         stats: Json = perplexity(model, text, context, fixed)
         stats |= queue_report("gpu") if self.queue == "gpu" else {}
         doubt = "This is a pseudo-perplexity, which compares only with other bidirectional models'."
@@ -122,12 +127,12 @@ class Perplexity(Job):
 def _text_for(model: "LanguageModel", words: Json, text: Json, context: Context) -> "Encoded":
     """A text in the model's tokens."""
     from mtfarm.core.text.token_ids import encode_text
-    from mtfarm.core.text.tokenizer import Words
+    from mtfarm.core.text.tokenizer import Tokenizer
 
-    return encode_text(read_text(context.store, text), Words(**words), model.frequency)
+    return encode_text(read_text(context.store, text), Tokenizer(**words), model.frequency)
 
 
-def _listed(context: Context, given: Json, words: "Words", text: "Encoded") -> Collection[str]:
+def _listed(context: Context, given: Json, words: "Tokenizer", text: "Encoded") -> Collection[str]:
     """The words of a model or a text. In raw `text`, a listed word stands for its joined forms."""
     from mtfarm.core.text.tokenizer import JOINER
 

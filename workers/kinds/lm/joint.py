@@ -12,7 +12,7 @@ from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Result, Traits
 from mtfarm.workers.kinds.align.words import load_links
 from mtfarm.workers.kinds.data.tokens import convention_of, load_sides
-from mtfarm.workers.kinds.nmt.networks import FitNetwork, PlanNetwork, haste
+from mtfarm.workers.kinds.nmt.networks import FitNetwork, PlanNetwork, undertraining_warnings
 from mtfarm.workers.kinds.systems.options import dev_overlap, keep_fingerprints
 from mtfarm.workers.language_models import joint_engine
 from mtfarm.workers.texts import read_text
@@ -21,6 +21,7 @@ from mtfarm.workers.texts import read_text
 @dataclass(frozen=True)
 class PrepareJoint(Job):
     kind = "prepare_joint"
+    title = "preparing"
 
     alignment: Input
     arch: str
@@ -34,7 +35,7 @@ class PrepareJoint(Job):
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.joint.training import prepare
-        from mtfarm.core.text.tokenizer import Words
+        from mtfarm.core.text.tokenizer import Tokenizer
 
         store, alignment = context.store, context.inputs[self.alignment]
         aligned = *load_sides(store, alignment), load_links(store, alignment)
@@ -44,7 +45,7 @@ class PrepareJoint(Job):
             "engine": "joint",
             "arch": self.arch,
             "convention": asdict(convention),
-            "words": asdict(Words.target(convention)),
+            "words": asdict(Tokenizer.target(convention)),
             "seen": [keep_fingerprints(context, alignment["texts"][0])],
         }
         return Result(lm | {"files": context.keep_folder(folder)}, stats)
@@ -53,6 +54,7 @@ class PrepareJoint(Job):
 @dataclass(frozen=True)
 class TrainJoint(PlanNetwork):
     kind = "train_joint"
+    title = "planning"
     product = "lm"
     plans = ("fit_joint",)
 
@@ -72,6 +74,7 @@ class TrainJoint(PlanNetwork):
 @dataclass(frozen=True)
 class FitJoint(FitNetwork):
     kind = "fit_joint"
+    title = "training"
 
     recipe: Recipe
 
@@ -85,6 +88,6 @@ class FitJoint(FitNetwork):
         data, folder = context.files_of(self.data), context.folder("model")
         stats = train(data, self.recipe, dev, convention, folder, context)
         stats |= dev_overlap(store, lm["seen"], sides[0])
-        stats["warnings"] += haste(stats)
+        stats["warnings"] += undertraining_warnings(stats)
         files = context.keep_folder(folder)
         return Result(lm | {"files": files}, context.inputs.stats(self.data) | stats)

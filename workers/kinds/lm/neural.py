@@ -7,7 +7,7 @@ from mtfarm.core.select.dropped_data import lost_as_too_long
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Job, Json, Result, Traits
 from mtfarm.workers.kinds.lm.any_model import TextJob
-from mtfarm.workers.kinds.nmt.networks import FitNetwork, PlanNetwork, haste
+from mtfarm.workers.kinds.nmt.networks import FitNetwork, PlanNetwork, undertraining_warnings
 from mtfarm.workers.kinds.systems.options import dev_overlap, keep_fingerprints
 from mtfarm.workers.texts import read_text
 
@@ -17,6 +17,7 @@ class PrepareNeuralLm(TextJob):
     """Every architecture shares the result."""
 
     kind = "prepare_neural_lm"
+    title = "preparing"
 
     @property
     def traits(self) -> Traits:
@@ -35,6 +36,7 @@ class PrepareNeuralLm(TextJob):
 @dataclass(frozen=True)
 class TrainNeuralLm(PlanNetwork):
     kind = "train_neural_lm"
+    title = "planning"
     product = "lm"
     plans = ("fit_neural_lm",)
 
@@ -54,6 +56,7 @@ class TrainNeuralLm(PlanNetwork):
 @dataclass(frozen=True)
 class FitNeuralLm(FitNetwork):
     kind = "fit_neural_lm"
+    title = "training"
 
     recipe: Recipe
 
@@ -61,15 +64,17 @@ class FitNeuralLm(FitNetwork):
         from mtfarm.core.neural.language.shortlist import Shortlist
         from mtfarm.core.neural.language.training import train
         from mtfarm.core.text.token_ids import encode_text
-        from mtfarm.core.text.tokenizer import Words
+        from mtfarm.core.text.tokenizer import Tokenizer
 
         data, prepared = context.files_of(self.data), context.inputs[self.data]
         text, words = context.inputs[self.dev], prepared["words"]
         lines = list(read_text(context.store, text))
-        dev = encode_text(lines, Words(**words), Shortlist.load(data).frequency)
+        dev = encode_text(lines, Tokenizer(**words), Shortlist.load(data).frequency)
         stats = train(data, self.recipe, dev, folder := context.folder("model"), context)
         stats |= dev_overlap(context.store, prepared["seen"], text)
-        stats["warnings"] += haste(stats) + lost_sentences(context.inputs.stats(self.data))
+        stats["warnings"] += undertraining_warnings(stats) + lost_sentences(
+            context.inputs.stats(self.data)
+        )
         lm = {"engine": "neural", "words": words, "files": context.keep_folder(folder)}
         return Result(lm, context.inputs.stats(self.data) | stats)
 

@@ -12,6 +12,7 @@ from mtfarm.workers.language_models import joint_engine
 @dataclass(frozen=True)
 class TrainLm(TextJob):
     kind = "train_lm"
+    title = "counting n-grams"
     product = "lm"
 
     settings: LmSettings
@@ -41,6 +42,7 @@ class ImportLm(InstantJob):
     """A model that a client has converted and stored. The id depends on its content."""
 
     kind = "import_lm"
+    title = "importing"
     product = "lm"
 
     model: Json

@@ -31,7 +31,7 @@ class FitNetwork(DeviceJob):
     rerun = "retrains"
 
 
-def haste(stats: Json) -> list[str]:
+def undertraining_warnings(stats: Json) -> list[str]:
     """A warning if the minutes ran out long before a new network could learn its corpus."""
     epochs, minutes = stats["epochs"], stats["recipe"]["minutes"]
     tokens = stats["updates"] * stats["recipe"]["batch_tokens"]

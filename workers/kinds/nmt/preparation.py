@@ -33,6 +33,7 @@ class PrepareNmt(Job):
     """Learns the subwords and turns the corpus into ids. Every architecture shares the result."""
 
     kind = "prepare_nmt"
+    title = "preparing"
     plans = ("clean_nmt_shard", "encode_nmt")
 
     corpus: Input
@@ -71,6 +72,7 @@ class CleanNmtShard(Job):
     """Gives a shard's cleaned `text`, and the counts of the `words` in a sample of it."""
 
     kind = "clean_nmt_shard"
+    title = "preparing"
 
     corpus: Input
     shard: Shard
@@ -93,6 +95,7 @@ class EncodeNmt(Job):
     """Plans all that follows the cleaning."""
 
     kind = "encode_nmt"
+    title = "preparing"
     plans = ("learn_vocabulary", "encode_nmt_shard", "fingerprint_shard", "join_nmt_shards")
 
     corpus: Input
@@ -123,6 +126,7 @@ class LearnVocabulary(Job):
     """With `init` it copies that model's vocabulary, so that no shard fetches the weights."""
 
     kind = "learn_vocabulary"
+    title = "preparing"
 
     cleaned: tuple[Input, ...]
     convention: Convention
@@ -152,6 +156,7 @@ class EncodeNmtShard(Job):
     """Gives a shard's arrays of ids. Its stats include those of the cleaning."""
 
     kind = "encode_nmt_shard"
+    title = "preparing"
 
     cleaned: Input
     shard: Shard
@@ -173,6 +178,7 @@ class FingerprintShard(Job):
     """Gives what a system has `seen` in the source's chunks from `start` to `end`."""
 
     kind = "fingerprint_shard"
+    title = "preparing"
 
     corpus: Input
     start: int
@@ -187,6 +193,7 @@ class FingerprintShard(Job):
 @dataclass(frozen=True)
 class JoinNmtShards(Job):
     kind = "join_nmt_shards"
+    title = "preparing"
 
     vocabulary: Input
     encoded: tuple[Input, ...]

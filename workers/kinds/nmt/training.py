@@ -7,7 +7,7 @@ from mtfarm.core.neural.settings import Recipe, SearchSettings, TrainSettings, u
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Job, Result, Traits, encode_fields
-from mtfarm.workers.kinds.nmt.networks import FitNetwork, PlanNetwork, haste
+from mtfarm.workers.kinds.nmt.networks import FitNetwork, PlanNetwork, undertraining_warnings
 from mtfarm.workers.kinds.nmt.preparation import PrepareNmt, lost_pairs, model_folder
 from mtfarm.workers.kinds.systems.options import dev_overlap
 from mtfarm.workers.texts import read_text
@@ -40,6 +40,7 @@ class TrainNmt(_PlanNmt):
     """It puts no network on its device, since a client cannot know how large a one that needs."""
 
     kind = "train_nmt"
+    title = "planning"
     product = "system"
     plans = ("time_nmt", "fit_nmt")
 
@@ -59,6 +60,7 @@ class TimeNmt(_PlanNmt):
     """Plans a run of so many minutes, by timing updates on a device that can hold the network."""
 
     kind = "time_nmt"
+    title = "planning"
     plans = ("fit_nmt",)
 
     memory: int = field(default=0, metadata={"keyed": False})
@@ -74,6 +76,7 @@ class TimeNmt(_PlanNmt):
 @dataclass(frozen=True)
 class FitNmt(FitNetwork):
     kind = "fit_nmt"
+    title = "training"
 
     init: Input | None
     recipe: Recipe
@@ -106,7 +109,7 @@ class FitNmt(FitNetwork):
             log.warning(warning)
         folder = context.folder("model")
         stats = train(prepared, self.recipe, source, references, folder, init, context)
-        overlap["warnings"] += [] if self.init else haste(stats)
+        overlap["warnings"] += [] if self.init else undertraining_warnings(stats)
         search = replace(self.search, precision=model_precision(folder, best_device()))
         system = {"format": SYSTEM_FORMAT, "engine": "neural", "convention": data["convention"]}
         system |= {"search": encode_fields(search), "seen": data["seen"]}

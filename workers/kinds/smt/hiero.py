@@ -32,6 +32,7 @@ class PrepareGrammar(PrepareTable):
 @dataclass(frozen=True)
 class TrainGrammar(TrainTable):
     kind = "train_grammar"
+    title = "extracting rules"
     plans = ("count_rules", "join_grammar")
 
     def run(self, context: Context) -> Job:
@@ -42,6 +43,7 @@ class TrainGrammar(TrainTable):
 @dataclass(frozen=True)
 class CountRules(CountPhrases):
     kind = "count_rules"
+    title = "extracting rules"
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.hiero.training import count_shard
@@ -52,6 +54,7 @@ class CountRules(CountPhrases):
 @dataclass(frozen=True)
 class JoinGrammar(JoinTable):
     kind = "join_grammar"
+    title = "extracting rules"
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.hiero.training import join_shards
@@ -62,6 +65,7 @@ class JoinGrammar(JoinTable):
 @dataclass(frozen=True)
 class TrainHiero(TrainPhrase):
     kind = "train_hiero"
+    title = "extracting rules"
     engine = "hiero"
 
     search: ChartSettings  # type: ignore[assignment]

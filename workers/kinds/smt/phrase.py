@@ -21,6 +21,7 @@ from mtfarm.workers.kinds.systems.options import Fingerprint
 @dataclass(frozen=True)
 class PrepareTable(Job):
     kind = "prepare_table"
+    title = "preparing"
     shard_tokens: ClassVar[int] = SHARD_TOKENS
 
     alignment: Input
@@ -49,6 +50,7 @@ class PrepareTable(Job):
 @dataclass(frozen=True)
 class TrainTable(Job):
     kind = "train_table"
+    title = "extracting phrases"
     plans = ("count_phrases", "join_table")
 
     prepared: Input
@@ -61,6 +63,7 @@ class TrainTable(Job):
 @dataclass(frozen=True)
 class CountPhrases(Job):
     kind = "count_phrases"
+    title = "extracting phrases"
 
     prepared: Input
     number: int
@@ -79,6 +82,7 @@ class CountPhrases(Job):
 @dataclass(frozen=True)
 class JoinTable(Job):
     kind = "join_table"
+    title = "extracting phrases"
 
     prepared: Input
     counts: tuple[Input, ...]
@@ -101,6 +105,7 @@ class TrainPhrase(InstantJob):
     """Puts a table and language models together, with the weights that tuning starts from."""
 
     kind = "train_phrase"
+    title = "extracting phrases"
     product = "system"
     engine: ClassVar[str] = "phrase"
 
@@ -126,6 +131,7 @@ class ImportMoses(InstantJob):
     """`table` is what a client has converted and stored. The id depends on its content."""
 
     kind = "import_moses"
+    title = "importing"
     product = "system"
     engine: ClassVar[str] = "phrase"
 

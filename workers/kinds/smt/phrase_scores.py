@@ -35,6 +35,7 @@ class PhrasePairs(Job):
     """A uniform sample of a system's table, as a corpus of its tokens."""
 
     kind = "phrase_pairs"
+    title = "preparing"
 
     system: Input
     held_out: bool
@@ -67,6 +68,7 @@ class PhrasePairs(Job):
 @dataclass(frozen=True)
 class ScorePhrases(Job):
     kind = "score_phrases"
+    title = "scoring phrases"
     product = "system"
     plans = ("score_entries", "add_score")
 
@@ -90,6 +92,7 @@ class ScorePhrases(Job):
 @dataclass(frozen=True)
 class ScoreEntries(Job):
     kind = "score_entries"
+    title = "scoring phrases"
     queue = "gpu"
 
     system: Input
@@ -124,6 +127,7 @@ class AddScore(Job):
     """The new feature's weight is zero, so the system translates as before until it is tuned."""
 
     kind = "add_score"
+    title = "scoring phrases"
 
     system: Input
     model: Input

@@ -50,6 +50,7 @@ _Stage = TypeVar("_Stage", bound="Stage")
 @dataclass(frozen=True)
 class Train(Job):
     kind = "train"
+    title = "planning"
     product = "system"
     plans = ("sample", "clean", "train_members")
     surveys = True
@@ -91,6 +92,7 @@ def plan_for(corpus: Json, settings: AutoSettings, farm: Capacity, init: bool) -
 @dataclass(frozen=True)
 class TrainMembers(Job):
     kind = "train_members"
+    title = "planning"
     self_contained = True
     plans = (
         *("split", "exclude", "sample", "side", "add_corpus", "fingerprint", "encode_corpus"),
@@ -198,6 +200,7 @@ class Stage(Job):
 @dataclass(frozen=True)
 class RescoreMembers(Stage):
     kind = "rescore_members"
+    title = "rescoring"
     plans = ("rescore", "combine_members")
 
     def run(self, context: Context) -> Job:
@@ -214,6 +217,7 @@ class RescoreMembers(Stage):
 @dataclass(frozen=True)
 class CombineMembers(Stage):
     kind = "combine_members"
+    title = "combining"
     plans = ("side", "translate", "prepare_confusion", "tune", "compare_members")
 
     def run(self, context: Context) -> Job:
@@ -228,6 +232,7 @@ class CombineMembers(Stage):
 @dataclass(frozen=True)
 class CompareMembers(Stage):
     kind = "compare_members"
+    title = "scoring"
     plans = (*_TRANSLATING, "choose")
 
     def run(self, context: Context) -> Job:
@@ -248,6 +253,7 @@ class Choose(Stage):
     """Its result is that of the cheapest system that no dearer one beats significantly on dev."""
 
     kind = "choose"
+    title = "scoring"
 
     on_dev: tuple[Input, ...]
     on_test: Input

@@ -27,6 +27,7 @@ MAX_TERMS = 200_000
 @dataclass(frozen=True)
 class Guide(InstantJob):
     kind = "guide"
+    title = "preparing"
     product = "system"
 
     system: Input
@@ -56,6 +57,7 @@ class MergeGuidance(Job):
     """Adds the glossaries and memories of `earlier` systems to a system's own. The later wins."""
 
     kind = "merge_guidance"
+    title = "preparing"
     product = "system"
 
     system: Input
@@ -96,6 +98,7 @@ def _checked_size(terms: int) -> int:
 @dataclass(frozen=True)
 class IndexMemory(Job):
     kind = "index_memory"
+    title = "preparing"
 
     corpus: Input
 
@@ -132,6 +135,7 @@ class RememberShard(Job):
     """`rest` has the lists of the lines that the memory lacks. A match has no features."""
 
     kind = "remember_shard"
+    title = "translating"
 
     system: Input
     shard: Shard

@@ -13,6 +13,7 @@ class ImportSystem(InstantJob):
     """`parts` are the jobs of what `parts_of` gives."""
 
     kind = "import_system"
+    title = "importing"
     product = "system"
 
     system: Json
@@ -53,6 +54,7 @@ class ChoosePrecision(Job):
     """Gives a neural system the usual precision of the farm's devices, once."""
 
     kind = "choose_precision"
+    title = "preparing"
     product = "system"
     queue = "gpu"
 

@@ -16,6 +16,7 @@ class WithOptions(InstantJob):
     """`base` takes the place of the system that a rescored one reranks."""
 
     kind = "with_options"
+    title = "adding"
     product = "system"
 
     system: Input
@@ -47,6 +48,7 @@ class Fingerprint(Job):
     """What a system that is trained on this source text has `seen`."""
 
     kind = "fingerprint"
+    title = "preparing"
 
     text: Input
 

@@ -36,6 +36,7 @@ class AddOutputs(Job):
     """Each file has its `chunks` of text, whether it is `nbest` lists, and for how many `lines`."""
 
     kind = "add_outputs"
+    title = "adding"
     product = "system"
 
     corpora: tuple[Input, ...]
@@ -87,6 +88,7 @@ class AddOutputs(Job):
 @dataclass(frozen=True)
 class RecallShard(Job):
     kind = "recall_shard"
+    title = "translating"
 
     system: Input
     shard: Shard

@@ -62,6 +62,7 @@ class ToolJob(Job):
 @dataclass(frozen=True)
 class RunTool(ToolJob):
     kind = "run_tool"
+    title = "running a tool"
     product = "text"
 
     texts: tuple[Input, ...]
@@ -82,6 +83,7 @@ class RunTool(ToolJob):
 @dataclass(frozen=True)
 class ToolSystem(InstantJob):
     kind = "tool_system"
+    title = "preparing"
     product = "system"
 
     call: Call
@@ -104,6 +106,7 @@ class ToolShard(ToolJob):
     """The tool gets whole lines, but no blank ones."""
 
     kind = "tool_shard"
+    title = "translating"
 
     shard: Shard
     lang: str

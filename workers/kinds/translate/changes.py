@@ -80,6 +80,7 @@ class JoinChanges(Job):
     """The first `new` of the parts were translated for this text. It holds a few numbers a line."""
 
     kind = "join_changes"
+    title = "collecting"
 
     system: Input
     source: Input

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from mtfarm.core.combine.confusion import Combiner
     from mtfarm.core.combine.lexical import LexicalScores
     from mtfarm.core.combine.word_matches import Likeness
-    from mtfarm.core.text.tokenizer import Words
+    from mtfarm.core.text.tokenizer import Tokenizer
 
 _Lists = Sequence[Sequence[Hypothesis]]
 
@@ -32,6 +32,7 @@ class CombineShard(Job):
     """A member that failed on a line has no say in it. The `seconds` include the members'."""
 
     kind = "combine_shard"
+    title = "combining"
 
     system: Input
     members: tuple[Input, ...]
@@ -89,16 +90,18 @@ def _marked_cut(combined: list[Hypothesis], members: _Lists) -> list[Hypothesis]
 def load_combiner(system: Json, store: Store) -> "Combiner":
     from mtfarm.core.combine.confusion import Combiner
     from mtfarm.core.lm.query import NgramModel
-    from mtfarm.core.text.tokenizer import Words
+    from mtfarm.core.text.tokenizer import Tokenizer
 
-    form = replace(Words.target(Convention(**system["convention"])), version=system["boundaries"])
+    form = replace(
+        Tokenizer.target(Convention(**system["convention"])), version=system["boundaries"]
+    )
     lms = [
-        (NgramModel.load(store.fetch_folder(lm["files"])), Words(**lm["words"]))
+        (NgramModel.load(store.fetch_folder(lm["files"])), Tokenizer(**lm["words"]))
         for lm in system["lms"]
     ]
     lexicon = None
     if stored := system["lexicon"]:
-        source = Words.source(Convention(**stored["convention"]))
+        source = Tokenizer.source(Convention(**stored["convention"]))
         lexicon = _lexicon(store.fetch_folder(stored["files"]), source)
     likeness = _likeness(store.fetch(system["matches"]), form.lang)
     search = decode_fields(ConfusionSettings, system["search"])
@@ -113,7 +116,7 @@ def _likeness(file: Path, lang: str) -> "Likeness":
 
 
 @lru_cache(maxsize=1)
-def _lexicon(folder: Path, source: "Words") -> "LexicalScores":
+def _lexicon(folder: Path, source: "Tokenizer") -> "LexicalScores":
     from mtfarm.core.align.model import Model
     from mtfarm.core.combine.lexical import LexicalScores
 

@@ -31,6 +31,7 @@ class WriteDocuments(Job):
     """Each of `files` has its `name`, `format`, `encoding`, `file` and `lines`."""
 
     kind = "write_documents"
+    title = "collecting"
     product = "translation"
 
     system: Input

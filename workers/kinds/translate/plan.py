@@ -31,6 +31,7 @@ SHARD_KINDS = (
 @dataclass(frozen=True)
 class Translate(Job):
     kind = "translate"
+    title = "translating"
     product = "translation"
     plans: ClassVar[tuple[str, ...]] = (*SHARD_KINDS, "join_shards")
     surveys = True
@@ -89,6 +90,7 @@ def plan_shard(
 @dataclass(frozen=True)
 class JoinShards(Job):
     kind = "join_shards"
+    title = "collecting"
 
     system: Input
     shards: tuple[Input, ...]

@@ -27,6 +27,7 @@ class ScoreShard(Job):
     """Named by the scorer and the lists alone, so any rescoring with both reuses it."""
 
     kind = "score_shard"
+    title = "rescoring"
 
     scorer: Input
     role: str
@@ -60,14 +61,14 @@ class ScoreShard(Job):
         import numpy as np
 
         from mtfarm.core.rescore.scorers import list_pairs, lm_scores, translation_scores
-        from mtfarm.core.text.tokenizer import Words
+        from mtfarm.core.text.tokenizer import Tokenizer
 
         store, scorer = context.store, context.inputs[self.scorer]
         files, started = [context.inputs[self.lists]["hypotheses"]], time.monotonic()
         lists = [[h.text for h in found] for found in read_lists(store, files, links=False)]
         report = queue_report(self.queue)
         if self.role == LM:
-            model, words = load_lm(scorer, store), Words(**scorer["words"])
+            model, words = load_lm(scorer, store), Tokenizer(**scorer["words"])
             scores = lm_scores(model, words, lists, context, self.mixtures)
         else:
             form, reverse = Convention(**scorer["convention"]), self.role == CHANNEL
@@ -94,6 +95,7 @@ class RerankShard(Job):
     """Its `seconds` include those of the steps before it."""
 
     kind = "rerank_shard"
+    title = "rescoring"
 
     system: Input
     lists: Input

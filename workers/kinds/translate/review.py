@@ -24,6 +24,7 @@ _CONTEXT_WEIGHT = 5
 @dataclass(frozen=True)
 class Review(Job):
     kind = "review"
+    title = "checking"
 
     system: Input
     source: Input

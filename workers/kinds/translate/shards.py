@@ -68,6 +68,7 @@ def shards_of(text: Json) -> list[Shard]:
 @dataclass(frozen=True)
 class TranslateShard(Job):
     kind = "translate_shard"
+    title = "translating"
 
     system: Input
     engine: str

@@ -46,6 +46,7 @@ class Combination(Job):
 @dataclass(frozen=True)
 class Ensemble(Combination, InstantJob):
     kind = "ensemble"
+    title = "combining"
     product = "system"
 
     @property
@@ -71,6 +72,7 @@ class Ensemble(Combination, InstantJob):
 @dataclass(frozen=True)
 class PrepareRisk(Combination, InstantJob):
     kind = "prepare_risk"
+    title = "combining"
 
     search: RiskSettings
     weights: Json
@@ -89,6 +91,7 @@ class PrepareConfusion(Combination):
     """Learns matches from the members' `translations` of dev. `synonyms` is a text."""
 
     kind = "prepare_confusion"
+    title = "combining"
 
     translations: tuple[Input, ...]
     synonyms: Input | None
@@ -105,11 +108,11 @@ class PrepareConfusion(Combination):
     def run(self, context: Context) -> Result:
         from mtfarm.core.combine.tokens import Wording
         from mtfarm.core.combine.word_matches import Likeness, learn_matches, synonym_groups
-        from mtfarm.core.text.tokenizer import Words
+        from mtfarm.core.text.tokenizer import Tokenizer
 
         store, inputs = context.store, context.inputs
         system = self.system(inputs, "confusion", encode_fields(self.search))
-        form = Words.target(Convention(**system["convention"]))
+        form = Tokenizer.target(Convention(**system["convention"]))
         synonyms = []
         if self.synonyms:
             synonyms = synonym_groups(read_text(store, inputs[self.synonyms]), form)
@@ -147,6 +150,7 @@ class TrainLexicon(Job):
     """IBM 1 in both directions, on whole words."""
 
     kind = "train_lexicon"
+    title = "aligning words"
 
     tokens: Input
     settings: AlignSettings = _IBM1

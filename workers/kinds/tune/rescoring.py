@@ -52,6 +52,7 @@ class Rescoring(Job):
 @dataclass(frozen=True)
 class Rescore(Rescoring):
     kind = "rescore"
+    title = "rescoring"
     product = "system"
     plans = (*SHARD_KINDS, "join_shards", "fit_rescoring")
     surveys = True
@@ -82,6 +83,7 @@ class Rescore(Rescoring):
 @dataclass(frozen=True)
 class FitRescoring(Rescoring):
     kind = "fit_rescoring"
+    title = "tuning"
 
     lists: Input
     #: For each scorer, its job for each shard.

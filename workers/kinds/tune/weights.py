@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Tune(Job):
     kind = "tune"
+    title = "tuning"
     product = "system"
     plans = ("side", "translate", "optimize", "tune_on")
 
@@ -46,6 +47,7 @@ class TuneOn(Job):
     """Plans another iteration after the `last`, or gives the system its final weights."""
 
     kind = "tune_on"
+    title = "tuning"
     plans = ("reweigh", "side", "translate", "optimize", "tune_on")
 
     system: Input
@@ -77,6 +79,7 @@ class TuneOn(Job):
 @dataclass(frozen=True)
 class Reweigh(InstantJob):
     kind = "reweigh"
+    title = "tuning"
 
     system: Input
     weights: Json
@@ -94,6 +97,7 @@ class Optimize(Job):
     """Merges the `lists` that `system` gave with those before, and finds the next weights."""
 
     kind = "optimize"
+    title = "tuning"
 
     system: Input
     lists: Input
