@@ -12,19 +12,11 @@ from typing import cast
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import spaces_words
+from mtfarm.core.text.marks import MARKS, Pairs
 from mtfarm.core.text.masking import MARK, Masked
 from mtfarm.core.text.segments import Sentence, segment, single_spaced
 from mtfarm.core.text.spans import pair_tags
-from mtfarm.core.translate.engine import (
-    MARKS,
-    Attending,
-    Carries,
-    Engine,
-    Forcing,
-    Hypothesis,
-    Pairs,
-    Term,
-)
+from mtfarm.core.translate.engine import Attending, Carries, Engine, Forcing, Hypothesis, Term
 from mtfarm.core.translate.glossary import Glossary
 from mtfarm.core.translate.line_links import relink
 from mtfarm.core.translate.line_lists import Option, join
