@@ -1,4 +1,4 @@
-"""Changing case, and sentences in capitals, which engines see in lower case."""
+"""Case conversion by language, and detecting all-caps sentences, which engines see lowercased."""
 
 import regex
 
@@ -10,7 +10,7 @@ _OTHER_LETTER = regex.compile(r"[^\P{Ll}ß]|[^\P{Lo}ªº]")
 
 
 def in_capitals(sentence: str) -> bool:
-    """Whether every letter is a capital. An acronym in a Chinese sentence is not that."""
+    """Whether the sentence is in all caps. A Chinese sentence with an acronym in it is not."""
     return not _OTHER_LETTER.search(sentence) and bool(_CAPITALS.search(sentence))
 
 

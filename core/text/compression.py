@@ -32,7 +32,7 @@ _WRITERS: dict[str, Callable[[BinaryIO], Any]] = {
 
 
 def inner_suffix(path: Path) -> str:
-    """That of the content, in lower case: `.csv` for `Terms.CSV.gz`."""
+    """Return the lower-case suffix, ignoring compression: `.csv` for `Terms.CSV.gz`."""
     suffixes = [suffix for suffix in map(str.lower, path.suffixes) if suffix not in SUFFIXES]
     return suffixes[-1] if suffixes else ""
 
@@ -47,12 +47,12 @@ def read_chunks(file: BinaryIO, suffix: str = "") -> Iterator[bytes]:
 
 
 def compressing(file: BinaryIO, suffix: str) -> Any:
-    """A context manager for a stream that writes to the file, and leaves it open."""
+    """Return a context manager whose stream compresses into `file`, and leaves it open."""
     return _WRITERS.get(suffix.lower(), nullcontext)(file)
 
 
 def _zstd_chunks(file: BinaryIO) -> Iterator[bytes]:
-    """Frame by frame, because `zstandard.open` takes a truncated file for a whole one."""
+    """Decompress by frames, because `zstandard.open` takes a truncated file for a whole one."""
     frame, data = None, b""
     while data := data or file.read(1 << 10):  # At most 32 MB once decompressed.
         frame = frame or zstandard.ZstdDecompressor().decompressobj()

@@ -1,4 +1,4 @@
-"""How a corpus writes its text, which a system trained on it must follow."""
+"""A corpus's languages, tokenization and casing, which a system trained on it must follow."""
 
 from dataclasses import dataclass
 

@@ -44,7 +44,7 @@ class Encoded:
         np.save(folder / "starts.npy", self.starts)
 
     def most_frequent(self, count: int) -> list[str]:
-        """Among equally frequent words, the earlier comes first."""
+        """Return the `count` most frequent words. Ties go to the word that occurs first."""
         order = np.argsort(-np.bincount(self.ids, minlength=len(self.words)), kind="stable")
         return [self.words[word] for word in order[:count].tolist()]
 

@@ -13,7 +13,7 @@ _ALIKE = str.maketrans("ioxXeEFgGr", "duuufffffs")
 
 
 def arguments(text: str) -> dict[tuple[str, str], str]:
-    """The placeholder for each argument's place or name, and type: `%s` may equal `%1$s`."""
+    """Map each argument's (position or name, type) to its placeholder. `%s` may equal `%1$s`."""
     found, places, fields = dict[tuple[str, str], str](), count(1), count()
     for span in find_placeholders(text):
         if printf := _PRINTF.fullmatch(span):
@@ -29,15 +29,15 @@ def arguments(text: str) -> dict[tuple[str, str], str]:
 
 
 def differing_arguments(source: str, target: str) -> list[str]:
-    """The placeholders by which the target would break a program that formats the source."""
+    """Return the placeholders whose argument only one side takes, which would break formatting."""
     ours, theirs = arguments(source), arguments(target)
-    if any(span[0] == "%" and _is_of_a_date(span) for span in ours.values()):
+    if any(span[0] == "%" and _is_date_field(span) for span in ours.values()):
         return []
     if not any(kind == "%1" for _, kind in ours):  # In Turkish, `%50` is a percentage.
         theirs = {key: span for key, span in theirs.items() if key[1] != "%1"}
     return [span for key, span in (ours | theirs).items() if (key in ours) != (key in theirs)]
 
 
-def _is_of_a_date(span: str) -> bool:
-    """Each language picks and orders the fields of `%b %d, %Y` in its own way."""
+def _is_date_field(span: str) -> bool:
+    """Whether this is a `strftime` field, as in `%b %d, %Y`, which a translation may change."""
     return span[-1].isalpha() and span[-1] not in _CONVERSIONS

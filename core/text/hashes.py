@@ -15,7 +15,7 @@ def line_hashes(lines: Iterable[str]) -> Hashes:
 
 
 def look_up(known: Hashes, wanted: Hashes) -> Hashes:
-    """The first place of each in the sorted `known`, or -1."""
+    """Return the first index of each `wanted` hash in the sorted `known`, or -1 if it is absent."""
     if not len(known):
         return np.full(len(wanted), -1)
     places = known.searchsorted(wanted).clip(max=len(known) - 1)

@@ -43,12 +43,12 @@ def _columns(labels: list[tuple[int | None, str | None]], side: int, lang: str) 
     """The columns with this exact locale, or else this language, or else this role."""
     return (
         [i for i, (_, tag) in enumerate(labels) if tag == lang]
-        or [i for i, (_, tag) in enumerate(labels) if tag and _names(tag, lang)]
+        or [i for i, (_, tag) in enumerate(labels) if tag and _matches(tag, lang)]
         or [i for i, (role, tag) in enumerate(labels) if role == side and not tag]
     )
 
 
-def _names(tag: str, lang: str) -> bool:
+def _matches(tag: str, lang: str) -> bool:
     return tag == base_language(lang) or same_language(tag, lang)
 
 
@@ -64,7 +64,7 @@ def _label(cell: str, langs: tuple[str, str]) -> tuple[int | None, str | None]:
         return role, None
     name, _, note = text.removesuffix(")").partition(" (")
     language = _language(name, langs)
-    if language and (noted := _language(note, langs)) and _names(language, noted):
+    if language and (noted := _language(note, langs)) and _matches(language, noted):
         language = noted
     return (role, language) if language else (None, None)
 
@@ -77,7 +77,7 @@ def _language(text: str, langs: tuple[str, str]) -> str | None:
     except InputError:
         return None
     # Most words of three letters are the code of some language.
-    return tag if tag and (len(text) != 3 or any(_names(tag, lang) for lang in langs)) else None
+    return tag if tag and (len(text) != 3 or any(_matches(tag, lang) for lang in langs)) else None
 
 
 @cache

@@ -15,7 +15,7 @@ Fingerprints = NDArray[np.uint64]
 
 
 def fingerprints(lines: Iterable[str]) -> Fingerprints:
-    """One for each line. That of a blank line is 0."""
+    """Return a fingerprint for each line. A blank line's is 0."""
     hashes = line_hashes("".join(line.casefold().split()) for line in lines)
     hashes[hashes == line_hashes([""])] = 0
     return hashes.view(np.uint64)
@@ -33,7 +33,7 @@ def count_seen(lines: Iterable[str], seen: Iterable[Fingerprints]) -> int:
 def assign_parts(
     source: Iterable[str], target: Iterable[str], sizes: Sequence[float], seed: int
 ) -> NDArray[np.int32]:
-    """The part of each pair: 1, 2, … for those held out, and 0 for the rest.
+    """Return the split that each pair goes to: 1, 2, … for the held-out sets, and 0 for the rest.
 
     A size is a number of pairs or, below 1, a share. Only pairs with both sides and a source that
     occurs once are held out, so no part shares a sentence with another and no pair is dropped.

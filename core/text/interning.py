@@ -1,4 +1,4 @@
-"""Numbering the words of much text, with no Python object for each occurrence.
+"""Converting a large text to word ids, without making a Python object for each token.
 
 A kernel numbers the words of a batch of lines from their UTF-8 bytes. Python then handles only the
 distinct words, both to merge groups of batches and to do whatever depends on a word alone.
@@ -22,7 +22,7 @@ from mtfarm.core.text.encoded import Encoded
 _BATCH_LINES, _GROUP = 20_000, 32
 _LINE_FEED = ord("\n")
 
-#: After a text, so that it can be read eight bytes at a time.
+#: This is appended to a text, so that it can be read eight bytes at a time.
 _PADDING = b"\n" * 8
 
 _ONES, _HIGH_BITS, _TABS, _LINE_FEEDS, _SPACES = np.frombuffer(
@@ -30,7 +30,7 @@ _ONES, _HIGH_BITS, _TABS, _LINE_FEEDS, _SPACES = np.frombuffer(
 )
 _ONE, _MIXER = np.uint64(1), np.uint64(0x5851F42D4C957F2D)
 
-#: A distinct word: its first eight bytes, where and how long its spelling is, and its chain's next.
+#: A hash table entry: a word's first eight bytes, its offset and size, and the next in its chain.
 _WORD = np.dtype([("head", np.uint64), ("start", np.int64), ("size", np.int32), ("next", np.int32)])
 
 _Bytes = NDArray[np.uint8]
@@ -39,7 +39,7 @@ _Starts = NDArray[np.int64]
 
 
 class _Batch(NamedTuple):
-    """Some lines, in ids of their own."""
+    """A batch of lines, as word ids that are local to the batch."""
 
     ids: _Ids
     lengths: _Starts  # [lines] In words.
@@ -47,7 +47,7 @@ class _Batch(NamedTuple):
 
 
 def intern_lines(lines: Iterable[str]) -> Encoded:
-    """A sentence for each line, of the words that spaces, tabs and line feeds separate."""
+    """Encode each line as a sentence, whose words are separated by spaces, tabs or line feeds."""
 
     def batches(lines: Iterator[str]) -> Iterator[_Batch]:
         # Line by line, because encoding is only a copy for the many lines that are ASCII.
@@ -90,7 +90,7 @@ def _batch(text: bytes, ends: _Starts) -> _Batch:
 
 
 def _merged(batches: Iterator[_Batch]) -> Encoded:
-    """The distinct words of a group of batches are a text too, with a line for each batch."""
+    """Merge the batches into one text, by interning each group's vocabularies as a text."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     ids, starts = array("i"), array("q", [0])
     while group := list(islice(batches, _GROUP)):
@@ -114,9 +114,9 @@ def _intern(
     lengths: _Starts,
     spellings: _Bytes,
 ) -> tuple[int, int]:
-    """Fill a batch's arrays. Gives its numbers of ids, and of bytes of spellings.
+    """Fill a batch's arrays, and return the number of ids and the size of `spellings` in bytes.
 
-    A word's hash picks one of `chains`, which has its first word or -1.
+    `chains` are the buckets of a hash table. Each holds the index of its first word, or -1.
     """
     start = total = distinct = spelled = wide(0)
     for line in range(len(ends)):
@@ -126,13 +126,13 @@ def _intern(
             if size:
                 chain = np.uint64(code * len(chains) >> 32)
                 word = chains[chain]
-                while word >= 0 and not _is(words[np.uint32(word)], head, text, start, size):
+                while word >= 0 and not _equals(words[np.uint32(word)], head, text, start, size):
                     word = words[np.uint32(word)]["next"]
                 if word < 0:
                     word, new, distinct = distinct, words[distinct], distinct + 1
                     new["head"], new["start"], new["size"] = head, start, size
                     new["next"], chains[chain] = chains[chain], word
-                    spelled = _spell(text, start, size, spellings, spelled)
+                    spelled = _copy_word(text, start, size, spellings, spelled)
                 ids[np.uint64(total)] = word
                 total += 1
             start += size + 1
@@ -156,13 +156,13 @@ def _scan(text: _Bytes, start: int) -> tuple[int, np.uint64, int]:
 
 @step
 def _zero(eight: np.uint64) -> np.uint64:
-    """Bits of which the lowest is the top one of the first zero byte, if there is any."""
+    """Return a mask whose lowest set bit is the top bit of the first zero byte, or 0 if none is."""
     return np.uint64((eight - _ONES) & ~eight & _HIGH_BITS)
 
 
 @step
-def _is(word: np.void, head: np.uint64, text: _Bytes, start: int, size: int) -> bool:
-    """Beyond their heads, words are compared from the end."""
+def _equals(word: np.void, head: np.uint64, text: _Bytes, start: int, size: int) -> bool:
+    """Whether the entry `word` equals the `size` bytes at `start`, which begin with `head`."""
     same = word["head"] == head and word["size"] == size
     while same and size > 8:
         size -= 8
@@ -171,8 +171,8 @@ def _is(word: np.void, head: np.uint64, text: _Bytes, start: int, size: int) -> 
 
 
 @step
-def _spell(text: _Bytes, start: int, size: int, spellings: _Bytes, at: int) -> int:
-    """Write a new word, and give the place of the next."""
+def _copy_word(text: _Bytes, start: int, size: int, spellings: _Bytes, at: int) -> int:
+    """Copy a new word into `spellings` at `at`, and return the offset for the next word."""
     for done in range(0, size, 8):
         store_eight(spellings, at + done, load_eight(text, start + done))
     spellings[at + size] = _LINE_FEED

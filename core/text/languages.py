@@ -1,4 +1,4 @@
-"""Language codes as people type them, and how each language writes."""
+"""Parsing and comparing language codes, and which languages are written without spaces."""
 
 from functools import lru_cache
 
@@ -21,7 +21,7 @@ def parse_language(code: str) -> str:
 
 @lru_cache(maxsize=1024)
 def normal_code(code: str) -> str:
-    """The tag of a code in a file, such as gettext's `sr_RS@latin`, or else the code as it is."""
+    """Normalize a file's language code, such as `sr_RS@latin`. An invalid one is left as it is."""
     locale, _, variant = code.strip().partition("@")
     language, *region = locale.partition(".")[0].replace("_", "-").split("-")
     script = {"latin": ["Latn"], "cyrillic": ["Cyrl"]}.get(variant.lower(), [])
@@ -54,7 +54,7 @@ def spaces_words(tag: str) -> bool:
 
 
 def spaces_sentences(tag: str) -> bool:
-    """Whether it puts spaces between sentences. Thai does; Chinese and Japanese do not."""
+    """Whether the language puts spaces between sentences. Thai does; Chinese and Japanese don't."""
     return _script(tag) not in _WITHOUT_SENTENCE_SPACES
 
 

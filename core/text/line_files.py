@@ -1,4 +1,4 @@
-"""Lines of text, from and to files.
+"""Reading and writing plain text files, line by line.
 
 Only a line feed ends a line. Lines come out in NFC, without line ends or byte-order marks, so
 every way of saving a text gives the same lines. Nothing is guessed: bytes are UTF-8 unless a
@@ -65,7 +65,7 @@ def decode_lines(stream: BinaryIO, name: str, encoding: str | None = None) -> It
 
 
 def check_lines(strings: Iterable[str]) -> Iterator[str]:
-    """The lines that a file holding these strings would give. Each may have one line end."""
+    """Validate and normalize strings as if read from a file. Each may end in one line break."""
     for index, string in enumerate(strings):
         item = f"Item {index + 1} of the list (index {index})"
         if not isinstance(string, str):
@@ -133,7 +133,7 @@ def _lines(chunks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
 
 
 def bad_byte(name: str, lines: int, error: UnicodeDecodeError, encoding: str) -> InputError:
-    """`lines` were read before the bytes that the error holds."""
+    """Return the error for an undecodable byte. `lines` lines came before the failing chunk."""
     lines += error.object[: error.start].decode(error.encoding, "replace").count("\n")
     return InputError(
         f"{name}, line {lines + 1:,}: byte 0x{error.object[error.start]:02X} is not valid "

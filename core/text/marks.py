@@ -4,5 +4,5 @@
 #: numbered from the first within its sentence. In tokenized text they are ordinary characters.
 MARKS = "".join(map(chr, range(0xFDD0, 0xFDF0)))
 
-#: The marks of a sentence that are tags with their partner in it, each opening one with its closer.
+#: A sentence's paired tags, each as (the mark of the opening tag, the mark of the closing tag).
 Pairs = tuple[tuple[str, str], ...]

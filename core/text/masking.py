@@ -38,7 +38,7 @@ class Masked:
         return MARK.sub(lambda _: next(fillers), self.text) if self.spans else self.text
 
     def cut(self, offsets: Iterable[int]) -> Iterator["Masked"]:
-        """The pieces before, between and after these rising offsets."""
+        """Yield the pieces that result from cutting at these ascending offsets."""
         start = used = 0
         for end in (*offsets, len(self.text)):
             text = self.text[start:end]
@@ -68,12 +68,12 @@ def unmask(masked: Masked) -> str:
     before = first[-_CONTEXT:]
     for span, text in zip(masked.spans, texts, strict=True):
         end = start + len(span)
-        lost = (start, end) not in found and _stands("", span, "")
+        lost = (start, end) not in found and _is_found("", span, "")
         start = end + len(text)
-        if lost and not _stands("", span, plain[end : end + _CONTEXT]):
+        if lost and not _is_found("", span, plain[end : end + _CONTEXT]):
             split = 1 if text.startswith(tuple(".,:;!?")) else 0
             text = f"{text[:split]} {text[split:]}"
-        if lost and not _stands(before, span, ""):
+        if lost and not _is_found(before, span, ""):
             span = " " + span
         parts += [span, text]
         before = (before + span + text)[-_CONTEXT:]
@@ -87,7 +87,7 @@ def _slot(match: regex.Match[str]) -> str:
     return NUMBER if match.lastgroup == "number" else ATOM
 
 
-def _stands(before: str, span: str, after: str) -> bool:
-    """Whether a reader would still find exactly this span between these neighbours."""
+def _is_found(before: str, span: str, after: str) -> bool:
+    """Whether `find_spans` would still find exactly this span between these neighbours."""
     place = len(before), len(before) + len(span)
     return any(match.span() == place for match in find_spans(before + span + after))

@@ -1,4 +1,4 @@
-"""Some of a text's sentences."""
+"""Selecting and sampling the sentences of an encoded text."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ Numbers = NDArray[np.int64]
 
 
 def take(text: Encoded, numbers: Numbers) -> Encoded:
-    """Those sentences, in that order, with the same ids."""
+    """Return the sentences with these indices, in that order, with the same vocabulary."""
     lengths = np.diff(text.starts)[numbers]
     starts = np.concatenate([[0], lengths.cumsum()])
     places = np.repeat(text.starts[numbers] - starts[:-1], lengths) + np.arange(starts[-1])
@@ -17,17 +17,17 @@ def take(text: Encoded, numbers: Numbers) -> Encoded:
 
 
 def shuffled(numbers: Numbers, seed: int) -> Numbers:
-    """NumPy freezes the stream of RandomState, so a seed gives one order in every version."""
+    """Shuffle the indices. `RandomState` gives a seed the same order in every NumPy version."""
     return np.random.RandomState(seed).permutation(numbers)
 
 
 def within(numbers: Numbers, lengths: Numbers, budget: int) -> Numbers:
-    """The first of these sentences, up to the one whose length would pass the budget."""
+    """Return the longest prefix of these sentence indices whose total length fits the budget."""
     return numbers[: np.searchsorted(lengths[numbers].cumsum(), budget, "right")]
 
 
 def sample(text: Encoded, words: int, seed: int) -> Encoded:
-    """Random sentences that are not blank, with at most this many words, but at least one."""
+    """Sample non-blank sentences, up to `words` words or the longest sentence's length if more."""
     lengths = np.diff(text.starts)
     numbers = shuffled(np.flatnonzero(lengths), seed)
     return take(text, within(numbers, lengths, max(words, lengths.max())))

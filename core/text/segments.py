@@ -25,7 +25,7 @@ _TAGS = OPEN + CLOSE + BLOCK
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """What an engine sees, the span for each of its marks, and whether it was in capitals."""
+    """A sentence as an engine sees it, the span behind each mark, and whether it was all caps."""
 
     text: str
     spans: tuple[str, ...]
@@ -74,7 +74,7 @@ def segment(
 
 
 def is_plain(line: str) -> bool:
-    """Whether it is surely one bare sentence. Most lines are, and this is quicker than dividing."""
+    """Test quickly whether the line is surely one sentence with nothing to mask or recase."""
     return (
         line[:1].isalpha()
         and not (line[-1].isspace() or _marker(line))
@@ -93,13 +93,13 @@ def _marker(line: str) -> str:
 
 
 def split(masked: Masked, lang: str) -> list[Masked]:
-    """Pieces of at most one sentence each, which together are the whole."""
+    """Split a masked line into pieces of at most one sentence each, dropping nothing."""
     offsets = list(sentence_boundaries(masked.text, lang))
     return list(masked.cut(offsets)) if offsets else [masked]
 
 
 def peel(piece: Masked) -> tuple[Masked, Masked, Masked]:
-    """Take off whitespace, and the tags that wrap the whole piece or reach outside it."""
+    """Split off outer whitespace and enclosing or unpaired tags, as (prefix, body, suffix)."""
     text = piece.text
     partners = pair_tags(piece.spans)
     start, end, first, last = 0, len(text), 0, len(piece.spans) - 1
@@ -126,13 +126,13 @@ def peel(piece: Masked) -> tuple[Masked, Masked, Masked]:
 
 
 def engine_form(text: str, lang: str, convention: Convention, capitals: bool) -> str:
-    """Single spaces, and lower case if the convention or the sentence's capitals call for it."""
+    """Normalize spaces, and lowercase the text if it is in all caps or the convention says so."""
     text = single_spaced(text, convention.tokenized)
     return casing.lower(text, lang) if capitals or convention.lowercase else text
 
 
 def single_spaced(text: str, tokenized: bool) -> str:
-    """One space for each run of spaces and breaks. No-break spaces stay."""
+    """Collapse each run of spaces and breaks to one space. No-break spaces stay."""
     if text.isprintable() and "  " not in text:
         return text.strip()
     return (_TOKEN_GAP if tokenized else _SPACES).sub(" ", text).strip()

@@ -1,4 +1,4 @@
-"""Where a masked line divides into sentences, and where an over-long sentence is best cut.
+"""Sentence splitting of a masked line, and choosing where to cut an over-long sentence.
 
 A missed boundary costs little and a false one breaks a sentence, so a doubtful stop is not one.
 """
@@ -32,7 +32,7 @@ _ABBREVIATIONS = {
         "ru": "ул им гг см стр рис тыс млн млрд руб проф др тов",
     }.items()
 }
-# These write "3." for "3rd".
+# These languages write ordinals with a full stop: "3." for "3rd".
 _ORDINAL_STOP = {"de", "da", "no", "nb", "nn", "fi", "et", "lv", "is", "hu", "tr"}
 _ORDINAL_STOP |= {"cs", "sk", "pl", "sl", "hr", "sr", "bs"}
 
@@ -72,7 +72,7 @@ def may_divide(text: str) -> bool:
 
 
 def best_cut(text: str, tokenized: bool) -> int:
-    """The clause, word or character boundary nearest the middle of two or more characters."""
+    """Return the offset nearest the middle that ends a clause, or else a word or a character."""
     size = len(text)
     for pattern, margin in (_CLAUSE, size // 6), (_SPACE, 0), (_CHARACTER, 0):
         ends = [match.end() for match in pattern.finditer(text)]

@@ -95,7 +95,7 @@ def find_spans(text: str) -> Iterator[regex.Match[str]]:
 
 
 def find_placeholders(text: str) -> Iterator[str]:
-    """In order, with those inside code and tags, as in `<a href="%s">`."""
+    """Yield the placeholders in order, including those inside code and tags: `<a href="%s">`."""
     for span in find_spans(text):
         if span.lastgroup == "placeholder":
             yield span[0]
@@ -104,12 +104,12 @@ def find_placeholders(text: str) -> Iterator[str]:
 
 
 def may_have_spans(text: str) -> bool:
-    """If not, it has no marks either."""
+    """Test quickly whether the text could hold a protected span. If not, it has no marks."""
     return _HINT.search(text) is not None
 
 
 def digits_of(number: str) -> str:
-    """In ASCII and without separators, so that `2,500` and `٢٥٠٠` compare as equal."""
+    """Return the number's digits in ASCII, without separators, so that `2,500` equals `٢٥٠٠`."""
     return "".join([str(int(digit)) for digit in number if digit.isdecimal()])
 
 
@@ -123,7 +123,7 @@ def parse_tag(span: str) -> tuple[str, bool] | None:
 
 
 def pair_tags(spans: tuple[str, ...]) -> dict[int, int | None]:
-    """For the index of each tag, its partner's, or None if the partner is outside these spans.
+    """Map the index of each tag to its partner's, or to None if that is outside these spans.
 
     A tag that is alone inside a pair, as in `<b>Dear <name></b>`, is a placeholder and left out.
     """

@@ -1,4 +1,4 @@
-"""Writing a table that a spreadsheet opens as it is meant."""
+"""Writing CSV and TSV files that spreadsheets open with the right encoding and no formulas."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ _FORMULA = "=", "+", "-", "@"
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """TSV if the name says so, and otherwise CSV. The byte-order mark tells Excel it is UTF-8."""
+    """Write TSV if the suffix says so, or else CSV. The byte-order mark tells Excel it is UTF-8."""
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{path} cannot be written. Spreadsheets also open .csv and .tsv files.")
     delimiter = "\t" if compression.inner_suffix(path) == ".tsv" else ","

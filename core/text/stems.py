@@ -1,4 +1,4 @@
-"""The stems of lower-case words."""
+"""Stemming of lower-case words."""
 
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -13,7 +13,7 @@ PREFIX = 5
 
 @cache
 def stemmer(lang: str) -> Callable[[str], str]:
-    """Snowball's, where it has the language."""
+    """Return the language's Snowball stemmer or, without one, a function that keeps a prefix."""
     try:
         stem: Callable[[str], str] = Stemmer.Stemmer(base_language(lang), 0).stemWord
     except KeyError:

@@ -103,7 +103,7 @@ class _Table:
             ) from None
 
     def delimiter(self) -> str:
-        """The one that a header uses, or else the one that gives the first rows two columns."""
+        """Detect the delimiter: the header's, or else the one that gives rows two columns."""
         samples = {delimiter: self._sample(delimiter) for delimiter in _DELIMITERS}
         for delimiter, rows in samples.items():
             divides = 2 * sum(len(row.cells) > 1 for row in rows) >= len(rows)
@@ -139,7 +139,7 @@ class _Table:
 
     def quotes_cells(self) -> bool:
         """Whether quote marks round the cells of a tab-separated file are CSV's, and not text."""
-        escaped = wrapped = 0  # The first line with a cell that only CSV explains, or just quoted.
+        escaped = wrapped = 0  # The first line with necessary quotes, and with optional ones.
         plain = plain_comma = False  # Some cell has words, or a comma, and no quotes.
         needless = False  # Some cell is quoted although it holds no delimiter.
         rows = 0

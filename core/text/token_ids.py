@@ -1,4 +1,4 @@
-"""Corpora and texts as the tokens that the statistical models train on.
+"""Tokenizing, truecasing and encoding the corpora and texts that statistical models train on.
 
 Raw text is masked, divided, trimmed and recased as for translation, and then truecased by its own
 counts. Nothing is left out for its length: a model that has a limit applies and counts it.
@@ -37,14 +37,14 @@ def encode_pairs(
     convention: Convention,
     counts: Sequence[Count | None] = (None, None),
 ) -> tuple[Encoded, Encoded]:
-    """A corpus's two sides, each with exactly one sentence, perhaps empty, for each line.
+    """Encode a corpus's two sides, each with exactly one sentence, perhaps empty, for each line.
 
-    For pairs that a model is to score, `counts` are its evidence for each side's capitals.
+    For pairs that a model is to score, `counts` are its word counts for truecasing each side.
     """
     source, target = Tokenizer.source(convention), Tokenizer.target(convention)
     if convention.tokenized:
         return encode_text(sources, source), encode_text(targets, target)
-    sizes = array("i")  # Of each side of each line in turn, in sentences.
+    sizes = array("i")  # The number of sentences in each line's source, then its target.
 
     def sentences() -> Iterator[str]:
         for pair in _pairs(sources, targets, convention):
@@ -53,14 +53,14 @@ def encode_pairs(
                 yield from map(words.spaced, texts)
 
     both = intern_lines(sentences())
-    lengths = np.array(sizes)  # Only now are they known.
+    lengths = np.array(sizes)  # `sizes` is full only once the generator has run.
     return _side(both, lengths, 0, source, counts[0]), _side(both, lengths, 1, target, counts[1])
 
 
 def encode_text(lines: Iterable[str], words: Tokenizer, count: Count | None = None) -> Encoded:
-    """A text's sentences. Tokenized text has one for each line, even a blank one.
+    """Encode a text's sentences. Tokenized text has one for each line, even a blank one.
 
-    For text that a model is to score, `count` is that model's evidence for capitals.
+    For text that a model is to score, `count` gives that model's word counts for truecasing.
     """
     texts = (text for line in lines for text in sentences_of(line, words))
     return encode_sentences(lines if words.tokenized else texts, words, count)
@@ -72,7 +72,7 @@ def sentences_of(line: str, words: Tokenizer) -> list[str]:
 
 
 def encode_sentences(texts: Iterable[str], words: Tokenizer, count: Count | None = None) -> Encoded:
-    """The second half of `encode_text`, for what `sentences_of` gives."""
+    """Tokenize, truecase and encode the sentences that `sentences_of` returns."""
     if words.tokenized:
         text = intern_lines(texts)
         return lowercased(text, words.lang) if words.lowercase else text
@@ -82,7 +82,7 @@ def encode_sentences(texts: Iterable[str], words: Tokenizer, count: Count | None
 def readable_pairs(
     sources: Iterable[str], targets: Iterable[str], convention: Convention
 ) -> Iterator[tuple[str, str]]:
-    """Lines whose space-separated words are the tokens that links count, with spans for marks."""
+    """Yield each pair as the space-separated tokens that alignment links index, unmasked."""
     source_words, target_words = Tokenizer.source(convention), Tokenizer.target(convention)
     for source, target in _pairs(sources, targets, convention):
         yield _readable(source, source_words), _readable(target, target_words)
@@ -131,7 +131,7 @@ def _numbers(sentences: list[Masked]) -> list[str]:
 
 
 def _keep_numbers(sentences: list[Masked], kept: Counter[str]) -> list[Masked]:
-    """Put back as text all numbers but those with these digits, this many times."""
+    """Unmask every number but those in `kept`, which counts how many to keep by their digits."""
     kept, result = kept.copy(), []
     for sentence in sentences:
         fillers, spans = [], []
@@ -159,7 +159,7 @@ def _readable(side: _Side, words: Tokenizer) -> str:
 def _side(
     both: Encoded, sizes: NDArray[np.int32], side: int, words: Tokenizer, count: Count | None
 ) -> Encoded:
-    """One side's tokens: truecased as sentences, and then joined into lines."""
+    """Extract one side of `both`, truecase its sentences, and join them into lines again."""
     ours = np.repeat(np.arange(len(sizes)) % 2 == side, sizes)
     lengths = np.diff(both.starts)
     text = _renumbered(both.words, both.ids[np.repeat(ours, lengths)], _starts(lengths[ours]))
@@ -172,7 +172,7 @@ def _starts(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
 
 
 def _truecase(text: Encoded, words: Tokenizer, count: Count | None = None) -> Encoded:
-    """Give each first word its usual form: by `count`, or else by the text's other words."""
+    """Truecase each sentence's first word by `count`, or else by the text's non-initial words."""
     if not words.truecased:
         return text
     firsts = _first_words(text)
@@ -198,7 +198,7 @@ def _first_words(text: Encoded) -> NDArray[np.intp]:
 
 
 def _renumbered(words: list[str], ids: NDArray[np.int32], starts: NDArray[np.int64]) -> Encoded:
-    """With only the words that occur, in order of first occurrence."""
+    """Drop the words that do not occur, and renumber the rest in order of first occurrence."""
     first = np.full(len(words), len(ids))
     np.minimum.at(first, ids, np.arange(len(ids)))
     order = np.argsort(first)[: np.count_nonzero(first < len(ids))]

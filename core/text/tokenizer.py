@@ -1,4 +1,4 @@
-"""Word boundaries for the statistical models: one versioned, reversible function of the language.
+"""The tokenizer, truecaser and detokenizer of the statistical models, versioned and reversible.
 
 In tokenized text, tokens are what spaces separate, and none of what follows applies.
 
@@ -39,7 +39,7 @@ from mtfarm.core.text.whitespace import space_separated as space_separated
 JOINER, SPACE, MARK = "￭", "▁", MARKS[0]
 MARK_TOKENS = frozenset({MARK, JOINER + MARK, MARK + JOINER, JOINER + MARK + JOINER})
 
-#: How often a model's training text had a token. Whether it had it at all will also do.
+#: Gives a token's count in a model's training text, for truecasing. 1 for seen and 0 also works.
 Count = Callable[[str], float]
 
 # The pipeline masks a user's joiners and `SPACE`s. Any that still arrive travel as marks.
@@ -57,8 +57,8 @@ _OWN_PIECE = regex.compile(
 _PIECE = regex.compile(r"(?:[\p{L}\p{N}_]\p{M}*+(?:[.,]\p{M}*+(?=[\p{L}\p{N}]))?)++|.\p{M}*+")
 _WIDE = rf"[{UNSPACED}\u3001-\u303f\u30fb\uff01-\uff65]"
 _MAYBE_WIDE = re.compile(f"[^\0-\u0dff\u1e00-\u2dff{MARKS}{JOINER}]")
-# A space between two tokens that the text would not have, by whether the language spaces words.
-_CLOSED = {
+# Matches a space that detokenizing removes. The key is whether the language spaces its words.
+_DROPPED_SPACE = {
     True: regex.compile(f"(?<={_WIDE}) (?={_WIDE})"),
     False: regex.compile(f"(?<={_WIDE}) | (?={_WIDE})"),
 }
@@ -66,7 +66,7 @@ _CLOSED = {
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """A sentence's tokens, and what its translation needs in order to become text."""
+    """A tokenized sentence, with what is needed to detokenize its translation."""
 
     tokens: list[str]
     #: For the position of each mark token, in order, the numbered mark that it stands for.
@@ -123,19 +123,19 @@ class Tokenizer:
         return [token for word in self.spaced(sentence).split(" ") for token in self.divide(word)]
 
     def spaced(self, sentence: str) -> str:
-        """A raw sentence in the form in which each space-separated word can be divided alone."""
+        """Prepare a raw sentence so that `divide` can tokenize each space-separated word alone."""
         sentence = _PROTECTED.sub(MARK, sentence)
         if not _MAYBE_WIDE.search(sentence):
             return sentence
         sentence = re.sub(" +", " ", sentence).strip(" ")
-        return _CLOSED[spaces_words(self.lang)].sub(f" {SPACE} ", sentence)
+        return _DROPPED_SPACE[spaces_words(self.lang)].sub(f" {SPACE} ", sentence)
 
     def divide(self, word: str) -> Sequence[str]:
         """The tokens of one word of a `spaced` sentence."""
         return _word_tokens(word, self.lang)
 
     def split(self, sentence: str, count: Count = lambda _: 0) -> Split:
-        """An engine's sentence as tokens, with `count` as the evidence for capitals.
+        """Tokenize and truecase a sentence for an engine, by the word counts in `count`.
 
         A lower-case word that is known only with a capital also takes that form. That finds the
         names and nouns in a sentence that was all capitals, which an engine sees in lower case.
@@ -163,15 +163,15 @@ class Tokenizer:
         return small if count(small) >= count(large) else large
 
     def join(self, tokens: Sequence[str], marks: Iterable[str] = (), capital: bool = False) -> str:
-        """The text of any tokens. `marks` replace the mark tokens, from left to right."""
+        """Detokenize. `marks` replace the mark tokens, from left to right."""
         if self.tokenized:
             return " ".join(tokens)
-        if capital and (first := _first_word(tokens)) is not None and _is_plain(tokens[first]):
+        if capital and (first := _first_word(tokens)) is not None and _takes_capital(tokens[first]):
             tokens = list(tokens)
             tokens[first] = casing.capitalize(tokens[first], self.lang)
         text = " ".join(tokens)
         if _MAYBE_WIDE.search(text):
-            text = _CLOSED[spaces_words(self.lang)].sub("", text)
+            text = _DROPPED_SPACE[spaces_words(self.lang)].sub("", text)
         text = text.replace(" " + JOINER, JOINER).replace(JOINER + " ", "").replace(JOINER, "")
         if SPACE in text:
             text = _WRITTEN_SPACE.sub(" ", text).strip(" ")
@@ -184,7 +184,7 @@ class Tokenizer:
         """For each token, which of the space-separated words of `join(tokens)` it is in."""
         if self.tokenized:
             return range(len(tokens))
-        closed = _CLOSED[spaces_words(self.lang)]
+        closed = _DROPPED_SPACE[spaces_words(self.lang)]
         indexes, word, last = [], -1, SPACE
         for token in tokens:
             if token != SPACE:
@@ -197,7 +197,7 @@ class Tokenizer:
 
 
 def precedes_first_word(token: str) -> bool:
-    """Whether a sentence's first word may follow: punctuation, or a mark like an opening tag."""
+    """Whether this token may come before the first word: punctuation, or an opening mark."""
     return token.endswith(JOINER) if token in MARK_TOKENS else not any(map(str.isalnum, token))
 
 
@@ -208,17 +208,21 @@ def _first_word(tokens: Sequence[str]) -> int | None:
     return None
 
 
-def _is_plain(token: str) -> bool:
+def _takes_capital(token: str) -> bool:
     """Whether a word may be given a capital, which `iPhone` and `os.path` may not."""
     return token.islower() and token.isalpha()
 
 
 @lru_cache(maxsize=1 << 17)
 def _word_tokens(word: str, lang: str) -> tuple[str, ...]:
-    """The pieces of a space-separated word, each joiner on the lesser or the outer of two."""
+    """Tokenize one space-separated word, and add the joiners.
+
+    A joiner goes on punctuation before a mark, and on a mark before a word. Between equals, it goes
+    on the piece that is further from the first word or mark.
+    """
     if word.isascii() and word.isalpha():
         return (word,)
-    pieces, closed = _pieces(word), _CLOSED[spaces_words(lang)]
+    pieces, closed = _pieces(word), _DROPPED_SPACE[spaces_words(lang)]
     ranks = [1 if piece == MARK else 2 * any(map(str.isalnum, piece)) for piece in pieces]
     core = next((place for place, rank in enumerate(ranks) if rank), 0)
     tokens = pieces.copy()

@@ -39,7 +39,7 @@ def training_pairs(
 
 
 def count_words(text: str) -> float:
-    """Roughly. In a script without spaces, two characters count as a word."""
+    """Estimate the number of words. In a script without spaces, two characters count as one."""
     spaced, unspaced = (text, 0) if text.isascii() else UNSPACED_CHARACTER.subn(" ", text)
     return max(len(text.split()), len(spaced.split()) + unspaced / 2, len(text) / _CHARS_A_WORD)
 
@@ -73,7 +73,7 @@ def _raw_pairs(
 def _sentence_pairs(
     source: Masked, target: Masked, convention: Convention
 ) -> list[tuple[Masked, Masked]]:
-    """Sentence by sentence if the counts, the lengths and the spans agree, and otherwise whole."""
+    """Split a pair into sentence pairs if counts, lengths and spans agree, or keep it whole."""
     sources = [piece for piece in split(source, convention.source_lang) if piece.has_words]
     targets = [piece for piece in split(target, convention.target_lang) if piece.has_words]
     if len(sources) != len(targets):

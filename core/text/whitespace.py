@@ -1,4 +1,4 @@
-"""The words that spaces separate. Vocabularies count them too, so this imports no library."""
+"""Splitting text at whitespace. Vocabularies use this too, so it imports no third-party library."""
 
 import re
 
@@ -7,5 +7,5 @@ SPACED_WORD = re.compile("[^ \t\n]+")
 
 
 def space_separated(text: str) -> list[str]:
-    """What spaces and tabs separate. A no-break space, for one, is part of a word."""
+    """Split at spaces, tabs and line feeds only. A no-break space is part of a word."""
     return text.split() if text.isprintable() else SPACED_WORD.findall(text)
