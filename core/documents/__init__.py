@@ -1,1 +1,6 @@
-"""The files of language teams: their pairs as a corpus, and their translation in place."""
+"""Localization file formats: reading their pairs as a corpus, and translating them in place.
+
+- One file for each format, listed in `formats`: `po`, `xliff`, `html`, `srt`, `tmx`, `tbx`.
+- Translating in place: `document`, `inline` (codes as tags), `wrapping`, `accelerators` (`&Open`).
+- Reading: `files` (encodings), `tree` (XML), `units` (the keys of a translation memory).
+"""

@@ -18,7 +18,7 @@ _MARKED = regex.compile(
 )
 _LONE_MARKER = regex.compile(r"(?<!&)&(?![&\s])|_")
 _NO_LABEL = regex.compile(r"^[\s&_]*+\p{Ll}|(?<!\.)\.\s*+$|\S\s*\n\s*\S|^\s*+-|\S {3}")
-#: Scripts that no key types. Their labels show the key in brackets.
+#: Scripts whose characters have no key of their own. Their labels show the key in brackets.
 _KEYLESS = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 _BRACKETED = regex.compile(r"(?<=\S) ?\([&_][A-Z\d]\)")
 _ENDING = regex.compile(r"[\s.…:：]*$")
@@ -30,7 +30,7 @@ class Accelerator:
     key: str
 
     def put(self, text: str) -> str:
-        """On the same letter, at a word's start if it can be, or else on the first letter."""
+        """Insert the marker before the same letter, or else the first. CJK may get a `(&O)`."""
         taken = _protected(text)
         places = [n for n, letter in enumerate(text) if letter.isalnum() and n not in taken]
         same = [n for n in places if text[n].lower() == self.key.lower()]
@@ -42,17 +42,17 @@ class Accelerator:
 
 
 def markers_in(texts: Iterable[str]) -> set[str]:
-    """Those that start a word in some label, and so are surely in use."""
+    """Return the markers (`&`, `_`) that start a word in some label, and so are surely in use."""
     return {found["marker"] for text in texts if (found := _find(text)) and not found["head"]}
 
 
 def take_accelerator(text: str, in_use: set[str]) -> tuple[str, Accelerator | None]:
-    """The text without it. Within a word, a marker needs to be `in_use`, but for `E&xit`."""
+    """Split off the accelerator. Mid-word, its marker must be `in_use` or as clear as `E&xit`."""
     if not (found := _find(text)):
         return text, None
     head, marker, tail = found.group("head", "marker", "tail")
     if head:
-        # A word in lower case with an underscore is an identifier, but for `Output t_ray:`.
+        # A lower-case word with `_` is an identifier, except in a caption like `Output t_ray:`.
         word, captions = head + tail, len(head) < 3 and text[found.end() :].strip() == ":"
         plain = word.istitle() or (word.islower() and (marker == "&" or captions))
         evident = len(head) == 1 and head.isupper() and len(text.split()) < 4

@@ -10,7 +10,7 @@ _OPENING, _CLOSING = {"bpt", "bx", "sc", "sm"}, {"ept", "ex", "ec", "em"}
 
 
 def parts_of(node: Node) -> Iterator[Part]:
-    """An element's text and codes. A code's own content, such as `<bpt>`'s, is no text."""
+    """Yield an element's text and codes. The content of a code, such as `<bpt>`, is not text."""
     # TMX pairs codes by `i`, and matches them with the other language's by `x`.
     matched = {code.get("i"): code.get("x") for code in node.all("bpt") if code.get("x")}
     for child in node.children:
@@ -34,6 +34,6 @@ def parts_of(node: Node) -> Iterator[Part]:
 
 
 def pair_of(source: Node, target: Node) -> tuple[str, str]:
-    """Both texts, in which a code has the same tag on each side."""
+    """Return the source and target as text, with the same tag for a code on both sides."""
     ours = Inline(list(parts_of(source)))
     return ours.text, Inline(list(parts_of(target)), ours).text

@@ -1,4 +1,4 @@
-"""A file to translate: the lines that it asks for, and the edits that put their translations in.
+"""A file being translated: the lines to translate, and the edits that write the translations back.
 
 A format's reader only finds the places. Everything between them is copied as it is.
 """
@@ -20,7 +20,7 @@ from mtfarm.core.documents.wrapping import cells_in, sentences_in, spread
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import is_language
 
-#: Gives a piece of the output, once the translations are there.
+#: A deferred piece of the output, which can be called once the translations are known.
 Later = Callable[[], str]
 
 _WORDS = regex.compile(r"</?\w++(?:\s[^<>=]*+=[^<>]*+)?/?>(*SKIP)(*FAIL)|\p{L}")
@@ -35,7 +35,7 @@ class _Edit(NamedTuple):
 
 @dataclass
 class Message:
-    """A text that a memory may have whole, though an engine gets it as these `lines`."""
+    """A string that a translation memory may match whole, though an engine gets it as `lines`."""
 
     text: str
     context: str
@@ -44,19 +44,20 @@ class Message:
     entry: int | None = None
     #: The plural, if this is the singular of one.
     plural: str | None = None
-    #: The memory's translation of the whole, and whether the memory has that or else each line.
+    #: The memory's translation of the whole message, if it has one.
     match: str | None = None
+    #: Whether the memory translates it, either whole or line by line.
     remembered: bool = False
 
 
 class Document:
-    """A format's `mark_up` asks for translations, and says by edits where each one goes."""
+    """A format's `mark_up` requests translations with `ask…`, and places them with `edit`."""
 
     def __init__(self, file: File, langs: tuple[str, str]) -> None:
         self.file, self.langs = file, langs
         self.lines: list[str] = []
         self.messages: list[Message] = []
-        #: The texts that show which marker of accelerators the file uses.
+        #: The UI strings from which the file's accelerator marker is detected.
         self.labels: list[str] = []
         #: Turns the edited text into bytes.
         self.encode: Callable[[str], bytes] = file.encode
@@ -75,7 +76,7 @@ class Document:
         return self.encode("".join([*pieces, self.copy(done, len(self.file.text))]))
 
     def with_matches(self, translations: Sequence[str]) -> list[str]:
-        """The translations of `lines`, with each message's match shared out over its own."""
+        """Return the translations, with each whole-message memory match spread over its lines."""
         texts = list(translations)
         for message in self.messages:
             if message.match is not None and message.lines:
@@ -91,7 +92,7 @@ class Document:
         self._edits.append(_Edit(start, end, write))
 
     def patch(self, start: int, end: int, write: Later) -> None:
-        """An edit within a tag, which holds wherever that tag is copied to."""
+        """Register an edit inside a tag, which applies wherever that tag is copied to."""
         self._patches.append(_Edit(start, end, write))
 
     def copy(self, start: int, end: int) -> str:
@@ -104,7 +105,7 @@ class Document:
         return "".join([*pieces, self.file.text[start:end]])
 
     def ask_rows(self, rows: Sequence[str]) -> Callable[[], list[str]]:
-        """Have these rows translated as one line, and that shared out among them."""
+        """Request these rows' translation as one line, which is then wrapped over as many rows."""
         line = unicodedata.normalize("NFC", " ".join(row.strip() for row in rows))
         if not has_words(line):
             return lambda: [row.strip() for row in rows]
@@ -116,18 +117,18 @@ class Document:
         return lambda: spread(self._translations[number], lengths)
 
     def ask(self, text: str, *, reflow: bool = False) -> Later:
-        """A text's translation, with its margins. Unless it may `reflow`, it keeps its breaks."""
-        groups = sentences_in((_flowed(text) if reflow else text).split("\n"))
+        """Request a translation that keeps the text's margins and, unless `reflow`, its breaks."""
+        groups = sentences_in((_unwrapped(text) if reflow else text).split("\n"))
         asked = [self._ask_sentence(rows) for rows in groups]
         return lambda: "\n".join(row for rows in asked for row in rows())
 
     def ask_message(
         self, text: str, context: str = "", entry: int | None = None, plural: str | None = None
     ) -> Later:
-        """The translation of a program's string, which may have an accelerator or columns."""
+        """Request the translation of a UI string, which may have an accelerator or columns."""
         plain, accelerator = take_accelerator(text, self._markers)
         first, groups = len(self.lines), sentences_in(plain.split("\n"))
-        # In one bare row, two spaces are more likely a slip than a column's edge.
+        # In a single unindented row, two spaces are more likely a typo than a column gap.
         laid_out = regex.search(r"^[\s-]|\S\s*\n\s*\S|\t|   ", plain)
         asked = [
             self._ask_cells(rows[0]) if laid_out and len(rows) == 1 else self._ask_sentence(rows)
@@ -139,7 +140,7 @@ class Document:
 
         def write() -> str:
             if message.match is not None:
-                return _within(text, _broken_like(text, message.match))
+                return _with_margins(text, _wrapped_like(text, message.match))
             translation = "\n".join(row for rows in asked for row in rows())
             return accelerator.put(translation) if accelerator else translation
 
@@ -153,9 +154,9 @@ class Document:
         *,
         message: bool = False,
     ) -> Later:
-        """The translation of a text with codes. `escape` writes text as the format needs it."""
+        """Request the translation of text with inline codes. `escape` escapes it for the format."""
         inline = Inline(parts)
-        text = _flowed(inline.text) if reflow else inline.text
+        text = _unwrapped(inline.text) if reflow else inline.text
         translation = self.ask_message(text) if message else self.ask(text)
 
         def write(part: Part) -> str:
@@ -189,12 +190,12 @@ def has_words(text: str) -> bool:
     return bool(_WORDS.search(text))
 
 
-def _flowed(text: str) -> str:
-    return _within(text, _LAYOUT.sub(" ", text.strip()))
+def _unwrapped(text: str) -> str:
+    return _with_margins(text, _LAYOUT.sub(" ", text.strip()))
 
 
-def _broken_like(source: str, match: str) -> str:
-    """A match keeps its own breaks. One that has none is shared out over the source's rows."""
+def _wrapped_like(source: str, match: str) -> str:
+    """Give a memory match the source's line breaks, unless both have breaks of their own."""
     rows = source.strip().split("\n")
     if len(rows) == 1:
         return one_line(match)
@@ -205,11 +206,11 @@ def _broken_like(source: str, match: str) -> str:
 
 
 def _filled(rows: list[str], pieces: list[str]) -> list[str]:
-    """Less the rows for which nothing is left."""
+    """Put each piece between its row's margins, and drop the rows whose piece is empty."""
     pairs = zip(rows, pieces, strict=True)
-    return [_within(row, piece) for row, piece in pairs if piece or not row.strip()]
+    return [_with_margins(row, piece) for row, piece in pairs if piece or not row.strip()]
 
 
-def _within(row: str, piece: str) -> str:
-    """The piece, between the row's margins."""
+def _with_margins(row: str, piece: str) -> str:
+    """Replace the row's text with `piece`, keeping its leading and trailing whitespace."""
     return row.replace(row.strip(), piece, 1) if row.strip() else row

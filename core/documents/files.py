@@ -1,4 +1,4 @@
-"""A structured file's text, and how it was saved, so that it can be saved in the same way."""
+"""Decoding a document, and keeping its encoding, byte-order mark and line ends for writing it."""
 
 import codecs
 import re
@@ -16,7 +16,7 @@ from mtfarm.core.text.line_files import MAX_LINE_CHARS, bad_byte, find_encoding,
 #: A document is read whole, and takes some twenty times its size in memory.
 MAX_BYTES = 100_000_000
 
-_MARKS = {
+_BOMS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16le",
     codecs.BOM_UTF16_BE: "utf-16be",
@@ -36,7 +36,7 @@ _DECLARATIONS = dict.fromkeys(("xliff", "tmx", "tbx"), _XML) | {
 @dataclass(frozen=True)
 class File:
     name: str
-    #: With line feeds, if all its lines end in CRLF or in CR.
+    #: The decoded text. If all its lines end in CRLF, or all in CR, those become line feeds.
     text: str
     codec: str = "utf-8"
     mark: bytes = b""
@@ -51,7 +51,7 @@ class File:
             raise InputError(f"{name} is not text, or is UTF-16 without a byte-order mark.")
         newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
         newline = "\r" if "\n" not in text and "\r" in text else newline
-        return cls(name, text.replace(newline, "\n"), codec, _mark(data), newline)
+        return cls(name, text.replace(newline, "\n"), codec, _bom(data), newline)
 
     def encode(self, text: str, errors: str = "strict") -> bytes:
         return self.mark + text.replace("\n", self.newline).encode(self.codec, errors)
@@ -80,7 +80,7 @@ def encoding_for(
     A declaration of UTF-8 holds if it is true. Another holds if `encoding` is `shared` with other
     files. A file that `encoding` would garble, since it is plainly UTF-8, is refused.
     """
-    if not encoding or _mark(first := next(chunks, b"")):
+    if not encoding or _bom(first := next(chunks, b"")):
         return encoding
     stated = declared(first, format)
     fallback = None if shared and stated and not _is_utf8(stated) else encoding
@@ -117,15 +117,15 @@ def _is_utf8(label: str) -> bool:
 def decode(
     name: str, chunks: Iterator[bytes], encoding: str | None, format: str
 ) -> tuple[str, Iterator[str]]:
-    """By its byte-order mark, or `encoding`, or what the file declares, or else as UTF-8."""
+    """Decode by the byte-order mark, or else `encoding`, the file's declaration or UTF-8."""
     first = next(chunks, b"")
     stated = None if encoding else declared(first, format)
     try:
         codec = find_encoding(encoding or stated or "utf-8")
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    if mark := _mark(first):
-        codec = find_encoding(_MARKS[mark])
+    if mark := _bom(first):
+        codec = find_encoding(_BOMS[mark])
 
     def texts() -> Iterator[str]:
         lines = 0
@@ -143,12 +143,12 @@ def decode(
     return codec.codec_info.name, texts()
 
 
-def _mark(start: bytes) -> bytes:
-    return next(filter(start.startswith, _MARKS), b"")
+def _bom(start: bytes) -> bytes:
+    return next(filter(start.startswith, _BOMS), b"")
 
 
 def declared(start: bytes, format: str) -> str | None:
-    """A template says CHARSET, and a file whose declaration reads as ASCII is not in UTF-16."""
+    """Return the declared encoding, unless it is a template's `CHARSET` or (falsely) UTF-16."""
     pattern = rb"""(?i)(?:%s)\s*=\s*["']?(?!charset|utf-?16)([\w.:-]+)"""
     found = format in _DECLARATIONS and re.search(pattern % _DECLARATIONS[format], start[:10_000])
     return found[1].decode() if found else None

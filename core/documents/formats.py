@@ -15,10 +15,10 @@ from mtfarm.core.text.line_files import read_chunks
 if TYPE_CHECKING:
     from mtfarm.core.documents.document import Document
 
-#: What can be translated, and its module, which has `mark_up(document)`.
+#: The formats that can be translated, each with the module that has its `mark_up(document)`.
 DOCUMENTS = {"po": "po", "xliff": "xliff", "srt": "srt", "html": "html", "text": "plain"}
 
-#: What holds pairs. A table is read by `core/text/tables.py`.
+#: The formats that hold sentence pairs. A table is read by `core/text/tables.py`.
 MEMORIES = ("tmx", "xliff", "po", "tbx", "table")
 
 _SUFFIXES = {
@@ -41,12 +41,12 @@ def format_of(path: Path) -> str | None:
 
 
 def output_name(name: str) -> str:
-    """A template's translation is a catalogue."""
+    """Return a translation's file name, which is the same except that `.pot` becomes `.po`."""
     return _TEMPLATE.sub(".po", name)
 
 
 def shown_files(folder: Path) -> list[Path]:
-    """Those in the folder and below it, but for hidden ones."""
+    """List the files under the folder, recursively, except hidden ones."""
     found = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return [p for p in found if not any(part[0] == "." for part in p.relative_to(folder).parts)]
 
@@ -59,7 +59,7 @@ def files_in(folder: Path, formats: Collection[str]) -> list[Path]:
 
 
 def gather(name: str, chunks: Iterator[bytes]) -> bytes:
-    """A whole file, unless it is too large."""
+    """Join a file's chunks, and refuse it if it exceeds `MAX_BYTES`."""
     data = bytearray()
     for chunk in chunks:
         data += chunk
@@ -117,6 +117,6 @@ def read_units(
 
 
 def format_of_pairs(path: Path) -> str:
-    """A backup has the format of the file that it was."""
+    """Return the format to read pairs in, ignoring a backup's `.1.bak`. The default is a table."""
     format = format_of(Path(_BACKUP.sub("", str(path))))
     return format if format and format in MEMORIES else "table"

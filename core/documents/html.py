@@ -18,7 +18,7 @@ _BLOCK_VOID = {"area", "base", "br", "col", "embed", "hr", "link", "meta", "sour
 _VOID = _INLINE_VOID | _BLOCK_VOID
 #: Elements that the next of their kind, or the end of their parent, also closes.
 _SELF_ENDING = {"p", "li", "dt", "dd", "tr", "td", "th", "option"}
-_READ = {"alt", "title", "placeholder", "aria-label"}
+_TEXT_ATTRIBUTES = {"alt", "title", "placeholder", "aria-label"}
 _DESCRIPTIONS = {"description", "keywords", "og:title", "og:description"}
 _ATTRIBUTE = re.compile(r"""([^\s"'<>/=]+)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)""")
 
@@ -36,7 +36,7 @@ class _Page(HTMLParser):
         #: The block's parts so far, and where it starts.
         self._parts: list[Part] = []
         self._start = 0
-        #: Within what is not translated: where that starts, and its open elements.
+        #: Inside an untranslated element: its offset, and the stack of elements that are open.
         self._skip_start = 0
         self._skipping: list[str] = []
 
@@ -68,15 +68,15 @@ class _Page(HTMLParser):
             self._parts.append(data)
 
     def handle_comment(self, data: str) -> None:
-        self._note("-->" if self._text.startswith("<!--", self._here) else ">")
+        self._add_fixed_code("-->" if self._text.startswith("<!--", self._here) else ">")
 
     def handle_decl(self, decl: str) -> None:
-        self._note(">")
+        self._add_fixed_code(">")
 
     handle_pi = handle_decl  # type: ignore[assignment]
 
     def unknown_decl(self, data: str) -> None:
-        self._note("]>")
+        self._add_fixed_code("]>")
 
     @property
     def _here(self) -> int:
@@ -87,7 +87,7 @@ class _Page(HTMLParser):
         end = self._text.find(ending, start := self._here)
         return start, end + len(ending) if end >= 0 else len(self._text)
 
-    def _note(self, ending: str) -> None:
+    def _add_fixed_code(self, ending: str) -> None:
         if not self._skipping:
             self._parts.append(Code(*self._span(ending), fixed=True))
 
@@ -126,7 +126,7 @@ class _Page(HTMLParser):
         self._parts, self._start = [], following
 
     def _patch(self, tag: str, attributes: dict[str, str], start: int, raw: str) -> None:
-        document, names = self._document, _readable(tag, attributes)
+        document, names = self._document, _text_attributes(tag, attributes)
         if tag == "html" and "lang" not in attributes:
             document.patch(start + 5, start + 5, lambda: f' lang="{document.langs[1]}"')
         for found in _ATTRIBUTE.finditer(raw):
@@ -139,19 +139,19 @@ class _Page(HTMLParser):
 
 
 def _ends(tag: str, unclosed: str) -> bool:
-    """Whether this end tag also ends an element within it that has none of its own."""
+    """Whether the end tag `tag` implicitly closes the element `unclosed` inside it."""
     inline = _INLINE | _VERBATIM
     return unclosed in _SELF_ENDING or (unclosed in inline and tag not in inline | _VOID)
 
 
-def _readable(tag: str, attributes: dict[str, str]) -> set[str]:
+def _text_attributes(tag: str, attributes: dict[str, str]) -> set[str]:
     """The attributes of this element that people read."""
     about = (attributes.get(key, "").lower() for key in ("name", "property"))
     if tag == "meta" and _DESCRIPTIONS.intersection(about):
-        return _READ | {"content"}
+        return _TEXT_ATTRIBUTES | {"content"}
     if tag == "input" and attributes.get("type") in ("button", "submit", "reset"):
-        return _READ | {"value"}
-    return _READ
+        return _TEXT_ATTRIBUTES | {"value"}
+    return _TEXT_ATTRIBUTES
 
 
 def _quoted(translation: Later) -> str:

@@ -1,4 +1,4 @@
-"""A text with a format's own inline codes, as a line with tags that the pipeline protects.
+"""Replacing a format's inline codes with tags that the pipeline protects, and restoring them.
 
 A pair of codes becomes `<g1>` and `</g1>`, and any other code `<x2/>`.
 """
@@ -12,7 +12,7 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Code:
-    """Markup between two places of a file. One that opens and one that closes share a `key`."""
+    """Inline markup at `start:end` in a file. An opening code and its closer share a `key`."""
 
     start: int
     end: int
@@ -26,22 +26,22 @@ Part = str | Code
 
 
 class Inline:
-    """With `like`, codes that have the same keys as in that text get the same tags."""
+    """A text whose codes are written as tags. A code with the same key in `like` gets its tag."""
 
     def __init__(self, parts: Sequence[Part], like: "Inline | None" = None) -> None:
         self.codes = [part for part in parts if isinstance(part, Code)]
         plain = "".join(part for part in parts if isinstance(part, str))
-        # The text may itself spell such a tag.
+        # If the text itself contains such a tag, ours get more underscores to stay distinct.
         own = re.findall(r"</?[gx](_*)\d+/?>", plain) if self.codes else []
         self._stem = "_" * max((len(stem) + 1 for stem in own), default=0)
         self._partners = _pair(self.codes)
         self._numbers: dict[tuple[str, int], int] = dict(like._numbers) if like else {}
-        self._tags = self._name()
+        self._tags = self._make_tags()
         tags = iter(self._tags)
         self.text = "".join(part if isinstance(part, str) else next(tags) for part in parts)
 
     def restore(self, translation: str, write: Callable[[Part], str]) -> str:
-        """The translation with its codes. They come out whole and nested, whatever it did."""
+        """Put the codes back, all present and well nested even if the engine broke the tags."""
         if not self.codes:
             return write(translation)
         texts = re.split(rf"(</?[gx]{self._stem}\d+/?>)", translation)
@@ -61,7 +61,7 @@ class Inline:
             pieces += [write(self.codes[number]), write(text)]
         return "".join(pieces)
 
-    def _name(self) -> list[str]:
+    def _make_tags(self) -> list[str]:
         tags: list[str] = []
         seen: dict[str, int] = {}
         for index, code in enumerate(self.codes):
@@ -76,7 +76,10 @@ class Inline:
         return tags
 
     def _may_move(self, order: list[int]) -> bool:
-        """Halves of pairs that overlap, or that reach beyond this text, may cross no other code."""
+        """Whether the codes may take this order: pairs must nest, and pinned codes cross no other.
+
+        A code is pinned if it is `fixed`, or half of a pair that overlaps or leaves this text.
+        """
         stack: list[int] = []
         for place, (index, highest) in enumerate(zip(order, accumulate(order, max), strict=True)):
             code, partner = self.codes[index], self._partners.get(index)

@@ -30,7 +30,7 @@ _PLURALS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=\s*([^;]+)")
 
 
 def read_units(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str, str]]:
-    """In either direction. Fuzzy entries are left out, and a plural gives its 1 and its 5."""
+    """Yield each non-fuzzy (context, source, target). A plural gives its forms for 1 and 5."""
     catalogue = _parse(file)
     stated = (header := catalogue.parseheader()).get("Language") or langs[1]
     if not any(is_language(stated, lang) for lang in langs):
@@ -80,7 +80,7 @@ def mark_up(document: Document) -> None:
 
 
 def keep_approved(new: File, old: File) -> tuple[bytes, int]:
-    """The new catalogue, with the old one's approved entries for its fuzzy ones, and how many."""
+    """Replace `new`'s fuzzy entries with `old`'s approved ones. Return the file and their count."""
     ours, theirs = _parse(new), _parse(old)
     header, old_header = ours.parseheader(), theirs.parseheader()
     lang, old_lang = header.get("Language", ""), old_header.get("Language")
@@ -185,7 +185,7 @@ def _usual_plurals(lang: str) -> str:
 
 
 def _ask(document: Document, unit: Any, entry: int, rule: _Rule | None) -> list[Later]:
-    """Each form: the translation that it has, or else a new one."""
+    """Return each plural form's existing translation, or request one where it has none."""
     sources, given = _strings(unit.source), _strings(unit.target)
 
     @cache
@@ -199,7 +199,11 @@ def _ask(document: Document, unit: Any, entry: int, rule: _Rule | None) -> list[
 
 
 def _sources_of_forms(sources: list[str], rule: _Rule) -> list[str]:
-    """The form of 1 takes the singular, unless it also serves 21 and that shows no number."""
+    """Return the source string to translate for each plural form.
+
+    The form for n = 1 takes the singular, and the others the plural. It takes the plural too if it
+    is the only form, or if it also serves 21 and the two strings' placeholders differ.
+    """
     count, form = rule
     one, many = ([span[0] for span in find_spans(source)] for source in sources)
     plural = sources[1] or sources[0]
@@ -233,7 +237,7 @@ def _header(catalogue: Any, changes: dict[str, str]) -> str:
 
 
 def _encode(file: File, text: str) -> bytes:
-    """In UTF-8, if the catalogue's own encoding lacks a character."""
+    """Encode the catalogue as it was, or as UTF-8 if its own encoding lacks a character."""
     with suppress(UnicodeEncodeError):
         return file.encode(text)
     text = re.sub(r"(?<=charset=)[\w.:-]+", "UTF-8", text, count=1)

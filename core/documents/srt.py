@@ -1,4 +1,4 @@
-"""SubRip subtitles. A sentence is translated whole, and shared out over its rows and cues again."""
+"""SubRip subtitles. A sentence is translated whole, then wrapped over its rows and cues again."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,8 +12,8 @@ from mtfarm.core.documents.inline import Code, Part
 from mtfarm.core.documents.wrapping import MAX_ROWS, ends_sentence, runs_on
 from mtfarm.core.errors import InputError
 
-#: No sentence goes on after a longer silence, in seconds.
-_SILENCE = 5
+#: A sentence never continues across a longer gap between cues than this, in seconds.
+_MAX_GAP = 5
 
 _TIME = r"(\d+):(\d\d?):(\d\d?(?:[,.]\d+)?)"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}.*")
@@ -25,7 +25,7 @@ _TOKEN = re.compile(rf"({_STYLE})|[\s♪]|.")
 
 @dataclass(frozen=True)
 class _Row:
-    """A row of a cue is from `start` to `end`, and its words are `text`, from `offset`."""
+    """A line of a cue, at `start:end` in the file. Its spoken `text` begins at `offset`."""
 
     start: int
     end: int
@@ -97,26 +97,26 @@ def _parts(row: _Row) -> Iterator[Part]:
 
 
 def _joins(row: _Row, following: _Row) -> bool:
-    """Within a cue, a row runs on unless its sentence ends. The next cue must show that it does."""
+    """Whether `following` continues the sentence in `row`. Across cues, it must clearly do so."""
     if following.speaks or not row.text or not following.text:
         return False
     if row.cue == following.cue:
         return not ends_sentence(row.text)
-    return -0.5 < following.times[0] - row.times[1] < _SILENCE and runs_on(row.text, following.text)
+    return -0.5 < following.times[0] - row.times[1] < _MAX_GAP and runs_on(row.text, following.text)
 
 
 def _write(document: Document, rows: list[_Row], pieces: Callable[[], list[str]]) -> str:
-    """A row with no words left joins the one above. A cue with none shows the last ones again."""
+    """Write a sentence's rows. An empty row is dropped, and an empty cue repeats the last text."""
     written, done, last, cue = [], rows[0].start, "", None
-    for row, piece in zip(rows, _closed(pieces()), strict=True):
+    for row, piece in zip(rows, _balance_tags(pieces()), strict=True):
         last, between = piece or last, document.copy(done, row.offset)
         written += [between, last] if piece or row.cue != cue else [between.replace("\n", "")]
         done, cue = row.offset + len(row.text), row.cue
     return "".join(written) + document.copy(done, rows[-1].end)
 
 
-def _closed(pieces: list[str]) -> Iterator[str]:
-    """A style that is cut ends with its piece, and starts again with the next."""
+def _balance_tags(pieces: list[str]) -> Iterator[str]:
+    """Close any style tag that is open at the end of a piece, and reopen it in the next."""
     opened: list[tuple[str, str]] = []
     for piece in pieces:
         before = "".join(tag for tag, _ in opened)

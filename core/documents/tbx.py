@@ -10,8 +10,8 @@ _BARRED = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden"
 
 
 def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
-    """Each source term with each target term that may be used, the preferred ones first."""
-    entries = list(_below(parse(file.name, file.text), "termEntry", "conceptEntry"))
+    """Pair each source term with each target term that is not deprecated, preferred ones first."""
+    entries = list(_descendants(parse(file.name, file.text), "termEntry", "conceptEntry"))
     sections = [entry.all("langSet", "langSec") for entry in entries]
     found = {language_of(section): None for own in sections for section in own}
     source, target = choose_languages(file.name, langs, list(found))
@@ -28,9 +28,9 @@ def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
 def _terms(section: Node) -> Iterator[tuple[str, str]]:
     """Each term and its status."""
     for group in section.all("tig", "ntig", "termSec"):
-        notes = _below(group, "termNote", "administrativeStatus", "usageStatus")
+        notes = _descendants(group, "termNote", "administrativeStatus", "usageStatus")
         status = " ".join(_text(note) for note in notes if _is_status(note)).lower()
-        for term in _below(group, "term"):
+        for term in _descendants(group, "term"):
             yield _text(term), status
 
 
@@ -38,9 +38,9 @@ def _is_status(note: Node) -> bool:
     return note.get("type", "status").lower().endswith(("status", "authorization"))
 
 
-def _below(node: Node, *names: str) -> Iterator[Node]:
+def _descendants(node: Node, *names: str) -> Iterator[Node]:
     for child in node.all():
-        yield from [child] if child.name in names else _below(child, *names)
+        yield from [child] if child.name in names else _descendants(child, *names)
 
 
 def _text(node: Node) -> str:

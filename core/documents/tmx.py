@@ -1,4 +1,4 @@
-"""Translation memories in TMX, which stream in and out."""
+"""Reading and writing TMX translation memories, as streams."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,7 @@ from mtfarm.core.text.languages import is_language, normal_code
 def read_pairs(
     name: str, texts: Callable[[], Iterable[str]], langs: tuple[str, str]
 ) -> Iterator[tuple[str, str]]:
-    """The units that have both languages. The file is read twice, first for its languages."""
+    """Yield the units that have both languages. A first pass finds the file's languages."""
     found = {language_of(v): None for unit in stream(name, texts(), "tu") for v in unit.all("tuv")}
     source, target = choose_languages(name, langs, list(found))
     for unit in stream(name, texts(), "tu"):
@@ -38,7 +38,7 @@ def write_pairs(pairs: Iterable[tuple[str, str]], langs: tuple[str, str]) -> Ite
 
 
 def _with_codes(text: str) -> str:
-    """The tags that stand for inline codes, as codes again."""
+    """Turn the tags `<x1/>` and `<g1>…</g1>` back into TMX's inline elements."""
     text = re.sub(r"&lt;x(\d+)/&gt;", r'<ph x="\1"/>', text)
     pair = re.compile(r"&lt;g(\d+)&gt;(.*?)&lt;/g\1&gt;")
     while pair.search(text):

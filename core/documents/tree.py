@@ -1,4 +1,4 @@
-"""XML as a tree whose nodes know their places in the text, so that edits leave the rest alone.
+"""An XML tree whose nodes keep their offsets in the text, so that edits leave the rest alone.
 
 Expat parses it. Names lose their prefixes. No entity may be declared, so none is ever expanded.
 """
@@ -22,7 +22,7 @@ _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 @dataclass(slots=True)
 class Node:
-    """Its start tag is from `start` to `inner`, and its end tag, if any, from `close` to `end`."""
+    """An element. Its start tag is at `start:inner`, and its end tag, if any, at `close:end`."""
 
     name: str
     attributes: dict[str, str]
@@ -74,7 +74,7 @@ def stream(
     opened: Callable[[Node, int], None] | None = None,
     closed: Callable[[Node, int], None] | None = None,
 ) -> Iterator[Node]:
-    """Each `wanted` element, or the root, as it ends. Callbacks get a node and a place in UTF-8."""
+    """Yield each `wanted` element, or else the root. Callbacks get a node and its byte offset."""
     parser, stack, ready = expat.ParserCreate("utf-8"), list[Node](), list[Node]()
 
     def refuse(reason: str) -> NoReturn:
@@ -118,12 +118,12 @@ def stream(
 
 
 def escape(text: str) -> str:
-    """XML cannot hold most control characters, so they are dropped."""
+    """Escape text for XML, dropping the control characters that XML cannot hold."""
     return saxutils.escape(_FORBIDDEN.sub("", text), {"\r": "&#13;"})
 
 
 def with_attributes(tag: str, values: dict[str, str]) -> str:
-    """A start tag with these values, in the places of any that it has."""
+    """Return the start tag with these attributes set, replacing existing ones in place."""
     left = dict(values)
 
     def replace(match: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""A file's translated units, as the pairs of lines under which a memory keeps them."""
+"""Turning a file's translated units into the (key, target) lines of a translation memory."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,13 +11,13 @@ from mtfarm.core.text.format_arguments import differing_arguments
 BREAK = "\x1e"
 #: Ends a context, as in gettext's own keys.
 CONTEXT = "\x04"
-#: The context under which a unit serves the contexts that have none of their own.
+#: The wildcard context, whose entry is the fallback for contexts that have none of their own.
 _ANY = "\x05"
 #: Comes before the plural in the context of a singular, as in gettext's own keys.
 _PLURAL = "\0"
 
-#: How many units wait for the rows and columns among them, so that a large file still streams.
-_HELD = 100_000
+#: How many whole units are buffered behind their rows and columns, so a large file still streams.
+_BUFFERED = 100_000
 
 
 def in_context(context: str, source: str) -> str:
@@ -39,7 +39,7 @@ def singular_context(context: str, plural: str) -> str:
 
 
 def breaks_format(key: str, target: str) -> bool:
-    """Whether the target's arguments differ from its source's. A singular's were checked before."""
+    """Whether the target's format arguments differ from the source's. Singulars are exempt."""
     context, _, source = key.rpartition(CONTEXT)
     return _PLURAL not in context and bool(differing_arguments(source, target))
 
@@ -47,7 +47,7 @@ def breaks_format(key: str, target: str) -> bool:
 def memory_pairs(
     path: Path, langs: tuple[str, str], encoding: str | None
 ) -> Iterator[tuple[str, str]]:
-    """Each unit under its context, and `borrowed` if it has one, after its rows and columns.
+    """Yield a file's memory entries: its units' rows, columns and `borrowed` keys, then the units.
 
     The last pair with a source counts, so a whole unit wins over another's row.
     """
@@ -58,14 +58,14 @@ def memory_pairs(
         if context:
             yield _stored(borrowed(source)), _stored(target)
         whole.append((_stored(in_context(context, source) if context else source), _stored(target)))
-        if len(whole) == _HELD:
+        if len(whole) == _BUFFERED:
             yield from whole
             whole.clear()
     yield from whole
 
 
 def stored_parts(key: str, target: str) -> Iterator[tuple[str, str]]:
-    """The rows and columns that `memory_pairs` gives before this pair."""
+    """Yield the row and column pairs that `memory_pairs` derives from this whole unit."""
     source = key.rpartition(CONTEXT)[2]
     if BREAK in source or "\t" in source or "  " in source:
         yield from _parts(source.replace(BREAK, "\n"), target.replace(BREAK, "\n"))

@@ -1,4 +1,4 @@
-"""Counting the approved translations that a memory will never give."""
+"""Finding the entries of a translation memory that go unused: rejected or conflicting ones."""
 
 from array import array
 
@@ -9,7 +9,7 @@ from mtfarm.core.documents.units import is_borrowed, stored_parts
 
 
 class UnusedUnits:
-    """It is given a memory's pairs in order, and keeps their hashes.
+    """Collects the hashes of a memory's pairs, which `add` must be given in order.
 
     Only whole units count. The pairs that `memory_pairs` derives from them do not.
     """

@@ -1,4 +1,4 @@
-"""A text in rows: its columns, the sentences that run on, and sharing a translation out again."""
+"""Hard-wrapped text: finding its columns and sentences, and wrapping a translation like it."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import regex
 from mtfarm.core.text.spans import UNSPACED, find_spans
 
 _ENDS = regex.compile(r"""[\p{Sentence_Terminal}:…♪\]][\p{Pe}\p{Pf}"']*$""")
-_GOES_ON = regex.compile(r"[\p{Ll}\p{Lo}]|I\b")
+_CONTINUES = regex.compile(r"[\p{Ll}\p{Lo}]|I\b")
 _GAP = regex.compile(rf" +|(?<=[{UNSPACED}、，。]\p{{M}}*)(?=[{UNSPACED}])(?!\p{{M}})")
 _TAG = re.compile(r"</?\w[^<>]*+>")
 _PAUSE = re.compile("[,;:.!?、，。]")
@@ -19,8 +19,8 @@ _WIDE_GAP = re.compile(r"(?<=\S)(?: *+\t[ \t]*+| {3,}+|(?<![.!?])(?<![.!?][)\"']
 #: The most rows that are taken as one sentence.
 MAX_ROWS = 12
 
-#: A cut goes this many characters out of its way for a punctuation mark.
-_PAUSE_WORTH = 6
+#: A line break moves up to this many characters in order to follow a punctuation mark.
+_PUNCTUATION_BONUS = 6
 
 
 def ends_sentence(row: str) -> bool:
@@ -28,15 +28,15 @@ def ends_sentence(row: str) -> bool:
 
 
 def runs_on(row: str, following: str) -> bool:
-    """Whether the following row surely goes on with this row's sentence."""
+    """Whether `following` surely continues the sentence in `row`."""
     row, following = _TAG.sub("", row), _TAG.sub("", following)
     if not row.strip() or not following.strip() or ends_sentence(row):
         return False
-    return row.rstrip().endswith(",") or bool(_GOES_ON.match(following.lstrip()))
+    return row.rstrip().endswith(",") or bool(_CONTINUES.match(following.lstrip()))
 
 
 def sentences_in(rows: Sequence[str]) -> list[list[str]]:
-    """Each row with those that run on from it. One that is indented or has columns is its own."""
+    """Group wrapped rows into sentences. An indented row, or one with columns, starts a group."""
     groups: list[list[str]] = []
     for row in rows:
         group = groups[-1] if groups else []
@@ -58,7 +58,7 @@ def cells_in(row: str) -> list[str]:
 
 
 def row_pairs(source: str, target: str) -> list[tuple[str, str]]:
-    """The rows of a message and of its translation, if they pair up and none runs on."""
+    """Pair a message's rows with its translation's if each stands alone, or else keep it whole."""
     ours, theirs = ([row for row in text.split("\n") if row.strip()] for text in (source, target))
     # An indented row may go on with a sentence, which the translation need not break alike.
     starts = [row.strip() if len(cells_in(row)) == 1 else row for row in ours]
@@ -67,7 +67,7 @@ def row_pairs(source: str, target: str) -> list[tuple[str, str]]:
 
 
 def spread(text: str, lengths: Sequence[int]) -> list[str]:
-    """A piece of the text for each row, about as long in proportion. The last may be empty."""
+    """Cut the text into pieces in proportion to `lengths`. The last pieces may be empty."""
     inside = {n for span in find_spans(text) for n in range(span.start() + 1, span.end())}
     gaps = [gap.span() for gap in _GAP.finditer(text) if gap.start() not in inside]
     cuts, first = [(0, 0)], 0
@@ -84,4 +84,4 @@ def spread(text: str, lengths: Sequence[int]) -> list[str]:
 
 
 def _cost(text: str, cut: int, ideal: float) -> float:
-    return abs(cut - ideal) - _PAUSE_WORTH * bool(_PAUSE.match(text, cut - 1))
+    return abs(cut - ideal) - _PUNCTUATION_BONUS * bool(_PAUSE.match(text, cut - 1))

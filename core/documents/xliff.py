@@ -42,14 +42,14 @@ class _Unit:
         return stated.get("state") if stated else ""
 
     def lacks(self, source: Node, target: Node | None) -> bool:
-        """Tools often fill an untranslated target with a copy of its source."""
+        """Whether the source needs translating: its target is empty, or an untranslated copy."""
         ours, theirs = pair_of(source, target or Node("", {}))
         copied = self.state in _UNTRANSLATED and _plain(ours) == _plain(theirs)
         return has_words(ours) and (copied or not _plain(theirs))
 
 
 def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
-    """In either direction. Translations that await a review are left out."""
+    """Yield the translated pairs in the direction of `langs`, except those that await review."""
     for holder, names, units in _files(file):
         codes = [holder.get(name) or lang for name, lang in zip(names, langs, strict=True)]
         direct, reverse = (all(map(is_language, codes, pair)) for pair in (langs, langs[::-1]))
@@ -82,7 +82,7 @@ def mark_up(document: Document) -> None:
 
 
 def _files(file: File) -> Iterator[tuple[Node, tuple[str, str], Iterator[_Unit]]]:
-    """Each element that names the languages, its attributes for them, and its units."""
+    """Yield each element that declares languages, the names of those attributes, and its units."""
     if (root := parse(file.name, file.text)).name != "xliff":
         raise InputError(f"{file.name} is not XLIFF: its root is <{root.name}>.")
     if root.get("version").startswith("2"):
@@ -104,7 +104,7 @@ def _units(node: Node, translate: bool, preserve: bool) -> Iterator[_Unit]:
 
 
 def _segments(unit: _Unit) -> list[tuple[Node, Node | None]]:
-    """The segments of a `seg-source`, each with the target's, if the target has any."""
+    """Pair each `seg-source` segment with the target's. An unsegmented target gives no pairs."""
     theirs = {mark.get("mid"): mark for mark in _marks(unit.target)}
     ours = _marks(unit.node.first("seg-source")) if theirs else ()
     return [(mark, theirs.get(mark.get("mid"))) for mark in ours]
@@ -138,7 +138,7 @@ def _translate(document: Document, unit: _Unit) -> None:
 
 
 def _empty_segments(unit: _Unit) -> list[tuple[Node, Node]]:
-    """But for those that Trados has locked."""
+    """Return the (source, target) segments that need translating, unless Trados has locked them."""
     notes = (note for definitions in unit.node.all("seg-defs") for note in definitions.all())
     locked = {note.get("id") for note in notes if note.get("locked") == "true"}
     return [
@@ -149,7 +149,7 @@ def _empty_segments(unit: _Unit) -> list[tuple[Node, Node]]:
 
 
 def _add_target(document: Document, unit: _Unit, values: dict[str, str]) -> None:
-    """With the source's prefix, indent and treatment of spaces."""
+    """Insert a `<target>` that has the source's namespace prefix, indent and `xml:space`."""
     source, last, text = unit.source, unit.last_source, document.file.text
     name = _name_in(text[source.start : source.inner]).replace("source", "target")
     space = {key: value for key, value in source.attributes.items() if key == "xml:space"}
@@ -161,7 +161,7 @@ def _add_target(document: Document, unit: _Unit, values: dict[str, str]) -> None
 
 
 def _content(document: Document, source: Node, preserve: bool) -> Later:
-    """The translation of an element's content. Of a `seg-source`, only the segments are text."""
+    """Request the translation of an element's content, or of a `seg-source`'s segments."""
     if not (marks := list(_marks(source))):
         return document.ask_marked(list(parts_of(source)), escape, not preserve, message=True)
     contents = [_content(document, mark, preserve) for mark in marks]
@@ -182,7 +182,7 @@ def _fill(document: Document, node: Node, values: dict[str, str], content: Later
 
 
 def _name_in(tag: str) -> str:
-    """With its prefix."""
+    """Return the tag's name, with its namespace prefix."""
     return re.split(r"[\s/>]", tag[1:])[0]
 
 
