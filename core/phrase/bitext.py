@@ -80,7 +80,7 @@ def _place(
     link_counts: NDArray[np.int64],
     name: str,
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """These sentences' tokens, and the positions of this side's ends of their links."""
+    """Return the sentences' tokens with boundaries, and the position of each link on this side."""
     lengths = text.starts[sentences + 1] - text.starts[sentences]
     outside = (ends < 0) | (ends >= np.repeat(lengths, link_counts))
     if outside.any():

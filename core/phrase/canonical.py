@@ -24,7 +24,7 @@ _Arrays = dict[str, NDArray[Any]]
 
 
 def write_canonical_table(table: PhraseTable, folder: Path) -> None:
-    """Write the table to `folder`. A source word stays even without entries, for truecasing."""
+    """Write the table to `folder`. Source words without entries are kept, for truecasing."""
     arrays = table.arrays
     # A grammar's labels start with a space. They go first, in the order that parsing needs.
     spellings = ["" if word.startswith(" ") else word for word in table.source_words]
@@ -42,7 +42,7 @@ def write_canonical_table(table: PhraseTable, folder: Path) -> None:
 
 
 def _sorted_trie(old: Trie, ids: NDArray[np.int32]) -> tuple[Trie, NDArray[np.int64]]:
-    """The trie over these new ids of its words, and the old number of each of its entries."""
+    """Rebuild the trie with the new word `ids`. Return it, and the old index of each entry."""
     words, fanouts, sizes = ids[old.edge_words], np.diff(old.edge_starts), np.diff(old.entry_starts)
     edges = np.argsort(np.arange(len(fanouts)).repeat(fanouts) << 32 | words, kind="stable")
     numbers = preorder(old._replace(edge_nodes=old.edge_nodes[edges]))
@@ -67,7 +67,7 @@ def _links_and_reordering(arrays: TableArrays, entries: NDArray[np.int64]) -> _A
 
 
 def _by_first_use(numbers: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    """The items that are used, in the order of their first uses, and each use's place in that."""
+    """Renumber items in order of first use. Return the old numbers in that order, and the new."""
     firsts = np.full(numbers.max() + 1, len(numbers))
     np.minimum.at(firsts, numbers, np.arange(len(numbers)))
     order = np.argsort(firsts)
@@ -75,7 +75,7 @@ def _by_first_use(numbers: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArra
 
 
 def _listed_targets(table: PhraseTable, entries: NDArray[np.int64]) -> tuple[list[str], _Arrays]:
-    """The target's vocabulary, and a sorted list of the phrases that do not start another.
+    """Return the target vocabulary, and arrays of the sorted phrases that are no other's prefix.
 
     An entry points to the first phrase that starts with its words, wherever those came from.
     """

@@ -52,7 +52,7 @@ class _Counted(NamedTuple):
 def count_pairs(
     corpus: Corpus, words: range, settings: TableSettings, host: Host
 ) -> dict[str, NDArray[Any]]:
-    """The arrays of the shard whose source phrases start with these words."""
+    """Extract and count the pairs whose source starts with one of `words`, as a shard's arrays."""
     suffixes = _sort_suffixes(corpus.source, words, settings.max_phrase_length, host)
     size = len(suffixes.positions)
 
@@ -81,7 +81,7 @@ def count_pairs(
 
 
 def sorted_positions(source: Side, words: range) -> tuple[NDArray[np.int64], list[int]]:
-    """Where these words are, sorted by word, and the bounds of batches that divide no word."""
+    """Return these words' positions, sorted by word, and batch bounds that split no word's run."""
     positions = np.flatnonzero((source.ids >= words.start) & (source.ids < words.stop))
     keys = np.sort(source.ids[positions].astype(np.int64) << 32 | positions)
     firsts, positions = keys >> 32, keys & 0xFFFFFFFF
@@ -90,7 +90,7 @@ def sorted_positions(source: Side, words: range) -> tuple[NDArray[np.int64], lis
 
 
 def _sort_suffixes(source: Side, words: range, max_length: int, host: Host) -> Suffixes:
-    """Sorts by the first word, and then each run of words on a thread."""
+    """Build these words' suffix array: sort by first word, and then each batch in a thread."""
     positions, cuts = sorted_positions(source, words)
 
     def sort(run: tuple[int, int]) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
@@ -146,9 +146,9 @@ def usual(
     size: int,
     starts: NDArray[np.int64] | None = None,
 ) -> NDArray[np.int64]:
-    """For each pair, its first occurrence of those that have its most frequent links.
+    """Return, for each pair, its first occurrence that has its most frequent word alignment.
 
-    `keys` are of each occurrence's pair and links, and `starts` is as for `distinct`.
+    `keys` fingerprint each occurrence's pair and links. `starts` is as for `distinct`.
     """
     variants, firsts = distinct(keys, starts)
     best = np.zeros(size, np.int64)
@@ -162,7 +162,7 @@ def most_frequent(
     lexical: NDArray[np.float32],
     most: int,
 ) -> NDArray[np.bool_]:
-    """Which pairs are among the most frequent of their source. Lexical weights break ties."""
+    """Mark each source phrase's `most` most frequent pairs. Lexical weights break ties."""
     crowded = np.flatnonzero(translations > most)
     sizes = translations[crowded]
     rivals = ranges(starts_of(translations)[crowded], sizes)
@@ -175,7 +175,7 @@ def most_frequent(
 def pair_arrays(
     counts: NDArray[np.int32], target_keys: NDArray[np.uint64]
 ) -> dict[str, NDArray[Any]]:
-    """Counts and target fingerprints go in order of buckets. `places` finds a pair's there."""
+    """Sort the counts and target fingerprints by bucket. `places` gives each pair's new index."""
     buckets = (target_keys >> np.uint64(56)).astype(np.uint8)
     order = np.argsort(buckets, kind="stable")
     places = np.empty(len(order), np.int32)
@@ -190,7 +190,7 @@ def pair_arrays(
 
 
 def _entry_arrays(counted: _Counted) -> dict[str, NDArray[Any]]:
-    """Each distinct pattern of links and row of orientations is stored once, with its key."""
+    """Return the entries' arrays, storing each distinct alignment and orientation row once."""
     patterns, examples = distinct(counted.link_keys)
     keys = row_keys(counted.orientations)
     rows, firsts = distinct(keys)

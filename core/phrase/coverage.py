@@ -11,7 +11,7 @@ from mtfarm.core.phrase.settings import MAX_DISTORTION
 
 @step
 def next_starts(gap: int, last_end: int, length: int, limit: int) -> tuple[int, int]:
-    """The range after `gap` in which a phrase of this length may start. So may `gap` itself."""
+    """Return the starts past `gap` that the distortion limit allows. `gap` is always allowed."""
     return max(gap + 1, last_end - limit), min(last_end + limit, gap + limit - length) + 1
 
 
@@ -23,7 +23,7 @@ def is_free(gap: int, window: int, start: int, end: int) -> bool:
 
 @step
 def cover(gap: int, window: int, start: int, end: int) -> tuple[int, int]:
-    """The coverage with one more span."""
+    """Return the coverage (gap, window) after this span is translated."""
     if start > gap:
         return gap, window | ((1 << (end - start)) - 1) << (start - gap)
     window >>= min(end - gap, MAX_DISTORTION)

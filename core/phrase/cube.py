@@ -1,7 +1,7 @@
 """Cube pruning: choosing the hypotheses of a stack without trying them all (Huang and Chiang 2007).
 
-A grid pairs a group of hypotheses, best first, with the options of a span, best first, so its cells
-fall along both edges. The stack takes the best cells of all the grids that lead to it.
+A grid pairs a group of hypotheses, best first, with the options of a span, best first, so its
+scores fall along both axes. The stack takes the best cells of all the grids that lead to it.
 
 A cell is ranked by its estimate, where Huang and Chiang rank it by its score. So the features see
 only the cells that are taken, and see a stack's all at once. Nor is their heap needed: a walk
@@ -23,7 +23,7 @@ from mtfarm.core.phrase.future_cost import future_score
 from mtfarm.core.phrase.stacks import BINS, NONE, Hypotheses, Stacks, bin_of
 from mtfarm.core.phrase.zones import Zones, may_take
 
-#: An option as the search sees it. Its estimate is its score and a guess at its context features.
+#: A translation option. Its `estimate` is its score plus a guess at its context features.
 CHOICE = np.dtype(
     [
         ("score", np.float64),
@@ -47,7 +47,8 @@ _GRID = np.dtype(
     align=True,
 )
 
-#: In bins. An edge is the bin of the worst cell that a stack took, and moves little between stacks.
+#: How many bins past the previous stack's `edge` are tried first. An edge is the loss bin of the
+#: worst cell that a stack took, and moves little between stacks.
 _MARGIN = 6
 
 #: A row of a grid, an option, and the bin of their loss.
@@ -57,7 +58,7 @@ _Array = NDArray[np.void]
 
 
 class Menu(NamedTuple):
-    """What a sentence offers to the search."""
+    """A sentence's translation options, future costs and limits: all that the search reads."""
 
     choices: _Array  # [options] Of type `CHOICE`.
     firsts: NDArray[np.int32]  # [words, longest + 1] The best option by start and length, or -1.
@@ -69,7 +70,7 @@ class Menu(NamedTuple):
 
 
 class _Cube(NamedTuple):
-    """All that a stack may take. A cell's loss is against `best`."""
+    """The grids that lead to one stack. A cell's loss is how far its estimate is below `best`."""
 
     hypotheses: Hypotheses
     choices: _Array
@@ -81,9 +82,10 @@ class _Cube(NamedTuple):
 def fill_stack(
     stacks: Stacks, menu: Menu, covered: int, first: int, beam: int, edge: int
 ) -> tuple[int, int]:
-    """Make up to `beam` hypotheses of this many words from `first`. Gives their end and edge.
+    """Write up to `beam` hypotheses that cover `covered` words, starting at index `first`.
 
-    Their scores lack the context features. The `edge` of the stack before only saves time.
+    Return the index after the last, and the stack's edge. The scores lack the context features. The
+    previous stack's `edge` only saves time.
     """
     hypotheses, starts = stacks.hypotheses, stacks.group_starts
     longest = min(menu.firsts.shape[1] - 1, covered)
@@ -143,7 +145,7 @@ def _list_grids(
 def _choose(
     cube: _Cube, edge: int, limit: int, cells: _Array, counts: NDArray[np.int32]
 ) -> tuple[int, int]:
-    """`_walk` up to `limit`. It tries a little past `edge`, and further if that gives too few."""
+    """Run `_walk` with a cutoff just past `edge`, raised up to `limit` if it finds too few."""
     margin = _MARGIN
     while True:
         found, edge = _walk(cube, min(edge + margin, limit), cells, counts)
@@ -154,7 +156,7 @@ def _choose(
 
 @step
 def _walk(cube: _Cube, edge: int, cells: _Array, counts: NDArray[np.int32]) -> tuple[int, int]:
-    """List the best cells before an edge, in half of `cells`. Gives their count and their edge."""
+    """Put the best cells below the bin `edge` in half of `cells`. Return their count and edge."""
     hypotheses, choices, grids, best = cube
     beam, size = len(cells) // 2, wide(0)
     for number in range(len(grids)):
@@ -179,7 +181,7 @@ def _walk(cube: _Cube, edge: int, cells: _Array, counts: NDArray[np.int32]) -> t
 
 @step
 def _cut(cells: _Array, beam: int, counts: NDArray[np.int32]) -> int:
-    """Move the best `beam` cells to the front, in their order. Gives the bin of the worst."""
+    """Move the best `beam` cells to the front, keeping their order. Return the worst one's bin."""
     for place in range(BINS):
         counts[place] = 0
     for cell in cells:

@@ -36,7 +36,7 @@ class Forced:
 
 
 class TableModel:
-    """A table and language models, loaded."""
+    """A loaded phrase table or grammar, with its language models and tokenizers."""
 
     def __init__(
         self, table: Path, lms: Sequence[Path], source: Tokenizer, target: Tokenizer
@@ -48,15 +48,15 @@ class TableModel:
         ]
         self._source_ids = self.table.source_ids
         self._target_ids = dict(zip(self.table.target_words, count()))
-        #: How many translations each source word has, which stands in for how frequent it was.
+        #: Each source word's number of translations, which truecasing uses as its frequency.
         self._evidence = np.zeros(len(self._source_ids), np.int64)
 
     def split(self, sentence: str) -> Split:
-        """The tokens that are translated."""
+        """Tokenize and truecase a sentence into the tokens that the search translates."""
         return self.source.split(sentence, self._count)
 
     def word_numbers(self, options: Options) -> NDArray[np.int32]:
-        """A number for each of the options' words, the same wherever the word is the same."""
+        """Return an id for each of the options' target words. Equal words have equal ids."""
         if not options.given_words:
             return options.table_words
         new = dict(zip(options.given_words, count(len(self.table.target_words))))
@@ -64,7 +64,7 @@ class TableModel:
         return np.concatenate([options.table_words, np.array(given, np.int32)])
 
     def _count_translations(self, roots: Iterable[int]) -> None:
-        """Those of single words, under these nodes of the trie."""
+        """Count the translations of each single word under these trie nodes, for truecasing."""
         arrays = self.table.arrays
         for root in roots:
             edges = slice(*arrays.edge_starts[root : root + 2])
@@ -93,7 +93,7 @@ class TableDecoder(ABC):
         *,
         pairs: Sequence[Pairs] | None = None,
     ) -> list[list[Hypothesis]]:
-        """`forced` has the forced translations of each sentence."""
+        """Return an n-best list for each sentence. `forced` has each one's forced translations."""
         nothing = [()] * len(sentences)
         tasks = zip(self._foreseen(sentences), forced or nothing, pairs or nothing, strict=True)
         results = []
@@ -105,7 +105,7 @@ class TableDecoder(ABC):
     def constrain(
         self, sentence: str, terms: Sequence[Term], nbest: int, pairs: Pairs
     ) -> list[Hypothesis]:
-        """A term that is only a part of a token is not forced."""
+        """Translate with glossary terms forced, except any term that is only part of a token."""
         # Places are counted in characters that are not spaces.
         tokens = self.model.source.tokens(sentence)
         if not self.model.source.tokenized:
@@ -126,7 +126,7 @@ class TableDecoder(ABC):
             yield from batch
 
     def _foresee(self, sentences: Sequence[str]) -> None:  # noqa: B027
-        """Do what is faster for many sentences at once, before they are translated."""
+        """Do any work that is faster in a batch, before these sentences are translated."""
 
     @abstractmethod
     def _translate(

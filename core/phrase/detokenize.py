@@ -21,7 +21,7 @@ def spell(
     sides: tuple[Tokenizer, Tokenizer],
     names: Sequence[str],
 ) -> list[Hypothesis]:
-    """The best hypothesis for each text. In raw text, different tokens can spell the same one."""
+    """Detokenize derivations into hypotheses, and keep the best of any that give the same text."""
     source, target = sides
     source_indexes, piece = source.word_indexes(split.tokens), cache(piece)
 
@@ -61,7 +61,7 @@ def option_piece(options: Options, marks: Mapping[int, str], option: int) -> Pie
 def ordered_marks(
     places: Iterable[int], target: Sequence[str], links: _Links, marks: Mapping[int, str]
 ) -> list[str]:
-    """The numbered marks at these source places. They keep their order unless links swap them."""
+    """Return the numbered marks at these source positions, in target order if links show that."""
     own = [i for i in places if i in marks]
     linked = sorted((j, i) for i, j in links if i in marks and target[j] in MARK_TOKENS)
     return [

@@ -41,7 +41,7 @@ class PhraseEngine(TableModel):
             self.is_mark[[self._target_ids[m] for m in MARK_TOKENS if m in self._target_ids]] = True
 
     def using(self, weights: Mapping[str, float], search: SearchSettings, host: Host) -> "Decoder":
-        """The next decoder with the same weights starts with the phrases that this one ranked."""
+        """Return a decoder, which reuses the last one's ranked phrases if its weights match."""
         features, key = (
             WeightedFeatures(self.features, weights),
             (dict(weights), search.table_limit),
@@ -74,7 +74,7 @@ class Decoder(TableDecoder):
         margin: float = math.inf,
         pairs: Pairs = (),
     ) -> Lattice:
-        """What the search found, or the part of it on paths within `margin` of the best score."""
+        """Return the search lattice, pruned to the paths within `margin` of the best score."""
         if not margin >= 0:
             raise InputError(f"margin must be 0 or more, not {margin!r}.")
         split = self.model.split(sentence)

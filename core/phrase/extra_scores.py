@@ -1,4 +1,4 @@
-"""One more score for each entry of a phrase table, from a model of phrase pairs."""
+"""Adding a score column to a phrase table, from another model's scores of its phrase pairs."""
 
 import json
 import shutil
@@ -12,9 +12,9 @@ from mtfarm.core.phrase.table import LOWEST_SCORE, ROOT, PhraseTable
 
 
 def spelled_pairs(table: PhraseTable, entries: NDArray[np.int64]) -> Iterator[tuple[str, str]]:
-    """The two sides of these entries, with a space between tokens."""
+    """Yield the source and target phrase of these entries, as space-separated tokens."""
     arrays = table.arrays
-    edges = np.empty(len(arrays.entry_starts) - 1, np.int64)  # The one into each node.
+    edges = np.empty(len(arrays.entry_starts) - 1, np.int64)  # The edge into each node.
     edges[arrays.edge_nodes] = np.arange(len(arrays.edge_nodes))
     last, source = None, ""
     nodes = arrays.entry_starts.searchsorted(entries, "right") - 1

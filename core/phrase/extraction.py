@@ -48,7 +48,7 @@ class Occurrences(NamedTuple):
 
 
 def extract(source: Side, target: Side, suffixes: Suffixes, first: int, last: int) -> Occurrences:
-    """All pairs of the source phrases whose first place in `suffixes` is in this range."""
+    """Extract the pairs of each source phrase that first occurs in `suffixes[first:last]`."""
     room = 8 * (last - first)
     found = _extract(source, target, suffixes, first, last, out := Occurrences.empty(room))
     if found > room:
@@ -60,7 +60,7 @@ def extract(source: Side, target: Side, suffixes: Suffixes, first: int, last: in
 def _extract(
     source: Side, target: Side, suffixes: Suffixes, first: int, last: int, out: Occurrences
 ) -> int:
-    """Gives the number of occurrences, of which only those that fit are written."""
+    """Write as many occurrences as fit in `out`, and return how many there are in all."""
     positions, shared, max_length = suffixes
     found = wide(0)
     for head in range(first, last):
@@ -108,7 +108,7 @@ def _add_pairs(
 
 @step
 def projection(side: Side, start: int, end: int) -> tuple[int, int]:
-    """The least span of the other side that holds all that this span is linked to."""
+    """Return the smallest span of the other side that holds every link of this span."""
     low, high = 1 << 31, 0
     for link in range(side.link_starts[start], side.link_starts[end]):
         low, high = min(low, side.linked[link]), max(high, side.linked[link] + 1)
@@ -138,7 +138,7 @@ def _marks(side: Side, start: int, end: int) -> int:
 
 @step
 def _orientation(target: Side, neighbour: int, straight: int, inverted: int) -> int:
-    """From the links of a pair's neighbour in the target to its two neighbours in the source."""
+    """Return the orientation, by which of the pair's source neighbours `neighbour` is linked to."""
     monotone = swap = False
     for link in range(target.link_starts[neighbour], target.link_starts[neighbour + 1]):
         monotone |= target.linked[link] == straight

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mtfarm.core.jit.kernels import kernel, step, wide
 
-#: The fingerprint of nothing.
+#: The fingerprint of an empty sequence.
 EMPTY = np.uint64(0x243F6A8885A308D3)
 
 _ODD, _SHIFT = np.uint64(0xD6E8FEB86659FD93), np.uint64(32)
@@ -17,7 +17,7 @@ _ODD, _SHIFT = np.uint64(0xD6E8FEB86659FD93), np.uint64(32)
 
 @step
 def extended(key: np.uint64, value: int) -> np.uint64:
-    """The fingerprint of a sequence and one more number."""
+    """Return the fingerprint of the sequence `key` with `value` appended."""
     key = (key ^ np.uint64(value)) * _ODD
     key = (key ^ (key >> _SHIFT)) * _ODD
     return key ^ (key >> _SHIFT)
@@ -37,7 +37,7 @@ def row_keys(rows: NDArray[np.int32]) -> NDArray[np.uint64]:
 def distinct(
     keys: NDArray[np.uint64], starts: NDArray[np.int64] | None = None
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Number fingerprints in order of first occurrence. Gives each one's number, and those firsts.
+    """Number the keys by first occurrence. Return each key's number, and each number's first index.
 
     With `starts`, fingerprints are equal only within one of the groups that start there.
     """
@@ -57,7 +57,7 @@ def _number_groups(
     numbers: NDArray[np.int64],
     firsts: NDArray[np.int64],
 ) -> int:
-    """Each group gets a table of its own size, which for most stays in the fastest cache."""
+    """Number each group's keys with a hash table of its own size, which mostly fits in cache."""
     found = wide(0)
     for group in range(len(starts) - 1):
         found = number_keys(keys, starts[group], starts[group + 1], slots, numbers, firsts, found)
@@ -74,9 +74,9 @@ def number_keys(
     firsts: NDArray[np.int64],
     found: int,
 ) -> int:
-    """`distinct` for a range of keys, with numbers from `found`. Gives the next free number.
+    """Do `distinct` for `keys[start:end]`, numbering from `found`. Return the next free number.
 
-    `slots` needs room for four times as many, and one. No branch depends on whether a key is new.
+    `slots` needs `4 * (end - start) + 1` items. No branch depends on whether a key is new.
     """
     size = 1
     while size < 2 * (end - start):

@@ -12,7 +12,7 @@ from mtfarm.core.jit.kernels import kernel, step
 
 @kernel
 def span_futures(firsts: NDArray[np.int32], estimates: NDArray[np.float64]) -> NDArray[np.float64]:
-    """At `[start, end]`, the best sum of estimates of options that tile the span.
+    """Return the future score of each span `[start, end]`: its best tiling by options' estimates.
 
     `firsts[start, length]` is the best option for a span, or -1.
     """
@@ -34,7 +34,7 @@ def span_futures(firsts: NDArray[np.int32], estimates: NDArray[np.float64]) -> N
 def future_score(
     futures: NDArray[np.float64], gap: int, window: int, last_end: int, jump_cost: float
 ) -> float:
-    """The futures of a coverage's gaps, less the cost of visiting them from left to right."""
+    """Sum the future scores of the uncovered spans, less the distortion of taking them in order."""
     words = len(futures) - 1
     total, jumps = 0.0, abs(last_end - gap) if gap < words else 0
     while window:

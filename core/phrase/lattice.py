@@ -43,7 +43,7 @@ class Lattice:
         scores, previous, rivals = (
             graph.hypotheses[field].tolist() for field in ("score", "previous", "rival")
         )
-        losses = {graph.goal: 0.0}  # Of the best path through each node.
+        losses = {graph.goal: 0.0}  # How far the best path through each node is behind the best.
         found, on_best = [], graph.goal
         for node in range(graph.goal, EMPTY, -1):
             arc = node if node in losses else NONE
@@ -107,7 +107,7 @@ class Lattice:
         yield "}"
 
     def _vocabulary(self) -> list[str]:
-        """The name of the empty word, which no real word has, and then the real words."""
+        """Return an epsilon symbol that differs from every word, followed by the words."""
         words = {word for arc in self.arcs for word in arc.target}
         epsilon = "<eps>"
         while epsilon in words:

@@ -20,7 +20,7 @@ from mtfarm.core.phrase.table import LOWEST_SCORE
 
 _BLOCK_TOKENS = 1 << 19
 
-# Words are numbered from 1 here. Boundaries get the number of NULL, and are linked to each other.
+# Word ids are raised by 1 here, so a boundary has the id of NULL. Boundaries link to each other.
 _NULL = 0
 
 

@@ -33,11 +33,11 @@ class Lookup:
 
     @property
     def is_full(self) -> bool:
-        """Whether what it remembers has reached about 30 MB."""
+        """Whether the cache of ranked phrases has reached about 30 MB."""
         return len(self._best) > 100_000
 
     def foresee(self, sources: Iterable[Sequence[str]]) -> None:
-        """Rank the phrases of many sentences in one go, which is faster than as they come."""
+        """Rank and cache the phrases of many sentences at once, which is faster than one by one."""
         words: list[str] = []
         ends = []
         for source in sources:
@@ -46,7 +46,7 @@ class Lookup:
         self._rank(words, self._phrases(words, ends))
 
     def options(self, source: Sequence[str], forced: Sequence[Given]) -> Options:
-        """Only its forced translation covers any word of a forced span."""
+        """Return a sentence's translation options. A forced span has only the forced one."""
         taken = [place for option in forced for place in range(option.start, option.end)]
         phrases = self._phrases(source, taken)
         self._rank(source, phrases)
@@ -70,7 +70,7 @@ class Lookup:
         return find_phrases(self._table.arrays, ids, self._table.longest_source)
 
     def _rank(self, source: Sequence[str], phrases: NDArray[np.int64]) -> None:
-        """Remember the best entries of those phrases that are new."""
+        """Rank the entries of the phrases that are not cached yet, and cache the best."""
         firsts = enumerate(phrases[:, 2].tolist())
         if not (new := {first: row for row, first in firsts if first not in self._best}):
             return
@@ -104,6 +104,6 @@ class Lookup:
 
 
 def _matches(phrases: NDArray[np.int64], sizes: ArrayLike, entries: NDArray[np.int64]) -> Matches:
-    """Each phrase has as many of the entries as its size."""
+    """Pair each entry with its source span. Phrase `n` owns the next `sizes[n]` entries."""
     starts, ends = phrases[:, :2].repeat(np.asarray(sizes, np.int64), axis=0).T
     return Matches(starts, ends, entries)

@@ -24,7 +24,7 @@ _BATCH_PHRASES = 1 << 15
 
 @dataclass(frozen=True)
 class Shard:
-    """An array is mapped each time that it is asked for, so its pages go when it is dropped."""
+    """A shard's folder. Arrays are mapped anew at each access, so dropping one frees its pages."""
 
     folder: Path
 
@@ -33,7 +33,7 @@ class Shard:
 
 
 def join_tries(shards: Sequence[Shard], folder: Path) -> None:
-    """Merge the roots, whose edges go first. Each shard's other nodes follow the last one's."""
+    """Join the shards' tries: the merged root's edges first, then each shard's nodes in turn."""
     roots = [int(shard["edge_starts"][1]) for shard in shards]
     edges = np.array([len(shard["edge_words"]) for shard in shards])
     entries = [len(shard["lexical"]) for shard in shards]
@@ -60,14 +60,14 @@ def join_tries(shards: Sequence[Shard], folder: Path) -> None:
 
 
 def join_targets(shards: Sequence[Shard], target: Side, folder: Path) -> None:
-    """The corpus holds every translation, in less room than a list of the distinct ones."""
+    """Store the target corpus for entries to point into, which is smaller than a phrase list."""
     save_arrays(folder, {"targets": np.maximum(target.ids, 0)})
     for name, dtype in [("target_offsets", np.int64), ("target_lengths", np.uint8)]:
         save_pieces(folder / f"{name}.npy", dtype, (shard[name] for shard in shards))
 
 
 def join_links(shards: Sequence[Shard], source: Side, folder: Path) -> None:
-    """A pattern's links are read from the corpus, at an occurrence that has them."""
+    """Write each distinct phrase-internal alignment, as read from an occurrence in the corpus."""
     offsets, lengths, target_offsets, _ = _merge(shards, "pattern", folder / "link_patterns.npy").T
     firsts = source.link_starts[offsets]
     sizes = source.link_starts[offsets + lengths] - firsts
@@ -100,7 +100,7 @@ def join_scores(
 
 
 def _merge(shards: Sequence[Shard], name: str, numbers_file: Path) -> NDArray[np.int32]:
-    """The distinct values of all shards' lists. Saves each entry's number among them."""
+    """Return the distinct values of the shards' `name` lists, and save each entry's new index."""
     keys = [np.array(shard[f"{name}_keys"]) for shard in shards]
     numbers, firsts = distinct(np.concatenate(keys))
     renumbered = np.split(numbers, np.cumsum([len(part) for part in keys[:-1]], dtype=np.int64))
@@ -116,7 +116,7 @@ def _add_up_targets(
     out: list[NDArray[np.float32]],
     host: Host,
 ) -> None:
-    """Give each pair of each shard, in the order of buckets, the marginals of its target."""
+    """Write to `out` the marginal counts of each pair's target phrase, summed over all shards."""
     starts = np.array([shard["bucket_starts"] for shard in shards])
     keys, counts = ([shard[name] for shard in shards] for name in ("target_keys", "counts"))
 

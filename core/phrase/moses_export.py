@@ -62,7 +62,7 @@ def export_model(
 
 
 def moses_spelling(word: str) -> str:
-    """The word, unless Moses would read factors or a nonterminal in it: then with its escapes."""
+    """Escape whatever Moses would read as a factor separator or a nonterminal."""
     word = word.replace("|", "&#124;")
     if word.startswith("[") and word.endswith("]"):
         return word.replace("[", "&#91;").replace("]", "&#93;")
@@ -70,7 +70,7 @@ def moses_spelling(word: str) -> str:
 
 
 def _write_table(path: Path, arrays: TableArrays, layout: Layout, host: Host) -> None:
-    """Each batch is a gzip member of its own, so that threads can compress too."""
+    """Write a gzipped text table. Each batch is a gzip member, so that threads can compress it."""
     entries = len(arrays.scores)
 
     def compress(first: int) -> bytes:

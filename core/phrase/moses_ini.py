@@ -122,7 +122,7 @@ def _arpa_file(lm: Feature, folder: Path, encoding: str | None) -> Path:
 
 
 def _weights(features: list[Feature], lines: list[Line], scores: int) -> dict[str, float]:
-    """As in Moses, a feature without weights has weights of one."""
+    """Read the `[weight]` lines under our feature names. As in Moses, a missing weight is 1."""
     given = {line.text.partition("=")[0].strip(): line for line in lines}
     lm_names = iter(lm_features(len(features)))
     names = {kind: [name] for kind, name in PLAIN_FEATURES.items()}
@@ -167,7 +167,7 @@ def _distortion_limit(sections: Sections) -> int:
 
 
 def _search(sections: Sections, table: Feature) -> SearchSettings:
-    """A limit of 0 means none to Moses. Its stack size can only widen our beam."""
+    """Convert Moses's search options. Its 0 means no limit, and its stack only widens our beam."""
     if any(line.text == "1" for line in sections["search-algorithm"]):
         beam = _option(sections, "cube-pruning-pop-limit", 1, 10**9, 1000)
     else:

@@ -1,7 +1,7 @@
-"""Kernels that spell a range of a table's entries as lines of Moses's text tables.
+"""Kernels that format a range of a table's entries as lines of Moses's text tables.
 
-Each step writes at a place in a buffer of bytes and gives the place after. Past the buffer's end it
-only counts, so a buffer that was too small tells the size that is needed.
+Each `_put` function writes at an offset in a byte buffer and returns the offset after. Past the
+buffer's end it only counts, so a buffer that was too small tells the size that is needed.
 """
 
 import math
@@ -68,7 +68,7 @@ def _put_lines(
 
 @step
 def _put_source(out: _Bytes, at: int, table: TableArrays, node: int, words: Spellings) -> int:
-    """Nodes are in the order of their phrases, so the path takes the last edge not beyond it."""
+    """Write the node's phrase. Nodes are in preorder, so it takes the last child <= `node`."""
     reached = ROOT
     while reached != node:
         low, high = table.edge_starts[reached], table.edge_starts[reached + 1]
@@ -85,7 +85,7 @@ def _put_source(out: _Bytes, at: int, table: TableArrays, node: int, words: Spel
 
 @step
 def _put_probability(out: _Bytes, at: int, score: float) -> int:
-    """As in `0.0125`, `2.718` or `3.5e-7`."""
+    """Write `exp(score)` to six significant digits, as in `0.0125`, `2.718` or `3.5e-7`."""
     exponent = math.floor(score / _LN_10)
     digits = round(math.exp(score - exponent * _LN_10) * _UNIT)
     if digits >= 10 * _UNIT:
@@ -102,7 +102,7 @@ def _put_probability(out: _Bytes, at: int, score: float) -> int:
 
 @step
 def _put_decimal(out: _Bytes, at: int, digits: int, unit: int) -> int:
-    """`digits / unit`, which is below ten, without trailing zeros."""
+    """Write `digits / unit`, which is below ten, without trailing zeros."""
     at, digits = _put(out, at, _ZERO + digits // unit), digits % unit
     if digits:
         at = _put(out, at, _POINT)

@@ -1,7 +1,7 @@
-"""The sections of a `moses.ini`, and which of their lines mtfarm takes.
+"""Parsing the sections and feature lines of a `moses.ini`, and refusing unsupported ones.
 
-Whatever is not known to leave the model as it is, is refused by name. Options of Moses's own
-pruning, output and speed are ignored.
+Any option that might change the model is refused by name. Options for Moses's own pruning, output
+and speed are ignored.
 """
 
 import re
@@ -157,7 +157,7 @@ def _read_feature(line: Line) -> Feature:
 
 
 def _check_reordering(feature: Feature) -> None:
-    """Models of the kinds "wbe" and "phrase" differ only in how they were trained."""
+    """Accept only msd-bidirectional-fe. Its "wbe" and "phrase" kinds differ only in training."""
     kind = feature.required("type")
     if set(kind.split("-")) - {"wbe", "phrase", "allff"} != {"msd", "bidirectional", "fe"}:
         raise feature.line.error(

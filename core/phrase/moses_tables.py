@@ -78,7 +78,7 @@ def read_entries(
 def _with_reordering(
     entries: Iterator[Entry], path: Path, encoding: str | None, host: Host
 ) -> Iterator[Entry]:
-    """Pairs are matched by a 64-bit hash, so that the reordering table takes 12 bytes a line."""
+    """Add the reordering scores. Pairs are matched by hash, which takes 12 bytes for each line."""
     rows: list[tuple[float, ...]] = [()]
     row_numbers: dict[str, int] = {}
 

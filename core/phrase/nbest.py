@@ -1,4 +1,4 @@
-"""The best distinct translations in a search graph.
+"""Extracting an n-best list of distinct translations from a search graph.
 
 An A* search runs back from the goal, with the forward scores as its exact heuristic (Soong and
 Huang 1991). Of the paths that reach a node with the same words after it, only the first goes on,
@@ -26,7 +26,7 @@ class Derivation(NamedTuple):
 
 
 def best_derivations(graph: SearchGraph, words: NDArray[np.int32], count: int) -> list[Derivation]:
-    """`words` are numbers for the options' words, which are equal where the words are."""
+    """Return up to `count` best distinct derivations. `words` has ids for the options' words."""
     hypotheses = graph.hypotheses
     if graph.goal == EMPTY:
         return [Derivation([], 0.0, [0.0] * (len(graph.phrase_values) + len(graph.context_values)))]
@@ -55,10 +55,10 @@ def _best_paths(
     words: NDArray[np.int32],
     count: int,
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
-    """The paths' hypotheses in turn, where each path starts, and how far it is behind the best.
+    """Return the n best paths' hypotheses, where each path starts, and its loss against the best.
 
-    A suffix is a path's end: its first node, the hash of its words, its first arc, and the rest.
-    The heap holds arcs that may precede a suffix, of which each brings in the next worse one.
+    A suffix is the end of a path: (first node, hash of its words, first arc, the rest's index). The
+    heap holds arcs that may precede a suffix. Taking one adds the next worse arc to the heap.
     """
     suffixes = [(goal, 0, NONE, NONE)]
     seen = {0}
@@ -113,7 +113,7 @@ def _prepend(words: NDArray[np.int32], text: int) -> int:
 
 @step
 def _next_worse(hypotheses: Hypotheses, node: int, arc: int) -> int:
-    """The arc into a node that follows this one, by score and then by number."""
+    """Return the next best arc into `node` after `arc`, or `NONE`. Ties go to the lower index."""
     bound, best, best_score = hypotheses[arc]["score"], NONE, -np.inf
     rival = hypotheses[node]["rival"]
     while rival != NONE:

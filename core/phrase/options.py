@@ -23,7 +23,7 @@ class Matches(NamedTuple):
 
 
 class Given(NamedTuple):
-    """An option that is not from the table. `unknown` says that it is a copy for want of better."""
+    """An option from outside the table: a forced translation, or an `unknown` word's copy."""
 
     start: int
     end: int
@@ -49,7 +49,7 @@ class Options:
     word_starts: NDArray[np.int64]
     table_words: NDArray[np.int32]
     given_words: Sequence[str]
-    #: Where a feature keeps what it has worked out about the sentence.
+    #: A cache in which features keep what they compute for this sentence.
     notes: dict[object, Any] = field(default_factory=dict)
 
     @classmethod
@@ -81,7 +81,7 @@ class Options:
         return [self.table.target_words[word] for word in self.table_words[start:end].tolist()]
 
     def known_links(self, option: int) -> list[list[int]]:
-        """Those that the table has, as positions within the option."""
+        """Return the option's links from the table, as positions within the phrase pair."""
         if option >= len(self.entries):
             return []
         arrays = self.table.arrays
@@ -90,7 +90,7 @@ class Options:
         return list(arrays.links[first:last].tolist())
 
     def links(self, option: int) -> list[tuple[int, int]]:
-        """Positions in the sentence and in its target. With none known, all are linked."""
+        """Return (sentence position, phrase position) links, or all pairs if the table has none."""
         start = self.starts.item(option)
         if known := self.known_links(option):
             return [(start + i, j) for i, j in known]
@@ -100,7 +100,7 @@ class Options:
 
 @kernel
 def find_phrases(table: TableArrays, words: NDArray[np.int32], longest: int) -> NDArray[np.int64]:
-    """A row for each span that has entries: its start and end, and the range of its entries."""
+    """Return a row (start, end, first entry, end of entries) for each span that is in the table."""
     found = np.empty((len(words) * longest + 1, 4), np.int64)
     count = 0
     for start in range(len(words)):
@@ -120,7 +120,7 @@ def find_phrases(table: TableArrays, words: NDArray[np.int32], longest: int) -> 
 def _targets(
     table: TableArrays, entries: NDArray[np.int64], starts: NDArray[np.int64]
 ) -> NDArray[np.int32]:
-    """The words of these entries in turn. Writes where each one's start, and the last's end."""
+    """Return the entries' target words, concatenated, and write their bounds to `starts`."""
     count = 0
     for n in range(len(entries)):
         starts[n] = count

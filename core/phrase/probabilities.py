@@ -37,8 +37,10 @@ def estimate_discounts(counts_of_counts: NDArray[np.int64]) -> tuple[float, ...]
 def marginals(
     phrases: NDArray[np.int64], counts: NDArray[np.int32], discounts: tuple[float, ...]
 ) -> NDArray[np.float32]:
-    """A row for each phrase, given the phrase and the count of every pair that has one of them."""
-    sums = [np.bincount(phrases, weights) for weights in (counts, _of(discounts, counts), None)]
+    """Return each phrase's marginals (c, R, n), given the phrase id and count of every pair."""
+    sums = [
+        np.bincount(phrases, weights) for weights in (counts, _discount(discounts, counts), None)
+    ]
     return np.stack(sums, axis=1, dtype=np.float32)
 
 
@@ -51,7 +53,7 @@ def phrase_scores(
 ) -> NDArray[Any]:
     """Each pair's log probability of one of its phrases given the other, from their marginals."""
     lower_order = predicted[:, DISTINCT].astype(np.float64) / pairs
-    smoothed = counts - _of(discounts, counts) + given[:, RESERVED] * lower_order
+    smoothed = counts - _discount(discounts, counts) + given[:, RESERVED] * lower_order
     scores: NDArray[Any] = np.log(smoothed / given[:, TOTAL])
     return scores
 
@@ -63,5 +65,5 @@ def reordering_scores(orientations: NDArray[np.int32]) -> NDArray[np.float32]:
     return scores.reshape(-1, 6).astype(np.float32)
 
 
-def _of(discounts: tuple[float, ...], counts: NDArray[np.int32]) -> NDArray[np.float64]:
+def _discount(discounts: tuple[float, ...], counts: NDArray[np.int32]) -> NDArray[np.float64]:
     return np.array([0.0, *discounts]).take(counts, mode="clip")

@@ -37,7 +37,7 @@ def search(
     words, beam = len(options.source), settings.beam
     phrase_values, scores, estimates = features.score(options)
     order = (-estimates).argsort(kind="stable")
-    choices, firsts = _chain(options.starts, options.ends, scores, estimates, order, words)
+    choices, firsts = _link_options(options.starts, options.ends, scores, estimates, order, words)
     futures = span_futures(firsts, estimates)
     limits = settings.distortion_limit, features.jump_cost, features.threshold
     menu = Menu(choices, firsts, futures, *limits, zones)
@@ -56,7 +56,7 @@ def search(
 
 
 @kernel
-def _chain(
+def _link_options(
     starts: NDArray[np.int32],
     ends: NDArray[np.int32],
     scores: NDArray[np.float64],
@@ -64,7 +64,7 @@ def _chain(
     order: NDArray[np.intp],
     words: int,
 ) -> tuple[NDArray[np.void], NDArray[np.int32]]:
-    """A menu's `choices` and `firsts`, with the options of each span linked in this order."""
+    """Return a `Menu`'s `choices` and `firsts`, with each span's options linked in this order."""
     longest = 0
     for option in range(len(order)):
         longest = max(longest, ends[option] - starts[option])

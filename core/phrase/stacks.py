@@ -1,8 +1,8 @@
 """The hypotheses of one sentence's search, and their recombination.
 
-Hypotheses lie in one array in the order in which they were made, so a stack is a range of it.
-Number `EMPTY` has translated nothing. Those that lose in recombination stay, as the arcs of the
-lattice: a winner is a node, and it and its rivals are the ways into that node.
+Hypotheses lie in one array in the order in which they were made, so a stack is a range of it. Index
+`EMPTY` is the empty hypothesis. The losers of recombination stay, as arcs of the lattice: a winner
+is a node, and it and its `rival` chain are the arcs into that node.
 
 What makes two hypotheses alike is compared by a 64-bit fingerprint. Most of the time here would go
 to branches that the CPU cannot predict, so the loops choose between values, and not between paths.
@@ -44,7 +44,7 @@ _Numbers = NDArray[np.int64]
 
 
 class Stacks(NamedTuple):
-    """A group is the winners with one coverage and end, which the same spans may follow."""
+    """All hypotheses of a search. A group is a stack's winners with the same coverage and end."""
 
     hypotheses: Hypotheses
     states: NDArray[np.int64]  # [context features, hypotheses]
@@ -53,7 +53,7 @@ class Stacks(NamedTuple):
 
     @classmethod
     def start(cls, words: int, beam: int, features: int) -> Self:
-        """Room for a sentence, holding the empty hypothesis."""
+        """Allocate the stacks for a sentence, and put the empty hypothesis in the first."""
         room = words * beam + 1
         stacks = cls(
             np.empty(room, HYPOTHESIS),
@@ -91,7 +91,7 @@ def close_stack(
     _recombine(hypotheses, first, scores, numbers, winners)
 
     for n in range(count):
-        keys[n], scores[n] = _position(hypotheses, winners[n]), hypotheses[winners[n]]["score"]
+        keys[n], scores[n] = _group_key(hypotheses, winners[n]), hypotheses[winners[n]]["score"]
     leaders, order = np.empty(count, np.int64), np.empty(count, np.int64)
     groups = number_keys(keys, wide(0), count, slots, numbers, leaders, wide(0))
     _order_by_loss(scores[:count], numbers, leaders, slots, order)
@@ -118,7 +118,7 @@ def add_weighted(
     first: int,
     scores: NDArray[np.float64],
 ) -> None:
-    """Add the columns from `first` on. A matrix product would round each by where it is."""
+    """Add the weighted columns from `first` on. A matrix product would round them unevenly."""
     for feature in range(len(weights)):
         weight, row = weights[feature], values[feature, first:]
         for n in range(len(scores)):
@@ -129,9 +129,9 @@ def add_weighted(
 def _fingerprint(
     hypotheses: Hypotheses, states: _Numbers, first: int, complete: bool, keys: NDArray[np.uint64]
 ) -> None:
-    """Keys are equal where no later score can tell hypotheses apart, as for all complete ones."""
+    """Write each hypothesis's recombination key. Complete hypotheses all have the same key."""
     for n in range(len(keys)):
-        keys[n] = np.uint64(0) if complete else _position(hypotheses, n)
+        keys[n] = np.uint64(0) if complete else _group_key(hypotheses, n)
     for feature in range(0 if complete else len(states)):
         row = states[feature, first:]
         for n in range(len(keys)):
@@ -139,8 +139,8 @@ def _fingerprint(
 
 
 @step
-def _position(hypotheses: Hypotheses, n: int) -> np.uint64:
-    """The fingerprint of a hypothesis's group."""
+def _group_key(hypotheses: Hypotheses, n: int) -> np.uint64:
+    """Return the fingerprint of a hypothesis's group: its coverage and its last phrase's end."""
     hypothesis = hypotheses[n]
     ends = wide(hypothesis["gap"]) << 32 | wide(hypothesis["end"])
     return extended(np.uint64(wide(hypothesis["window"]) * MIXER), ends)
@@ -154,7 +154,7 @@ def _recombine(
     numbers: _Numbers,
     winners: _Numbers,
 ) -> None:
-    """`winners` comes in as the first of each number, and leaves as the best, with its rivals."""
+    """Turn `winners` from the first hypothesis of each key into the best, with its rivals."""
     for n in range(len(scores)):
         old = winners[numbers[n]]
         winner = old + (scores[n] > scores[old]) * (n - old)

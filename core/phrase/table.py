@@ -56,7 +56,7 @@ class TableArrays(NamedTuple):
 
 @step
 def child(table: TableArrays, node: int, word: int) -> int:
-    """The node of this node's phrase and one more word, or -1. No phrase has a negative word."""
+    """Return the child of `node` by `word`, or -1 if there is none, as for any negative `word`."""
     low, end = table.edge_starts[node], table.edge_starts[node + 1]
     high = end
     while low < high:
@@ -89,7 +89,7 @@ def links_of(table: TableArrays, entry: int) -> tuple[int, int]:
 
 
 class Entry(NamedTuple):
-    """A phrase pair, spelled out."""
+    """A phrase pair with its scores, as words instead of ids."""
 
     source: tuple[str, ...]
     target: tuple[str, ...]
@@ -131,7 +131,7 @@ class PhraseTable:
 
     @cached_property
     def source_ids(self) -> dict[str, int]:
-        """A word may be here and still have no translation of its own."""
+        """The id of each source word. A word may be here and have no translation of its own."""
         return dict(zip(self.source_words, range(len(self.source_words)), strict=True))
 
     def __len__(self) -> int:

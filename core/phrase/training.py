@@ -153,7 +153,7 @@ def _check_corpus(source: Encoded, target: Encoded, links: Links, settings: Pair
 
 
 def _cut_words(ids: NDArray[np.int32], shard_tokens: int) -> list[int]:
-    """The first word of each shard, and the end of the last. Every shard has a token."""
+    """Return the word ids that bound shards of about equal token counts, none of them empty."""
     counts = np.zeros(ids.max() + 2, np.int64)
     np.add.at(counts, ids, 1)
     ends = np.cumsum(counts[:BOUNDARY])

@@ -23,7 +23,7 @@ class Phrases(NamedTuple):
 
 
 class Trie(NamedTuple):
-    """The first four of `TableArrays`."""
+    """The trie's arrays, which are the first four fields of `TableArrays`."""
 
     edge_starts: NDArray[np.int64]
     edge_words: NDArray[np.int32]
@@ -94,7 +94,7 @@ def shared_lengths(phrases: Phrases) -> NDArray[np.uint8]:
 def build_trie(phrases: Phrases, entries: NDArray[np.int64]) -> Trie:
     """The trie of sorted phrases, which may repeat. Phrase `n` has `entries[n]` entries."""
     shared = shared_lengths(phrases)
-    nodes = np.cumsum(phrases.lengths - shared, dtype=np.int64)  # A phrase's is the last it adds.
+    nodes = np.cumsum(phrases.lengths - shared, dtype=np.int64)  # Each phrase's own node.
     edges = int(nodes[-1]) if len(nodes) else 0
     trie = Trie(
         np.zeros(edges + 2, np.int64),
@@ -148,7 +148,7 @@ class Level(NamedTuple):
 
 
 def levels(trie: Trie) -> Iterator[Level]:
-    """Walk down from the root. The walk ends if no edge leads to the root, nor two to one node."""
+    """Yield the trie's levels. This ends if no edge leads to the root, nor two to one node."""
     nodes = np.array([ROOT], np.int32)
     while (sizes := trie.edge_starts[nodes + 1] - trie.edge_starts[nodes]).any():
         edges = ranges(trie.edge_starts[nodes], sizes)
@@ -157,7 +157,7 @@ def levels(trie: Trie) -> Iterator[Level]:
 
 
 def preorder(trie: Trie) -> NDArray[np.int32]:
-    """Each node's number in the order of the phrases: after its parent and its elder siblings."""
+    """Return each node's preorder number, which is its rank in the sorted order of the phrases."""
     walk, sizes = list(levels(trie)), np.ones(len(trie.edge_nodes) + 1, np.int32)
     for level in reversed(walk):
         np.add.at(sizes, level.parents, sizes[level.children])

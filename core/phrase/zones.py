@@ -1,4 +1,4 @@
-"""Zones: what a pair of tags, brackets or quotes encloses is translated as one piece, inside it.
+"""Reordering zones: text between paired tags, brackets or quotes is translated between them.
 
 A zone is the positions of its opening and closing token. The search enters it by the first, leaves
 it by the last, and takes nothing from outside in between, as in Moses. Otherwise a
@@ -24,7 +24,7 @@ _QUOTES = frozenset("\"“”„«»‹›‘’‚'")
 
 
 def find_zones(split: Split, pairs: Pairs, taken: Collection[int]) -> Zones:
-    """The zones of a raw sentence, but none that ends on a `taken` token. Tags win a crossing."""
+    """Find a raw sentence's zones, but none with a `taken` end. If two cross, tags win."""
     places = {mark: place for place, mark in split.marks.items()}
     zones: list[tuple[int, int]] = []
     for first, last in [*((places[a], places[b]) for a, b in pairs), *_brackets(split.tokens)]:
@@ -35,7 +35,7 @@ def find_zones(split: Split, pairs: Pairs, taken: Collection[int]) -> Zones:
 
 
 def _brackets(tokens: list[str]) -> Iterator[tuple[int, int]]:
-    """A bracket has a direction of its own. A quote opens if only its right side touches a word."""
+    """Yield the positions of matching brackets and quotes. A quote's joiner shows if it opens."""
     opened: list[tuple[int, bool]] = []
     for place, token in enumerate(tokens):
         if len(sign := token.strip(JOINER)) != 1:
@@ -54,7 +54,7 @@ def _brackets(tokens: list[str]) -> Iterator[tuple[int, int]]:
 
 @step
 def may_take(zones: Zones, gap: int, window: int, start: int, end: int, limit: int) -> bool:
-    """Whether a free span may come next. It enters no zone that the distortion limit would cut."""
+    """Whether the zones allow this span next, and can still be finished within `limit`."""
     for zone in range(len(zones)):
         first, last = wide(zones[zone, 0]), wide(zones[zone, 1])
         if not _is_covered(gap, window, first):

@@ -61,7 +61,7 @@ class Feature(ABC):
 class ContextFeature(Feature):
     """Named values of a phrase pair that depend on the phrases before it."""
 
-    #: By how much a value may beat its guess, where that is enough to matter to pruning.
+    #: How far a value may exceed its estimate. The weighted sum of these is the pruning threshold.
     surprise = 0.0
 
     def score(self, options: Options, values: Values) -> None:

@@ -54,11 +54,11 @@ class WeightedFeatures:
         self.threshold = float(sum(surprises)) or math.inf
 
     def rank(self, options: Options) -> _Scores:
-        """What the table limit goes by."""
+        """Return the scores by which the table limit keeps a source phrase's best entries."""
         return self._ranking.of(options)[1]
 
     def score(self, options: Options) -> tuple[Values, _Scores, _Scores]:
-        """The phrase features' values, their score, and that with a guess at the other features."""
+        """Return the phrase features' values, their sums, and those plus context estimates."""
         values, scores = self._phrase.of(options)
         return values, scores, scores + self._context.of(options)[1]
 

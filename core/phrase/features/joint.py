@@ -24,7 +24,7 @@ from mtfarm.core.phrase.stacks import EMPTY, Hypotheses
 
 
 class Joint(ContextFeature):
-    """A state is a history."""
+    """A joint model's score. A hypothesis's state is its history of target words."""
 
     ranks_entries = False
     surprise = LM_SURPRISE
@@ -38,8 +38,8 @@ class Joint(ContextFeature):
         return [cls(name, lm) for name, lm in named if isinstance(lm, JointModel)]
 
     def score(self, options: Options, values: Values) -> None:
-        """The guess has the phrase's windows, and unknown words before it."""
-        _alone(self._sentence(options), options.starts, options.word_starts, values)
+        """Estimate each phrase's score with its source windows, and unknown words before it."""
+        _estimate(self._sentence(options), options.starts, options.word_starts, values)
 
     def start(
         self, options: Options, hypotheses: Hypotheses, states: States, values: Values
@@ -56,7 +56,7 @@ class Joint(ContextFeature):
 
 
 @step
-def _alone(
+def _estimate(
     sentence: Sentence, origins: NDArray[np.int32], starts: NDArray[np.int64], values: Values
 ) -> None:
     history = unknown_history(sentence)

@@ -21,7 +21,7 @@ from mtfarm.core.phrase.options import Options
 from mtfarm.core.phrase.settings import lm_features
 from mtfarm.core.phrase.stacks import EMPTY, MIXER, Hypotheses
 
-#: Many hypotheses add one word to one state. A slot remembers the last such pair to land in it.
+#: A direct-mapped cache of LM queries, since many hypotheses add the same word to the same state.
 _MEMO = np.dtype([("key", np.int64), ("score", np.float32), ("state", np.int32)])
 _MEMOS = 1 << 12
 
@@ -41,8 +41,8 @@ class LanguageModel(ContextFeature):
         return [cls(name, lm, words) for name, lm in named if isinstance(lm, query.NgramModel)]
 
     def score(self, options: Options, values: Values) -> None:
-        """The guess is the probability of the phrase with nothing before it."""
-        _alone(self._lm.arrays.cells, options.word_starts, self._words(options), values)
+        """Estimate each phrase's score as its log probability with no context."""
+        _estimate(self._lm.arrays.cells, options.word_starts, self._words(options), values)
 
     def start(
         self, options: Options, hypotheses: Hypotheses, states: States, values: Values
@@ -62,7 +62,7 @@ class LanguageModel(ContextFeature):
 
 
 @step
-def _alone(
+def _estimate(
     cells: _Array, starts: NDArray[np.int64], words: NDArray[np.int32], values: Values
 ) -> None:
     for n in range(len(starts) - 1):
@@ -89,16 +89,16 @@ def _extend(
         option, state = hypotheses[n]["option"], states[hypotheses[n]["previous"]]
         total = 0.0
         for place in range(starts[option], starts[option + 1]):
-            score, state = _recall(cells, memos, state, wide(words[place]))
+            score, state = _cached_follow(cells, memos, state, wide(words[place]))
             total += score
         if hypotheses[n]["gap"] == source_length:
-            total += _recall(cells, memos, state, wide(query.END))[0]
+            total += _cached_follow(cells, memos, state, wide(query.END))[0]
         values[0, n], states[n] = total, state
 
 
 @step
-def _recall(cells: _Array, memos: _Array, state: int, word: int) -> tuple[float, int]:
-    """`query.follow`, remembered."""
+def _cached_follow(cells: _Array, memos: _Array, state: int, word: int) -> tuple[float, int]:
+    """Return `query.follow(cells, state, word)`, through the cache."""
     key = state << 32 | word
     memo = memos[np.uint64((key * MIXER >> 40) & (_MEMOS - 1))]
     if memo["key"] != key:

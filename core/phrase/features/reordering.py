@@ -23,7 +23,7 @@ _NO_ROW = -1
 
 
 class Reordering(ContextFeature):
-    """A state is the last phrase's row of scores, and its start if a swap can still follow it."""
+    """A state holds the last phrase's row of scores, and its start if a swap can still follow."""
 
     names = REORDERING_FEATURES
     ranks_entries = False
