@@ -51,7 +51,7 @@ def export_arpa(
 
 
 def load_kernels() -> None:
-    """Do now what the first export in a process would wait for."""
+    """Load the export's kernels in advance, by formatting a dummy model."""
     cells = np.array([(~0, 0, EMPTY), (0, 0, EMPTY), (~0, 0, EMPTY)], CELL)
     model = NgramModel(Path(), LmArrays(cells, EMPTY), (1,))
     list(_lines(model, WordSlots.of([""]), 1, next(contexts_of(model, 1))))
@@ -65,7 +65,7 @@ def _lines(
 
 
 def _write_behind(file: BinaryIO) -> None:
-    """Have the disk start on what is written, and use those pages again."""
+    """Ask the OS to start flushing the file, and to drop its pages from the page cache."""
     if hasattr(os, "posix_fadvise"):
         with suppress(OSError):
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -1,6 +1,6 @@
 """Formatting the n-gram lines of an ARPA file.
 
-Words and digits are copied many bytes at a time, past their ends, and the next field covers that.
+Words and digits are copied in fixed-size chunks. The next field overwrites any excess.
 """
 
 import math
@@ -35,7 +35,7 @@ _Text = NDArray[np.uint8]
 
 
 class WordSlots(NamedTuple):
-    """Spellings, laid out so that most take one read of memory."""
+    """The vocabulary in fixed-size slots, so that copying most words takes one memory read."""
 
     slots: _Text  # [words * WIDE] A word's first bytes, and last its size, up to `WIDE`.
     spellings: Spellings  # For the words that fill their slot.
@@ -53,7 +53,7 @@ class WordSlots(NamedTuple):
 def format_lines(
     ngrams: Ngrams, order: int, weights: NDArray[np.float32], words: WordSlots
 ) -> Iterator[tuple[memoryview, int]]:
-    """A line for each n-gram, in pieces of text, each with its number of lines."""
+    """Yield the n-grams' ARPA lines in chunks, each with its number of lines."""
     while len(ngrams):
         usual = len(ngrams) * (order * WIDE + _NUMBER_BYTES)
         text = np.empty(usual + order * (words.longest + 1) + _NUMBER_BYTES + WIDE, np.uint8)
@@ -71,7 +71,7 @@ def _format(
     text: _Text,
     enough: int,
 ) -> tuple[int, int]:
-    """Gives the numbers of lines and of bytes. A line's first words are those of its neighbours."""
+    """Format lines until `enough` bytes are written. Return the numbers of lines and bytes."""
     row = at = wide(0)
     while row < len(ngrams) and at < enough:
         later = ngrams[np.uint64(min(row + _AHEAD, len(ngrams) - 1))]["words"]
@@ -104,7 +104,7 @@ def _format_word(words: WordSlots, word: int, text: _Text, at: int) -> int:
 
 @step
 def _format_weight(weight: float, text: _Text, at: int) -> int:
-    """Write a natural logarithm in base 10, with no needless zeros. Gives its end."""
+    """Write a natural logarithm as log10, without trailing zeros. Return the offset after it."""
     units = np.uint64(wide(abs(weight) * _UNITS_A_NAT + 0.5))
     text[np.uint64(at)] = _MINUS
     at += wide((weight < 0) & (units > 0))
@@ -121,7 +121,7 @@ def _format_weight(weight: float, text: _Text, at: int) -> int:
 
 @step
 def _format_integer(number: int, text: _Text, at: int) -> int:
-    """It has from one to eight digits."""
+    """Write a positive integer of up to eight digits. Return the offset after it."""
     digits = 0
     while number:
         digits, number = digits << 8 | _ZERO + number % 10, number // 10

@@ -80,7 +80,7 @@ def import_arpa(
 
 
 class _Reader:
-    """A file's lines, from the header to the end, and errors that name them."""
+    """Reads an ARPA file section by section, and puts the line number in each error."""
 
     def __init__(self, path: Path, encoding: str | None, name: str) -> None:
         self.name, self._path = name, path
@@ -204,7 +204,7 @@ def _vocabulary(unigrams: list[_Batch]) -> tuple[list[str], Lexicon]:
 
 
 def _repair(orders: list[Listed]) -> list[str]:
-    """Add missing symbols, and lower probabilities above one. Gives a warning for each."""
+    """Add any missing <unk>, <s> or </s>, and cap probabilities at 1. Return the warnings."""
     warnings, unigrams = [], orders[0]
     if UNKNOWN not in unigrams.words:
         orders[0] = Listed(

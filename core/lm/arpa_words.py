@@ -22,14 +22,14 @@ _UNSAFE = re.compile(f"^{ESCAPE}|[\0\t\n\r ]")
 
 
 def spell(word: str) -> str:
-    """An ordinary word as an ARPA file has it."""
+    """Return an ordinary word as it is written in an ARPA file, escaped if necessary."""
     if word in SPECIAL_IDS or _UNSAFE.search(word):
         return ESCAPE + quote(word, safe="<>/")
     return word
 
 
 def unspell(spelling: str) -> str:
-    """The inverse of `spell`. What that could not have written stays as it is."""
+    """Undo `spell`. A spelling that `spell` could not have produced stays as it is."""
     if spelling.startswith(ESCAPE) and spell(word := unquote(spelling[1:])) == spelling:
         return word
     return spelling

@@ -1,8 +1,8 @@
-"""Linking the blocks of a model that may lack any n-gram's suffixes, as `blocks.py` describes.
+"""Computing the states of an imported model, in which any n-gram's suffixes may be missing.
 
-Until they are linked, cells hold other things in `state`. In a header it is how many last words
-the context shares with the one before. In an entry it is whether the n-gram has a block of its own,
-which every word of a longer context must have.
+`blocks.py` describes the method. Until then, a cell's `state` holds something else. In a header it
+is how many last words the context shares with the previous one. In an entry it is whether the
+n-gram has a block of its own, which every word of a longer context must have.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ from mtfarm.core.lm.query import EMPTY, GAP, context_length, follow
 
 
 def link(cells: NDArray[np.void], words: int, order: int) -> list[int]:
-    """Give every cell its state. Gives the number of n-grams of each order."""
+    """Set every cell's state, and return the number of n-grams of each order."""
     counts = np.zeros(order, np.int64)
     _link(cells, np.zeros(words, np.int64), np.zeros(order, np.int64), counts)
     return list(counts.tolist())
@@ -26,7 +26,7 @@ def _link(
     suffixes: NDArray[np.int64],
     counts: NDArray[np.int64],
 ) -> None:
-    """`suffixes[n]` is the state of the context's last `n` words."""
+    """Set the states block by block. `suffixes[n]` is the state of the context's last `n` words."""
     block = _link_words(cells, cursors)
     counts[0] = len(cursors)
     while block < len(cells) - 1:
@@ -34,7 +34,7 @@ def _link(
         cells[block]["state"] = shorter = suffixes[shared]
         for between in range(shared + 1, length):
             suffixes[between] = shorter
-        suffixes[length] = block if _matters(cells, block) else shorter
+        suffixes[length] = block if _affects_scores(cells, block) else shorter
         at = block + 1
         while cells[at]["key"] >= 0:
             if cells[at]["key"] != GAP:
@@ -50,7 +50,7 @@ def _link_words(cells: NDArray[np.void], cursors: NDArray[np.int64]) -> int:
     first = block = len(cursors) + 1
     for word in range(len(cursors)):
         if cells[1 + word]["state"]:
-            cells[1 + word]["state"] = block if _matters(cells, block) else EMPTY
+            cells[1 + word]["state"] = block if _affects_scores(cells, block) else EMPTY
             cursors[word] = block = _block_end(cells, block)
             while context_length(cells, block) > 1:
                 block = _block_end(cells, block)
@@ -59,14 +59,14 @@ def _link_words(cells: NDArray[np.void], cursors: NDArray[np.int64]) -> int:
 
 @step
 def _link_entry(cells: NDArray[np.void], block: int, at: int, cursors: NDArray[np.int64]) -> None:
-    """An entry whose weight is NaN is there only as a context, and backs off for its score."""
+    """Set an entry's state. A NaN weight marks a mere context, which gets its backed-off score."""
     header, entry = cells[block], cells[at]
     word = wide(entry["key"])
     state = EMPTY
     if entry["state"]:
         own = cursors[word]
         cursors[word] = _block_end(cells, own)
-        state = own if _matters(cells, own) else EMPTY
+        state = own if _affects_scores(cells, own) else EMPTY
     if state == EMPTY or np.isnan(entry["weight"]):
         score, shorter = follow(cells, wide(header["state"]), word)
         state = state or shorter
@@ -76,8 +76,8 @@ def _link_entry(cells: NDArray[np.void], block: int, at: int, cursors: NDArray[n
 
 
 @step
-def _matters(cells: NDArray[np.void], block: int) -> bool:
-    """Whether a context can change a score. Any other is never a state."""
+def _affects_scores(cells: NDArray[np.void], block: int) -> bool:
+    """Whether a context has entries or a backoff weight. If not, it is never used as a state."""
     return bool(cells[block + 1]["key"] >= 0 or cells[block]["weight"] != 0)
 
 

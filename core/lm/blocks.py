@@ -34,15 +34,15 @@ CELLS_AN_ENTRY = 3
 
 
 def scrambled(words: Iterable[str]) -> list[str]:
-    """Words in the order of their ids, which spreads any context's words evenly over its block."""
+    """Sort words by hash. Ids in this order spread a context's words evenly over its block."""
     return sorted(words, key=lambda word: zlib.crc32(data := word.encode()).to_bytes(4) + data)
 
 
 @step
 def open_block(cells: NDArray[np.void], block: int, length: int, entries: int, words: int) -> int:
-    """Start a block for a context of this length, in a vocabulary of so many words.
+    """Start a block for a context of `length` words, with room for `entries` of the `words` ids.
 
-    Gives the block's least end: a search for any word must start no later than the next header.
+    Return its earliest possible end: a search for any word must start by the next header.
     """
     spread = entries + entries // 2 if entries > _FEW else 0
     scale = (min(spread, words) << SCALE_BITS) // words if spread else 0
@@ -107,7 +107,7 @@ def _write_shape(file: BinaryIO, cells: int) -> None:
 
 @contextmanager
 def rewriting(folder: Path, start: int, stop: int, scratch: Path) -> Iterator[NDArray[np.void]]:
-    """A run's cells, to change, and then the next header.
+    """Give the cells `start:stop` and the next header, and write those cells back afterwards.
 
     Copying them out and back costs less than the page faults of a mapped file.
     """
@@ -123,7 +123,7 @@ def rewriting(folder: Path, start: int, stop: int, scratch: Path) -> Iterator[ND
 
 
 def describe(folder: Path, words: list[str], counts: list[int], begin: int) -> None:
-    """Complete a model's folder, once its cells are linked."""
+    """Write `words.json` and `lm.json`, the last step once a model's cells are linked."""
     about = {"format": FORMAT, "counts": counts, "begin": begin}
     (folder / "words.json").write_bytes(json.dumps(words, ensure_ascii=False).encode())
     (folder / "lm.json").write_text(json.dumps(about))

@@ -21,14 +21,14 @@ from mtfarm.core.lm.query import BEGIN, CELL, END
 from mtfarm.core.lm.scratch import working_array
 from mtfarm.core.lm.sorting import shared_columns, sort_rows
 
-#: Counts of counts are kept up to this one, which stands for all higher ones too.
+#: The last bin of the counts of counts, which also holds all higher counts.
 MANY = 5
 
 _TALLY = np.dtype([("occurrences", np.int32), ("adjusted", np.int32), ("last_row", np.int32)])
 
 
 class Statistics(NamedTuple):
-    """What is summed over partitions. Pruning does not change it."""
+    """The counts that are summed over partitions. Pruning does not change them."""
 
     spectrum: NDArray[np.int64]  # [order, MANY + 1] How many n-grams have each adjusted count.
     unigrams: NDArray[np.int64]  # [words] Adjusted counts.
@@ -78,14 +78,14 @@ def _sorted_rows(
 
 @step
 def _count(counter: _Counter, statistics: Statistics, cells: NDArray[np.void]) -> int:
-    """Visit each context where its run starts, shortest first. Gives the number of cells."""
+    """Write a block for each context in the sorted rows, shortest first. Return the cell count."""
     rows, block, last = counter.rows, wide(0), counter.rows.shape[1] - 1
     for start in range(len(rows)):
         for length in range(counter.shared[start] + 1, last + 1):
             whole = length == last or rows[start, np.uint64(length - 1)] == BEGIN
             if counter.shared[start + 1] < length and length > 1:
                 word = wide(rows[start, last])
-                block = _write_lone(counter, statistics, word, length, cells, block)
+                block = _write_singleton(counter, statistics, word, length, cells, block)
             else:
                 block = _write_run(counter, statistics, start, length, whole, cells, block)
             if whole:
@@ -94,7 +94,7 @@ def _count(counter: _Counter, statistics: Statistics, cells: NDArray[np.void]) -
 
 
 @step
-def _write_lone(
+def _write_singleton(
     counter: _Counter,
     statistics: Statistics,
     word: int,
@@ -102,7 +102,7 @@ def _write_lone(
     cells: NDArray[np.void],
     block: int,
 ) -> int:
-    """Most long contexts occur once, and need no tallies. Gives the block's end."""
+    """Write the block of a context that occurs once, as most long ones do. Return its end."""
     statistics.spectrum[np.uint64(length), 1] += 1
     if counter.thresholds[np.uint64(length - 1)]:
         return block

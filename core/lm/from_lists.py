@@ -22,7 +22,7 @@ BATCH = 1 << 16
 
 
 class Listed(NamedTuple):
-    """The n-grams of one order. Of one that is listed twice, the first counts."""
+    """The n-grams of one order. If one is listed twice, the first is used."""
 
     words: NDArray[np.int32]  # [n-grams, n]
     weights: NDArray[np.float32]  # [n-grams, 2] Log probability and backoff.
@@ -35,7 +35,7 @@ class _Contexts(NamedTuple):
 
 
 def build(orders: list[Listed], words: list[str], folder: Path) -> tuple[list[int], int]:
-    """Write the model. Gives its counts of n-grams, and how many were listed again.
+    """Write the model. Return each order's number of n-grams, and the number of duplicates.
 
     `orders` starts with the unigrams, which must have every word. It is emptied, to save memory.
     """
@@ -96,7 +96,7 @@ def _contexts_of(ngrams: NDArray[np.int32], offset: int) -> _Contexts:
 
 
 def _sorted(keys: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-    """The rows in order, each followed by its old index, and what each shares with the last."""
+    """Return the sorted rows, each with its old index last, and their common prefix lengths."""
     columns = keys.shape[1]
     rows = np.empty((len(keys), columns + 1), np.int32)
     rows[:, :-1], rows[:, -1] = keys, np.arange(len(keys), dtype=np.int32)
@@ -110,7 +110,7 @@ def _sorted(keys: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.uint
 def _runs(
     contexts: list[_Contexts], entries: NDArray[np.void], words: int
 ) -> Iterator[NDArray[np.void]]:
-    """The blocks of all contexts, in the order that linking needs. `contexts` is emptied."""
+    """Yield the blocks of all contexts, in the order that linking needs. `contexts` is emptied."""
     ranges = np.concatenate([level.entries for level in contexts])
     backoffs = np.concatenate([level.backoffs for level in contexts])
     rows, shared = _sorted(_backwards(contexts))
@@ -124,7 +124,7 @@ def _runs(
 
 
 def _backwards(contexts: list[_Contexts]) -> NDArray[np.int32]:
-    """Each context from its last word, with ids raised by one so that zeros can pad it."""
+    """Return the contexts reversed, with ids raised by one so that zeros can pad them."""
     keys = np.zeros((sum(len(level.words) for level in contexts), len(contexts) - 1), np.int32)
     start = 0
     while contexts:

@@ -1,4 +1,4 @@
-"""Checking an n-gram model's folder, so that every search in it ends, and inside its cells.
+"""Validating an n-gram model's folder, so that every lookup ends and stays within the cells.
 
 A search starts no later than the next header, which stops it. It then backs off to a shorter
 context, and the empty context has every word. `query.py` describes the cells.
@@ -62,7 +62,7 @@ def _check_blocks(model: NgramModel, headers: NDArray[np.int64], lengths: NDArra
 
 
 def _check_states(model: NgramModel, blocks: NDArray[np.int64], lengths: NDArray[np.int8]) -> None:
-    """Check that a backoff leads to a shorter context, and a word to at most a word longer one."""
+    """Check that a backoff shortens the context, and that a word lengthens it by at most one."""
     cells = model.arrays.cells
     length_at = np.full(len(cells), _NO_STATE, np.int8)
     length_at[blocks] = lengths

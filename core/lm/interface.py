@@ -1,4 +1,4 @@
-"""What every kind of language model offers, and the perplexity that follows from it.
+"""The interface that every kind of language model has, and perplexity.
 
 A sentence's end is a token, as in KenLM and SRILM. Scores are natural logarithms.
 """
@@ -24,10 +24,10 @@ class LanguageModel(Protocol):
 
     @property
     def pseudo(self) -> bool:
-        """Whether a word's score depends on later words, so that scores are no probabilities."""
+        """Whether scores are pseudo-likelihoods, because they depend on later words too."""
 
     def frequency(self, word: str) -> float:
-        """A word's share of the training text, roughly: the evidence for truecasing."""
+        """Return roughly the word's relative frequency in the training text, for truecasing."""
 
     def token_scores(self, text: Encoded, host: Host) -> Scores:
         """The log probability of each word, and after each sentence's words, of its end."""
@@ -41,7 +41,7 @@ def sentence_sums(scores: NDArray[np.floating], text: Encoded) -> NDArray[np.flo
 def scores_over(
     vocabulary: Collection[str], model: LanguageModel, text: Encoded, host: Host
 ) -> Scores:
-    """Token scores, with the unknown word's probability shared by the words the model lacks."""
+    """Return token scores, with p(<unk>) shared among the `vocabulary` words the model lacks."""
     lacking = sum(word not in model.known for word in vocabulary)
     shares = ~_among(model.known, text) * np.float32(math.log1p(lacking))
     return model.token_scores(text, host) - shares
@@ -50,7 +50,7 @@ def scores_over(
 def perplexity(
     model: LanguageModel, text: Encoded, host: Host, vocabulary: Collection[str] | None = None
 ) -> dict[str, Any]:
-    """Stats for a text. With a `vocabulary`, other words are unknown, and are not counted."""
+    """Return a text's perplexity and counts. Words outside a given `vocabulary` are left out."""
     if not len(text.ids):
         raise InputError("The text has no words, so it has no perplexity. Give it some text.")
     scores = scores_over(vocabulary or (), model, text, host)
@@ -76,5 +76,5 @@ def _among(words: Collection[str], text: Encoded) -> NDArray[np.bool_]:
 
 
 def _perplexity(scores: Scores) -> float:
-    """It stays finite, which JSON needs, whatever an imported model gives."""
+    """Return the perplexity of these scores, capped so that it stays finite for JSON."""
     return math.exp(min(-float(scores.mean(dtype=np.float64)), 700.0))

@@ -159,7 +159,7 @@ def _smooth(
 
 
 def _discounts(spectrum: list[int]) -> tuple[float, ...] | None:
-    """Chen and Goodman's equation 26, if it gives discounts that leave every word some chance."""
+    """Estimate discounts from counts of counts (Chen and Goodman, eq. 26), or None if unusable."""
     if not all(spectrum[1:4]):
         return None
     y = spectrum[1] / (spectrum[1] + 2 * spectrum[2])

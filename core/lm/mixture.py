@@ -19,12 +19,12 @@ from mtfarm.core.text.encoded import Encoded
 _Floats = NDArray[np.float64]
 
 #: EM ends when no weight moves by this much, or after this many rounds.
-_SETTLED, _ROUNDS = 1e-5, 500
+_TOLERANCE, _ROUNDS = 1e-5, 500
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """A `LanguageModel`. Weights that are left open count as equal, until rescoring chooses."""
+    """An interpolated `LanguageModel`. Without `weights`, its members count equally."""
 
     members: Sequence[LanguageModel]
     weights: Sequence[float] | None = None
@@ -45,7 +45,7 @@ class Mixture:
         return mix(self.member_scores(text, host), self.weights or equal).astype(np.float32)
 
     def member_scores(self, text: Encoded, host: Host) -> _Floats:
-        """What is mixed: [members, tokens]."""
+        """Return the log scores to be interpolated, as [members, tokens]."""
         rows = [scores_over(self.known, member, text, host) for member in self.members]
         if not self.pseudo:
             return np.array(rows, np.float64)
@@ -67,6 +67,6 @@ def likeliest_weights(scores: _Floats) -> list[float]:
     for _ in range(_ROUNDS):
         shares = weights[:, None] * probabilities
         weights, before = (shares / shares.sum(0)).mean(1), weights
-        if np.abs(weights - before).max() < _SETTLED:
+        if np.abs(weights - before).max() < _TOLERANCE:
             break
     return list(weights.tolist())

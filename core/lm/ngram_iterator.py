@@ -1,7 +1,7 @@
-"""A model's n-grams, read back from its cells in batches.
+"""Iterating over a model's n-grams in batches.
 
-An order is a walk from the empty context, so its n-grams come sorted as the unigrams are. That is
-not the order of the blocks, so each is prefetched some n-grams before it is read.
+Each order is read by a walk from the empty context, so its n-grams come sorted as the unigrams are.
+That is not the order of the blocks, so each block is prefetched before it is read.
 """
 
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ _AHEAD = 64
 
 
 def contexts_of(model: NgramModel, order: int) -> Iterator[Ngrams]:
-    """The n-grams of the order below, in runs that `extensions` turns into about a batch each."""
+    """Yield the (order - 1)-grams, in runs that `extensions` turns into about a batch each."""
     if order == 1:
         yield np.zeros(1, NGRAM)
         return
@@ -56,7 +56,7 @@ def weights_of(model: NgramModel, ngrams: Ngrams, order: int) -> NDArray[np.floa
 def _extend(
     cells: NDArray[np.void], contexts: Ngrams, length: int, enough: int, ngrams: Ngrams
 ) -> tuple[int, int]:
-    """Gives the numbers of contexts read and of n-grams written.
+    """Write the n-grams that extend the contexts. Return the contexts read and n-grams written.
 
     A context that leads to a shorter state has no block, and nothing follows it.
     """

@@ -1,4 +1,4 @@
-"""A text's n-grams, dealt into partitions that can each be counted and smoothed alone.
+"""Dividing a text's n-grams into partitions that can each be counted and smoothed alone.
 
 There is a row for every word and sentence end: its context, nearest word first and padded with
 `BEGIN`, and then the word. Rows are dealt by that nearest word. An n-gram then shares its partition
@@ -25,7 +25,7 @@ from mtfarm.core.text.encoded import Encoded
 #: Tokens that a thread reads at a time.
 CHUNK = 1 << 19
 
-#: A partition has about this many rows, so that it is sorted in the cache, or else this share.
+#: A partition has about this many rows, to sort in cache, or this share of all if that is more.
 PARTITION_ROWS, PARTITION_SHARE = 1 << 15, 1 / 512
 
 _AHEAD = 32
@@ -40,10 +40,10 @@ def chunks(text: Encoded) -> Iterator[tuple[int, int]]:
 def deal(
     text: Encoded, ids: NDArray[np.int32], frequencies: NDArray[np.int64], scratch: Path, host: Host
 ) -> tuple[NDArray[np.int32], list[NDArray[np.int32]]]:
-    """The tokens, and the places of each partition's rows, for rising ranges of the nearest word.
+    """Partition the rows by nearest word. Return the tokens, and each partition's positions.
 
-    `ids` has the model's id for each of the text's, and `frequencies` is by the model's. The tokens
-    have `BEGIN` before and after each sentence that is not blank. A row's place is its nearest
+    `ids` maps the text's ids to the model's, and `frequencies` is indexed by the model's. The
+    tokens have `BEGIN` before and after each non-blank sentence. A row's position is its nearest
     word's.
     """
     rows_of_word = frequencies.copy()
@@ -90,7 +90,7 @@ def _deal(
 def spell_rows(
     tokens: NDArray[np.int32], places: NDArray[np.int32], rows: NDArray[np.int32]
 ) -> None:
-    """Fill a row for each place."""
+    """Write the n-gram at each position as a row: its context, nearest first, and then the word."""
     last = rows.shape[1] - 1
     for row in range(len(places)):
         prefetch(tokens, places[min(row + _AHEAD, len(places) - 1)])

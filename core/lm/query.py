@@ -43,11 +43,11 @@ SPECIALS = ("<unk>", "<s>", "</s>")
 #: The state of no context, from which a phrase is scored on its own.
 EMPTY = 0
 
-#: A file does not keep `align=True`, and a process that has seen both forms calls kernels slowly.
+#: A file loses `align=True`, and a process that has seen both forms calls kernels slowly.
 CELL = np.dtype([("key", np.int32), ("weight", np.float32), ("state", np.int32)])
 GAP = 2**31 - 1
 
-#: A block's scale is its cells for each word of the vocabulary, with this many binary places.
+#: A block's scale is its cells per vocabulary word, in fixed point with this many fraction bits.
 SCALE_BITS = 27
 
 
@@ -69,7 +69,7 @@ def advance(lm: LmArrays, state: int, word: int) -> tuple[float, int]:
 
 @step
 def follow(cells: NDArray[np.void], state: int, word: int) -> tuple[float, int]:
-    """`advance` on the bare cells. It ends because the empty context has every word."""
+    """Do `advance` on the bare cells. Backing off ends, since the empty context has every word."""
     backoff = 0.0
     while True:
         header = cells[np.uint32(state)]
@@ -128,6 +128,6 @@ class NgramModel:
         return np.fromiter(map(self.ids.get, words, repeat(UNKNOWN)), np.int32)
 
     def frequency(self, word: str) -> float:
-        """A word's unigram probability, or 0 if it is unknown: the evidence for truecasing."""
+        """Return a word's unigram probability, or 0 if it is unknown. Truecasing uses this."""
         number = self.ids.get(word)
         return 0.0 if number is None else math.exp(self.arrays.cells[1 + number]["weight"])

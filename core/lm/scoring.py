@@ -13,7 +13,7 @@ from mtfarm.core.text.encoded import Encoded
 
 
 class NgramScorer:
-    """A `LanguageModel`."""
+    """An n-gram model behind the `LanguageModel` interface."""
 
     pseudo = False
 

@@ -1,4 +1,4 @@
-"""Working arrays that need no more memory than is free."""
+"""Temporary arrays, which are memory-mapped files when they are large."""
 
 import tempfile
 from math import prod
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-#: A working array of more bytes than this lies in a file.
+#: A working array of more bytes than this is mapped from a file.
 MOST_BYTES = 1 << 27
 
 

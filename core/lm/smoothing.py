@@ -18,7 +18,7 @@ from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.lm.query import CELL, EMPTY, END, GAP
 from mtfarm.core.lm.scratch import working_array
 
-#: A word after some context. `first` is the number of the first block that ends in the word.
+#: A word's probability and next state after a context. `first` is the first block ending in it.
 _OUTCOME = np.dtype([("probability", np.float64), ("state", np.int32), ("first", np.int32)])
 
 #: Columns of the cells, when they are read as integers.
@@ -35,7 +35,7 @@ class _Run(NamedTuple):
 
 
 class Directory:
-    """Where the blocks are, by their number."""
+    """The position of each block in the model's cells, by block number, built up run by run."""
 
     def __init__(self, words: int, order: int, tokens: int, scratch: Path) -> None:
         #: A block without entries changes no score, and has `EMPTY`.
@@ -47,9 +47,9 @@ class Directory:
         self._blocks, self._cells = 0, 1 + words
 
     def add(self, cells: NDArray[np.void]) -> None:
-        """Note the next run."""
+        """Record the blocks of the next run."""
         states = self.states[self._blocks :]
-        self._blocks += _note(_as_integers(cells), self._cells, states, self.ranks, self.entries)
+        self._blocks += _index(_as_integers(cells), self._cells, states, self.ranks, self.entries)
         self._cells += len(cells)
 
 
@@ -70,7 +70,7 @@ def smooth_run(
     unigrams: NDArray[np.void],
     directory: Directory,
 ) -> None:
-    """Finish a run that starts at this cell of the model, and is followed by a header."""
+    """Smooth a run that begins at the model's cell `start`. `cells` ends in the next header."""
     order = len(discounts)
     latest = np.empty((len(unigrams), order - 1), _OUTCOME)
     run = _Run(cells, _as_integers(cells), discounts, directory.states, unigrams, latest)
@@ -82,14 +82,14 @@ def _as_integers(cells: NDArray[np.void]) -> NDArray[np.int32]:
 
 
 @step
-def _note(
+def _index(
     cells: NDArray[np.int32],
     start: int,
     states: NDArray[np.int32],
     ranks: NDArray[np.int32],
     entries: NDArray[np.int64],
 ) -> int:
-    """Gives the number of blocks. All cells are treated alike, to spare the branches."""
+    """Record the blocks' states and the entries' ranks. Return the number of blocks."""
     blocks, length, no_word = 0, 0, np.uint32(len(ranks) - 1)
     for at in range(len(cells)):
         key, following = cells[at, _KEY], cells[np.uint64(min(at + 1, len(cells) - 1)), _KEY]
@@ -105,12 +105,12 @@ def _note(
 
 @step
 def _smooth(run: _Run, start: int, suffixes: NDArray[np.int64]) -> None:
-    """`suffixes[n]` is the state of the present context's last `n` words."""
+    """Smooth each block in turn. `suffixes[n]` is the state of the context's last `n` words."""
     block = wide(0)
     while block < len(run.cells) - 1:
         header = run.cells[np.uint64(block)]
         length, total = ~header["key"] & 7, float(header["state"])
-        end, taken = _discounted(run, block, length)
+        end, taken = _backoff_mass(run, block, length)
         for at in range(block + 1, end):
             _smooth_entry(run, at, length, taken, total)
         header["weight"] = np.log(np.float32(taken / total))
@@ -120,17 +120,17 @@ def _smooth(run: _Run, start: int, suffixes: NDArray[np.int64]) -> None:
 
 
 @step
-def _discounted(run: _Run, block: int, length: int) -> tuple[int, float]:
+def _backoff_mass(run: _Run, block: int, length: int) -> tuple[int, float]:
     """A block's end, and how much of its count the discounts and pruning have taken."""
     at, taken = block + 1, float(run.cells[np.uint64(block)]["state"])
     while run.cells[np.uint64(at)]["key"] >= 0:
-        taken -= _share(run, at, length)
+        taken -= _discounted_count(run, at, length)
         at += 1
     return at, taken
 
 
 @step
-def _share(run: _Run, at: int, length: int) -> float:
+def _discounted_count(run: _Run, at: int, length: int) -> float:
     """An entry's count less its discount. Both are 0 in a gap."""
     count = run.cells[np.uint64(at)]["state"]
     return float(count - run.discounts[np.uint64(length), np.uint64(min(count, 3))])
@@ -144,7 +144,7 @@ def _smooth_entry(run: _Run, at: int, length: int, taken: float, total: float) -
         entry["weight"] = 0
         return
     lower = run.unigrams[word] if length == 1 else run.latest[word, np.uint64(length - 2)]
-    probability = (_share(run, at, length) + taken * lower["probability"]) / total
+    probability = (_discounted_count(run, at, length) + taken * lower["probability"]) / total
     if length + 1 < len(run.discounts) and word != END:
         number = run.unigrams[word]["first"] + run.integers[np.uint64(at), _RANK]
         state = run.states[np.uint64(number)]

@@ -13,7 +13,7 @@ from mtfarm.core.jit.kernels import step
 def sort_rows(
     rows: NDArray[np.int32], columns: int, spare: NDArray[np.int32], keys: NDArray[np.int64]
 ) -> NDArray[np.int32]:
-    """The rows in stable order of their first columns, which must not be negative.
+    """Return the rows, stably sorted by their first `columns`, which must not be negative.
 
     `spare` has their shape and `keys` their length. All three are overwritten.
     """
