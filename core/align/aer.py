@@ -19,7 +19,7 @@ def score(
     lengths: Lengths | None = None,
     encoding: str | None = None,
 ) -> dict[str, Any]:
-    """`aer`, `precision` and `recall` in per cent, over the first `pairs`, which `gold` covers.
+    """Return `aer`, `precision` and `recall` in per cent, over the first `pairs` that have gold.
 
     With the corpus's `lengths`, gold links that lie outside their sentences are refused.
     """

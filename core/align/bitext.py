@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mtfarm.core.jit.kernels import kernel
 from mtfarm.core.text.encoded import load_array
 
-#: A batch is a thread's task. Its sums are in floating point, so these shape a result's last bits.
+#: A batch is one thread's task. It is summed in floating point, so these sizes affect rounding.
 BATCH_PAIRS, BATCH_CELLS = 4096, 1 << 22
 
 
@@ -55,7 +55,7 @@ class Bitext(NamedTuple):
         )
 
     def batch_starts(self) -> list[int]:
-        """Where batches begin, and the end. Any run of batches divides into those same batches."""
+        """Return the batches' bounds. A run of whole batches divides into the same ones again."""
         cells, starts = self.cell_starts(), [0]
         while (first := starts[-1]) < self.pairs:
             full = int(np.searchsorted(cells, cells[first] + BATCH_CELLS))

@@ -13,7 +13,7 @@ from mtfarm.core.jit.arrays import inverse, starts_of
 
 
 def canonical_aligner(model: Model) -> Model:
-    """A model without fertilities, with its forms and its entries sorted. It links as before."""
+    """Sort the vocabularies and entries of a model without fertilities. Its links do not change."""
     sources, targets = (
         np.array(sorted(range(len(forms)), key=forms.__getitem__), np.int64)
         for forms in (model.source_forms, model.target_forms)

@@ -53,7 +53,10 @@ def _exchange(
     sizes: NDArray[np.int64],
     classes: NDArray[np.int32],
 ) -> None:
-    """Word `w` follows `previous[k]`, `counts[k]` times, for `k` in `starts[w]:starts[w + 1]`."""
+    """Make one pass of the exchange algorithm over the words in `order`.
+
+    Word `w` follows `previous[k]`, `counts[k]` times, for `k` in `starts[w]:starts[w + 1]`.
+    """
     gains, known = np.empty(len(sizes)), np.zeros(1 << 12)
     for n in range(1, len(known)):
         known[n] = n * math.log(n)
@@ -76,7 +79,7 @@ def _exchange(
 
 @step
 def _growth(known: NDArray[np.float64], count: int, more: int) -> float:
-    """Of n log n, which is `known` for small numbers."""
+    """Return how much n log n grows from `count` to `count + more`. `known` tabulates small n."""
     if count + more < len(known):
         return float(known[count + more] - known[count])
     return (count + more) * math.log(count + more) - count * math.log(max(count, 1))

@@ -16,7 +16,8 @@ from mtfarm.core.align.lexicon import FLOOR, FORWARD, ONE, REVERSE, Lexicon, dis
 from mtfarm.core.io.host import Host
 from mtfarm.core.jit.kernels import in_threads, kernel, step
 
-#: A pair needs this probability in one direction. It doubles until `MAX_ENTRIES` are enough.
+#: A word pair is kept if it has this probability in either direction. The threshold doubles until
+#: at most `MAX_ENTRIES` pairs remain.
 LEAST = 0.002
 MAX_ENTRIES = 1 << 25
 
@@ -114,7 +115,7 @@ def _rows(
 def _count_row(
     text: Bitext, index: Occurrences, word: int, counts: NDArray[np.float64], met: NDArray[np.int32]
 ) -> int:
-    """Add up a source word's counts. List the target words that it meets, and say how many."""
+    """Add up a source word's counts. List its co-occurring words in `met`, and return how many."""
     size = 0
     for pair in index.pairs[index.starts[word] : index.starts[word + 1]]:
         sentence = text.target[text.target_starts[pair] : text.target_starts[pair + 1]]

@@ -79,7 +79,7 @@ class Counts(NamedTuple):
 
 
 class BatchCounts(NamedTuple):
-    """A batch's links are listed, so that no thread needs a table of the lexicon's size."""
+    """A batch's counts as a list of links, so that no thread needs a lexicon-sized table."""
 
     entries: NDArray[np.uint32]  # [links]
     amounts: NDArray[np.float32]  # [links, directions]

@@ -11,7 +11,7 @@ from mtfarm.core.text.encoded import Encoded
 
 _BLOCK_PAIRS = 100_000
 
-#: Two words, their links, and the share of each one's occurrences that have such a link.
+#: Two words, their number of links, and that number as a share of each word's occurrences.
 Row = tuple[str, str, int, float, float]
 
 
@@ -26,9 +26,9 @@ def linked_words(source: Encoded, target: Encoded, links: Links, first: int) -> 
 def dictionary(
     sides: tuple[Encoded, Encoded], links: Links, signs: str, min_count: int, min_share: float
 ) -> Iterator[Row]:
-    """In order of the source words, each with its most frequent translation first.
+    """Yield dictionary rows, sorted by source word and then by descending count.
 
-    Tokens that differ only by `signs` at their ends are one word, and a word has a letter.
+    Tokens that differ only by `signs` at their ends are one word. A word must have a letter.
     """
     source, target = ([token.strip(signs) for token in side.words] for side in sides)
     seen, linked = (Counter[str](), Counter[str]()), Counter[tuple[str, str]]()

@@ -36,5 +36,5 @@ def _width(word: str) -> int:
 
 
 def _shown(word: str) -> str:
-    """XML cannot hold control characters or noncharacters."""
+    """Escape a word for XML, replacing the control characters and noncharacters it cannot hold."""
     return escape("".join("�" if category(c) in ("Cc", "Cn") else c for c in word))

@@ -27,7 +27,7 @@ from mtfarm.core.text.encoded import Encoded
 
 IBM3, IBM4, IBM5 = map(MODELS.index, ("ibm3", "ibm4", "ibm5"))
 
-#: The last is "this or more", of which each takes half of what is left.
+#: The number of fertility bins. The last is "this or more", with a geometric tail.
 FERTILITIES = 10
 
 #: What a placement is conditioned on, beside its word's class: a given word's class, or these.
@@ -36,12 +36,12 @@ NO_CLASS, FURTHER = CLASSES, CLASSES + 1
 #: A distance `d` has the column `MAX_CLIMBED + d`.
 DISTANCES = 2 * MAX_CLIMBED + 1
 
-#: The counts that the distribution of all words, or of all classes, is worth to each one.
+#: The weight, in counts, of the pooled distribution that smooths each word's or each class's.
 FERTILITY_PRIOR, PLACEMENT_PRIOR = 10.0, 50.0
 
 
 class Tables(NamedTuple):
-    """The first axis is the direction, and its words are the given side's."""
+    """The parameters of IBM 3 to 5. Axis 0 is the direction, and `words` are the given side's."""
 
     classes: NDArray[np.int32]  # [2, words]
     fertilities: NDArray[np.float64]  # [2, words, FERTILITIES]
@@ -64,7 +64,7 @@ class Tallies(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """A sentence pair in one direction, with all that a model says about it."""
+    """A sentence pair in one direction, with the model's parameters for its words."""
 
     translations: NDArray[np.float64]  # [words, 1 + given words]
     fertilities: NDArray[np.float64]  # [1 + given words, 1 + words] The factor of each φ.
@@ -77,7 +77,7 @@ class Pair(NamedTuple):
 
 
 def first_tables(source: Encoded, target: Encoded, with_classes: bool) -> Tables:
-    """Only the classes matter, until the HMM's last iteration has been counted."""
+    """Return uniform tables with the word classes, for use until the HMM's links are counted."""
     classes = np.zeros((2, max(len(source.words), len(target.words))), np.int32)
     for row, text in zip(classes, (source, target) if with_classes else (), strict=False):
         row[: len(text.words)] = word_classes(text)
@@ -141,7 +141,7 @@ def pair_of(
 def log_probability(
     pair: Pair, model: int, links: NDArray[np.int32], fertilities: NDArray[np.int32]
 ) -> float:
-    """Of the words with these links, given the other sentence."""
+    """Return log p(words, links | the given sentence)."""
     total = log_placements(pair, model, links)
     for j in range(len(links)):
         total += math.log(pair.translations[j, links[j]])
@@ -165,7 +165,7 @@ def log_placements(pair: Pair, model: int, links: NDArray[np.int32]) -> float:
 
 @step
 def list_placements(pair: Pair, model: int, links: NDArray[np.int32]) -> int:
-    """Write the pair's `events`, and count them."""
+    """Write the placement of each linked word to `pair.events`, and return their number."""
     size, given, n = len(links), len(pair.given_classes) - 1, wide(0)
     if model == IBM3:
         for j in range(size):

@@ -1,4 +1,4 @@
-"""Linking pairs that an alignment model was not trained on, such as those of n-best lists."""
+"""Forced alignment of pairs that a model was not trained on, such as those of n-best lists."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ def train_aligner(source: Encoded, target: Encoded, host: Host) -> Model:
 
 
 def link_pairs(model: Model, source: Encoded, target: Encoded, host: Host) -> Links:
-    """A word that the model does not know is one more form, which has no translations."""
+    """Align new pairs with a trained model. Unknown words share one id without translations."""
     lengths = np.diff(source.starts), np.diff(target.starts)
     kept = (np.minimum(*lengths) > 0) & (np.maximum(*lengths) <= MAX_WORDS)
     text = Bitext(

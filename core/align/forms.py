@@ -1,4 +1,4 @@
-"""The forms that stand for words in alignment.
+"""The word forms that alignment counts: lowercased, and truncated if they are rare.
 
 Case says little about a word's translation, and a rare word has too few sentences to show it. So
 words are lower-cased, and a rare one is cut to its first letters, which pools it with its
@@ -26,18 +26,18 @@ def as_forms(text: Encoded, kept: NDArray[np.bool_], prefix: int) -> Encoded:
     totals = Counter[str]()
     for word, count in zip(words, counts.tolist(), strict=True):
         totals[word] += count
-    forms = Encoded.of([[w if totals[w] >= FREQUENT else _cut(w, prefix) for w in words]])
+    forms = Encoded.of([[w if totals[w] >= FREQUENT else _truncate(w, prefix) for w in words]])
     return Encoded(forms.words, forms.ids[ids], np.append(0, np.cumsum(lengths * kept)))
 
 
 def in_known_forms(
     text: Encoded, forms: list[str], kept: NDArray[np.bool_], prefix: int
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """The ids and starts of `as_forms` in a trained model's `forms`. One more id is any other."""
+    """Encode a text by a trained model's `forms`, as (ids, starts). Unknown is `len(forms)`."""
     numbers, lengths = {form: number for number, form in enumerate(forms)}, np.diff(text.starts)
     words = (word.casefold() for word in text.words)
     ids = np.array(
-        [numbers.get(w, numbers.get(_cut(w, prefix), len(forms))) for w in words], np.int32
+        [numbers.get(w, numbers.get(_truncate(w, prefix), len(forms))) for w in words], np.int32
     )
     return ids[text.ids[np.repeat(kept, lengths)]], np.append(0, np.cumsum(lengths * kept))
 
@@ -48,6 +48,6 @@ def twins(source_forms: list[str], target_forms: list[str]) -> NDArray[np.int32]
     return np.array([numbers.get(form, -1) for form in source_forms], np.int32)
 
 
-def _cut(word: str, prefix: int) -> str:
-    """Numbers and codes that begin alike are not related, and stay whole."""
+def _truncate(word: str, prefix: int) -> str:
+    """Truncate a word to `prefix` letters, unless it has a digit: such prefixes mean nothing."""
     return word if not prefix or any(map(str.isdigit, word)) else word[:prefix]

@@ -1,7 +1,7 @@
 """The E-step of IBM 3 to 5, whose sum over all alignments has no fast form.
 
 From the HMM's links, a search climbs by *moving* one word's link or *swapping* two words' links,
-until no such neighbour is likelier. The summit and its neighbours then stand for all alignments
+until no such neighbour is likelier. That local optimum and its neighbours stand for all alignments
 (Och and Ney 2003), and their posteriors replace the HMM's in the grid of `posteriors.py`.
 """
 
@@ -37,7 +37,7 @@ SLIGHT = 0.01
 
 
 class Climb(NamedTuple):
-    """With a `model` below IBM 3 the HMM's links are counted as they are, to start the next one."""
+    """One pass's hill climbing. With a `model` below IBM 3, it only counts the HMM's links."""
 
     tables: Tables
     model: int
@@ -45,11 +45,11 @@ class Climb(NamedTuple):
 
 
 class Neighbourhood(NamedTuple):
-    links: NDArray[np.int32]  # [words] The summit's.
+    links: NDArray[np.int32]  # [words] The best alignment so far.
     fertilities: NDArray[np.int32]  # [1 + given words]
     #: [neighbours, 3] Word `j` gets the link `i`, and word `k`, if any, gets the one that `j` had.
     changes: NDArray[np.int32]
-    odds: NDArray[np.float64]  # [neighbours] Against the summit, which is the first.
+    odds: NDArray[np.float64]  # [neighbours] Relative to `links`, which is the first.
 
 
 @kernel
@@ -116,7 +116,7 @@ def _translations(
 
 @kernel
 def first_links(grid: Rows, lane: int, words: int, given: int) -> Neighbourhood:
-    """Each word's most probable link. NULL may have only half of the words, and gets the first."""
+    """Start from each word's most probable link. NULL takes at most half the words, in order."""
     room = 1 + words * (given + words)
     near = Neighbourhood(
         np.zeros(words, np.int32),
@@ -131,17 +131,17 @@ def first_links(grid: Rows, lane: int, words: int, given: int) -> Neighbourhood:
                 best = i
         near.links[j] = best
         near.fertilities[best] += 1
-    _list(near, wide(0), wide(0), wide(near.links[0]), wide(-1), 1.0)
+    _record(near, wide(0), wide(0), wide(near.links[0]), wide(-1), 1.0)
     return near
 
 
 @step
 def ascend(pair: Pair, model: int, near: Neighbourhood, hopeless: float) -> int:
-    """Climb until a whole sweep finds nothing better. That sweep lists the neighbours."""
+    """Hill-climb to a local optimum, list its neighbours in `near`, and return their number."""
     links, positions = near.links, len(near.fertilities)
     here, improved, size = log_placements(pair, model, links), True, 0
     while improved:
-        improved, size = False, _list(near, wide(0), wide(0), wide(links[0]), wide(-1), 1.0)
+        improved, size = False, _record(near, wide(0), wide(0), wide(links[0]), wide(-1), 1.0)
         for j in range(len(links)):
             for choice in range(positions + j):
                 k = max(choice - positions, -1)
@@ -158,7 +158,7 @@ def ascend(pair: Pair, model: int, near: Neighbourhood, hopeless: float) -> int:
                     here, improved = there, True
                 else:
                     _change(near, j, was, k)
-                    size = _list(near, size, j, i, k, odds)
+                    size = _record(near, size, j, i, k, odds)
     return size
 
 
@@ -174,7 +174,7 @@ def _odds_without_placements(pair: Pair, near: Neighbourhood, j: int, i: int, k:
 
 @step
 def _change(near: Neighbourhood, j: int, i: int, k: int) -> int:
-    """Gives the link that `j` had, with which the same call undoes the change."""
+    """Link `j` to `i`, swapping with word `k` if any. Return the old link, for undoing that."""
     was, near.links[j] = wide(near.links[j]), i
     if k >= 0:
         near.links[k] = was
@@ -185,7 +185,7 @@ def _change(near: Neighbourhood, j: int, i: int, k: int) -> int:
 
 
 @step
-def _list(near: Neighbourhood, n: int, j: int, i: int, k: int, odds: float) -> int:
+def _record(near: Neighbourhood, n: int, j: int, i: int, k: int, odds: float) -> int:
     near.changes[n, 0], near.changes[n, 1], near.changes[n, 2], near.odds[n] = j, i, k, odds
     return n + 1
 
@@ -229,7 +229,7 @@ def _tally(
 def climbed(
     batch: Batch, parameters: Parameters, climb: Climb, tallies: Tallies
 ) -> Iterator[tuple[int, Direction, Direction]]:
-    """Each group, with its posteriors. This is no kernel, so the HMM compiles none of these."""
+    """Yield each group's posteriors after climbing. It is no kernel, so HMMs do not compile it."""
     for group in range(len(batch.pairs)):
         both = posteriors(batch, group, parameters, HMM)
         for direction, found in enumerate(both):

@@ -48,7 +48,10 @@ def estimate_weights(
 def forward_backward(
     grid: Rows, inside: Rows, likelihoods: Rows, weights: NDArray[np.float32], statistics: Rows
 ) -> None:
-    """`statistics` gains each jump's expected count over its weight, and then its chances."""
+    """Turn `grid` into link posteriors, and add the statistics of jumps to `statistics`.
+
+    Those are each jump's expected count divided by its weight, and then its number of chances.
+    """
     words, positions = len(grid), len(inside)
     alphas = np.empty((words + 1, positions, LANES), np.float32)
     reached = np.empty((words, positions, LANES), np.float32)
@@ -74,7 +77,9 @@ def _forward(
     likelihoods: Rows,
     leaving: Rows,
 ) -> None:
-    """Given the words before `j`, `alphas[j, p]` is the probability of standing at `p`, and
+    """Run the forward pass.
+
+    Given the words before `j`, `alphas[j, p]` is the probability of standing at `p`, and
     `reached[j, i]` that of jumping to `i`. `shares[p]` turns a weight into a probability.
     """
     for p in range(len(shares)):

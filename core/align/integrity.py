@@ -1,4 +1,4 @@
-"""Checking the folder of an aligner that a system holds: a joint model's, or a lexicon."""
+"""Validating the folder of an aligner in a saved system: a joint model's, or a lexical scorer's."""
 
 from pathlib import Path
 

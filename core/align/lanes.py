@@ -1,4 +1,4 @@
-"""Arithmetic on one number from each of `LANES` sentence pairs at once.
+"""SIMD arithmetic on one number from each of `LANES` sentence pairs at once.
 
 A sentence is too short for its own loops to vectorize well, and its sums are serial. So kernels
 work on a group of pairs of similar lengths, with one pair in each lane of a SIMD register. They

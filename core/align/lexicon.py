@@ -47,7 +47,7 @@ class Lexicon(NamedTuple):
 def look_up(
     lexicon: Lexicon, text: Bitext, index: Occurrences, cell_starts: NDArray[np.int64]
 ) -> NDArray[np.uint32]:
-    """The entry of each cell."""
+    """Return the index of each cell's lexicon entry, or `len(lexicon.targets)` if it has none."""
     absent = len(lexicon.targets)
     row = np.full(len(lexicon.null_targets), absent, np.uint32)
     cells = np.empty(cell_starts[-1], np.uint32)
@@ -88,7 +88,7 @@ def estimate(
     null_sources: NDArray[np.int64],
     twins: NDArray[np.int32],
 ) -> Lexicon:
-    """The M-step: each count over its given word's total. It adds the twins' prior to `counts`."""
+    """Do the M-step: normalize the counts. It first adds `TWIN_PRIOR` to them, in place."""
     counts[:-1][np.repeat(twins, np.diff(lexicon.starts)) == lexicon.targets] += TWIN_PRIOR
     table = _normalize(lexicon, counts)
     return Lexicon(*table, distribution(null_targets), distribution(null_sources))

@@ -20,13 +20,13 @@ _POSITION_ARRAYS = Parameters._fields[1:]
 
 @dataclass(frozen=True)
 class Model:
-    """The lexicon's words are forms (see `forms.py`). `stats` describe the corpus and training."""
+    """An alignment model, whose words are the forms of `forms.py`, with its training `stats`."""
 
     parameters: Parameters
     source_forms: list[str]
     target_forms: list[str]
     stats: dict[str, Any]
-    #: Those of IBM 3 to 5.
+    #: The fertility and placement tables of IBM 3 to 5.
     tables: Tables | None = None
 
     @classmethod

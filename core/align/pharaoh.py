@@ -52,7 +52,7 @@ def read_links(path: _Path, lengths: Lengths | None = None, encoding: str | None
 
 
 def parse_links(lines: Iterable[str], name: str) -> Links:
-    """The links of lines that errors call `name`."""
+    """Parse lines in the Pharaoh format. Errors refer to them as `name`."""
     checked = _checked(lines, _LINE, name)
     return Links.concatenate(map(_parse, iter(lambda: list(islice(checked, _CHUNK)), [])))
 
@@ -85,7 +85,7 @@ def check_links(links: Links, lengths: Lengths, name: str) -> None:
 
 
 def _remedy(links: Links, source: NDArray[np.int64], target: NDArray[np.int64]) -> str:
-    """The likely cause, given the lengths of each link's sentences."""
+    """Suggest why links are out of range, given the lengths of each link's sentences."""
     i, j = links.source, links.target
     if ((j < source) & (i < target)).all():
         return "The links would fit the other way round: put the source position first."
@@ -106,7 +106,7 @@ def _checked(lines: Iterable[str], pattern: re.Pattern[str], name: str) -> Itera
 
 
 def _parse(lines: list[str]) -> Links:
-    """Links in any order, perhaps repeated. Three numbers of 20 bits make a key that sorts them."""
+    """Parse checked lines. A key of three 20-bit fields sorts the links and drops repeats."""
     counts = [len(line.split()) for line in lines]
     positions = np.array(" ".join(lines).translate(_NO_SIGNS).split(), np.int64)
     pairs = np.repeat(np.arange(len(lines)), counts)

@@ -1,4 +1,4 @@
-"""One set of links from two directions' (Och and Ney 2003; Koehn, Och and Marcu 2003).
+"""Symmetrizing two directions' word alignments (Och and Ney 2003; Koehn, Och and Marcu 2003).
 
 The growing methods start from the intersection. `grow-diag` adds links of the union that touch a
 chosen link, also at a corner, if one of their words has no link yet. `-final` then adds any other
@@ -18,7 +18,7 @@ from mtfarm.core.jit.kernels import kernel, step
 BY_FORWARD, BY_REVERSE, CHOSEN = 1, 2, 4
 _BY_BOTH = BY_FORWARD | BY_REVERSE
 
-#: For each growing method, how many of a link's words must be free in the last step. 3 is never.
+#: How many of a link's two words must be unaligned for the final step to add it. 3 means never.
 _GROWING = {"grow-diag": 3, "grow-diag-final": 1, "grow-diag-final-and": 2}
 
 
@@ -67,7 +67,7 @@ def _grow(
     source_linked: NDArray[np.uint8],
     target_linked: NDArray[np.uint8],
 ) -> None:
-    """Mark the chosen ones among the links of one pair's union."""
+    """Run grow-diag and its final step on one pair's union of links, marking those `CHOSEN`."""
 
     def choose(k: int) -> None:
         marks[k] |= CHOSEN

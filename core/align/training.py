@@ -50,7 +50,7 @@ def align(
 def train(
     source: Encoded, target: Encoded, settings: AlignSettings, host: Host, passes: int
 ) -> tuple[Bitext, Model]:
-    """The text, and the model after all its iterations. For progress, they are among `passes`."""
+    """Run EM, and return the text and the model. `passes` is the total for progress reports."""
     text, model = begin(source, target, settings, host)
     for done in range(len(settings.schedule)):
         model = maximize(model, expect(text, model, settings, host, (done, passes)), settings)
@@ -96,7 +96,7 @@ def expect(
     host: Host,
     passes: tuple[int, int] = (0, 1),
 ) -> Counts:
-    """The E-step of the model's next iteration. For progress, `passes` are those done and all."""
+    """Run the next iteration's E-step. `passes` is (done, total), for progress reports."""
     name = _next_iteration(model, settings)
     counts, climb = zero_counts(model, settings), _climb(model, settings)
     choices = model.parameters, MODELS.index(name), settings.agreement, climb
@@ -158,7 +158,7 @@ def _next_iteration(model: Model, settings: AlignSettings) -> str:
 
 
 def _climb(model: Model, settings: AlignSettings) -> Climb | None:
-    """An iteration counts fertilities and placements if the one after it needs them."""
+    """Return this iteration's hill climbing, or None if no fertility model comes next."""
     name, following, *_ = [*settings.schedule[len(model.stats["iterations"]) :], settings.model]
     if not model.tables or following not in FERTILITY_MODELS:
         return None
