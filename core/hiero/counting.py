@@ -18,7 +18,7 @@ from mtfarm.core.phrase.counting import Corpus, most_frequent, pair_arrays, sort
 from mtfarm.core.phrase.fingerprints import distinct, row_keys
 from mtfarm.core.phrase.table import LOWEST_SCORE
 
-#: Fills a row of symbols.
+#: The padding in a row of symbols.
 BLANK = -3
 
 
@@ -85,7 +85,7 @@ def _count(found: Occurrences, corpus: Corpus, settings: GrammarSettings) -> _Co
 def _spell_all(
     side: Side, weights: NDArray[np.float32], starts: NDArray[np.int32], cuts: NDArray[np.uint8]
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """One side of some occurrences: its symbols, and the log lexical weight of its words."""
+    """Return the symbols and the log lexical weight of one side of each occurrence."""
     symbols = np.full((len(starts), MAX_TARGET), BLANK, np.int32)
     sums, places = np.empty(len(starts), np.float32), np.empty(MAX_TARGET, np.int32)
     for n in range(len(starts)):

@@ -5,7 +5,7 @@ holds the corners of all of a node's cubes. The best is taken, and its neighbour
 the language models and pushed, `beam` times. Each cell has one predecessor, so it is pushed once.
 
 A *derivation* is a rule with a derivation for each gap. Those of a node that have the same states
-are one *hypothesis*, which the best of them stands for. The others are its rivals.
+are recombined into one *hypothesis*, which the best of them stands for. The others are its rivals.
 """
 
 from typing import NamedTuple
@@ -54,7 +54,7 @@ class _Cubes(NamedTuple):
 def search(
     forest: Forest, rules: Rules, models: Models, joints: Joints | None, beam: int
 ) -> tuple[Derivations, int]:
-    """All derivations that were kept, each after its parts, and the best of the whole sentence.
+    """Run cube pruning. Return the derivations, each after its parts, and the best one's index.
 
     Numba compiles the search without joint models by itself, with none of their code.
     """
@@ -86,7 +86,7 @@ def search(
 
 @kernel
 def _first_chart(models: Models, lms: int, nodes: int, room: int) -> _Chart:
-    """With the one hypothesis of the first node, which is the sentence's beginning."""
+    """Allocate a chart that holds only the first node's hypothesis, the start of the sentence."""
     derivations, states = np.empty(room, DERIVATION), np.empty((room, lms), STATE)
     chart = _Chart(derivations, states, np.empty(room, np.int64), np.zeros(nodes + 1, np.int64))
     chart.best[0], chart.starts[1], first = 0, 1, derivations[0]
@@ -121,7 +121,7 @@ def _fill(
     node: int,
     size: int,
 ) -> int:
-    """Add a node's derivations to the `size` that there are, and give the new size."""
+    """Cube-prune one node, adding to the chart's `size` derivations. Return the new size."""
     scored, waiting, first = wide(0), wide(0), size
     for edge in range(forest.nodes[node - 1, 3], forest.nodes[node, 3]):
         corner = rules.ranges[edge, 0], wide(0), wide(0)
@@ -243,7 +243,7 @@ def _keep(chart: _Chart, cubes: _Cubes, taken: int, node: int, number: int) -> N
 
 @step
 def _sort(chart: _Chart, first: int, end: int) -> None:
-    """By insertion, since they were taken in nearly the right order."""
+    """Sort a node's hypotheses, best first. Insertion sort suits them, being nearly in order."""
     best, derivations = chart.best, chart.derivations
     for place in range(first + 1, end):
         moved, at = best[place], place

@@ -24,7 +24,7 @@ from mtfarm.core.text.tokenizer import MARK, MARK_TOKENS
 
 @dataclass(frozen=True)
 class Chart:
-    """A searched sentence. A *leaf* is a word: `edge << 32 | its place among the symbols`."""
+    """A sentence's finished chart. A *leaf* is a target word, as `edge << 32 | symbol index`."""
 
     forest: Forest
     options: Options
@@ -37,7 +37,7 @@ class Chart:
     best: NDArray[np.int64]
 
     def readings(self) -> list[Derivation]:
-        """The best derivations, each as its leaves."""
+        """Return the n-best derivations, each with its leaves in place of options."""
         leaves, ends, values = _walk(
             self.derivations, self.best, self.rules, self.values, self.models
         )
@@ -105,7 +105,7 @@ def _walk(
     values: NDArray[np.float32],
     models: Models,
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
-    """All leaves, where each derivation's end, and its rules' values and then its models'."""
+    """Return the derivations' leaves, their bounds, and each one's rule and n-gram features."""
     leaves, ends = [0][:0], [0]
     totals = np.zeros((len(best), len(values) + len(models.weights)))
     for row, top in enumerate(best):

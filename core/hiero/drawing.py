@@ -1,4 +1,4 @@
-"""Showing a derivation, given its rules with their depths, each before those in its gaps."""
+"""Drawing a derivation as indented text or Graphviz, from its (depth, rule) list in preorder."""
 
 from collections.abc import Iterable, Iterator
 

@@ -58,7 +58,7 @@ class HieroEngine(TableModel):
     def with_copies(
         self, tokens: Sequence[str], forced: list[Given]
     ) -> tuple[NDArray[np.int32], list[Given]]:
-        """The ids that rules may match. Then the forced rules, and copies of words with none."""
+        """Return the word ids to parse, and the forced rules plus copies of unknown words."""
         ids = np.array([self._source_ids.get(token, -1) for token in tokens], np.int32)
         known = (ids >= 0) & (self._evidence[ids] > 0)
         for rule in forced:

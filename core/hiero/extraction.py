@@ -29,7 +29,7 @@ FIRST, SECOND = -1, -2
 
 
 class Spans(NamedTuple):
-    """Bit `n` is for the `n` source words from a position."""
+    """Bit masks of phrase spans. Bit `n` of item `p` is for the `n` source words from `p`."""
 
     consistent: NDArray[np.int32]
     tight: NDArray[np.int32]  # Also, both ends are linked.
@@ -87,7 +87,7 @@ def extract(source: Side, target: Side, spans: Spans, anchors: NDArray[np.int64]
 
 @step
 def _extract(work: _Work, anchors: NDArray[np.int64]) -> int:
-    """Gives the number of occurrences, or stops when they fill the room."""
+    """Write the rule occurrences at these anchors. Return their number, at most `out`'s size."""
     consistent, tight, longest = work.spans
     found = wide(0)
     for anchor in anchors:
@@ -124,7 +124,7 @@ def _add_second_gaps(
 
 @step
 def _add(work: _Work, cut: Cut, own: int, found: int) -> int:
-    """Add the rules of a source side, but for those that its anchor has had since `own`."""
+    """Add the rules with this source side, except those that the anchor has since index `own`."""
     source, target, out, longest = work.source, work.target, work.out, work.spans.max_length
     start, a, b, c, d, end = cut
     if end - start - max(b - a - 1, 0) - max(d - c - 1, 0) > MAX_SYMBOLS:
@@ -158,7 +158,7 @@ def _add(work: _Work, cut: Cut, own: int, found: int) -> int:
 
 @step
 def spell(side: Side, cut: Cut, symbols: NDArray[np.int32], places: NDArray[np.int32]) -> int:
-    """Write a side's symbols, and the symbol that each of its words is or is in. Count them."""
+    """Write a side's symbols, and each word's symbol index in `places`. Return the symbol count."""
     start, a, b, c, d, end = cut
     size = 0
     for token in range(start, end):
@@ -174,7 +174,7 @@ def spell(side: Side, cut: Cut, symbols: NDArray[np.int32], places: NDArray[np.i
 def _fingerprint(
     work: _Work, side: Side, cut: Cut, row: int, key: np.uint64
 ) -> tuple[np.uint64, int]:
-    """Also counts the side's marks."""
+    """Extend `key` by one side's symbols. Return it, and the side's number of marks."""
     symbols, marks = work.symbols[row], 0
     for n in range(spell(side, cut, symbols, work.places[row])):
         key = extended(key, wide(symbols[n]))

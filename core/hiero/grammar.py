@@ -20,7 +20,7 @@ GAPS = (" 1", " 2")
 
 
 class Rule(NamedTuple):
-    """Links are between places in `source` and `target`, and scores are natural logarithms."""
+    """A grammar rule. Its links index `source` and `target`, and its scores are natural logs."""
 
     label: str
     source: tuple[str, ...]

@@ -91,7 +91,7 @@ def _rule(line: str) -> Rule:
 
 
 def _gaps(side: list[str]) -> dict[int, re.Match[str]]:
-    """By their places. A match has the label, if there is one, and the number."""
+    """Map each gap's position to a match that holds its label, if any, and its number."""
     return {place: gap for place, symbol in enumerate(side) if (gap := _GAP.fullmatch(symbol))}
 
 

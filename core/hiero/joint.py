@@ -1,8 +1,8 @@
 """Joint models in a chart (Devlin et al. 2014, section 3.1).
 
 A hypothesis's first three words are scored after unknown words, and again once those are known. So
-a state keeps them with their affiliations. It is a `context.STATE`, whose `right` has the history's
-last two units and whose `open` has the one before them.
+a state keeps them with their affiliations. It is an `lm_context.STATE`, whose `right` has the
+history's last two units and whose `open` has the one before them.
 """
 
 from typing import NamedTuple
@@ -28,7 +28,7 @@ _RIGHT = 2 * UNIT_BITS
 
 
 class Joints(NamedTuple):
-    """Their states come after those of the n-gram models."""
+    """A sentence's joint models and their weights. Their states follow the n-gram models'."""
 
     sentences: tuple[Sentence, ...]
     weights: NDArray[np.float64]
@@ -44,7 +44,7 @@ def score_rule(
     parts: tuple[State, State],
     state: State,
 ) -> float:
-    """What the range `rule` of the symbols adds to the scores of the `parts` in its gaps."""
+    """Return what the rule with `symbols[rule[0]:rule[1]]` adds to its `parts`' joint scores."""
     total = 0.0
     begin(state, unknown_history(sentence))
     for place in range(rule[0], rule[1]):
@@ -63,7 +63,7 @@ def score_rule(
 @step
 def begin(state: State, history: int) -> None:
     state["size"] = 0
-    _remember(state, history)
+    _set_history(state, history)
 
 
 @step
@@ -73,24 +73,24 @@ def _add_word(sentence: Sentence, state: State, word: int) -> float:
     if not is_whole(sentence, before):
         state["words"][state["size"]], state["alone"][state["size"]] = word, score
         state["size"] += 1
-    _remember(state, after)
+    _set_history(state, after)
     return score
 
 
 @step
 def _add_hypothesis(sentence: Sentence, state: State, other: State) -> float:
-    """Gives the change in the other's score, now that these words come before it."""
+    """Append the hypothesis `other` to `state`, and return the change in its score."""
     change = 0.0
     for n in range(other["size"]):
         change += _add_word(sentence, state, wide(other["words"][n])) - other["alone"][n]
     if is_whole(sentence, _history(other)):
-        _remember(state, _history(other))
+        _set_history(state, _history(other))
     return change
 
 
 @step
 def word_at(sentence: Sentence, forest: Forest, edge: int, symbol: int) -> int:
-    """A rule's word, with its place counted in the sentence and not among the rule's symbols."""
+    """Return a rule's target word, with its affiliation converted to a position in the sentence."""
     word = wide(sentence.words[symbol])
     node = forest.edges[edge, 0]
     place = forest.nodes[node, 0] + (word & PLACE)
@@ -107,5 +107,5 @@ def _history(state: State) -> int:
 
 
 @step
-def _remember(state: State, history: int) -> None:
+def _set_history(state: State, history: int) -> None:
     state["open"], state["right"] = history >> _RIGHT, history & (1 << _RIGHT) - 1

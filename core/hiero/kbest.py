@@ -20,10 +20,10 @@ from mtfarm.core.phrase.stacks import MIXER
 
 _UNKNOWN = -2
 
-#: Beside each derivation: its hypothesis, the next in that one's list, and the hash of its words,
-#: which is a polynomial of this `degree`. For a hypothesis: its `heap`, the `last` of its list, and
-#: the derivation `taken` last, whose successors are still to come.
-_NOTE = np.dtype(
+#: Bookkeeping for each derivation: `owner` is its hypothesis, `next` follows it in that one's list,
+#: and `text` is the hash of its words, a polynomial of this `degree`. A hypothesis also has a
+#: `heap`, the `last` of its list, and the derivation `taken` last, whose successors are still due.
+_RECORD = np.dtype(
     [(name, "i8") for name in ("owner", "next", "text", "degree", "heap", "last", "taken")]
 )
 
@@ -32,11 +32,11 @@ _NOTE = np.dtype(
 def best_derivations(
     derivations: Derivations, goal: int, rules: Rules, count: int
 ) -> tuple[Derivations, NDArray[np.int64]]:
-    """The derivations with those that were added, and the numbers of the best."""
+    """Return the derivations with any that were added, and the indices of the `count` best."""
     size, found, wanted = len(derivations), [goal], [goal][:0]
-    notes, heaps, seen = np.empty(size, _NOTE), [[(0.0, 0)]][:0], {0}
+    notes, heaps, seen = np.empty(size, _RECORD), [[(0.0, 0)]][:0], {0}
     for n in range(size if count > 1 else 0):
-        _note(derivations, notes, rules, n, n)
+        _init_record(derivations, notes, rules, n, n)
     while len(found) < count and notes[found[-1]]["next"] != NONE:
         if not wanted:
             wanted.append(goal)
@@ -60,7 +60,7 @@ def best_derivations(
                 if size == len(notes):
                     derivations, notes = _doubled(derivations, notes)
                 _vary(derivations, taken, size, gap, old, notes[old]["next"])
-                _note(derivations, notes, rules, size, number)
+                _init_record(derivations, notes, rules, size, number)
                 heapq.heappush(heap, (-derivations[size]["score"], size))
                 size += 1
         taken = heapq.heappop(heap)[1] if heap else NONE
@@ -76,7 +76,7 @@ def best_derivations(
 
 
 @step
-def _note(
+def _init_record(
     derivations: Derivations, notes: NDArray[np.void], rules: Rules, n: int, owner: int
 ) -> None:
     note, rule, text, degree = notes[n], derivations[n]["rule"], wide(0), wide(1)
@@ -117,7 +117,7 @@ def _vary(derivations: Derivations, model: int, number: int, gap: int, old: int,
 def _doubled(
     derivations: Derivations, notes: NDArray[np.void]
 ) -> tuple[Derivations, NDArray[np.void]]:
-    more, more_notes = np.empty(2 * len(notes), DERIVATION), np.empty(2 * len(notes), _NOTE)
+    more, more_notes = np.empty(2 * len(notes), DERIVATION), np.empty(2 * len(notes), _RECORD)
     for n in range(len(notes)):
         more[n], more_notes[n] = derivations[n], notes[n]
     return more, more_notes

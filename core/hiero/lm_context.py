@@ -14,7 +14,8 @@ from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.lm.query import EMPTY, context_length, follow
 from mtfarm.core.phrase.fingerprints import extended
 
-#: `size` of `words` are used, and `alone` has their scores. It is `open` if it may gain more.
+#: `right` is the right state. The left state is the first `size` of `words`, with their scores so
+#: far in `alone`. While it is `open`, it may gain more words.
 STATE = np.dtype(
     [("right", "i4"), ("size", "i2"), ("open", "i2"), ("words", "i4", 7), ("alone", "f4", 7)]
 )
@@ -23,7 +24,7 @@ State = np.void
 
 
 class Models(NamedTuple):
-    """Without a model, `cells` still has an item, as Numba needs, and the others have none."""
+    """The n-gram models. With none, `cells` still has a dummy item, because Numba needs one."""
 
     cells: tuple[NDArray[np.void], ...]
     weights: NDArray[np.float64]
@@ -49,7 +50,7 @@ def add_word(cells: NDArray[np.void], order: int, state: State, word: int) -> fl
 
 @step
 def add_hypothesis(cells: NDArray[np.void], order: int, state: State, other: State) -> float:
-    """Gives the change in the other's score, now that these words come before it."""
+    """Append the hypothesis `other` to `state`, and return the change in its score."""
     change = 0.0
     if state["open"] and state["size"] == 0:
         for n in range(other["size"]):

@@ -29,7 +29,7 @@ def export_model(
     lms: Sequence[str],
     folder: Path,
 ) -> None:
-    """As the phrase-based `export_model`."""
+    """Write the rule table, the glue grammar and a `moses.ini`. The caller writes the `lms`."""
     labels = dict.fromkeys(word.strip() for word in [X, *table.source_words] if is_gap(word))
     sources = {word: moses_spelling(word) for word in table.source_words}
     targets = {word: spell(moses_spelling(word)) for word in table.target_words}

@@ -43,7 +43,7 @@ def parse(
     zones: Zones,
     max_span: int,
 ) -> Forest:
-    """`given` has the start and end of each rule from outside the table, which has every label.
+    """Parse the source into a forest. `given` has the spans of forced and copy rules.
 
     A span that is partly in a zone neither has a gap nor fills one.
     """

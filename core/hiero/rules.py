@@ -47,10 +47,13 @@ def rank(
     models: Models,
     limit: int,
 ) -> Rules:
-    """The rules are those of the trie's `places`, which have these `sizes`, then the given."""
+    """Rank each edge's rules by estimated score, and keep the best `limit`.
+
+    `unranked` has the rules of the trie nodes `places`, `sizes` for each, and then the given ones.
+    """
     given = len(unranked.scores) - int(sizes.sum())
     starts = starts_of(np.append(sizes, np.ones(given, np.int64)))
-    estimates = unranked.scores + _alone(unranked, models)
+    estimates = unranked.scores + _lm_estimates(unranked, models)
     ranked = np.lexsort((-estimates, np.repeat(np.arange(len(starts) - 1), np.diff(starts))))
     own = forest.edges[:, 1]
     groups = np.where(own < 0, len(places) + (GLUE - 1 - own) % given, np.searchsorted(places, own))
@@ -59,8 +62,8 @@ def rank(
 
 
 @kernel
-def _alone(rules: Rules, models: Models) -> NDArray[np.float64]:
-    """The weighted scores of each rule's runs of words, with nothing before each."""
+def _lm_estimates(rules: Rules, models: Models) -> NDArray[np.float64]:
+    """Estimate each rule's weighted LM score, by scoring each run of its words without context."""
     scores = np.zeros(len(rules.scores))
     for model, weight in enumerate(models.weights):
         cells = models.cells[model]

@@ -59,7 +59,7 @@ class ChartSettings:
 
 
 def default_weights(lms: int) -> dict[str, float]:
-    """What tuning starts from."""
+    """Return the weights that tuning starts from."""
     return {
         **dict.fromkeys(table_features(4), 0.2),
         **dict.fromkeys(lm_features(lms), 0.5),
@@ -68,7 +68,7 @@ def default_weights(lms: int) -> dict[str, float]:
 
 
 def parsing_weights(scores: int, lms: int) -> dict[str, float]:
-    """The product of all probabilities, with glue only where the grammar has no parse."""
+    """Return weights that multiply all probabilities, and use glue only where no parse exists."""
     return {
         **dict.fromkeys(table_features(scores) + lm_features(lms), 1.0),
         **dict(zip(PENALTIES, (0.0, 0.0, -50.0, 1.0), strict=True)),

@@ -56,7 +56,7 @@ def join_shards(
 def _save_trie(
     sources: NDArray[np.int32], entries: NDArray[np.int64], label: int, folder: Path
 ) -> NDArray[np.int64]:
-    """Gives the order that the entries have in it."""
+    """Write the trie of the rules' source sides, and return the entries' order in it."""
     lengths = 1 + (sources != BLANK).sum(axis=1, dtype=np.uint8)
     ids = np.pad(
         np.where(sources < 0, np.int32(label), sources), [(0, 0), (1, 0)], constant_values=label
