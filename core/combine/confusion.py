@@ -1,6 +1,6 @@
 """Combination through confusion networks (Peris 2015, section 3.2; Freitag et al. 2014).
 
-    wording → likeness → linking → a network for each primary → search → wording
+    tokens → word matches → hypothesis alignment → a network for each primary → search → text
 
 Beside the thesis's features it has the members' agreement on n-grams, which is what BLEU rewards
 (Heafield and Lavie 2010).
@@ -35,7 +35,10 @@ Lexicon = Callable[[str, Sequence[str]], Floats]
 
 @dataclass(frozen=True)
 class Decoded:
-    """Primary `m` has `slots[bounds[m] : bounds[m + 1]]`. A path that is of no use has no text."""
+    """One line's networks and best paths. A path that is empty or breaks a span has no text.
+
+    The network of primary `m` is `slots[bounds[m] : bounds[m + 1]]`.
+    """
 
     wording: Wording
     slots: Int32s
@@ -63,7 +66,7 @@ class Combiner:
         self._cells = (*(lm.arrays.cells for lm, _ in lms), *padding)
 
     def combine(self, source: str, texts: Sequence[str], nbest: int) -> list[Hypothesis]:
-        """At least one hypothesis. One that is a member's, taken whole, may have no features."""
+        """Return a line's n-best list or, failing that, one member's text without features."""
         wording = Wording(texts, self.form)
         if wording.fits and len(set(filter(str.strip, texts))) > 1:
             for size in sorted({nbest, max(nbest, SECOND_NBEST)}):
@@ -108,7 +111,7 @@ class Combiner:
 
 
 def _lm_ids(model: NgramModel, form: Tokenizer, tokens: Sequence[str]) -> Int32s:
-    """A word has one id wherever it stands, so it takes the form that the model has most."""
+    """Return the tokens' LM ids, each in the casing that the model finds most frequent."""
     if form.lowercase:
         return model.ids_of(casing.lower(token, form.lang) for token in tokens)
     return model.ids_of(form.usual_form(token, model.frequency) for token in tokens)

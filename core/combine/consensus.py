@@ -68,7 +68,7 @@ def build_consensus(tokens: Tokens) -> Consensus:
 
 @step
 def _add_features(about: Int64s, features: NDArray[np.float64]) -> None:
-    """A node comes after its suffix, whose features it starts from."""
+    """Fill in each node's features, starting from its suffix's, which comes earlier."""
     members = features.shape[1] - MEMBERS
     for node in range(1, len(features)):
         row, length, suffix = features[node], about[node, _LENGTH], about[node, _SUFFIX]
@@ -86,7 +86,7 @@ def _add_features(about: Int64s, features: NDArray[np.float64]) -> None:
 
 @step
 def read_word(consensus: Consensus, state: int, word: int) -> tuple[int, float, int]:
-    """The node, what backing off adds to its LM feature, and the next state."""
+    """Advance by one word. Return the node, the LM feature's backoff cost, and the next state."""
     backoff = 0.0
     slot, _ = find_slot(consensus.keys, state, word)
     while not consensus.keys[slot]:

@@ -8,7 +8,7 @@ from mtfarm.core.text.tokenizer import JOINER
 
 
 def draw_network(decoded: Decoded) -> Iterator[str]:
-    """The best path's network, with that path in red. An arc has a word and its voters."""
+    """Draw the best path's network, with that path in red. An arc shows a word and its voters."""
     wording, paths = decoded.wording, decoded.paths
     best = next((n for n, text in enumerate(decoded.texts) if text), 0)
     primary, places = paths.primaries[best], slice(*paths.starts[best : best + 2])

@@ -56,7 +56,7 @@ def add_arc(models: Models, slot: Int32s, token: int, features: Floats) -> None:
 
 @step
 def advance(models: Models, state: Int64s, token: int, lm_scores: Floats) -> tuple[int, float]:
-    """Read a token that is not empty, in place. Gives the consensus's node and backoff."""
+    """Advance `state` in place by a non-empty token. Return the consensus's node and backoff."""
     word = models.consensus.boundary + 1 if token == LAST else wide(models.words[token])
     node, backoff, state[0] = read_word(models.consensus, state[0], word)
     for n in range(len(lm_scores)):

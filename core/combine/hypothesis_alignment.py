@@ -1,7 +1,7 @@
-"""Linking the words of every two translations of a sentence, much as METEOR does.
+"""Hypothesis alignment: linking the words of every two translations, much as METEOR does.
 
-Words link if they are alike, one to one, and long runs of them first. A word that occurs once in
-each may then link from anywhere. Any other links only near where its neighbours have gone, since a
+Matching words are linked one to one, long runs of them first. A word that occurs once in each
+translation may then link from anywhere. Any other links only near where its neighbours do, since a
 stray article says nothing about order.
 
 Member `m` has the tokens `starts[m] : starts[m + 1]`, each with its word in `words`. Two words'
@@ -20,7 +20,7 @@ Int64s = NDArray[np.int64]
 
 LEARNED, SYNONYM, STEM, EXACT = 5, 7, 8, 10
 
-#: How far from its neighbours' place a word may link on its own.
+#: How far a lone word may link from the position that its linked neighbours predict.
 NEAR = 3
 
 #: What a run loses for lying a whole sentence's length off the diagonal.
@@ -35,7 +35,7 @@ class Tokens(NamedTuple):
 
 @kernel
 def link_members(tokens: Tokens) -> Int32s:
-    """[tokens, members]: the token of that member to which each token links, or -1."""
+    """Return [tokens, members]: the token of each member that each token links to, or -1."""
     words, starts = tokens.words, tokens.starts
     links = np.full((len(words), len(starts) - 1), -1, np.int32)
     for a in range(len(starts) - 1):
@@ -49,7 +49,7 @@ def link_members(tokens: Tokens) -> Int32s:
 
 @kernel
 def link_pair(ours: Int32s, theirs: Int32s, likeness: NDArray[np.int8]) -> Int64s:
-    """For each of our words, the place of theirs, or -1."""
+    """Align two translations. Return, for each of `ours`, its position in `theirs`, or -1."""
     links, taken = np.full(len(ours), -1), np.zeros(len(theirs), np.bool_)
     scores, cells = _sure_matches(ours, theirs, likeness)
     for cell in cells[np.argsort(-scores, kind="mergesort")]:
@@ -99,7 +99,7 @@ def _link_near(
     links: Int64s,
     taken: NDArray[np.bool_],
 ) -> None:
-    """Link word i to the likest free word within reach of where either linked neighbour puts it."""
+    """Link word `i` to the best free match that is `reach` from where a neighbour predicts."""
     left, right = i - 1, i + 1
     while left >= 0 and links[left] < 0:
         left -= 1

@@ -3,8 +3,8 @@
     direct(e)  = log mean of t(e | f), over the source's words f and NULL
     inverse(e) = log mean of t(f | e), over the source's words
 
-The direct scores add up to IBM 1's. The inverse model does not divide by target word, so its
-feature is only a likeness of it. A word that the source has too counts as translated.
+The direct scores add up to IBM 1's. The inverse model does not factor by target word, so its
+feature only approximates it. A word that the source has too counts as translated.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _FLOOR = 1e-5
 
 
 class LexicalScores:
-    """Of a model that was trained with `prefix=0`."""
+    """Scores target tokens against a source line, by an aligner trained with `prefix=0`."""
 
     def __init__(self, model: Model, source: Tokenizer) -> None:
         self._lexicon, self._source = model.parameters.lexicon, source

@@ -23,7 +23,7 @@ _BLOCK = 32
 def least_risky(
     lists: Sequence[Sequence[Hypothesis]], weights: Mapping[str, float], nbest: int
 ) -> list[Hypothesis]:
-    """The best of one line's candidates, given each member's list. Blank only if all are."""
+    """Rank the members' hypotheses for one line by MBR. The best is blank only if all are."""
     candidates: dict[str, Hypothesis] = {}
     for hypothesis in chain.from_iterable(lists):
         if hypothesis.text.strip():

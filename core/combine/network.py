@@ -18,7 +18,7 @@ NEXT, PREVIOUS = 0, 1
 
 @kernel
 def build_network(tokens: Tokens, links: Int32s, primary: int) -> Int32s:
-    """Slots are numbered as they are opened, and chained in order from the empty slot 0."""
+    """Build the network in `primary`'s word order. `chain` links the slots, from slot 0."""
     starts, members = tokens.starts, links.shape[1]
     table = np.full((len(links) + 1, members), -1, np.int32)
     chain, slots = np.zeros((2, len(table)), np.int64), np.full(len(links), -1)
@@ -38,7 +38,7 @@ def build_network(tokens: Tokens, links: Int32s, primary: int) -> Int32s:
 def _follow_links(
     tokens: Tokens, links: Int32s, table: Int32s, slots: Int64s, member: int, primary: int
 ) -> None:
-    """Each link to a placed word is a claim on its slot. The strongest claims are met first."""
+    """Put the member's words in the slots of the words they link to, strongest links first."""
     claims = [(0.0, 0, 0) for _ in range(0)]
     for token in range(tokens.starts[member], tokens.starts[member + 1]):
         for other in links[token]:
@@ -66,7 +66,7 @@ def _strength(tokens: Tokens, links: Int32s, token: int, slot: Int32s, primary: 
 def _fill_gaps(
     table: Int32s, chain: Int64s, slots: Int64s, starts: Int64s, member: int, used: int
 ) -> int:
-    """Place the member's other words, stretch by stretch. Gives the number of slots in use."""
+    """Place the member's unlinked words in free or new slots. Return the number of slots used."""
     token, end = starts[member], starts[member + 1]
     while token < end:
         stop = token
@@ -94,7 +94,7 @@ def _fill_gaps(
 
 @step
 def _free_run(table: Int32s, onward: Int64s, slot: int, member: int) -> int:
-    """How many slots in a row, beyond this one, the member has no word in."""
+    """Count the consecutive slots after `slot` in which the member has no word."""
     count = 0
     while onward[slot] and table[onward[slot], member] < 0:
         slot, count = onward[slot], count + 1
@@ -103,7 +103,7 @@ def _free_run(table: Int32s, onward: Int64s, slot: int, member: int) -> int:
 
 @step
 def _fullest(table: Int32s, onward: Int64s, slot: int, choices: int) -> int:
-    """Which of the next slots has the most words."""
+    """Return the offset of the slot with the most words, among the next `choices`."""
     best = most = 0
     for choice in range(choices):
         slot, words = onward[slot], 0

@@ -17,7 +17,7 @@ Spans = tuple[str, ...]
 
 
 class Protection:
-    """`members` has the spans of each member that has a translation, as `span_key` gives them."""
+    """Checks a path's spans against `members`: each non-blank member's spans, as `span_key`s."""
 
     def __init__(self, members: Sequence[Spans], source: str) -> None:
         self._members, self._source = members, source
@@ -38,7 +38,7 @@ class Protection:
 
 
 def span_key(span: str, is_number: bool) -> str:
-    """`2,500` and `2500` are one span."""
+    """Return the key by which spans are compared. A number's is its digits: `2,500` is `2500`."""
     return "".join(filter(str.isdecimal, span)) or span if is_number else span
 
 

@@ -53,7 +53,7 @@ class Paths(NamedTuple):
 def search(
     models: Models, slots: Int32s, bounds: Int64s, weights: Floats, beam: int, nbest: int
 ) -> Paths:
-    """The best paths with distinct words. Primary `m` has `slots[bounds[m] : bounds[m + 1]]`."""
+    """Return the n best distinct paths. Primary `m` has `slots[bounds[m] : bounds[m + 1]]`."""
     members = slots.shape[1]
     most = beam * (members * len(models.words) + len(slots) + members) + members + 1
     lattice = _Lattice(
@@ -83,7 +83,7 @@ def search(
 
 @kernel
 def _arcs(models: Models, slots: Int32s, weights: Floats) -> tuple[Int64s, Floats]:
-    """A token and its score for each distinct word of one slot or, with none, for the end."""
+    """Return a token and score for each distinct word of a slot. No slot gives the final arc."""
     if not len(slots):
         return np.full(1, LAST), np.zeros(1)
     arcs, scores, count = np.empty(slots.shape[1], np.int64), np.empty(slots.shape[1]), 0
@@ -122,7 +122,7 @@ def _expand(
                 score += node_scores[ngram] + weights[2 * members + LM] * backoff
                 for n, value in enumerate(lm_scores):
                     score += weights[len(weights) - len(lm_scores) + n] * value
-            target = 0 if token == LAST else _merge(lattice, first, lattice.best[node] + score)
+            target = 0 if token == LAST else _recombine(lattice, first, lattice.best[node] + score)
             edge = lattice.sizes[1]
             lattice.edges[edge, 0], lattice.edges[edge, 1] = target, slot
             lattice.edges[edge, 2], lattice.scores[edge] = token, score
@@ -131,8 +131,8 @@ def _expand(
 
 
 @step
-def _merge(lattice: _Lattice, first: int, score: float) -> int:
-    """The node, from `first` on, whose state is the one that is written after the last node."""
+def _recombine(lattice: _Lattice, first: int, score: float) -> int:
+    """Return the node from `first` on that has the newly written state, adding one if needed."""
     new = wide(lattice.sizes[0])
     for node in range(first, new):
         for n in range(lattice.states.shape[1]):
@@ -159,7 +159,10 @@ def _score_backwards(lattice: _Lattice) -> None:
 def _best_paths(
     models: Models, lattice: _Lattice, slots: Int32s, weights: Floats, nbest: int
 ) -> Paths:
-    """A step is an edge and the step before it, or ~primary. The queue has steps not yet taken."""
+    """Extract the n best paths with distinct words from the lattice, best first.
+
+    A step is an edge and the step before it, or `~primary`. The queue has the steps not yet taken.
+    """
     members = slots.shape[1]
     queue = [(-weights[members + m] - lattice.best[m + 1], ~m, -1) for m in range(members)]
     heapq.heapify(queue)

@@ -1,4 +1,4 @@
-"""Combined systems' settings and features. Imports nothing heavy, for a client's sake."""
+"""The settings and features of combined systems. A client can import this without NumPy."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ MAX_MEMBERS, MAX_LMS = 32, 3
 #: A line with a longer translation, in tokens, is not combined: one member's translation is taken.
 MAX_TOKENS = 1000
 
-#: The paths to ask for when the best has harmed a protected span: as many as tuning sees.
+#: The size of the second search, if every path broke a protected span. Tuning sees as many.
 SECOND_NBEST = 100
 
 LEXICAL_FEATURES = ("ibm1_direct", "ibm1_inverse")
@@ -38,7 +38,7 @@ class RiskSettings:
 
 
 def risk_weights(members: int) -> dict[str, float]:
-    """Every feature of MBR in order, with the weights of its plain form."""
+    """Return MBR's features in order, with the weights that give plain MBR."""
     return {
         **{f"chrf{n}": 1 / members for n in range(members)},
         **{f"from{n}": 0.0 for n in range(members)},
@@ -47,7 +47,7 @@ def risk_weights(members: int) -> dict[str, float]:
 
 
 def first_weights(members: int, lms: int = 0, lexicon: bool = False) -> dict[str, float]:
-    """Every feature in the search's order, with a weight by which about half the votes win."""
+    """Return the confusion search's features in order, with weights close to a majority vote."""
     numbers = range(members)
     return {
         **{f"vote{n}": 1 / members for n in numbers},

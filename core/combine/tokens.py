@@ -1,4 +1,4 @@
-"""The members' translations of one line as tokens, and a path's tokens as text again.
+"""Tokenizing the members' translations of one line, and detokenizing a path.
 
 Tokens that differ only in capitals, spacing or the style of a quote are one word in the vote.
 A path writes each word as most of its voters did, preferring those who had the same word before
@@ -24,7 +24,11 @@ _PLAIN = str.maketrans("“”„«»‘’‚–—", '"""""\'\'\'--')
 
 
 class Wording:
-    """`spellings` are the distinct tokens, each with its span if it is a protected one."""
+    """The members' translations of one line, tokenized.
+
+    `spellings` are the distinct tokens, each with its span if it is protected. For each token,
+    `spelled` has its spelling and `words` its word in `vocabulary`, which is what members vote on.
+    """
 
     def __init__(self, texts: Sequence[str], form: Tokenizer) -> None:
         self.texts, self.form = texts, form
@@ -69,7 +73,7 @@ class Wording:
         return tuple(map(self._keys.__getitem__, self._spans_of(row)))
 
     def _text(self, row: tuple[int, ...], primary: str) -> str:
-        """A member's own text stays as it is. Any other has the primary's capital and margins."""
+        """Detokenize a path with the primary's capital and margins. A member's text is kept."""
         if row in self._own:
             return self._own[row]
         capital = self.form.truecased and next(filter(str.isalpha, primary), "").isupper()
@@ -86,7 +90,7 @@ def word_of(token: str, form: Tokenizer) -> str:
 
 @kernel
 def _spell(paths: Paths, slots: Int32s, words: Int32s, spelled: Int32s, starts: Int64s) -> Int32s:
-    """A vote for a spelling is 1, a little more from the primary, and far more in context."""
+    """Vote on each path word's spelling, favouring members with the same previous word."""
     chosen, members = np.empty(len(paths.tokens), np.int32), slots.shape[1]
     votes = np.zeros(len(spelled) + 1)
     for n, primary in enumerate(paths.primaries):

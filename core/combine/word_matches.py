@@ -1,4 +1,4 @@
-"""Which different words may stand for each other: by stem, as synonyms, or as systems have shown.
+"""Matching different words in hypothesis alignment: by stem, as synonyms, or as learned pairs.
 
 Learned matches come from the members' translations of the dev set. Where two of them agree on both
 sides of a word and differ in that word, they have offered two translations of one thing.
@@ -26,7 +26,7 @@ from mtfarm.core.text.tokenizer import Tokenizer
 
 MAX_SYNONYMS = 100
 
-#: A learned pair has been seen in this many lines, and in this share of its rarer word's.
+#: A learned pair must occur in this many lines, and in this share of its rarer word's lines.
 MIN_LINES, MIN_SHARE = 2, 0.05
 
 
@@ -77,7 +77,7 @@ def learn_matches(wordings: Iterable[Wording], likeness: Likeness) -> list[list[
 
 
 def synonym_groups(lines: Iterable[str], form: Tokenizer) -> list[list[str]]:
-    """Commas, semicolons or tabs separate a line's synonyms. Phrases are left out."""
+    """Read a group of synonyms from each line, split at commas, semicolons or tabs. No phrases."""
     groups = []
     for line in lines:
         cells = (cell.strip().strip('"') for cell in re.split("[,;\t]", line))
