@@ -1,4 +1,4 @@
-"""Finding the pairs of a corpus that would teach a system something wrong."""
+"""Corpus cleaning: finding empty, duplicate, overlong, copied, lopsided and foreign pairs."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -30,7 +30,7 @@ _Pair = tuple[str, str]
 def judge(
     pairs: Sequence[_Pair], langs: _Pair, settings: CleanSettings, host: Host
 ) -> NDArray[np.int8]:
-    """For each pair alone, `KEPT` or the place of its reason in `REASONS`."""
+    """Return each pair's verdict, duplicates aside: `KEPT`, or its reason's index in `REASONS`."""
     verdicts = np.empty(len(pairs), np.int8)
     for number, pair in enumerate(pairs):
         if host.stopping:
@@ -45,7 +45,7 @@ def conclude(
 ) -> dict[str, Any]:
     """Mark the duplicates among the verdicts on a whole corpus, and give its stats."""
     if settings.drop_duplicates:
-        verdicts[_repeats(pairs) & (verdicts != EMPTY)] = DUPLICATE
+        verdicts[_duplicates(pairs) & (verdicts != EMPTY)] = DUPLICATE
     dropped = {reason: int((verdicts == place).sum()) for place, reason in enumerate(REASONS)}
     advice = ""
     if dropped["wrong_language"] > (verdicts == KEPT).sum():
@@ -75,7 +75,7 @@ def _verdict(pair: _Pair, langs: _Pair, settings: CleanSettings) -> int:
     return KEPT
 
 
-def _repeats(pairs: Iterable[_Pair]) -> NDArray[np.bool_]:
+def _duplicates(pairs: Iterable[_Pair]) -> NDArray[np.bool_]:
     """Whether an earlier pair is the same, but for the amount of space between words."""
     prints = line_hashes("\n".join([" ".join(side.split()) for side in pair]) for pair in pairs)
     repeats = np.ones(len(prints), bool)
@@ -84,7 +84,7 @@ def _repeats(pairs: Iterable[_Pair]) -> NDArray[np.bool_]:
 
 
 def _is_copy(source: str, target: str) -> bool:
-    """Whether both have the same letters, and some. A glance at how they begin settles most."""
+    """Whether both have the same letters, and at least one. Their first few settle most pairs."""
     ours, theirs = (_NOT_LETTERS.sub("", side[:12]).casefold() for side in (source, target))
     if not (ours.startswith(theirs) or theirs.startswith(ours)):
         return False

@@ -3,7 +3,8 @@
 A sentence is ranked by its cross-entropy under a model of the wanted text, less that under a model
 of a sample of the pool of the same size. Both know only the words that the wanted text has twice.
 
-Departure: a model flatters the sentences of its own sample, so those are scored by another's.
+Unlike in the paper, the sample's own sentences are scored by a second sample's model, since their
+own would overrate them.
 """
 
 import tempfile
@@ -24,12 +25,12 @@ from mtfarm.core.select.settings import CrossEntropySettings
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.sampling import Numbers, shuffled, take, within
 
-#: With fewer words that occur twice, the wanted text is too short to do without the others.
+#: If fewer words than this occur twice in the wanted text, its whole vocabulary is used.
 _FEW_WORDS = 500
 
 
 def cross_entropy(pool: Pool, like: Encoded, settings: CrossEntropySettings) -> Numbers:
-    """Without a budget, the sentences that the wanted text's model finds the likelier."""
+    """Select by cross-entropy difference: up to the budget, or else all that score below 0."""
     text, lengths, lm = pool.text, np.diff(pool.text.starts), LmSettings(settings.order)
     repeated = [like.words[word] for word in np.flatnonzero(np.bincount(like.ids) > 1)]
     vocabulary = repeated if len(repeated) >= _FEW_WORDS else like.words

@@ -15,7 +15,7 @@ def left_out(lost: int, total: int, noun: str, why: str) -> list[str]:
 
 
 def lost_in_cleaning(dropped: Mapping[str, int], kept: int) -> list[str]:
-    """A warning from the counts of cleaning. Blank and repeated pairs are no loss."""
+    """Warn if cleaning dropped many pairs, not counting blank and duplicate ones."""
     lost = {reason: n for reason, n in dropped.items() if reason not in ("empty", "duplicate")}
     why = (
         f"since cleaning dropped them: {by_reason(lost)}. farm.clean(corpus).dropped lists them. "
@@ -25,11 +25,11 @@ def lost_in_cleaning(dropped: Mapping[str, int], kept: int) -> list[str]:
 
 
 def lost_as_too_long(lost: int, total: int, noun: str) -> list[str]:
-    """A warning from a neural trainer's count of what is `too_long`."""
+    """Warn if a neural trainer dropped many sentences or pairs as `too_long`."""
     why = "as too long for a neural model. Give one sentence on each line."
     return left_out(min(lost, total), total, noun, why)
 
 
 def by_reason(dropped: Mapping[str, int]) -> str:
-    """The counts that are not 0, as in "3 duplicate, 1 overlong"."""
+    """Format the counts that are not 0, as in "3 duplicate, 1 overlong"."""
     return ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)

@@ -23,7 +23,7 @@ class Occurrences(NamedTuple):
 
 
 class Features:
-    """`sizes` has each n-gram's n."""
+    """Numbers a text's distinct n-grams, and finds them in others. `sizes` has their lengths."""
 
     def __init__(self, text: Encoded, order: int) -> None:
         self.order, self._ids = order, {word: number for number, word in enumerate(text.words)}
@@ -46,7 +46,7 @@ class Features:
 
 @dataclass(frozen=True)
 class Coverage:
-    """How much of one text another has."""
+    """The n-gram coverage of one text by another, and its out-of-vocabulary words."""
 
     #: For n from 1, the share of its distinct n-grams, or None if it has none.
     ngrams: list[float | None]
@@ -89,7 +89,7 @@ def _find(
     found: _Int32s,
     found_starts: _Int64s,
 ) -> None:
-    """`owners` has the last sentence in which each n-gram was found."""
+    """List each sentence's known n-grams. `owners` has the last sentence that had each one."""
     count = 0
     for sentence in range(1, len(starts)):
         for start in range(starts[sentence - 1], starts[sentence]):

@@ -32,7 +32,7 @@ from mtfarm.core.text.sampling import Numbers
 
 _Floats = NDArray[np.float64]
 
-#: A round is among one in so many sentences, but no fewer than this.
+#: A round takes the best 1 / `ROUNDS` of the sentences, and at least `ENTRANTS` of them.
 ROUNDS, ENTRANTS = 32, 1000
 
 
@@ -92,7 +92,7 @@ def _select(pool: Pool, found: Occurrences, values: _Values, s: float, budget: i
 
 
 def _twins(signatures: Numbers, lines: Numbers) -> tuple[Numbers, Numbers]:
-    """Each sentence's next among the lines with its signature, or -1. Then the first with each."""
+    """Chain the lines with equal signatures. Return each one's next or -1, and the heads."""
     lines = lines[np.argsort(signatures[lines], kind="stable")]
     alike = signatures[lines[1:]] == signatures[lines[:-1]]
     twins = np.full(len(signatures), -1)
@@ -115,9 +115,9 @@ def _signatures(found: Occurrences, lengths: Numbers) -> Numbers:
 def _round(
     contest: _Contest, entrants: Numbers, bar: float, budget: int, spare: float
 ) -> tuple[Numbers, int]:
-    """Take entrants until none scores `bar`. The budget left is -1 when selection is over.
+    """Select greedily among `entrants` until none scores `bar`. Return them and the budget left.
 
-    See also `Pool.fill`.
+    That is -1 when selection is over. A line that does not fit is skipped, as in `Pool.fill`.
     """
     found, values, now, divisors, twins, sizes, bounds = contest
     queue = [(0.0, 0)][:0]

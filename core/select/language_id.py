@@ -24,7 +24,7 @@ MIN_LETTERS = 20
 #: How many times likelier another language must be.
 MIN_ODDS = 100
 
-#: Nearly every good text shows its language in this many characters from its middle.
+#: A first, quick check classifies this many characters from the middle of the text.
 _SAMPLE_CHARS = 50
 
 #: Standard forms that the model tells apart poorly.
@@ -37,7 +37,7 @@ _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 
 
 def count_letters(text: str) -> int:
-    """About as many characters as an alphabet would need."""
+    """Count non-space characters, weighting dense scripts such as Han as several letters each."""
     length = len("".join(text.split()))
     if text.isascii() or not _MAYBE_DENSE.search(text):
         return length
@@ -59,7 +59,7 @@ def is_foreign(text: str, lang: str) -> bool:
 
 
 def likeliest(text: str) -> str:
-    """The identifier's `classify`, compiled, because it is most of the work of cleaning."""
+    """Return the likeliest language. It is py3langid's `classify`, compiled for speed."""
     data = (text.lower() if text.isupper() else text).encode(errors="surrogatepass")
     return str(_identifier().nb_classes[_classify(np.frombuffer(data, np.uint8), *_tables())])
 
@@ -100,7 +100,7 @@ def _tables() -> tuple[NDArray[Any], ...]:
 
 @cache
 def _labels(lang: str) -> frozenset[str]:
-    """The model's names for the language and its varieties, if it is written as usual."""
+    """Return py3langid's labels for the language and its varieties. An unusual script has none."""
     base = base_language(lang)
     family = next((group for group in _ALIKE if base in group), {base})
     if not same_language(lang, base) and base not in ("zh", "sr"):

@@ -1,4 +1,4 @@
-"""What a selection is made from."""
+"""The pool of lines that a selection is made from, and its budget of words."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from mtfarm.core.io.host import Host
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.sampling import Numbers, within
 
-#: What a method with no end of its own takes of the pool's words, as the thesis did.
+#: The share of the pool's words that a method takes if it needs a budget, as in the thesis.
 USUAL_SHARE = 0.2
 
 #: The share of a budget that may be left unused.
@@ -19,7 +19,7 @@ SPARE = 0.01
 class Pool:
     #: A sentence for each line.
     text: Encoded
-    #: Each line's words as a user counts them, or 0 if it is of no use.
+    #: Each line's number of words as a user counts them, or 0 if it cannot be selected.
     sizes: Numbers
     #: The most words to select, if the user says.
     budget: int | None
@@ -36,7 +36,7 @@ class Pool:
         return max(round(USUAL_SHARE * self.sizes.sum()), int(self.sizes.max()))
 
     def fill(self, ranked: Numbers) -> Numbers:
-        """The first lines that fit. One that does not is passed over, until little is to spare."""
+        """Take ranked lines until the budget is nearly spent, skipping any that do not fit."""
         left = budget = self.budget or self.usual_budget
         parts = [ranked[:0]]
         while left > SPARE * budget and len(ranked := ranked[self.sizes[ranked] <= left]):

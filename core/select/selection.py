@@ -47,7 +47,7 @@ def select(
     budget: int | None,
     host: Host,
 ) -> tuple[Numbers, dict[str, Any]]:
-    """The rising numbers of the chosen lines, and stats. No pair with a blank side is chosen."""
+    """Return the selected line numbers, sorted, and stats. No pair with a blank side is chosen."""
     wanted = tokens_of(like or (), words)
     if like is not None and not len(wanted.ids):
         raise InputError("like has no words. Give it the text that the selection is for.")
@@ -102,7 +102,7 @@ def tokens_of(lines: Iterable[str], words: Tokenizer) -> Encoded:
 def _read(
     source: Iterable[str], target: Iterable[str] | None, words: Tokenizer
 ) -> tuple[Encoded, Numbers]:
-    """Words are what spaces separate or, in a script without spaces, tokens."""
+    """Tokenize the pool, and count each line's words: tokens, in a script without spaces."""
     counts = array("q")
 
     def counted() -> Iterator[str]:

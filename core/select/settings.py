@@ -42,7 +42,7 @@ class InfrequentSettings:
 
 @dataclass(frozen=True)
 class CrossEntropySettings:
-    """`seed` draws the samples of the pool."""
+    """Moore-Lewis selection. `order` is its language models', and `seed` draws the samples."""
 
     order: int = 3
     seed: int = 1
@@ -73,7 +73,7 @@ REASONS = ("empty", "duplicate", "overlong", "untranslated", "lopsided", "wrong_
 
 @dataclass(frozen=True)
 class CleanSettings:
-    """A limit of `None`, or a flag that is off, keeps the pairs that it would drop."""
+    """The keywords of `clean`. A limit of `None`, or a flag of `False`, turns that filter off."""
 
     max_words: int | None = 200
     max_ratio: float | None = 2.5
