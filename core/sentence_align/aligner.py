@@ -31,7 +31,7 @@ _CONFIDENT = 0.6
 
 
 class Bead(NamedTuple):
-    """The numbers of its sentences. With both sides, it has a probability of being right."""
+    """Source and target sentences that align, by their numbers. One side may be empty."""
 
     document: int
     source: range
@@ -46,7 +46,10 @@ def align_sentences(
     sides: tuple[Tokenizer, Tokenizer],
     host: Host,
 ) -> list[Bead]:
-    """The sentences are those of all documents in turn, and `sizes` has each pair's numbers."""
+    """Align each pair of documents, and return all their beads in order.
+
+    `source` and `target` have all documents' sentences, and `sizes` each pair's two counts.
+    """
     characters = [np.array(list(map(len, side))) for side in (source, target)]
     texts = _forms(source, sides[0]), _forms(target, sides[1])
     corners = np.cumsum([(0, 0), *sizes], axis=0)

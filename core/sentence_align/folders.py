@@ -20,7 +20,7 @@ class Partners(NamedTuple):
 
 
 def match_files(source: Path, target: Path, langs: tuple[str, str]) -> Partners:
-    """Files of the same name are partners. So, of the rest, are those that differ in a code."""
+    """Pair the files that have the same name, and then those that differ by a language code."""
     codes = "(?i:({})|({}))".format(*(_code(*order) for order in (langs, langs[::-1])))
     names = [
         {file: _name(file.relative_to(folder), codes) for file in formats.shown_files(folder)}
@@ -55,7 +55,7 @@ def _code(lang: str, other: str) -> str:
 
 
 def _name(path: Path, codes: str) -> str | None:
-    """Without its format's suffix, or `None` for a format that cannot be aligned."""
+    """Return the path without its format's suffix, or `None` if that format cannot be aligned."""
     path = path.with_suffix("") if path.suffix.lower() in compression.SUFFIXES else path
     if formats.format_of(path) in ("html", "srt", "text"):
         return path.with_suffix("").as_posix()
@@ -63,7 +63,7 @@ def _name(path: Path, codes: str) -> str | None:
 
 
 def _by_key(names: dict[Path, str], codes: str, side: int) -> dict[str, Path]:
-    """A side's files, by their names without codes. One with its code beats one with none.
+    """Key one side's files by their names without language codes. A file with a code wins.
 
     The code that counts is a folder's name, or else at the file name's end, or else at its start.
     """

@@ -1,10 +1,10 @@
 """The lattice of Gale and Church (1993), within a band: its best path, and its posteriors.
 
 Node `(i, j)` stands after `i` source and `j` target sentences. A path's steps are *beads*: up to
-two sentences of each side. A bead's score is its log prior, and the log odds that its two sides are
-translations and not strangers, so an unmatched sentence has only its prior.
+two sentences of each side. A bead's score is its log prior plus the log odds that its two sides are
+translations and not unrelated, so an unmatched sentence has only its prior.
 
-Unlike theirs, this model may also *skip*: a run of unmatched sentences that is dear to open and
+Unlike theirs, this model may also *skip*: a run of unmatched sentences that is costly to open and
 cheap to extend. That is a missing chapter, or a stretch where the band has lost the translation.
 """
 
@@ -24,7 +24,7 @@ LOG_PRIORS = np.log([0.88, 0.03, 0.03, 0.004, 0.028, 0.028])
 
 OPENING = -9.0
 
-#: For each skipped sentence. The second is a probability, as a sum over all paths needs.
+#: The score of each skipped sentence. The second is a log probability, as summing paths needs.
 SKIPPING, SUMMED_SKIPPING = -0.05, math.log(0.45)
 
 #: [nodes, 2] From the first corner to the last.
@@ -75,7 +75,7 @@ def cell(band: Band, i: int, j: int) -> int:
 
 
 def best_path(band: Band, odds: Odds) -> tuple[Path, NDArray[np.bool_]]:
-    """Also says which of its beads are skipped."""
+    """Return the Viterbi path through the band, and which of its beads are skipped."""
     steps = _trace(band, odds, _sweep(band, odds, 1, False))[::-1]
     return steps[:, :2].copy(), steps[1:, 2].astype(bool)
 
@@ -93,7 +93,9 @@ def posteriors(band: Band, odds: Odds, path: Path) -> NDArray[np.float64]:
 
 @kernel
 def _sweep(band: Band, odds: Odds, sign: int, summed: bool) -> NDArray[np.float64]:
-    """For each node, the score of all paths to it, and of those that arrive skipping.
+    """Return each node's score over all paths to it, and over those that arrive by a skip.
+
+    Scores are maxima, or sums if `summed`.
 
     They come from the first corner or, with a `sign` of -1, from the last.
     """
@@ -127,7 +129,7 @@ def _add(one: float, other: float, summed: bool) -> float:
 
 @kernel
 def _trace(band: Band, odds: Odds, scores: NDArray[np.float64]) -> NDArray[np.int64]:
-    """From the last node back: `i`, `j`, and whether the bead that ends there is skipped."""
+    """Trace the best path backwards, as rows of `i`, `j` and whether the bead there is skipped."""
     i, j = band.first + len(band.lows) - 1, band.highs[-1] - 1
     steps = np.zeros((len(band.lows) + j - band.lows[0], 3), np.int64)
     size, skips = 0, False

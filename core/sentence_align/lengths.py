@@ -1,9 +1,9 @@
-"""The evidence of lengths in characters (Gale and Church 1993).
+"""Scoring beads by their lengths in characters (Gale and Church 1993).
 
-Their model has a variance that grows with the length. Here it is the square roots of the lengths
-that differ by a constant spread, which comes to the same and needs no logarithm for each bead.
-The difference is Laplace-distributed, since a free translation is less rare than a normal curve has
-it. The rival hypothesis draws each length from the text at large.
+Their model has a variance that grows with the length. Here the square roots of the lengths differ
+by a constant spread, which is equivalent and needs no logarithm for each bead. The difference is
+Laplace-distributed, since free translations are more common than a normal distribution allows. The
+null hypothesis draws each length from the text at large.
 """
 
 import math
@@ -17,24 +17,24 @@ from mtfarm.core.sentence_align.lattice import MATCHING, SHAPES, Band, Odds
 
 FIRST_SPREAD = 0.55
 
-#: What is assumed counts for this many sentences against what is observed.
+#: The weight of the priors on ratio and spread, in sentences.
 _PRIOR_SENTENCES = 20
 
 _USUAL_DEVIATION = 2.0
 
 
 class Lengths(NamedTuple):
-    """`[side][n, k]` is of the `k + 1` sentences that end before sentence `n`."""
+    """The length model. Item `[side][n, k]` is for the `k + 1` sentences before sentence `n`."""
 
     roots: tuple[NDArray[np.float32], NDArray[np.float32]]
-    surprises: tuple[NDArray[np.float32], NDArray[np.float32]]  # Less the rival's log density.
+    surprises: tuple[NDArray[np.float32], NDArray[np.float32]]  # Minus the null log density.
     spread: float
 
     @classmethod
     def fit(
         cls, source: NDArray[np.int64], target: NDArray[np.int64], pairs: NDArray[np.int64]
     ) -> Self:
-        """From every sentence's characters, and the pairs of sentences that are known to match."""
+        """Fit the model to each sentence's length in characters, and the `pairs` known to match."""
         few = min(len(source), len(target)) < 5  # One split sentence would sway a mean.
         ratio = target.sum() / source.sum() if few else target.mean() / source.mean()
         ours, theirs = source[pairs[:, 0]], target[pairs[:, 1]]
@@ -43,7 +43,7 @@ class Lengths(NamedTuple):
         roots = _roots(source * max(ratio, 1)), _roots(target * max(1 / ratio, 1))
         gaps = abs(roots[0][pairs[:, 0] + 1, 0] - roots[1][pairs[:, 1] + 1, 0])
         spread = (gaps.sum() + _PRIOR_SENTENCES * FIRST_SPREAD) / (len(gaps) + _PRIOR_SENTENCES)
-        return cls(roots, (_surprises(roots[0]), _surprises(roots[1])), max(float(spread), 0.2))
+        return cls(roots, (_null_costs(roots[0]), _null_costs(roots[1])), max(float(spread), 0.2))
 
 
 @kernel
@@ -68,7 +68,7 @@ def _roots(lengths: NDArray[np.float64]) -> NDArray[np.float32]:
     return np.asarray(np.sqrt(sums), np.float32)
 
 
-def _surprises(roots: NDArray[np.float32]) -> NDArray[np.float32]:
+def _null_costs(roots: NDArray[np.float32]) -> NDArray[np.float32]:
     distances = abs(roots - np.median(roots, axis=0))
     total = distances.sum(axis=0, dtype=np.float64) + _PRIOR_SENTENCES * _USUAL_DEVIATION
     deviations = total / (len(roots) + _PRIOR_SENTENCES)

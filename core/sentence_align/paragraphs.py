@@ -24,7 +24,7 @@ _WRAPPED_WIDTH, _WRAPPED_SHARE = 120, 0.3
 
 
 def read_paragraphs(path: Path, lang: str, encoding: str | None, unwrap: bool) -> list[str]:
-    """With `unwrap`, the rows of a text file that continue each other are joined."""
+    """Read a document's paragraphs. With `unwrap`, a text file's hard-wrapped rows are joined."""
     format = formats.format_of(path)
     if format in formats.MEMORIES:
         raise InputError(f"{path} holds pairs already. Give it to add_corpus, or to mtfarm train.")
@@ -52,7 +52,7 @@ def sentences_in(paragraphs: Iterable[str], lang: str) -> Iterator[str]:
 
 
 def _unwrapped(rows: list[str], space: str) -> Iterator[str]:
-    """In wrapped text, a full row goes on even into a capital.
+    """Join hard-wrapped rows into paragraphs. A full row continues even before a capital.
 
     Rows of uneven length with hardly a full stop are not wrapped: they are a list of sentences.
     """

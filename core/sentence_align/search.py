@@ -19,7 +19,7 @@ MAX_CELLS = 1 << 24
 #: The half-widths of a band around a diagonal, and around a path that was found before.
 WIDE, NARROW = 64, 6
 
-#: A run of this many beads holds, but for this margin at each end.
+#: Skips more than `_RUN` beads apart are searched again separately, with a margin at each end.
 _RUN, _MARGIN = 24, 8
 
 
@@ -31,14 +31,14 @@ def diagonal(first: NDArray[np.int64], last: NDArray[np.int64]) -> Path:
 
 def search(guide: Path, width: int, scorer: Scorer) -> Path:
     length = int((guide[-1] - guide[0]).max())
-    band = Band.around(guide, width := _affordable(width, length))
+    band = Band.around(guide, width := _capped_width(width, length))
     path, skipped = best_path(band, scorer(band))
     if band.is_whole:
         return path
     pieces, done = [], 0
-    for first, last in _lost(skipped):
+    for first, last in _skipped_stretches(skipped):
         stretch = int((path[last] - path[first]).max())
-        wider = _affordable(max(2 * width, WIDE), stretch)
+        wider = _capped_width(max(2 * width, WIDE), stretch)
         if wider > width or stretch < 0.99 * length:
             found = search(diagonal(path[first], path[last]), wider, scorer)
             pieces += [path[done:first], found[:-1]]
@@ -51,11 +51,11 @@ def confidences(path: Path, scorer: Scorer) -> NDArray[np.float64]:
     return posteriors(band, scorer(band), path)
 
 
-def _affordable(width: int, length: int) -> int:
+def _capped_width(width: int, length: int) -> int:
     return min(width, max(MAX_CELLS // (2 * length + 1), NARROW))
 
 
-def _lost(skipped: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
+def _skipped_stretches(skipped: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
     """The first and last node of each stretch that has skips."""
     beads = np.flatnonzero(skipped)
     for group in np.split(beads, np.flatnonzero(np.diff(beads) > _RUN) + 1) if len(beads) else ():

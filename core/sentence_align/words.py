@@ -1,4 +1,4 @@
-"""The evidence of words, from a lexicon of the confident pairs (Moore 2002).
+"""Scoring beads by their words, with a lexicon learned from the confident pairs (Moore 2002).
 
 A word `t` of a translation is drawn from the text at large, or from one of the `l` given words:
 
@@ -52,7 +52,7 @@ class Direction(NamedTuple):
 def learn(
     source: Encoded, target: Encoded, pairs: NDArray[np.int64], host: Host
 ) -> tuple[Direction, Direction]:
-    """`pairs` has the numbers of sentences that translate each other."""
+    """Learn the lexicon in both directions, from the sentence numbers of confident `pairs`."""
     pairs = pairs[:: len(pairs) // MAX_PAIRS + 1]
     ours, theirs = take(source, pairs[:, 0]), take(target, pairs[:, 1])
     links, _ = align(ours, theirs, _ALIGNING, host)
@@ -115,7 +115,7 @@ def _add_direction(
     band: Band,
     odds: Odds,
 ) -> None:
-    """`gains[t, k]` is the log gain of word `t` from the last `k + 1` given sentences."""
+    """Add one direction's odds. `gains[t, k]` is word `t`'s from `k + 1` given sentences."""
     gains = np.zeros((model.vocabulary, 2), np.float32)
     touched = np.empty(model.vocabulary, np.int32)
     for row in range(max(1 - first, 0), len(lows)):
