@@ -1,1 +1,1 @@
-"""Jobs that align words and sentences."""
+"""Jobs that align `words`, and jobs that align `sentences`."""

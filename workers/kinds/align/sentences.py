@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class AlignSentences(Job):
-    """The texts have every document's paragraphs. Each of `files` has a `name`, and its `lines`."""
+    """Aligns the sentences of documents, whose paragraphs are concatenated in the two texts.
+
+    Each of `files` has a `name`, and its number of `lines` on each side.
+    """
 
     kind = "align_sentences"
     title = "aligning sentences"

@@ -49,7 +49,7 @@ class Align(Job):
 
 @dataclass(frozen=True)
 class ImportAlignment(Job):
-    """`lines` is a text of `i-j` links."""
+    """Checks and stores a user's alignment. `lines` is a text of `i-j` links."""
 
     kind = "import_alignment"
     title = "importing"
@@ -213,7 +213,7 @@ def lengths_of(store: Store, tokens: Json) -> "Lengths":
 
 
 def doubts_about(store: Store, tokens: Json, links: "Links") -> list[str]:
-    """A warning if the first pairs' links seem to count spaces, where raw text has more tokens."""
+    """Warn if the links seem to index space-separated words, and not a raw corpus's tokens."""
     if tokens["texts"][0]["tokenized"]:
         return []
     chances, sample = 0, list(links[:1000])

@@ -56,7 +56,7 @@ class JudgeShard(Job):
 
 @dataclass(frozen=True)
 class KeepClean(Subset):
-    """`dropped` has a record of `[line from 1, reason, source, target]` for each such pair."""
+    """Keeps the clean pairs. `dropped` has the rest: `[line from 1, reason, source, target]`."""
 
     kind = "keep_clean"
     title = "cleaning"

@@ -23,7 +23,7 @@ def corpus_result(sides: Sequence[Json], **more: object) -> Result:
 def check_line_counts(
     counts: Sequence[tuple[str, int]], rule: str = "A corpus needs one translation for each line."
 ) -> None:
-    """`counts` has a name and a number of lines for each side, the source first."""
+    """Refuse sides of unequal length. `counts` has each one's name and lines, the source first."""
     (source, expected), *targets = counts
     for target, found in targets:
         if found != expected:

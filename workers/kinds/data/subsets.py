@@ -89,7 +89,7 @@ class Sample(Subset):
 
 @dataclass(frozen=True)
 class Exclude(Subset):
-    """Without the pairs whose sources the `others` have."""
+    """Drops the pairs whose source sentence is also in one of the `others`."""
 
     kind = "exclude"
     title = "splitting"
@@ -112,7 +112,7 @@ class Exclude(Subset):
 
 @dataclass(frozen=True)
 class Select(Subset):
-    """`like` and `known` are texts, and `settings` are the fields of the method's dataclass."""
+    """Selects lines for the text `like`, given `known`. `settings` are the method's fields."""
 
     kind = "select"
     title = "selecting"

@@ -1,1 +1,4 @@
-"""Jobs that train and use language models."""
+"""Jobs that train and use language models.
+
+`ngrams`, `neural` and `joint` train each kind. `any_model` has interpolation and perplexity.
+"""

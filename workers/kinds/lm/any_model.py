@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class TextJob(Job):
-    """Trains on a text. The vocabulary is a model's or a text's, its `shortlist`, or all words."""
+    """A job that trains on a text.
+
+    Its vocabulary is that of the model or text `vocabulary`, or else the `shortlist` most frequent
+    words, or else all words.
+    """
 
     text: Input
     vocabulary: Input | None = None
@@ -133,7 +137,7 @@ def _text_for(model: "LanguageModel", words: Json, text: Json, context: Context)
 
 
 def _listed(context: Context, given: Json, words: "Tokenizer", text: "Encoded") -> Collection[str]:
-    """The words of a model or a text. In raw `text`, a listed word stands for its joined forms."""
+    """Return the vocabulary of a model or a text, with the joiner variants that `text` has."""
     from mtfarm.core.text.tokenizer import JOINER
 
     if "engine" in given:

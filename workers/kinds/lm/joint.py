@@ -28,7 +28,7 @@ class PrepareJoint(Job):
 
     @property
     def traits(self) -> Traits:
-        """As for any language model, the first language is the one that it predicts."""
+        """The languages are reversed: a language model's first is the one that it predicts."""
         corpus = self.alignment.traits
         engine = joint_engine(self.arch)
         return Traits(corpus.langs[::-1], corpus.tokenized, corpus.lowercase, engine=engine)

@@ -14,7 +14,7 @@ from mtfarm.workers.texts import read_text
 
 @dataclass(frozen=True)
 class PrepareNeuralLm(TextJob):
-    """Every architecture shares the result."""
+    """Prepares a text for neural language models. Every architecture shares the result."""
 
     kind = "prepare_neural_lm"
     title = "preparing"

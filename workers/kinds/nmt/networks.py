@@ -10,7 +10,7 @@ _SMALL_CORPUS = 5_000_000
 
 @dataclass(frozen=True)
 class DeviceJob(Job):
-    """`data` is what the first step has prepared. A trained network never reads it again."""
+    """A GPU job of a network's training. `data` is the prepared corpus, needed only to train."""
 
     queue = "gpu"
     exclusive = True

@@ -37,7 +37,7 @@ class _PlanNmt(PlanNetwork):
 
 @dataclass(frozen=True)
 class TrainNmt(_PlanNmt):
-    """It puts no network on its device, since a client cannot know how large a one that needs."""
+    """Plans the training without building a network, whose memory a client cannot know."""
 
     kind = "train_nmt"
     title = "planning"

@@ -85,7 +85,7 @@ def hiero_system(
     alignment: Input | None = None,
     lms: tuple[Input, ...] | None = None,
 ) -> TrainHiero:
-    """By default it has the alignment and the language model of the phrase-based system."""
+    """Return the job that trains Hiero, by default on the phrase-based alignment and LM."""
     alignment, lms = default_parts(corpus, alignment, lms)
     grammar, seen = TrainGrammar(PrepareGrammar(alignment, settings)), Fingerprint(Side(corpus, 0))
     return TrainHiero(corpus, grammar, lms, seen, default_weights(len(lms)), ChartSettings())

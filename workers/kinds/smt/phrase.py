@@ -155,7 +155,7 @@ class ImportMoses(InstantJob):
 def default_parts(
     corpus: Input, alignment: Input | None, lms: tuple[Input, ...] | None
 ) -> tuple[Input, tuple[Input, ...]]:
-    """By default a system aligns the corpus, and has one language model, of the corpus's target."""
+    """Return the alignment and LMs, with defaults: the corpus aligned, and one LM of its target."""
     lms = (TrainLm(LmSettings(), text=Side(corpus, 1)),) if lms is None else lms
     return alignment or Align(EncodeCorpus(corpus), AlignSettings()), lms
 

@@ -2,8 +2,8 @@
 
     phrase_pairs → a neural system → score_phrases → a score_entries for each shard → add_score
 
-As in the paper, the model learns from distinct pairs, whatever their frequency, so that it spends
-itself on what the table's counts don't tell.
+As in the paper, the model learns from distinct pairs, whatever their frequency, so that its
+capacity goes to what the table's counts do not show.
 """
 
 from dataclasses import dataclass, field, replace
@@ -124,7 +124,7 @@ class ScoreEntries(Job):
 
 @dataclass(frozen=True)
 class AddScore(Job):
-    """The new feature's weight is zero, so the system translates as before until it is tuned."""
+    """Adds the scores as a feature of weight 0, so translations change only after tuning."""
 
     kind = "add_score"
     title = "scoring phrases"
