@@ -1,5 +1,6 @@
 """Connecting to a farm, and finding what it holds. Its other calls are in `calls/`."""
 
+import logging
 from typing import Any, Self
 
 from mtfarm.calls.arguments import FilePath
@@ -26,6 +27,8 @@ from mtfarm.handles.translation import Translation
 from mtfarm.session import Session
 from mtfarm.workers.job import EDITION
 from mtfarm.workers.runtime.settings import Settings
+
+log = logging.getLogger("mtfarm")
 
 _HANDLES: dict[str | None, type[Handle]] = {
     "text": Text,
@@ -91,7 +94,15 @@ class Farm(
         A name stands for the last result that succeeded under it. Another project's is
         `project/name`, or the bare name if no third project has that too.
         """
-        job_id, request, _ = names.resolve(self._session.database, str(name_or_id), self.project)
+        job_id, request, by_name = names.resolve(
+            self._session.database, given := str(name_or_id), self.project
+        )
+        if (
+            by_name
+            and request.name == given
+            and not names.may_change(self.project, request.project)
+        ):
+            log.warning("You have no name %s, so this is %s/%s.", given, request.project, given)
         job = views.job(self._session.database, job_id)
         check_version(repr(name_or_id), job.edition, EDITION)
         if job.product == "translation":  # Its warnings tell of lines that were not translated.

@@ -1,4 +1,4 @@
-"""What a client does about results whose files are lost.
+"""What a client does about results whose files are lost, and about cancelled trainings.
 
 Most are simply made again. A trained network is used again if its files are back, and trained again
 if the request is the call that trains it. A request that only reads it is refused.
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from mtfarm.db import losses, views
 from mtfarm.db.database import Database
 from mtfarm.db.graph import Graph
-from mtfarm.db.networks import explain_loss
+from mtfarm.db.networks import cancelled_under, explain_loss
 from mtfarm.db.requests import NetworksLost
 from mtfarm.db.store import Store, blobs_in
 from mtfarm.report.notices import JobRefusedError
@@ -40,6 +40,15 @@ class Recovery:
         """Look for the files of a job's result, if it has one, before it is asked for."""
         for result, _ in views.outcomes(self._database, [job_id]).values():
             self.mark_missing(result)
+
+    def refuse_cancelled(self, read: Collection[str]) -> None:
+        """Refuse to build on a cancelled training, which would resume it without a word."""
+        for job in cancelled_under(self._database, read) if read else ():
+            message = (
+                f"The training {job.id[:8]} ({job.subject}) was cancelled. To resume it, repeat "
+                f"its call, or run `mtfarm retry {job.id[:8]}`."
+            )
+            raise JobRefusedError(message, job_id=job.id, cause="cancelled")
 
     def request(
         self, ask: Callable[[Collection[str]], _T], read: Callable[[], Collection[str]]

@@ -99,6 +99,7 @@ class Session:
         if name:
             project, own_name = names.destination(self.database, name, asked.project)
             asked = replace(asked, project=project, name=own_name)
+        self._recovery.refuse_cancelled(job.refs())
         if job.product in ("system", "lm") and not isinstance(job, InstantJob):
             self._recovery.check(job.id)
 

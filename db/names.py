@@ -45,6 +45,11 @@ def may_change(project: str, holder: str) -> bool:
     return holder in (project, SHARED)
 
 
+def address(request: Any, project: str) -> str:
+    """A request's name in the form that tells a client of `project` whose it is."""
+    return str(request.name if request.project == project else f"{request.project}/{request.name}")
+
+
 def refusal(given: str, holder: str, project: str, verb: str) -> InputError:
     return InputError(
         f"{given!r} belongs to the project {holder}, so {project} can read it but not {verb} it. "
@@ -128,18 +133,18 @@ def listing(database: Database, project: str = SHARED) -> list[dict[str, Any]]:
 
     def spelled(row: Any) -> str:
         clear = row.project == SHARED and row.name not in own and len(meanings[row.name]) == 1
-        return str(row.name if row.project == project or clear else f"{row.project}/{row.name}")
+        return row.name if clear else address(row, project)
 
     found = [row._asdict() | {"name": spelled(row)} for row in rows]
     return sorted(found, key=lambda row: (not may_change(project, row["project"]), row["name"]))
 
 
 def forget(database: Database, unwanted: Collection[str], project: str = SHARED) -> dict[str, int]:
-    """Release results for `gc`, all or none. Returns how many each of the `unwanted` releases.
+    """Release results for `gc`, all or none. Returns how many each name's `address` releases.
 
     A name goes with its whole history. An id leaves the history of the names that it once had.
     """
-    doomed = {given: _to_forget(database, given, project) for given in unwanted}
+    doomed = dict(_to_forget(database, given, project) for given in unwanted)
     with database.transaction() as connection:
         released = {
             given: len(set(connection.scalars(sa.select(requests.c.job_id).where(rows))))
@@ -150,15 +155,16 @@ def forget(database: Database, unwanted: Collection[str], project: str = SHARED)
     return released
 
 
-def _to_forget(database: Database, given: str, project: str) -> sa.ColumnElement[bool]:
+def _to_forget(database: Database, given: str, project: str) -> tuple[str, sa.ColumnElement[bool]]:
     if (found := newest(database, given, project, "forget")).by_name:
-        return _history(found.request)
+        return address(found.request, project), _history(found.request)
     named = _NAMED & (requests.c.job_id == found.job_id)
     ours = named & requests.c.project.in_([project, SHARED])
-    if held := database.execute(sa.select(requests.c.name).where(ours, current())):
-        raise InputError(f"The name {held[0].name!r} still points to {given}. Forget that name.")
+    if held := database.execute(sa.select(requests).where(ours, current())):
+        name = address(held[0], project)
+        raise InputError(f"The name {name!r} still points to {given}. Forget that name.")
     if database.execute(sa.select(requests.c.id).where(ours)):
-        return ours
+        return given, ours
     if theirs := database.execute(sa.select(requests.c.project).where(named)):
         raise refusal(given, theirs[0].project, project, "forget")
     raise InputError(f"{given} has no name, so there is nothing to forget.")

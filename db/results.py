@@ -101,11 +101,16 @@ def scores(
     calls = calls_for(database, {row.job_id for row in rows})
     for row in rows:
         if asker := search.asker(calls[row.job_id]):
+            # What `train` compares and holds out has no name, so it is told by that training.
+            above = next((call.above for call in calls[row.job_id]), row.job_id)
+            within = "" if above == row.job_id else f" of {labels.name(above) or above[:8]}"
+            system_label = labels.name(row.system_id) or row.system + within
+            corpus_label = labels.name(row.corpus_id) or row.corpus + within
             found.setdefault(
                 (row.system_id, row.corpus_id, row.metric, row.signature),
                 {"kind": "score", "id": row.job_id, "name": labels.name(row.job_id)}
-                | {"system": labels.name(row.system_id) or row.system, "system_id": row.system_id}
-                | {"corpus": labels.name(row.corpus_id) or row.corpus, "corpus_id": row.corpus_id}
+                | {"system": system_label, "system_id": row.system_id}
+                | {"corpus": corpus_label, "corpus_id": row.corpus_id}
                 | {"metric": row.metric, "score": row.score, "signature": row.signature}
                 | {"warnings": row.result["systems"][row.position]["warnings"]}
                 | {"langs": row.traits["langs"], **asker, "date": row.finished_at},
@@ -129,7 +134,7 @@ def calls_for(database: Database, ids: Collection[str]) -> defaultdict[str, list
             edges.c.input_id == reached.c.above, unasked
         )
     )
-    query = sa.select(reached.c.job_id, *requests.c["name", "project", "owner"])
+    query = sa.select(reached.c.job_id, reached.c.above, *requests.c["name", "project", "owner"])
     return _by_job(database, query.where(requests.c.job_id == reached.c.above))
 
 

@@ -178,7 +178,10 @@ def _foreign_content(folder: Path) -> str | None:
     except InputError:
         return f"its {FILE} is not as mtfarm wrote it"
     if "sha256" not in about:
-        return f"its {FILE} is of format 1, which has no checksum to show edits"
+        return (
+            f"its {FILE} is of format 1, which has no checksum to show edits. A phrase table of "
+            "that format holds its corpus's target text, so do not share it"
+        )
     parts = parts_in(about["system"])
     digests = {folder / p["$folder"] / name: sha for p in parts for name, sha in p["files"].items()}
     ours = {folder / FILE, *digests, *(parent for file in digests for parent in file.parents)}

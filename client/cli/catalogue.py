@@ -1,6 +1,5 @@
 """The commands that find results and describe them."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from itertools import groupby
@@ -30,7 +29,8 @@ def names(as_json: AsJson = False, home: Home = None, project: Project = None) -
     if as_json:
         print_json(rows)
     elif rows:
-        columns = ("name", "product", "id", "status")
+        columns = ["name", "product", "id", "status"]
+        columns += ["project"] * any(row["project"] != session.settings.project for row in rows)
         _print_table({column: _short(row, column) for column in columns} for row in rows)
     else:
         tell(f"Nothing has a name in {session.database}.")
@@ -102,8 +102,9 @@ def show(job: Job, as_json: AsJson = False, home: Home = None, project: Project 
     _print_pairs("Figures", _spelled(figures))
     _print_pairs("As trained", _spelled(found["stats"].get("recipe", {})))
     _print_scores(found["scores"])
-    if found["recipe"]:
-        print("It was saved with this recipe:", json.dumps(found["recipe"], indent=2), sep="\n")
+    if found["recipe"] and found["recipe"].get("steps"):
+        print("The steps that made it, from its recipe. With --json, their settings too")
+        _print_table(map(_step, found["recipe"]["steps"]), "  ")
 
 
 def _product(row: Row) -> Row:
@@ -121,6 +122,12 @@ def _product(row: Row) -> Row:
         "date": _short(row, "date"),
         "status": row["status"] if row["status"] != "done" else None,
     }
+
+
+def _step(step: Row) -> Row:
+    inputs = " ".join(given["id"][:8] for given in step["inputs"])
+    files = ", ".join(step["files"])
+    return {"id": _short(step, "id"), "kind": step["kind"], "inputs": inputs, "files": files}
 
 
 def _input(row: Row) -> Row:
@@ -179,11 +186,14 @@ def _short(row: Row, column: str) -> Any:
 
 
 def _spelled(values: Row) -> dict[str, str]:
-    return {
-        key: f"{value:.6g}" if isinstance(value, float) else str(value)
-        for key, value in values.items()
-        if value is not None
-    }
+    """Each value as text, with a line for each item of one that is a dict."""
+    spelled = {}
+    for key, value in values.items():
+        if isinstance(value, dict):
+            spelled |= _spelled({f"{key}.{name}": item for name, item in value.items()})
+        elif value is not None and value != []:
+            spelled[key] = f"{value:.6g}" if isinstance(value, float) else str(value)
+    return spelled
 
 
 def _print_pairs(title: str, values: Row) -> None:

@@ -87,6 +87,7 @@ def cancel(jobs: Jobs, home: Home = None, project: Project = None) -> None:
             print(f"{job}: withdrawn. Its job goes on, for {others}.")
         else:
             also = f", also for {others}" if others else ""
+            also = also if asking else ", so there was nothing to stop"
             print(f"{job}: {views.status(session.database, found.job_id)}{also}")
 
 

@@ -49,7 +49,8 @@ def open_session(home: Path | None, project: str | None = None) -> "Session":
     from mtfarm.session import Session
 
     if not (settings := Settings.load(home, project)).exists:
-        raise InputError(f"There is no farm in {settings.home}. Give --home, or set MTFARM_HOME.")
+        remedy = "Check --home." if home else "Give --home, or set MTFARM_HOME."
+        raise InputError(f"There is no farm in {settings.home}. {remedy}")
     return Session(settings)
 
 

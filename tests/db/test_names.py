@@ -116,7 +116,7 @@ def test_another_projects_name_is_neither_cancelled_nor_forgotten(board, given):
         names.forget(board.database, ["old", given], "ben")
     assert cancel(board, "old", "ben") == {"shared"}
     assert board.statuses("hers ours") == "ready cancelled"
-    assert names.forget(board.database, ["old"], "ben") == {"old": 1}
+    assert names.forget(board.database, ["old"], "ben") == {"shared/old": 1}
     assert [row["name"] for row in names.listing(board.database, "ana")] == ["best"]
 
 
