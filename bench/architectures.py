@@ -13,7 +13,7 @@ from measure import add_parts, options_of
 
 import mtfarm
 from mtfarm.core.metrics.bleu_by_length import Band, by_length
-from mtfarm.core.metrics.scoring import bleu
+from mtfarm.core.metrics.evaluation import bleu
 from mtfarm.core.neural.settings import ARCHITECTURES
 
 ATTENDING = ("transformer", "transformer-2017", "rnnsearch", "gnmt")

@@ -11,7 +11,7 @@ from pathlib import Path
 from measure import CORES, DATA, has_peer, run
 
 from mtfarm.core.io.host import Host
-from mtfarm.core.metrics.scoring import bleu
+from mtfarm.core.metrics.evaluation import bleu
 from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.core.tune.methods import optimize

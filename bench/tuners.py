@@ -18,7 +18,7 @@ from measure import add_parts, options_of
 
 import mtfarm
 from mtfarm.core.io.host import Host
-from mtfarm.core.metrics.scoring import bleu
+from mtfarm.core.metrics.evaluation import bleu
 from mtfarm.core.phrase.settings import FIXED_FEATURES
 from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.core.tune.line_search import Surface

@@ -12,9 +12,9 @@ import numpy as np
 from sacrebleu.metrics.chrf import CHRF
 
 from mtfarm.core.combine.settings import risk_weights
+from mtfarm.core.metrics.list_layout import list_statistics, row_scores
 from mtfarm.core.text.training_pairs import count_words
 from mtfarm.core.translate.engine import Hypothesis
-from mtfarm.core.tune.statistics import list_statistics, row_scores
 
 #: The references that are counted at once.
 _BLOCK = 32

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 
+from mtfarm.core.metrics.list_layout import corpus_score, list_statistics
 from mtfarm.core.text.training_pairs import count_words
-from mtfarm.core.tune.statistics import corpus_score, list_statistics
 
 #: Where the bands end, as shares of the sentences. The longest tenth has a band of its own.
 SHARES = (0.2, 0.4, 0.6, 0.8, 0.9, 1)

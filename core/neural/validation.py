@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mtfarm.core.io.host import Host
-from mtfarm.core.metrics.scoring import bleu
+from mtfarm.core.metrics.evaluation import bleu
 from mtfarm.core.neural.engine import Translator
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.settings import SearchSettings

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.jit.kernels import kernel, step
+from mtfarm.core.metrics.list_layout import corpus_score
 from mtfarm.core.tune.line_search import Floats
 from mtfarm.core.tune.pool import Pool
-from mtfarm.core.tune.statistics import corpus_score
 
 Rows = NDArray[np.int64]
 Statistics = NDArray[np.int32]

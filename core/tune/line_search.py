@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.jit.kernels import kernel, step
-from mtfarm.core.tune.statistics import corpus_score
+from mtfarm.core.metrics.list_layout import corpus_score
 
 Floats = NDArray[np.float64]
 _Rows = NDArray[np.int64]

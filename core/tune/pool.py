@@ -13,9 +13,9 @@ from sacrebleu.metrics.base import Metric
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.versions import read_versioned
+from mtfarm.core.metrics.list_layout import corpus_score, list_statistics
 from mtfarm.core.text.encoded import load_array
 from mtfarm.core.translate.engine import Hypothesis
-from mtfarm.core.tune.statistics import corpus_score, list_statistics
 
 FORMAT = 1
 

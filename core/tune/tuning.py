@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from sacrebleu.metrics.base import Metric
 
 from mtfarm.core.io.host import Host
+from mtfarm.core.metrics.list_layout import BLEU_WIDTH, MATCHES, ORDER
 from mtfarm.core.metrics.settings import METRICS
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.pool import Pool
 from mtfarm.core.tune.settings import TuneSettings
-from mtfarm.core.tune.statistics import BLEU_WIDTH, MATCHES, ORDER
 
 #: A gain in the metric that is not worth translating the dev set again.
 MIN_GAIN = 0.05

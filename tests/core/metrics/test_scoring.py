@@ -10,8 +10,8 @@ from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.significance import PairedTest
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
+from mtfarm.core.metrics.evaluation import compare
 from mtfarm.core.metrics.mismatch import mismatches
-from mtfarm.core.metrics.scoring import compare
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.text.line_files import read_lines
 

@@ -4,7 +4,7 @@ import pytest
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import Host
 from mtfarm.core.lm.mixture import Mixture
-from mtfarm.core.metrics.scoring import bleu
+from mtfarm.core.metrics.evaluation import bleu
 from mtfarm.core.rescore.fitting import fit
 from mtfarm.core.rescore.reranking import extended, rerank
 from mtfarm.core.rescore.scorers import lm_scores, translation_scores

@@ -1,6 +1,6 @@
 import pytest
 
-from mtfarm.core.metrics.scoring import bleu
+from mtfarm.core.metrics.evaluation import bleu
 from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.core.tune.pool import Pool

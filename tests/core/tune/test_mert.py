@@ -6,9 +6,9 @@ import pytest
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.metrics.list_layout import corpus_score
 from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.settings import TuneSettings
-from mtfarm.core.tune.statistics import corpus_score
 
 QUICK = TuneSettings("mert", restarts=2)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mtfarm.core.io.host import Host, Interrupted
-from mtfarm.core.metrics.scoring import SCORERS
+from mtfarm.core.metrics.evaluation import SCORERS
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.gains import all_gains, oracle
 from mtfarm.core.tune.methods import optimize

@@ -1,9 +1,9 @@
 import pytest
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.metrics.list_layout import LENGTH
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.pool import Pool
-from mtfarm.core.tune.statistics import LENGTH
 
 REFERENCES = [["a b c d", "a b"]]
 

@@ -29,8 +29,8 @@ class Evaluate(Job):
     settings: ScoreSettings
 
     def run(self, context: Context) -> Result:
+        from mtfarm.core.metrics.evaluation import compare
         from mtfarm.core.metrics.mismatch import mismatches
-        from mtfarm.core.metrics.scoring import compare
 
         store, inputs = context.store, context.inputs
         sides = inputs[self.corpus]["sides"]
@@ -92,8 +92,8 @@ class ScoreSentences(Job):
         from sacrebleu.metrics.chrf import CHRF
 
         from mtfarm.core.metrics.bleu_by_length import by_length
-        from mtfarm.core.metrics.scoring import bleu
-        from mtfarm.core.tune.statistics import list_statistics, row_scores
+        from mtfarm.core.metrics.evaluation import bleu
+        from mtfarm.core.metrics.list_layout import list_statistics, row_scores
 
         def read(text: Json) -> list[str]:
             return list(islice(read_text(context.store, text), self.lines))

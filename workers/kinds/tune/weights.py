@@ -132,7 +132,7 @@ def dev_task(
     context: Context, system: Json, dev: Input, metric: str
 ) -> tuple[list[list[str]], "Metric"]:
     """The references, and `evaluate`'s metric. A lower-case system's ignores case."""
-    from mtfarm.core.metrics.scoring import SCORERS
+    from mtfarm.core.metrics.evaluation import SCORERS
 
     _, *sides = context.inputs[dev]["sides"]
     lowercase = system["convention"]["lowercase"] or sides[0]["lowercase"]

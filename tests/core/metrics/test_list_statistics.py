@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sacrebleu.metrics import TER
 
-from mtfarm.core.metrics.scoring import SCORERS, bleu
+from mtfarm.core.metrics.evaluation import SCORERS, bleu
+from mtfarm.core.metrics.list_layout import corpus_score, list_statistics
 from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.translate.moses_nbest import read_nbest
-from mtfarm.core.tune.statistics import corpus_score, list_statistics
 
 PIECES = [*"aab1 1   ..,-'(好。Σİ\xa0\t\u2028", " a", " a b ", "A", "&amp;", "&quot;", "<skipped>"]
 

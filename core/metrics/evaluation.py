@@ -12,7 +12,7 @@ from sacrebleu.metrics.ter import TER
 
 from mtfarm.core.metrics.settings import TESTS, ScoreSettings
 from mtfarm.core.metrics.significance import margins_and_p_values
-from mtfarm.core.metrics.words import Meteor, Nist, Wer
+from mtfarm.core.metrics.word_metric import Meteor, Nist, Wer
 from mtfarm.core.text.languages import base_language, spaces_words
 
 
