@@ -12,8 +12,8 @@ from pathlib import Path
 from measure import add_parts, options_of
 
 import mtfarm
+from mtfarm.core.metrics.bleu import Bleu
 from mtfarm.core.metrics.bleu_by_length import Band, by_length
-from mtfarm.core.metrics.evaluation import bleu
 from mtfarm.core.neural.settings import ARCHITECTURES
 
 ATTENDING = ("transformer", "transformer-2017", "rnnsearch", "gnmt")
@@ -27,14 +27,14 @@ def main() -> None:
     options = parser.parse_args()
     farm = mtfarm.connect(options.home)
     train, dev, test = add_parts(farm, "multi30k")
-    scored, metric = test if options.test else dev, bleu("en", tokenized=True, lowercase=False)
+    scored, metric = test if options.test else dev, Bleu("en", tokenized=True)
     source, references = scored.source.lines(), [scored.target.lines()]
     systems, outputs = {}, []
     for arch in options.architectures:
         systems[arch] = farm.train_nmt(train, dev, arch=arch, minutes=options.minutes, name=arch)
         outputs.append(lines := farm.translate(systems[arch], scored).lines())
         shuffled = random.Random(1).sample(lines, len(lines))
-        scores = (metric.corpus_score(output, references).score for output in (lines, shuffled))
+        scores = (metric.scorer.corpus_score(text, references).score for text in (lines, shuffled))
         shown = {key: systems[arch].stats[key] for key in ("size", "parameters", "epochs")}
         print(arch, "BLEU {:.2f}, shuffled {:.2f}".format(*scores), shown, flush=True)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from measure import CORES, DATA, has_peer, run
 
 from mtfarm.core.io.host import Host
-from mtfarm.core.metrics.evaluation import bleu
+from mtfarm.core.metrics.bleu import Bleu
 from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.core.tune.methods import optimize
@@ -25,9 +25,8 @@ def main() -> None:
     lists = list(read_nbest(LISTS / "nbest.1.gz"))
     names, first = list(lists[0][0].features), next(read_lines(LISTS / "init.weights"))
     weights = dict(zip(names, map(float, first.split()), strict=True))
-    pool = Pool.of(
-        lists, [list(read_lines(LISTS / "reference.en"))], bleu("en", True, False), names
-    )
+    references = [list(read_lines(LISTS / "reference.en"))]
+    pool = Pool.of(lists, (), references, Bleu("en", tokenized=True), names)
     optimize(pool, weights, (), TuneSettings("mert", restarts=0), Host())
     for seed in (1, 2, 3):
         started = time.monotonic()

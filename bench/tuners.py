@@ -18,7 +18,7 @@ from measure import add_parts, options_of
 
 import mtfarm
 from mtfarm.core.io.host import Host
-from mtfarm.core.metrics.evaluation import bleu
+from mtfarm.core.metrics.bleu import Bleu
 from mtfarm.core.phrase.settings import FIXED_FEATURES
 from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.core.tune.line_search import Surface
@@ -50,8 +50,8 @@ def overfitting(farm: mtfarm.Farm) -> None:
     system = farm.train_phrase(train)
     with tempfile.TemporaryDirectory() as folder:
         farm.translate(system, held, nbest=100).save_nbest(file := Path(folder, "lists"))
-        weights, metric = system.stats["weights"], bleu("en", True, False)
-        plain = Pool.of(read_nbest(file), [held.target.lines()], metric, list(weights))
+        weights, metric = system.stats["weights"], Bleu("en", tokenized=True)
+        plain = Pool.of(read_nbest(file), (), [held.target.lines()], metric, list(weights))
     noise = np.random.default_rng(0).normal(size=(len(plain), NOISE)).astype(np.float32)
     names = (*plain.names, *(f"noise{n}" for n in range(NOISE)))
     for pool in plain, replace(plain, names=names, features=np.hstack([plain.features, noise])):
@@ -59,7 +59,7 @@ def overfitting(farm: mtfarm.Farm) -> None:
             {name: weights.get(name, 0.0) for name in pool.names},
             part(pool, TUNING, HELD),
         )
-        surface = Surface(np.ascontiguousarray(rest.features.T), rest.statistics, rest.starts)
+        surface = Surface(rest.features.T.copy(), rest.statistics, rest.starts, metric)
         print(f"{len(start)} features: {surface.score(np.array(list(start.values()))):.2f} untuned")
         for method in METHODS:
             cells = []
@@ -79,7 +79,7 @@ def overfitting(farm: mtfarm.Farm) -> None:
 def part(pool: Pool, start: int, end: int) -> Pool:
     rows, starts = slice(pool.starts[start], pool.starts[end]), pool.starts[start : end + 1]
     arrays = pool.features[rows], pool.statistics[rows], starts - starts[0], pool.copied[start:end]
-    return Pool(pool.names, *arrays)
+    return Pool(pool.metric, pool.names, *arrays)
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from string import Template
 from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.metrics.settings import METRICS
+from mtfarm.core.metrics.registry import METRICS
 from mtfarm.core.text.compression import inner_suffix
 from mtfarm.core.text.line_files import write_lines
 from mtfarm.db import views
@@ -42,9 +42,9 @@ def check_page(path: Path) -> Path:
 
 
 def write_report(evaluation: "Evaluation", path: Path, trained: Handle | None = None) -> None:
-    """With the system from `train` that it judged, the page also tells that system's story."""
+    """Write the page. Given the result of `train`, it also shows the plan and the choice."""
     session, top = evaluation._session, trained or evaluation
-    data = _findings(evaluation, top._label)
+    data = _scores_and_sentences(evaluation, top._label)
     steps = views.experiment(session.database, top.id)
     story = trained and {key: trained.stats[key] for key in ("chosen", "plan", "why", "dropped")}
     data |= {"title": top._label, "story": story, "jobs": _graph(steps)}
@@ -56,8 +56,8 @@ def write_report(evaluation: "Evaluation", path: Path, trained: Handle | None = 
     write_lines(path, [Template(parts.pop("html")).substitute(parts, data=content)])
 
 
-def _findings(evaluation: "Evaluation", subject: str) -> Json:
-    """The scores and the sentences. Every job is asked for before the first is waited for."""
+def _scores_and_sentences(evaluation: "Evaluation", subject: str) -> Json:
+    """Gather the page's data. Every job is submitted before the first is waited for."""
     session, rows = evaluation._session, evaluation.rows()
     params = views.job(session.database, evaluation.id).params
     corpus = Corpus._recorded(session, params["corpus"]["$job"])._ref
@@ -87,7 +87,8 @@ def _findings(evaluation: "Evaluation", subject: str) -> Json:
         "langs": [text["lang"] for text in texts[:2]],
         "lines": texts[0]["lines"],
         "metrics": [
-            {"key": k, "name": METRICS[k], "signature": s} for k, s in evaluation.signatures.items()
+            {"key": key, "name": METRICS[key].title, "sign": METRICS[key].sign, "signature": text}
+            for key, text in evaluation.signatures.items()
         ],
         "rows": rows,
         "source": source,
@@ -113,7 +114,7 @@ def _curve(step: Json) -> Json | None:
     if step["kind"] == "tune":
         metric = next(key for key in METRICS if key in stats["iterations"][0])
         points = [[n, iteration[metric]] for n, iteration in enumerate(stats["iterations"], 1)]
-        axes = "iteration", f"dev {METRICS[metric]}"
+        axes = "iteration", f"dev {METRICS[metric].title}"
     elif step["kind"] in ("train_nmt", "train_neural_lm", "train_joint") and stats["curve"]:
         metric = "dev_bleu" if step["kind"] == "train_nmt" else "dev_perplexity"
         points = [[point["seconds"] / 60, point[metric]] for point in stats["curve"]]

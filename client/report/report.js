@@ -36,8 +36,8 @@ function drawScores() {
     svg("svg", { width: 180, height: 12, role: "img", "aria-label": "95% interval" },
       svg("path", { class: "line", d: `M${x(ends[2 * n])} 6H${x(ends[2 * n + 1])}` }),
       svg("circle", { cx: x(row[first]), cy: 6, r: 4 }));
-  const cell = (row, { key }) => {
-    const best = (key === "ter" || key === "wer" ? Math.min : Math.max)(...data.rows.map((r) => r[key]));
+  const cell = (row, { key, sign }) => {
+    const best = (sign < 0 ? Math.min : Math.max)(...data.rows.map((r) => r[key]));
     const p = row[`${key}_p`] === null ? "" : `, p = ${row[`${key}_p`].toFixed(3)}`;
     return html("td", { class: row[key] === best ? "best" : "" },
       row[key].toFixed(2), html("small", {}, ` ± ${row[`${key}_margin`].toFixed(2)}${p}`));

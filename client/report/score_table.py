@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mtfarm.core.metrics.settings import ERROR_RATES, METRICS
+from mtfarm.core.metrics.registry import METRICS
 from mtfarm.core.text.spreadsheets import write_table
 
 #: LaTeX marks the p-values below this.
-_LEVEL = 0.05
+_SIGNIFICANCE = 0.05
 
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -50,7 +50,7 @@ class ScoreTable:
         return "\n".join([*lines, "", *(f"- {_markdown(note)}" for note in self._notes())])
 
     def latex(self) -> str:
-        header = ["System", *(METRICS[metric] for metric in self.signatures)]
+        header = ["System", *(METRICS[metric].title for metric in self.signatures)]
         body = [
             [row["system"].translate(_LATEX), *(self._latex(row, m) for m in self.signatures)]
             for row in self.rows
@@ -58,7 +58,7 @@ class ScoreTable:
         top, *rest = (" & ".join(cells) + r" \\" for cells in (header, *body))
         legend = r"$\pm$ is half the width of the 95\% bootstrap interval."
         if len(self.rows) > 1:
-            legend += rf" Bold is best. $\dagger$: $p < {_LEVEL}$ against the first row."
+            legend += rf" Bold is best. $\dagger$: $p < {_SIGNIFICANCE}$ against the first row."
         notes = [legend, *(note.translate(_LATEX) for note in self._notes()[1:])]
         lines = [r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering"]
         lines += [rf"\begin{{tabular}}{{{'l' * len(header)}}}", r"\toprule", top, r"\midrule"]
@@ -72,21 +72,21 @@ class ScoreTable:
 
     def _cells(self) -> list[list[str]]:
         body = ([row["system"], *(_cell(row, m) for m in self.signatures)] for row in self.rows)
-        return [["system", *(METRICS[metric] for metric in self.signatures)], *body]
+        return [["system", *(METRICS[metric].title for metric in self.signatures)], *body]
 
     def _notes(self) -> list[str]:
         """The legend, the warnings and the signatures."""
         legend = "± is half the width of the 95% bootstrap interval."
         notes = [legend + " p is against the first row." * (len(self.rows) > 1)]
         notes += [f"Warning for {r['system']}: {text}" for r in self.rows for text in r["warnings"]]
-        return notes + [f"{METRICS[metric]}: {text}" for metric, text in self.signatures.items()]
+        return notes + [f"{METRICS[key].title}: {text}" for key, text in self.signatures.items()]
 
     def _latex(self, row: dict[str, Any], metric: str) -> str:
-        best = (min if metric in ERROR_RATES else max)(other[metric] for other in self.rows)
+        best = (min if METRICS[metric].lower_is_better else max)(r[metric] for r in self.rows)
         score, p_value = f"{row[metric]:.2f}", row[f"{metric}_p"]
         if len(self.rows) > 1 and score == f"{best:.2f}":
             score = rf"\textbf{{{score}}}"
-        mark = r"$^\dagger$" * (p_value is not None and p_value < _LEVEL)
+        mark = r"$^\dagger$" * (p_value is not None and p_value < _SIGNIFICANCE)
         return rf"{score} $\pm$ {row[f'{metric}_margin']:.2f}{mark}"
 
 

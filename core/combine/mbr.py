@@ -9,10 +9,9 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 
 import numpy as np
-from sacrebleu.metrics.chrf import CHRF
 
 from mtfarm.core.combine.settings import risk_weights
-from mtfarm.core.metrics.list_layout import list_statistics, row_scores
+from mtfarm.core.metrics.chrf import Chrf
 from mtfarm.core.text.training_pairs import count_words
 from mtfarm.core.translate.engine import Hypothesis
 
@@ -35,7 +34,7 @@ def least_risky(
         ranks = {h.text: rank for rank, h in reversed(list(enumerate(found, 1)))}
         shares[:, member] = [1 / ranks[text] if text in ranks else 0 for text in texts]
     blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
-    chrfs = [row_scores(list_statistics([texts] * len(b), [b], CHRF())) for b in blocks]
+    chrfs = [Chrf().sentence_scores([texts] * len(b), [b]) for b in blocks]
     utilities = np.concatenate(chrfs).reshape(len(texts), len(texts))  # [reference, candidate]
     expected = np.einsum("rc,rm->cm", utilities, shares / shares.sum(0).clip(min=1e-9)) / 100
     words = np.array([[-count_words(text)] for text in texts])

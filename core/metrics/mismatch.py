@@ -11,7 +11,7 @@ _FACTORS = re.compile(r"\w\|\S+ \S*\w\|\S")
 
 
 def mismatches(output: Sequence[str], reference: Sequence[str], lowercase: bool) -> list[str]:
-    """A warning for each such sign. With `lowercase`, the score already ignores capitals."""
+    """Return a warning for each sign. With `lowercase`, the score already ignores capitals."""
     warnings = []
     pairs = (
         ("The output", output, "the references are", reference),

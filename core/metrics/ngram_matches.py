@@ -18,10 +18,7 @@ _Int64s = NDArray[np.int64]
 def count_matches(
     ids: _Int32s, starts: _Int64s, references: int, sizes: _Int64s, matches: _Int32s
 ) -> None:
-    """Add to `matches[hypothesis, n - 1]`.
-
-    The sentences are each line's references, and then its `sizes[line]` hypotheses.
-    """
+    """Add the clipped matches to `matches[hypothesis, n - 1]`. `list_layout.py` has the layout."""
     first, row, order = 0, 0, matches.shape[1]
     for size in sizes:
         middle = first + references

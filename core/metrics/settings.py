@@ -4,19 +4,7 @@ from dataclasses import dataclass
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_choice, check_flag, check_integer, check_seed
-
-#: Each metric's key, and its name in print.
-METRICS = {
-    "bleu": "BLEU",
-    "chrf": "chrF",
-    "ter": "TER",
-    "meteor": "METEOR",
-    "nist": "NIST",
-    "wer": "WER",
-}
-
-#: The metrics for which lower is better.
-ERROR_RATES = "ter", "wer"
+from mtfarm.core.metrics.registry import METRICS
 
 #: Each test of significance, and its name in a signature.
 TESTS = {"bootstrap": "bs", "randomization": "ar"}

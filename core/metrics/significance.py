@@ -24,7 +24,10 @@ _ROUNDING = 1e-9
 def margins_and_p_values(
     statistics: _Floats, score: Callable[[list[float]], float], settings: ScoreSettings
 ) -> tuple[list[float], list[float]]:
-    """For `statistics[system, sentence]`: half of each 95% interval, and p against the first."""
+    """Return half the width of each system's 95% interval, and its p against the first system.
+
+    `statistics[system, sentence]` is a row of the metric's statistics.
+    """
 
     def scores(sums: _Floats) -> list[float]:
         return [score(row) for row in sums.tolist()]

@@ -1,33 +1,70 @@
-"""TER's edits (Snover et al. 2006): insertions, deletions, substitutions and shifts of phrases.
+"""TER (Snover et al. 2006): insertions, deletions, substitutions and shifts, per reference word.
+
+sacreBLEU would take minutes over n-best lists, so a kernel counts their edits. A row then has the
+fewest edits and the references' mean length, both times the number of references.
 
 Shifts are made greedily, the one that saves the most first, while any saves an edit. The limits
-and the ties are sacreBLEU's, so the counts are too. It would take minutes over n-best lists.
+and the ties are sacreBLEU's, so the counts are too.
 
 `table[i, j]` is the edit distance from the first i words to the reference's first j. Only a band
 around the diagonal is filled.
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from sacrebleu.metrics.ter import TER
 
 from mtfarm.core.jit.kernels import kernel, step, wide
+from mtfarm.core.metrics.list_layout import Int64s, interleaved, list_sizes, sentence_lengths
+from mtfarm.core.metrics.metric import Lines, Scores, Statistics, Texts
+from mtfarm.core.metrics.sacrebleu_adapter import SacreBleuMetric, preprocessor
+from mtfarm.core.text.interning import intern_lines
+from mtfarm.core.text.languages import spaces_words
 
 LONGEST_SHIFT, FARTHEST_SHIFT, BAND, MOST_TRIALS = 10, 50, 25, 1000
 
-_FAR = 1 << 30
+_INFINITE = 1 << 30
 _Int32s = NDArray[np.int32]
-_Int64s = NDArray[np.int64]
+
+
+class Ter(SacreBleuMetric):
+    """TER always ignores case, as it does by default in sacreBLEU and TERCOM."""
+
+    key = "ter"
+
+    @cached_property
+    def scorer(self) -> TER:
+        unspaced = not self.tokenized and not spaces_words(self.lang)
+        return TER(normalized=unspaced, asian_support=unspaced)
+
+    def list_statistics(self, source: Lines, lists: Texts, references: Texts) -> Statistics:
+        tokenize, sizes = preprocessor(self.scorer), list_sizes(lists)
+        # sacreBLEU tokenizes the references twice.
+        references = [list(map(tokenize, side)) for side in references]
+        text = intern_lines(map(tokenize, interleaved(lists, references)))
+        edits = _count_edits(text.ids, text.starts, len(references), sizes)
+        lengths = sentence_lengths(text.starts, len(references), sizes)[1].sum(1)
+        return np.stack([edits * len(references), lengths], 1).astype(np.int32)
+
+    def scores(self, sums: Statistics) -> Scores:
+        _score_rows(sums, scores := np.empty(len(sums)))
+        return scores
+
+
+@step
+def _score_rows(sums: Int64s, scores: Scores) -> None:
+    for row in range(len(sums)):
+        edits, words = sums[row, 0], sums[row, 1]
+        scores[row] = 100 * (edits / words if words else min(edits, 1))
 
 
 @kernel
-def count_edits(ids: _Int32s, starts: _Int64s, references: int, sizes: _Int64s) -> _Int64s:
-    """Each hypothesis's edits to its nearest reference.
-
-    The sentences are each line's references, and then its `sizes[line]` hypotheses.
-    """
-    edits, first, row = np.full(sizes.sum(), _FAR, np.int64), 0, 0
+def _count_edits(ids: _Int32s, starts: Int64s, references: int, sizes: Int64s) -> Int64s:
+    """Return each hypothesis's edits to its nearest reference. `list_layout.py` has the layout."""
+    edits, first, row = np.full(sizes.sum(), _INFINITE, np.int64), 0, 0
     for size in sizes:
         for sentence in range(first + references, first + references + size):
             for other in range(first, first + references):
@@ -42,7 +79,7 @@ def count_edits(ids: _Int32s, starts: _Int64s, references: int, sizes: _Int64s) 
 def _edits(words: _Int32s, reference: _Int32s) -> int:
     if not len(words) or not len(reference):
         return len(words) + len(reference)
-    tables = np.full((2, len(words) + 1, len(reference) + 1), _FAR, np.int32)
+    tables = np.full((2, len(words) + 1, len(reference) + 1), _INFINITE, np.int32)
     for j in range(len(reference) + 1):
         tables[0, 0, j] = j
     path, shifted = np.empty((3, max(tables.shape[1:])), np.int32), words.copy()
@@ -60,7 +97,7 @@ def _edits(words: _Int32s, reference: _Int32s) -> int:
 
 @step
 def _fill(table: _Int32s, words: _Int32s, reference: _Int32s, known: int) -> int:
-    """Fill the rows after `known`, and give the distance."""
+    """Fill the rows after `known`, and return the edit distance."""
     slope = len(reference) / len(words)
     band = math.ceil(slope / 2 + BAND) if slope > 2 * BAND else BAND
     for i in range(known + 1, len(words) + 1):
@@ -107,7 +144,7 @@ def _best_shift(
     shifted: _Int32s,
     trials: int,
 ) -> tuple[tuple[int, int, int, int], int]:
-    """The greatest (edits saved, length, −start, −place), and the number of trials so far.
+    """Return the greatest (edits saved, length, −start, −place), and the trials made so far.
 
     A phrase with a wrong word may move to where the reference has it with an unmatched word.
     """
@@ -135,7 +172,7 @@ def _best_shift(
 
 @step
 def _saving(tables: _Int32s, shifted: _Int32s, reference: _Int32s, same: int) -> int:
-    """The first table is that of words which begin with the `same` as these."""
+    """Return the edits that a shift saves. It leaves the first `same` words where they were."""
     for j in range(tables.shape[2]):
         tables[1, same, j] = tables[0, same, j]
     return wide(tables[0, -1, -1]) - _fill(tables[1], shifted, reference, same)

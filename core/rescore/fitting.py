@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sacrebleu.metrics.base import Metric
 
 from mtfarm.core.io.host import Host
+from mtfarm.core.metrics.metric import Lines, Metric, Texts
 from mtfarm.core.rescore.reranking import OWN_SCORE, WORDS, extended
 from mtfarm.core.rescore.scorers import Columns
 from mtfarm.core.rescore.settings import replaced_features, scorer_features
@@ -34,7 +34,8 @@ class Fit:
 def fit(
     lists: Callable[[], Iterable[Sequence[Hypothesis]]],
     scores: Sequence[Columns],
-    references: Sequence[Sequence[str]],
+    source: Lines,
+    references: Texts,
     metric: Metric,
     weights: Mapping[str, float] | None,
     fixed: Collection[str],
@@ -47,7 +48,8 @@ def fit(
     dropped, names = replaced_features(replaced, own), scorer_features(len(scores), own)
     own = own if weights else list(dict.fromkeys([*own, WORDS, OWN_SCORE]))
     columns = {f"{n} {c}": v for n, s in zip(names, scores, strict=True) for c, v in enumerate(s.T)}
-    pool = Pool.of(extended(lists(), columns, not weights), references, metric, [*own, *columns])
+    scored = extended(lists(), columns, not weights)
+    pool = Pool.of(scored, source, references, metric, [*own, *columns])
     start = dict(weights or _own_weights(pool, own, bool(dropped)))
     inherited = sum(start.pop(name) for name in dropped)
     start |= {name: inherited / len(names) for name in names}
@@ -64,7 +66,8 @@ def fit(
             tries = ([*choices[:scorer], n, *choices[scorer + 1 :]] for n in range(candidates))
             choices = max(tries, key=lambda tried: tuned(tried, quick).score)
     best = tuned(choices, settings)
-    return Fit(best.weights, names, choices, best.score, pool.first_score, oracle(pool), useless)
+    dev, first, most = (metric.sign * s for s in (best.score, pool.first_score, oracle(pool)))
+    return Fit(best.weights, names, choices, dev, first, most, useless)
 
 
 def _own_weights(pool: Pool, names: Sequence[str], apart: bool) -> dict[str, float]:

@@ -28,7 +28,7 @@ class Directions:
     """Vectors that change only the `free` weights: those not fixed, whose features vary."""
 
     free: NDArray[np.bool_]
-    #: Of the free features, within a list, as a mean over the lists.
+    #: The free features' covariance within a list, averaged over the lists.
     covariance: Floats
     #: Turns independent normal draws into free weights.
     whitening: Floats
@@ -39,7 +39,7 @@ class Directions:
         for start, end in pairwise(pool.starts.tolist()):
             rows = pool.features[start:end].astype(np.float64)
             rows -= rows.mean(0)
-            # Not BLAS, whose last bits may depend on its threads.
+            # This avoids BLAS, whose last bits may depend on its threads.
             covariance += np.einsum("ri,rj->ij", rows, rows) / (end - start)
         covariance /= len(pool.starts) - 1
         spreads = np.sqrt(covariance.diagonal())
@@ -54,7 +54,7 @@ class Directions:
         return float(np.sqrt(max(float(free @ self.covariance @ free), 0.0)))
 
     def axes(self) -> list[Floats]:
-        """Of length 1, along each free weight."""
+        """Return a vector of length 1 along each free weight."""
         return [axis / self.length(axis) for axis in np.eye(len(self.free))[self.free]]
 
     def whitened(self, pool: Pool) -> NDArray[np.float32]:
@@ -70,12 +70,12 @@ class Directions:
         vector[self.free] = self.whitening @ whitened
         return vector
 
-    def frame(self, generator: np.random.Generator) -> Floats:
-        """A random row for each free weight, at right angles and of length about 1."""
+    def random_basis(self, generator: np.random.Generator) -> Floats:
+        """Return a random orthogonal basis of the free weights, in rows of length about 1."""
         rotation = np.linalg.qr(generator.normal(size=self.whitening.shape)).Q
         return np.array([self.weights_of(row) for row in rotation])
 
     def random(self, generator: np.random.Generator) -> Floats:
-        """Of length about 1."""
+        """Return a random direction, of length about 1."""
         size = len(self.whitening)
         return self.weights_of(generator.normal(size=size)) / math.sqrt(size)

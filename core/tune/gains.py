@@ -9,60 +9,54 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.jit.kernels import kernel, step
-from mtfarm.core.metrics.list_layout import corpus_score
+from mtfarm.core.metrics.metric import Statistics
 from mtfarm.core.tune.line_search import Floats
 from mtfarm.core.tune.pool import Pool
 
 Rows = NDArray[np.int64]
-Statistics = NDArray[np.int32]
+
+
+def list_gains(pool: Pool, line: int, chosen: Rows, sums: Statistics) -> Floats:
+    """Return the objective if each of a line's rows in turn replaced its `chosen` row.
+
+    `chosen` has a row for each line, and `sums` adds up their statistics.
+    """
+    return pool.metric.objective(_sums_with_each(pool.statistics, pool.starts, line, chosen, sums))
 
 
 def all_gains(pool: Pool, chosen: Rows) -> Floats:
-    """For each row, the score if it alone replaced its line's `chosen` row."""
-    return _all_gains(pool.statistics, pool.starts, chosen, pool.sums(chosen))
+    """Return the `list_gains` of every line, as a gain for each row of the pool."""
+    sums = pool.sums(chosen)
+    return np.concatenate([list_gains(pool, line, chosen, sums) for line in range(len(chosen))])
 
 
 def oracle(pool: Pool) -> float:
-    """The score of the best hypotheses: each line takes its best in turn, until none changes."""
-    chosen = pool.starts[:-1].copy()
-    _choose_best(pool.statistics, pool.starts, chosen, sums := pool.sums(chosen))
-    return corpus_score(sums)
+    """Return the objective of the best hypotheses. Each line takes its best, until none gains."""
+    chosen, before = pool.starts[:-1].copy(), -np.inf
+    while (score := pool.objective(chosen)) > before:
+        before, sums = score, pool.sums(chosen)
+        for line, start in enumerate(pool.starts[:-1]):
+            gains = list_gains(pool, line, chosen, sums)
+            if gains.max() > gains[chosen[line] - start]:
+                choose_row(pool.statistics, line, start + gains.argmax(), chosen, sums)
+    return score
 
 
 @step
-def list_gains(
-    statistics: Statistics, start: int, end: int, chosen: int, sums: Rows, gains: Floats
-) -> None:
-    """Write the gains of one line's rows. `sums` includes its `chosen` row, and ends as it was."""
-    last = chosen
-    for row in range(start, end):
-        exchange(statistics, last, row, sums)
-        gains[row], last = corpus_score(sums), row
-    exchange(statistics, last, chosen, sums)
-
-
-@step
-def exchange(statistics: Statistics, old: int, new: int, sums: Rows) -> None:
+def choose_row(statistics: Statistics, line: int, row: int, chosen: Rows, sums: Statistics) -> None:
+    """Make `row` the line's `chosen` row, and update `sums`."""
     for column in range(len(sums)):
-        sums[column] += statistics[new, column] - statistics[old, column]
+        sums[column] += statistics[row, column] - statistics[chosen[line], column]
+    chosen[line] = row
 
 
 @kernel
-def _all_gains(statistics: Statistics, starts: Rows, chosen: Rows, sums: Rows) -> Floats:
-    gains = np.empty(len(statistics))
-    for line in range(len(chosen)):
-        list_gains(statistics, starts[line], starts[line + 1], chosen[line], sums, gains)
-    return gains
-
-
-@kernel
-def _choose_best(statistics: Statistics, starts: Rows, chosen: Rows, sums: Rows) -> None:
-    gains, changed = np.empty(len(statistics)), True
-    while changed:
-        changed = False
-        for line in range(len(chosen)):
-            list_gains(statistics, starts[line], starts[line + 1], chosen[line], sums, gains)
-            for row in range(starts[line], starts[line + 1]):
-                if gains[row] > gains[chosen[line]]:
-                    exchange(statistics, chosen[line], row, sums)
-                    chosen[line], changed = row, True
+def _sums_with_each(
+    statistics: Statistics, starts: Rows, line: int, chosen: Rows, sums: Statistics
+) -> Statistics:
+    rows, old = statistics[starts[line] : starts[line + 1]], statistics[chosen[line]]
+    new = np.empty(rows.shape, sums.dtype)
+    for row in range(len(rows)):
+        for column in range(len(sums)):
+            new[row, column] = sums[column] + (rows[row, column] - old[column])
+    return new

@@ -14,12 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.jit.kernels import kernel, step
-from mtfarm.core.metrics.list_layout import corpus_score
+from mtfarm.core.metrics.metric import Metric, Statistics
 
 Floats = NDArray[np.float64]
 _Rows = NDArray[np.int64]
 _Columns = NDArray[np.float32]
-_Statistics = NDArray[np.int32]
 
 #: Totals this close are equal. Lines that meet in one point then give one corner.
 _ROUNDING = 1e-10
@@ -27,14 +26,15 @@ _ROUNDING = 1e-10
 
 @dataclass(frozen=True)
 class Surface:
-    """The score as a function of the weights. Of hypotheses with equal totals, the first wins.
+    """The metric's objective as a function of the weights. Of equal totals, the first wins.
 
-    `columns[feature, row]`, `statistics` and `starts` are a pool's, with the features transposed.
+    The fields are a pool's, with its features transposed into `columns[feature, row]`.
     """
 
     columns: _Columns
-    statistics: _Statistics
+    statistics: Statistics
     starts: _Rows
+    metric: Metric
 
     def totals(self, weights: Floats) -> Floats:
         totals = np.empty(self.columns.shape[1])
@@ -48,22 +48,21 @@ class Surface:
         return winners
 
     def score(self, weights: Floats) -> float:
-        return corpus_score(self.statistics[self.winners(weights)].sum(0, np.int64))
+        sums = self.statistics[self.winners(weights)].sum(0, keepdims=True)
+        return float(self.metric.objective(sums)[0])
 
     def along(self, totals: Floats, direction: Floats) -> tuple[Floats, Floats]:
-        """From the weights that give `totals`: the corners, rising, and the scores around them.
+        """Search from the weights that give `totals`. Return the sorted corners, and the scores.
 
         The first score is that before the first corner, and the last is that after the last.
         """
         firsts, corners, changes = _envelopes(self.columns, self.starts, totals, direction)
         order = np.argsort(corners)
-        sums = self.statistics[firsts].sum(0, np.int64)
-        scores = np.empty(len(corners) + 1)
-        _sweep(self.statistics, sums, changes[order], scores)
+        sums = _sweep(self.statistics, self.statistics[firsts].sum(0), changes[order])
         corners = corners[order]
         # Where several lists change at once, only the score after the last of them is real.
         real = np.diff(corners, append=np.inf) > _ROUNDING * (1 + np.abs(corners))
-        return corners[real], scores[np.append(True, real)]
+        return corners[real], self.metric.objective(sums)[np.append(True, real)]
 
 
 @step
@@ -121,7 +120,7 @@ def _envelopes(
 
 @step
 def _envelope(heights: Floats, slopes: Floats, candidates: _Rows, stack: _Rows, hull: _Rows) -> int:
-    """Write the envelope's lines to `hull`, from left to right, and give their number.
+    """Write the envelope's lines to `hull`, from left to right, and return their number.
 
     The stack holds lines of the envelope that are still to come, the next on top. With each goes
     how many of the first `candidates` could lie between it and the line before.
@@ -162,7 +161,7 @@ def _extremes(heights: Floats, slopes: Floats) -> tuple[int, int]:
 def _above(
     heights: Floats, slopes: Floats, left: int, right: int, candidates: _Rows
 ) -> tuple[int, int]:
-    """Move the lines that pass above a crossing to the front. Give the highest and their count."""
+    """Move the lines that pass above a crossing to the front. Return the highest and the count."""
     x = _crossing(heights, slopes, left, right)
     level = heights[left] + x * slopes[left]
     level += _ROUNDING * (abs(heights[left]) + abs(x * slopes[left]))
@@ -186,11 +185,15 @@ def _crossing(heights: Floats, slopes: Floats, left: int, right: int) -> float:
     return x
 
 
-@step
-def _sweep(statistics: _Statistics, sums: _Rows, changes: _Rows, scores: Floats) -> None:
-    scores[0] = corpus_score(sums)
+@kernel
+def _sweep(statistics: Statistics, first: Statistics, changes: _Rows) -> Statistics:
+    """Return the sums of the winners' statistics: the `first`, and those after each change."""
+    sums = np.empty((len(changes) + 1, len(first)), first.dtype)
+    for column in range(len(first)):
+        sums[0, column] = first[column]
     for n in range(len(changes)):
         loser, winner = changes[n, 0], changes[n, 1]
-        for column in range(len(sums)):
-            sums[column] += statistics[winner, column] - statistics[loser, column]
-        scores[n + 1] = corpus_score(sums)
+        for column in range(len(first)):
+            change = statistics[winner, column] - statistics[loser, column]
+            sums[n + 1, column] = sums[n, column] + change
+    return sums

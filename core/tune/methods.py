@@ -15,7 +15,7 @@ from mtfarm.core.tune.search import Point, Search
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.core.tune.simplex import simplex
 
-#: Each of `settings.METHODS`.
+#: The function for each of `settings.METHODS`.
 _METHODS: dict[str, Callable[[Search, TuneSettings], Point]] = {
     "mert": mert,
     "simplex": simplex,
@@ -27,7 +27,7 @@ _METHODS: dict[str, Callable[[Search, TuneSettings], Point]] = {
 @dataclass(frozen=True)
 class Optimum:
     weights: dict[str, float]
-    #: On the merged lists with these weights, and with those that the search began from.
+    #: The objective on the merged lists with these weights, and with the initial ones.
     score: float
     start_score: float
 
@@ -40,7 +40,7 @@ def optimize(
     host: Host,
     iteration: int = 0,
 ) -> Optimum:
-    """Better weights for the pool's features, or the same if there are none."""
+    """Return better weights for the pool's features, or the same ones if none are better."""
     start = np.array([weights[name] for name in pool.names], np.float64)
     if not np.isfinite(start).all():
         raise InputError(f"Weights must be finite numbers, and these are {dict(weights)}.")

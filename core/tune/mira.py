@@ -11,8 +11,9 @@ depends on the features' scales or on the metric. Gains are those of `gains.py`.
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.jit.kernels import kernel, step
-from mtfarm.core.tune.gains import Rows, Statistics, all_gains, exchange, list_gains
+from mtfarm.core.jit.kernels import step
+from mtfarm.core.metrics.metric import Statistics
+from mtfarm.core.tune.gains import Rows, all_gains, choose_row, list_gains
 from mtfarm.core.tune.line_search import Floats
 from mtfarm.core.tune.search import Point, Search
 from mtfarm.core.tune.settings import TuneSettings
@@ -20,11 +21,11 @@ from mtfarm.core.tune.settings import TuneSettings
 _EPOCHS = 30
 
 #: The spread of model scores that the search starts with, for a spread of gains of 1.
-_SHARPNESS = 2.0
+_INITIAL_SPREAD = 2.0
 
 #: The most that a step may be of the difference between the hope's features and the fear's. With
 #: fewer sentences than this for each weight it is less, so that the weights stay near their start.
-_STEP, _SENTENCES_A_WEIGHT = 0.02, 20
+_MAX_STEP, _SENTENCES_PER_WEIGHT = 0.02, 20
 
 
 def mira(search: Search, settings: TuneSettings) -> Point:
@@ -33,51 +34,55 @@ def mira(search: Search, settings: TuneSettings) -> Point:
     spread = pool.spread(all_gains(pool, chosen))
     if not spread:
         return search.first
-    scale, generator = _SHARPNESS / search.unit, search.generator()
+    scale, generator = _INITIAL_SPREAD / search.unit, search.generator()
     base, features = scale * search.surface.totals(start), directions.whitened(pool)
     move, summed = np.zeros((2, features.shape[1]))
     lists, sums, best = (pool.statistics, pool.starts), pool.sums(chosen), search.first
-    limit = _STEP * min(1, len(chosen) / len(move) / _SENTENCES_A_WEIGHT)
+    limit = _MAX_STEP * min(1, len(chosen) / len(move) / _SENTENCES_PER_WEIGHT)
     for epoch in range(1, _EPOCHS + 1):
         search.poll()
         order = generator.permutation(len(chosen))
-        _epoch(features, base, *lists, chosen, sums, order, spread, limit, move, summed)
+        for line in order.tolist():
+            gains = list_gains(pool, line, chosen, sums)
+            _update(features, base, *lists, chosen, sums, line, gains, spread, limit, move, summed)
         mean = search.point(start + directions.weights_of(summed / (epoch * len(order))) / scale)
         best = mean if mean.score >= best.score else best
         search.host.progress(epoch, _EPOCHS, "optimizing")
     return best
 
 
-@kernel
-def _epoch(
+@step
+def _update(
     features: NDArray[np.float32],
     base: Floats,
     statistics: Statistics,
     starts: Rows,
     chosen: Rows,
-    sums: Rows,
-    order: Rows,
+    sums: Statistics,
+    line: int,
+    gains: Floats,
     spread: float,
     limit: float,
     move: Floats,
     summed: Floats,
 ) -> None:
-    """A row's model score is its `base` plus its features times the `move`."""
-    gains, totals = np.empty(len(base)), np.empty(len(base))
-    for line in order:
-        best = hope = fear = starts[line]
-        list_gains(statistics, starts[line], starts[line + 1], chosen[line], sums, gains)
-        for row in range(starts[line], starts[line + 1]):
-            totals[row], gains[row] = base[row] + _dot(features[row], move), gains[row] / spread
-            best = row if totals[row] > totals[best] else best
-            hope = row if totals[row] + gains[row] > totals[hope] + gains[hope] else hope
-            fear = row if totals[row] - gains[row] > totals[fear] - gains[fear] else fear
-        exchange(statistics, chosen[line], best, sums)
-        chosen[line] = best
-        loss = gains[hope] - gains[fear] - (totals[hope] - totals[fear])
-        _step(features[hope], features[fear], loss, limit, move)
-        for n in range(len(move)):
-            summed[n] += move[n]
+    """Learn from one line. A row's model score is its `base` plus its features times `move`."""
+    best = hope = fear = start = starts[line]
+    best_total = hope_total = fear_total = base[start] + _dot(features[start], move)
+    hope_gain = fear_gain = gains[0] / spread
+    for row in range(start + 1, starts[line + 1]):
+        total, gain = base[row] + _dot(features[row], move), gains[row - start] / spread
+        if total > best_total:
+            best, best_total = row, total
+        if total + gain > hope_total + hope_gain:
+            hope, hope_total, hope_gain = row, total, gain
+        if total - gain > fear_total - fear_gain:
+            fear, fear_total, fear_gain = row, total, gain
+    choose_row(statistics, line, best, chosen, sums)
+    loss = hope_gain - fear_gain - (hope_total - fear_total)
+    _step(features[hope], features[fear], loss, limit, move)
+    for n in range(len(move)):
+        summed[n] += move[n]
 
 
 @step

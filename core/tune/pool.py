@@ -9,11 +9,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sacrebleu.metrics.base import Metric
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.versions import read_versioned
-from mtfarm.core.metrics.list_layout import corpus_score, list_statistics
+from mtfarm.core.metrics.metric import Lines, Metric, Statistics, Texts
 from mtfarm.core.text.encoded import load_array
 from mtfarm.core.translate.engine import Hypothesis
 
@@ -27,14 +26,15 @@ _BATCH_LINES = 200
 class Pool:
     """Line `n` has the rows in `range(starts[n], starts[n + 1])`, at least one, oldest first.
 
-    A row is a hypothesis: its `features` in the order of `names`, and its `statistics`. No two
-    rows of a line have the same features, since no weights could choose the second. A line that was
-    `copied` has had no hypothesis with features, and has one row, which always counts.
+    A row is a hypothesis: its `features` in the order of `names`, and its `statistics` for the
+    `metric`. No two rows of a line have the same features, since no weights could choose the
+    second. A line that was `copied` has had no hypothesis with features. Its one row counts.
     """
 
+    metric: Metric
     names: tuple[str, ...]
     features: NDArray[np.float32]
-    statistics: NDArray[np.int32]
+    statistics: Statistics
     starts: NDArray[np.int64]
     copied: NDArray[np.bool_]
 
@@ -42,11 +42,12 @@ class Pool:
     def of(
         cls,
         lists: Iterable[Sequence[Hypothesis]],
-        references: Sequence[Sequence[str]],
+        source: Lines,
+        references: Texts,
         metric: Metric,
         names: Sequence[str],
     ) -> Self:
-        """One iteration's lists. A named feature that is absent is 0, and others are ignored."""
+        """Pool one iteration's lists. An absent feature is 0, and unnamed ones are ignored."""
         features, statistics, sizes = [], [], [0]
         copied: list[bool] = []
         checked = _checked(lists, references)
@@ -54,17 +55,19 @@ class Pool:
             lines = slice(len(copied), len(copied) + len(batch))
             texts = [[h.text for h in found] for found in batch]
             features += [_features(found, n, names) for n, found in enumerate(batch, lines.start)]
-            statistics.append(list_statistics(texts, [side[lines] for side in references], metric))
+            sides = [side[lines] for side in references]
+            statistics.append(metric.list_statistics(source[lines], texts, sides))
             sizes += map(len, batch)
             copied += [not found[0].features for found in batch]
         rows = [range(start, end) for start, end in pairwise(accumulate(sizes))]
         arrays = np.concatenate(features), np.concatenate(statistics)
-        return cls._distinct(tuple(names), *arrays, rows, np.array(copied))
+        return cls._distinct(metric, tuple(names), *arrays, rows, np.array(copied))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, metric: Metric) -> Self:
         header = read_versioned(folder / "pool.json", FORMAT)
-        return cls(tuple(header["names"]), *(load_array(folder / f"{n}.npy") for n in _ARRAYS))
+        arrays = (load_array(folder / f"{name}.npy") for name in _ARRAYS)
+        return cls(metric, tuple(header["names"]), *arrays)
 
     def save(self, folder: Path) -> None:
         (folder / "pool.json").write_text(json.dumps({"format": FORMAT, "names": self.names}))
@@ -76,28 +79,31 @@ class Pool:
 
     @property
     def first_score(self) -> float:
-        """The score of each line's first hypothesis, which in one iteration is its output."""
-        return corpus_score(self.sums(self.starts[:-1]))
+        """The objective of each line's first hypothesis, which in one iteration is its output."""
+        return self.objective(self.starts[:-1])
 
-    def sums(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
-        sums: NDArray[np.int64] = self.statistics[rows].sum(0, np.int64)
+    def objective(self, rows: NDArray[np.int64]) -> float:
+        return float(self.metric.objective(self.sums(rows)[None])[0])
+
+    def sums(self, rows: NDArray[np.int64]) -> Statistics:
+        sums: Statistics = self.statistics[rows].sum(0)
         return sums
 
     def spread(self, values: NDArray[np.float64]) -> float:
-        """The standard deviation within a list, of a value for each row."""
+        """Return the standard deviation within a list of `values`, which has one for each row."""
         firsts, sizes = self.starts[:-1], np.diff(self.starts)
         values = values - np.repeat(values[firsts], sizes)
         means, squares = (np.add.reduceat(values**power, firsts) / sizes for power in (1, 2))
         return float(np.sqrt(np.mean(squares - means**2)))
 
     def renamed(self, sources: Mapping[str, str]) -> Self:
-        """The pool that has only these features, each with the values of its source."""
+        """Return a pool with the keys as its features, each copied from the one that it names."""
         names = tuple(sorted(sources))
         columns = [self.names.index(sources[name]) for name in names]
         return replace(self, names=names, features=np.ascontiguousarray(self.features[:, columns]))
 
     def merged(self, new: "Pool") -> Self:
-        """With the rows of `new` that these lists lack. A translation replaces a copy."""
+        """Add the rows of `new` that these lists lack. A translation replaces a copy."""
         if self.names != new.names or len(self.starts) != len(new.starts):
             raise ValueError("Only lists of the same lines and features can be merged.")
         rows = []
@@ -107,14 +113,16 @@ class Pool:
             rows.append(ours if new.copied[line] else theirs if copied else [*ours, *theirs])
         features = np.concatenate([self.features, new.features])
         statistics = np.concatenate([self.statistics, new.statistics])
-        return self._distinct(self.names, features, statistics, rows, self.copied & new.copied)
+        copies = self.copied & new.copied
+        return self._distinct(self.metric, self.names, features, statistics, rows, copies)
 
     @classmethod
     def _distinct(
         cls,
+        metric: Metric,
         names: tuple[str, ...],
         features: NDArray[np.float32],
-        statistics: NDArray[np.int32],
+        statistics: Statistics,
         rows: Sequence[Sequence[int]],
         copied: NDArray[np.bool_],
     ) -> Self:
@@ -125,10 +133,8 @@ class Pool:
             backwards = np.array(line[::-1])
             firsts = dict(zip(keys[backwards].tolist(), line[::-1], strict=True))
             kept.append(np.sort(list(firsts.values())))
-        order = np.concatenate(kept)
-        return cls(
-            names, features[order], statistics[order], np.cumsum([0, *map(len, kept)]), copied
-        )
+        order, starts = np.concatenate(kept), np.cumsum([0, *map(len, kept)])
+        return cls(metric, names, features[order], statistics[order], starts, copied)
 
 
 def _features(found: Sequence[Hypothesis], line: int, names: Sequence[str]) -> NDArray[np.float32]:
@@ -144,9 +150,9 @@ def _features(found: Sequence[Hypothesis], line: int, names: Sequence[str]) -> N
 
 
 def _checked(
-    lists: Iterable[Sequence[Hypothesis]], references: Sequence[Sequence[str]]
+    lists: Iterable[Sequence[Hypothesis]], references: Texts
 ) -> Iterator[Sequence[Hypothesis]]:
-    """Each line's hypotheses that have features, or else its copy."""
+    """Yield each line's hypotheses that have features, or else its untranslated copy."""
     if not references or not references[0]:
         raise InputError("The dev set is empty. Tuning needs sentences and their references.")
     count, shortest = 0, min(map(len, references))

@@ -28,7 +28,7 @@ _ROUNDS, _NEWTON_STEPS = 14, 6
 _RIDGE = 1.0
 
 #: A drawn rank is the size of the list times a uniform number to this power.
-_TOP = 12
+_SKEW = 12
 
 
 def pro(search: Search, settings: TuneSettings) -> Point:
@@ -47,7 +47,7 @@ def pro(search: Search, settings: TuneSettings) -> Point:
 def _fit(
     search: Search, features: NDArray[np.float32], point: Point, generator: np.random.Generator
 ) -> Point:
-    """The regression's weights, for the pairs and gains at this point."""
+    """Fit the regression to the pairs and gains at this point, and return its weights."""
     totals, directions = search.surface.totals(point.weights), search.directions
     gains = all_gains(search.pool, search.surface.winners(point.weights))
     better, worse = _pairs(search.pool.starts, totals, gains, generator)
@@ -58,11 +58,11 @@ def _fit(
 
 
 def _pairs(starts: Rows, totals: Floats, gains: Floats, generator: np.random.Generator) -> Rows:
-    """The better and the worse row of each pair."""
+    """Sample pairs from each list, and return the better and the worse row of each."""
     kept = []
     for start, end in pairwise(starts.tolist()):
         ranked = start + np.argsort(-totals[start:end], kind="stable")
-        pairs = ranked[(len(ranked) * generator.random((2, _DRAWN)) ** _TOP).astype(np.int64)]
+        pairs = ranked[(len(ranked) * generator.random((2, _DRAWN)) ** _SKEW).astype(np.int64)]
         differences = gains[pairs[0]] - gains[pairs[1]]
         widest = np.argsort(-np.abs(differences), kind="stable")[:_KEPT]
         widest = widest[differences[widest] != 0]
@@ -71,7 +71,7 @@ def _pairs(starts: Rows, totals: Floats, gains: Floats, generator: np.random.Gen
 
 
 def _regress(differences: Floats) -> Floats:
-    """Newton's method. It does without BLAS, whose last bits may depend on its threads."""
+    """Fit by Newton's method, without BLAS, whose last bits may depend on its threads."""
     weights = np.zeros(differences.shape[1])
     ridge = _RIDGE * _KEPT * np.eye(len(weights))
     for _ in range(_NEWTON_STEPS):

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 from mtfarm.core.io.checks import check_choice, check_integer, check_seed
+from mtfarm.core.metrics.registry import METRICS
 
 #: Each method, and its usual number of restarts, if it makes any.
 METHODS = {"mira": 0, "mert": 20, "simplex": 5, "pro": 0}
-
-#: The metrics that can be tuned for.
-METRICS = ("bleu", "chrf", "ter")
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,8 @@ class TuneSettings:
     seed: int = 1
 
     def __post_init__(self) -> None:
-        for name, choices in ("method", METHODS), ("metric", METRICS):
+        tunable = [key for key, metric in METRICS.items() if metric.tunable]
+        for name, choices in ("method", METHODS), ("metric", tunable):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, value := value.lower())
             check_choice(name, value, choices)

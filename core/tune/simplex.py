@@ -1,7 +1,7 @@
 """The downhill simplex method (Nelder and Mead 1965), with which Thot tunes.
 
-Each move mirrors the worst corner of a simplex in the centre of the others, and stretches or
-shortens that step. The factors depend on the dimension (Gao and Han 2012).
+Each move reflects the worst corner of a simplex in the centroid of the others, and expands or
+contracts that step. The factors depend on the dimension (Gao and Han 2012).
 """
 
 import numpy as np
@@ -28,7 +28,7 @@ def _climb(search: Search, point: Point, generator: np.random.Generator) -> Poin
     def between(origin: Floats, corner: Point, share: float) -> Point:
         return at(origin + share * (corner.weights - origin))
 
-    edges = _EDGE * search.unit * search.directions.frame(generator)
+    edges = _EDGE * search.unit * search.directions.random_basis(generator)
     corners, n = [point, *map(at, point.weights + edges)], max(len(edges), 2)
     expansion, contraction, shrinking = 1 + 2 / n, 0.75 - 0.5 / n, 1 - 1 / n
     for _ in range(_MOVES * len(corners)):
@@ -38,11 +38,11 @@ def _climb(search: Search, point: Point, generator: np.random.Generator) -> Poin
         if best.score - worst.score < _SPREAD:
             break
         centre = best.weights + np.mean([corner.weights - best.weights for corner in others], 0)
-        new = mirrored = between(centre, worst, -1)
-        if mirrored.score > best.score:
-            new = max(mirrored, between(centre, mirrored, expansion), key=_score)
-        elif mirrored.score <= others[-1].score:
-            nearer = max(worst, mirrored, key=_score)
+        new = reflected = between(centre, worst, -1)
+        if reflected.score > best.score:
+            new = max(reflected, between(centre, reflected, expansion), key=_score)
+        elif reflected.score <= others[-1].score:
+            nearer = max(worst, reflected, key=_score)
             new = between(centre, nearer, contraction)
             if new.score <= nearer.score:
                 others[1:] = [between(best.weights, corner, shrinking) for corner in others[1:]]

@@ -7,11 +7,9 @@ the second time, and so end the chain there.
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sacrebleu.metrics.base import Metric
-
 from mtfarm.core.io.host import Host
-from mtfarm.core.metrics.list_layout import BLEU_WIDTH, MATCHES, ORDER
-from mtfarm.core.metrics.settings import METRICS
+from mtfarm.core.metrics.metric import Lines, Metric, Texts
+from mtfarm.core.metrics.registry import METRICS
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.pool import Pool
@@ -29,9 +27,9 @@ class Iteration:
     """One translation of the dev set. Its fields are JSON."""
 
     weights: dict[str, float]
-    #: Of the engine's own output with these weights. Higher is better, so TER is negative.
+    #: The objective of the engine's own output with these weights, so an error rate is negative.
     score: float
-    #: In the merged lists, with this iteration's.
+    #: The size of the merged lists, including this iteration's.
     hypotheses: int
 
 
@@ -49,7 +47,8 @@ class Progress:
 
 def advance(
     lists: Iterable[Sequence[Hypothesis]],
-    references: Sequence[Sequence[str]],
+    source: Lines,
+    references: Texts,
     metric: Metric,
     weights: Mapping[str, float],
     fixed: Collection[str],
@@ -59,7 +58,7 @@ def advance(
     history: Sequence[Iteration] = (),
 ) -> Progress:
     """Take in the `lists` that `weights` gave. `pool` and `history` are the last step's."""
-    new = Pool.of(lists, references, metric, sorted(weights))
+    new = Pool.of(lists, source, references, metric, sorted(weights))
     pool = pool.merged(new) if pool else new
     history = (*history, Iteration(dict(weights), new.first_score, len(pool)))
     if useless := why_useless(pool):
@@ -73,31 +72,31 @@ def advance(
 
 
 def reason_to_stop(history: Sequence[Iteration], settings: TuneSettings) -> str | None:
-    """The first iterations often lose, while the lists learn what bad output looks like."""
+    """Say why tuning should stop, if it should.
+
+    Patience runs only once an iteration has beaten the first. Early ones often score lower, until
+    the merged lists hold examples of bad output.
+    """
     scores = [iteration.score for iteration in history]
     earlier, recent = scores[:-PATIENCE], scores[-PATIENCE:]
     if len(history) > 1 and history[-1].hypotheses == history[-2].hypotheses:
         return "The last iteration found no new translations."
     if earlier and scores[0] < max(earlier) > max(recent) - MIN_GAIN:
-        return f"Dev {METRICS[settings.metric]} has not improved in {PATIENCE} iterations."
+        return f"Dev {METRICS[settings.metric].title} has not improved in {PATIENCE} iterations."
     if len(history) >= settings.iterations:
         return f"The limit of iterations={settings.iterations} was reached."
     return None
 
 
 def best_iteration(history: Sequence[Iteration]) -> Iteration:
-    """By the score of real output, and in a tie the earliest."""
+    """Return the iteration whose real output scored best, and in a tie the earliest."""
     return max(history, key=lambda iteration: iteration.score)
 
 
 def why_useless(pool: Pool) -> str | None:
     """Why these lists give nothing to tune on, if so."""
-    if pool.statistics.shape[1] == BLEU_WIDTH and not pool.statistics[:, MATCHES + ORDER - 1].any():
-        return (
-            f"No translation of the dev set shares {ORDER} words in a row with its reference, so "
-            "BLEU without smoothing is 0 whatever the weights, and they were left as they are. "
-            "Tune on more or longer sentences, like those that the system was trained on."
-        )
+    if reason := pool.metric.why_untunable(pool.statistics):
+        return reason
     if len(pool) == len(pool.starts) - 1:
         return (
             "Each dev sentence has only one translation, so the weights were left as they are. "

@@ -20,7 +20,7 @@ REFUSAL = r"newer mtfarm saved .*format 2, and this one reads up to 1\. Upgrade"
         ("alignment.json", Model.load),
         ("lm.json", NgramModel.load),
         ("table.json", PhraseTable.load),
-        ("pool.json", Pool.load),
+        ("pool.json", lambda folder: Pool.load(folder, None)),
         ("joint.json", read_about),
     ],
 )

@@ -10,10 +10,14 @@ from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.significance import PairedTest
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
-from mtfarm.core.metrics.evaluation import compare
+from mtfarm.core.metrics import evaluation
 from mtfarm.core.metrics.mismatch import mismatches
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.text.line_files import read_lines
+
+
+def compare(outputs, *more):
+    return evaluation.compare([""] * len(outputs[0]), outputs, *more)
 
 
 @pytest.fixture

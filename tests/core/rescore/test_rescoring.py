@@ -4,7 +4,7 @@ import pytest
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import Host
 from mtfarm.core.lm.mixture import Mixture
-from mtfarm.core.metrics.evaluation import bleu
+from mtfarm.core.metrics.bleu import Bleu
 from mtfarm.core.rescore.fitting import fit
 from mtfarm.core.rescore.reranking import extended, rerank
 from mtfarm.core.rescore.scorers import lm_scores, translation_scores
@@ -106,11 +106,12 @@ def task():
 @pytest.mark.parametrize("weights", [{"lm": 2, "tm": 1}, None])
 @pytest.mark.parametrize("replaced", [None, "lm"])
 def test_fitting_finds_the_useful_column_and_reranking_gives_its_score(task, weights, replaced):
-    (lists, references, errors), metric = task, bleu("en", True, False)
+    (lists, references, errors), metric = task, Bleu("en", True, False)
     columns = np.hstack([np.roll(errors, 20), errors, np.roll(errors, 40)])
     found = fit(
         lambda: lists,
         [columns],
+        (),
         [references],
         metric,
         weights,
@@ -126,9 +127,9 @@ def test_fitting_finds_the_useful_column_and_reranking_gives_its_score(task, wei
     )
     better = extended(lists, {"scorer0": errors[:, 0]}, own=not weights)
     texts = [rerank(hypotheses, found.weights, 1)[0].text for hypotheses in better]
-    assert found.score == pytest.approx(metric.corpus_score(texts, [references]).score)
-    firsts = [hypotheses[0].text for hypotheses in lists]
-    assert found.first_score == pytest.approx(metric.corpus_score(firsts, [references]).score)
+    assert found.score == pytest.approx(metric.scorer.corpus_score(texts, [references]).score)
+    texts = [hypotheses[0].text for hypotheses in lists]
+    assert found.first_score == pytest.approx(metric.scorer.corpus_score(texts, [references]).score)
     assert found.first_score + 30 < found.oracle_score - 5 < found.score <= found.oracle_score
 
 

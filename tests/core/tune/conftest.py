@@ -1,6 +1,6 @@
 import pytest
 
-from mtfarm.core.metrics.evaluation import bleu
+from mtfarm.core.metrics.bleu import Bleu
 from mtfarm.core.text.line_files import read_lines
 from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.core.tune.pool import Pool
@@ -8,7 +8,7 @@ from mtfarm.core.tune.pool import Pool
 
 @pytest.fixture(scope="session")
 def metric():
-    return bleu("en", tokenized=True, lowercase=False)
+    return Bleu("en", tokenized=True, lowercase=False)
 
 
 @pytest.fixture(scope="session")
@@ -18,6 +18,6 @@ def moses(data, metric):
 
     def pool(iteration):
         lists = list(read_nbest(data / f"moses-mert/nbest.{iteration}.gz"))
-        return Pool.of(lists, references, metric, list(lists[0][0].features))
+        return Pool.of(lists, (), references, metric, list(lists[0][0].features))
 
     return pool

@@ -9,7 +9,7 @@ from mtfarm.core.tune.line_search import Surface
 def brute_bleu(surface, weights, metric):
     scores = weights @ surface.columns
     rows = [start + scores[start:end].argmax() for start, end in pairwise(surface.starts)]
-    return metric._compute_score_from_stats(surface.statistics[rows].sum(0).tolist()).score
+    return metric.score(surface.statistics[rows].sum(0).tolist())
 
 
 def every_crossing(surface, weights, direction):
@@ -35,7 +35,7 @@ def test_bleu_between_every_two_crossings_agrees_with_brute_force(seed, metric):
     totals = rng.integers(4, 12, (starts[-1], 1)) - np.arange(4)
     lengths = np.hstack([totals[:, :1], rng.integers(4, 12, (starts[-1], 1))])
     statistics = np.hstack([lengths, rng.integers(1, totals + 1), totals]).astype(np.int32)
-    surface = Surface(draw(3, starts[-1]).astype(np.float32), statistics, starts)
+    surface = Surface(draw(3, starts[-1]).astype(np.float32), statistics, starts, metric)
     weights, direction = draw(3), draw(3)
 
     corners, bleus = surface.along(surface.totals(weights), direction)
@@ -49,17 +49,17 @@ def test_bleu_between_every_two_crossings_agrees_with_brute_force(seed, metric):
         assert surface.score(weights + x * direction) == expected
 
 
-def test_an_envelope_may_hold_every_line():
+def test_an_envelope_may_hold_every_line(metric):
     slopes = np.random.default_rng(0).permutation(500)
     columns = np.array([-(slopes**2), 2 * slopes], np.float32)  # The tangents of a parabola.
-    surface = Surface(columns, np.ones((500, 10), np.int32), np.array([0, 500]))
+    surface = Surface(columns, np.ones((500, 10), np.int32), np.array([0, 500]), metric)
     corners, _ = surface.along(surface.totals(np.array([1.0, 0])), np.array([0, 1.0]))
     assert corners.tolist() == (np.arange(499) + 0.5).tolist()
 
 
 def test_real_lists_agree_with_brute_force(moses, metric):
     pool, rng = moses(1).merged(moses(2)).merged(moses(3)), np.random.default_rng(0)
-    surface = Surface(pool.features.T.copy(), pool.statistics, pool.starts)
+    surface = Surface(pool.features.T.copy(), pool.statistics, pool.starts, metric)
     weights = rng.normal(size=14)
     for direction in [*np.eye(14), *rng.normal(size=(5, 14))]:
         corners, bleus = surface.along(surface.totals(weights), direction)

@@ -6,7 +6,6 @@ import pytest
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import Host, Interrupted
-from mtfarm.core.metrics.list_layout import corpus_score
 from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.settings import TuneSettings
 
@@ -16,7 +15,7 @@ QUICK = TuneSettings("mert", restarts=2)
 def bleu(pool, weights):
     scores = pool.features @ np.array([weights[name] for name in pool.names])
     rows = [start + scores[start:end].argmax() for start, end in pairwise(pool.starts)]
-    return corpus_score(pool.statistics[rows].sum(0, np.int64))
+    return pool.objective(rows)
 
 
 @pytest.fixture(scope="module")

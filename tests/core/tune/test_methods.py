@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from mtfarm.core.io.host import Host, Interrupted
-from mtfarm.core.metrics.evaluation import SCORERS
+from mtfarm.core.metrics.registry import load_metric
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.gains import all_gains, oracle
 from mtfarm.core.tune.methods import optimize
 from mtfarm.core.tune.pool import Pool
-from mtfarm.core.tune.settings import METHODS, METRICS, TuneSettings
+from mtfarm.core.tune.settings import METHODS, TuneSettings
 
+METRICS = "bleu", "chrf", "ter"
 START = {"errors": 0.0, "length": 0.0, "noise": 1.0, "unknown": 1.0}
 GOOD = {"errors": 1.0, "length": 0.5, "noise": 0.0, "unknown": 1.0}
 
@@ -35,14 +36,15 @@ def real_score(lists, references, metric, weights):
     def total(hypothesis):
         return sum(weights[name] * value for name, value in hypothesis.features.items())
 
-    return metric.corpus_score([max(found, key=total).text for found in lists], [references]).score
+    outputs = [max(found, key=total).text for found in lists]
+    return metric.scorer.corpus_score(outputs, [references]).score
 
 
 @pytest.mark.parametrize("name", METRICS)
 @pytest.mark.parametrize("method", METHODS)
 def test_tuned_weights_score_what_they_claim_and_carry_over_to_new_lists(method, name):
-    (lists, references), metric = damaged(0), SCORERS[name]("en", True, False)
-    pool, sign = Pool.of(lists, [references], metric, list(START)), -1 if name == "ter" else 1
+    (lists, references), metric = damaged(0), load_metric(name, "en", True, False)
+    pool, sign = Pool.of(lists, (), [references], metric, list(START)), -1 if name == "ter" else 1
     found = optimize(pool, START, {"unknown"}, TuneSettings(method, name, restarts=3), Host())
     assert sign * found.score == pytest.approx(real_score(lists, references, metric, found.weights))
     ours, good, start = (
@@ -80,12 +82,12 @@ def test_lists_in_which_every_choice_scores_alike_leave_the_weights(moses, metho
 @pytest.mark.parametrize("name", METRICS)
 @pytest.mark.parametrize("seed", range(3))
 def test_gains_and_the_oracle_against_brute_force(name, seed):
-    (lists, references), metric = damaged(seed, 4, 3), SCORERS[name]("en", True, False)
-    pool, sign = Pool.of(lists, [references], metric, list(START)), -1 if name == "ter" else 1
+    (lists, references), metric = damaged(seed, 4, 3), load_metric(name, "en", True, False)
+    pool, sign = Pool.of(lists, (), [references], metric, list(START)), -1 if name == "ter" else 1
 
     def score(choices):
         texts = [found[choice].text for found, choice in zip(lists, choices, strict=True)]
-        return sign * metric.corpus_score(texts, [references]).score
+        return sign * metric.scorer.corpus_score(texts, [references]).score
 
     assert oracle(pool) == pytest.approx(max(map(score, product(range(3), repeat=4))))
     gains = all_gains(pool, pool.starts[:-1] + 1)

@@ -1,7 +1,7 @@
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.metrics.list_layout import LENGTH
+from mtfarm.core.metrics.bleu import LENGTH
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.tune.pool import Pool
 
@@ -12,7 +12,7 @@ REFERENCES = [["a b c d", "a b"]]
 def pool_of(metric):
     def pool_of(*lists):
         lists = [[Hypothesis(text, 0, features) for text, features in found] for found in lists]
-        return Pool.of(lists, REFERENCES, metric, ["f", "g"])
+        return Pool.of(lists, (), REFERENCES, metric, ["f", "g"])
 
     return pool_of
 
@@ -45,12 +45,12 @@ def test_a_copy_never_competes_with_a_translation(pool_of):
 def test_saving_and_loading(pool_of, tmp_path):
     pool = pool_of([("a b c d", {"f": 1}), ("a", {"g": 2})], [("a b", {})])
     pool.save(tmp_path)
-    loaded = Pool.load(tmp_path)
+    loaded = Pool.load(tmp_path, pool.metric)
     assert (loaded.names, rows(loaded.merged(pool))) == (pool.names, rows(pool))
     assert loaded.first_score == pytest.approx(100)
     (tmp_path / "pool.json").write_text('{"format": 99}')
     with pytest.raises(InputError, match="format 99"):
-        Pool.load(tmp_path)
+        Pool.load(tmp_path, pool.metric)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def tune(translate, references, metric, folder, settings):
     while True:
         lists = translate(weights, settings.nbest)
         progress = advance(
-            lists, [references], metric, weights, {"unknown"}, settings, Host(), pool, history
+            lists, (), [references], metric, weights, {"unknown"}, settings, Host(), pool, history
         )
         if progress.stopped:
             return progress
@@ -53,7 +53,7 @@ def tune(translate, references, metric, folder, settings):
         records = json.loads(json.dumps(list(map(asdict, progress.history))))
         weights, pool, history = (
             progress.weights,
-            Pool.load(saved),
+            Pool.load(saved, metric),
             [Iteration(**r) for r in records],
         )
 
@@ -65,7 +65,7 @@ def test_a_chain_finds_the_features_that_matter(metric, tmp_path, nbest):
 
     def real_bleu(weights):
         outputs = [found[0].text for found in engine.translate(weights, 1)]
-        return metric.corpus_score(outputs, [references]).score
+        return metric.scorer.corpus_score(outputs, [references]).score
 
     settings = TuneSettings("mert", nbest=nbest, restarts=3)
     result = tune(engine.translate, references, metric, tmp_path, settings)

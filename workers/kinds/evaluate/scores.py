@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from itertools import islice
 
 from mtfarm.core.io.plurals import counted
+from mtfarm.core.metrics.registry import queue_for
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
@@ -28,6 +29,10 @@ class Evaluate(Job):
     corpus: Input
     settings: ScoreSettings
 
+    @property
+    def queue(self) -> str:
+        return queue_for(self.settings.metrics)
+
     def run(self, context: Context) -> Result:
         from mtfarm.core.metrics.evaluation import compare
         from mtfarm.core.metrics.mismatch import mismatches
@@ -37,7 +42,7 @@ class Evaluate(Job):
         source, *references = (list(read_text(store, side)) for side in sides)
         outputs = [list(read_text(store, inputs[job])) for job in self.translations]
         lang, tokenized = sides[1]["lang"], sides[1]["tokenized"]
-        table = compare(outputs, references, self.settings, lang, tokenized)
+        table = compare(source, outputs, references, self.settings, lang, tokenized)
         rows = []
         for system, translation, output, scores in zip(
             self.systems, self.translations, outputs, table, strict=True
@@ -75,8 +80,10 @@ def evaluation(systems: tuple[Input, ...], corpus: Input, settings: ScoreSetting
 
 @dataclass(frozen=True)
 class ScoreSentences(Job):
-    """Of the first `lines`: `chrf` has a record for each translation, with each line's score, and
-    `lengths` has BLEU by the source's length.
+    """Scores the first `lines` for a report.
+
+    The result's `chrf` has a record for each translation, with each line's score. Its `lengths`
+    has BLEU by the source's length.
     """
 
     kind = "score_sentences"
@@ -89,11 +96,9 @@ class ScoreSentences(Job):
     lines: int
 
     def run(self, context: Context) -> Result:
-        from sacrebleu.metrics.chrf import CHRF
-
+        from mtfarm.core.metrics.bleu import Bleu
         from mtfarm.core.metrics.bleu_by_length import by_length
-        from mtfarm.core.metrics.evaluation import bleu
-        from mtfarm.core.metrics.list_layout import list_statistics, row_scores
+        from mtfarm.core.metrics.chrf import Chrf
 
         def read(text: Json) -> list[str]:
             return list(islice(read_text(context.store, text), self.lines))
@@ -101,16 +106,16 @@ class ScoreSentences(Job):
         source, *references = map(read, sides := context.inputs[self.corpus]["sides"])
         outputs = [read(context.inputs[job]) for job in self.translations]
         lists = list(zip(*outputs, strict=True))
-        scores = row_scores(list_statistics(lists, references, CHRF(lowercase=self.lowercase)))
+        scores = Chrf(lowercase=self.lowercase).sentence_scores(lists, references)
         rows = scores.reshape(len(lists), -1).T.round(1).tolist()
-        metric = bleu(sides[1]["lang"], sides[1]["tokenized"], self.lowercase)
+        metric = Bleu(sides[1]["lang"], sides[1]["tokenized"], self.lowercase)
         bands = [band._asdict() for band in by_length(source, outputs, references, metric)]
         return Result({"chrf": keep_records(context, "chrf.jsonl", rows), "lengths": bands}, {})
 
 
 @dataclass(frozen=True)
 class MapAttention(Job):
-    """`maps` has a neural system's heat maps of the first `lines`, if it has attention."""
+    """Computes a neural system's attention `maps` of the first `lines`, if it has attention."""
 
     kind = "map_attention"
     title = "mapping attention"

@@ -11,6 +11,7 @@ for each of its `mixtures`.
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from mtfarm.core.metrics.registry import METRICS
 from mtfarm.core.rescore.settings import RescoreSettings, candidates, replaced_features
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.context import Context
@@ -89,6 +90,10 @@ class FitRescoring(Rescoring):
     #: For each scorer, its job for each shard.
     scores: tuple[tuple[Input, ...], ...]
 
+    @property
+    def queue(self) -> str:
+        return METRICS[self.settings.metric].queue
+
     def run(self, context: Context) -> Result:
         import numpy as np
 
@@ -127,9 +132,9 @@ class FitRescoring(Rescoring):
         stats: Json = dev_doubts(context, system, self.dev, found.warning) | {
             "weights": found.weights,
             "interpolation": mixed,
-            f"dev_{metric}": abs(found.score),
-            f"base_{metric}": abs(found.first_score),
-            f"oracle_{metric}": abs(found.oracle_score),
+            f"dev_{metric}": found.score,
+            f"base_{metric}": found.first_score,
+            f"oracle_{metric}": found.oracle_score,
             "hypotheses": inputs.stats(self.lists)["hypotheses"],
         }
         stats |= fallbacks_of(map(inputs.stats, [self.lists, *chain(*self.scores)]))

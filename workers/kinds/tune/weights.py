@@ -9,7 +9,8 @@ lists, so a lost worker costs one step.
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from mtfarm.core.tune.settings import METRICS, TuneSettings
+from mtfarm.core.metrics.registry import METRICS, load_metric
+from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.context import Context
 from mtfarm.workers.engines import ENGINES
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
@@ -20,7 +21,7 @@ from mtfarm.workers.kinds.translate.shards import read_lists
 from mtfarm.workers.texts import read_text
 
 if TYPE_CHECKING:
-    from sacrebleu.metrics.base import Metric
+    from mtfarm.core.metrics.metric import Metric
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,9 @@ class TuneOn(Job):
             weighted = Reweigh(self.system, last["weights"])
             return _iteration(self.system, self.dev, self.settings, weighted, self.last)
         system, metric = inputs[self.system], self.settings.metric
+        sign = METRICS[metric].sign
         history = [
-            {"weights": i["weights"], metric: abs(i["score"]), "hypotheses": i["hypotheses"]}
+            {"weights": i["weights"], metric: sign * i["score"], "hypotheses": i["hypotheses"]}
             for i in last["history"]
         ]
         outdated = {f"dev_{name}" for name in METRICS}
@@ -105,22 +107,29 @@ class Optimize(Job):
     settings: TuneSettings
     previous: Input | None
 
+    @property
+    def queue(self) -> str:
+        return METRICS[self.settings.metric].queue
+
     def run(self, context: Context) -> Result:
         from mtfarm.core.tune.pool import Pool
         from mtfarm.core.tune.tuning import Iteration, advance
 
         inputs, system = context.inputs, context.inputs[self.system]
+        source, references, metric = dev_task(context, system, self.dev, self.settings.metric)
         progress = advance(
             read_lists(context.store, inputs[self.lists]["hypotheses"], links=False),
-            *dev_task(context, system, self.dev, self.settings.metric),
+            source,
+            references,
+            metric,
             system["weights"],
             ENGINES[system["engine"]].fixed or (),
             self.settings,
             context,
-            Pool.load(context.files_of(self.previous)) if self.previous else None,
+            Pool.load(context.files_of(self.previous), metric) if self.previous else None,
             [Iteration(**i) for i in inputs[self.previous]["history"]] if self.previous else (),
         )
-        score = abs(progress.history[-1].score)
+        score = metric.sign * progress.history[-1].score
         print(f"Iteration {len(progress.history)}: dev {self.settings.metric} {score:.2f}")
         progress.pool.save(folder := context.folder("pool"))
         value = {key: getattr(progress, key) for key in ("weights", "stopped", "warning")}
@@ -129,19 +138,18 @@ class Optimize(Job):
 
 
 def dev_task(
-    context: Context, system: Json, dev: Input, metric: str
-) -> tuple[list[list[str]], "Metric"]:
-    """The references, and `evaluate`'s metric. A lower-case system's ignores case."""
-    from mtfarm.core.metrics.evaluation import SCORERS
-
-    _, *sides = context.inputs[dev]["sides"]
-    lowercase = system["convention"]["lowercase"] or sides[0]["lowercase"]
-    references = [list(read_text(context.store, side)) for side in sides]
-    return references, SCORERS[metric](sides[0]["lang"], sides[0]["tokenized"], lowercase)
+    context: Context, system: Json, dev: Input, key: str
+) -> tuple[list[str], list[list[str]], "Metric"]:
+    """Return dev's source, its references and the metric, which ignores case in lower-case text."""
+    sides = context.inputs[dev]["sides"]
+    source, *references = (list(read_text(context.store, side)) for side in sides)
+    lowercase = system["convention"]["lowercase"] or sides[1]["lowercase"]
+    metric = load_metric(key, sides[1]["lang"], sides[1]["tokenized"], lowercase)
+    return source, references, metric
 
 
 def dev_doubts(context: Context, system: Json, dev: Input, warning: str | None) -> Json:
-    """`dev_overlap`, after any warning of the tuner's."""
+    """Return the stats of `dev_overlap`, with the tuner's warning first if there is one."""
     stats = dev_overlap(context.store, system["seen"], context.inputs[dev]["sides"][0])
     return stats | {"warnings": [warning, *stats["warnings"]]} if warning else stats
 
