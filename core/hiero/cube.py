@@ -19,9 +19,9 @@ from mtfarm.core.hiero.lm_context import STATE, Models, add_hypothesis, add_word
 from mtfarm.core.hiero.parsing import NONE, Forest
 from mtfarm.core.hiero.rules import Rules
 from mtfarm.core.jit.kernels import kernel, step, wide
-from mtfarm.core.joint.in_decoder import BEGINNING
 from mtfarm.core.lm.query import END
 from mtfarm.core.phrase.fingerprints import EMPTY
+from mtfarm.core.phrase.joint_scores import BEGINNING
 
 #: `one` and `two` fill the gaps. `rival` is the next derivation of the same hypothesis.
 DERIVATION = np.dtype(

@@ -13,8 +13,8 @@ from mtfarm.core.hiero.lm_context import Models
 from mtfarm.core.hiero.parsing import GLUED, NONE, Forest
 from mtfarm.core.hiero.rules import Rules
 from mtfarm.core.jit.kernels import kernel, wide
-from mtfarm.core.joint import in_decoder
 from mtfarm.core.lm.query import END, follow
+from mtfarm.core.phrase import joint_scores
 from mtfarm.core.phrase.detokenize import Piece, ordered_marks
 from mtfarm.core.phrase.nbest import Derivation
 from mtfarm.core.phrase.options import Options
@@ -31,7 +31,7 @@ class Chart:
     rules: Rules
     values: NDArray[np.float32]
     models: Models
-    joints: Sequence[in_decoder.Sentence]
+    joints: Sequence[joint_scores.Sentence]
     marks: Mapping[int, str]
     derivations: Derivations
     best: NDArray[np.int64]
@@ -133,7 +133,7 @@ def _walk(
 
 @kernel
 def _joint(
-    sentence: in_decoder.Sentence,
+    sentence: joint_scores.Sentence,
     forest: Forest,
     leaves: NDArray[np.int64],
     ends: NDArray[np.int64],
@@ -141,10 +141,10 @@ def _joint(
     """A joint model's score of each derivation."""
     totals = np.zeros(len(ends) - 1)
     for row in range(len(totals)):
-        history = wide(in_decoder.BEGINNING)
+        history = wide(joint_scores.BEGINNING)
         for leaf in leaves[ends[row] : ends[row + 1]]:
             word = word_at(sentence, forest, leaf >> 32, leaf & 0xFFFFFFFF)
-            score, history = in_decoder.follow(sentence, history, word)
+            score, history = joint_scores.follow(sentence, history, word)
             totals[row] += score + sentence.shares[leaf & 0xFFFFFFFF]
-        totals[row] += in_decoder.follow(sentence, history, in_decoder.end_of(sentence))[0]
+        totals[row] += joint_scores.follow(sentence, history, joint_scores.end_of(sentence))[0]
     return totals

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from mtfarm.core.hiero.lm_context import State
 from mtfarm.core.hiero.parsing import NONE, Forest
 from mtfarm.core.jit.kernels import step, wide
-from mtfarm.core.joint.in_decoder import (
+from mtfarm.core.phrase.joint_scores import (
     BEGINNING,
     PLACE,
     UNIT_BITS,

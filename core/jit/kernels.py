@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from mtfarm.core.io.host import Host, Interrupted, usable_cores
-from mtfarm.core.jit.compiler import compiled
+from mtfarm.core.jit.numba_internals import compiled
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Task = TypeVar("_Task")

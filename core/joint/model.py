@@ -14,10 +14,10 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from mtfarm.core.io.versions import check_architecture, read_versioned
-from mtfarm.core.joint import in_decoder
 from mtfarm.core.joint.affiliation import in_options
 from mtfarm.core.joint.settings import ARCHITECTURES, HISTORY, REACH
 from mtfarm.core.neural.language.shortlist import END, FIRST_WORD, Shortlist
+from mtfarm.core.phrase import joint_scores
 from mtfarm.core.phrase.options import Options
 
 FORMAT = 1
@@ -51,13 +51,13 @@ class JointModel:
         self._rows = np.array([*rows, np.pad(weights["o.weight"], [(0, 1), (0, 0)])], np.float32)
         self._units, self._shares = self._target.look_up(target_words)
 
-    def sentence(self, options: Options) -> in_decoder.Sentence:
+    def sentence(self, options: Options) -> joint_scores.Sentence:
         source, _ = self._source.look_up(options.source)
         source = np.pad(source, (REACH, REACH + 1), constant_values=END)
         places = np.tile(self._bias, (len(options.source) + 1, 1))
-        in_decoder.add_windows(self._s[source], self._a, places)
+        joint_scores.add_windows(self._s[source], self._a, places)
         units, shares = self._target.look_up(options.given_words)
         words = np.concatenate([self._units[options.table_words], units])
         shares = np.concatenate([self._shares[options.table_words], shares])
-        packed = in_decoder.pack(words, in_options(options))
-        return in_decoder.Sentence(self._rows, places, in_decoder.empty_memos(), packed, shares)
+        packed = joint_scores.pack(words, in_options(options))
+        return joint_scores.Sentence(self._rows, places, joint_scores.empty_memos(), packed, shares)

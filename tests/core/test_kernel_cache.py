@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 from toy_disk import failing
 
-from mtfarm.core.jit import compiler, kernel_cache
+from mtfarm.core.jit import kernel_cache, numba_internals
 from mtfarm.core.jit.kernels import kernel
 from mtfarm.report import doctor
 
@@ -25,7 +25,7 @@ DAMAGE = {
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(compiler, "KERNELS", cache := kernel_cache.KernelCache())
+    monkeypatch.setattr(numba_internals, "KERNELS", cache := kernel_cache.KernelCache())
     return cache
 
 
