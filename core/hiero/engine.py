@@ -17,11 +17,11 @@ from mtfarm.core.hiero.rules import Rules, feature_values, rank
 from mtfarm.core.hiero.settings import PENALTIES, ChartSettings
 from mtfarm.core.io.host import Host
 from mtfarm.core.jit.arrays import ranges
-from mtfarm.core.joint.model import JointModel
 from mtfarm.core.lm.query import CELL, NgramModel
 from mtfarm.core.phrase.decoder_base import Forced, TableDecoder, TableModel
 from mtfarm.core.phrase.detokenize import spell
 from mtfarm.core.phrase.features.catalog import check_weights
+from mtfarm.core.phrase.joint_model import JointModel
 from mtfarm.core.phrase.options import Given, Matches, Options
 from mtfarm.core.phrase.settings import lm_features
 from mtfarm.core.phrase.table import ROOT

@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from mtfarm.core.align.links import Links
 from mtfarm.core.jit.kernels import kernel, step, wide
-from mtfarm.core.phrase.options import Options
-from mtfarm.core.phrase.table import TableArrays, links_of
 
 Places = NDArray[np.int32]
 
@@ -19,14 +17,6 @@ Places = NDArray[np.int32]
 def in_corpus(links: Links, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> Places:
     """For each target token, a place in its source. The arrays are the sentences' starts."""
     return _in_corpus(links.source, links.target, links.starts, np.diff(sources), targets)
-
-
-def in_options(options: Options) -> Places:
-    """For each word of the options, a place in its option's source."""
-    sizes = options.ends - options.starts
-    # A grammar's rules have no span yet, so without links their two sides go in step.
-    sizes = np.where(sizes, sizes, np.diff(options.word_starts)).astype(np.int32)
-    return _in_options(options.table.arrays, options.entries, sizes, options.word_starts)
 
 
 @kernel
@@ -40,27 +30,15 @@ def _in_corpus(
     places = np.empty(starts[-1], np.int32)
     for n in range(len(sizes)):
         own = slice(link_starts[n], link_starts[n + 1])
-        _affiliate(source[own], target[own], sizes[n], places[starts[n] : starts[n + 1]])
-    return places
-
-
-@kernel
-def _in_options(
-    table: TableArrays, entries: NDArray[np.int64], sizes: Places, starts: NDArray[np.int64]
-) -> Places:
-    places = np.empty(starts[-1], np.int32)
-    for n in range(len(sizes)):
-        first, last = links_of(table, entries[n]) if n < len(entries) else (0, 0)
-        links = table.links[first:last]
-        _affiliate(links[:, 0], links[:, 1], wide(sizes[n]), places[starts[n] : starts[n + 1]])
+        affiliate(source[own], target[own], sizes[n], places[starts[n] : starts[n + 1]])
     return places
 
 
 @step
-def _affiliate(
+def affiliate(
     source: NDArray[np.integer], target: NDArray[np.integer], size: int, places: Places
 ) -> None:
-    """`size` is the source's length."""
+    """Fill `places` for one pair, which has these links and a source of `size` words."""
     for word in range(len(places)):
         closest, distance = -1, 2 * len(places)
         for link in range(len(target)):

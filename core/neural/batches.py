@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from mtfarm.core.neural.sequences import Integers
-from mtfarm.core.neural.vocabulary import PAD, load_pieces
+from mtfarm.core.neural.stored_vocabulary import load_pieces
+from mtfarm.core.neural.vocabulary import PAD
 from mtfarm.core.text.convention import Convention
 
 

@@ -32,8 +32,9 @@ from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.neural.copying import has_marks, marked_pair
 from mtfarm.core.neural.npy import concatenate, growing_array
 from mtfarm.core.neural.shards import Shard, shards_of
+from mtfarm.core.neural.stored_vocabulary import load_pieces
 from mtfarm.core.neural.units import Units
-from mtfarm.core.neural.vocabulary import Pieces, Spelled, Vocabulary, count_words, load_pieces
+from mtfarm.core.neural.vocabulary import Pieces, Spelled, Vocabulary, count_words
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.translate.engine import Carries
 

@@ -17,7 +17,8 @@ from mtfarm.core.neural.language import model as language
 from mtfarm.core.neural.language.shortlist import Shortlist
 from mtfarm.core.neural.model import Config, Model
 from mtfarm.core.neural.settings import SIZES, Shape
-from mtfarm.core.neural.vocabulary import END, UNITS_FILE, Spelled, load_pieces
+from mtfarm.core.neural.stored_vocabulary import load_pieces
+from mtfarm.core.neural.vocabulary import END, UNITS_FILE, Spelled
 from mtfarm.core.text.marks import MARKS
 
 WEIGHTS = "weights.safetensors"

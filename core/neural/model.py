@@ -24,8 +24,9 @@ from mtfarm.core.neural.rctm import RCTM1, RCTM2
 from mtfarm.core.neural.rnnsearch import RNNSearch
 from mtfarm.core.neural.seq2seq import Seq2Seq
 from mtfarm.core.neural.settings import Shape
+from mtfarm.core.neural.stored_vocabulary import load_pieces
 from mtfarm.core.neural.transformer import Transformer
-from mtfarm.core.neural.vocabulary import Pieces, load_pieces
+from mtfarm.core.neural.vocabulary import Pieces
 from mtfarm.core.text.convention import Convention
 
 if TYPE_CHECKING:

@@ -75,18 +75,6 @@ class Pieces(Protocol):
         """Which of the text's space-separated words each of its pieces is in, or -1 for none."""
 
 
-def load_pieces(folder: Path) -> Pieces:
-    if (folder / UNITS_FILE).exists():
-        from mtfarm.core.neural.units import Units
-
-        return Units.load(folder)
-    if not (folder / IMPORTED).exists():
-        return Vocabulary.load(folder)
-    from mtfarm.core.neural.pretrained.pieces import PretrainedPieces
-
-    return PretrainedPieces(folder)
-
-
 def count_words(sentences: Iterable[str]) -> Counter[str]:
     """Count what single spaces separate. No piece of our vocabularies spans two such words."""
     return Counter(chain.from_iterable(sentence.split(" ") for sentence in sentences))

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import Host
 from mtfarm.core.jit.kernels import in_threads
-from mtfarm.core.joint.model import FILE, JointModel
+from mtfarm.core.joint.model import FILE
 from mtfarm.core.lm.query import NgramModel
+from mtfarm.core.phrase.joint_model import JointModel
 from mtfarm.core.phrase.options import Given, Options
 from mtfarm.core.phrase.settings import MAX_WORDS
 from mtfarm.core.phrase.table import PhraseTable

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import mtfarm
-from mtfarm.core.neural.vocabulary import load_pieces
+from mtfarm.core.neural.stored_vocabulary import load_pieces
 from mtfarm.workers.kinds.systems.imported import rebuilt
 
 SHORT, LONG = "rot hund", "klein alt vogel blau katze haus"

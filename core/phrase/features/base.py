@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.joint.model import JointModel
 from mtfarm.core.lm.query import NgramModel
+from mtfarm.core.phrase.joint_model import JointModel
 from mtfarm.core.phrase.options import Options
 from mtfarm.core.phrase.stacks import Hypotheses
 from mtfarm.core.phrase.table import PhraseTable

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.jit.kernels import step, wide
-from mtfarm.core.joint.model import JointModel
 from mtfarm.core.phrase.features.base import (
     LM_SURPRISE,
     ContextFeature,
@@ -17,6 +16,7 @@ from mtfarm.core.phrase.features.base import (
     States,
     Values,
 )
+from mtfarm.core.phrase.joint_model import JointModel
 from mtfarm.core.phrase.joint_scores import BEGINNING, Sentence, end_of, follow, unknown_history
 from mtfarm.core.phrase.options import Options
 from mtfarm.core.phrase.settings import lm_features

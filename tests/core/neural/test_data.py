@@ -11,8 +11,9 @@ from mtfarm.core.io.host import Host
 from mtfarm.core.neural import data, shards
 from mtfarm.core.neural.batches import Prepared, token_batches
 from mtfarm.core.neural.copying import marked_pair
+from mtfarm.core.neural.stored_vocabulary import load_pieces
 from mtfarm.core.neural.units import Units
-from mtfarm.core.neural.vocabulary import END, UNKNOWN, Vocabulary, count_words, load_pieces
+from mtfarm.core.neural.vocabulary import END, UNKNOWN, Vocabulary, count_words
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS
 

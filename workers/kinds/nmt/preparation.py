@@ -164,7 +164,7 @@ class EncodeNmtShard(Job):
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.neural.data import encode_shard
-        from mtfarm.core.neural.vocabulary import load_pieces
+        from mtfarm.core.neural.stored_vocabulary import load_pieces
 
         text = context.store.fetch(context.inputs[self.cleaned]["text"])
         vocabulary = load_pieces(context.files_of(self.vocabulary))
