@@ -8,7 +8,6 @@ The paths that an export writes are drafts, which the client then puts in place.
 
 import gc
 import json
-import logging
 import os
 import sys
 import tempfile
@@ -21,7 +20,8 @@ from typing import TYPE_CHECKING, Any
 from mtfarm.core.combine.settings import SECOND_NBEST
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.graphviz import is_graphviz
-from mtfarm.core.io.host import COMPILING_LOG, Host
+from mtfarm.core.io.host import Host
+from mtfarm.core.jit import status
 from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.core.text.line_files import write_lines
 from mtfarm.db.store import Store
@@ -207,14 +207,11 @@ _CONVERSIONS: list[Callable[..., Any]] = [
 
 
 def main(name: str, file: Path, line: int) -> None:
-    def tell_once(_: logging.LogRecord) -> bool:
-        compiling.disabled = True
+    def tell_once(_: bool) -> None:
+        status.listeners.remove(tell_once)
         os.write(line, b"!")
-        return False
 
-    compiling = logging.getLogger(COMPILING_LOG)
-    compiling.setLevel(logging.DEBUG)
-    compiling.addFilter(tell_once)
+    status.listeners.append(tell_once)
     conversion = {function.__name__: function for function in _CONVERSIONS}[name]
     if conversion is export_arpa:
         from mtfarm.core.lm.arpa_export import load_kernels

@@ -6,9 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-#: The logger that is told, with `True` or `False`, when kernels start or stop being compiled.
-COMPILING_LOG = "mtfarm.compiling"
-
 
 class Interrupted(BaseException):
     """The computation stopped on request, and its last checkpoint is where it resumes.

@@ -4,12 +4,11 @@ They exist only in kernels, and check no bounds. Arrays must be contiguous, of o
 """
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 #: The bytes that `copy_wide` moves.
@@ -17,6 +16,9 @@ WIDE = 16
 
 _numba: Any = extending
 _BYTE, _INT, _LONG = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+
+#: Tells LLVM that the zeros of 0 are to be counted too, and are not undefined.
+_ZERO_COUNTS = ir.IntType(1)(0)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, *, of: Any) -> Any:
@@ -58,6 +60,14 @@ def _copy_wide(_: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
     return types.void(source, types.intp, target, types.intp), emit
 
 
+def _leading_zeros(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda _, builder, __, arguments: builder.ctlz(*arguments, _ZERO_COUNTS)
+
+
+def _trailing_zeros(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda _, builder, __, arguments: builder.cttz(*arguments, _ZERO_COUNTS)
+
+
 #: Start to bring `array[index]` into the cache. Any index is safe.
 prefetch: Callable[[NDArray[Any], int], None] = _numba.intrinsic(_prefetch)
 #: The eight bytes from `array[index]` on, of which the first is the lowest.
@@ -67,5 +77,5 @@ store_eight: Callable[[NDArray[Any], int, int | np.uint64], None] = _numba.intri
 #: Copy `WIDE` bytes from `source[start]` to `target[at]`.
 copy_wide: Callable[[NDArray[Any], int, NDArray[Any], int], None] = _numba.intrinsic(_copy_wide)
 #: How many of 64 bits are 0 above the highest 1, and below the lowest.
-leading_zeros = cast(Callable[[int | np.uint64], int], numbers.leading_zeros)
-trailing_zeros = cast(Callable[[int | np.uint64], int], numbers.trailing_zeros)
+leading_zeros: Callable[[int | np.uint64], int] = _numba.intrinsic(_leading_zeros)
+trailing_zeros: Callable[[int | np.uint64], int] = _numba.intrinsic(_trailing_zeros)

@@ -6,15 +6,18 @@ OpenMP runtime into a process that may also hold PyTorch's.
 Numba may fail to type a call to a kernel whose result `:=` binds, so those are plain assignments.
 """
 
+import gc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numba.core import event
 
 from mtfarm.core.io.host import Host, Interrupted, usable_cores
-from mtfarm.core.jit.numba_internals import compiled
+from mtfarm.core.jit import status
+from mtfarm.core.jit.numba_internals import dispatcher
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Task = TypeVar("_Task")
@@ -27,9 +30,32 @@ _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
 wide = cast(Callable[[Any], int], np.int64)
 
 
+class _Announcer(event.Listener):
+    """Says when compiling starts and ends. In between, collecting garbage would only waste time."""
+
+    depth, collecting = 0, False
+
+    def on_start(self, event: Any) -> None:
+        self.depth += 1
+        if self.depth == 1:
+            self.collecting = gc.isenabled()
+            gc.disable()
+            status.announce(True)
+
+    def on_end(self, event: Any) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            if self.collecting:
+                gc.enable()
+            status.announce(False)
+
+
+event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]
+
+
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls, or that allocates."""
-    return cast(_Function, compiled(function, _nrt=True, fastmath=False))
+    return dispatcher(function, allocates=True, fastmath=False)
 
 
 def step(function: _Function) -> _Function:
@@ -37,12 +63,12 @@ def step(function: _Function) -> _Function:
 
     It counts no references, which makes a call with a tuple of arrays five times cheaper.
     """
-    return cast(_Function, compiled(function, _nrt=False, fastmath=False))
+    return dispatcher(function, allocates=False, fastmath=False)
 
 
 def vector_step(function: _Function) -> _Function:
     """A `step` whose floating-point sums may be reordered, so their last bits depend on the CPU."""
-    return cast(_Function, compiled(function, _nrt=False, fastmath=_REORDERING))
+    return dispatcher(function, allocates=False, fastmath=_REORDERING)
 
 
 def in_threads(

@@ -4,40 +4,43 @@ Left alone, Numba optimizes a function, wraps it for Python and makes its machin
 does it all again inside each caller. Here a function has two forms, each made only when needed. Its
 *callee* is unoptimized LLVM code for other kernels to take in. Its *entry* is for Python, and is
 optimized once, with its callees as private functions whose unused arguments LLVM can drop.
+
+Numba's public interface has no place for that, nor for a cache with checksums. This is the only
+file that goes beyond it, and `tests/core/test_numba_internals.py` checks what it assumes.
 """
 
-import gc
 import hashlib
-import logging
 import pickle
-import re
 import sys
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import llvmlite
 import numba
 import numpy as np
 from llvmlite import binding as llvm
-from numba.core import caching, codegen, compiler, event, registry, serialize
+from numba.core import caching, codegen, compiler, registry, serialize
 from numba.core.compiler_lock import global_compiler_lock
 
-from mtfarm.core.io.host import COMPILING_LOG
+from mtfarm.core.jit.fingerprint import fingerprint
 from mtfarm.core.jit.kernel_cache import KERNELS
 
-_CORE = Path(__file__).parents[1]
-_IMPORT = re.compile(r"^from mtfarm\.core\.?([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _VERSIONS = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _config: Any = numba.config
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    """Every option must be given, or the function would inherit those of its first caller."""
-    return function if _config.DISABLE_JIT else _Entry(function, _OPTIONS | options)
+def dispatcher(function: _Function, *, allocates: bool, fastmath: bool | set[str]) -> _Function:
+    """What `numba.njit` would return, but with two forms that are kept in `KERNELS`.
+
+    Every option is given, or the function would inherit those of its first caller.
+    """
+    options = _OPTIONS | {"_nrt": allocates, "fastmath": fastmath}
+    return function if _config.DISABLE_JIT else cast(_Function, _Entry(function, options))
 
 
 class _Library(codegen.JITCodeLibrary):
@@ -91,7 +94,7 @@ class _Kept(caching.NullCache):
 
     def __init__(self, function: Any, form: str) -> None:
         self._function, self._form, code = function, form, function.__code__
-        self._source = _fingerprint(Path(code.co_filename)), code.co_firstlineno
+        self._source = fingerprint(Path(code.co_filename)), code.co_firstlineno
 
     def name(self, sig: Any, context: Any) -> str:
         """The file's name has a hash of all that the machine code depends on."""
@@ -144,50 +147,3 @@ class _Entry(_Form):
     def _numba_type_(self) -> Any:
         """What another kernel sees under this function's name."""
         return numba.types.Dispatcher(self._callee)
-
-
-class _Announcer(event.Listener):
-    """Logs when compiling starts and ends. In between, collecting garbage would only waste time."""
-
-    depth, collecting = 0, False
-
-    def on_start(self, event: Any) -> None:
-        self.depth += 1
-        if self.depth == 1:
-            self.collecting = gc.isenabled()
-            gc.disable()
-            logging.getLogger(COMPILING_LOG).debug("Compiling: %s", True)
-
-    def on_end(self, event: Any) -> None:
-        self.depth -= 1
-        if self.depth == 0:
-            if self.collecting:
-                gc.enable()
-            logging.getLogger(COMPILING_LOG).debug("Compiling: %s", False)
-
-
-event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]
-
-
-@cache
-def _fingerprint(file: Path) -> str:
-    """A hash of a module and of all that it imports by `from mtfarm.core... import`.
-
-    Numba checks only a kernel's own file, and would run a stale copy of a callee from another.
-    """
-    seen, unread = {file}, [file]
-    while unread:
-        found = _imports(unread.pop()) - seen
-        seen |= found
-        unread += found
-    sources = sorted(source.read_bytes() for source in seen)
-    return hashlib.sha256(b"\0".join(sources)).hexdigest()[:16]
-
-
-@cache
-def _imports(file: Path) -> set[Path]:
-    candidates = []
-    for module, names in _IMPORT.findall(file.read_text(encoding="utf-8")):
-        path = _CORE.joinpath(*module.split("."))
-        candidates += [path, *(path / name for name in re.findall(r"\w+", names))]
-    return {source for path in candidates if (source := path.with_suffix(".py")).is_file()}

@@ -9,14 +9,14 @@ from toy_text import write_corpus
 
 #: Every process of a test runs this first. It notes any compiling, and has a job that compiles.
 SITE = """
-import logging, time
+import time
 from dataclasses import dataclass
 from pathlib import Path
-from mtfarm.core.io.host import COMPILING_LOG
+from mtfarm.core.jit import status
 from mtfarm.workers.job import Job, Result
 
 folder = Path(__file__).parent
-logging.getLogger(COMPILING_LOG).addFilter(lambda _: (folder / "compiled").touch() or True)
+status.listeners.append(lambda _: (folder / "compiled").touch())
 
 @dataclass(frozen=True)
 class Compile(Job):

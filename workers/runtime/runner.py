@@ -28,7 +28,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.io.host import COMPILING_LOG, Interrupted, PeerLost
+from mtfarm.core.io.host import Interrupted, PeerLost
+from mtfarm.core.jit import status
 from mtfarm.core.jit.kernel_cache import KERNELS, redirect_inductor
 from mtfarm.db.store import LostBlob, Store, StoreFault
 from mtfarm.workers.context import Context
@@ -42,17 +43,6 @@ _NO_ROOM = {errno.ENOSPC, errno.EDQUOT}
 _UNREADABLE = {errno.ESTALE, errno.EIO, errno.ENOTCONN}
 
 
-class _CompilingNote(logging.Handler):
-    """Tells a job when its kernels compile, with no need to import Numba."""
-
-    def __init__(self, context: Context) -> None:
-        super().__init__()
-        self._context = context
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._context.set_compiling(record.args == (True,))
-
-
 def main(descriptor: str, store_url: str, cache: str, cache_bytes: str) -> NoReturn:
     gc.set_threshold(50_000)  # Each full collection walks all of PyTorch and Numba.
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
@@ -64,14 +54,12 @@ def main(descriptor: str, store_url: str, cache: str, cache_bytes: str) -> NoRet
     orders: queue.SimpleQueue[tuple[Json, Context]] = queue.SimpleQueue()
     store = Store(store_url, Path(cache), int(cache_bytes))
     threading.Thread(target=_listen, args=(line, store, orders), daemon=True).start()
-    compiling = logging.getLogger(COMPILING_LOG)
-    compiling.setLevel(logging.DEBUG)
-    compiling.propagate = False
     layers_fault = redirect_inductor()
     while True:
         order, context = orders.get()
-        compiling.handlers = [_CompilingNote(context)]
+        status.listeners.append(context.set_compiling)
         ending = _run(order, context)
+        status.listeners.remove(context.set_compiling)
         context.close()
         if layers_fault and "torch._inductor.compile_fx" in sys.modules:  # The job has compiled.
             KERNELS.report(layers_fault)
