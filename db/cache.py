@@ -4,16 +4,17 @@ All processes of the machine share it, and take `lock` in turn. Each lists the f
 using in a file of `pins`, which counts for as long as that process keeps it locked.
 """
 
-import fcntl
 import os
 import shutil
 import time
 import uuid
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TextIO
+
+from mtfarm.core.io.durable import DRAFT_SUFFIX
+from mtfarm.core.io.locks import locked, try_lock
 
 #: Making room frees this much more, so that the next files need no look at the whole cache.
 _HEADROOM = 0.1
@@ -36,7 +37,7 @@ class Cache:
             if not self._pins:
                 self._pins = (self._folder / "pins" / uuid.uuid4().hex).open("a")
                 weakref.finalize(self, self._pins.close)
-                fcntl.flock(self._pins, fcntl.LOCK_EX)
+                try_lock(self._pins)  # No other process can have seen it yet.
             print(file.relative_to(self.files), file=self._pins, flush=True)
 
     def release(self) -> None:
@@ -58,15 +59,11 @@ class Cache:
             ledger.truncate(0)
             ledger.write(str(total + size))
 
-    @contextmanager
-    def _locked(self) -> Iterator[TextIO]:
+    def _locked(self) -> AbstractContextManager[TextIO]:
         """The lock is also the ledger, which has the bytes of all the files or more."""
         self._folder.mkdir(0o700, parents=True, exist_ok=True)  # It holds people's texts.
         (self._folder / "pins").mkdir(exist_ok=True)
-        with (self._folder / "lock").open("a+", errors="replace") as ledger:
-            fcntl.flock(ledger, fcntl.LOCK_EX)
-            ledger.seek(0)
-            yield ledger
+        return locked(self._folder / "lock")
 
     def _shrink(self, target: int) -> int:
         pinned, files = self._pinned(), []
@@ -76,7 +73,7 @@ class Cache:
                     files.append((file.stat(), file))
         total = sum(status.st_size for status, _ in files)
         for status, file in sorted(files, key=lambda entry: entry[0].st_atime_ns):
-            arriving = file.suffix == ".partial" and time.time() - status.st_mtime < _ABANDONED
+            arriving = file.suffix == DRAFT_SUFFIX and time.time() - status.st_mtime < _ABANDONED
             if total > target and file not in pinned and not arriving:
                 file.unlink(missing_ok=True)
                 total -= status.st_size
@@ -86,9 +83,8 @@ class Cache:
         pinned: set[Path] = set()
         for file in (self._folder / "pins").iterdir():
             with file.open("r+") as pins:
-                try:
-                    fcntl.flock(pins, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if try_lock(pins):
                     file.unlink()
-                except BlockingIOError:
+                else:
                     pinned.update(self.files / line for line in pins.read().splitlines())
         return pinned

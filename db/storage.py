@@ -8,7 +8,6 @@ import os
 import shutil
 import stat
 import time
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.durable import replacing
 
 #: The size of each file, and when it was written.
 Listing = dict[str, tuple[int, float]]
@@ -57,13 +57,13 @@ class Folder:
         return found
 
     def put(self, file: Path, path: str, *, link: bool) -> None:
-        with self._adding(path) as partial:
-            if not (link and _linked(file, partial)):
-                shutil.copyfile(file, partial)
+        with self._adding(path) as draft:
+            if not (link and _linked(file, draft)):
+                shutil.copyfile(file, draft)
 
     def write(self, path: str, content: bytes) -> None:
-        with self._adding(path) as partial:
-            partial.write_bytes(content)
+        with self._adding(path) as draft:
+            draft.write_bytes(content)
 
     def move(self, path: str, new_path: str) -> None:
         self._make_folders(new_path)
@@ -91,10 +91,9 @@ class Folder:
     def _adding(self, path: str) -> Iterator[Path]:
         """A path to write, which becomes the file. Whoever may use the root may use that too."""
         mode = self._make_folders(path)
-        with partial_beside(self.root / path) as partial:
-            yield partial
-            _grant(partial, mode & 0o044)
-            commit(partial, self.root / path)
+        with replacing(self.root / path) as draft:
+            yield draft
+            _grant(draft, mode & 0o044)
 
     def _make_folders(self, path: str) -> int:
         """Make the folders above a file as open as the root, and return the root's mode."""
@@ -174,24 +173,6 @@ class Remote:
                 f"MTFARM_STORE must be a folder, or s3://bucket with the `s3` extra: {error}"
             ) from None
         return fsspec.filesystem("dir", path=root + rest, fs=system)
-
-
-@contextmanager
-def partial_beside(file: Path) -> Iterator[Path]:
-    """A path in the file's folder to write. It is deleted afterwards, unless it is committed."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        yield partial
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def commit(partial: Path, file: Path) -> None:
-    """Make `partial` the file, once it is on the disk."""
-    with partial.open("rb") as stream:
-        os.fsync(stream.fileno())
-    partial.replace(file)
 
 
 def _written(file: dict[str, Any]) -> float:

@@ -23,8 +23,9 @@ from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.durable import commit, drafting
 from mtfarm.db.cache import Cache
-from mtfarm.db.storage import Folder, Listing, Remote, commit, partial_beside, storage_at
+from mtfarm.db.storage import Folder, Listing, Remote, storage_at
 
 #: A file of this many bytes is checked once on each machine, and a smaller one at every read.
 _LARGE = 1 << 22
@@ -271,11 +272,11 @@ class Store:
     def _download(self, copy: Path, blob: Blob) -> str | None:
         """As `_digest`, of a download. It becomes `copy` only if it is sound."""
         self._cache.make_room(blob["size"])
-        with partial_beside(copy) as partial:
-            cast(Remote, self._storage).get(blob["path"], partial)
-            if (digest := self._digest(partial, blob)) == blob["sha256"]:
-                commit(partial, copy)
-            elif partial.stat().st_size != self._storage.size(blob["path"]):
+        with drafting(copy) as draft:
+            cast(Remote, self._storage).get(blob["path"], draft)
+            if (digest := self._digest(draft, blob)) == blob["sha256"]:
+                commit(draft, copy)
+            elif draft.stat().st_size != self._storage.size(blob["path"]):
                 return None
         return digest
 

@@ -13,6 +13,9 @@ import pytest
 ROOT = Path(__file__).parent.parent
 MAY_IMPORT = {"core": {"core"}, "db": {"db"}, "workers": {"workers", "db", "core"}}
 
+#: What any package may import, even `db`, which knows no algorithm.
+PLUMBING = ("mtfarm.core.errors", "mtfarm.core.io.")
+
 
 def core_modules():
     files = (file.relative_to(ROOT).with_suffix("") for file in (ROOT / "core").rglob("[!_]*.py"))
@@ -35,8 +38,8 @@ def test_imports_run_one_way(package):
                 imported.add(node.module)
             elif isinstance(node, ast.Import):
                 imported.update(alias.name for alias in node.names)
-    # Every package raises the one `InputError`.
-    own = {name for name in imported if name.startswith("mtfarm")} - {"mtfarm.core.errors"}
+    own = {name for name in imported if name.startswith("mtfarm")}
+    own = {name for name in own if not name.startswith(PLUMBING)}
     assert {name.removeprefix("mtfarm.").split(".")[0] for name in own} == MAY_IMPORT[package]
 
 

@@ -12,6 +12,7 @@ from typer import Argument, Exit, Option, Typer
 from mtfarm.cli.options import AsJson, Command, Home, Project, open_session, print_json
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_choice, check_number
+from mtfarm.core.io.locks import Busy, locked
 from mtfarm.core.io.plurals import counted
 from mtfarm.workers.runtime.settings import QUEUES, Settings
 
@@ -170,7 +171,6 @@ def move(
     project: Project = None,
 ) -> None:
     """Copy a local home's results, names and checkpoints into the shared farm."""
-    import filelock
     from rich.filesize import decimal
     from rich.progress import Progress
 
@@ -182,14 +182,15 @@ def move(
     if not (settings := Settings.local(home)).exists:
         raise InputError(f"There is no farm in {home}.")
     try:
-        with filelock.FileLock(settings.pool_lock, timeout=0), Progress(transient=True) as bar:
+        with locked(settings.pool_lock, seconds=0) as note, Progress(transient=True) as bar:
+            note.truncate(0)  # The last pool's note is not about this holder.
             ours, theirs = Session(settings), open_session(None, project)
             ends = (ours.database, ours.store), (theirs.database, theirs.store)
             task, project = bar.add_task("Copying"), theirs.settings.project
             moved = Move(*ends, project).run(
                 lambda done, total: bar.update(task, completed=done, total=total)
             )
-    except filelock.Timeout:
+    except Busy:
         raise InputError(f"A script is running jobs in {home}. Let it end first.") from None
     jobs, names = counted(moved.jobs, "job"), counted(len(moved.names), "name")
     print(f"Copied {jobs}, {decimal(moved.bytes)} and {names}, for the project {project}.")

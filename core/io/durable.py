@@ -12,6 +12,8 @@ from pathlib import Path
 
 from mtfarm.core.errors import InputError
 
+DRAFT_SUFFIX = ".part"
+
 #: The failures that are the disk's. Any other is a fault of the path.
 _DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
 
@@ -19,15 +21,26 @@ _DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
 @contextmanager
 def replacing(file: Path) -> Iterator[Path]:
     """Give a path to write, which atomically and durably becomes `file` if the block succeeds."""
+    with drafting(file) as draft:
+        yield draft
+        commit(draft, file)
+
+
+@contextmanager
+def drafting(file: Path) -> Iterator[Path]:
+    """Give a path beside `file` to write. It is deleted afterwards, unless it is committed."""
     make_folder(file.parent)
     draft = draft_beside(file)
     try:
         yield draft
-        sync(draft)
-        draft.replace(file)
-        sync(file.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def commit(draft: Path, file: Path) -> None:
+    sync(draft)
+    draft.replace(file)
+    sync(file.parent)
 
 
 @contextmanager
@@ -49,7 +62,7 @@ def explaining(path: Path) -> Iterator[None]:
 
 def draft_beside(file: Path) -> Path:
     """A new hidden name in the folder of `file`, and so on its file system."""
-    return file.with_name(f".{os.urandom(8).hex()}.part")
+    return file.with_name(f".{os.urandom(8).hex()}{DRAFT_SUFFIX}")
 
 
 def make_folder(folder: Path) -> None:

@@ -8,15 +8,14 @@ import hashlib
 import logging
 import os
 import tempfile
-import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import filelock
-
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.cache import user_cache
+from mtfarm.core.io.durable import replacing
+from mtfarm.core.io.locks import Busy, locked
 from mtfarm.core.io.plurals import counted
 
 log = logging.getLogger(__name__)
@@ -59,13 +58,8 @@ class KernelCache:
 
     def write(self, name: str, content: bytes) -> None:
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            partial = self.folder / f".{uuid.uuid4().hex}.partial"
-            try:
-                partial.write_bytes(hashlib.sha256(content).digest() + content)
-                partial.replace(self._file(name))
-            finally:
-                partial.unlink(missing_ok=True)
+            with replacing(self._file(name)) as draft:
+                draft.write_bytes(hashlib.sha256(content).digest() + content)
         except _FAULTS as error:
             self._waits = False
             self.report(self._cannot_keep(error))
@@ -76,14 +70,14 @@ class KernelCache:
         with ExitStack() as held:
             with suppress(*_FAULTS):
                 if self._waits and not (file := self._file(name)).exists():
-                    lock = filelock.FileLock(file.with_suffix(".lock"), PATIENCE, is_singleton=True)
+                    self.folder.mkdir(parents=True, exist_ok=True)
                     try:
-                        held.enter_context(lock)
-                    except filelock.Timeout:
+                        held.enter_context(locked(lock := file.with_suffix(".lock"), PATIENCE))
+                    except Busy:
                         self._waits = False
                         log.warning(
                             "Compiling kernels here, since another process has held %s for %g s.",
-                            lock.lock_file,
+                            lock,
                             PATIENCE,
                         )
             yield

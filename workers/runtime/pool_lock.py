@@ -1,6 +1,5 @@
 """The lock that allows one pool for each home, and the note that its holder keeps in it."""
 
-import fcntl
 import json
 import os
 import signal
@@ -11,6 +10,7 @@ from typing import Any
 
 import psutil
 
+from mtfarm.core.io.locks import try_lock
 from mtfarm.db.forks import after_fork, unforked
 from mtfarm.db.lockers import Locker, lockers
 from mtfarm.workers.runtime.settings import Settings
@@ -42,9 +42,7 @@ class PoolLock:
         with unforked():
             self.release()
             self._file = file = FileIO(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666), "r+")
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(file):
             self.release()
             return False
         self._locked = os.fstat(file.fileno())
