@@ -9,8 +9,8 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from mtfarm.core.errors import InputError
 from mtfarm.db.database import Database, outwait
+from mtfarm.db.storage import WrongStore
 from mtfarm.db.store import Store, blobs_in
 from mtfarm.db.tables import farm, jobs
 
@@ -37,7 +37,7 @@ def holders(database: Database, paths: Collection[str]) -> list[str]:
 def check_store(database: Database, store: Store) -> None:
     """Refuse a store that is not this database's, in which every file would seem to be lost."""
     if not store.exists(marker := _marker(database) or _claim(database, store)):
-        raise InputError(
+        raise WrongStore(
             f"{store.url} is not the store of the database {database}: it lacks the file {marker}. "
             "Check MTFARM_STORE, and that it is mounted. If the old store is gone for good, "
             "create that file in the new one."
@@ -47,7 +47,7 @@ def check_store(database: Database, store: Store) -> None:
 def check_sole_owner(database: Database, store: Store) -> None:
     """Refuse a store that also has another database's marker."""
     if others := _markers(store) - {_marker(database)}:
-        raise InputError(
+        raise WrongStore(
             f"A database other than {database} has used the store {store.url}, and may need its "
             f"files. If that database is gone for good, remove {_listed(store, others)}."
         )
@@ -67,7 +67,7 @@ def _claim(database: Database, store: Store) -> str:
                 return f"farms/{farm_id}"
             # Ours is there already if the server went away before the last try's commit.
             if others := _markers(store) - {marker := f"farms/{new_id}"}:
-                raise InputError(
+                raise WrongStore(
                     f"The store {store.url} belongs to another database, and {database} is new. "
                     "Check MTFARM_DB, or give this one a store of its own. If the other database "
                     f"is gone for good, remove {_listed(store, others)}."

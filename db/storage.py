@@ -25,6 +25,10 @@ Listing = dict[str, tuple[int, float]]
 _KEYS = 1000
 
 
+class WrongStore(InputError):
+    """The store's address is no use, or leads to a store that is not this farm's."""
+
+
 def storage_at(url: str) -> "Folder | Remote":
     path = url.removeprefix("file://").removeprefix("local://")
     return Remote(url) if "://" in path else Folder(Path(path).expanduser().absolute())
@@ -169,7 +173,7 @@ class Remote:
         try:
             system, root = fsspec.url_to_fs(url, use_listings_cache=False)
         except (ImportError, ValueError) as error:
-            raise InputError(
+            raise WrongStore(
                 f"MTFARM_STORE must be a folder, or s3://bucket with the `s3` extra: {error}"
             ) from None
         return fsspec.filesystem("dir", path=root + rest, fs=system)

@@ -23,8 +23,8 @@ from mtfarm.db import losses, requests, roster
 from mtfarm.db.attempts import ONE_STORE
 from mtfarm.db.database import REVISION
 from mtfarm.db.offers import IN_RESERVE
+from mtfarm.db.storage import WrongStore
 from mtfarm.db.store import StoreFault
-from mtfarm.report.notices import JobFailed
 from mtfarm.session import MAX_PRIORITY, Session
 from mtfarm.workers.job import Job, Json
 from mtfarm.workers.kinds.probe import Probe
@@ -56,7 +56,8 @@ def examine(settings: Settings) -> Iterator[Finding]:
     try:
         session = Session(settings)
     except (InputError, StoreFault) as error:
-        yield Finding("store" if "store" in str(error) else "database", False, str(error))
+        part = "store" if isinstance(error, WrongStore | StoreFault) else "database"
+        yield Finding(part, False, str(error))
         return
     yield Finding("database", True, f"{settings.home or session.database}, schema {REVISION}")
     yield _try("store", partial(_store, session))
@@ -149,11 +150,8 @@ def _queue(session: Session, queue: str, *, probing: bool) -> str:
     (chunk,) = write_chunks(session.store, [token := uuid.uuid4().hex])
     started = time.monotonic()
     try:
-        _run(session, Probe(token, queue, chunk), _PROBE_SECONDS)
-    except JobFailed as error:
-        if chunk["file"]["path"] not in error.cause:
-            raise
-        raise InputError(f"A worker lacks a file that was just stored here. {ONE_STORE}") from None
+        if _run(session, Probe(token, queue, chunk), _PROBE_SECONDS).get("lacks_chunk"):
+            raise InputError(f"A worker lacks a file that was just stored here. {ONE_STORE}")
     finally:
         session.store.remove(chunk["file"]["path"])
     return f"{alive}; a test job took {time.monotonic() - started:.2f} s"

@@ -1,7 +1,8 @@
-"""What `mtfarm doctor` says of devices."""
+"""What `mtfarm doctor` says of devices, and of a farm that is set up wrongly."""
 
 import re
 import tempfile
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pynvml
@@ -9,10 +10,15 @@ import pytest
 import sqlalchemy as sa
 import torch
 
+from mtfarm.core.errors import InputError
 from mtfarm.db.database import Database
+from mtfarm.db.store import Store
 from mtfarm.db.tables import jobs
 from mtfarm.report import doctor
+from mtfarm.session import Session
+from mtfarm.workers.runtime import machine
 from mtfarm.workers.runtime.settings import Settings
+from mtfarm.workers.texts import write_chunks
 
 
 def findings(home):
@@ -79,3 +85,33 @@ def test_each_workers_gpus_are_named_and_so_is_a_worker_in_reserve():
     elsewhere = SimpleNamespace(**vars(one) | {"network": "another"})
     assert doctor._devices([one, elsewhere]).endswith("to train together they need --address)")
     assert doctor._devices([one, other]).endswith("; other has no GPU, and is in reserve)")
+
+
+@pytest.mark.parametrize("part", ["database", "store"])
+def test_a_farm_that_does_not_open_is_blamed_on_the_right_part(tmp_path, monkeypatch, part):
+    """The database's error has the word "store" in it, and the store's has not."""
+    monkeypatch.setattr(doctor, "_pytorch", lambda: "Not needed.")
+    (home := tmp_path / "bookstore").mkdir()
+    settings = replace(Settings.local(home), home=None, store="nonsense://bucket")
+    if part == "database":
+        settings = replace(settings, database=f"sqlite:///{home}/absent/farm.db")
+    *_, last = doctor.examine(settings)
+    assert (last.check, last.ok, "store" in last.detail) == (part, False, part == "database")
+
+
+def test_a_worker_that_lacks_a_new_file_has_another_store(tmp_path, monkeypatch):
+    def write_elsewhere(_, lines):
+        return write_chunks(Store(str(tmp_path / "copy"), tmp_path / "cache", 0), lines)
+
+    worker = SimpleNamespace(queues=["cpu"], versions=machine.versions(), busy=0, slots=1)
+    worker.trouble = worker.in_reserve = worker.draining = None
+    monkeypatch.setattr(doctor, "roster", SimpleNamespace(alive=lambda _: [worker]))
+    monkeypatch.setattr(doctor, "write_chunks", write_elsewhere)
+    monkeypatch.setattr(doctor, "_PROBE_SECONDS", 120)
+    session = Session(Settings.local(tmp_path / "home"))
+    session.store.put_bytes(b"Without any file, a store seems not to be mounted.")
+    try:
+        with pytest.raises(InputError, match=r"lacks a file that was just stored.*not a copy"):
+            doctor._queue(session, "cpu", probing=True)
+    finally:
+        session.close(wait=False)

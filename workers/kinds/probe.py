@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from mtfarm.core.io.inner_host import Quiet
+from mtfarm.db.store import LostBlob
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.texts import read_chunk
@@ -27,7 +28,10 @@ class Probe(Job):
         return self.on
 
     def run(self, context: Context) -> Result:
-        value = {"lines": read_chunk(context.store, self.chunk) if self.chunk else []}
+        try:
+            value = {"lines": read_chunk(context.store, self.chunk) if self.chunk else []}
+        except LostBlob:
+            return Result({"lines": []}, {"lacks_chunk": True})
         if not self.trains:
             return Result(value, {})
         from mtfarm.core.neural.trial import train_and_translate
