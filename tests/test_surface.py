@@ -70,6 +70,12 @@ def flags(command):
     return [flag for p in command.params for flag in (*p.opts, *p.secondary_opts)]
 
 
+def variables():
+    """The environment variables that the code reads: the strings that are just such a name."""
+    files = (f for top in ("client", "workers", "db", "core") for f in (ROOT / top).rglob("*.py"))
+    return {name for file in files for name in re.findall(r'"(MTFARM_\w+)"', file.read_text())}
+
+
 def surface():
     for name in mtfarm.__all__:
         if inspect.isclass(found := getattr(mtfarm, name)):
@@ -87,7 +93,7 @@ def surface():
     yield from (f"mtfarm {flag}" for flag in flags(top))
     for name, command in sorted(top.commands.items()):
         yield from (f"mtfarm {name} {flag}" for flag in flags(command))
-    yield from sorted(set(re.findall(r"MTFARM_\w+", (ROOT / "docs/cli.md").read_text())))
+    yield from sorted(variables())
 
 
 def test_the_public_surface_is_the_pinned_one():
@@ -99,6 +105,10 @@ def test_the_manual_names_every_call_and_setting():
     names = {re.search(r"([\w-]+)(?:\(.*|=.*)?$", line)[1] for line in surface()}
     names = {name for name in names if not name.startswith(("--", "__"))}  # --help has the flags.
     assert {name for name in names if name not in manual} == set()
+
+
+def test_the_manual_lists_exactly_the_variables_that_are_read():
+    assert set(re.findall(r"MTFARM_\w+", (ROOT / "docs/cli.md").read_text())) == variables()
 
 
 if __name__ == "__main__":
