@@ -20,6 +20,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_flag, check_integer, check_number
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.neural.settings import NeuralLmSettings
+from mtfarm.core.systems.language_models import JOINT
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.core.text.languages import parse_language
 from mtfarm.core.text.line_files import check_lines, read_lines
@@ -33,7 +34,6 @@ from mtfarm.workers.job import Input, Job
 from mtfarm.workers.kinds.lm.any_model import FitMixture, Interpolate, Perplexity
 from mtfarm.workers.kinds.lm.neural import PrepareNeuralLm, TrainNeuralLm
 from mtfarm.workers.kinds.lm.ngrams import ImportLm, TrainLm
-from mtfarm.workers.language_models import JOINT
 
 Vocabulary = LanguageModel | Text | FilePath | Iterable[str]
 

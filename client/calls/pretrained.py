@@ -8,11 +8,11 @@ from mtfarm.calls import Calls
 from mtfarm.calls.arguments import FilePath, check_path, language_pair, title_of
 from mtfarm.core.errors import InputError
 from mtfarm.core.neural.settings import SearchSettings
+from mtfarm.core.systems.saved import folder as saving
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import same_language
 from mtfarm.files import inputs
 from mtfarm.handles.system import System
-from mtfarm.workers import saving
 from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Job, encode_fields
 from mtfarm.workers.kinds.systems.imported import ChoosePrecision, ImportSystem, rebuilt

@@ -24,6 +24,7 @@ from mtfarm.core.hiero.settings import PARSED_SPAN, ChartSettings, GrammarSettin
 from mtfarm.core.joint.settings import JointSettings
 from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.phrase.table_settings import TableSettings
+from mtfarm.core.systems.language_models import joint_engine
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import same_language
 from mtfarm.files import inputs
@@ -40,7 +41,6 @@ from mtfarm.workers.kinds.lm.joint import PrepareJoint, TrainJoint
 from mtfarm.workers.kinds.smt.hiero import ImportGrammar, hiero_system
 from mtfarm.workers.kinds.smt.phrase import ImportMoses, default_parts, phrase_system
 from mtfarm.workers.kinds.smt.phrase_scores import with_phrase_scores
-from mtfarm.workers.language_models import joint_engine
 
 #: Scoring millions of pairs costs mostly the softmax, so the vocabulary is small.
 _PHRASE_SCORER: dict[str, Any] = {"arch": "encdec", "vocabulary_size": 2048}

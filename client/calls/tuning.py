@@ -16,6 +16,7 @@ from mtfarm.calls.arguments import (
 )
 from mtfarm.core.errors import InputError
 from mtfarm.core.rescore.settings import RescoreSettings
+from mtfarm.core.systems.language_models import JOINT, NEURAL
 from mtfarm.core.text.languages import same_language
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.files import inputs
@@ -27,7 +28,6 @@ from mtfarm.workers.kinds.systems.outputs import AddOutputs, check_count
 from mtfarm.workers.kinds.translate.rescore_shard import CHANNEL, DIRECT, LM
 from mtfarm.workers.kinds.tune.rescoring import Rescore
 from mtfarm.workers.kinds.tune.weights import Tune
-from mtfarm.workers.language_models import JOINT, NEURAL
 
 Scorer = LanguageModel | System
 

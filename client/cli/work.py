@@ -353,7 +353,7 @@ def _system(farm: "mtfarm.Farm", name: str) -> "mtfarm.System":
 
 def _farm_with(systems: list[str], home: Path | None, project: str | None) -> "mtfarm.Farm":
     """The farm, unless one of these is a folder that has yet to be imported into it."""
-    from mtfarm.workers.saving import FILE
+    from mtfarm.core.systems.saved.folder import FILE
 
     saved = [name for name in systems if Path(name, FILE).is_file()]
     with ExitStack() as stack:

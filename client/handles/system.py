@@ -23,6 +23,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_number
 from mtfarm.core.io.durable import explaining
 from mtfarm.core.io.graphviz import is_graphviz
+from mtfarm.core.systems.saved.folder import FILE, save_system
 from mtfarm.core.text.line_files import check_lines
 from mtfarm.files.conversions import convert
 from mtfarm.files.destinations import destination, is_stream
@@ -44,7 +45,6 @@ from mtfarm.workers.kinds.data.corpora import AddCorpus
 from mtfarm.workers.kinds.systems.guidance import Guide, IndexMemory
 from mtfarm.workers.kinds.systems.options import WithOptions
 from mtfarm.workers.kinds.translate.plan import Translate
-from mtfarm.workers.saving import FILE, save_system
 
 #: A glossary or a memory.
 Pairs = Corpus | FilePath | Sequence[FilePath]

@@ -11,6 +11,7 @@ from pathlib import Path
 from mtfarm.calls.arguments import FilePath
 from mtfarm.core.documents.formats import output_name
 from mtfarm.core.errors import InputError
+from mtfarm.core.systems.guidance import load_glossary
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.line_files import write_lines
 from mtfarm.db import views
@@ -21,7 +22,6 @@ from mtfarm.files.outputs import drafting
 from mtfarm.handles.corpora import Text
 from mtfarm.handles.handle import Handle
 from mtfarm.handles.review import Doubt, Review
-from mtfarm.workers.glossaries import load_glossary
 from mtfarm.workers.job import Ref
 from mtfarm.workers.kinds.translate import review as review_jobs
 from mtfarm.workers.kinds.translate.changes import lists_of

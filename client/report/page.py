@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.registry import METRICS
+from mtfarm.core.systems.language_models import NEURAL
 from mtfarm.core.text.compression import inner_suffix
 from mtfarm.core.text.line_files import write_lines
 from mtfarm.db import views
@@ -19,7 +20,6 @@ from mtfarm.workers.job import Job, Json, Ref
 from mtfarm.workers.kinds.data.corpora import Side
 from mtfarm.workers.kinds.evaluate.scores import MapAttention, ScoreSentences
 from mtfarm.workers.kinds.translate.review import Review
-from mtfarm.workers.language_models import NEURAL
 from mtfarm.workers.records import read_records
 from mtfarm.workers.texts import read_text
 

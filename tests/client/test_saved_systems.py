@@ -15,13 +15,13 @@ import mtfarm
 from mtfarm.core.phrase.building import build_table
 from mtfarm.core.phrase.canonical import write_canonical_table
 from mtfarm.core.phrase.table import PhraseTable
+from mtfarm.core.systems.language_models import load_joint
+from mtfarm.core.systems.saved.folder import load_system, read_recipe, save_system
+from mtfarm.core.systems.saved.system_file import read_system_file
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.translate.pipeline import Pipeline
 from mtfarm.workers.engines import load_engine
 from mtfarm.workers.kinds.translate.combine_shard import load_combiner
-from mtfarm.workers.language_models import load_joint
-from mtfarm.workers.saving import load_system, read_recipe, save_system
-from mtfarm.workers.system_file import read_system_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # The text is a toy's.
 

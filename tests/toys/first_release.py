@@ -10,8 +10,9 @@ import torch
 
 import mtfarm
 from mtfarm.core.io.host import Host
+from mtfarm.core.systems.saved import folder as saving
+from mtfarm.core.systems.saved import process as system_process
 from mtfarm.db.store import Store
-from mtfarm.workers import saving, system_process
 
 ARCHIVE = Path(__file__).parents[1] / "fixtures/0.1.0.tar.xz"
 

@@ -22,20 +22,21 @@ from mtfarm.core.combine.settings import first_weights
 from mtfarm.core.lm.query import GAP
 from mtfarm.core.rescore.reranking import rerank
 from mtfarm.core.rescore.scorers import lm_scores
+from mtfarm.core.systems.guidance import load_glossary
+from mtfarm.core.systems.language_models import load_joint, load_lm
+from mtfarm.core.systems.saved import folder as saving
+from mtfarm.core.systems.saved.system_file import parts_in, read_system_file, write_system_file
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.tokenizer import Tokenizer
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.translate.memory import recall
 from mtfarm.core.translate.nbest_file import load_lists
 from mtfarm.core.translate.pipeline import Pipeline
-from mtfarm.workers import conversion, saving
+from mtfarm.workers import conversion
 from mtfarm.workers.engines import load_engine
-from mtfarm.workers.glossaries import load_glossary
 from mtfarm.workers.kinds.systems.imported import rebuilt
 from mtfarm.workers.kinds.systems.options import count_trained_on
 from mtfarm.workers.kinds.translate.combine_shard import load_combiner
-from mtfarm.workers.language_models import load_joint, load_lm
-from mtfarm.workers.system_file import parts_in, read_system_file, write_system_file
 
 #: How many seeded mutations each system gets.
 MUTATIONS = {"guided": 90, "hiero": 70, "joint": 50, "confusion": 50, "rescored": 30}

@@ -6,9 +6,9 @@ import os
 import pytest
 
 from mtfarm import InputError
+from mtfarm.core.systems.saved.folder import load_system, read_recipe
+from mtfarm.core.systems.saved.system_file import write_system_file
 from mtfarm.db.store import Store
-from mtfarm.workers.saving import load_system, read_recipe
-from mtfarm.workers.system_file import write_system_file
 
 TREE = {"format": 1, "engine": "neural", "weights": {"lm0": 0.1 + 0.2, "tm0": 1e-7}}
 RECIPE = {"settings": {"order": 3}, "files": ["größe.de"], "scores": {"bleu": 31.5}}

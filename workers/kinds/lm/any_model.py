@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.systems.language_models import load_lm, queue_of
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import queue_report
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.data.tokens import encode_stored, words_of
-from mtfarm.workers.language_models import load_lm, queue_of
 from mtfarm.workers.texts import read_text
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 
 from mtfarm.core.joint.settings import JointSettings
 from mtfarm.core.neural.settings import Recipe
+from mtfarm.core.systems.language_models import joint_engine
 from mtfarm.core.text.convention import Convention
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Result, Traits
@@ -14,7 +15,6 @@ from mtfarm.workers.kinds.align.words import load_links
 from mtfarm.workers.kinds.data.tokens import convention_of, load_sides
 from mtfarm.workers.kinds.nmt.networks import FitNetwork, PlanNetwork, undertraining_warnings
 from mtfarm.workers.kinds.systems.options import dev_overlap, keep_fingerprints
-from mtfarm.workers.language_models import joint_engine
 from mtfarm.workers.texts import read_text
 
 

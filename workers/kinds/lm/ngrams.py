@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass, replace
 
 from mtfarm.core.lm.settings import LmSettings
+from mtfarm.core.systems.language_models import joint_engine
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Inputs, InstantJob, Json, Result, Traits
 from mtfarm.workers.kinds.lm.any_model import TextJob
-from mtfarm.workers.language_models import joint_engine
 
 
 @dataclass(frozen=True)

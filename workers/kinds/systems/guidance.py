@@ -11,10 +11,10 @@ from itertools import islice
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.plurals import counted
+from mtfarm.core.systems.guidance import read_terms, stacked
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
-from mtfarm.workers.glossaries import read_terms, stacked
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.translate.shards import Shard, read_lists, shard_result
 from mtfarm.workers.records import keep_records, read_records

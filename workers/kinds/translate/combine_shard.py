@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mtfarm.core.combine.settings import ConfusionSettings
+from mtfarm.core.systems.guidance import load_glossary
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
-from mtfarm.workers.glossaries import load_glossary
 from mtfarm.workers.job import Input, Job, Json, Result, decode_fields
 from mtfarm.workers.kinds.translate.shards import Shard, read_lists, shard_result
 from mtfarm.workers.records import keep_records, read_records

@@ -6,11 +6,11 @@ A translation is a text with two more lists of files: each shard's `hypotheses` 
 from dataclasses import dataclass
 from typing import ClassVar
 
+from mtfarm.core.systems.guidance import stacked
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import gathered
 from mtfarm.workers.engines import check_format, device_memory, loaded_name
-from mtfarm.workers.glossaries import stacked
 from mtfarm.workers.job import Input, Job, Json, Ref, Result, Traits
 from mtfarm.workers.kinds.systems.guidance import RememberShard, remembered
 from mtfarm.workers.kinds.systems.outputs import RecallShard

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
+from mtfarm.core.systems.language_models import load_joint, load_lm
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.translate.engine import Carries
 from mtfarm.db.store import Store
@@ -12,7 +13,6 @@ from mtfarm.workers.device_stats import gathered, queue_report
 from mtfarm.workers.engines import device_memory, load_translator, loaded_name
 from mtfarm.workers.job import Input, Job, Json, Ref, Result
 from mtfarm.workers.kinds.translate.shards import Shard, read_lists, shard_result
-from mtfarm.workers.language_models import load_joint, load_lm
 from mtfarm.workers.records import keep_array, read_array
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ import heapq
 import math
 from dataclasses import dataclass
 
+from mtfarm.core.systems.guidance import load_glossary, stacked
 from mtfarm.core.text.convention import Convention
 from mtfarm.workers.context import Context
-from mtfarm.workers.glossaries import load_glossary, stacked
 from mtfarm.workers.job import Input, Job, Result
 from mtfarm.workers.kinds.systems.guidance import layers_of
 from mtfarm.workers.kinds.translate.changes import lists_of

@@ -11,13 +11,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from mtfarm.core.systems.guidance import load_glossary
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import gathered
 from mtfarm.workers.engines import ENGINES, load_engine, load_translator
-from mtfarm.workers.glossaries import load_glossary
 from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.records import keep_records
 from mtfarm.workers.texts import lowered, pick_lines, write_chunks

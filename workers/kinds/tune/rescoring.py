@@ -13,6 +13,7 @@ from itertools import chain
 
 from mtfarm.core.metrics.registry import METRICS
 from mtfarm.core.rescore.settings import RescoreSettings, candidates, replaced_features
+from mtfarm.core.systems.language_models import queue_of
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import fallbacks_of
@@ -24,7 +25,6 @@ from mtfarm.workers.kinds.translate.rescore_shard import CHANNEL, DIRECT, ScoreS
 from mtfarm.workers.kinds.translate.shard_sizes import sized_for
 from mtfarm.workers.kinds.translate.shards import read_lists, shards_of
 from mtfarm.workers.kinds.tune.weights import dev_doubts, dev_task
-from mtfarm.workers.language_models import queue_of
 from mtfarm.workers.texts import read_text
 
 

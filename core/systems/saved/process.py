@@ -45,7 +45,7 @@ def _rewrite(_: Path, models: list[list[str]]) -> None:
 
 
 def _check(scratch: Path, folder: str, system: Json) -> None:
-    from mtfarm.workers.system_checks import check_system
+    from mtfarm.core.systems.saved.tree_checks import check_system
 
     check_system(Path(folder), system, scratch)
 

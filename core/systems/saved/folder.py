@@ -14,18 +14,18 @@ from typing import Any
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.folders import replacing_folder
-from mtfarm.db.store import Blob, Store, is_blob
-from mtfarm.workers.engines import ENGINES, STATISTICAL, check_format, trees_in
-from mtfarm.workers.job import Json
-from mtfarm.workers.system_file import FILE as FILE
-from mtfarm.workers.system_file import (
+from mtfarm.core.systems.saved.process import run_beside
+from mtfarm.core.systems.saved.system_file import FILE as FILE
+from mtfarm.core.systems.saved.system_file import (
     damaged,
     member,
     parts_in,
     read_system_file,
     write_system_file,
 )
-from mtfarm.workers.system_process import run_beside
+from mtfarm.db.store import Blob, Store, is_blob
+from mtfarm.workers.engines import ENGINES, STATISTICAL, check_format, trees_in
+from mtfarm.workers.job import Json
 
 #: For each model that is rewritten, which of its subfolders is, and as what.
 _REWRITTEN = {

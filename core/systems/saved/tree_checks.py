@@ -15,14 +15,14 @@ from mtfarm.core.hiero.settings import PENALTIES
 from mtfarm.core.io.checks import check_choice, check_flag, check_integer, check_number
 from mtfarm.core.io.integrity import require
 from mtfarm.core.phrase.settings import default_weights, lm_features
+from mtfarm.core.systems.saved.part_checks import DamagedPart, PartChecks
+from mtfarm.core.systems.saved.system_file import damaged
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import parse_language, same_language
 from mtfarm.core.text.tokenizer import Tokenizer
 from mtfarm.workers.engines import ENGINES, SYSTEM_FORMAT
 from mtfarm.workers.job import Json, encode_fields
 from mtfarm.workers.kinds.translate.rescore_shard import CHANNEL, DIRECT, LM
-from mtfarm.workers.part_checks import DamagedPart, PartChecks
-from mtfarm.workers.system_file import damaged
 
 _MAX_WEIGHT = 1e30
 
