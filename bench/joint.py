@@ -54,12 +54,13 @@ def main() -> None:
 def speed(farm: mtfarm.Farm, system: mtfarm.System, corpus: mtfarm.Corpus) -> float:
     """The best of three passes of the loaded decoder over the first 300 lines."""
     from mtfarm.core.io.host import Host
-    from mtfarm.workers.engines import load_engine
+    from mtfarm.core.systems import system_of
+    from mtfarm.core.systems.runtime import Runtime
 
     class OneCore(Host):
         threads = 1
 
-    engine = load_engine(system._result, farm._session.store, OneCore())
+    engine = system_of(system._result).load(Runtime(farm._session.store, OneCore()))
     lines, seconds = corpus.source.lines()[:300], []
     for _ in range(3):
         started = time.process_time()

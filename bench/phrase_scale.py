@@ -30,13 +30,10 @@ print(f"dev BLEU {stats['dev_bleu']:.2f}")
 LOAD = """
 import time
 import mtfarm, mtfarm.core.phrase.engine
-from mtfarm.core.io.host import Host
-from mtfarm.workers.engines import load_engine
 
 system = mtfarm.connect("home").get("tuned")
-tree = system._result
 started = time.monotonic()
-load_engine(tree, system._session.store, Host())
+system.load()
 print(f"  loading the model: {time.monotonic() - started:.2f} s")
 """
 

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from mtfarm.handles.translation import Hypothesis as Hypothesis
     from mtfarm.handles.translation import Translation as Translation
     from mtfarm.report.notices import JobFailed as JobFailed
+    from mtfarm.translator import Translator as Translator
+    from mtfarm.translator import load as load
     from mtfarm.workers.tools import Tool as Tool
 
     __version__: str
@@ -39,6 +41,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "connect": "farm",
     "Farm": "farm",
+    "load": "translator",
+    "Translator": "translator",
     "Handle": "handles.handle",
     "Text": "handles.corpora",
     "Corpus": "handles.corpora",

@@ -21,8 +21,8 @@ from mtfarm.core.neural.settings import NeuralLmSettings, TrainSettings
 from mtfarm.core.phrase.table_settings import TableSettings
 from mtfarm.core.select.settings import METHODS, CleanSettings
 from mtfarm.core.sentence_align.settings import PairingSettings
+from mtfarm.core.systems import ENGINES
 from mtfarm.core.tune.settings import TuneSettings
-from mtfarm.workers.engines import ENGINES
 
 PINNED = Path(__file__).with_name("surface.txt")
 ROOT = Path(__file__).parents[1]
@@ -43,7 +43,7 @@ SETTINGS = {
     "train_phrase": TableSettings,
     "tune": TuneSettings,
     **{f"select {method}": settings for method, settings in METHODS.items()},
-    **{f"with_options {engine}": kind.search for engine, kind in ENGINES.items()},
+    **{f"with_options {engine}": kind.settings for engine, kind in ENGINES.items()},
 }
 
 

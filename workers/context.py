@@ -13,6 +13,7 @@ from typing import TypeVar
 from mtfarm.core.io.host import Host, Node
 from mtfarm.db.store import Blob, LostBlob, Store
 from mtfarm.workers.job import Input, Inputs, Json
+from mtfarm.workers.model_cache import WarmRuntime
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,11 @@ class Context(Host):
     @property
     def threads(self) -> int:
         return self.share
+
+    @cached_property
+    def runtime(self) -> WarmRuntime:
+        """What systems and language models load with."""
+        return WarmRuntime(self.store, self)
 
     @cached_property
     def scratch(self) -> Path:

@@ -15,17 +15,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from mtfarm.core.combine.settings import SECOND_NBEST
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.graphviz import is_graphviz
 from mtfarm.core.io.host import Host
 from mtfarm.core.jit import status
+from mtfarm.core.systems import system_of
+from mtfarm.core.systems.confusion import ConfusionSystem
+from mtfarm.core.systems.hiero import HieroSystem
+from mtfarm.core.systems.language_models import JointLm, lm_of
+from mtfarm.core.systems.phrase import PhraseSystem
+from mtfarm.core.systems.runtime import Runtime
+from mtfarm.core.systems.table import TableSystem
 from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.core.text.line_files import write_lines
 from mtfarm.db.store import Store
-from mtfarm.workers.job import Json, decode_fields
+from mtfarm.workers.job import Json
 
 if TYPE_CHECKING:
     from mtfarm.core.phrase.table import PhraseTable
@@ -104,21 +111,17 @@ def export_arpa(store: Store, lm: Json, path: str, respell: Callable[[str], str]
 
 
 def export_moses(store: Store, system: Json, folder: str) -> None:
-    from mtfarm.core.hiero.moses_export import export_model as export_grammar
-    from mtfarm.core.phrase.moses_export import export_model, moses_spelling
+    from mtfarm.core.phrase.moses_export import moses_spelling
     from mtfarm.core.phrase.settings import lm_features
     from mtfarm.core.phrase.table import PhraseTable
-    from mtfarm.workers.engines import ENGINES
 
-    if any(lm["engine"] == "joint" for lm in system["lms"]):
+    if any(isinstance(lm_of(lm), JointLm) for lm in system["lms"]):
         raise InputError("Moses cannot load mtfarm's joint model. Leave format= out.")
     names = [f"{name}.arpa.gz" for name in lm_features(len(system["lms"]))]
     for lm, name in zip(system["lms"], names, strict=True):
         export_arpa(store, lm, str(Path(folder, name)), moses_spelling)
     table = PhraseTable.load(store.fetch_folder(system["files"]))
-    search = decode_fields(ENGINES[system["engine"]].search, system["search"])
-    export = export_grammar if system["engine"] == "hiero" else export_model
-    export(table, system["weights"], search, names, Path(folder))
+    cast(TableSystem, system_of(system)).export_moses(table, names, Path(folder))
 
 
 def export_tokens(store: Store, alignment: Json, paths: list[str]) -> None:
@@ -149,9 +152,7 @@ def export_links(store: Store, alignment: Json, line: int, path: str) -> None:
 def export_lattice(
     store: Store, system: Json, line: str, path: str, margin: float, symbols: str | None = None
 ) -> None:
-    from mtfarm.workers.engines import load_decoder
-
-    decoder = load_decoder(system, store, Host())
+    decoder = PhraseSystem(system).load(Runtime(store, Host()))
     sentence = _one_sentence("lattice", line, system, decoder.fits)
     lattice = decoder.lattice(sentence.text, margin=margin, pairs=sentence.pairs)
     if not system["convention"]["tokenized"]:
@@ -163,9 +164,8 @@ def export_lattice(
 
 def export_tree(store: Store, system: Json, line: str, path: str) -> None:
     from mtfarm.core.hiero.drawing import graphviz, indented
-    from mtfarm.workers.engines import load_chart_decoder
 
-    decoder = load_chart_decoder(system, store, Host())
+    decoder = HieroSystem(system).load(Runtime(store, Host()))
     sentence = _one_sentence("tree", line, system, decoder.fits)
     tree = decoder.tree(sentence.text, sentence.pairs, sentence.spans)
     write_lines(path, graphviz(tree) if is_graphviz(Path(path)) else indented(tree))
@@ -183,9 +183,8 @@ def _one_sentence(what: str, line: str, system: Json, fits: Callable[[str], bool
 def export_network(store: Store, system: Json, line: str, texts: list[str], path: str) -> None:
     from mtfarm.core.combine.drawing import draw_network
     from mtfarm.core.combine.tokens import Wording
-    from mtfarm.workers.kinds.translate.combine_shard import load_combiner
 
-    combiner = load_combiner(system, store)
+    combiner = ConfusionSystem(system).load(Runtime(store, Host()))
     if not (wording := Wording(texts, combiner.form)).fits:
         raise InputError(f"{line!r:.80} has no network: its translations are blank or too long.")
     write_lines(path, draw_network(combiner.decode(line, wording, SECOND_NBEST)))

@@ -1,19 +1,20 @@
-"""The neural models that this process keeps loaded between jobs.
+"""The models that this process keeps loaded between jobs.
 
-Several stay while they fit, and the one that was used longest ago goes first. Importing this
+Networks stay while they fit, and the one that was used longest ago goes first. Importing this
 module loads no PyTorch.
 """
 
 import gc
-import hashlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from mtfarm.core.io.host import usable_cores
-from mtfarm.db.store import Store
+from mtfarm.core.systems.network import network_name
+from mtfarm.core.systems.runtime import Runtime
 from mtfarm.workers.job import Json
 from mtfarm.workers.runtime import machine
 
@@ -39,14 +40,33 @@ class _Entry:
 _entries: dict[tuple[Path, ...], _Entry] = {}
 
 
-def model_name(trees: Sequence[Json]) -> str:
-    """A short name for the content of these models' files, which search options do not change."""
-    hashes = (sorted(blob["sha256"] for blob in tree["files"]) for tree in trees)
-    return hashlib.sha256(repr(list(hashes)).encode()).hexdigest()[:16]
+class WarmRuntime(Runtime):
+    """A job's runtime, whose models outlast it: two of each kind, and the networks that fit."""
+
+    def read(self, load: Callable[[Path], _Model], blob: Json) -> _Model:
+        return load(self.file(blob))
+
+    def model(self, load: Callable[..., _Model], *arguments: Hashable) -> _Model:
+        return cast(_Model, _keeping_two(load)(*arguments))
+
+    def network(
+        self,
+        load: Callable[..., _Model],
+        trees: Sequence[Json],
+        mebibytes: int,
+        precision: str | None = None,
+    ) -> _Model:
+        folders = tuple(self.folder(tree["files"]) for tree in trees)
+        if not (entry := _entries.pop(folders, None)):
+            while _entries and (len(_entries) >= MAX_MODELS or not _has_room(mebibytes << 20)):
+                _drop_oldest()
+            entry = _Entry(network_name(trees), load(*folders), mebibytes << 20)
+        _entries[folders] = entry
+        return cast(_Model, entry.model)
 
 
 def loaded_models() -> list[str]:
-    """The `model_name` of each, the most recently used first."""
+    """The `network_name` of each, the most recently used first."""
     return list(dict.fromkeys(entry.name for entry in reversed(_entries.values())))
 
 
@@ -58,17 +78,9 @@ def drop_models() -> None:
         torch.cuda.empty_cache()
 
 
-def cached_model(
-    trees: Sequence[Json], store: Store, mebibytes: int, load: Callable[..., _Model]
-) -> _Model:
-    """The model that `load` makes of these trees' folders, and that needs so much memory."""
-    folders = tuple(store.fetch_folder(tree["files"]) for tree in trees)
-    if not (entry := _entries.pop(folders, None)):
-        while _entries and (len(_entries) >= MAX_MODELS or not _has_room(mebibytes << 20)):
-            _drop_oldest()
-        entry = _Entry(model_name(trees), load(*folders), mebibytes << 20)
-    _entries[folders] = entry
-    return cast(_Model, entry.model)
+@cache
+def _keeping_two(load: Callable[..., Any]) -> Callable[..., Any]:
+    return lru_cache(maxsize=2)(load)
 
 
 def _has_room(size: int) -> bool:

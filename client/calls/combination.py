@@ -16,6 +16,9 @@ from mtfarm.calls.arguments import (
 from mtfarm.core.combine.settings import MAX_LMS, MAX_MEMBERS, METHODS, RiskSettings, risk_weights
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_choice
+from mtfarm.core.systems import ENGINES
+from mtfarm.core.systems.mbr import MbrSystem
+from mtfarm.core.systems.neural import NeuralSystem
 from mtfarm.core.tune.settings import METHODS as TUNERS
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.files.inputs import NO_LANGUAGE, file_as_text
@@ -61,7 +64,7 @@ class CombiningCalls(Calls):
         check_match(members[0], dev)
         refs = refs_of(members)
         untuned: Input
-        if method == "mbr":
+        if ENGINES[method] is MbrSystem:
             if models or lexicon or synonyms:
                 raise InputError('lms=, lexicon= and synonyms= are only for method="confusion".')
             search = RiskSettings() if nbest is None else RiskSettings(nbest)
@@ -85,7 +88,7 @@ class CombiningCalls(Calls):
     ) -> System:
         """Search with the mean of neural systems' probabilities. They need one vocabulary."""
         for member in (members := [member._known for member in self._members(systems)]):
-            if member._engine != "neural":
+            if member._engine is not NeuralSystem:
                 raise InputError(f"{member._label} is not one neural system. Use combine.")
         subject = f"ensemble of {', '.join(member._label for member in members)}"
         job = guided_ensemble(self._session.database, refs_of(members))

@@ -8,12 +8,12 @@ from mtfarm.calls import Calls
 from mtfarm.calls.arguments import FilePath, check_path, language_pair, title_of
 from mtfarm.core.errors import InputError
 from mtfarm.core.neural.settings import SearchSettings
+from mtfarm.core.systems.neural import NeuralSystem
 from mtfarm.core.systems.saved import folder as saving
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import same_language
 from mtfarm.files import inputs
 from mtfarm.handles.system import System
-from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Job, encode_fields
 from mtfarm.workers.kinds.systems.imported import ChoosePrecision, ImportSystem, rebuilt
 
@@ -67,12 +67,11 @@ class PretrainedCalls(Calls):
             )
         stored = inputs.import_pretrained(self._session, os.fspath(given), langs, prefix)
         stats = dict(stored["stats"])
-        tree = {
-            "format": SYSTEM_FORMAT,
-            "engine": "neural",
-            "convention": asdict(Convention(*langs)),
-            "search": encode_fields(SearchSettings(stats.pop("beam"))),
-            "files": stored["files"],
-            "seen": [],
-        }
+        search, convention = (
+            encode_fields(SearchSettings(stats.pop("beam"))),
+            asdict(Convention(*langs)),
+        )
+        tree = NeuralSystem.json(
+            convention=convention, search=search, files=stored["files"], seen=[]
+        )
         return ChoosePrecision(ImportSystem(tree, (), (), stats))

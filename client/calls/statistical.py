@@ -25,6 +25,7 @@ from mtfarm.core.joint.settings import JointSettings
 from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.phrase.table_settings import TableSettings
 from mtfarm.core.systems.language_models import joint_engine
+from mtfarm.core.systems.phrase import PhraseSystem
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import same_language
 from mtfarm.files import inputs
@@ -161,7 +162,7 @@ class StatisticalCalls(LanguageCalls):
         """
         chosen = settings_from(TrainSettings, _PHRASE_SCORER | settings)
         check_handle(self._session, "system", system, System)
-        system._check_engine(["phrase"], "a phrase-based system has phrases to score")
+        system._check_engine(PhraseSystem, "a phrase-based system has phrases to score")
         job = with_phrase_scores(system._known._ref, chosen)
         return System._ask(self._session, job, f"{system._label} + {chosen.arch}", name, priority)
 

@@ -15,7 +15,7 @@ from mtfarm.handles.corpora import Text
 from mtfarm.handles.system import System
 from mtfarm.workers import tools
 from mtfarm.workers.job import Json
-from mtfarm.workers.kinds.systems.tools import Call, RunTool, ToolSystem
+from mtfarm.workers.kinds.systems.tools import AddToolSystem, Call, RunTool
 
 
 class ExternalCalls(Calls):
@@ -58,7 +58,7 @@ class ExternalCalls(Calls):
     ) -> System:
         """A system that translates with a tool, which gives one line for each line."""
         check_flag("tokenized", tokenized)
-        job = ToolSystem(self._call(tool, settings, 1), language_pair(langs), tokenized)
+        job = AddToolSystem(self._call(tool, settings, 1), language_pair(langs), tokenized)
         return System._ask(self._session, job, tool, name, priority)
 
     def _call(self, tool: str, settings: Json, texts: int) -> Call:

@@ -16,16 +16,16 @@ from mtfarm.calls.arguments import (
 )
 from mtfarm.core.errors import InputError
 from mtfarm.core.rescore.settings import RescoreSettings
-from mtfarm.core.systems.language_models import JOINT, NEURAL
+from mtfarm.core.systems.language_models import JOINT
+from mtfarm.core.systems.neural import NeuralSystem
+from mtfarm.core.systems.scorer import CHANNEL, DIRECT, LM
 from mtfarm.core.text.languages import same_language
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.files import inputs
 from mtfarm.handles.corpora import Corpus
 from mtfarm.handles.models import LanguageModel
 from mtfarm.handles.system import System
-from mtfarm.workers.engines import ENGINES
 from mtfarm.workers.kinds.systems.outputs import AddOutputs, check_count
-from mtfarm.workers.kinds.translate.rescore_shard import CHANNEL, DIRECT, LM
 from mtfarm.workers.kinds.tune.rescoring import Rescore
 from mtfarm.workers.kinds.tune.weights import Tune
 
@@ -50,11 +50,13 @@ class TuningCalls(Calls):
         """
         chosen = settings_from(TuneSettings, {"method": method, **settings})
         self._check_dev(system, dev)
-        if ENGINES[engine := system._engine].fixed is None:
-            further = " To train it further, use train_nmt(…, init=system)." * (engine == "neural")
+        if not (kind := system._engine).tunable():
+            further = " To train it further, use train_nmt(…, init=system)." * (
+                kind is NeuralSystem
+            )
             raise InputError(
                 f"{system._label} has no feature weights to tune. "
-                f"To rerank its n-best lists, use rescore(system, [], dev).{further}"
+                f"To rerank its n-best lists, use rescore(system, [], dev).{further * (kind is NeuralSystem)}"
             )
         job = Tune(system._known._ref, dev._ref, chosen)
         return System._ask(self._session, job, f"{system._label} tuned", name, priority)
@@ -129,7 +131,7 @@ class TuningCalls(Calls):
     def _role(self, scorer: Scorer, system: System) -> str:
         is_system = isinstance(scorer, System)
         check_handle(self._session, "Each scorer", scorer, System if is_system else LanguageModel)
-        if isinstance(scorer, System) and scorer._engine not in NEURAL:
+        if isinstance(scorer, System) and not scorer._engine.scores:
             raise InputError(
                 f"A scorer is a language model or a neural system, and {scorer._label} is neither."
             )

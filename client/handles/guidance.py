@@ -3,7 +3,8 @@
 Whether a system has either is read from its jobs' parameters, so it need not have been made yet.
 """
 
-from mtfarm.core.combine.settings import METHODS as COMBINERS
+from mtfarm.core.systems import ENGINES, System
+from mtfarm.core.systems.combination import Combination
 from mtfarm.db import views
 from mtfarm.db.database import Database
 from mtfarm.workers.job import Job, Ref
@@ -36,5 +37,6 @@ def _guidance_of(database: Database, job_id: str) -> set[str]:
     for part in [*params.get("members", ()), *params.get("parts", ())]:
         theirs = _guidance_of(database, part["$job"])
         # In a combination, a member's memory gives only that member's vote.
-        found |= theirs - {"memory"} if job.traits["engine"] in COMBINERS else theirs
+        votes = issubclass(ENGINES.get(job.traits["engine"], System), Combination)
+        found |= theirs - {"memory"} if votes else theirs
     return found

@@ -18,12 +18,20 @@ from mtfarm.calls.arguments import (
     settings_from,
     title_of,
 )
-from mtfarm.core.combine.settings import METHODS as COMBINERS
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_number
 from mtfarm.core.io.durable import explaining
 from mtfarm.core.io.graphviz import is_graphviz
+from mtfarm.core.systems import ENGINES, engine_named
+from mtfarm.core.systems.base import System as Stored
+from mtfarm.core.systems.combination import Combination
+from mtfarm.core.systems.confusion import ConfusionSystem
+from mtfarm.core.systems.hiero import HieroSystem
+from mtfarm.core.systems.neural import NeuralSystem
+from mtfarm.core.systems.phrase import PhraseSystem
+from mtfarm.core.systems.rescored import RescoredSystem
 from mtfarm.core.systems.saved.folder import FILE, save_system
+from mtfarm.core.systems.table import TableSystem
 from mtfarm.core.text.line_files import check_lines
 from mtfarm.files.conversions import convert
 from mtfarm.files.destinations import destination, is_stream
@@ -39,11 +47,12 @@ from mtfarm.handles.handle import Handle
 from mtfarm.handles.models import LanguageModel
 from mtfarm.handles.translation import Translation
 from mtfarm.report.page import check_page, write_report
-from mtfarm.workers.engines import ENGINES, STATISTICAL
+from mtfarm.translator import Translator
 from mtfarm.workers.job import Input, Job, Json, Ref
 from mtfarm.workers.kinds.data.corpora import AddCorpus
 from mtfarm.workers.kinds.systems.guidance import Guide, IndexMemory
 from mtfarm.workers.kinds.systems.options import WithOptions
+from mtfarm.workers.kinds.systems.tools import installed_tool
 from mtfarm.workers.kinds.translate.plan import Translate
 
 #: A glossary or a memory.
@@ -63,7 +72,7 @@ class System(Handle):
         ids = self._known._traits.lms
         return [LanguageModel._recorded(self._session, job_id) for job_id in ids]
 
-    @lists_settings({engine: kind.search for engine, kind in ENGINES.items()})
+    @lists_settings({engine: kind.settings for engine, kind in ENGINES.items()})
     def with_options(
         self,
         *,
@@ -95,6 +104,16 @@ class System(Handle):
         subject, given = " ".join([self._label, *notes]), [*listed(glossary), *listed(memory)]
         return System._ask(self._session, job, subject, name, priority, given)
 
+    def load(self, device: str | None = None) -> Translator:
+        """Load it into this process, to translate a few lines at a time without jobs.
+
+        `device` is "cpu" or "cuda". By default networks run on a GPU if there is one.
+        """
+        store = self._session.store
+        return self._session.reading(
+            lambda: Translator(self._result, store, device, installed_tool)
+        )
+
     def save(self, path: FilePath, *, format: str | None = None) -> None:
         """Write it, with all its parts, as a folder that `import_model` loads.
 
@@ -107,7 +126,7 @@ class System(Handle):
         if format != "moses":
             raise InputError('The one other format that a system can be saved in is "moses".')
         self._check_engine(
-            STATISTICAL, "a phrase-based or hierarchical system can be saved for Moses"
+            TableSystem, "a phrase-based or hierarchical system can be saved for Moses"
         )
         if not self._traits.tokenized:
             warnings.warn(
@@ -130,7 +149,7 @@ class System(Handle):
         A path that ends in .dot or .gv gets Graphviz. Any other gets OpenFst's text format, and
         the same path with .syms added gets the symbols, unless it is a stream.
         """
-        self._check_engine(["phrase"], "a phrase-based system has lattices")
+        self._check_engine(PhraseSystem, "a phrase-based system has lattices")
         margin = check_number("margin", margin, 0, math.inf)
         (line,), file = check_lines([sentence]), output_path(self, path)
         order: Json = {"line": line, "margin": margin}
@@ -144,12 +163,12 @@ class System(Handle):
         """Write a hierarchical system's derivation of a sentence: for Graphviz if the path ends in
         .dot or .gv, and else as indented rules.
         """
-        self._check_engine(["hiero"], "a hierarchical system has trees")
+        self._check_engine(HieroSystem, "a hierarchical system has trees")
         self._draw("export_tree", sentence, path)
 
     def save_network(self, sentence: str, path: FilePath) -> None:
         """Write a combination's confusion network of a sentence for Graphviz."""
-        self._check_engine(["confusion"], "combine's systems have networks")
+        self._check_engine(ConfusionSystem, "combine's systems have networks")
         session, subject = self._session, f"a line for {self._label}"
         text = lines_as_text(session, [sentence], self.langs[0], self._traits.tokenized)
         members = (Ref(member["job"], self._traits) for member in self._result["members"])
@@ -171,18 +190,18 @@ class System(Handle):
         return replace(System._recorded(self._session, self.stats["system"]), name=self._label)
 
     @property
-    def _engine(self) -> str:
-        return self._known._traits.engine or ""
+    def _engine(self) -> type[Stored]:
+        return engine_named(self._known._traits.engine or "")
 
     def _searching(self, search: Json, weights: dict[str, float]) -> WithOptions:
-        system, kind, base = self._known, ENGINES[self._engine].search, None
+        system, kind, base = self._known, self._engine.settings, None
         own = [field.name for field in fields(kind)]
         others = {key: value for key, value in search.items() if key not in own}
-        if others and system._engine == "rescored":
+        if others and issubclass(system._engine, RescoredSystem):
             reranked = System._recorded(self._session, system._result["base"]["job"])
             base = reranked._searching(others, {})
             search = {key: value for key, value in search.items() if key in own}
-        elif others and system._engine in COMBINERS:
+        elif others and issubclass(system._engine, Combination):
             raise InputError(
                 f"{self._label} is a combination, which has only {'=, '.join(own)}=. To set a "
                 f"member's {min(others)}=, give that member to with_options and combine again."
@@ -192,8 +211,8 @@ class System(Handle):
         return WithOptions(system._ref, options, weights, base)
 
     def _checked_weights(self, weights: Mapping[str, float]) -> dict[str, float]:
-        if ENGINES[self._engine].fixed is None:
-            raise InputError(f"{self._label} is {self._engine}, and has no weights.")
+        if not self._engine.tunable():
+            raise InputError(f"{self._label} is {self._engine.engine}, and has no weights.")
         if not isinstance(weights, Mapping) or not all(isinstance(key, str) for key in weights):
             raise InputError('weights must map names to numbers, as in {"lm0": 0.5}.')
         return {key: check_number(key, weights[key], -1e30, 1e30) for key in sorted(weights)}
@@ -224,7 +243,7 @@ class System(Handle):
         found = {} if self._traits.engine else {c["name"]: c for c in self.stats["candidates"]}
         neural = found.get("neural")
         system = System._recorded(self._session, neural["id"]) if neural else self
-        if system._traits.engine != "neural":
+        if ENGINES.get(system._traits.engine or "") is not NeuralSystem:
             raise InputError(f"init must be a neural system, and {self._label} is not.")
         return system
 
@@ -248,6 +267,6 @@ class System(Handle):
         with drafting(self, path) as draft:
             convert(self._session, conversion, system=self._result, line=line, path=draft, **more)
 
-    def _check_engine(self, engines: Sequence[str], ability: str) -> None:
-        if (engine := self._engine) not in engines:
-            raise InputError(f"{self._label} is {engine}. Only {ability}.")
+    def _check_engine(self, kind: type[Stored], ability: str) -> None:
+        if not issubclass(self._engine, kind):
+            raise InputError(f"{self._label} is {self._engine.engine}. Only {ability}.")

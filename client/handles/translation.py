@@ -11,7 +11,9 @@ from pathlib import Path
 from mtfarm.calls.arguments import FilePath
 from mtfarm.core.documents.formats import output_name
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.host import Host
 from mtfarm.core.systems.guidance import load_glossary
+from mtfarm.core.systems.runtime import Runtime
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.line_files import write_lines
 from mtfarm.db import views
@@ -147,7 +149,8 @@ class Translation(Text):
         """How many of the glossary's terms are in the source's first lines."""
         store = self._session.store
         system, source = (self._session.wait(job.id).result for job in self._asked())
-        glossary = load_glossary(system.get("glossary"), Convention(**system["convention"]), store)
+        convention = Convention(**system["convention"])
+        glossary = load_glossary(system.get("glossary"), convention, Runtime(store, Host()))
         return glossary.count_in(islice(read_text(store, source), lines)) if glossary else 0
 
     def _asked(self) -> tuple[Ref, Ref]:

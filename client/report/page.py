@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.registry import METRICS
-from mtfarm.core.systems.language_models import NEURAL
+from mtfarm.core.systems import ENGINES, System
 from mtfarm.core.text.compression import inner_suffix
 from mtfarm.core.text.line_files import write_lines
 from mtfarm.db import views
@@ -74,10 +74,11 @@ def _scores_and_sentences(evaluation: "Evaluation", subject: str) -> Json:
     reviews, maps = [], {}
     for row, system, translation in zip(rows, systems, translations, strict=True):
         stats, task = session.wait(translation.id).stats, (system, Side(corpus, 0), translation)
-        timed = stats["seconds"] and system.traits.engine != "outputs"
+        kind = ENGINES.get(system.traits.engine or "", System)
+        timed = stats["seconds"] and not kind.by_place
         row["speed"] = stats["lines"] / stats["seconds"] if timed else None
         reviews.append(ask(Review(*task)))
-        if system.traits.engine in NEURAL:
+        if kind.scores:
             maps[row["system"]] = ask(MapAttention(*task, MAPPED_LINES))
     texts = [*session.result(corpus.id)["sides"][:2], *(session.result(t.id) for t in translations)]
     source, reference, *outputs = (

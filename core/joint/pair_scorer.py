@@ -38,17 +38,24 @@ class JointScorer:
     network: JointNetwork
 
     @classmethod
-    def create(cls, parts: Path, arch: str, width: int, dropout: float = 0) -> Self:
+    def create(
+        cls,
+        parts: Path,
+        arch: str,
+        width: int,
+        dropout: float = 0,
+        device: torch.device | None = None,
+    ) -> Self:
         """With random weights, and the shortlists and aligner that are in `parts`."""
         source, target = shortlists = read_shortlists(parts)
         network = JointNetwork(arch, (source.units, target.units), width, dropout)
         aligner = Aligner.load(parts / "aligner")
-        return cls(arch, width, shortlists, aligner, network.to(best_device()))
+        return cls(arch, width, shortlists, aligner, network.to(device or best_device()))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, device: torch.device | None = None) -> Self:
         about = read_about(folder)
-        scorer = cls.create(folder, about["arch"], about["width"])
+        scorer = cls.create(folder, about["arch"], about["width"], device=device)
         scorer.network.load_state_dict(load_file(folder / "weights.safetensors"))
         scorer.network.eval()
         return scorer

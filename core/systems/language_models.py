@@ -1,70 +1,129 @@
-"""Loading a language model of any kind. It is JSON, in which `words` is a `Tokenizer`:
+"""Stored language models. Each is JSON, in which `words` is a `Tokenizer`:
 
     {"engine": "ngram" or "neural", "words", "files"}
     {"engine": "mixture", "words", "members", "weights"}
     {"engine": "joint", "words", "files", "arch", "convention", "seen"}
 
 A mixture's `weights` are `None` while they are open. In a job's traits, a mixture with a neural
-member counts as neural, since that decides its queue.
+member counts as neural, since that decides its queue, and a joint model goes by `joint_engine`.
 """
 
-from functools import lru_cache
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.joint.settings import ARCHITECTURES
-from mtfarm.db.store import Store
-from mtfarm.workers.engines import device_memory
-from mtfarm.workers.job import Input, Json
-from mtfarm.workers.model_cache import cached_model
+from mtfarm.core.systems.base import ENGINES, System
+from mtfarm.core.systems.network import network_memory, network_name, torch_device
+from mtfarm.core.systems.runtime import Files, Json, Runtime
 
 if TYPE_CHECKING:
     from mtfarm.core.joint.pair_scorer import JointScorer
     from mtfarm.core.lm.interface import LanguageModel
 
-NEURAL = "neural", "ensemble"
-
 
 def joint_engine(arch: str) -> str:
-    """The engine in the traits of a joint model."""
+    """Return the engine in the traits of a joint model."""
     return f"{arch} joint"
 
 
 JOINT = tuple(map(joint_engine, ARCHITECTURES))
 
 
-def queue_of(*models: Input) -> str:
-    return "gpu" if any(model.traits.engine in NEURAL + JOINT for model in models) else "cpu"
+def scoring_queue(*engines: str | None) -> str:
+    """Return the queue on which to score with models that have these engines in their traits."""
+    neural = (
+        e in ("neural", *JOINT) or ENGINES.get(e or "", System).queue == "gpu" for e in engines
+    )
+    return "gpu" if any(neural) else "cpu"
 
 
-def load_lm(lm: Json, store: Store) -> "LanguageModel":
-    if lm["engine"] == "joint":
-        raise InputError("A joint model needs a source. It can serve only in lms= and in rescore.")
-    if lm["engine"] == "mixture":
+@dataclass(frozen=True, eq=False)
+class StoredLm:
+    """Its name and its memory are a network's, unless a subclass says otherwise."""
+
+    tree: Json
+
+    @property
+    def model_name(self) -> str | None:
+        return network_name([self.tree])
+
+    def device_memory(self, files: Files) -> int:
+        return network_memory([self.tree], files)
+
+    def load(self, runtime: Runtime) -> object:
+        raise NotImplementedError
+
+
+class JointLm(StoredLm):
+    def load(self, runtime: Runtime) -> "JointScorer":
+        return runtime.network(_joint, [self.tree], self.device_memory(runtime.files))
+
+
+class TargetLm(StoredLm):
+    """A model that needs no source."""
+
+    def load(self, runtime: Runtime) -> "LanguageModel":
+        raise NotImplementedError
+
+
+class NeuralLm(TargetLm):
+    def load(self, runtime: Runtime) -> "LanguageModel":
+        return runtime.network(_neural, [self.tree], self.device_memory(runtime.files))
+
+
+class NgramLm(TargetLm):
+    model_name = None
+
+    def device_memory(self, files: Files) -> int:
+        return 0
+
+    def load(self, runtime: Runtime) -> "LanguageModel":
+        return runtime.model(_ngrams, runtime.folder(self.tree["files"]))
+
+
+class MixtureLm(TargetLm):
+    @property
+    def model_name(self) -> str | None:
+        """That of its first neural member."""
+        return next(filter(None, (lm_of(lm).model_name for lm in self.tree["members"])), None)
+
+    def device_memory(self, files: Files) -> int:
+        return sum(lm_of(member).device_memory(files) for member in self.tree["members"])
+
+    def load(self, runtime: Runtime) -> "LanguageModel":
         from mtfarm.core.lm.mixture import Mixture
 
-        return Mixture([load_lm(member, store) for member in lm["members"]], lm["weights"])
-    if lm["engine"] == "neural":
-        return cached_model([lm], store, device_memory(lm, store), _neural_lm)
-    return _ngram_lm(store.fetch_folder(lm["files"]))
+        return Mixture([load_lm(lm, runtime) for lm in self.tree["members"]], self.tree["weights"])
 
 
-def load_joint(model: Json, store: Store) -> "JointScorer":
+_KINDS = {"ngram": NgramLm, "neural": NeuralLm, "mixture": MixtureLm, "joint": JointLm}
+
+
+def lm_of(tree: Json) -> StoredLm:
+    return _KINDS[tree["engine"]](tree)
+
+
+def load_lm(tree: Json, runtime: Runtime) -> "LanguageModel":
+    if not isinstance(lm := lm_of(tree), TargetLm):
+        raise InputError("A joint model needs a source. It can serve only in lms= and in rescore.")
+    return lm.load(runtime)
+
+
+def _joint(folder: Path, device: str | None = None) -> "JointScorer":
     from mtfarm.core.joint.pair_scorer import JointScorer
 
-    return cached_model([model], store, device_memory(model, store), JointScorer.load)
+    return JointScorer.load(folder, torch_device(device))
 
 
-def _neural_lm(folder: Path) -> "LanguageModel":
-    from mtfarm.core.neural.device import best_device
-    from mtfarm.core.neural.language.model import NeuralLm
+def _neural(folder: Path, device: str | None = None) -> "LanguageModel":
+    from mtfarm.core.neural.language import model
 
-    return NeuralLm.load(folder, best_device())
+    return model.NeuralLm.load(folder, torch_device(device))
 
 
-@lru_cache(maxsize=2)
-def _ngram_lm(folder: Path) -> "LanguageModel":
+def _ngrams(folder: Path) -> "LanguageModel":
     from mtfarm.core.lm.query import NgramModel
     from mtfarm.core.lm.scoring import NgramScorer
 

@@ -60,24 +60,28 @@ def _write_index(hashes: Hashes, places: NDArray[np.int64], folder: Path) -> int
     return len(distinct)
 
 
-def recall(folder: Path, lines: Sequence[str]) -> dict[int, str]:
-    """By their numbers, the translations of the lines that it has, within each line's margins."""
-    found = recall_whole(folder, list(map(borrowed, lines))) | recall_whole(folder, lines)
-    return {n: lines[n].replace(lines[n].strip(), one_line(found[n]), 1) for n in sorted(found)}
+class Memory:
+    """A memory's files, mapped. It goes on answering if they are removed."""
 
+    def __init__(self, folder: Path) -> None:
+        self._hashes = np.load(folder / "hashes.npy", mmap_mode="r")
+        self._places = np.load(folder / "places.npy", mmap_mode="r")
+        # An empty file cannot be mapped.
+        self._targets = np.memmap(folder / "targets.bin", mode="r") if len(self._hashes) else b""
 
-def recall_whole(folder: Path, sources: Sequence[str]) -> dict[int, str]:
-    """By their numbers, the translations of the sources that it has, with their line breaks."""
-    hashes = np.load(folder / "hashes.npy", mmap_mode="r")
-    places = np.load(folder / "places.npy", mmap_mode="r")
-    found = {}
-    with (folder / "targets.bin").open("rb") as file:
-        for number, row in enumerate(look_up(hashes, line_hashes(map(_plain, sources))).tolist()):
-            if row >= 0:
-                start, end = places[row].tolist()
-                file.seek(start)
-                found[number] = file.read(end - start).decode().replace(BREAK, "\n")
-    return found
+    def recall(self, lines: Sequence[str]) -> dict[int, str]:
+        """Return by number the translations of the lines that it has, in each line's margins."""
+        found = self.recall_whole(list(map(borrowed, lines))) | self.recall_whole(lines)
+        return {n: lines[n].replace(lines[n].strip(), one_line(found[n]), 1) for n in sorted(found)}
+
+    def recall_whole(self, sources: Sequence[str]) -> dict[int, str]:
+        """Return by number the translations of the sources that it has, with their line breaks."""
+        rows = look_up(self._hashes, line_hashes(map(_plain, sources))).tolist()
+        return {
+            number: bytes(self._targets[slice(*self._places[row])]).decode().replace(BREAK, "\n")
+            for number, row in enumerate(rows)
+            if row >= 0
+        }
 
 
 def _plain(line: str) -> str:

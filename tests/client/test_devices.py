@@ -4,10 +4,10 @@ import pytest
 import sqlalchemy as sa
 from toy_text import pairs
 
+from mtfarm.core.systems import system_of
 from mtfarm.core.translate.moses_nbest import read_nbest
 from mtfarm.db import roster, views
 from mtfarm.db.tables import jobs
-from mtfarm.workers.engines import loaded_name
 from mtfarm.workers.job import Ref
 from mtfarm.workers.kinds.data.corpora import Side
 from mtfarm.workers.kinds.translate.plan import Translate, plan_shard
@@ -90,5 +90,5 @@ def test_fallbacks_reach_the_client_and_stats_of_0_1_0_are_read(trained, toy):
 def test_a_shard_names_the_model_that_it_loads(trained, toy):
     (shard,) = shards_of(trained.get("dev").source._result)
     job = plan_shard(Ref(toy.id), toy._result, shard, 1, trained._session.store)
-    assert job.loads == loaded_name(trained.get("toy")._result) is not None
+    assert job.loads == system_of(trained.get("toy")._result).model_name is not None
     assert type(job).from_params(job.params).id == job.id

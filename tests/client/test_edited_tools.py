@@ -9,7 +9,7 @@ import pytest
 
 import mtfarm
 from mtfarm.workers import tools
-from mtfarm.workers.kinds.systems.tools import Call, ToolSystem
+from mtfarm.workers.kinds.systems.tools import AddToolSystem, Call
 from mtfarm.workers.tool_code import code_digest
 
 TOOLS = """
@@ -86,7 +86,7 @@ def test_an_edit_under_a_running_program_is_refused_by_client_and_runner(install
 
 
 def test_a_home_refuses_a_system_whose_code_it_no_longer_has(installed, farm):
-    job = ToolSystem(Call("command", 1, "cpu", {}, "earlier"), ("en", "de"), False)
+    job = AddToolSystem(Call("command", 1, "cpu", {}, "earlier"), ("en", "de"), False)
     with pytest.raises(mtfarm.InputError, match="call run_tool or tool_system again"):
         farm.translate(mtfarm.System._ask(farm._session, job, "old"), ["a"]).wait(120)
 
@@ -102,7 +102,7 @@ def test_the_digest_does_not_depend_on_where_a_script_is_installed(tmp_path):
 
 
 def test_a_system_of_0_1_0_keeps_its_id_and_translates_with_a_warning(installed, farm):
-    job = ToolSystem(Call("command", 1, "cpu", {}), ("en", "de"), False)
+    job = AddToolSystem(Call("command", 1, "cpu", {}), ("en", "de"), False)
     assert job.id == "a741c40fd64df83afcbe2cb1"
     system = mtfarm.System._ask(farm._session, job, "old")
     with pytest.warns(UserWarning, match="does not record the code of the tool command"):

@@ -10,10 +10,11 @@ from mtfarm.core.io.host import Host
 from mtfarm.core.joint.examples import Examples
 from mtfarm.core.joint.pair_scorer import JointScorer
 from mtfarm.core.phrase.table import PhraseTable
+from mtfarm.core.systems import system_of
+from mtfarm.core.systems.runtime import Runtime
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.db import views
-from mtfarm.workers.engines import load_engine, load_translator
 
 SMALL = {"size": "tiny", "updates": 150, "batch_tokens": 256}
 
@@ -51,7 +52,7 @@ def test_the_decoders_scores_equal_pytorchs(warm, parts, engine, write):
     lines = [" ".join(f"{j * s // t}-{j}" for j in range(t)) for s, t in zip(*lengths, strict=True)]
     alignment = warm.import_alignment(train, write("links", "\n".join(lines)))
     system = getattr(warm, f"train_{engine}")(train, alignment=alignment, lms=[joint, lm])
-    decoder = load_engine(system._result, warm._session.store, Host())
+    decoder = system_of(system._result).load(Runtime(warm._session.store, Host()))
     scorer, sources = JointScorer.load(folder_of(warm, joint)), dev.source.lines()[:12]
     for source, found in zip(sources, decoder.translate(sources, 20), strict=True):
         for h in found:
@@ -106,6 +107,6 @@ def test_a_phrase_table_gets_a_networks_score_for_each_pair(warm, captions):
     old, new = (list(PhraseTable.load(folder_of(warm, s)))[::97] for s in (base, system))
     assert [entry._replace(scores=entry.scores[:4]) for entry in new] == old
     job = views.job(warm._session.database, system.id).params["model"]["$job"]
-    model = load_translator(warm.get(job)._result, warm._session.store, Host())
+    model = system_of(warm.get(job)._result).load(Runtime(warm._session.store, Host()))
     expected = [model.score([" ".join(e.source)], [" ".join(e.target)])[0] for e in new]
     assert [entry.scores[4] for entry in new] == pytest.approx(np.clip(expected, -100, 0), abs=1e-2)

@@ -15,13 +15,13 @@ import mtfarm
 from mtfarm.core.phrase.building import build_table
 from mtfarm.core.phrase.canonical import write_canonical_table
 from mtfarm.core.phrase.table import PhraseTable
-from mtfarm.core.systems.language_models import load_joint
+from mtfarm.core.systems import system_of
+from mtfarm.core.systems.language_models import lm_of
+from mtfarm.core.systems.runtime import Runtime
 from mtfarm.core.systems.saved.folder import load_system, read_recipe, save_system
 from mtfarm.core.systems.saved.system_file import read_system_file
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.translate.pipeline import Pipeline
-from mtfarm.workers.engines import load_engine
-from mtfarm.workers.kinds.translate.combine_shard import load_combiner
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # The text is a toy's.
 
@@ -82,9 +82,10 @@ def test_a_saved_table_tells_no_more_than_its_entries(release, name, tmp_path):
 
 def test_every_rewritten_model_gives_the_same_lists_and_scores(release):
     store, host, form = release.store, OneThread(), Convention("de", "en")
+    runtime = Runtime(store, host)
 
     def lists(tree):
-        lines = Pipeline(load_engine(tree, store, host), form, 100, None).translate(SOURCES)
+        lines = Pipeline(system_of(tree).load(runtime), form, 100, None).translate(SOURCES)
         assert sum(len(line.hypotheses) for line in lines) > 50
         return [line.hypotheses for line in lines]
 
@@ -94,8 +95,8 @@ def test_every_rewritten_model_gives_the_same_lists_and_scores(release):
         tied = [tree | {"weights": dict.fromkeys(tree["weights"], 0.0)} for tree in (joint, hiero)]
         return (
             [lists(tree) for tree in (joint, hiero, *tied)],
-            load_joint(joint["lms"][1], store).score(SOURCES, TARGETS, form, host).tolist(),
-            load_combiner(combined, store).combine(SOURCES[0], [*TARGETS, "The red dog."], 30),
+            lm_of(joint["lms"][1]).load(runtime).score(SOURCES, TARGETS, form, host).tolist(),
+            system_of(combined).load(runtime).combine(SOURCES[0], [*TARGETS, "The red dog."], 30),
         )
 
     saved = (load_system(store, release.root / name) for name in ("joint", "combined"))

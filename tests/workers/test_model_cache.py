@@ -6,11 +6,21 @@ import weakref
 import pytest
 import torch
 
+from mtfarm.core.io.host import Host
+from mtfarm.core.systems import system_of
+from mtfarm.core.systems.language_models import lm_of
 from mtfarm.db.store import Store
 from mtfarm.workers import model_cache
-from mtfarm.workers.engines import device_memory, loaded_name
-from mtfarm.workers.model_cache import cached_model, drop_models, loaded_models
+from mtfarm.workers.model_cache import WarmRuntime, drop_models, loaded_models
 from mtfarm.workers.runtime import machine
+
+
+def cached_model(trees, store, mebibytes, load):
+    return WarmRuntime(store, Host()).network(load, trees, mebibytes)
+
+
+def loaded_name(tree):
+    return system_of(tree).model_name
 
 
 class Network:
@@ -38,7 +48,7 @@ def model(store, tmp_path):
         if dtype:
             (folder / "config.json").write_text(json.dumps({"dtype": dtype}))
         files = store.put_folder(folder.parent, f"imports/{name}")
-        return {"engine": "neural", "files": files, "search": search}
+        return {"format": 1, "engine": "neural", "files": files, "search": search}
 
     return model
 
@@ -94,12 +104,12 @@ def test_a_container_or_a_slurm_job_has_its_own_limit(tmp_path, monkeypatch):
 
 def test_a_name_is_that_of_the_files_whatever_the_search(model):
     a, b = model("a", beam=1), model("b")
-    ensemble = {"engine": "ensemble", "members": [{"tree": a}, {"tree": b}]}
+    ensemble = {"format": 1, "engine": "ensemble", "members": [{"tree": a}, {"tree": b}]}
     assert loaded_name(a) == loaded_name(model("a", beam=9))
     assert len({loaded_name(a), loaded_name(b), loaded_name(ensemble)}) == 3
     ngrams = b | {"engine": "ngram"}
-    assert loaded_name(ngrams) is None
-    assert loaded_name({"engine": "mixture", "members": [ngrams, a]}) == loaded_name(a)
+    assert lm_of(ngrams).model_name is None
+    assert lm_of({"engine": "mixture", "members": [ngrams, a]}).model_name == loaded_name(a)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +125,7 @@ def test_a_name_is_that_of_the_files_whatever_the_search(model):
 def test_half_precision_weights_count_double_where_they_are_widened(
     store, model, stored, precision, mebibytes
 ):
-    assert device_memory(model("a", stored, precision=precision), store) == mebibytes
+    assert system_of(model("a", stored, precision=precision)).device_memory(store) == mebibytes
 
 
 def test_listing_and_dropping_load_no_pytorch():

@@ -22,21 +22,20 @@ from mtfarm.core.combine.settings import first_weights
 from mtfarm.core.lm.query import GAP
 from mtfarm.core.rescore.reranking import rerank
 from mtfarm.core.rescore.scorers import lm_scores
-from mtfarm.core.systems.guidance import load_glossary
-from mtfarm.core.systems.language_models import load_joint, load_lm
+from mtfarm.core.systems import system_of
+from mtfarm.core.systems.guidance import load_glossary, remembered
+from mtfarm.core.systems.language_models import lm_of
 from mtfarm.core.systems.saved import folder as saving
 from mtfarm.core.systems.saved.system_file import parts_in, read_system_file, write_system_file
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.tokenizer import Tokenizer
 from mtfarm.core.translate.engine import Hypothesis
-from mtfarm.core.translate.memory import recall
 from mtfarm.core.translate.nbest_file import load_lists
 from mtfarm.core.translate.pipeline import Pipeline
 from mtfarm.workers import conversion
-from mtfarm.workers.engines import load_engine
 from mtfarm.workers.kinds.systems.imported import rebuilt
 from mtfarm.workers.kinds.systems.options import count_trained_on
-from mtfarm.workers.kinds.translate.combine_shard import load_combiner
+from mtfarm.workers.model_cache import WarmRuntime
 
 #: How many seeded mutations each system gets.
 MUTATIONS = {"guided": 90, "hiero": 70, "joint": 50, "confusion": 50, "rescored": 30}
@@ -83,14 +82,17 @@ def editing(saved, name):
 def use(tree, store):
     """Run every model of a tree, as the jobs of a translation would."""
     host, engine = OneThread(), tree["engine"]
+    runtime = WarmRuntime(store, host)
     if engine == "joint":
-        scores = load_joint(tree, store).score(
-            SOURCES, TARGETS, Convention(**tree["convention"]), host
+        scores = (
+            lm_of(tree)
+            .load(runtime)
+            .score(SOURCES, TARGETS, Convention(**tree["convention"]), host)
         )
         assert np.isfinite(scores).all()
         return
     if "words" in tree:
-        scores = lm_scores(load_lm(tree, store), Tokenizer(**tree["words"]), [TARGETS], host)
+        scores = lm_scores(lm_of(tree).load(runtime), Tokenizer(**tree["words"]), [TARGETS], host)
         assert np.isfinite(scores).all()
         return
     form, lists = (
@@ -100,7 +102,7 @@ def use(tree, store):
     count_trained_on(store, tree["seen"], SOURCES)
     if "memory" in tree:
         sources = (store.folder.parents[1] / "inputs/test.de").read_text().splitlines()
-        recall(store.fetch_folder(tree["memory"]["files"]), sources)
+        remembered(system_of(tree), sources, runtime)
     if engine == "outputs":
         files = [load_lists(store.fetch(blob)) for blob in tree["lists"]]
         assert all(files[file][place] for _, file, place in np.load(store.fetch(tree["index"])).T)
@@ -111,11 +113,11 @@ def use(tree, store):
     elif engine == "mbr":
         assert least_risky(lists[: len(tree["members"])], tree["weights"], 2)
     elif engine == "confusion":
-        assert load_combiner(tree, store).combine(SOURCES[0], TARGETS[:2], 3)
+        assert system_of(tree).load(runtime).combine(SOURCES[0], TARGETS[:2], 3)
     else:
-        glossary = load_glossary(tree.get("glossary"), form, store)
+        glossary = load_glossary(tree.get("glossary"), form, runtime)
         sources = SOURCES if "lms" in tree else ["Der Hund."]
-        lines = Pipeline(load_engine(tree, store, host), form, 3, glossary).translate(sources)
+        lines = Pipeline(system_of(tree).load(runtime), form, 3, glossary).translate(sources)
         assert all(math.isfinite(h.score) for line in lines for h in line.hypotheses)
         assert "lms" not in tree or not any(line.failure for line in lines)
 

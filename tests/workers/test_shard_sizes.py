@@ -8,7 +8,7 @@ from mtfarm.workers.kinds.translate.shards import shards_of
 
 def system(engine, *members, **search):
     parts = {"members": [{"tree": member} for member in members]} if members else {}
-    return {"engine": engine, "search": search} | parts
+    return {"format": 1, "engine": engine, "search": search} | parts
 
 
 def rescored(base, queue, nbest):

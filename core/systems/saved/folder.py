@@ -1,7 +1,7 @@
 """A system as one folder: `system.json`, and the files of its models in numbered parts.
 
 A stored phrase table, grammar or aligner follows the order of its corpus, so saving writes each in
-a canonical form. Loading checks every model. Both run in the process of `system_process.py`.
+a canonical form. Loading checks every model. Both run in the process of `process.py`.
 """
 
 import hashlib
@@ -9,11 +9,14 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.folders import replacing_folder
+from mtfarm.core.systems.base import ENGINES, System, system_of
+from mtfarm.core.systems.runtime import Files, Json
 from mtfarm.core.systems.saved.process import run_beside
 from mtfarm.core.systems.saved.system_file import FILE as FILE
 from mtfarm.core.systems.saved.system_file import (
@@ -23,20 +26,20 @@ from mtfarm.core.systems.saved.system_file import (
     read_system_file,
     write_system_file,
 )
-from mtfarm.db.store import Blob, Store, is_blob
-from mtfarm.workers.engines import ENGINES, STATISTICAL, check_format, trees_in
-from mtfarm.workers.job import Json
 
-#: For each model that is rewritten, which of its subfolders is, and as what.
-_REWRITTEN = {
-    **dict.fromkeys(STATISTICAL, (".", "table")),
-    "joint": ("aligner", "aligner"),
-    "lexicon": (".", "aligner"),
-}
+#: For each model that is rewritten and is no system, which of its subfolders is, and as what.
+_REWRITTEN = {"joint": ("aligner", "aligner"), "lexicon": (".", "aligner")}
+
+
+class Importer(Protocol):
+    """What takes in a saved folder's files: the store, or `LinkedFiles`."""
+
+    def put_by_content(self, folder: Path, files: Sequence[Path], /) -> list[Any]:
+        """Return a blob for each of these files of the folder."""
 
 
 def save_system(
-    store: Store, system: Json, folder: Path, *, recipe: Json | None = None, ours: bool = False
+    store: Files, system: Json, folder: Path, *, recipe: Json | None = None, ours: bool = False
 ) -> None:
     """Write a system, and the `recipe` that says how it was made.
 
@@ -62,9 +65,9 @@ def read_recipe(folder: Path) -> Json | None:
     return read_system_file(folder).get("recipe")
 
 
-def load_system(store: Store, folder: Path) -> Json:
+def load_system(store: Importer, folder: Path) -> Json:
     """Check a saved system, and return its tree, with its files in the store."""
-    parts: dict[str, list[Blob]] = {}
+    parts: dict[str, list[Json]] = {}
 
     def stored(value: Any) -> Any:
         if isinstance(value, list):
@@ -94,7 +97,7 @@ def load_system(store: Store, folder: Path) -> Json:
 class _Parts:
     """Writes the files of a system's tree as the parts of a folder."""
 
-    def __init__(self, store: Store, system: Json, folder: Path) -> None:
+    def __init__(self, store: Files, system: Json, folder: Path) -> None:
         self._store, self._system, self._folder = store, system, folder
         self._parts: dict[str, Json] = {}
         self._rewrites: list[list[str]] = []
@@ -111,7 +114,7 @@ class _Parts:
 
     def _saved(self, value: Any, key: str = "", owner: str = "") -> Any:
         """`value` is under `key` in a dict whose engine, or else whose own key, is `owner`."""
-        if is_blob(value):
+        if isinstance(value, dict) and value.keys() == {"path", "sha256", "size"}:
             return self._part([value], "") | {"single": True}
         if isinstance(value, dict):
             own = {"files": None} | value if "files" in value else value  # They are part 1.
@@ -123,7 +126,7 @@ class _Parts:
             return self._part(value, owner)
         return list(map(self._saved, value))
 
-    def _part(self, blobs: list[Blob], owner: str) -> Json:
+    def _part(self, blobs: list[Json], owner: str) -> Json:
         """Copy the files that stay as they are. Their hashes, and the other files, come later."""
         paths = [Path(blob["path"]) for blob in blobs]
         top = os.path.commonpath([path.parent for path in paths])
@@ -131,7 +134,8 @@ class _Parts:
         if (key := json.dumps([names, [blob["sha256"] for blob in blobs]])) in self._parts:
             return self._parts[key]
         part, source = self._folder / f"part{len(self._parts) + 1}", self._store.fetch_folder(blobs)
-        rewritten, form = _REWRITTEN.get(owner, (None, ""))
+        form = ENGINES.get(owner, System).rewritten_as
+        rewritten, form = (".", form) if form else _REWRITTEN.get(owner, ("", ""))
         for name in names:
             (part / name).parent.mkdir(parents=True, exist_ok=True)
             if not (rewritten and Path(name).is_relative_to(rewritten)):
@@ -142,7 +146,7 @@ class _Parts:
         return self._parts[key]
 
 
-def _store_part(store: Store, folder: Path, part: Json) -> list[Blob]:
+def _store_part(store: Importer, folder: Path, part: Json) -> list[Json]:
     if not (files := [member(folder, part["$folder"], name) for name in part["files"]]):
         raise ValueError(f"it names no file of {part['$folder']}")
     blobs = store.put_by_content(folder / part["$folder"], files)
@@ -153,12 +157,9 @@ def _store_part(store: Store, folder: Path, part: Json) -> list[Blob]:
 
 
 def _check_portable(system: Json) -> None:
-    for tree in trees_in(system):
-        check_format(tree)
-        if tree["engine"] not in ENGINES:
-            raise InputError(f"The engine {tree['engine']} is of a newer mtfarm. Upgrade mtfarm.")
-        if tree["engine"] == "tool":
-            raise InputError("A system that runs a tool is not a model, and has no saved form.")
+    for each in system_of(system).walk():
+        if each.unsavable:
+            raise InputError(each.unsavable)
 
 
 def _may_replace(folder: Path) -> bool:

@@ -19,10 +19,10 @@ from mtfarm.core.joint.model import FILE as JOINT_FILE
 from mtfarm.core.lm.integrity import check_ngrams
 from mtfarm.core.phrase.integrity import check_table
 from mtfarm.core.phrase.table import PhraseTable
+from mtfarm.core.systems.runtime import Json
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import load_array
 from mtfarm.core.translate.nbest_file import load_lists
-from mtfarm.workers.job import Json
 
 _Found = TypeVar("_Found")
 

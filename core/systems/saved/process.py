@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from mtfarm.core.errors import InputError
-from mtfarm.workers.job import Json
+from mtfarm.core.systems.runtime import Json
 
 
 def run_beside(subject: str, task: str, **arguments: Any) -> None:

@@ -17,7 +17,7 @@ from typing import Any
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.versions import check_version
-from mtfarm.workers.job import Json
+from mtfarm.core.systems.runtime import Json
 
 FORMAT = 2
 FILE = "system.json"

@@ -2,14 +2,16 @@
 
 from dataclasses import asdict, dataclass
 from itertools import islice
+from typing import cast
 
 from mtfarm.core.io.plurals import counted
 from mtfarm.core.metrics.registry import queue_for
 from mtfarm.core.metrics.settings import ScoreSettings
-from mtfarm.db.store import Store
+from mtfarm.core.systems import system_of
+from mtfarm.core.systems.guidance import remembered
+from mtfarm.core.systems.network import NetworkSystem
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import fallbacks_of
-from mtfarm.workers.engines import load_translator, trees_in
 from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.kinds.data.corpora import Side
 from mtfarm.workers.kinds.systems.options import count_trained_on
@@ -50,7 +52,8 @@ class Evaluate(Job):
             warnings = mismatches(output, references[0], self.settings.lowercase)
             if overlap := count_trained_on(store, inputs[system]["seen"], source):
                 warnings.append(f"It was trained on {overlap:,} of the {len(source):,} sentences.")
-            if known := _count_remembered(store, inputs[system], source):
+            under = system_of(inputs[system]).walk()
+            if known := len({n for own in under for n in remembered(own, source, context.runtime)}):
                 warnings.append(f"Its memory holds {known:,} of the {len(source):,} sentences.")
             if failures := inputs.stats(translation)["failures"]:
                 warnings.append(f"It copied {failures:,} lines untranslated.")
@@ -60,17 +63,6 @@ class Evaluate(Job):
             rows.append({"scores": measured, "overlap": overlap, "warnings": warnings})
         stats = {"lines": len(source), "references": len(references)}
         return Result({"systems": rows}, stats | fallbacks_of(map(inputs.stats, self.translations)))
-
-
-def _count_remembered(store: Store, system: Json, source: list[str]) -> int:
-    """How many of the lines are in a memory of the system, or of any system under it."""
-    from mtfarm.core.translate.memory import recall
-
-    known = set[int]()
-    for tree in trees_in(system):
-        if memory := tree.get("memory"):
-            known.update(recall(store.fetch_folder(memory["files"]), source))
-    return len(known)
 
 
 def evaluation(systems: tuple[Input, ...], corpus: Input, settings: ScoreSettings) -> Evaluate:
@@ -131,6 +123,6 @@ class MapAttention(Job):
 
         store, inputs = context.store, context.inputs
         sides = (read_text(store, inputs[job]) for job in (self.source, self.translation))
-        translator = load_translator(inputs[self.system], store, context)
+        translator = cast(NetworkSystem, system_of(inputs[self.system])).load(context.runtime)
         maps = heat_maps(translator, islice(zip(*sides, strict=True), self.lines))
         return Result({"maps": keep_records(context, "maps.jsonl", maps)}, {})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.systems.language_models import load_lm, queue_of
+from mtfarm.core.systems.language_models import load_lm, scoring_queue
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import queue_report
@@ -52,7 +52,7 @@ class Interpolate(InstantJob):
 
     @property
     def traits(self) -> Traits:
-        neural = queue_of(*self.members) == "gpu"
+        neural = scoring_queue(*(member.traits.engine for member in self.members)) == "gpu"
         return replace(self.members[0].traits, engine="neural" if neural else "mixture")
 
     def derive(self, inputs: Inputs) -> Result:
@@ -76,7 +76,7 @@ class FitMixture(Job):
 
     @property
     def queue(self) -> str:
-        return queue_of(self.mixture)
+        return scoring_queue(self.mixture.traits.engine)
 
     @property
     def traits(self) -> Traits:
@@ -86,7 +86,7 @@ class FitMixture(Job):
         from mtfarm.core.lm.mixture import Mixture, likeliest_weights
 
         lm = context.inputs[self.mixture]
-        model = Mixture([load_lm(member, context.store) for member in lm["members"]])
+        model = Mixture([load_lm(member, context.runtime) for member in lm["members"]])
         if model.pseudo:
             raise InputError(
                 "A bidirectional model's likelihood cannot choose weights. Leave dev= out, and "
@@ -110,13 +110,13 @@ class Perplexity(Job):
 
     @property
     def queue(self) -> str:
-        return queue_of(self.lm)
+        return scoring_queue(self.lm.traits.engine)
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.lm.interface import perplexity
         from mtfarm.core.text.tokenizer import Tokenizer
 
-        model = load_lm(lm := context.inputs[self.lm], context.store)
+        model = load_lm(lm := context.inputs[self.lm], context.runtime)
         text, fixed = _text_for(model, lm["words"], context.inputs[self.text], context), None
         if self.vocabulary:
             fixed = _listed(
@@ -141,7 +141,7 @@ def _listed(context: Context, given: Json, words: "Tokenizer", text: "Encoded") 
     from mtfarm.core.text.tokenizer import JOINER
 
     if "engine" in given:
-        return load_lm(given, context.store).known
+        return load_lm(given, context.runtime).known
     given = given | {"lowercase": words.lowercase}
     listed = set(encode_stored(context, given).words)
     if given["tokenized"] == words.tokenized:

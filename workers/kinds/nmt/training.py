@@ -4,8 +4,8 @@ import logging
 from dataclasses import dataclass, field, replace
 
 from mtfarm.core.neural.settings import Recipe, SearchSettings, TrainSettings, usual_search
+from mtfarm.core.systems.neural import NeuralSystem
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Job, Result, Traits, encode_fields
 from mtfarm.workers.kinds.nmt.networks import FitNetwork, PlanNetwork, undertraining_warnings
 from mtfarm.workers.kinds.nmt.preparation import PrepareNmt, lost_pairs, model_folder
@@ -46,7 +46,7 @@ class TrainNmt(_PlanNmt):
 
     @property
     def traits(self) -> Traits:
-        return replace(self.data.traits, references=0, engine="neural")
+        return replace(self.data.traits, references=0, engine=NeuralSystem.engine)
 
     def run(self, context: Context) -> Job:
         if not self.settings.minutes:
@@ -111,7 +111,7 @@ class FitNmt(FitNetwork):
         stats = train(prepared, self.recipe, source, references, folder, init, context)
         overlap["warnings"] += [] if self.init else undertraining_warnings(stats)
         search = replace(self.search, precision=model_precision(folder, best_device()))
-        system = {"format": SYSTEM_FORMAT, "engine": "neural", "convention": data["convention"]}
+        system = NeuralSystem.json(convention=data["convention"])
         system |= {"search": encode_fields(search), "seen": data["seen"]}
         system["files"] = context.keep_folder(folder)
         return Result(system, context.inputs.stats(self.data) | stats | overlap)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from mtfarm.core.hiero.settings import ChartSettings, GrammarSettings, default_weights
+from mtfarm.core.systems.hiero import HieroSystem
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Result
 from mtfarm.workers.kinds.data.corpora import Side
@@ -66,7 +67,7 @@ class JoinGrammar(JoinTable):
 class TrainHiero(TrainPhrase):
     kind = "train_hiero"
     title = "extracting rules"
-    engine = "hiero"
+    makes = HieroSystem
 
     search: ChartSettings  # type: ignore[assignment]
 
@@ -74,7 +75,7 @@ class TrainHiero(TrainPhrase):
 @dataclass(frozen=True)
 class ImportGrammar(ImportMoses):
     kind = "import_grammar"
-    engine = "hiero"
+    makes = HieroSystem
 
     search: ChartSettings  # type: ignore[assignment]
 

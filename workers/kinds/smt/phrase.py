@@ -8,8 +8,9 @@ from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.phrase.settings import SearchSettings, default_weights
 from mtfarm.core.phrase.table_settings import SHARD_TOKENS, TableSettings
+from mtfarm.core.systems import System
+from mtfarm.core.systems.phrase import PhraseSystem
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits, encode_fields
 from mtfarm.workers.kinds.align.words import Align, load_links
 from mtfarm.workers.kinds.data.corpora import Side
@@ -107,7 +108,7 @@ class TrainPhrase(InstantJob):
     kind = "train_phrase"
     title = "extracting phrases"
     product = "system"
-    engine: ClassVar[str] = "phrase"
+    makes: ClassVar[type[System]] = PhraseSystem
 
     corpus: Input
     table: Input
@@ -119,7 +120,7 @@ class TrainPhrase(InstantJob):
     @property
     def traits(self) -> Traits:
         lms = tuple(lm.id for lm in self.lms)
-        return replace(self.corpus.traits, references=0, engine=self.engine, lms=lms)
+        return replace(self.corpus.traits, references=0, engine=self.makes.engine, lms=lms)
 
     def derive(self, inputs: Inputs) -> Result:
         parts = inputs[self.table] | inputs[self.seen]
@@ -133,7 +134,7 @@ class ImportMoses(InstantJob):
     kind = "import_moses"
     title = "importing"
     product = "system"
-    engine: ClassVar[str] = "phrase"
+    makes: ClassVar[type[System]] = PhraseSystem
 
     table: Json
     lms: tuple[Input, ...]
@@ -145,7 +146,7 @@ class ImportMoses(InstantJob):
     def traits(self) -> Traits:
         langs = tuple(self.table["convention"][key] for key in ("source_lang", "target_lang"))
         return Traits(
-            langs, tokenized=True, engine=self.engine, lms=tuple(lm.id for lm in self.lms)
+            langs, tokenized=True, engine=self.makes.engine, lms=tuple(lm.id for lm in self.lms)
         )
 
     def derive(self, inputs: Inputs) -> Result:
@@ -173,7 +174,7 @@ def phrase_system(
 
 
 def _system(job: TrainPhrase | ImportMoses, inputs: Inputs, parts: Json, stats: Json) -> Result:
-    system = {"format": SYSTEM_FORMAT, "engine": job.engine, "search": encode_fields(job.search)}
+    system = job.makes.json(search=encode_fields(job.search))
     system |= parts | {"weights": job.weights, "lms": [inputs[lm] for lm in job.lms]}
     warnings = stats["warnings"] + [text for lm in job.lms for text in inputs.stats(lm)["warnings"]]
     return Result(system, stats | {"weights": job.weights, "warnings": warnings})

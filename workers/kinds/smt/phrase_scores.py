@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 from mtfarm.core.errors import InputError
 from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.phrase.settings import table_features
+from mtfarm.core.systems import system_of
+from mtfarm.core.systems.neural import NeuralSystem
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import fallbacks_of
-from mtfarm.workers.engines import device_memory, load_translator, loaded_name
 from mtfarm.workers.job import Input, Job, Result, Traits
 from mtfarm.workers.kinds.data.corpora import corpus_result
 from mtfarm.workers.kinds.nmt.training import neural_system
@@ -81,8 +82,8 @@ class ScorePhrases(Job):
 
     def run(self, context: Context) -> Job:
         starts = range(0, len(_table(context, self.system)), SHARD_ENTRIES)
-        tree = context.inputs[self.model]
-        memory, name = device_memory(tree, context.store), loaded_name(tree)
+        model = system_of(context.inputs[self.model])
+        memory, name = model.device_memory(context.store), model.model_name
         shards = tuple(
             ScoreEntries(self.system, self.model, start, memory, name) for start in starts
         )
@@ -116,7 +117,7 @@ class ScoreEntries(Job):
 
         table = _table(context, self.system)
         entries = np.arange(self.start, min(self.start + SHARD_ENTRIES, len(table)))
-        engine = load_translator(context.inputs[self.model], context.store, context)
+        engine = NeuralSystem(context.inputs[self.model]).load(context.runtime)
         scores = engine.score(*zip(*spelled_pairs(table, entries), strict=True))
         file = keep_array(context, "scores", np.array(scores, np.float32))
         return Result({"scores": file}, engine.report())

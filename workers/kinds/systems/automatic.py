@@ -18,6 +18,7 @@ from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.neural.settings import NeuralLmSettings, TrainSettings
 from mtfarm.core.select.dropped_data import LOSS_SHARE, lost_in_cleaning
 from mtfarm.core.select.settings import CleanSettings
+from mtfarm.core.systems.scorer import CHANNEL, DIRECT, LM
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.core.text.languages import spaces_words
 from mtfarm.core.tune.settings import TuneSettings
@@ -32,7 +33,6 @@ from mtfarm.workers.kinds.lm.neural import PrepareNeuralLm, TrainNeuralLm, lost_
 from mtfarm.workers.kinds.nmt.training import neural_system
 from mtfarm.workers.kinds.smt.hiero import hiero_system
 from mtfarm.workers.kinds.smt.phrase import phrase_system
-from mtfarm.workers.kinds.translate.rescore_shard import CHANNEL, DIRECT, LM
 from mtfarm.workers.kinds.tune.combination import prepare_confusion
 from mtfarm.workers.kinds.tune.rescoring import Rescore
 from mtfarm.workers.kinds.tune.weights import Tune

@@ -1,8 +1,4 @@
-"""A system's glossary and memory.
-
-Its tree then has a `glossary`, which is the two texts of its terms, or the `files` of a `memory`.
-A glossary reaches every engine under the system. A memory answers before any of them.
-"""
+"""Giving a system a glossary and a memory, and answering a shard from that memory."""
 
 import time
 from collections.abc import Iterator
@@ -11,13 +7,12 @@ from itertools import islice
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.plurals import counted
-from mtfarm.core.systems.guidance import read_terms, stacked
-from mtfarm.core.translate.engine import Hypothesis
-from mtfarm.db.store import Store
+from mtfarm.core.systems import system_of
+from mtfarm.core.systems.base import Translated
+from mtfarm.core.systems.guidance import read_terms, remembered, stacked, with_remembered
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
-from mtfarm.workers.kinds.translate.shards import Shard, read_lists, shard_result
-from mtfarm.workers.records import keep_records, read_records
+from mtfarm.workers.kinds.translate.shards import Shard, read_shard, shard_result
 from mtfarm.workers.texts import manifest, read_text, write_chunks
 
 #: A glossary is held in memory by every job that uses it.
@@ -132,7 +127,7 @@ class IndexMemory(Job):
 
 @dataclass(frozen=True)
 class RememberShard(Job):
-    """`rest` has the lists of the lines that the memory lacks. A match has no features."""
+    """`rest` has the lists of the lines that the memory lacks."""
 
     kind = "remember_shard"
     title = "translating"
@@ -142,30 +137,10 @@ class RememberShard(Job):
     rest: Input | None
 
     def run(self, context: Context) -> Result:
-        store, started = context.store, time.monotonic()
-        found = remembered(context.inputs[self.system], self.shard, store)
-        rest = context.inputs[self.rest] if self.rest else None
-        others = read_lists(store, [rest["hypotheses"]] if rest else [], links=True)
-        numbers = range(len(self.shard.numbers))
-        lists = [[Hypothesis(found[n], 0.0, {})] if n in found else next(others) for n in numbers]
-        places = [n for n in numbers if n not in found]
-        records = read_records(store, rest["failures"]) if rest and rest["failures"] else ()
-        failures = [[places[line], *more] for line, *more in records]
-        file = keep_records(context, "failures.jsonl", failures) if failures else None
-        steps = [context.inputs.stats(self.rest)] if self.rest else []
-        seconds = sum(step["seconds"] for step in steps) + time.monotonic() - started
-        result = shard_result(context, lists, seconds, file, len(failures), steps)
+        system, started = system_of(context.inputs[self.system]), time.monotonic()
+        lines = self.shard.read(context.store, system.convention.source_lang)
+        found = remembered(system, lines, context.runtime)
+        rest = read_shard(context, self.rest, links=True) if self.rest else Translated([])
+        steps = [self.rest] if self.rest else []
+        result = shard_result(context, with_remembered(found, rest), started, steps)
         return Result(result.value | {"remembered": sorted(found)}, result.stats)
-
-
-def layers_of(system: Json, key: str) -> list[Json]:
-    """The system's "glossary" or "memory", and then those of the systems that it reranks."""
-    below = layers_of(system["base"]["tree"], key) if "base" in system else []
-    return [system[key], *below] if system.get(key) else below
-
-
-def remembered(system: Json, shard: Shard, store: Store) -> dict[int, str]:
-    from mtfarm.core.translate.memory import recall
-
-    lines = shard.read(store, system["convention"]["source_lang"])
-    return recall(store.fetch_folder(system["memory"]["files"]), lines)

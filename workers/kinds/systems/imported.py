@@ -1,16 +1,17 @@
 """Systems whose files a client has stored: pretrained models, and those that mtfarm saved."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
+from mtfarm.core.systems import system_of
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import parts_of
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.lm.ngrams import ImportLm
 
 
 @dataclass(frozen=True)
 class ImportSystem(InstantJob):
-    """`parts` are the jobs of what `parts_of` gives."""
+    """`parts` are the jobs of the system's parts."""
 
     kind = "import_system"
     title = "importing"
@@ -29,15 +30,9 @@ class ImportSystem(InstantJob):
         return Traits(langs, form["tokenized"], form["lowercase"], engine=engine, lms=ids)
 
     def derive(self, inputs: Inputs) -> Result:
-        tree, jobs = dict(self.system), iter(self.parts)
-
-        def joined(part: Json) -> Json:
-            return part | {"job": (job := next(jobs)).id, "tree": inputs[job]}
-
-        if "base" in tree:
-            tree["base"] = joined(tree["base"])
-        for key in filter(tree.__contains__, ("scorers", "members")):
-            tree[key] = list(map(joined, tree[key]))
+        tree = deepcopy(self.system)
+        for part, job in zip(system_of(tree).parts, self.parts, strict=True):
+            part.update(job=job.id, tree=inputs[job])
         return Result(tree, self.stats)
 
 
@@ -45,7 +40,7 @@ def rebuilt(tree: Json) -> Job:
     """A job for the tree of a saved system or language model, over one for each part of it."""
     if "words" in tree:
         return ImportLm(tree, {"warnings": []})
-    parts = tuple(rebuilt(part["tree"]) for part in parts_of(tree))
+    parts = tuple(rebuilt(part["tree"]) for part in system_of(tree).parts)
     return ImportSystem(tree, parts, tuple(map(rebuilt, tree.get("lms", ()))), {"warnings": []})
 
 

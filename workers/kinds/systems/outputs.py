@@ -1,9 +1,4 @@
-"""Other people's translations and n-best lists, as a system that answers from them.
-
-Such a system has a file of `lists` for each shard of its corpora, and under `places` each shard's
-name, by which a known text is answered line for line. Any other line, such as one of a part that
-was split off, is looked up in the `index`: rows of a source line's hash, a file and a place in it.
-"""
+"""Adding other people's translations and n-best lists as a system, and answering from them."""
 
 import time
 from collections.abc import Iterator
@@ -13,17 +8,17 @@ from itertools import islice
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.plurals import counted
 from mtfarm.core.rescore.output_checks import constant_features, doubts_about
+from mtfarm.core.systems.base import Task
+from mtfarm.core.systems.outputs import OutputsSystem
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.translate.moses_nbest import parse_nbest
 from mtfarm.db.store import Blob
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
 from mtfarm.workers.kinds.data.tokens import convention_of
 from mtfarm.workers.kinds.translate.shards import (
     Shard,
     keep_lists,
-    read_lists,
     shard_result,
     shards_of,
 )
@@ -44,7 +39,7 @@ class AddOutputs(Job):
 
     @property
     def traits(self) -> Traits:
-        return replace(self.corpora[0].traits, references=0, engine="outputs")
+        return replace(self.corpora[0].traits, references=0, engine=OutputsSystem.engine)
 
     def run(self, context: Context) -> Result:
         import numpy as np
@@ -78,7 +73,7 @@ class AddOutputs(Job):
                 "on one do not fit the others. Give each the same features."
             )
         table = keep_array(context, "index", np.array(sorted(index), np.int64).T)
-        system = {"format": SYSTEM_FORMAT, "engine": "outputs", "search": {}, "seen": []}
+        system = OutputsSystem.json(search={}, seen=[])
         system |= {"convention": asdict(convention_of(sides)), "lists": files, "places": places}
         stats = {"lines": len(index), "hypotheses": hypotheses, "features": list(features)}
         stats["warnings"] = list(dict.fromkeys(warnings))
@@ -95,38 +90,11 @@ class RecallShard(Job):
     nbest: int
 
     def run(self, context: Context) -> Result:
-        system, started = context.inputs[self.system], time.monotonic()
-        if (number := system["places"].get(_name(self.shard))) is not None:
-            lists = list(read_lists(context.store, [system["lists"][number]], links=True))
-        else:
-            lists = self._look_up(context, system)
-        lists = [found[: self.nbest] for found in lists]
-        return shard_result(context, lists, time.monotonic() - started)
-
-    def _look_up(self, context: Context, system: Json) -> list[list[Hypothesis]]:
-        """Of equal source lines, the first answers."""
-        from mtfarm.core.text.encoded import load_array
-        from mtfarm.core.text.hashes import line_hashes, look_up
-
-        form = system["convention"]
-        shard = replace(self.shard, lowercase=self.shard.lowercase or form["lowercase"])
-        lines = shard.read(context.store, form["source_lang"])
-        hashes, files, places = load_array(context.store.fetch(system["index"]))
-        rows = look_up(hashes, line_hashes(lines))
-        for line, row in zip(lines, rows, strict=True):
-            if row < 0 and line.strip():
-                raise InputError(
-                    f"These outputs have no translation of {line!r:.80}. They know only the "
-                    "corpora that add_outputs was given."
-                )
-        answers: dict[int, list[Hypothesis]] = {}
-        for number in set(files[rows].tolist()):
-            lists = list(read_lists(context.store, [system["lists"][number]], links=True))
-            answers |= {row: lists[places[row]] for row in rows[files[rows] == number]}
-        blank = [Hypothesis("", 0.0, {})]
-        return [
-            answers[row] if line.strip() else blank for line, row in zip(lines, rows, strict=True)
-        ]
+        system, started = OutputsSystem(context.inputs[self.system]), time.monotonic()
+        if not (found := system.known(_name(self.shard), self.nbest, context.runtime)):
+            lines = self.shard.read(context.store, system.convention.source_lang)
+            found = system.step(Task(lines, self.nbest), (), context.runtime)
+        return shard_result(context, found, started)
 
 
 def check_count(name: str, file: Json, corpus: str, lines: int) -> None:

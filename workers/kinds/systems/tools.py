@@ -1,16 +1,16 @@
 """Jobs that run an installed tool: over whole texts, or as a system, shard by shard."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import islice
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.systems.base import Task
+from mtfarm.core.systems.runtime import Runtime
+from mtfarm.core.systems.tool import ToolSystem
 from mtfarm.core.text.convention import Convention
-from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.workers import tools
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits, encode_fields
 from mtfarm.workers.kinds.data.corpora import text_result
 from mtfarm.workers.kinds.translate.shards import Shard, shard_result
@@ -81,7 +81,7 @@ class RunTool(ToolJob):
 
 
 @dataclass(frozen=True)
-class ToolSystem(InstantJob):
+class AddToolSystem(InstantJob):
     kind = "tool_system"
     title = "preparing"
     product = "system"
@@ -92,19 +92,18 @@ class ToolSystem(InstantJob):
 
     @property
     def traits(self) -> Traits:
-        return Traits(self.langs, self.tokenized, engine="tool")
+        return Traits(self.langs, self.tokenized, engine=ToolSystem.engine)
 
     def derive(self, inputs: Inputs) -> Result:
         convention = asdict(Convention(self.langs[0], self.langs[1], self.tokenized))
-        system = {"format": SYSTEM_FORMAT, "engine": "tool", "search": {}, "seen": []}
-        system |= {"convention": convention, "call": encode_fields(self.call)}
+        system = ToolSystem.json(
+            search={}, seen=[], convention=convention, call=encode_fields(self.call)
+        )
         return Result(system, {"warnings": []})
 
 
 @dataclass(frozen=True)
 class ToolShard(ToolJob):
-    """The tool gets whole lines, but no blank ones."""
-
     kind = "tool_shard"
     title = "translating"
 
@@ -113,21 +112,22 @@ class ToolShard(ToolJob):
 
     def run(self, context: Context) -> Result:
         started, lines = time.monotonic(), self.shard.read(context.store, self.lang)
-        given = [line for line in lines if line.strip()]
-        made = self.call.apply([given]) if given else ()
-        if len(answers := list(islice(made, 2 * len(given)))) != len(given):
-            raise InputError(
-                f"The tool {self.call.name} gave {len(answers):,} lines for {len(given):,}. "
-                "A system must give one for each."
-            )
-        answers.reverse()
-        lists = [[Hypothesis(answers.pop() if line.strip() else line, 0.0, {})] for line in lines]
-        doubt = (
-            f"This system does not record the code of the tool {self.call.name}, so an edit to "
-            "that would go unnoticed. Call tool_system again."
+        system = ToolSystem({"call": encode_fields(self.call)})
+        runtime = Runtime(context.store, context, tools=installed_tool)
+        return shard_result(context, system.step(Task(lines), (), runtime), started)
+
+
+def installed_tool(stored: Json) -> Callable[[list[str]], Iterable[str]]:
+    """Return the function that runs a system's call on lines, with this machine's tool."""
+    (call := Call(**stored)).check()
+    with hiding_store():
+        tool = tools.installed().get(call.name)
+    if not tool or tool.version != call.version:
+        raise InputError(
+            f"Version {call.version} of the tool {call.name} is not installed here. Install it, "
+            "or use farm.translate."
         )
-        reports = [] if self.call.digest else [{"fallbacks": [doubt]}]
-        return shard_result(context, lists, time.monotonic() - started, reports=reports)
+    return lambda lines: call.apply([lines])
 
 
 def codes() -> set[str]:

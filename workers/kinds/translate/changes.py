@@ -12,11 +12,11 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
+from mtfarm.core.systems import system_of
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import gathered
-from mtfarm.workers.engines import trees_in
 from mtfarm.workers.job import Input, Job, Json, Ref, Result, decode_fields, encode_fields
 from mtfarm.workers.kinds.translate.plan import SHARD_KINDS, Translate, plan_shard, translated
 from mtfarm.workers.kinds.translate.shard_sizes import sized_for
@@ -48,7 +48,7 @@ class TranslateChanges(Translate):
         from mtfarm.core.text.hashes import line_hashes, look_up
 
         store, tree, text = context.store, context.inputs[self.system], context.inputs[self.source]
-        if any(part["engine"] == "outputs" for part in trees_in(tree)):  # These answer by place.
+        if any(own.by_place for own in system_of(tree).walk()):
             return Translate(self.system, self.source, self.nbest)
         hashes = line_hashes(read_text(store, text))
         fresh = np.zeros(len(hashes), bool)

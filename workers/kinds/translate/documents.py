@@ -15,10 +15,12 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from mtfarm.core.systems import system_of
+from mtfarm.core.systems.guidance import load_memory
+from mtfarm.core.systems.runtime import Runtime
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
-from mtfarm.workers.kinds.systems.guidance import layers_of
 from mtfarm.workers.records import keep_records
 from mtfarm.workers.texts import ChunkWriter, lowered, manifest, read_text
 
@@ -53,7 +55,7 @@ class WriteDocuments(Job):
         for number, given in enumerate(self.files):
             context.progress(number, len(self.files), "writing")
             document = self._open(store, given)
-            remembered = _recall(document, context.inputs[self.system], store)
+            remembered = _recall(document, context.inputs[self.system], context.runtime)
             texts = list(islice(lines, given["lines"]))
             file = store.put_bytes(document.render(texts))
             for text in document.with_matches(texts):
@@ -97,22 +99,21 @@ class WriteDocuments(Job):
         return stats
 
 
-def _recall(document: "Document", system: Json, store: Store) -> dict[int, bool]:
+def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, bool]:
     """Give each message its match.
 
     Returns the lines that are from the memory, each with whether it is from another context.
     """
-    if not (memories := layers_of(system, "memory")):
+    if not (layers := system_of(system).layers("memory")):
         return {}
     from mtfarm.core.documents.units import borrowed, in_context, singular_context
-    from mtfarm.core.translate.memory import recall_whole
 
-    folders, form = [store.fetch_folder(m["files"]) for m in memories], system["convention"]
+    memories, form = [load_memory(stored, runtime) for stored in layers], system["convention"]
 
     def recall(keys: Iterable[str]) -> dict[int, str]:
         if (sources := list(keys)) and form["lowercase"]:
             sources = lowered([text.replace("\n", " ") for text in sources], form["source_lang"])
-        return dict(ChainMap(*(recall_whole(folder, sources) for folder in folders)))
+        return dict(ChainMap(*(memory.recall_whole(sources) for memory in memories)))
 
     remembered = dict.fromkeys(recall(map(borrowed, document.lines)), True)
     remembered |= dict.fromkeys(recall(document.lines), False)

@@ -6,19 +6,24 @@ A translation is a text with two more lists of files: each shard's `hypotheses` 
 from dataclasses import dataclass
 from typing import ClassVar
 
-from mtfarm.core.systems.guidance import stacked
+from mtfarm.core.io.host import Host
+from mtfarm.core.systems import system_of
+from mtfarm.core.systems.guidance import remembered, stacked
+from mtfarm.core.systems.outputs import OutputsSystem
+from mtfarm.core.systems.rescored import RescoredSystem
+from mtfarm.core.systems.tool import ToolSystem
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import gathered
-from mtfarm.workers.engines import check_format, device_memory, loaded_name
 from mtfarm.workers.job import Input, Job, Json, Ref, Result, Traits
-from mtfarm.workers.kinds.systems.guidance import RememberShard, remembered
+from mtfarm.workers.kinds.systems.guidance import RememberShard
 from mtfarm.workers.kinds.systems.outputs import RecallShard
 from mtfarm.workers.kinds.systems.tools import Call, ToolShard
 from mtfarm.workers.kinds.translate.combine_shard import CombineShard
 from mtfarm.workers.kinds.translate.rescore_shard import RerankShard, ScoreShard
 from mtfarm.workers.kinds.translate.shard_sizes import sized_for
 from mtfarm.workers.kinds.translate.shards import Shard, TranslateShard, shards_of
+from mtfarm.workers.model_cache import WarmRuntime
 from mtfarm.workers.texts import manifest
 
 #: What `plan_shard` may return, or put under that.
@@ -59,32 +64,31 @@ def plan_shard(
 
     `outer` is the glossary of the systems above this one, which wins over its own.
     """
-    check_format(tree)
-    glossary = stacked(outer, tree.get("glossary"))
-
-    def plan(part: Json, size: int) -> Job:
-        return plan_shard(Ref(part["job"]), part["tree"], shard, size, store, glossary)
-
-    if tree.get("memory") and (found := remembered(tree, shard, store)):
-        rest, engine = shard.without(found), tree | {"memory": None}
+    own, glossary = system_of(tree), stacked(outer, tree.get("glossary"))
+    lines = shard.read(store, own.convention.source_lang) if tree.get("memory") else []
+    if found := remembered(own, lines, WarmRuntime(store, Host())):
+        rest, engine = shard.without(found), own.without_memory().tree
         lists = plan_shard(system, engine, rest, nbest, store, outer) if rest.numbers else None
         return RememberShard(system, shard, lists)
-    if tree["engine"] == "outputs":
-        return RecallShard(system, shard, nbest)
-    if tree["engine"] == "tool":
-        call = Call(**tree["call"])
-        if store.in_home:  # No worker with the earlier code of an edited tool will ever join.
-            call.check()
-        return ToolShard(call, shard, tree["convention"]["source_lang"])
-    if tree["engine"] == "rescored":
-        lists = plan(tree["base"], tree["search"]["nbest"])
-        scores = (ScoreShard.of(scorer, lists, shard, store) for scorer in tree["scorers"])
-        return RerankShard(system, lists, tuple(scores), nbest)
-    if tree["engine"] in ("confusion", "mbr"):
-        members = (plan(member, tree["search"].get("nbest", 1)) for member in tree["members"])
-        return CombineShard(system, tuple(members), shard, nbest, glossary)
-    memory, name = device_memory(tree, store), loaded_name(tree)
-    return TranslateShard(system, tree["engine"], shard, nbest, glossary, memory, name)
+    below = tuple(
+        plan_shard(Ref(part["job"]), part["tree"], shard, size, store, glossary)
+        for part, size in own.children
+    )
+    match own:
+        case OutputsSystem():
+            return RecallShard(system, shard, nbest)
+        case ToolSystem():
+            call = Call(**tree["call"])
+            if store.in_home:  # No worker with the earlier code of an edited tool will ever join.
+                call.check()
+            return ToolShard(call, shard, own.convention.source_lang)
+        case RescoredSystem():
+            scores = (ScoreShard.of(scorer, below[0], shard, store) for scorer in tree["scorers"])
+            return RerankShard(system, below[0], tuple(scores), nbest)
+    if below:
+        return CombineShard(system, below, shard, nbest, glossary)
+    memory = own.device_memory(store)
+    return TranslateShard(system, own.engine, shard, nbest, glossary, memory, own.model_name)
 
 
 @dataclass(frozen=True)

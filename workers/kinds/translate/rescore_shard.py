@@ -4,22 +4,17 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
-from mtfarm.core.systems.language_models import load_joint, load_lm
-from mtfarm.core.text.convention import Convention
-from mtfarm.core.translate.engine import Carries
+from mtfarm.core.systems.rescored import RescoredSystem
+from mtfarm.core.systems.scorer import LM, Scorer
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import gathered, queue_report
-from mtfarm.workers.engines import device_memory, load_translator, loaded_name
 from mtfarm.workers.job import Input, Job, Json, Ref, Result
-from mtfarm.workers.kinds.translate.shards import Shard, read_lists, shard_result
+from mtfarm.workers.kinds.translate.shards import Shard, read_shard, shard_result
 from mtfarm.workers.records import keep_array, read_array
 
 if TYPE_CHECKING:
     from mtfarm.core.rescore.scorers import Columns
-
-#: What a scorer gives: log p(hypothesis), log p(hypothesis | source) or log p(source | hypothesis).
-LM, DIRECT, CHANNEL = "lm", "direct", "channel"
 
 
 @dataclass(frozen=True)
@@ -41,8 +36,8 @@ class ScoreShard(Job):
     @classmethod
     def of(cls, scorer: Json, lists: Input, shard: Shard, store: Store) -> Self:
         mixtures = tuple(map(tuple, scorer["mixtures"]))
-        job, tree = Ref(scorer["job"]), scorer["tree"]
-        memory, name = device_memory(tree, store), loaded_name(tree)
+        job, model = Ref(scorer["job"]), Scorer.of(scorer).model
+        memory, name = model.device_memory(store), model.model_name
         return cls(job, scorer["role"], scorer["queue"], mixtures, lists, shard, memory, name)
 
     @property
@@ -58,36 +53,14 @@ class ScoreShard(Job):
         return self.model_name
 
     def run(self, context: Context) -> Result:
-        import numpy as np
-
-        from mtfarm.core.rescore.scorers import list_pairs, lm_scores, translation_scores
-        from mtfarm.core.text.tokenizer import Tokenizer
-
-        store, scorer = context.store, context.inputs[self.scorer]
-        files, started = [context.inputs[self.lists]["hypotheses"]], time.monotonic()
-        lists = [[h.text for h in found] for found in read_lists(store, files, links=False)]
-        report = queue_report(self.queue)
-        if self.role == LM:
-            model, words = load_lm(scorer, store), Tokenizer(**scorer["words"])
-            scores = lm_scores(model, words, lists, context, self.mixtures)
-        else:
-            form, reverse = Convention(**scorer["convention"]), self.role == CHANNEL
-            source = self.shard.read(store, form.target_lang if reverse else form.source_lang)
-            if scorer["engine"] == "joint":
-                joint = load_joint(scorer, store)
-                sides = list_pairs(source, lists, reverse=reverse)
-                scores = joint.score(*sides, form, context).astype(np.float32)[:, None]
-            else:
-                engine = load_translator(scorer, store, context)
-                marks = engine.carries is not Carries.NOTHING
-                scores = translation_scores(
-                    engine.score, form, source, lists, reverse=reverse, marks=marks
-                )
-                report = engine.report()
+        scorer = Scorer(context.inputs[self.scorer], self.role, self.mixtures)
+        started = time.monotonic()
+        lists = read_shard(context, self.lists, links=False).lists
+        lines = [] if self.role == LM else self.shard.read(context.store, scorer.source_lang)
+        scores, report = scorer.score(lines, lists, context.runtime)
+        stats = gathered([report or queue_report(self.queue)])
         file = keep_array(context, "scores", scores)
-        return Result(
-            {"scores": file}, {"seconds": time.monotonic() - started} | gathered([report])
-        )
+        return Result({"scores": file}, {"seconds": time.monotonic() - started} | stats)
 
 
 @dataclass(frozen=True)
@@ -103,21 +76,10 @@ class RerankShard(Job):
     nbest: int
 
     def run(self, context: Context) -> Result:
-        from mtfarm.core.rescore.reranking import extended, rerank
-
-        inputs, started = context.inputs, time.monotonic()
-        system, shard = inputs[self.system], inputs[self.lists]
-        columns = {
-            scorer["feature"]: read_scores(context, job)[:, scorer["column"]]
-            for scorer, job in zip(system["scorers"], self.scores, strict=True)
-        }
-        found = read_lists(context.store, [shard["hypotheses"]], links=True)
-        lists = extended(found, columns, own="weights" not in system["base"]["tree"])
-        best = [rerank(hypotheses, system["weights"], self.nbest) for hypotheses in lists]
-        steps = [inputs.stats(job) for job in (self.lists, *self.scores)]
-        seconds = sum(step["seconds"] for step in steps) + time.monotonic() - started
-        failures = shard["failures"], inputs.stats(self.lists)["failures"]
-        return shard_result(context, best, seconds, *failures, steps)
+        system, started = RescoredSystem(context.inputs[self.system]), time.monotonic()
+        scores = [read_scores(context, job) for job in self.scores]
+        best = system.rerank(read_shard(context, self.lists, links=True), scores, self.nbest)
+        return shard_result(context, best, started, [self.lists, *self.scores])
 
 
 def read_scores(context: Context, job: Input) -> "Columns":

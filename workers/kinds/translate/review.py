@@ -4,11 +4,11 @@ import heapq
 import math
 from dataclasses import dataclass
 
+from mtfarm.core.systems import system_of
 from mtfarm.core.systems.guidance import load_glossary, stacked
 from mtfarm.core.text.convention import Convention
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Result
-from mtfarm.workers.kinds.systems.guidance import layers_of
 from mtfarm.workers.kinds.translate.changes import lists_of
 from mtfarm.workers.records import keep_records, read_records
 from mtfarm.workers.texts import read_text
@@ -40,7 +40,8 @@ class Review(Job):
             inputs[job] for job in (self.system, self.source, self.translation)
         )
         convention = Convention(**system["convention"])
-        glossary = load_glossary(stacked(*layers_of(system, "glossary")), convention, store)
+        terms = stacked(*system_of(system).layers("glossary"))
+        glossary = load_glossary(terms, convention, context.runtime)
         lists = lists_of(store, translation, links=False)
         rated = np.array([(doubt(found[0]), found[0].cut) for found in lists], float)
         doubts, cut = rated.reshape(-1, 2).T

@@ -3,12 +3,9 @@
 import math
 from dataclasses import replace
 
-from mtfarm.workers.engines import ENGINES, trees_in
+from mtfarm.core.systems import system_of
 from mtfarm.workers.job import Json
 from mtfarm.workers.kinds.translate.shards import SHARD_LINES, Shard
-
-#: The most hypotheses in a shard that is larger than usual. Each step holds them all in memory.
-MAX_HYPOTHESES = 50_000
 
 #: The most lines in a shard that also passes through a CPU, whose steps must stay short.
 MAX_MIXED_LINES = 2_000
@@ -21,14 +18,11 @@ def sized_for(shards: list[Shard], tree: Json, nbest: int, capacity: Json) -> li
     which answer shard by shard. Otherwise they grow, up to a chunk of the text, as long as there
     is one for each GPU, and for each core too if the system has steps on the CPU.
     """
-    trees = list(trees_in(tree))
-    engines = {part["engine"] for part in trees}
-    queues = {ENGINES[engine].queue for engine in engines}
-    queues |= {scorer["queue"] for part in trees for scorer in part.get("scorers", ())}
-    if not capacity["gpus"] or "gpu" not in queues or engines & {"outputs", "tool"}:
+    systems = list(system_of(tree).walk())
+    queues = {queue for system in systems for queue in system.queues}
+    if not (capacity["gpus"] and "gpu" in queues and all(own.joins_shards for own in systems)):
         return shards
-    nbest = max(nbest, *(part["search"].get("nbest", 1) for part in trees))
-    most, devices = MAX_HYPOTHESES // nbest, capacity["gpus"]
+    most, devices = systems[0].most_lines(nbest), capacity["gpus"]
     if "cpu" in queues:
         most, devices = min(most, MAX_MIXED_LINES), max(devices, capacity["cores"])
     share = sum(shard.lines for shard in shards) / devices

@@ -11,15 +11,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from mtfarm.core.systems.guidance import load_glossary
-from mtfarm.core.text.convention import Convention
+from mtfarm.core.systems import engine_named, system_of
+from mtfarm.core.systems.base import Task, Translated
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import gathered
-from mtfarm.workers.engines import ENGINES, load_engine, load_translator
 from mtfarm.workers.job import Input, Job, Json, Result
-from mtfarm.workers.records import keep_records
+from mtfarm.workers.records import keep_records, read_records
 from mtfarm.workers.texts import lowered, pick_lines, write_chunks
 
 #: The usual size of a shard. A GPU gets several as one: see `shard_sizes.py`.
@@ -80,7 +79,7 @@ class TranslateShard(Job):
 
     @property
     def queue(self) -> str:
-        return ENGINES[self.engine].queue
+        return engine_named(self.engine).queue
 
     @property
     def devices(self) -> tuple[int, int]:
@@ -91,45 +90,38 @@ class TranslateShard(Job):
         return self.model_name
 
     def run(self, context: Context) -> Result:
-        from mtfarm.core.translate.overlapped_pipeline import BlockHost, translate_overlapped
-        from mtfarm.core.translate.pipeline import Pipeline
-
-        store, system = context.store, context.inputs[self.system]
-        host = BlockHost(context)
-        translator = load_translator(system, store, host) if self.queue == "gpu" else None
-        engine, started = translator or load_engine(system, store, context), time.monotonic()
-        convention = Convention(**system["convention"])
-        source = self.shard.read(store, convention.source_lang)
-        glossary = load_glossary(self.glossary, convention, store)
-        pipeline = Pipeline(engine, convention, self.nbest, glossary)
-        if translator and translator.model.device.type != "cpu":
-            lines = translate_overlapped(pipeline, source, host)
-        else:
-            lines = pipeline.translate(source)
-        failures = [[n, source[n], line.failure] for n, line in enumerate(lines) if line.failure]
-        file = keep_records(context, "failures.jsonl", failures) if failures else None
-        lists = [line.hypotheses for line in lines]
-        on_cpu = {"device": "cpu", "search": ENGINES[self.engine].decoder}
-        reports = [translator.report() if translator else on_cpu]
-        seconds = time.monotonic() - started
-        return shard_result(context, lists, seconds, file, len(failures), reports)
+        system = system_of(context.inputs[self.system])
+        system.load(context.runtime)  # The `seconds` leave this out.
+        started = time.monotonic()
+        lines = self.shard.read(context.store, system.convention.source_lang)
+        found = system.step(Task(lines, self.nbest, self.glossary), (), context.runtime)
+        return shard_result(context, found, started)
 
 
 def shard_result(
-    context: Context,
-    lists: Sequence[Sequence[Hypothesis]],
-    seconds: float,
-    failures: Blob | None = None,
-    failed: int = 0,
-    reports: Iterable[Json] = (),
+    context: Context, translated: Translated, started: float, steps: Sequence[Input] = ()
 ) -> Result:
-    """`reports` are those of the engine, or the stats of the steps that this one builds on."""
-    chunks = write_chunks(context.store, (found[0].text for found in lists))
-    value: Json = {"chunks": chunks, "hypotheses": keep_lists(context, lists), "failures": failures}
+    """Store the lists. The stats include the `seconds` and devices of the `steps` before this."""
+    earlier, lists = list(map(context.inputs.stats, steps)), translated.lists
+    seconds = sum(step["seconds"] for step in earlier) + time.monotonic() - started
+    failures = [[line, *why] for line, why in translated.failures.items()]
+    value: Json = {
+        "chunks": write_chunks(context.store, (found[0].text for found in lists)),
+        "hypotheses": keep_lists(context, lists),
+        "failures": keep_records(context, "failures.jsonl", failures) if failures else None,
+    }
     if cut := [line for line, found in enumerate(lists) if found[0].cut]:
         value["cut"] = cut
-    stats = {"lines": len(lists), "failures": failed, "hypotheses": sum(map(len, lists))}
-    return Result(value, stats | {"seconds": seconds} | gathered(reports))
+    stats = {"lines": len(lists), "failures": len(failures), "hypotheses": sum(map(len, lists))}
+    return Result(value, stats | {"seconds": seconds} | gathered([*earlier, *translated.reports]))
+
+
+def read_shard(context: Context, job: Input, *, links: bool) -> Translated:
+    """Read back what `shard_result` stored for an input."""
+    store, shard = context.store, context.inputs[job]
+    records = read_records(store, shard["failures"]) if shard["failures"] else ()
+    failures = {line: (source, cause) for line, source, cause in records}
+    return Translated(list(read_lists(store, [shard["hypotheses"]], links=links)), failures)
 
 
 def keep_lists(

@@ -1,19 +1,19 @@
-"""Combined systems. Each has its `members`, as the id of a `job` and its result, the `tree`.
-
-A confusion system also has the `matches` that link its members' words, its `lms`, and a `lexicon`
-or `None`. It and an MBR system are made with their first weights, and are then tuned.
-"""
+"""Making combined systems. All but an ensemble start with their first weights, to be tuned."""
 
 import json
 import re
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.combine.settings import ConfusionSettings, RiskSettings, first_weights
 from mtfarm.core.errors import InputError
+from mtfarm.core.systems import System
+from mtfarm.core.systems.confusion import ConfusionSystem
+from mtfarm.core.systems.ensemble import EnsembleSystem
+from mtfarm.core.systems.mbr import MbrSystem
 from mtfarm.core.text.convention import BOUNDARIES, Convention
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits, encode_fields
 from mtfarm.workers.kinds.data.corpora import Side
 from mtfarm.workers.kinds.data.tokens import convention_of, load_sides
@@ -25,22 +25,23 @@ _IBM1 = AlignSettings("ibm1", agreement=False, prefix=0)
 
 @dataclass(frozen=True)
 class Combination(Job):
+    makes: ClassVar[type[System]]
+
     members: tuple[Input, ...]
 
-    def combined_traits(self, engine: str) -> Traits:
-        return replace(self.members[0].traits, engine=engine, lms=())
+    @property
+    def traits(self) -> Traits:
+        return replace(self.members[0].traits, engine=self.makes.engine, lms=())
 
-    def system(self, inputs: Inputs, engine: str, search: Json) -> Json:
+    def system(self, inputs: Inputs, search: Json) -> Json:
         trees = [inputs[member] for member in self.members]
         seen = {blob["sha256"]: blob for tree in trees for blob in tree["seen"]}
-        return {
-            "format": SYSTEM_FORMAT,
-            "engine": engine,
-            "convention": trees[0]["convention"],
-            "search": search,
-            "seen": list(seen.values()),
-            "members": [{"job": member.id, "tree": inputs[member]} for member in self.members],
-        }
+        return self.makes.json(
+            convention=trees[0]["convention"],
+            search=search,
+            seen=list(seen.values()),
+            members=[{"job": member.id, "tree": inputs[member]} for member in self.members],
+        )
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,7 @@ class Ensemble(Combination, InstantJob):
     kind = "ensemble"
     title = "combining"
     product = "system"
-
-    @property
-    def traits(self) -> Traits:
-        return self.combined_traits("ensemble")
+    makes = EnsembleSystem
 
     def derive(self, inputs: Inputs) -> Result:
         trees = [inputs[member] for member in self.members]
@@ -65,7 +63,7 @@ class Ensemble(Combination, InstantJob):
                 "with the same units= and vocabulary_size=, "
                 "or fine-tune one of them, or else use combine."
             )
-        system = self.system(inputs, "ensemble", trees[0]["search"])
+        system = self.system(inputs, trees[0]["search"])
         return Result(system, {"members": len(trees)})
 
 
@@ -73,16 +71,13 @@ class Ensemble(Combination, InstantJob):
 class PrepareRisk(Combination, InstantJob):
     kind = "prepare_risk"
     title = "combining"
+    makes = MbrSystem
 
     search: RiskSettings
     weights: Json
 
-    @property
-    def traits(self) -> Traits:
-        return self.combined_traits("mbr")
-
     def derive(self, inputs: Inputs) -> Result:
-        system = self.system(inputs, "mbr", encode_fields(self.search)) | {"weights": self.weights}
+        system = self.system(inputs, encode_fields(self.search)) | {"weights": self.weights}
         return Result(system, {"members": len(self.members)})
 
 
@@ -92,6 +87,7 @@ class PrepareConfusion(Combination):
 
     kind = "prepare_confusion"
     title = "combining"
+    makes = ConfusionSystem
 
     translations: tuple[Input, ...]
     synonyms: Input | None
@@ -103,7 +99,7 @@ class PrepareConfusion(Combination):
 
     @property
     def traits(self) -> Traits:
-        return replace(self.combined_traits("confusion"), lms=tuple(lm.id for lm in self.lms))
+        return replace(super().traits, lms=tuple(lm.id for lm in self.lms))
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.combine.tokens import Wording
@@ -111,7 +107,7 @@ class PrepareConfusion(Combination):
         from mtfarm.core.text.tokenizer import Tokenizer
 
         store, inputs = context.store, context.inputs
-        system = self.system(inputs, "confusion", encode_fields(self.search))
+        system = self.system(inputs, encode_fields(self.search))
         form = Tokenizer.target(Convention(**system["convention"]))
         synonyms = []
         if self.synonyms:

@@ -1,11 +1,6 @@
 """Making a rescored system: decode the dev set once, score its lists, and fit the weights.
 
-    rescore → the lists of each shard, and a score_shard for each shard and scorer → fit_rescoring
-
-Beside what every system has, the result holds its `base` and its `scorers`, each as the id of its
-`job` and that job's result, its `tree`. A scorer also has its `role`, its `queue`, the name of its
-`feature`, and which `column` of its scores that is. An interpolation with open weights has a column
-for each of its `mixtures`.
+rescore → the lists of each shard, and a score_shard for each shard and scorer → fit_rescoring
 """
 
 from dataclasses import dataclass, replace
@@ -13,15 +8,16 @@ from itertools import chain
 
 from mtfarm.core.metrics.registry import METRICS
 from mtfarm.core.rescore.settings import RescoreSettings, candidates, replaced_features
-from mtfarm.core.systems.language_models import queue_of
+from mtfarm.core.systems.language_models import MixtureLm, scoring_queue
+from mtfarm.core.systems.rescored import RescoredSystem
+from mtfarm.core.systems.scorer import CHANNEL, DIRECT, Scorer
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import fallbacks_of
-from mtfarm.workers.engines import ENGINES, SYSTEM_FORMAT
 from mtfarm.workers.job import Input, Inputs, Job, Json, Result, Traits, encode_fields
 from mtfarm.workers.kinds.systems.options import count_trained_on
 from mtfarm.workers.kinds.translate.plan import SHARD_KINDS, JoinShards, plan_shard
-from mtfarm.workers.kinds.translate.rescore_shard import CHANNEL, DIRECT, ScoreShard, read_scores
+from mtfarm.workers.kinds.translate.rescore_shard import ScoreShard, read_scores
 from mtfarm.workers.kinds.translate.shard_sizes import sized_for
 from mtfarm.workers.kinds.translate.shards import read_lists, shards_of
 from mtfarm.workers.kinds.tune.weights import dev_doubts, dev_task
@@ -43,8 +39,9 @@ class Rescoring(Job):
         entries = []
         for job, role in zip(self.scorers, self.roles, strict=True):
             tree = inputs[job]
-            is_open = tree["engine"] == "mixture" and not tree["weights"]
-            entry: Json = {"job": job.id, "tree": tree, "role": role, "queue": queue_of(job)}
+            is_open = isinstance(Scorer(tree, role).model, MixtureLm) and not tree["weights"]
+            queue = scoring_queue(job.traits.engine)
+            entry: Json = {"job": job.id, "tree": tree, "role": role, "queue": queue}
             entry["mixtures"] = candidates(len(tree["members"])) if is_open else []
             entries.append(entry)
         return entries
@@ -60,7 +57,7 @@ class Rescore(Rescoring):
 
     @property
     def traits(self) -> Traits:
-        return replace(self.system.traits, engine="rescored")
+        return replace(self.system.traits, engine=RescoredSystem.engine)
 
     def run(self, context: Context) -> Job:
         tree, nbest = context.inputs[self.system], self.settings.nbest
@@ -69,7 +66,7 @@ class Rescore(Rescoring):
         store, source = context.store, context.inputs[self.dev]["sides"][0]
         scorers = self.entries(context.inputs)
         # The shards are those that the finished system would have, so that it reuses them.
-        rescored = {"engine": "rescored", "search": {}, "base": {"tree": tree}, "scorers": scorers}
+        rescored = RescoredSystem.json(search={}, base={"tree": tree}, scorers=scorers)
         shards = sized_for(shards_of(source), rescored, nbest, context.farm["capacity"])
         lists = tuple(plan_shard(self.system, tree, shard, nbest, store) for shard in shards)
         scores = tuple(
@@ -105,7 +102,7 @@ class FitRescoring(Rescoring):
             [np.vstack([read_scores(context, job) for job in jobs]) for jobs in self.scores],
             *dev_task(context, base, self.dev, metric),
             base.get("weights"),
-            ENGINES["rescored"].fixed or (),
+            RescoredSystem.fixed,
             self.replaced,
             self.settings,
             context,
@@ -113,22 +110,20 @@ class FitRescoring(Rescoring):
         scorers, mixed = self.entries(inputs), {}
         for scorer, name, column in zip(scorers, found.features, found.choices, strict=True):
             scorer |= {"feature": name, "column": column}
-            if scorer["tree"]["engine"] == "mixture":
+            if isinstance(Scorer.of(scorer).model, MixtureLm):
                 mixed[name] = scorer["tree"]["weights"] or scorer["mixtures"][column]
         seen = {
             role: [b for s in scorers if s["role"] == role for b in s["tree"]["seen"]]
             for role in (DIRECT, CHANNEL)
         }
-        system = {
-            "format": SYSTEM_FORMAT,
-            "engine": "rescored",
-            "convention": base["convention"],
-            "search": encode_fields(RescoreSettings(self.settings.nbest)),
-            "seen": base["seen"] + seen[DIRECT],
-            "weights": found.weights,
-            "base": {"job": self.system.id, "tree": base},
-            "scorers": scorers,
-        }
+        system = RescoredSystem.json(
+            convention=base["convention"],
+            search=encode_fields(RescoreSettings(self.settings.nbest)),
+            seen=base["seen"] + seen[DIRECT],
+            weights=found.weights,
+            base={"job": self.system.id, "tree": base},
+            scorers=scorers,
+        )
         stats: Json = dev_doubts(context, system, self.dev, found.warning) | {
             "weights": found.weights,
             "interpolation": mixed,

@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 from mtfarm.core.metrics.registry import METRICS, load_metric
+from mtfarm.core.systems import system_of
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.context import Context
-from mtfarm.workers.engines import ENGINES
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.data.corpora import Side
 from mtfarm.workers.kinds.systems.options import dev_overlap
@@ -123,7 +123,7 @@ class Optimize(Job):
             references,
             metric,
             system["weights"],
-            ENGINES[system["engine"]].fixed or (),
+            system_of(system).fixed,
             self.settings,
             context,
             Pool.load(context.files_of(self.previous), metric) if self.previous else None,

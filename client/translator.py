@@ -1,0 +1,108 @@
+"""Translating in this process, with no farm: `system.load()` and `mtfarm.load(folder)`."""
+
+import os
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+from mtfarm.core.errors import InputError
+from mtfarm.core.io.checks import check_choice
+from mtfarm.core.io.host import Host
+from mtfarm.core.systems import in_process, system_of
+from mtfarm.core.systems.base import Task
+from mtfarm.core.systems.runtime import Files, Json, Runtime, Tools
+from mtfarm.core.systems.saved.folder import FILE, load_system
+from mtfarm.core.systems.saved.linked_files import LinkedFiles
+from mtfarm.core.text.line_files import check_lines
+
+#: The most lines that are translated together. Other threads get their turn between such blocks.
+_BLOCK_LINES = 10_000
+
+
+class _Caller(Host):
+    @property
+    def threads(self) -> int:
+        """As many as the program lets PyTorch have, or else every core."""
+        count = getattr(sys.modules.get("torch"), "get_num_threads", None)
+        return int(count()) if count else super().threads
+
+
+class Translator:
+    """A system that is loaded in this process, with its glossary and its memory.
+
+    Any thread may call it, and calls take turns.
+    """
+
+    def __init__(
+        self, tree: Json, files: Files, device: str | None, tools: Tools | None = None
+    ) -> None:
+        if device is not None:
+            check_choice("device", device, ("cpu", "cuda"))
+        self._system, self._runtime = system_of(tree), Runtime(files, _Caller(), device, tools)
+        self._turn = threading.Lock()
+        in_process.load_tree(self._system, self._runtime)
+
+    def __repr__(self) -> str:
+        return f"<Translator {self._system.engine} {'→'.join(self.langs)}>"
+
+    @property
+    def langs(self) -> tuple[str, str]:
+        convention = self._system.convention
+        return convention.source_lang, convention.target_lang
+
+    def translate(self, lines: Iterable[str]) -> list[str]:
+        """Return the translation of each line.
+
+        It warns of lines that were copied untranslated or cut off, and of any slower path.
+        """
+        if isinstance(lines, str | bytes | os.PathLike) or not isinstance(lines, Iterable):
+            raise InputError(
+                f"translate takes a list of lines, not {lines!r:.80}. To translate one sentence, "
+                "put it in a list."
+            )
+        sources, size = list(check_lines(lines)), min(self._system.most_lines(1), _BLOCK_LINES)
+        texts, failures, cut, notices = list[str](), dict[int, str](), list[int](), list[str]()
+        for start in range(0, len(sources), size):
+            with self._turn:
+                task = Task(sources[start : start + size])
+                found = in_process.translate(self._system, task, self._runtime)
+            texts += (own[0].text for own in found.lists)
+            failures |= {start + n: cause for n, (_, cause) in found.failures.items()}
+            cut += (n for n, own in enumerate(found.lists, start) if own[0].cut)
+            notices += (said for report in found.reports for said in report.get("fallbacks", ()))
+        if failures:
+            notices.append(
+                f"{len(failures):,} of {len(texts):,} lines were copied untranslated: "
+                f"{_numbers(failures)}. {failures[min(failures)]}"
+            )
+        if cut:
+            notices.append(
+                f"{len(cut):,} of {len(texts):,} translations were cut off at the model's length "
+                f"limit: {_numbers(cut)}."
+            )
+        for notice in dict.fromkeys(notices):
+            warnings.warn(notice, stacklevel=2)
+        return texts
+
+
+def load(folder: str | os.PathLike[str], *, device: str | None = None) -> Translator:
+    """Load the folder that `system.save` wrote, which is checked first. It needs no farm.
+
+    `device` is "cpu" or "cuda". By default networks run on a GPU if there is one.
+    """
+    if not isinstance(folder, str | os.PathLike):
+        raise InputError(f"load takes a folder, not {folder!r:.80}. A system has its own .load().")
+    if not ((path := Path(folder).expanduser()) / FILE).is_file():
+        raise InputError(f"{path} has no {FILE}. Give a folder that system.save wrote.")
+    with tempfile.TemporaryDirectory(prefix="mtfarm-") as scratch:
+        files = LinkedFiles(Path(scratch))
+        return Translator(load_system(files, path), files, device)
+
+
+def _numbers(indexes: Iterable[int]) -> str:
+    """Name the first few lines, counting from 1."""
+    numbers = [str(index + 1) for index in sorted(indexes)]
+    return f"line{'s' * (len(numbers) > 1)} {', '.join(numbers[:5] + ['…'] * (len(numbers) > 5))}"

@@ -1,0 +1,40 @@
+"""A system's whole tree in this process. The farm makes a job of each of the same steps."""
+
+from dataclasses import replace
+
+from mtfarm.core.systems.base import System, Task, Translated, system_of
+from mtfarm.core.systems.guidance import (
+    load_glossary,
+    load_memory,
+    remembered,
+    stacked,
+    with_remembered,
+)
+from mtfarm.core.systems.runtime import Json, Runtime
+
+
+def load_tree(system: System, runtime: Runtime, outer: Json | None = None) -> None:
+    """Load all that `translate` will use. `outer` is the glossary of the systems above this one."""
+    glossary = stacked(outer, system.tree.get("glossary"))
+    if system.takes_terms:
+        load_glossary(glossary, system.convention, runtime)
+    if memory := system.tree.get("memory"):
+        load_memory(memory, runtime)
+    system.load(runtime)
+    for part, _ in system.children:
+        load_tree(system_of(part["tree"]), runtime, glossary)
+
+
+def translate(system: System, task: Task, runtime: Runtime) -> Translated:
+    """Answer from the memory, or else run the children's steps and then the system's own."""
+    if found := remembered(system, task.lines, runtime):
+        rest = replace(task, lines=[line for n, line in enumerate(task.lines) if n not in found])
+        others = translate(system.without_memory(), rest, runtime) if rest.lines else Translated([])
+        return with_remembered(found, others)
+    task = replace(task, glossary=stacked(task.glossary, system.tree.get("glossary")))
+    below = [
+        translate(system_of(part["tree"]), replace(task, nbest=nbest), runtime)
+        for part, nbest in system.children
+    ]
+    result = system.step(task, below, runtime)
+    return replace(result, reports=[report for own in (*below, result) for report in own.reports])
