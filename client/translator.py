@@ -76,12 +76,13 @@ class Translator:
         if failures:
             notices.append(
                 f"{len(failures):,} of {len(texts):,} lines were copied untranslated: "
-                f"{_numbers(failures)}. {failures[min(failures)]}"
+                f"{_numbers(failures)}. The first is {sources[min(failures)]!r:.80}. "
+                f"{failures[min(failures)]}"
             )
         if cut:
             notices.append(
                 f"{len(cut):,} of {len(texts):,} translations were cut off at the model's length "
-                f"limit: {_numbers(cut)}."
+                f"limit: {_numbers(cut)}. The first is of {sources[cut[0]]!r:.80}."
             )
         for notice in dict.fromkeys(notices):
             warnings.warn(notice, stacklevel=2)

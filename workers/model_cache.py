@@ -6,7 +6,7 @@ module loads no PyTorch.
 
 import gc
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -46,7 +46,7 @@ class WarmRuntime(Runtime):
     def read(self, load: Callable[[Path], _Model], blob: Json) -> _Model:
         return load(self.file(blob))
 
-    def model(self, load: Callable[..., _Model], *arguments: Hashable) -> _Model:
+    def model(self, load: Callable[..., _Model], *arguments: object) -> _Model:
         return cast(_Model, _keeping_two(load)(*arguments))
 
     def network(

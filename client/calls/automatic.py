@@ -91,7 +91,7 @@ class AutomaticCalls(Calls):
                 check_match(corpus, part)
         if init is not None:
             check_handle(self._session, "init", init, System)
-            if "neural" not in settings.engines:
+            if not settings.trains_networks:
                 raise InputError('init= is fine-tuned, so engines must include "neural".')
             init = init._to_fine_tune(corpus)
         return Train(corpus._ref, ref_of(dev), ref_of(test), ref_of(init), settings)

@@ -51,12 +51,11 @@ class TuningCalls(Calls):
         chosen = settings_from(TuneSettings, {"method": method, **settings})
         self._check_dev(system, dev)
         if not (kind := system._engine).tunable():
-            further = " To train it further, use train_nmt(…, init=system)." * (
-                kind is NeuralSystem
-            )
+            further = " To train it further, use train_nmt(…, init=system)."
+            further *= kind is NeuralSystem
             raise InputError(
                 f"{system._label} has no feature weights to tune. "
-                f"To rerank its n-best lists, use rescore(system, [], dev).{further * (kind is NeuralSystem)}"
+                f"To rerank its n-best lists, use rescore(system, [], dev).{further}"
             )
         job = Tune(system._known._ref, dev._ref, chosen)
         return System._ask(self._session, job, f"{system._label} tuned", name, priority)

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_choice, check_seed, settle_numbers
+from mtfarm.core.systems import engine_named
 
 ENGINES = ("phrase", "hiero", "neural")
 
@@ -71,6 +72,10 @@ class AutoSettings:
             raise InputError(f"engines is empty. Choose from {', '.join(ENGINES)}.")
         object.__setattr__(self, "engines", tuple(e for e in ENGINES if e in self.engines))
         check_seed(self.seed)
+
+    @property
+    def trains_networks(self) -> bool:
+        return any(engine_named(engine).queue == "gpu" for engine in self.engines)
 
 
 @dataclass(frozen=True)
@@ -143,7 +148,7 @@ class Budget:
                 self._plan_second_table(engine)
             elif engine in _TABLE:
                 self._plan_table(engine)
-        shares = self._shares() if "neural" in self.settings.engines else {}
+        shares = self._shares() if self.settings.trains_networks else {}
         if shares and not self.farm.gpus and self.cores > 1:
             # The first model trains on while the phrase-based system shares its cores.
             shares[next(iter(shares))] += self.phrase_seconds
@@ -178,7 +183,7 @@ class Budget:
         self._add_table(engine, part)
 
     def _plan_second_table(self, engine: str) -> None:
-        rivals, seconds = "neural" in self.settings.engines, self._table_seconds(engine)
+        rivals, seconds = self.settings.trains_networks, self._table_seconds(engine)
         needs = seconds / _HIERO_SHARE if rivals else 1.5 * (self.phrase_seconds + seconds)
         if rivals and 1000 * self.size > _HIERO_WORDS:
             self.reasons.append(f"No hierarchical system, on over {_HIERO_WORDS:,} words.")
@@ -231,7 +236,7 @@ class Budget:
     def _finishing(self, *models: str) -> tuple[float, float]:
         """The seconds of rescoring and of combining."""
         scoring = sum(_SCORE[name] for name in models) / self.device + _RERANK / self.cores
-        systems = len(self.tables) + ("neural" in models)
+        systems = len(self.tables) + sum(name in ENGINES for name in models)
         rescoring = self.dev * scoring if self.tables and models else 0
         return rescoring, self.dev * _COMBINE / self.cores if systems > 1 else 0
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from mtfarm.core.combine.settings import MAX_LMS, ConfusionSettings, first_weights
 from mtfarm.core.io.checks import check_integer
 from mtfarm.core.systems.combination import Combination, Vote
+from mtfarm.core.systems.language_models import open_ngrams
 from mtfarm.core.systems.runtime import Runtime
 from mtfarm.core.text.convention import Convention
 
@@ -30,13 +31,12 @@ class ConfusionSystem(Combination):
 
     def load(self, runtime: Runtime) -> "Combiner":
         from mtfarm.core.combine.confusion import Combiner
-        from mtfarm.core.lm.query import NgramModel
         from mtfarm.core.text.tokenizer import Tokenizer
 
         tree, lexicon = self.tree, None
         target = replace(Tokenizer.target(self.convention), version=tree["boundaries"])
         lms = [
-            (runtime.model(NgramModel.load, runtime.folder(lm["files"])), Tokenizer(**lm["words"]))
+            (runtime.model(open_ngrams, runtime.folder(lm["files"])), Tokenizer(**lm["words"]))
             for lm in tree["lms"]
         ]
         if stored := tree["lexicon"]:

@@ -21,6 +21,7 @@ from mtfarm.core.systems.runtime import Files, Json, Runtime
 if TYPE_CHECKING:
     from mtfarm.core.joint.pair_scorer import JointScorer
     from mtfarm.core.lm.interface import LanguageModel
+    from mtfarm.core.lm.query import NgramModel
 
 
 def joint_engine(arch: str) -> str:
@@ -80,7 +81,9 @@ class NgramLm(TargetLm):
         return 0
 
     def load(self, runtime: Runtime) -> "LanguageModel":
-        return runtime.model(_ngrams, runtime.folder(self.tree["files"]))
+        from mtfarm.core.lm.scoring import NgramScorer
+
+        return NgramScorer(runtime.model(open_ngrams, runtime.folder(self.tree["files"])))
 
 
 class MixtureLm(TargetLm):
@@ -123,8 +126,9 @@ def _neural(folder: Path, device: str | None = None) -> "LanguageModel":
     return model.NeuralLm.load(folder, torch_device(device))
 
 
-def _ngrams(folder: Path) -> "LanguageModel":
+def open_ngrams(folder: Path) -> "NgramModel":
+    """Load an n-gram model with its words, which it would otherwise read at their first use."""
     from mtfarm.core.lm.query import NgramModel
-    from mtfarm.core.lm.scoring import NgramScorer
 
-    return NgramScorer(NgramModel.load(folder))
+    (model := NgramModel.load(folder)).ids_of(())
+    return model

@@ -79,5 +79,5 @@ class RescoredSystem(System):
         for scorer in (scorers := checks.listed(self.tree, "scorers")):
             checks.scorer(scorer, self.convention)
         # A scorer may have replaced some of the base's features. Without weights, it may have any.
-        own = base.tree.get("weights", weights).keys() & weights.keys()
+        own = [name for name in weights if not base.tunable() or name in base.tree["weights"]]
         checks.features(self.tree, [*own, *(scorer["feature"] for scorer in scorers)])

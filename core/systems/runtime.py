@@ -47,7 +47,7 @@ class Runtime:
         """Return what `load` reads from a file. It is data, which a worker does not keep."""
         return self.model(load, self.file(blob))
 
-    def model(self, load: Callable[..., Model], *arguments: Hashable) -> Model:
+    def model(self, load: Callable[..., Model], *arguments: object) -> Model:
         """Return what `load` makes of the arguments, which it may have made before."""
         return self._once((load, arguments), lambda: load(*arguments))
 

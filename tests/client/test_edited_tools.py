@@ -85,6 +85,14 @@ def test_an_edit_under_a_running_program_is_refused_by_client_and_runner(install
         farm.translate(system, text).wait()
 
 
+def test_a_loaded_system_runs_the_tool_that_is_installed_here(installed, farm):
+    translator = farm.tool_system("function", langs=("en", "de")).load()
+    assert translator.translate(["a", " ", "b"]) == ["a!", " ", "b!"]
+    job = AddToolSystem(Call("absent", 1, "cpu", {}, "earlier"), ("en", "de"), False)
+    with pytest.raises(mtfarm.InputError, match="tool absent is not installed here"):
+        mtfarm.System._ask(farm._session, job, "old").load()
+
+
 def test_a_home_refuses_a_system_whose_code_it_no_longer_has(installed, farm):
     job = AddToolSystem(Call("command", 1, "cpu", {}, "earlier"), ("en", "de"), False)
     with pytest.raises(mtfarm.InputError, match="call run_tool or tool_system again"):

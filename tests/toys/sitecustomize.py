@@ -7,4 +7,5 @@ if "TOY_GPUS" in os.environ:
 
     toy_gpus.install()
 
+import toy_engine  # noqa: F401
 import toy_jobs  # noqa: F401

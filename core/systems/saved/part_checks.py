@@ -37,56 +37,56 @@ class PartChecks:
         self._found: dict[object, Any] = {}
 
     def table(self, part: Json) -> PhraseTable:
-        return self._run(check_table, part)
+        return self.run(check_table, part)
 
     def grammar(self, part: Json, tokenized: bool) -> PhraseTable:
-        return self._run(check_grammar, part, tokenized)
+        return self.run(check_grammar, part, tokenized)
 
     def ngrams(self, part: Json) -> None:
         require(JOINT_FILE not in part["files"], "an n-gram model has the files of a joint one")
-        self._run(check_ngrams, part)
+        self.run(check_ngrams, part)
 
     def aligner(self, part: Json) -> None:
-        self._run(check_aligner, part)
+        self.run(check_aligner, part)
 
     def memory(self, part: Json) -> None:
-        self._run(_check_memory, part)
+        self.run(_check_memory, part)
 
     def translator(self, part: Json) -> Convention:
         from mtfarm.core.neural.integrity import check_translator
 
-        return self._run(check_translator, part).convention
+        return self.run(check_translator, part).convention
 
     def language_network(self, part: Json) -> None:
         from mtfarm.core.neural.integrity import check_language_model
 
-        self._run(check_language_model, part)
+        self.run(check_language_model, part)
 
     def joint(self, part: Json) -> str:
         """Check a joint model, and return its architecture."""
         from mtfarm.core.joint.integrity import check_joint
 
-        return self._run(check_joint, part)
+        return self.run(check_joint, part)
 
     def fingerprints(self, part: Json) -> None:
-        self._run(_check_fingerprints, part, single=True)
+        self.run(_check_fingerprints, part, single=True)
 
     def matches(self, part: Json) -> None:
-        self._run(_check_matches, part, single=True)
+        self.run(_check_matches, part, single=True)
 
     def lines(self, part: Json) -> int:
         """Check a chunk of text, and return its number of lines."""
-        return self._run(_count_lines, part, single=True)
+        return self.run(_count_lines, part, single=True)
 
     def lists(self, part: Json) -> int:
         """Check a file of n-best lists, and return their number."""
-        return self._run(_count_lists, part, single=True)
+        return self.run(_count_lists, part, single=True)
 
     def index(self, part: Json, sizes: tuple[int, ...]) -> None:
         """Check the index of outputs whose files have so many lists."""
-        self._run(_check_index, part, sizes, single=True)
+        self.run(_check_index, part, sizes, single=True)
 
-    def _run(
+    def run(
         self, check: Callable[..., _Found], part: Json, *arguments: object, single: bool = False
     ) -> _Found:
         """Check a view of the part without its unlisted files, since some loaders look for any."""

@@ -7,7 +7,7 @@ run since it `started`, so a pause does not count. A system that would be late i
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeVar
 
@@ -42,6 +42,7 @@ SIGNIFICANCE = 0.05
 
 MIN_PAIRS = 20
 
+_TABLES: dict[str, Callable[[Input], Job]] = {"phrase": phrase_system, "hiero": hiero_system}
 _ROLES = {"neural": DIRECT, "brnn": LM, "channel": CHANNEL}
 _TRANSLATING = "side", "translate", "evaluate"
 _Stage = TypeVar("_Stage", bound="Stage")
@@ -114,15 +115,15 @@ class TrainMembers(Job):
         jobs: dict[str, Job] = {}
         part = Sample(train, plan.phrase_pairs, seed) if plan.phrase_pairs < plan.pairs else train
         for name in plan.tables:
-            system = hiero_system(part) if name == "hiero" else phrase_system(part)
+            system = _TABLES[name](part)
             untuned = context.titled(system, f"{name}, untuned")
             jobs[name] = Tune(untuned, dev, TuneSettings(seed=seed, iterations=6))
         for name, minutes in plan.models.items():
             settings: Any = {"minutes": minutes, "seed": seed}
-            if name == "brnn":
+            if _ROLES[name] == LM:
                 text = PrepareNeuralLm(text=Side(train, 1))
                 jobs[name] = TrainNeuralLm(text, Side(dev, 1), NeuralLmSettings(**settings))
-            elif name == "neural":
+            elif _ROLES[name] == DIRECT:
                 jobs[name] = neural_system(train, dev, TrainSettings(**settings), self.init)
             else:
                 back = reversed_corpus(train), reversed_corpus(dev)
@@ -295,7 +296,7 @@ class Choose(Stage):
         """Warn of the data that was left out by steps whose own warnings no system passes on."""
         for name, job in self.by_name.items():
             stats = context.inputs.stats(job)
-            if name == "brnn":
+            if _ROLES[name] == LM:
                 yield from lost_sentences(stats)
             elif (
                 unlinked := stats.get("unlinked_sentences", 0)
