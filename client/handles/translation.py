@@ -1,8 +1,7 @@
 """A handle to a translation: its files, its lists, and the lines that need a look."""
 
-import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, islice
@@ -10,12 +9,12 @@ from pathlib import Path
 
 from mtfarm.calls.arguments import FilePath
 from mtfarm.core.documents.formats import output_name
-from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import Host
 from mtfarm.core.systems.guidance import load_glossary
 from mtfarm.core.systems.runtime import Runtime
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.line_files import write_lines
+from mtfarm.core.translate.moses_nbest import format_nbest
 from mtfarm.db import views
 from mtfarm.files.destinations import destination
 from mtfarm.files.documents import output_files, save_documents
@@ -118,8 +117,13 @@ class Translation(Text):
         `nbest` is 2 or more, and a confusion network gives none.
         """
         self._spare_inputs([path := destination(path)], overridable=False)
+
+        def write() -> None:
+            lists = lists_of(self._session.store, self._result, links=links)
+            write_lines(draft, format_nbest(lists, links=links))
+
         with drafting(self, path) as draft:
-            self._session.reading(lambda: write_lines(draft, self._nbest_lines(links)))
+            self._session.reading(write)
 
     def _spare_inputs(self, files: list[Path], *, overridable: bool = True) -> None:
         inputs = self._inputs | origins_among(self, files)
@@ -127,7 +131,7 @@ class Translation(Text):
             check_output(file, inputs, overridable=overridable)
 
     def _placing(self) -> Callable[[int], tuple[int, str | None, str]]:
-        """Gives a line's number within its output document, that one's name, and its context."""
+        """Return a function from a line to its number in its file, that file, and its context."""
         session, result = self._session, self._result
         documents = result.get("documents") or [{"name": None, "lines": 0}]
         starts = [0, *accumulate(document["lines"] for document in documents[:-1])]
@@ -154,23 +158,6 @@ class Translation(Text):
         return glossary.count_in(islice(read_text(store, source), lines)) if glossary else 0
 
     def _asked(self) -> tuple[Ref, Ref]:
-        """The system and the source."""
+        """Return the system and the source that `translate` was given."""
         params = views.job(self._session.database, self.id).params
         return Ref(params["system"]["$job"]), Ref(params["source"]["$job"])
-
-    def _nbest_lines(self, links: bool) -> Iterator[str]:
-        lists = lists_of(self._session.store, self._result, links=links)
-        for number, hypotheses in enumerate(lists):
-            for hypothesis in hypotheses:
-                # A line that was copied or remembered has no features, and needs no links.
-                if links and hypothesis.links is None and hypothesis.features:
-                    raise InputError(
-                        f"Line {number + 1:,} has no links. Statistical systems give them, and so "
-                        "does a neural system with attention if nbest= is 2 or more."
-                    )
-                # Bars that would read as the format's separator take Moses's own escape.
-                text = re.sub(r"\|{3,}", lambda bars: "&#124;" * len(bars[0]), hypothesis.text)
-                values = " ".join(f"{n}= {value:.7g}" for n, value in hypothesis.features.items())
-                line = f"{number} ||| {text} ||| {values} ||| {hypothesis.score:.8g}"
-                pairs = "".join(f" {i}-{j}" for i, j in hypothesis.links or ())
-                yield f"{line} |||{pairs}" if links else line

@@ -1,4 +1,4 @@
-"""Reading n-best lists in Moses's format, which most decoders can write.
+"""Reading and writing n-best lists in Moses's format, which most decoders can write.
 
     line from 0 ||| text ||| features ||| score [||| segmentation] [||| links]
 
@@ -70,8 +70,26 @@ def parse_nbest(lines: Iterable[str], path: str) -> Iterator[list[Hypothesis]]:
     yield hypotheses
 
 
+def format_nbest(lists: Iterable[Iterable[Hypothesis]], *, links: bool) -> Iterator[str]:
+    """Yield a line for each hypothesis. With `links`, a fifth field has its word links."""
+    for number, hypotheses in enumerate(lists):
+        for hypothesis in hypotheses:
+            # A line that was copied or remembered has no features, and needs no links.
+            if links and hypothesis.links is None and hypothesis.features:
+                raise InputError(
+                    f"Line {number + 1:,} has no links. Statistical systems give them, and so "
+                    "does a neural system with attention if nbest= is 2 or more."
+                )
+            # Bars that would read as the format's separator take Moses's own escape.
+            text = re.sub(r"\|{3,}", lambda bars: "&#124;" * len(bars[0]), hypothesis.text)
+            values = " ".join(f"{name}= {value:.7g}" for name, value in hypothesis.features.items())
+            line = f"{number} ||| {text} ||| {values} ||| {hypothesis.score:.8g}"
+            pairs = "".join(f" {i}-{j}" for i, j in hypothesis.links or ())
+            yield f"{line} |||{pairs}" if links else line
+
+
 def _parse(line: str) -> tuple[int, Hypothesis]:
-    """The score is the last field that is one number, so the text may hold the separator."""
+    """Parse a line. The score is the last field that is one number, so the text may hold `|||`."""
     fields = line.split("|||")
     number = fields[0].strip()
     if not number.isdecimal() or len(number) > 18:
@@ -104,7 +122,7 @@ def _features(field: str) -> dict[str, float]:
 
 
 def _links(field: str) -> list[tuple[int, int]] | None:
-    """None for any other field, such as a segmentation."""
+    """Parse word links, or return None for any other field, such as a segmentation."""
     links = [(int(link[1]), int(link[2])) for link in map(_LINK.fullmatch, field.split()) if link]
     return links if links and len(links) == len(field.split()) else None
 

@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar
 
 from mtfarm.core.align.settings import MAX_WORDS
 from mtfarm.core.auto.budget import ENGINES, RESCORING_NBEST, AutoSettings, Budget, Capacity, Plan
+from mtfarm.core.auto.choice import choose
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.neural.settings import NeuralLmSettings, TrainSettings
@@ -36,9 +37,6 @@ from mtfarm.workers.kinds.smt.phrase import phrase_system
 from mtfarm.workers.kinds.tune.combination import prepare_confusion
 from mtfarm.workers.kinds.tune.rescoring import Rescore
 from mtfarm.workers.kinds.tune.weights import Tune
-
-#: A gain counts if chance would give it less often than this.
-SIGNIFICANCE = 0.05
 
 MIN_PAIRS = 20
 
@@ -66,7 +64,7 @@ class Train(Job):
 
     @property
     def traits(self) -> Traits:
-        """Its engine is not known yet."""
+        """The system's traits are the corpus's, since its engine is not known yet."""
         return replace(self.corpus.traits, references=0)
 
     def run(self, context: Context) -> Job:
@@ -82,7 +80,7 @@ class Train(Job):
 
 
 def plan_for(corpus: Json, settings: AutoSettings, farm: Capacity, init: bool) -> Plan:
-    """In a script without spaces, a word is taken to be two characters of three bytes."""
+    """Plan the training. In a script without spaces, a word is taken to be six bytes."""
     source = corpus["sides"][0]
     words, size = source["words"], sum(chunk["file"]["size"] for chunk in source["chunks"])
     if not source["tokenized"] and not spaces_words(source["lang"]):
@@ -138,7 +136,7 @@ class TrainMembers(Job):
         )
 
     def _parts(self, context: Context) -> tuple[Input, Input, Input]:
-        """Train, dev and test. A given dev set that is too large for the time is sampled."""
+        """Return train, dev and test. A given dev set that is too large for the time is sampled."""
         pool, seed = self.cleaned, self.settings.seed
         pairs, wanted = context.inputs.stats(pool)["lines"], self.plan.dev_pairs
         if given := tuple(part for part in (self.dev, self.test) if part):
@@ -187,7 +185,7 @@ class Stage(Job):
         return {name: job for name, job in self.by_name.items() if name not in ("brnn", "channel")}
 
     def adding(self, name: str, job: Job, seconds: float, context: Context) -> Self:
-        """With this system, unless its seconds would end the run over a tenth late."""
+        """Add a system, unless making it would overrun the time limit by more than a tenth."""
         if context.farm["busy"] + seconds > 1.1 * 60 * (self.settings.minutes or math.inf):
             return replace(self, notes=self.notes | {"skipped": [*self.notes["skipped"], name]})
         return replace(
@@ -237,7 +235,7 @@ class CompareMembers(Stage):
     plans = (*_TRANSLATING, "choose")
 
     def run(self, context: Context) -> Job:
-        """On dev, each system in turn is the baseline of those after it."""
+        """Evaluate on test, and on dev with each system as the baseline of those after it."""
         systems = tuple(self.systems.values())
 
         def scoring(part: Input, *metrics: str) -> ScoreSettings:
@@ -271,12 +269,11 @@ class Choose(Stage):
             {"name": name, "id": job.id, "dev_bleu": dev["score"], "test_bleu": test["score"]}
             for name, job, dev, test in scores
         ]
-        doubts = (text for job in jobs for text in context.inputs.stats(job)["warnings"])
+        members = (text for job in jobs for text in context.inputs.stats(job)["warnings"])
+        warnings = [*self.notes["warnings"], *members, *self._dropped_data_warnings(context)]
         stats = {
             "dropped": self.notes["dropped"],
-            "warnings": list(
-                dict.fromkeys([*self.notes["warnings"], *doubts, *self._losses(context)])
-            ),
+            "warnings": list(dict.fromkeys(warnings)),
             "chosen": names[chosen],
             "why": why,
             "plan": list(self.plan.reasons),
@@ -292,7 +289,7 @@ class Choose(Stage):
         stats |= fallbacks_of(map(context.inputs.stats, self.models))
         return Result(context.inputs[jobs[chosen]], stats)
 
-    def _losses(self, context: Context) -> Iterator[str]:
+    def _dropped_data_warnings(self, context: Context) -> Iterator[str]:
         """Warn of the data that was left out by steps whose own warnings no system passes on."""
         for name, job in self.by_name.items():
             stats = context.inputs.stats(job)
@@ -305,27 +302,3 @@ class Choose(Stage):
                     f"{unlinked:,} pairs have no word links, and so gave no phrases. Alignment "
                     f"leaves out those with over {MAX_WORDS} tokens on a side."
                 )
-
-
-def choose(names: list[str], tables: list[list[Json]]) -> tuple[int, list[str]]:
-    """`tables[n]` has the dev BLEU of system n and those after it, with p against system n."""
-    why, scores = [], [table[0]["score"] for table in tables]
-    for n, (_, *others) in enumerate(tables):
-        if scores[n] < max(scores[:n], default=0):
-            why.append(f"Not {names[n]}: a cheaper system is better on dev.")
-            continue
-        gains = [(other["score"] - scores[n], other["p_value"]) for other in others]
-        rivals = [(*gain, name) for gain, name in zip(gains, names[n + 1 :], strict=True)]
-        if not (winners := [rival for rival in rivals if rival[0] > 0 and rival[1] < SIGNIFICANCE]):
-            break
-        gain, p, name = max(winners)
-        why.append(f"Not {names[n]}: {name} is {gain:.1f} BLEU better on dev (p = {p:.3f}).")
-    why.append(f"Chose {names[n]}, with dev BLEU {scores[n]:.1f}.")
-    for gain, p, name in rivals:
-        verdict = (
-            f"its gain of {gain:.1f} is not significant (p = {p:.3f})"
-            if gain > 0
-            else "is no better"
-        )
-        why.append(f"Not {name}: it costs more, and {verdict}.")
-    return n, why
