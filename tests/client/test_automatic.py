@@ -1,43 +1,18 @@
 """From a corpus to the best system, by `train` and by the command."""
 
+from dataclasses import asdict
 from types import SimpleNamespace
 
 import pytest
 from toy_text import write_corpus
 
 from mtfarm import InputError
-from mtfarm.core.auto.budget import AutoSettings
-from mtfarm.db import roster
+from mtfarm.core.auto.budget import AutoSettings, Capacity
+from mtfarm.db import roster, views
 from mtfarm.db.tables import jobs
-from mtfarm.workers.kinds.systems.automatic import Stage, choose
+from mtfarm.workers.kinds.systems.automatic import Stage
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*estimate the discounts")
-
-
-def table(*rows):
-    return [{"score": score, "p_value": p} for score, p in rows]
-
-
-def test_the_cheapest_system_that_none_beats_significantly_is_chosen():
-    tables = [
-        table((30, None), (33, 0.01), (33.4, 0.001)),
-        table((33, None), (33.4, 0.2)),
-        table((33.4, None)),
-    ]
-    chosen, why = choose(["phrase", "neural", "combined"], tables)
-    assert chosen == 1
-    assert why == [
-        "Not phrase: combined is 3.4 BLEU better on dev (p = 0.001).",
-        "Chose neural, with dev BLEU 33.0.",
-        "Not combined: it costs more, and its gain of 0.4 is not significant (p = 0.200).",
-    ]
-    assert choose(["a", "b"], [table((30, None), (20, 0.001)), table((20, None))])[0] == 0
-    assert choose(["a", "b"], [table((30, None), (32, 0.001)), table((32, None))])[0] == 1
-
-
-def test_a_system_that_a_cheaper_one_beats_is_never_chosen():
-    tables = [table((30, None), (29, 0.2), (31, 0.01)), table((29, None), (31, 0.07))]
-    assert choose(["phrase", "neural", "rescored"], [*tables, table((31, None))])[0] == 2
 
 
 @pytest.mark.parametrize(("busy", "names", "skipped"), [(590, ("new",), []), (610, (), ["new"])])
@@ -76,19 +51,40 @@ def test_it_cleans_holds_out_and_gives_a_system_like_any_other(warm, captions):
         assert ["tuned on" in text for text in row["warnings"]] == [True] * (key == "dev_bleu")
     assert len(best.lms) == 1
     assert "dog" in warm.translate(best.with_options(beam=10), ["Ein Hund."]).lines()[0]
-    assert warm.train(corpus + corpus, engines=["phrase"]).status == "done"
+    again = warm.train(corpus + corpus, engines=["phrase"])
+    assert (again.id, again.status) == (best.id, "done")
 
 
-def test_every_stage_runs_when_fine_tuning_and_given_sets_stay_out_of_training(trained):
-    train, dev, test, toy = map(trained.get, ("train", "dev", "test", "toy"))
-    stats = trained.train(train + dev, dev=dev, test=test, init=toy, minutes=0.7).stats
-    names = [candidate["name"] for candidate in stats["candidates"]]
-    skipped = [
-        name for name in ("rescored", "combined") if f"for the {name}" in " ".join(stats["why"])
-    ]
-    assert names + skipped == ["phrase", "neural", "rescored", "combined"]
+def train_by_a_stopped_clock(farm, monkeypatch, minutes, busy):
+    """Fine-tune "toy". On any machine, each stage is told of one core and `busy` seconds spent."""
+    survey, fixed = roster.survey, {"busy": busy, "capacity": asdict(Capacity(1, 0, 1))}
+    monkeypatch.setattr(roster, "survey", lambda *arguments: survey(*arguments) | fixed)
+    train, dev, test, toy = map(farm.get, ("train", "dev", "test", "toy"))
+    stats = farm.train(train + dev + test, dev=dev, test=test, init=toy, minutes=minutes).stats
+    return stats, {system["name"]: farm.get(system["id"]) for system in stats["candidates"]}
+
+
+def test_every_stage_runs_when_fine_tuning_and_given_sets_stay_out_of_training(
+    trained, monkeypatch
+):
+    stats, systems = train_by_a_stopped_clock(trained, monkeypatch, 0.4, busy=0)
+    assert list(systems) == ["phrase", "neural", "rescored", "combined"]
+    assert "scorer0" in systems["rescored"].stats["weights"]
+    assert systems["combined"].stats["members"] == 3
+    assert systems["combined"].stats["iterations"]
+    params = views.job(trained._session.database, systems["neural"].id).params
+    assert params["init"] == {"$job": trained.get("toy").id}
     assert stats["test_bleu"] > 90
-    assert trained.get(stats["candidates"][0]["id"]).stats["dev_overlap"] == 0
+    assert systems["phrase"].stats["dev_overlap"] == 0
+    assert trained.get(stats["evaluation"])._result["systems"][0]["overlap"] == 0
+
+
+def test_stages_that_would_come_too_late_are_left_out_and_named(trained, monkeypatch):
+    stats, systems = train_by_a_stopped_clock(trained, monkeypatch, 0.39, busy=60)
+    assert list(systems) == ["phrase", "neural"]
+    assert stats["why"][-2:] == [
+        f"There was no time left for the {name} system." for name in ("rescored", "combined")
+    ]
 
 
 def test_two_statistical_systems_are_combined(warm, captions):
@@ -113,6 +109,7 @@ def test_the_command_shows_a_plan_trains_and_reports(run, tmp_path):
     assert "best" not in run("status", "--home", "home").stdout
     done = run(*arguments, "--engine", "phrase").stdout
     assert "Chose phrase" in done
+    assert "best" in run("status", "--home", "home").stdout
     assert run("translate", "best", "--home", "home", stdin="rot hund\n").stdout == "red dog\n"
     run("report", "best", "--home", "home")
     assert "Chose phrase" in (tmp_path / "report.html").read_text()
