@@ -25,9 +25,8 @@ LIVE = "live"  # a request whose job is unfinished; it ends done, failed, cancel
 WITHDRAWN = "withdrawn"
 KEPT = "kept"  # a request from a moved home, which keeps its result from `gc` and moves no name
 
-# What running a job a second time does.
+# What running a job a second time does. Otherwise it "varies", and may give another result.
 REPEATS = "repeats"  # gives the same result
-VARIES = "varies"  # may give another
 RETRAINS = "retrains"  # trains another network, which happens only when someone asks for just that
 
 #: The project whose names everyone may change.

@@ -187,7 +187,7 @@ def _short(row: Row, column: str) -> Any:
 
 def _spelled(values: Row) -> dict[str, str]:
     """Each value as text, with a line for each item of one that is a dict."""
-    spelled = {}
+    spelled: dict[str, str] = {}
     for key, value in values.items():
         if isinstance(value, dict):
             spelled |= _spelled({f"{key}.{name}": item for name, item in value.items()})
