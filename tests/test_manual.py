@@ -46,6 +46,10 @@ def test_every_example_fits_the_api_and_every_link_leads_somewhere(page):
         name, *words = shlex.split(line, comments=True)
         flags = {flag for parameter in commands[name].params for flag in parameter.opts}
         assert {word.split("=")[0] for word in words if re.match(r"--?[a-z]", word)} <= flags
+    for source in re.findall(
+        r"`((?:client|core|db|workers|tests|bench)/[\w/]+\.py)\b", page.read_text()
+    ):
+        assert (ROOT / source).exists()
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists()
