@@ -20,7 +20,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_flag, check_integer, check_number
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.neural.settings import NeuralLmSettings
-from mtfarm.core.systems.language_models import JOINT
+from mtfarm.core.systems.language_models import JointLm, lm_kind
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.core.text.languages import parse_language
 from mtfarm.core.text.line_files import check_lines, read_lines
@@ -124,7 +124,7 @@ class LanguageCalls(Calls):
         for member in members:
             check_handle(self._session, "Each of lms", member, LanguageModel)
             check_match(members[0], member, casing=True)
-            if member._traits.engine in JOINT:
+            if lm_kind(member._traits.engine) is JointLm:
                 raise InputError(f"{member._label} is a joint model, which cannot be interpolated.")
         shares = None if weights is None else _shares(listed(weights), len(members))
         job: Job = Interpolate(refs_of(members), shares)

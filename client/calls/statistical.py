@@ -24,7 +24,7 @@ from mtfarm.core.hiero.settings import PARSED_SPAN, ChartSettings, GrammarSettin
 from mtfarm.core.joint.settings import JointSettings
 from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.phrase.table_settings import TableSettings
-from mtfarm.core.systems.language_models import joint_engine
+from mtfarm.core.systems.language_models import IN_DECODERS
 from mtfarm.core.systems.phrase import PhraseSystem
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import same_language
@@ -236,7 +236,7 @@ class StatisticalCalls(LanguageCalls):
     def _decoding_models(self, lms: LanguageModel | Sequence[LanguageModel]) -> list[LanguageModel]:
         for lm in (models := listed(lms)):
             check_handle(self._session, "Each of lms", lm, LanguageModel)
-            if lm._traits.engine not in ("ngram", joint_engine("forward")):
+            if lm._traits.engine not in IN_DECODERS:
                 raise InputError(
                     f"{lm._label} is not one n-gram model or a forward joint model, and only such "
                     "can serve in the decoder. Use it in rescore."

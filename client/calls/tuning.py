@@ -16,7 +16,7 @@ from mtfarm.calls.arguments import (
 )
 from mtfarm.core.errors import InputError
 from mtfarm.core.rescore.settings import RescoreSettings
-from mtfarm.core.systems.language_models import JOINT
+from mtfarm.core.systems.language_models import JointLm, lm_kind
 from mtfarm.core.systems.neural import NeuralSystem
 from mtfarm.core.systems.scorer import CHANNEL, DIRECT, LM
 from mtfarm.core.text.languages import same_language
@@ -139,7 +139,7 @@ class TuningCalls(Calls):
         # Between varieties of one language, only the regions tell.
         opposite = langs[::-1] == system.langs != langs
         role = DIRECT if same_language(langs[0], system.langs[0]) and not opposite else CHANNEL
-        if not is_system and scorer._traits.engine not in JOINT:
+        if not is_system and lm_kind(scorer._traits.engine) is not JointLm:
             role = LM
         starts_with_source = role == (DIRECT if is_system else CHANNEL)
         # A lower-case scorer can read capitals, but one that knows them cannot do without.

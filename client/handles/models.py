@@ -6,6 +6,7 @@ from typing import Any, cast
 from mtfarm.calls.arguments import FilePath, check_path
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_integer, check_number
+from mtfarm.core.systems.language_models import NgramLm, lm_kind
 from mtfarm.core.text.spreadsheets import write_table
 from mtfarm.files.conversions import convert, converter
 from mtfarm.files.destinations import is_stream
@@ -98,5 +99,5 @@ class LanguageModel(Handle):
             export(path=draft, lm=self._result)
 
     def _check_ngrams(self, ability: str) -> None:
-        if self._traits.engine != "ngram":
+        if lm_kind(self._traits.engine) is not NgramLm:
             raise InputError(f"{self._label} is not one n-gram model, and only such {ability}.")

@@ -26,6 +26,9 @@ class Combination(System):
     def children(self) -> list[tuple[Json, int]]:
         return [(member, self.tree["search"].get("nbest", 1)) for member in self.parts]
 
+    def load(self, runtime: Runtime) -> object:
+        return self.voting(1, runtime)
+
     def voting(self, nbest: int, runtime: Runtime) -> Vote:
         raise NotImplementedError
 

@@ -29,17 +29,6 @@ def joint_engine(arch: str) -> str:
     return f"{arch} joint"
 
 
-JOINT = tuple(map(joint_engine, ARCHITECTURES))
-
-
-def scoring_queue(*engines: str | None) -> str:
-    """Return the queue on which to score with models that have these engines in their traits."""
-    neural = (
-        e in ("neural", *JOINT) or ENGINES.get(e or "", System).queue == "gpu" for e in engines
-    )
-    return "gpu" if any(neural) else "cpu"
-
-
 @dataclass(frozen=True, eq=False)
 class StoredLm:
     """Its name and its memory are a network's, unless a subclass says otherwise."""
@@ -101,11 +90,28 @@ class MixtureLm(TargetLm):
         return Mixture([load_lm(lm, runtime) for lm in self.tree["members"]], self.tree["weights"])
 
 
-_KINDS = {"ngram": NgramLm, "neural": NeuralLm, "mixture": MixtureLm, "joint": JointLm}
+LM_ENGINES = {"ngram": NgramLm, "neural": NeuralLm, "mixture": MixtureLm, "joint": JointLm}
+LM_ENGINES |= {joint_engine(arch): JointLm for arch in ARCHITECTURES}
+
+#: The engines in the traits of the models that can serve in a decoder.
+IN_DECODERS = "ngram", joint_engine("forward")
+
+
+def lm_kind(engine: str | None) -> type[StoredLm] | None:
+    """Return the class of a language model that has this engine in its JSON or in its traits."""
+    return LM_ENGINES.get(engine or "")
 
 
 def lm_of(tree: Json) -> StoredLm:
-    return _KINDS[tree["engine"]](tree)
+    return LM_ENGINES[tree["engine"]](tree)
+
+
+def scoring_queue(*engines: str | None) -> str:
+    """Return the queue on which to score with models that have these engines in their traits."""
+    neural = (
+        lm_kind(e) in (NeuralLm, JointLm) or ENGINES.get(e or "", System).scores for e in engines
+    )
+    return "gpu" if any(neural) else "cpu"
 
 
 def load_lm(tree: Json, runtime: Runtime) -> "LanguageModel":

@@ -9,9 +9,12 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+import toy_pretrained
 from first_release import ARCHIVE, in_this_process
 
 import mtfarm
+from mtfarm.core.systems.saved.folder import save_system
+from mtfarm.workers.conversion import import_pretrained
 
 pytestmark = pytest.mark.filterwarnings("error:.*(copied|search)")
 
@@ -47,6 +50,22 @@ def test_a_saved_folder_is_needed_only_while_it_loads(release, tmp_path):
     assert translator.langs == ("de", "en")
     assert translator.translate(iter(release.sources)) == release.lines["combined"]
     assert translator.translate([]) == []
+
+
+def test_a_pretrained_model_loads_and_says_what_went_wrong(release, tmp_path):
+    """With its random weights, it never ends a translation."""
+    toy_pretrained.save("marian", tmp_path / "marian")
+    store, lines = release.farm._session.store, ["Der Hund."]
+    files = import_pretrained(store, str(tmp_path / "marian"), ["de", "en"], "")["files"]
+    tree = release.farm.get("neural")._result | {"files": files}
+    save_system(store, tree, tmp_path / "saved")
+    translator = mtfarm.load(tmp_path / "saved")
+    shutil.rmtree(tmp_path / "saved")
+    with pytest.warns(UserWarning) as warned:
+        found = translator.translate(lines)
+        assert found == mtfarm.Translator(tree, store, None).translate(lines) != lines
+    said = " ".join(str(warning.message) for warning in warned)
+    assert "The plain search translated" in said and "length limit: line 1." in said
 
 
 def test_threads_share_a_translator(release):

@@ -10,10 +10,12 @@ from toy_engine import WordForWord
 
 import mtfarm
 from mtfarm.core.systems import ENGINES
+from mtfarm.core.systems.language_models import LM_ENGINES
 from mtfarm.core.systems.saved.folder import save_system
 from mtfarm.core.text.convention import Convention
 
 ROOT = Path(__file__).parents[2]
+NAMES = {*ENGINES, *LM_ENGINES}
 RIGHT = {"der": "the", "rote": "red", "alte": "old", "hund": "dog", "schläft": "sleeps"}
 SOURCES = ["der rote hund", "", "der alte hund schläft", "der drache", "der hund", "hund schläft"]
 
@@ -63,7 +65,7 @@ def compared_names(source):
         if isinstance(node, ast.Compare | ast.MatchValue):
             sides = list(ast.iter_child_nodes(node))
             values = [value for side in sides for value in getattr(side, "elts", [side])]
-            if any(isinstance(v, ast.Constant) and v.value in ENGINES for v in values):
+            if any(isinstance(v, ast.Constant) and v.value in NAMES for v in values):
                 yield node.lineno
 
 

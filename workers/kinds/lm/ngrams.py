@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 
 from mtfarm.core.lm.settings import LmSettings
-from mtfarm.core.systems.language_models import joint_engine
+from mtfarm.core.systems.language_models import JointLm, joint_engine, lm_kind
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Inputs, InstantJob, Json, Result, Traits
 from mtfarm.workers.kinds.lm.any_model import TextJob
@@ -52,7 +52,7 @@ class ImportLm(InstantJob):
     def traits(self) -> Traits:
         words, engine = self.model["words"], self.model["engine"]
         langs: tuple[str, ...] = (words["lang"],)
-        if engine == "joint":
+        if lm_kind(engine) is JointLm:
             langs += (self.model["convention"]["source_lang"],)
             engine = joint_engine(self.model["arch"])
         return Traits(langs, words["tokenized"], words["lowercase"], engine=engine)

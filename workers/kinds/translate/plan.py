@@ -19,10 +19,9 @@ from mtfarm.workers.job import Input, Job, Json, Ref, Result, Traits
 from mtfarm.workers.kinds.systems.guidance import RememberShard
 from mtfarm.workers.kinds.systems.outputs import RecallShard
 from mtfarm.workers.kinds.systems.tools import Call, ToolShard
-from mtfarm.workers.kinds.translate.combine_shard import CombineShard
 from mtfarm.workers.kinds.translate.rescore_shard import RerankShard, ScoreShard
 from mtfarm.workers.kinds.translate.shard_sizes import sized_for
-from mtfarm.workers.kinds.translate.shards import Shard, TranslateShard, shards_of
+from mtfarm.workers.kinds.translate.shards import CombineShard, Shard, TranslateShard, shards_of
 from mtfarm.workers.model_cache import WarmRuntime
 from mtfarm.workers.texts import manifest
 

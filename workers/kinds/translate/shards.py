@@ -1,4 +1,4 @@
-"""A shard of a text, and decoding it.
+"""A shard of a text, and the jobs that run a system's step on it.
 
 Every job that translates a shard gives its `chunks` of text and two more files. `hypotheses` has
 the n-best lists, as `core/translate/nbest_file.py` writes them. `failures` has a record of
@@ -90,12 +90,36 @@ class TranslateShard(Job):
         return self.model_name
 
     def run(self, context: Context) -> Result:
-        system = system_of(context.inputs[self.system])
-        system.load(context.runtime)  # The `seconds` leave this out.
-        started = time.monotonic()
-        lines = self.shard.read(context.store, system.convention.source_lang)
-        found = system.step(Task(lines, self.nbest, self.glossary), (), context.runtime)
-        return shard_result(context, found, started)
+        return _run_step(self, (), context)
+
+
+@dataclass(frozen=True)
+class CombineShard(Job):
+    """The step of a system whose `members` have translated the shard."""
+
+    kind = "combine_shard"
+    title = "combining"
+
+    system: Input
+    members: tuple[Input, ...]
+    shard: Shard
+    nbest: int
+    glossary: Json | None = None
+
+    def run(self, context: Context) -> Result:
+        return _run_step(self, self.members, context)
+
+
+def _run_step(
+    job: TranslateShard | CombineShard, children: Sequence[Input], context: Context
+) -> Result:
+    system = system_of(context.inputs[job.system])
+    system.load(context.runtime)  # The `seconds` leave this out.
+    started = time.monotonic()
+    below = [read_shard(context, child, links=system.reads_links) for child in children]
+    lines = job.shard.read(context.store, system.convention.source_lang)
+    found = system.step(Task(lines, job.nbest, job.glossary), below, context.runtime)
+    return shard_result(context, found, started, children)
 
 
 def shard_result(
