@@ -1,5 +1,6 @@
 """Faults in a shared farm, with real PostgreSQL, Redis and worker processes."""
 
+import os
 import signal
 import time
 
@@ -112,13 +113,14 @@ def test_a_job_that_ends_while_postgresql_is_down_keeps_its_result(cluster, clie
 
 
 def test_an_outage_longer_than_a_lease_restarts_no_job_and_no_client(cluster, client, folder):
+    os.environ["MTFARM_LEASE_SECONDS"] = "12"  # The holder must be back within one, under load too.
     holder = cluster.worker("cpu", slots=1)
     client.ask(job := Block(folder))
     counted(folder, 1)
     cluster.worker("gpu", slots=1)
     cluster.postgres.stop()
     holder.send_signal(signal.SIGSTOP)  # So that the other worker is the first to come back.
-    time.sleep(5)
+    time.sleep(13)
     cluster.postgres.start()
     time.sleep(2.5)
     holder.send_signal(signal.SIGCONT)
