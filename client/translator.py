@@ -12,14 +12,18 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_choice
 from mtfarm.core.io.host import Host
 from mtfarm.core.systems import in_process, system_of
-from mtfarm.core.systems.base import Task
+from mtfarm.core.systems.base import System, Task
 from mtfarm.core.systems.runtime import Files, Json, Runtime, Tools
 from mtfarm.core.systems.saved.folder import FILE, load_system
 from mtfarm.core.systems.saved.linked_files import LinkedFiles
 from mtfarm.core.text.line_files import check_lines
+from mtfarm.db.forks import after_fork, unforked
 
 #: The most lines that are translated together. Other threads get their turn between such blocks.
 _BLOCK_LINES = 10_000
+
+#: Searches on a GPU share a stream and their CUDA graphs, so all their translators take turns.
+_GPU_TURN = threading.Lock()
 
 
 class _Caller(Host):
@@ -42,8 +46,10 @@ class Translator:
         if device is not None:
             check_choice("device", device, ("cpu", "cuda"))
         self._system, self._runtime = system_of(tree), Runtime(files, _Caller(), device, tools)
-        self._turn = threading.Lock()
-        in_process.load_tree(self._system, self._runtime)
+        self._turn = _GPU_TURN if _uses_gpu(self._system, device) else threading.Lock()
+        after_fork(self, Translator._leave_parent)
+        with self._turn, unforked():
+            in_process.load_tree(self._system, self._runtime)
 
     def __repr__(self) -> str:
         return f"<Translator {self._system.engine} {'→'.join(self.langs)}>"
@@ -66,7 +72,7 @@ class Translator:
         sources, size = list(check_lines(lines)), min(self._system.most_lines(1), _BLOCK_LINES)
         texts, failures, cut, notices = list[str](), dict[int, str](), list[int](), list[str]()
         for start in range(0, len(sources), size):
-            with self._turn:
+            with self._turn, unforked():
                 task = Task(sources[start : start + size])
                 found = in_process.translate(self._system, task, self._runtime)
             texts += (own[0].text for own in found.lists)
@@ -88,6 +94,10 @@ class Translator:
             warnings.warn(notice, stacklevel=2)
         return texts
 
+    def _leave_parent(self) -> None:
+        """In a forked child, the thread whose turn it was does not exist."""
+        self._turn = threading.Lock()
+
 
 def load(folder: str | os.PathLike[str], *, device: str | None = None) -> Translator:
     """Load the folder that `system.save` wrote, which is checked first. It needs no farm.
@@ -101,6 +111,14 @@ def load(folder: str | os.PathLike[str], *, device: str | None = None) -> Transl
     with tempfile.TemporaryDirectory(prefix="mtfarm-") as scratch:
         files = LinkedFiles(Path(scratch))
         return Translator(load_system(files, path), files, device)
+
+
+def _uses_gpu(system: System, device: str | None) -> bool:
+    if device == "cpu" or not any("gpu" in part.queues for part in system.walk()):
+        return False
+    from mtfarm.core.neural.device import best_device
+
+    return best_device().type == "cuda"
 
 
 def _numbers(indexes: Iterable[int]) -> str:

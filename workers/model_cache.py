@@ -47,7 +47,7 @@ class WarmRuntime(Runtime):
         return load(self.file(blob))
 
     def model(self, load: Callable[..., _Model], *arguments: object) -> _Model:
-        return cast(_Model, _keeping_two(load)(*arguments))
+        return cast(_Model, super().model(_keeping_two(load), *arguments))
 
     def network(
         self,

@@ -33,6 +33,7 @@ from mtfarm.core.systems.rescored import RescoredSystem
 from mtfarm.core.systems.saved.folder import FILE, save_system
 from mtfarm.core.systems.table import TableSystem
 from mtfarm.core.text.line_files import check_lines
+from mtfarm.db.store import Store
 from mtfarm.files.conversions import convert
 from mtfarm.files.destinations import destination, is_stream
 from mtfarm.files.edits import file_hash, is_own_output, note_output
@@ -109,10 +110,15 @@ class System(Handle):
 
         `device` is "cpu" or "cuda". By default networks run on a GPU if there is one.
         """
-        store = self._session.store
-        return self._session.reading(
-            lambda: Translator(self._result, store, device, installed_tool)
-        )
+        settings = self._session.settings
+        # A store of its own pins its copies of a bucket's files only until they are loaded.
+        store = Store(settings.store, settings.cache, settings.cache_bytes)
+        try:
+            return self._session.reading(
+                lambda: Translator(self._result, store, device, installed_tool)
+            )
+        finally:
+            store.release()
 
     def save(self, path: FilePath, *, format: str | None = None) -> None:
         """Write it, with all its parts, as a folder that `import_model` loads.

@@ -293,11 +293,10 @@ class Choose(Stage):
         """Warn of the data that was left out by steps whose own warnings no system passes on."""
         for name, job in self.by_name.items():
             stats = context.inputs.stats(job)
-            if _ROLES[name] == LM:
+            unlinked = stats.get("unlinked_sentences", 0)
+            if _ROLES.get(name) == LM:
                 yield from lost_sentences(stats)
-            elif (
-                unlinked := stats.get("unlinked_sentences", 0)
-            ) > LOSS_SHARE * self.plan.phrase_pairs:
+            elif unlinked > LOSS_SHARE * self.plan.phrase_pairs:
                 yield (
                     f"{unlinked:,} pairs have no word links, and so gave no phrases. Alignment "
                     f"leaves out those with over {MAX_WORDS} tokens on a side."
