@@ -20,10 +20,10 @@ from sqlalchemy.exc import OperationalError
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_integer
+from mtfarm.core.io.forks import after_fork
 from mtfarm.db import losses, names, requests, views
 from mtfarm.db.attempts import ONE_STORE
 from mtfarm.db.database import Database, outwait
-from mtfarm.db.forks import after_fork
 from mtfarm.db.graph import Graph, changing
 from mtfarm.db.requests import Request
 from mtfarm.db.sqlite import HomeFault

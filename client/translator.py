@@ -10,6 +10,7 @@ from pathlib import Path
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_choice
+from mtfarm.core.io.forks import after_fork, unforked
 from mtfarm.core.io.host import Host
 from mtfarm.core.systems import in_process, system_of
 from mtfarm.core.systems.base import System, Task
@@ -17,7 +18,6 @@ from mtfarm.core.systems.runtime import Files, Json, Runtime, Tools
 from mtfarm.core.systems.saved.folder import FILE, load_system
 from mtfarm.core.systems.saved.linked_files import LinkedFiles
 from mtfarm.core.text.line_files import check_lines
-from mtfarm.db.forks import after_fork, unforked
 
 #: The most lines that are translated together. Other threads get their turn between such blocks.
 _BLOCK_LINES = 10_000

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from mtfarm.core.errors import InputError
-from mtfarm.db.forks import after_fork, unforked
+from mtfarm.core.io.forks import after_fork, unforked
 from mtfarm.db.sql import Now
 from mtfarm.db.sqlite import HomeFault, SqliteFile
 from mtfarm.db.tables import workers

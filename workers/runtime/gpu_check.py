@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from typing import IO
 
-from mtfarm.db.forks import unforked
+from mtfarm.core.io.forks import unforked
 from mtfarm.workers.runtime.environment import without_store
 from mtfarm.workers.runtime.machine import Gpu, GpuFault
 

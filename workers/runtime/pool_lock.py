@@ -10,8 +10,8 @@ from typing import Any
 
 import psutil
 
+from mtfarm.core.io.forks import after_fork, unforked
 from mtfarm.core.io.locks import try_lock
-from mtfarm.db.forks import after_fork, unforked
 from mtfarm.db.lockers import Locker, lockers
 from mtfarm.workers.runtime.settings import Settings
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from mtfarm.db.forks import after_fork, unforked
+from mtfarm.core.io.forks import after_fork, unforked
 from mtfarm.workers.job import Json
 from mtfarm.workers.runtime.environment import with_store
 from mtfarm.workers.runtime.settings import Settings
