@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 MAX_CHUNKS = 100
 
 #: Different sources can have one translation, so this share of the references may recur by chance.
-CHANCE_SHARE = 0.01
+#: In the short messages of software, nearly 3% do.
+CHANCE_SHARE = 0.05
 
 _TRAINED = "One of its models was trained on {} references."
 _TUNED = "It, or a part of it, was tuned on {} sentences, which flatters its scores."
