@@ -15,6 +15,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.io.versions import check_version
 from mtfarm.core.systems.runtime import Files, Json, Runtime
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.rules import TextRules
 from mtfarm.core.translate.engine import Hypothesis
 
 if TYPE_CHECKING:
@@ -98,6 +99,10 @@ class System:
     @property
     def convention(self) -> Convention:
         return Convention(**self.tree["convention"])
+
+    @property
+    def rules(self) -> TextRules:
+        return TextRules(**self.tree["convention"], **self.tree.get("text", {}))
 
     @property
     def search(self) -> Any:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import regex
 
 from mtfarm.core.text.marks import MARKS
+from mtfarm.core.text.patterns import find_matches
 from mtfarm.core.text.spans import find_spans, parse_tag
 
 ATOM, NUMBER, OPEN, CLOSE, BLOCK = tuple(MARKS[:5])
@@ -47,14 +48,29 @@ class Masked:
             start, used = end, used + count
 
 
-def mask(text: str) -> Masked:
-    """Replace each protected span with a slot."""
-    parts, spans, end = [], [], 0
-    for match in find_spans(text):
-        parts += [text[end : match.start()], _slot(match)]
-        spans.append(match[0])
-        end = match.end()
-    return Masked("".join(parts) + text[end:], tuple(spans))
+def mask(text: str, patterns: tuple[str, ...] = ()) -> Masked:
+    """Replace each protected span with a slot. `patterns` are a user's, for more spans."""
+    found = [(*match.span(), _slot(match)) for match in find_spans(text)]
+    parts, spans, done = [], [], 0
+    for start, end, slot in _with_matches(text, found, patterns) if patterns else found:
+        parts += [text[done:start], slot]
+        spans.append(text[start:end])
+        done = end
+    return Masked("".join(parts) + text[done:], tuple(spans))
+
+
+def _with_matches(
+    text: str, found: list[tuple[int, int, str]], patterns: tuple[str, ...]
+) -> list[tuple[int, int, str]]:
+    """Add the patterns' matches to the spans. Those that overlap become one."""
+    matches = [(start, end, ATOM) for start, end in find_matches(text, patterns)]
+    merged: list[tuple[int, int, str]] = []
+    for start, end, slot in sorted(found + matches, key=lambda span: (span[0], -span[1])):
+        if not merged or start >= merged[-1][1]:
+            merged.append((start, end, slot))
+        elif end > merged[-1][1]:
+            merged[-1] = merged[-1][0], end, ATOM
+    return merged
 
 
 def unmask(masked: Masked) -> str:

@@ -11,6 +11,7 @@ from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS, Pairs
 from mtfarm.core.text.masking import BLOCK, CLOSE, OPEN, Masked, mask
+from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.sentences import BREAKS, best_cut, may_divide, sentence_boundaries
 from mtfarm.core.text.spans import may_have_spans, pair_tags
 
@@ -43,7 +44,8 @@ def segment(
     line: str, convention: Convention, fits: Callable[[str], bool]
 ) -> list[Sentence | Masked]:
     """The line as sentences to translate, and layout to copy, in order."""
-    lang, tokenized = convention.source_lang, convention.tokenized
+    rules = TextRules.of(convention)
+    lang, tokenized = rules.source_lang, rules.verbatim
 
     def divide(piece: Masked, capitals: bool) -> Iterator[Sentence | Masked]:
         if not piece.has_words:
@@ -61,16 +63,24 @@ def segment(
                 yield from divide(half, capitals)
         yield after
 
+    whole = (
+        bool(line.strip()) if rules.bare else not (tokenized or rules.patterns) and is_plain(line)
+    )
+    if whole and fits(text := engine_form(line, lang, convention, False)):
+        return [Sentence(text, (), False)]
     if tokenized:
         parts = list(divide(Masked(_TOKEN_GAP.sub(" ", line)), False))
-    elif is_plain(line) and fits(text := engine_form(line, lang, convention, False)):
-        return [Sentence(text, (), False)]
     else:
-        marker, masked = mask_line(line)
+        marker, masked = mask_line(line, rules.patterns)
         parts = [Masked(marker)]
         for piece in split(masked, lang):
             parts += divide(piece, casing.in_capitals(piece.text))
     return [part for part in parts if part.text]
+
+
+def restyled(translation: str, sentence: Sentence, rules: TextRules) -> str:
+    """Give a masked translation the capitals that were taken from its source."""
+    return casing.upper(translation, rules.target_lang) if sentence.capitals else translation
 
 
 def is_plain(line: str) -> bool:
@@ -82,10 +92,10 @@ def is_plain(line: str) -> bool:
     )
 
 
-def mask_line(line: str) -> tuple[str, Masked]:
+def mask_line(line: str, patterns: tuple[str, ...] = ()) -> tuple[str, Masked]:
     """The line's indent and list markers, and the rest of it, masked."""
     marker = _marker(line)
-    return marker, mask(line[len(marker) :])
+    return marker, mask(line[len(marker) :], patterns)
 
 
 def _marker(line: str) -> str:

@@ -76,3 +76,14 @@ class Attending(Protocol):
     """An engine whose links take time."""
 
     def without_links(self) -> Engine: ...
+
+
+@runtime_checkable
+class Spelling(Protocol):
+    """An engine whose vocabulary may lack characters."""
+
+    def lacks(self, character: str) -> bool:
+        """Whether the engine would lose this character of a source, or has never seen it."""
+
+    def with_all_letters(self) -> Engine:
+        """Return the engine, restoring those letters of the target that it cannot write."""

@@ -3,15 +3,15 @@
 An engine's link joins the words that hold the text of its two ends. What is copied, layout or a
 protected span, is linked to its copy word for word, wherever the engine put it.
 
-Between a line and its sentences, whitespace comes and goes but the other characters keep their
-number and order. So a place is counted in those characters, and the line says which word it is in.
+Between a line and its sentences whitespace comes and goes, so a place is counted in the other
+characters, and the line says which word it is in.
 """
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from itertools import accumulate
+
+from rapidfuzz.distance import Indel
 
 from mtfarm.core.text.masking import MARK, Masked
 from mtfarm.core.text.whitespace import space_separated
@@ -29,16 +29,16 @@ class Places:
     copies: dict[str, list[int]] = field(default_factory=dict)
 
 
-def locate(line: str, parts: Iterable[Masked], translated: Iterable[bool]) -> list[Places]:
+def locate(line: str, parts: Sequence[Masked], translated: Iterable[bool]) -> list[Places]:
     """The places of the parts that make up a line: sentences with numbered marks, and layout."""
-    ends = list(accumulate(len("".join(word.split())) for word in space_separated(line)))
+    word_of = _words_of("".join("".join(part.fill(part.spans).split()) for part in parts), line)
     passed = 0
 
     def advance(text: str) -> Iterator[range]:
         nonlocal passed
         for piece in text.split():
-            first, passed = bisect_right(ends, passed), passed + len(piece)
-            yield range(first, bisect_right(ends, passed - 1, first) + 1)
+            first, passed = passed, passed + len(piece)
+            yield range(word_of[first], word_of[passed - 1] + 1)
 
     def copy(text: str) -> list[int]:
         return [words[0] for words in advance(text)]
@@ -58,6 +58,21 @@ def locate(line: str, parts: Iterable[Masked], translated: Iterable[bool]) -> li
         sentence(part) if is_sentence else Places(copies={"": copy(part.fill(part.spans))})
         for part, is_sentence in zip(parts, translated, strict=True)
     ]
+
+
+def _words_of(characters: str, line: str) -> list[int]:
+    """Return the line's word for each of its parts' characters, which has no whitespace among them.
+
+    The line may have characters that were normalized away, and numbers that are written otherwise.
+    """
+    words = ["".join(word.split()) for word in space_separated(line)]
+    own, numbers = "".join(words), [n for n, word in enumerate(words) for _ in word]
+    if len(own) == len(characters):
+        return numbers
+    found, last = [], len(own) - 1
+    for _, start, end, first, after in Indel.opcodes(characters, own):
+        found += [numbers[min(first + n, max(after - 1, first), last)] for n in range(end - start)]
+    return found
 
 
 def line_links(sources: list[Places], targets: list[Places], links: Iterable[Links]) -> Links:

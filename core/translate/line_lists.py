@@ -10,10 +10,13 @@ import regex
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import spaces_sentences
 from mtfarm.core.text.masking import BLOCK, CLOSE, Masked, unmask
+from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.segments import Sentence
 from mtfarm.core.text.spans import UNSPACED
+from mtfarm.core.text.whitespace import space_separated
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.translate.line_links import Places, line_links, locate
+from mtfarm.core.translate.numbers import localized
 
 _WIDE = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
 _TRIES = 10  # Combinations to try for each distinct text that is wanted.
@@ -21,9 +24,10 @@ _TRIES = 10  # Combinations to try for each distinct text that is wanted.
 
 @dataclass(frozen=True, slots=True)
 class Option:
-    """One translation of a sentence, and the span for each mark in its text, from left to right."""
+    """A translation of one `form` of a sentence, with the span of each of its marks in turn."""
 
     hypothesis: Hypothesis
+    form: Sentence
     spans: tuple[str, ...] = ()
 
 
@@ -31,27 +35,34 @@ def join(
     line: str,
     parts: Sequence[Sentence | Masked],
     lists: list[list[Option]],
-    convention: Convention,
+    rules: TextRules,
     nbest: int,
 ) -> list[Hypothesis]:
     """The best lines that this layout and one option from each sentence's list can make."""
-    if len(parts) == len(lists) == 1 and not parts[0].spans:
+    if not lists:
+        text = "".join(part.text for part in parts) if rules.tokenized else line
+        return [Hypothesis(text if rules.verbatim else localized(line, text, rules), 0.0, {})]
+    if len(parts) == 1 and not (parts[0].spans or lists[0][0].spans) and _same_words(line, parts):
         return [option.hypothesis for option in lists[0][:nbest]]
     translated = [isinstance(part, Sentence) for part in parts]
+    # All the options of a sentence translate the same form of it.
+    forms = (options[0].form for options in lists)
+    sources = [_masked(next(forms) if isinstance(part, Sentence) else part) for part in parts]
     source_places: list[Places] = []
     lines: dict[str, Hypothesis] = {}
     for ranks in islice(_best_first(lists), _TRIES * nbest):
         chosen = [options[ranks.get(i, 0)] for i, options in enumerate(lists)]
         unused = iter(chosen)
         targets = [next(unused) if isinstance(part, Sentence) else part for part in parts]
-        if (text := _write(targets, convention)) in lines:
+        text = _write(targets, rules)
+        if (text := text if rules.verbatim else localized(line, text, rules)) in lines:
             continue
         links = None
         if all(option.hypothesis.links is not None for option in chosen):
-            source_places = source_places or locate(line, map(_masked, parts), translated)
+            source_places = source_places or locate(line, sources, translated)
             links = line_links(
                 source_places,
-                locate(text, map(_masked, targets), translated),
+                locate(text, list(map(_masked, targets)), translated),
                 ((t.hypothesis.links or ()) if isinstance(t, Option) else () for t in targets),
             )
         score = sum((option.hypothesis.score for option in chosen), 0.0)
@@ -60,6 +71,12 @@ def join(
         if len(lines) == nbest:
             break
     return list(lines.values())
+
+
+def _same_words(line: str, parts: Sequence[Sentence | Masked]) -> bool:
+    """Whether the links of a line's only sentence are those of the line."""
+    text = parts[0].text
+    return line == text or len(space_separated(line)) == len(space_separated(text))
 
 
 def _masked(part: Sentence | Option | Masked) -> Masked:

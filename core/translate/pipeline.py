@@ -1,43 +1,47 @@
-"""The pipeline that wraps every engine: mask, split, translate, check, join, unmask.
+"""The pipeline that wraps every engine: normalize, protect, split, translate, restore, check, join.
 
 Whatever the engine does, each line gets a translation of one line, with its protected spans and
-its glossary terms.
+its glossary terms. A sentence whose best translation fails the check is tried again: with its terms
+forced, from more hypotheses, in a guarded form, and in parts. If all fail, the least faulty wins.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import cast
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast
 
-from mtfarm.core.text import casing
+import regex
+
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import spaces_words
-from mtfarm.core.text.marks import MARKS, Pairs
-from mtfarm.core.text.masking import MARK, Masked
-from mtfarm.core.text.segments import Sentence, segment, single_spaced
+from mtfarm.core.text.marks import MARKS
+from mtfarm.core.text.masking import Masked
+from mtfarm.core.text.rules import TextRules
+from mtfarm.core.text.segments import Sentence, segment
 from mtfarm.core.text.spans import pair_tags
-from mtfarm.core.translate.engine import Attending, Carries, Engine, Forcing, Hypothesis, Term
+from mtfarm.core.translate.candidates import Candidates
+from mtfarm.core.translate.characters import Alphabet, unreadable
+from mtfarm.core.translate.engine import (
+    Attending,
+    Carries,
+    Engine,
+    Forcing,
+    Hypothesis,
+    Spelling,
+    Term,
+)
 from mtfarm.core.translate.glossary import Glossary
-from mtfarm.core.translate.line_links import relink
 from mtfarm.core.translate.line_lists import Option, join
-from mtfarm.core.translate.tag_projection import Reduced, loosened
-from mtfarm.core.translate.tag_repair import is_intact, repair
+from mtfarm.core.translate.searches import Answer, Searches, is_device_fault
+from mtfarm.core.translate.sentence_forms import Forms
+from mtfarm.core.translate.stand_ins import Reduced
 from mtfarm.core.translate.term_injection import Planted
-from mtfarm.core.translate.terms import missing, respelled, substituted
+from mtfarm.core.translate.terms import missing
 
 #: How many hypotheses to ask for, in a second call, where the first ones are of no use.
 SECOND_NBEST = 4
 
-#: PyTorch and CTranslate2 tell of a full or broken device only in the words of a `RuntimeError`.
-_DEVICE_FAULTS = (
-    *("out of memory", "outofmemory", "allocate memory", "bad_alloc", "alloc_failed"),
-    *("acceleratorerror", "cuda error", "cuda failed", "cublas_status", "cudnn_status"),
-)
-
-_Answer = list[Hypothesis] | Exception
-
-#: The engine's answer to each text, with its pairs.
-_Answers = dict[tuple[str, Pairs], _Answer]
+#: Where one sentence may really be two, as after an abbreviation.
+_STOP = regex.compile(r"(?<=[.!?;][\"”’)]?)\s+(?=[\"“‘(]?[\p{Lu}\p{Lo}\d])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +63,22 @@ class Block:
 
     lines: list[str]
     segmented: list[list[Sentence | Masked]]
-    terms: dict[Sentence, list[Term]]
-    #: The sentences as the engine gets them: those that need no links, and the others.
-    plain: list[Reduced]
-    linked: list[Reduced]
+    #: Each sentence's natural form, and the terms in that.
+    forms: dict[Sentence, tuple[Sentence, list[Term]]] = field(default_factory=dict)
+    #: Those forms as the engine gets them: the ones that need no links, and the others.
+    plain: list[Reduced] = field(default_factory=list)
+    linked: list[Reduced] = field(default_factory=list)
     #: The result of each line that has needed no second try, by its place.
     finished: dict[int, TranslatedLine] = field(default_factory=dict)
+
+
+class _Waiting(NamedTuple):
+    """A sentence that awaits a second try, with its natural form and the first answer to that."""
+
+    candidates: Candidates
+    form: Sentence
+    terms: list[Term]
+    answer: list[Hypothesis]
 
 
 def translate_lines(
@@ -84,18 +98,21 @@ class Pipeline:
     def __init__(
         self, engine: Engine, convention: Convention, nbest: int, glossary: Glossary | None
     ) -> None:
-        self._engine, self._convention = engine, convention
-        self._nbest, self._glossary = nbest, glossary
-        self._carries = _carried(engine, convention)
-        self._unlinked = (
-            engine.without_links() if nbest == 1 and isinstance(engine, Attending) else None
-        )
-        self._plain: _Answers = {}
-        self._linked: _Answers = {}
-        self._terms: dict[Sentence, list[Term]] = {}
-        self._answers: dict[Sentence, _Answer] = {}
-        #: Each sentence's options, or the reason why it has none. An empty list awaits `retry`.
+        self._rules = rules = TextRules.of(convention)
+        self._alphabet = Alphabet()
+        if isinstance(engine, Spelling) and not rules.verbatim:
+            self._alphabet, engine = Alphabet(engine.lacks), engine.with_all_letters()
+        self._engine, self._nbest, self._glossary = engine, nbest, glossary
+        self._carries = _carried(engine, rules)
+        self._forms = Forms(rules, self._carries, self._alphabet, glossary)
+        self._unlinked = nbest == 1 and isinstance(engine, Attending)
+        self._linked = self._plain = Searches(engine, nbest)
+        if self._unlinked:
+            self._plain = Searches(cast(Attending, engine).without_links(), nbest)
+        #: Each sentence's options, or the reason why it has none.
         self._outcomes: dict[Sentence, list[Option] | str] = {}
+        self._waiting: dict[Sentence, _Waiting] = {}
+        self._errors: dict[Sentence, Exception] = {}
 
     def translate(self, lines: Sequence[str]) -> list[TranslatedLine]:
         """Take the lines through every stage, as one block."""
@@ -107,61 +124,56 @@ class Pipeline:
     def prepare(self, lines: Sequence[str]) -> Block:
         """Mask and divide the lines, and find their terms."""
         lines = [line.replace("\n", " ") for line in lines]
-        segmented = [segment(line, self._convention, self._fits) for line in lines]
-        for parts in segmented:
-            parts[:] = [loosened(p, self._carries) if isinstance(p, Sentence) else p for p in parts]
-        sentences = dict.fromkeys(
-            p for parts in segmented for p in parts if isinstance(p, Sentence)
-        )
-        terms = {s: self._glossary.find(s) if self._glossary else [] for s in sentences}
-        block = Block(lines, segmented, terms, [], [])
-        for sentence, found in terms.items():
-            links = not self._unlinked or found or (sentence.spans and pair_tags(sentence.spans))
-            (block.linked if links else block.plain).append(Reduced(sentence, self._carries))
+        block = Block(lines, [segment(line, self._rules, self._fits) for line in lines])
+        parts = (part for parts in block.segmented for part in parts)
+        for sentence in dict.fromkeys(part for part in parts if isinstance(part, Sentence)):
+            form = self._forms.natural(sentence)
+            block.forms[sentence] = form, (terms := self._terms(form))
+            links = not self._unlinked or terms or (form.spans and pair_tags(form.spans))
+            (block.linked if links else block.plain).append(self._reduced(form))
         return block
 
     def search(self, block: Block) -> None:
         """Ask the engine for the sentences that no earlier block has had."""
-        if self._unlinked:
-            self._plain |= _search(self._unlinked, block.plain, self._nbest, self._plain)
-        self._linked |= _search(self._engine, block.linked, self._nbest, self._linked)
+        self._plain.search(block.plain)
+        self._linked.search(block.linked)
 
     def finish(self, block: Block) -> None:
-        """Check the answers, and join the lines whose sentences all have a usable one."""
-        answers = _restored(block.plain, self._plain) | _restored(block.linked, self._linked)
-        self._answers |= answers
-        self._terms |= block.terms
-        for sentence, terms in block.terms.items():
-            lacking = _absent(answer := answers[sentence], terms)
-            self._outcomes[sentence] = [] if lacking else self._outcome(answer, sentence, terms)
+        """Check the answers, and join the lines whose sentences all have one that passes."""
+        answers = self._plain.answers(block.plain) | self._linked.answers(block.linked)
+        for sentence, (form, terms) in block.forms.items():
+            if isinstance(answer := answers[form], Exception):
+                self._errors[sentence] = answer
+                self._outcomes[sentence] = (
+                    f"The engine failed with {type(answer).__name__}: {answer}"
+                )
+                continue
+            candidates = Candidates(sentence, self._rules)
+            if not _absent(answer, terms) and candidates.add(form, terms, answer):
+                self._outcomes[sentence] = candidates.best()
+            else:
+                self._waiting[sentence] = _Waiting(candidates, form, terms, answer)
         for place, (line, parts) in enumerate(zip(block.lines, block.segmented, strict=True)):
             if result := self._joined(line, parts):
                 block.finished[place] = result
 
     def retry(self) -> None:
-        """Settle the sentences without a usable answer, those of all finished blocks at once."""
-        engine, convention, answers = self._engine, self._convention, self._answers
-        errors = [answer for answer in answers.values() if isinstance(answer, Exception)]
-        if errors and len(errors) == len(answers):
-            raise errors[0]
-        waiting = {s: answers[s] for s, outcome in self._outcomes.items() if not outcome}
-        if self._glossary:
-            answers |= _constrain(engine, waiting, self._terms, convention, self._nbest)
-            self._outcomes |= {s: self._outcome(answers[s], s, self._terms[s]) for s in waiting}
-        unusable = [sentence for sentence in waiting if not self._outcomes[sentence]]
-        again = unusable if self._nbest < SECOND_NBEST else []
-        more = _ask(engine, again, convention, SECOND_NBEST)
-        for sentence in unusable:
-            first, second = answers[sentence], more.get(sentence, [])
-            options = partial(
-                _options, sentence=sentence, terms=self._terms[sentence], convention=convention
-            )
-            self._outcomes[sentence] = (
-                options(second, mend=False)
-                or options(first, mend=True)
-                or options(second, mend=True)
-                or "The engine gave an empty translation."
-            )
+        """Settle the sentences whose first answer failed, those of all finished blocks at once."""
+        if self._errors and len(self._errors) == len(self._outcomes) and not self._waiting:
+            raise next(iter(self._errors.values()))
+        waiting = list(self._waiting.values())
+        self._force_terms([own for own in waiting if _absent(own.answer, own.terms)])
+        if self._nbest < SECOND_NBEST:
+            self._try([(own, form) for own, form, *_ in waiting if self._may_gain(own)])
+        guarded = (
+            (own, self._forms.guarded(own.sentence, own.check.signs), form)
+            for own, form, *_ in waiting
+            if own.loses()
+        )
+        self._try([(own, form) for own, form, natural in guarded if form != natural])
+        self._try_in_parts([own for own, *_ in waiting if own.omits()])
+        for own, *_ in waiting:
+            self._outcomes[own.sentence] = own.best() or "The engine gave an empty translation."
 
     def results(self, block: Block) -> list[TranslatedLine]:
         """The result of each of the block's lines, which exists once `retry` has run."""
@@ -172,30 +184,78 @@ class Pipeline:
 
     def _fits(self, text: str) -> bool:
         try:
+            if self._alphabet.lacking(text) and _marks_needed(text, self._alphabet) > len(MARKS):
+                return False
             return self._engine.fits(text)
         except Exception:  # This is left to `search`, where a failure costs only its own line.
             return True
 
-    def _outcome(
-        self, answer: _Answer, sentence: Sentence, terms: list[Term]
-    ) -> list[Option] | str:
-        if isinstance(answer, Exception):
-            return f"The engine failed with {type(answer).__name__}: {answer}"
-        return _options(answer, sentence, terms, convention=self._convention, mend=False)
+    def _terms(self, form: Sentence) -> list[Term]:
+        return self._glossary.find(form) if self._glossary else []
+
+    def _reduced(self, form: Sentence) -> Reduced:
+        return Reduced(form, self._carries, self._alphabet)
+
+    def _ask(self, forms: Iterable[Sentence], nbest: int) -> dict[Sentence, Answer]:
+        reduced, searches = list(map(self._reduced, forms)), Searches(self._engine, nbest)
+        searches.search(reduced)
+        return searches.answers(reduced)
+
+    def _may_gain(self, candidates: Candidates) -> bool:
+        """A word that a table lacks is copied in every hypothesis, so more of them cannot help."""
+        futile = {"untranslated"} if self._engine.carries is Carries.EVERYTHING else set()
+        return not candidates.passes(but=futile)
+
+    def _try(self, wanted: list[tuple[Candidates, Sentence]]) -> None:
+        """Add several hypotheses for each of these forms to its candidates."""
+        answers = self._ask([form for _, form in wanted], max(self._nbest, SECOND_NBEST))
+        for candidates, form in wanted:
+            if isinstance(answer := answers[form], list):
+                candidates.add(form, self._terms(form), answer)
+
+    def _try_in_parts(self, wanted: list[Candidates]) -> None:
+        """Translate alone each part of a sentence that may be two, and of which one was dropped."""
+        parts = {own: found for own in wanted if len(found := _STOP.split(own.source)) > 1}
+        if not parts:
+            return
+        lines = [part for found in parts.values() for part in found]
+        try:
+            answers = iter(translate_lines(self._engine, lines, self._rules, 1, self._glossary))
+        except Exception as error:
+            if is_device_fault(error):
+                raise
+            return
+        for candidates, found in parts.items():
+            own = [next(answers) for _ in found]
+            if not any(line.failure for line in own):
+                candidates.add_parts([line.hypotheses[0] for line in own])
+
+    def _force_terms(self, waiting: list[_Waiting]) -> None:
+        """Translate under constraint these sentences, whose first answers lack a term."""
+        if self._engine.carries is Carries.EVERYTHING:
+            for candidates, form, terms, answer in waiting:
+                forcing = cast(Forcing, self._engine)
+                forced = forcing.constrain(form.text, terms, self._nbest, form.pairs)
+                candidates.add(form, terms, forced or answer)
+            return
+        marks = self._engine.carries is Carries.PLACEHOLDERS and not self._rules.verbatim
+        planted = [Planted(w.form, _absent(w.answer, w.terms), marks=marks) for w in waiting]
+        found = self._ask([own.sentence for own in planted], self._nbest)
+        for (candidates, form, terms, answer), own in zip(waiting, planted, strict=True):
+            if isinstance(second := found[own.sentence], list):
+                answer = list(map(own.restore, second))
+            candidates.add(form, terms, answer)
 
     def _joined(self, line: str, parts: list[Sentence | Masked]) -> TranslatedLine | None:
         """The line's result, or `None` while one of its sentences awaits `retry`."""
         lists: list[list[Option]] = []
-        for outcome in (self._outcomes[part] for part in parts if isinstance(part, Sentence)):
+        for outcome in (self._outcomes.get(part) for part in parts if isinstance(part, Sentence)):
             if isinstance(outcome, str):
                 return TranslatedLine([Hypothesis(line, 0.0, {})], outcome)
             if not outcome:
                 return None
             lists.append(outcome)
-        if not lists:
-            text = "".join(part.text for part in parts) if self._convention.tokenized else line
-            return TranslatedLine([Hypothesis(text, 0.0, {})])
-        return TranslatedLine(join(line, parts, lists, self._convention, self._nbest))
+        return TranslatedLine(join(line, parts, lists, self._rules, self._nbest))
 
 
 def _carried(engine: Engine, convention: Convention) -> Carries:
@@ -208,106 +268,10 @@ def _carried(engine: Engine, convention: Convention) -> Carries:
     )
 
 
-def _ask(
-    engine: Engine, sentences: list[Sentence], convention: Convention, nbest: int
-) -> dict[Sentence, _Answer]:
-    carries = _carried(engine, convention)
-    forms = [Reduced(sentence, carries) for sentence in sentences]
-    return _restored(forms, _search(engine, forms, nbest, {}))
-
-
-def _search(engine: Engine, forms: list[Reduced], nbest: int, known: _Answers) -> _Answers:
-    """Call the engine once, for what is not `known`. If it raises, bisect to find the cause."""
-
-    def bisect(asked: list[tuple[str, Pairs]]) -> _Answers:
-        texts, pairs = zip(*asked, strict=True)
-        try:
-            return dict(zip(asked, engine.translate(texts, nbest, pairs=pairs), strict=True))
-        except Exception as error:
-            if _is_device_fault(error):
-                raise
-            if len(asked) == 1:
-                return {asked[0]: error}
-        middle = len(asked) // 2
-        return bisect(asked[:middle]) | bisect(asked[middle:])
-
-    asked = [key for key in dict.fromkeys((f.text, f.pairs) for f in forms) if key not in known]
-    return bisect(asked) if asked else {}
-
-
-def _restored(forms: list[Reduced], answers: _Answers) -> dict[Sentence, _Answer]:
-    return {
-        form.sentence: list(map(form.restore, answer)) if isinstance(answer, list) else answer
-        for form in forms
-        for answer in [answers[form.text, form.pairs]]
-    }
-
-
-def _absent(answer: _Answer, terms: list[Term]) -> list[Term]:
+def _absent(answer: list[Hypothesis], terms: list[Term]) -> list[Term]:
     """The terms that the best hypothesis lacks."""
-    return missing(answer[0].text, terms) if terms and isinstance(answer, list) and answer else []
+    return missing(answer[0].text, terms) if terms and answer else []
 
 
-def _constrain(
-    engine: Engine,
-    answers: dict[Sentence, _Answer],
-    terms: dict[Sentence, list[Term]],
-    convention: Convention,
-    nbest: int,
-) -> dict[Sentence, _Answer]:
-    """New answers for the sentences whose best translation lacks a term."""
-    lacking = {
-        sentence: absent
-        for sentence, answer in answers.items()
-        if (absent := _absent(answer, terms[sentence]))
-    }
-    if engine.carries is Carries.EVERYTHING:
-        forcing = cast(Forcing, engine)
-        return {
-            s: forcing.constrain(s.text, terms[s], nbest, s.pairs) or answers[s] for s in lacking
-        }
-    marks = engine.carries is Carries.PLACEHOLDERS and not convention.tokenized
-    forms = {sentence: Planted(sentence, lacking[sentence], marks=marks) for sentence in lacking}
-    found = _ask(engine, [form.sentence for form in forms.values()], convention, nbest)
-    return {
-        sentence: list(map(form.restore, answer))
-        for sentence, form in forms.items()
-        if isinstance(answer := found[form.sentence], list)
-    }
-
-
-def _is_device_fault(error: Exception) -> bool:
-    """Whether memory or the GPU has failed, which is no fault of any line."""
-    words = repr(error).lower()
-    return isinstance(error, MemoryError) or any(sign in words for sign in _DEVICE_FAULTS)
-
-
-def _options(
-    answer: _Answer, sentence: Sentence, terms: list[Term], *, convention: Convention, mend: bool
-) -> list[Option]:
-    """Those that are intact and have the terms or, with `mend`, all repaired. None is empty."""
-    options: dict[str, Option] = {}
-    for hypothesis in answer if isinstance(answer, list) else []:
-        if terms and mend and hypothesis.text.strip():
-            hypothesis = substituted(hypothesis, sentence.text, terms)
-        text, links = single_spaced(hypothesis.text, convention.tokenized), hypothesis.links
-        if terms:
-            if not mend and missing(text, terms):
-                continue
-            text = respelled(text, terms, sentence.text, convention.target_lang)
-        if not convention.tokenized:
-            if mend:
-                text = repair(text, sentence)
-            if not (mend or is_intact(text, sentence)) or not MARK.sub("", text).strip():
-                continue
-        if links and text != hypothesis.text:
-            links = relink(links, hypothesis.text, text)
-        if sentence.capitals:
-            text = casing.upper(text, convention.target_lang)
-        if text != hypothesis.text:
-            hypothesis = replace(hypothesis, text=text, links=links)
-        marks = MARK.findall(text) if sentence.spans else ()
-        spans = tuple([sentence.spans[MARKS.index(mark)] for mark in marks])
-        if text:
-            options.setdefault(text, Option(hypothesis, spans))
-    return list(options.values())
+def _marks_needed(text: str, alphabet: Alphabet) -> int:
+    return sum(map(text.count, MARKS)) + len(unreadable(Sentence(text, (), False), alphabet))

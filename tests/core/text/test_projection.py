@@ -59,7 +59,7 @@ def test_a_pretrained_model_sees_names_and_numbers_and_no_marks():
 
 def test_a_name_is_not_one_that_the_text_has_and_may_come_back_respelled():
     engine = Scripted(lambda _: ("y 1 del X1 por 1.500", []))
-    assert translate(engine, "the X1 of {name} for 1,500") == "{name} del X1 por 1,500"
+    assert translate(engine, "the X1 of {name} for 1,500") == "{name} del X1 por 1.500"
     assert engine.asked == ["the X1 of Y1 for 1,500"]
 
 

@@ -1,0 +1,28 @@
+"""How a system's text is prepared for its engine, and finished afterwards."""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from mtfarm.core.text.convention import Convention
+
+
+@dataclass(frozen=True)
+class TextRules(Convention):
+    """A convention, with what the system's training recorded and what its user has asked for.
+
+    A system's tree has these further fields under `text`. One that it lacks has its default.
+    """
+
+    #: Regular expressions for more text to copy.
+    patterns: tuple[str, ...] = ()
+    #: Whether the engine gets each line as it is, and its answer is left as it is.
+    bare: bool = False
+
+    @classmethod
+    def of(cls, convention: Convention) -> Self:
+        return convention if isinstance(convention, cls) else cls(**asdict(convention))
+
+    @property
+    def verbatim(self) -> bool:
+        """Whether nothing is protected, split into sentences, recased or tried again."""
+        return self.tokenized or self.bare

@@ -1,0 +1,105 @@
+"""Carrying the characters that a network's vocabulary lacks.
+
+A character with a near form that the network can read is folded to that: `Ö` to `ö`, `ï` to `i`,
+`“` to `"`. A word that comes back as it was folded gets its own spelling again. A name, and a word
+or sign with no near form, is protected like a placeholder.
+"""
+
+import unicodedata
+from collections.abc import Callable, Iterator
+
+import regex
+
+from mtfarm.core.text.marks import MARKS
+from mtfarm.core.text.segments import Sentence
+from mtfarm.core.text.spans import UNSPACED
+from mtfarm.core.translate.numbers import is_numeral
+from mtfarm.core.translate.remasking import Range, filled
+
+#: Marks of punctuation that can stand for one another, the plainest first.
+_ALIKE = ['"“”„«»', "'’‘‚", "-–—‐‑", ",，、", ".。…"]
+_STOPS = "?!:;？！：；"
+
+_WORD = regex.compile(rf"(?V1)[{UNSPACED}]\p{{M}}*|[\p{{L}}\p{{M}}\p{{N}}--[{UNSPACED}]]+|\S")
+_LONGEST_UNIT = 4
+
+
+class Alphabet:
+    """Remembers which characters an engine lacks. `lacks` says that of one character."""
+
+    def __init__(self, lacks: Callable[[str], bool] | None = None) -> None:
+        self._lacks = lacks
+        self._known, self._lacking = {" ", *MARKS}, set[str]()
+
+    def lacking(self, text: str) -> set[str]:
+        if not self._lacks or self._known.issuperset(text):
+            return set()
+        for character in set(text) - self._known - self._lacking:
+            lacked = not character.isspace() and self._lacks(character)
+            (self._lacking if lacked else self._known).add(character)
+        return self._lacking.intersection(text)
+
+    def near_form(self, character: str, *, accents: bool = True) -> str | None:
+        """Return a character that the engine has, and that can be read for this one."""
+        forms = [character.lower(), *next((row for row in _ALIKE if character in row), "")]
+        if accents and character.isalpha():
+            forms += [base := unicodedata.normalize("NFD", character)[0], base.lower()]
+        return next((form for form in forms if len(form) == 1 and not self.lacking(form)), None)
+
+
+def unreadable(sentence: Sentence, alphabet: Alphabet) -> list[Range]:
+    """Return the ranges to protect, since the engine can neither read them nor their near forms."""
+    if not (lacking := alphabet.lacking(text := sentence.text)):
+        return []
+    found: list[Range] = []
+    for word in _WORD.finditer(text):
+        # A model would not copy a folded name letter for letter, so names are protected.
+        accents = word[0][0].islower()
+        if any(not alphabet.near_form(c, accents=accents) for c in lacking.intersection(word[0])):
+            if word.end() == len(text) and word[0] in _STOPS:
+                continue
+            touches = found and found[-1][1] == word.start()
+            found.append((found.pop()[0] if touches else word.start(), word.end()))
+    return list(with_their_numbers(sentence, found))
+
+
+def with_their_numbers(sentence: Sentence, ranges: list[Range]) -> Iterator[Range]:
+    """Widen each short range, such as a unit or a currency sign, over the number beside it."""
+    text, done = sentence.text, 0
+
+    def is_number(place: int) -> bool:
+        mark = text[place : place + 1] if place >= done else ""
+        return bool(mark) and mark in MARKS and is_numeral(filled(sentence, mark))
+
+    for start, end in ranges:
+        if end - start <= _LONGEST_UNIT and not regex.match(r"(?![%‰])\p{P}", text[start]):
+            before = start - 1 - text[:start].endswith((" ", "\xa0", "\u202f"))
+            if is_number(end):
+                end += 1
+            elif is_number(before):
+                start = before
+        if start >= done:
+            yield start, (done := end)
+
+
+class Folded:
+    """A `text` with near forms for the characters that the engine lacks, and the way back."""
+
+    def __init__(self, text: str, alphabet: Alphabet) -> None:
+        forms = {ord(c): alphabet.near_form(c) or c for c in alphabet.lacking(text)}
+        #: A final stop that the engine lacks, such as a question mark. It reads a full stop.
+        self._stop = text[-1] if text[-1] in _STOPS and ord(text[-1]) in forms else ""
+        self.text = text.removesuffix(self._stop).translate(forms) + "." * bool(self._stop)
+        words = {word for word in _WORD.findall(text) if word[0].isalpha()}
+        self._spellings = {
+            folded: word
+            for word in sorted(words)
+            if (folded := word.translate(forms)) not in words and folded != word.lower()
+        }
+
+    def restore(self, text: str) -> str:
+        if self._spellings:
+            text = _WORD.sub(lambda word: self._spellings.get(word[0], word[0]), text)
+        if self._stop and text.strip() and not text.endswith(tuple(_STOPS)):
+            text = text.rstrip(".。") + unicodedata.normalize("NFKC", self._stop)
+        return text
