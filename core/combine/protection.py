@@ -11,7 +11,7 @@ from functools import cached_property, reduce
 from operator import or_
 
 from mtfarm.core.text.masking import mask
-from mtfarm.core.text.spans import parse_tag
+from mtfarm.core.text.tags import parse_tag
 
 Spans = tuple[str, ...]
 

@@ -12,7 +12,8 @@ import regex
 
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.patterns import find_matches
-from mtfarm.core.text.spans import find_spans, parse_tag
+from mtfarm.core.text.spans import find_spans
+from mtfarm.core.text.tags import parse_tag
 
 ATOM, NUMBER, OPEN, CLOSE, BLOCK = tuple(MARKS[:5])
 MARK = re.compile(f"[{MARKS}]")

@@ -13,7 +13,8 @@ from mtfarm.core.text.marks import MARKS, Pairs
 from mtfarm.core.text.masking import BLOCK, CLOSE, OPEN, Masked, mask
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.sentences import BREAKS, best_cut, may_divide, sentence_boundaries
-from mtfarm.core.text.spans import may_have_spans, pair_tags
+from mtfarm.core.text.spans import may_have_spans
+from mtfarm.core.text.tags import pair_tags
 
 _MARKERS = re.compile(
     r"\s*+(?:(?:[-*+•◦▪‣·–—]|>++|#{1,6}|\[[ xX]\]|\d{1,3}(?>(?:\.\d{1,3})*)[.)]"

@@ -17,7 +17,7 @@ from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import Masked
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.segments import Sentence, segment
-from mtfarm.core.text.spans import pair_tags
+from mtfarm.core.text.tags import pair_tags
 from mtfarm.core.translate.candidates import Candidates
 from mtfarm.core.translate.characters import Alphabet, unreadable
 from mtfarm.core.translate.engine import (

@@ -13,7 +13,8 @@ import regex
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.segments import Sentence
-from mtfarm.core.text.spans import UNSPACED, pair_tags
+from mtfarm.core.text.spans import UNSPACED
+from mtfarm.core.text.tags import pair_tags
 from mtfarm.core.text.whitespace import space_separated
 from mtfarm.core.translate.characters import Alphabet, Folded
 from mtfarm.core.translate.engine import Carries, Hypothesis

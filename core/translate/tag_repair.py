@@ -12,14 +12,8 @@ import regex
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.segments import Sentence
-from mtfarm.core.text.spans import (
-    UNSPACED,
-    UNSPACED_CHARACTER,
-    find_spans,
-    may_have_spans,
-    pair_tags,
-    parse_tag,
-)
+from mtfarm.core.text.spans import UNSPACED, UNSPACED_CHARACTER, find_spans, may_have_spans
+from mtfarm.core.text.tags import pair_tags, parse_tag
 
 _POSITIONAL = re.compile(r"%[-+#\d.*hlLzjt]*[diouxXeEfFgGcsrap@]|\{(?:[!:].*)?\}")
 _WORD = regex.compile(
