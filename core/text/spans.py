@@ -79,6 +79,7 @@ _START = r"(?=[^\p{L} ]|ℹ|(?<![a-zA-Z])[\p{Lu}\p{Ll}]{1,64}+[\d:@._+-])"
 _ANY = "|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in _KINDS.items())
 _SPAN = regex.compile(f"{_START}(?:{_ANY})")
 _PLACEHOLDER = regex.compile("|".join(_KINDS["placeholder"]))
+_QUANTITY = re.compile(r"\d[\d.,\xa0\u202f]*+")
 # Most sentences have nothing that a span needs, and this is far quicker to rule out.
 # A hyphen counts only where it could start an option.
 _HINT = re.compile(
@@ -108,3 +109,8 @@ def may_have_spans(text: str) -> bool:
 def digits_of(number: str) -> str:
     """Return the number's digits in ASCII, without separators, so that `2,500` equals `٢٥٠٠`."""
     return "".join([str(int(digit)) for digit in number if digit.isdecimal()])
+
+
+def span_identity(span: str) -> str:
+    """Return what a span shares with its translation. For `1,500` and `1.500` it is `1500`."""
+    return digits_of(span) if _QUANTITY.fullmatch(span) else span

@@ -8,7 +8,7 @@ from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK, Masked
 from mtfarm.core.text.segments import engine_form, is_plain, mask_line, peel, split
-from mtfarm.core.text.spans import UNSPACED_CHARACTER
+from mtfarm.core.text.spans import UNSPACED_CHARACTER, span_identity
 
 #: A pair with more words than this on a side is left out.
 MAX_WORDS = 400
@@ -95,8 +95,8 @@ def _shared(sources: list[Masked], targets: list[Masked]) -> int:
     """How many spans the two sides have in common."""
     if not any(piece.spans for piece in sources):
         return 0
-    ours = Counter(span for piece in sources for span in piece.spans)
-    theirs = Counter(span for piece in targets for span in piece.spans)
+    ours = Counter(span_identity(span) for piece in sources for span in piece.spans)
+    theirs = Counter(span_identity(span) for piece in targets for span in piece.spans)
     return (ours & theirs).total()
 
 
@@ -106,9 +106,9 @@ def _with_marks(source: Masked, target: Masked) -> tuple[str, str]:
         return source.text, target.text
     # A mark in the user's own text, left there, would pass for one of ours.
     sources, targets = ([MARK.sub("", span) for span in side.spans] for side in (source, target))
-    unmatched: list[str | None] = list(target.spans)
+    unmatched: list[str | None] = list(map(span_identity, target.spans))
     marks = iter(MARKS)
-    for i, span in enumerate(source.spans):
+    for i, span in enumerate(map(span_identity, source.spans)):
         if span in unmatched:
             j = unmatched.index(span)
             sources[i] = targets[j] = next(marks)

@@ -23,6 +23,7 @@ def transform(source, target, convention=RAW):
     [
         ("{a} has {b}", "{b} gehört {a}", [(f"{A} has {B}", f"{B} gehört {A}")]),
         ("2 of {n}", "zwei von {n}", [(f"2 of {A}", f"zwei von {A}")]),
+        ("1,500 or 2.5 g", "2,5 oder 1.500 g", [(f"{A} or {B} g", f"{B} oder {A} g")]),
         (f"a {B} b", "c 3", [("a b", "c 3")]),
         (" - <b>Go  on</b>", "- <b>Weiter</b> ", [("Go on", "Weiter")]),
         ("STOP {X}", "HALT {X}", [(f"stop {A}", f"halt {A}")]),
