@@ -2,9 +2,9 @@
 
     {"format", "engine", "convention", "search", "seen"}
 
-`seen` holds fingerprints of the sentences that it was trained on. It may have a `glossary` and a
-`memory`, and its class names any further `keys`. Each system or scorer that it is made of is a
-part: the id of a `job`, and that job's result, the `tree`.
+`seen` holds fingerprints of the sentences that it was trained on. It may have a `glossary`, a
+`memory` and rules for `text`, and its class names any further `keys`. Each system or scorer that it
+is made of is a part: the id of a `job`, and that job's result, the `tree`.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -163,6 +163,11 @@ class System:
     def check(self, checks: "TreeChecks") -> None:
         """Check its own `keys` as they are in a saved folder, where each part has a `$folder`."""
         raise NotImplementedError
+
+
+def form_of(tree: Json) -> Json:
+    """Return the `convention` and any `text` of a tree, for a system that is made from it."""
+    return {key: tree[key] for key in ("convention", "text") if key in tree}
 
 
 def engine_named(name: str) -> type[System]:

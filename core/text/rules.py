@@ -5,6 +5,13 @@ from typing import Self
 
 from mtfarm.core.text.convention import Convention
 
+#: The values that each field about numbers may have.
+NUMBER_FIELDS = {
+    "decimal_sign": (".", ","),
+    "group_sign": (".", ",", "\xa0", "\u202f", "'", "’", ""),
+    "clock": (12, 24),
+}
+
 
 @dataclass(frozen=True)
 class TextRules(Convention):
@@ -17,6 +24,11 @@ class TextRules(Convention):
     patterns: tuple[str, ...] = ()
     #: Whether the engine gets each line as it is, and its answer is left as it is.
     bare: bool = False
+    #: How the translators of its corpus write numbers, and the hours on their clock. Where the
+    #: corpus does not show one of these, CLDR decides.
+    decimal_sign: str | None = None
+    group_sign: str | None = None
+    clock: int | None = None
 
     @classmethod
     def of(cls, convention: Convention) -> Self:

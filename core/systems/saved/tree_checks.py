@@ -21,6 +21,7 @@ from mtfarm.core.systems.saved.system_file import damaged
 from mtfarm.core.systems.scorer import CHANNEL, DIRECT, LM
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import parse_language, same_language
+from mtfarm.core.text.rules import NUMBER_FIELDS
 from mtfarm.core.text.tokenizer import Tokenizer
 
 _MAX_WEIGHT = 1e30
@@ -57,11 +58,13 @@ class TreeChecks:
         check_choice("engine", tree["engine"], engines)
         system = ENGINES[tree["engine"]](tree)
         keys = " ".join(["format engine convention search seen", *system.keys])
-        self.keys(tree, keys, optional={"glossary", "memory"})
+        self.keys(tree, keys, optional={"glossary", "memory", "text"})
         check_integer("format", tree["format"], 1, FORMAT)
         required = (each.name for each in fields(system.search) if "legacy" not in each.metadata)
         self.keys(tree["search"], " ".join(required), optional=tree["search"])
         form = self._convention(tree["convention"])
+        if "text" in tree:
+            self._text(tree["text"])
         if "boundaries" in tree:
             check_integer("boundaries", tree["boundaries"], 1, 1000)
             replace(Tokenizer.source(form), version=tree["boundaries"])
@@ -156,6 +159,11 @@ class TreeChecks:
             if tree["weights"] is not None:
                 _check_shares(tree["weights"], len(members))
         return words
+
+    def _text(self, rules: Json) -> None:
+        self.keys(rules, "", optional=NUMBER_FIELDS)
+        for name, values in NUMBER_FIELDS.items():
+            require(rules.get(name, values[0]) in values, f"{name} has an unknown value")
 
     def _seen(self, tree: Json) -> None:
         for part in self.listed(tree, "seen"):

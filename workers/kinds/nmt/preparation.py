@@ -9,7 +9,7 @@ workers while one learns the vocabulary.
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from mtfarm.core.text.convention import Convention
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
+from mtfarm.workers.kinds.data.text_rules import recorded_rules
 from mtfarm.workers.kinds.data.tokens import convention_of
 from mtfarm.workers.kinds.systems.options import keep_fingerprints
 from mtfarm.workers.records import keep_records, read_records
@@ -64,7 +65,8 @@ class PrepareNmt(Job):
             units=self.units,
         )
         seen = [keep_fingerprints(context, source)]
-        return _prepared(context, folder, convention, seen, self.init, stats)
+        rules = _rules(context, sides, self.init)
+        return _prepared(context, folder, convention, rules, seen, self.init, stats)
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,8 @@ class EncodeNmt(Job):
             FingerprintShard(self.corpus, first, first + FINGERPRINT_CHUNKS)
             for first in range(0, len(source["chunks"]), FINGERPRINT_CHUNKS)
         )
-        return JoinNmtShards(vocabulary, encoded, fingerprints, convention, self.init)
+        rules = _rules(context, sides, self.init)
+        return JoinNmtShards(vocabulary, encoded, fingerprints, convention, self.init, rules)
 
 
 @dataclass(frozen=True)
@@ -200,6 +203,7 @@ class JoinNmtShards(Job):
     fingerprints: tuple[Input, ...]
     convention: Convention
     init: Input | None
+    rules: Json = field(default_factory=dict, metadata={"legacy": {}})
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.neural.data import join_shards
@@ -212,7 +216,7 @@ class JoinNmtShards(Job):
         vocabulary = context.files_of(self.vocabulary)
         shutil.copytree(vocabulary, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
         stats |= inputs.stats(self.vocabulary)
-        return _prepared(context, folder, self.convention, seen, self.init, stats)
+        return _prepared(context, folder, self.convention, self.rules, seen, self.init, stats)
 
 
 def lost_pairs(stats: Json) -> list[str]:
@@ -239,14 +243,19 @@ def _sum(counts: Iterable[Json]) -> Counter[str]:
     return total
 
 
+def _rules(context: Context, sides: list[Json], init: Input | None) -> Json:
+    return recorded_rules(context.store, sides, context.inputs[init] if init else None)
+
+
 def _prepared(
     context: Context,
     folder: Path,
     convention: Convention,
+    rules: Json,
     seen: list[Blob],
     init: Input | None,
     stats: Json,
 ) -> Result:
     seen = seen + (context.inputs[init]["seen"] if init else [])
     files = context.keep_folder(folder)
-    return Result({"files": files, "convention": asdict(convention), "seen": seen}, stats)
+    return Result({"files": files, "convention": asdict(convention), "seen": seen} | rules, stats)

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, field, replace
 
 from mtfarm.core.neural.settings import Recipe, SearchSettings, TrainSettings, usual_search
+from mtfarm.core.systems.base import form_of
 from mtfarm.core.systems.neural import NeuralSystem
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Result, Traits, encode_fields
@@ -111,7 +112,7 @@ class FitNmt(FitNetwork):
         stats = train(prepared, self.recipe, source, references, folder, init, context)
         overlap["warnings"] += [] if self.init else undertraining_warnings(stats)
         search = replace(self.search, precision=model_precision(folder, best_device()))
-        system = NeuralSystem.json(convention=data["convention"])
+        system = NeuralSystem.json(**form_of(data))
         system |= {"search": encode_fields(search), "seen": data["seen"]}
         system["files"] = context.keep_folder(folder)
         return Result(system, context.inputs.stats(self.data) | stats | overlap)

@@ -14,6 +14,7 @@ from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits, encode_fields
 from mtfarm.workers.kinds.align.words import Align, load_links
 from mtfarm.workers.kinds.data.corpora import Side
+from mtfarm.workers.kinds.data.text_rules import recorded_rules
 from mtfarm.workers.kinds.data.tokens import EncodeCorpus, convention_of, load_sides
 from mtfarm.workers.kinds.lm.ngrams import TrainLm
 from mtfarm.workers.kinds.systems.options import Fingerprint
@@ -44,6 +45,7 @@ class PrepareTable(Job):
             shard_tokens=self.shard_tokens,
         )
         form = {"convention": asdict(convention), "boundaries": alignment["boundaries"]}
+        form |= recorded_rules(context.store, alignment["texts"])
         value = {"files": context.keep_folder(folder), "shards": shards, "form": form}
         return Result(value, {"warnings": context.inputs.stats(self.alignment)["warnings"]})
 

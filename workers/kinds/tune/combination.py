@@ -9,6 +9,7 @@ from mtfarm.core.align.settings import AlignSettings
 from mtfarm.core.combine.settings import ConfusionSettings, RiskSettings, first_weights
 from mtfarm.core.errors import InputError
 from mtfarm.core.systems import System
+from mtfarm.core.systems.base import form_of
 from mtfarm.core.systems.confusion import ConfusionSystem
 from mtfarm.core.systems.ensemble import EnsembleSystem
 from mtfarm.core.systems.mbr import MbrSystem
@@ -37,7 +38,7 @@ class Combination(Job):
         trees = [inputs[member] for member in self.members]
         seen = {blob["sha256"]: blob for tree in trees for blob in tree["seen"]}
         return self.makes.json(
-            convention=trees[0]["convention"],
+            **form_of(trees[0]),
             search=search,
             seen=list(seen.values()),
             members=[{"job": member.id, "tree": inputs[member]} for member in self.members],

@@ -8,6 +8,7 @@ from itertools import chain
 
 from mtfarm.core.metrics.registry import METRICS
 from mtfarm.core.rescore.settings import RescoreSettings, candidates, replaced_features
+from mtfarm.core.systems.base import form_of
 from mtfarm.core.systems.language_models import MixtureLm, scoring_queue
 from mtfarm.core.systems.rescored import RescoredSystem
 from mtfarm.core.systems.scorer import CHANNEL, DIRECT, Scorer
@@ -117,7 +118,7 @@ class FitRescoring(Rescoring):
             for role in (DIRECT, CHANNEL)
         }
         system = RescoredSystem.json(
-            convention=base["convention"],
+            **form_of(base),
             search=encode_fields(RescoreSettings(self.settings.nbest)),
             seen=base["seen"] + seen[DIRECT],
             weights=found.weights,
