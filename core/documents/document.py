@@ -15,10 +15,13 @@ import regex
 
 from mtfarm.core.documents.accelerators import markers_in, take_accelerator
 from mtfarm.core.documents.files import File, check_segment, one_line
+from mtfarm.core.documents.format_strings import FormatString
 from mtfarm.core.documents.inline import Code, Inline, Part
 from mtfarm.core.documents.wrapping import cells_in, sentences_in, spread
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import is_language
+from mtfarm.core.text.placeholders import Grammar
+from mtfarm.core.text.placeholders.dates import is_date_format
 
 #: A deferred piece of the output, which can be called once the translations are known.
 Later = Callable[[], str]
@@ -44,6 +47,8 @@ class Message:
     entry: int | None = None
     #: The plural, if this is the singular of one.
     plural: str | None = None
+    #: Its placeholders and escapes, if its grammar is known.
+    format: FormatString | None = None
     #: The memory's translation of the whole message, if it has one.
     match: str | None = None
     #: Whether the memory translates it, either whole or line by line.
@@ -59,6 +64,8 @@ class Document:
         self.messages: list[Message] = []
         #: The UI strings from which the file's accelerator marker is detected.
         self.labels: list[str] = []
+        #: The memory's translations of lines that it has only as their messages spell them.
+        self.recalled: dict[int, str] = {}
         #: Turns the edited text into bytes.
         self.encode: Callable[[str], bytes] = file.encode
         self._translations: Sequence[str] = ()
@@ -67,7 +74,7 @@ class Document:
 
     def render(self, translations: Sequence[str]) -> bytes:
         """The file with a translation for each of `lines`."""
-        self._translations = translations
+        self._translations = self._with_recalled(translations)
         self._patches.sort(key=lambda edit: edit[:2])
         pieces, done = [], 0
         for start, end, write in sorted(self._edits, key=lambda edit: edit[:2]):
@@ -77,14 +84,15 @@ class Document:
 
     def with_matches(self, translations: Sequence[str]) -> list[str]:
         """Return the translations, with each whole-message memory match spread over its lines."""
-        texts = list(translations)
+        texts = self._with_recalled(translations)
         for message in self.messages:
             if message.match is not None and message.lines:
                 own = slice(message.lines.start, message.lines.stop)
-                rows = filter(None, map(str.strip, message.match.split("\n")))
+                match = message.format.shown(message.match) if message.format else message.match
+                rows = filter(None, map(str.strip, match.split("\n")))
                 cells = [cell.strip() for row in rows for cell in cells_in(row) if has_words(cell)]
                 if len(cells) != len(message.lines) or len(cells) == 1:
-                    cells = spread(one_line(message.match), list(map(len, self.lines[own])))
+                    cells = spread(one_line(match), list(map(len, self.lines[own])))
                 texts[own] = cells
         return texts
 
@@ -123,26 +131,43 @@ class Document:
         return lambda: "\n".join(row for rows in asked for row in rows())
 
     def ask_message(
-        self, text: str, context: str = "", entry: int | None = None, plural: str | None = None
+        self,
+        text: str,
+        context: str = "",
+        entry: int | None = None,
+        plural: str | None = None,
+        *,
+        grammar: Grammar | None = None,
     ) -> Later:
-        """Request the translation of a UI string, which may have an accelerator or columns."""
-        plain, accelerator = take_accelerator(text, self._markers)
-        first, groups = len(self.lines), sentences_in(plain.split("\n"))
+        """Request the translation of a UI string, which may have an accelerator or columns.
+
+        With a `grammar` that the text obeys, so does its translation, and it takes the same
+        arguments. Otherwise the placeholders are guessed. A date format is copied.
+        """
+        first = len(self.lines)
+        if is_date_format(text):
+            self.messages.append(date := Message(text, context, range(first, first), entry, plural))
+            return lambda: text if date.match is None else _with_margins(text, date.match)
+        grammar = grammar.fit(text) if grammar else None
+        format = FormatString(text, grammar) if grammar else None
+        plain, accelerator = take_accelerator(format.text if format else text, self._markers)
+        groups = sentences_in(plain.split("\n"))
         # In a single unindented row, two spaces are more likely a typo than a column gap.
         laid_out = regex.search(r"^[\s-]|\S\s*\n\s*\S|\t|   ", plain)
         asked = [
             self._ask_cells(rows[0]) if laid_out and len(rows) == 1 else self._ask_sentence(rows)
             for rows in groups
         ]
-        self.messages.append(
-            message := Message(text, context, range(first, len(self.lines)), entry, plural)
-        )
+        lines = range(first, len(self.lines))
+        self.messages.append(message := Message(text, context, lines, entry, plural, format))
 
         def write() -> str:
-            if message.match is not None:
-                return _with_margins(text, _wrapped_like(text, message.match))
+            if (match := message.match) is not None:
+                match = format.approved(match, singular=bool(plural)) if format else match
+                return _with_margins(text, _wrapped_like(text, match))
             translation = "\n".join(row for rows in asked for row in rows())
-            return accelerator.put(translation) if accelerator else translation
+            translation = accelerator.put(translation) if accelerator else translation
+            return format.restore(translation) if format else translation
 
         return write
 
@@ -153,11 +178,17 @@ class Document:
         reflow: bool,
         *,
         message: bool = False,
+        grammar_of: Callable[[str], Grammar | None] = lambda _: None,
     ) -> Later:
-        """Request the translation of text with inline codes. `escape` escapes it for the format."""
+        """Request the translation of text with inline codes. `escape` escapes it for the format.
+
+        If it is a `message`, `grammar_of` gives the grammar of its text.
+        """
         inline = Inline(parts)
         text = _unwrapped(inline.text) if reflow else inline.text
-        translation = self.ask_message(text) if message else self.ask(text)
+        translation = (
+            self.ask_message(text, grammar=grammar_of(text)) if message else self.ask(text)
+        )
 
         def write(part: Part) -> str:
             return self.copy(part.start, part.end) if isinstance(part, Code) else escape(part)
@@ -175,6 +206,9 @@ class Document:
     @cached_property
     def _markers(self) -> set[str]:
         return markers_in(self.labels)
+
+    def _with_recalled(self, translations: Sequence[str]) -> list[str]:
+        return [self.recalled.get(number, text) for number, text in enumerate(translations)]
 
     def _ask_sentence(self, rows: list[str]) -> Callable[[], list[str]]:
         pieces = self.ask_rows(rows)
