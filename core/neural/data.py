@@ -29,6 +29,7 @@ from typing import TypeVar
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.neural.added_characters import MAX_ADDED, Added
 from mtfarm.core.neural.copying import has_marks, marked_pair
 from mtfarm.core.neural.npy import concatenate, growing_array
 from mtfarm.core.neural.shards import Shard, shards_of
@@ -83,7 +84,10 @@ def prepare(
             sampled, found = clean_shard(lines, shard, form, text, host, marks=takes_marks(kept))
             words.update(sampled)
             counts.update(found)
-        vocabulary = kept or learn_vocabulary(words, counts, convention, units, vocabulary_size)
+        if kept:
+            vocabulary = with_missing_characters(kept, texts)
+        else:
+            vocabulary = learn_vocabulary(words, counts, convention, units, vocabulary_size)
         for shard, text, part in zip(shards, texts, parts, strict=True):
             counts.update(encode_shard(text, shard, vocabulary, part, host))
         stats = join_shards(parts, counts, convention, folder)
@@ -96,6 +100,22 @@ def kept_vocabulary(init: Path | None, vocabulary_size: int | None) -> Pieces | 
     if init and vocabulary_size:
         raise InputError("vocabulary_size= cannot be used with init=, whose vocabulary is kept.")
     return load_pieces(init) if init else None
+
+
+def with_missing_characters(kept: Pieces, texts: Iterable[Path]) -> Pieces:
+    """Return the vocabulary with the characters that it lacks of these cleaned shards."""
+    sides = Counter[str](), Counter[str]()
+    for text in texts:
+        with text.open("rb") as file:
+            for block in map(json.loads, file):
+                for counts, sentences in zip(sides, zip(*block, strict=True), strict=True):
+                    counts.update("".join(sentences))
+
+    def missing(counts: Counter[str], source: bool) -> str:
+        visible = (c for c, _ in counts.most_common() if c.isprintable() and c != " ")
+        return "".join(islice((c for c in visible if kept.lacks(c, source=source)), MAX_ADDED))
+
+    return kept.with_characters(kept.added | Added(*map(missing, sides, (True, False))))
 
 
 def takes_marks(kept: Pieces | None) -> bool:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import torch
@@ -36,6 +36,9 @@ from mtfarm.core.neural.static.search import is_transformer
 from mtfarm.core.neural.vocabulary import START
 from mtfarm.core.text.marks import Pairs
 from mtfarm.core.translate.engine import Carries, Hypothesis
+
+if TYPE_CHECKING:
+    from mtfarm.core.neural.pretrained.pieces import PretrainedPieces
 
 #: Source pieces × beam in one batch of the search, and pieces in one batch of scoring.
 SEARCH_TOKENS = {"cpu": 10_000, "cuda": 60_000}
@@ -124,6 +127,8 @@ class Translator:
     host: Host
     searches: Searches | None = None
     linking: bool = True
+    #: Whether it restores the letters that a pretrained model cannot write.
+    spelling: bool = False
     #: Each source is encoded once, though `fits` and then `translate` read it.
     _sources: dict[str, list[int]] = field(default_factory=dict)
     _report: Report = field(default_factory=Report)
@@ -134,6 +139,13 @@ class Translator:
 
     def without_links(self) -> "Translator":
         return replace(self, linking=False)
+
+    def lacks(self, character: str) -> bool:
+        with _ENCODING:
+            return self.model.vocabulary.lacks(character)
+
+    def with_all_letters(self) -> "Translator":
+        return replace(self, spelling=self.model.config.arch == "pretrained")
 
     def report(self) -> dict[str, Any]:
         """The device, search and precision that ran, and why each faster path was not taken."""
@@ -175,6 +187,8 @@ class Translator:
         left = [n for n, found in enumerate(best) if not found]
         for n, found in zip(left, self._plain([sources[n] for n in left], search), strict=True):
             best[n] = self._distinct(found, nbest) or self._copy(sentences[n])
+        if self.spelling:
+            self._restore_letters(sentences, best)
         hypotheses = self._hypotheses(sentences, sources, best)
         self._release_spare()
         return hypotheses
@@ -313,6 +327,23 @@ class Translator:
             if len(best) == nbest:
                 break
         return best
+
+    def _restore_letters(self, sentences: Sequence[str], best: list[dict[str, Finished]]) -> None:
+        """Respell each hypothesis that has the unknown piece."""
+        from mtfarm.core.neural.pretrained.lost_letters import fill_gaps, lost_letters
+
+        pieces = cast("PretrainedPieces", self.model.vocabulary)
+        rows = [(n, t) for n, own in enumerate(best) for t in own if pieces.has_gaps(own[t].ids)]
+        if not rows:
+            return
+        with _ENCODING:
+            lang = self.model.config.convention.target_lang
+            letters = lost_letters(lang, lambda letter: not pieces.lacks(letter, source=False))
+        pairs = [(sentences[n], pieces.decode(best[n][text].ids, gaps=True)) for n, text in rows]
+        texts = fill_gaps(pairs, letters, replace(self, host=Host()).score)
+        spellings = dict(zip(rows, texts, strict=True))
+        for n in {n for n, _ in rows}:
+            best[n] = {spellings.get((n, text), text): own for text, own in best[n].items()}
 
     def _copy(self, sentence: str) -> dict[str, Finished]:
         """The source itself, for when the model has written nothing but spaces."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
+from operator import or_
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,8 @@ from mtfarm.core.neural.network import EncoderDecoder, Memory, State
 
 
 def ensemble(models: Sequence[Model]) -> Model:
+    added = reduce(or_, (model.vocabulary.added for model in models))
+    models = [model.with_characters(added) for model in models]
     longest = min(model.config.max_source_pieces for model in models)
     first = next((model for model in models if model.network.attends), models[0])
     config = replace(first.config, max_source_pieces=longest)

@@ -5,7 +5,7 @@ A pretrained model has its weights in `network/`, as Transformers saves them.
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
@@ -16,6 +16,7 @@ from torch import Tensor
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.versions import check_architecture, check_version
+from mtfarm.core.neural.added_characters import Added
 from mtfarm.core.neural.attention import DEEP
 from mtfarm.core.neural.encdec import EncDec
 from mtfarm.core.neural.gnmt import GNMT
@@ -31,6 +32,7 @@ from mtfarm.core.text.convention import Convention
 
 if TYPE_CHECKING:
     from mtfarm.core.neural.pretrained.network import Pretrained
+    from mtfarm.core.neural.pretrained.pieces import PretrainedPieces
 
 FORMAT = 1
 
@@ -121,6 +123,14 @@ class Model:
             cast("Pretrained", self.network).save(folder / "network")
         else:
             save_tensors(self.network.state_dict(), folder / "weights.safetensors")
+
+    def with_characters(self, added: Added) -> Self:
+        """Return the model with these added characters, which include its own."""
+        vocabulary = self.vocabulary.with_characters(added)
+        if self.network.pretrained:
+            old, new = (cast("PretrainedPieces", own) for own in (self.vocabulary, vocabulary))
+            cast("Pretrained", self.network).add_characters(old, new)
+        return replace(self, vocabulary=vocabulary)
 
     def prepare_for_tuning(self, lora: int | None, seed: int) -> None:
         """Have a pretrained network choose the weights to train. Our own train all of theirs."""

@@ -89,6 +89,7 @@ def initial_model(corpus: Prepared, recipe: Recipe, init: Path | None) -> Model:
     longest = max(int(corpus.source.lengths.max()), MIN_SOURCE_PIECES)
     if init:
         model = Model.load(init, best_device(), recipe.dropout)
+        model = model.with_characters(model.vocabulary.added | corpus.vocabulary.added)
         model.prepare_for_tuning(recipe.lora, recipe.seed)
         longest = max(longest, model.config.max_source_pieces)
         longest = model.config.max_source_pieces if model.network.pretrained else longest

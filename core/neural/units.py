@@ -66,6 +66,7 @@ class Units(Spelled):
         return cls(**json.loads((folder / UNITS_FILE).read_bytes()))
 
     def save(self, folder: Path) -> None:
+        super().save(folder)
         (folder / UNITS_FILE).write_text(json.dumps({"units": self._units, "pieces": self._pieces}))
 
     def _split(self, text: str) -> list[int]:

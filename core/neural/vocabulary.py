@@ -3,19 +3,23 @@
 Both languages share one vocabulary. A character that has no piece is spelled in bytes.
 """
 
+import copy
 import io
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from array import array
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Protocol, Self
 
 import sentencepiece
 
+from mtfarm.core.neural.added_characters import Added
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.whitespace import space_separated
 from mtfarm.core.translate.engine import Carries
@@ -37,6 +41,7 @@ CONTROLS = "".join(map(chr, [*range(0x20), 0x7F]))
 _RESERVED = 4 + 256 + len(MARKS)
 _MARK = re.compile(f"[{MARKS}]")
 _CACHED_WORDS = 1 << 17
+_LARGE_SCRIPT = 100
 
 #: Text without spaces is cut into lengths that BPE can take.
 _LONGEST_WORD = 100
@@ -59,8 +64,15 @@ class Pieces(Protocol):
     #: The most pieces in a sentence that is trained on, and that a source's piece may become.
     longest: int
     stretch: int
+    added: Added
 
     def save(self, folder: Path) -> None: ...
+
+    def lacks(self, character: str, *, source: bool = True) -> bool:
+        """Whether the network would lose this character on that side, or has never had it."""
+
+    def with_characters(self, added: Added) -> Self:
+        """Return the vocabulary with these as its added characters."""
 
     def __len__(self) -> int: ...
 
@@ -97,6 +109,7 @@ class Spelled(ABC):
 
     carries = Carries.PLACEHOLDERS
     longest, stretch = MAX_PIECES, STRETCH
+    added = Added()
 
     def __init__(self, spellings: list[bytes], marks: list[int]) -> None:
         self._spellings, self.marks = spellings, marks
@@ -104,8 +117,8 @@ class Spelled(ABC):
         self.banned = [PAD, UNKNOWN, START, *self._byte_ids("\n\r")]
         self.copied = sorted({*marks, *self._byte_ids(CONTROLS)} - {*self.banned})
 
-    @abstractmethod
-    def save(self, folder: Path) -> None: ...
+    def save(self, folder: Path) -> None:
+        self.added.save(folder)
 
     @abstractmethod
     def _split(self, text: str) -> list[int]: ...
@@ -115,6 +128,27 @@ class Spelled(ABC):
 
     def __len__(self) -> int:
         return len(self._spellings)
+
+    def lacks(self, character: str, *, source: bool = True) -> bool:
+        """A script of thousands of letters does not fit, so its rare ones are learned as bytes."""
+        if character in self._characters or character in self.added.characters:
+            return False
+        return not (unicodedata.category(character) == "Lo" and self._has_large_script)
+
+    def with_characters(self, added: Added) -> Self:
+        (extended := copy.copy(self)).added = added
+        return extended
+
+    @cached_property
+    def _characters(self) -> set[str]:
+        """Those that its pieces have. The piece of a byte does not count."""
+        single = set(self._byte_ids("".join(map(chr, range(0x80)))))
+        texts = (text for piece, text in enumerate(self._spellings) if piece not in single)
+        return {c for text in texts for c in text.decode(errors="ignore")}
+
+    @cached_property
+    def _has_large_script(self) -> bool:
+        return sum(unicodedata.category(c) == "Lo" for c in self._characters) >= _LARGE_SCRIPT
 
     def encode(self, text: str) -> list[int]:
         return [*self._split(self._spaced(text)), END]
@@ -196,6 +230,7 @@ class Vocabulary(Spelled):
         return cls((folder / FILE).read_bytes())
 
     def save(self, folder: Path) -> None:
+        super().save(folder)
         (folder / FILE).write_bytes(self._model)
 
     def _split(self, text: str) -> list[int]:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from mtfarm.core.neural import added_characters
 from mtfarm.core.systems.network import NetworkSystem
 from mtfarm.core.systems.neural import NeuralSystem
 from mtfarm.core.systems.runtime import Json
@@ -25,6 +26,6 @@ class EnsembleSystem(NetworkSystem):
     def check(self, checks: "TreeChecks") -> None:
         checks.members(self, NeuralSystem)
         parts = (tree["files"]["files"] for tree in self.networks)
-        network = "config.json", "weights.safetensors", "network/"
+        network = "config.json", "weights.safetensors", "network/", added_characters.FILE
         pieces = {frozenset(p[name] for name in p if not name.startswith(network)) for p in parts}
         checks.require(len(pieces) == 1, "an ensemble's members have different vocabularies")

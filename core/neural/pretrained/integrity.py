@@ -7,6 +7,7 @@ from mtfarm.core.neural.model import Config
 from mtfarm.core.neural.pretrained import checkpoint
 from mtfarm.core.neural.pretrained.importing import try_stored
 from mtfarm.core.neural.pretrained.network import check_files
+from mtfarm.core.neural.pretrained.pieces import PretrainedPieces
 
 _LAYERS = "num_layers", "num_decoder_layers", "encoder_layers", "decoder_layers"
 
@@ -20,6 +21,10 @@ def check_pretrained(folder: Path, config: Config) -> None:
     if (places := settings.get("max_position_embeddings")) is not None:
         longest = max(config.max_source_pieces, config.max_target_pieces or places + 1)
         require(longest <= places, "config.json allows more pieces than the network has positions")
-    for name, tensor in try_stored(folder).model.named_parameters():
+    model, pieces = try_stored(folder).model, PretrainedPieces(folder)
+    if added := pieces.added.characters:
+        rows = min(len(model.get_encoder().embed_tokens.weight), len(model.lm_head.weight))
+        require(pieces.first_added + len(added) <= rows, "the network lacks the added characters")
+    for name, tensor in model.named_parameters():
         fault = f"{name} in network/model.safetensors has a number that is not finite"
         require(bool(tensor.isfinite().all()), fault)

@@ -20,6 +20,9 @@ from mtfarm.core.neural.vocabulary import END, PAD, START
 
 _FILES = {"config.json", "model.safetensors"}
 
+#: How far a new character's row starts from the unknown piece's. LoRA does not move it further.
+_APART = 0.5
+
 
 class Pretrained(EncoderDecoder):
     """The memory is the source's mask and the encoder's output.
@@ -51,6 +54,39 @@ class Pretrained(EncoderDecoder):
     def prepare_for_tuning(self, lora: int | None, seed: int) -> None:
         """Choose the weights to train: all of them, or new adapters of rank `lora`."""
         tuning.prepare_for_tuning(self.model, lora, seed)
+
+    @torch.no_grad()
+    def add_characters(self, old: PretrainedPieces, new: PretrainedPieces) -> None:
+        """Give the embeddings and the output layer a row for each of the `new` added characters.
+
+        A row that `old` lacks starts as the unknown piece's, which the model has so far read and
+        written in that character's place. It is moved towards a like letter, or else at random.
+        """
+        model, first, characters = self.model, new.first_added, new.added.characters
+        if characters == old.added.characters:
+            return
+        if (size := first + len(characters)) > len(model.get_encoder().embed_tokens.weight):
+            model.resize_token_embeddings(size, mean_resizing=False)
+        if size > len(model.lm_head.weight):  # A Marian model with two vocabularies.
+            model.resize_decoder_token_embeddings(size)
+        modules = model.get_encoder().embed_tokens, model.get_decoder().embed_tokens, model.lm_head
+        # Each distinct table, and whether it is only the source's.
+        tables = {id(own.weight): (own.weight, own is modules[0]) for own in modules}
+        if (bias := self._bias) is not None:
+            tables[id(bias)] = bias[:, None], False
+        places = {character: first + n for n, character in enumerate(old.added.characters)}
+        for table, source in tables.values():
+            mean, deviation = table[:first].float().mean(0), table[:first].float().std(0)
+            rows = []
+            for character in characters:
+                unknown, *like = table[new.nearest(character, source=source)].float()
+                noise = torch.randn(
+                    len(mean), generator=torch.Generator().manual_seed(ord(character))
+                )
+                away = like[0] - mean if like else noise.to(mean.device) * deviation
+                kept = places.get(character)
+                rows.append(unknown + _APART * away if kept is None else table[kept].float())
+            table[first:size] = torch.stack(rows)
 
     def save(self, folder: Path) -> None:
         """Write an ordinary checkpoint, with any adapters merged into its weights."""

@@ -2,19 +2,26 @@
 
 `languages.json` has the tokenizer's class, the `prefix` of each source, and the model's codes for
 the `source` and `target` languages, if it has any. Its own files are in `tokenizer/`.
+
+The pieces of the characters that fine-tuning has added follow all of the tokenizer's own.
 """
 
+import copy
 import json
+import re
 import shutil
+import unicodedata
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import transformers
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.neural.added_characters import Added
+from mtfarm.core.neural.pretrained.lost_letters import GAP
 from mtfarm.core.neural.vocabulary import END, IMPORTED, MAX_PIECES, STRETCH
 from mtfarm.core.text.tokenizer import space_separated
 from mtfarm.core.translate.engine import Carries
@@ -36,6 +43,12 @@ _KEPT = {"added_tokens_decoder", "additional_special_tokens", "extra_special_tok
 _KEPT |= {"separate_vocabs", "language_codes", "num_madeup_words", "clean_up_tokenization_spaces"}
 
 _SPACE = "▁"
+
+#: A character for private use, which no vocabulary has.
+_UNKNOWN = "\U000f0000"
+
+#: Tokenizers replace characters by their compatibility forms, and these kinds then lose a meaning.
+_MEANINGFUL = ("<super>", "<sub>", "<fraction>", "<circle>")
 
 #: T5's tokenizer gives unknown characters this id, which in MADLAD ends the sentence.
 _T5_UNKNOWN = 2
@@ -102,33 +115,68 @@ class PretrainedPieces:
         self.marks: list[int] = []
         self.copied: list[int] = []
         self.banned = [(self._target_ids or {}).get(tokenizer.pad_token, self.pad) + SHIFT]
+        self._unknown = {True: tokenizer.unk_token_id}
+        self._unknown[False] = (self._target_ids or {}).get(
+            tokenizer.unk_token, self._unknown[True]
+        )
+        self._lacked: dict[tuple[str, bool], bool] = {}
+        self._take(Added.load(folder))
         self._prefix = len(self.encode("")) - 1
 
     def save(self, folder: Path) -> None:
         shutil.copyfile(self._folder / IMPORTED, folder / IMPORTED)
         copy_tokenizer(self._about["tokenizer"], self._folder / "tokenizer", folder)
+        self.added.save(folder)
 
     def __len__(self) -> int:
-        return len(self._tokenizer)
+        return len(self._tokenizer) + len(self._added_ids)
+
+    @cached_property
+    def first_added(self) -> int:
+        """The model's id for the first added character."""
+        codes = getattr(self._tokenizer, "lang_token_to_id", {}).values()  # M2M100 counts none.
+        return max(len(self._tokenizer), len(self._target_ids or ()), max(codes, default=0) + 1)
+
+    def lacks(self, character: str, *, source: bool = True) -> bool:
+        added = self.added.source if source else self.added.target
+        return character not in added and self._tokenizer_lacks(character, source)
+
+    def with_characters(self, added: Added) -> Self:
+        (extended := copy.copy(self))._take(added)
+        return extended
+
+    def nearest(self, character: str, *, source: bool) -> list[int]:
+        """Return the model's id of the unknown piece, and of any letter that is like this one."""
+        base = unicodedata.normalize("NFKD", character)[0]
+        like = (c for c in (character.lower(), base) if not self._tokenizer_lacks(c, source))
+        return [self._unknown[source], *self._theirs(next(like, ""), source)[-1:]]
 
     def ours(self, ids: Iterable[int]) -> list[int]:
         return [END if piece == self.end else piece + SHIFT for piece in ids]
 
     def encode(self, text: str) -> list[int]:
-        return self.ours(self._tokenizer(self._about["prefix"] + text, verbose=False).input_ids)
+        hidden, runs = self._hidden(self._about["prefix"] + text, source=True)
+        ids = self._tokenizer(hidden, verbose=False).input_ids
+        return self.ours(self._with_added(ids, runs, source=True))
 
     def encode_target(self, text: str) -> list[int]:
-        ids = self._tokenizer(text_target=text, add_special_tokens=False, verbose=False).input_ids
-        return [*self.ours(ids), END]
+        hidden, runs = self._hidden(text, source=False)
+        return [*self.ours(self._with_added(self._theirs(hidden, False), runs, source=False)), END]
 
-    def decode(self, ids: Iterable[int]) -> str:
+    def decode(self, ids: Iterable[int], *, gaps: bool = False) -> str:
+        """With `gaps`, the text has a `GAP` for each unknown piece."""
         own = [piece - SHIFT for piece in ids if SHIFT <= piece < SHIFT + len(self._names)]
-        if not self._target_ids:
+        unknown, special = self._unknown[False], self._tokenizer.all_special_tokens
+        added = bool(self._added_ids) and max(own, default=0) >= self.first_added
+        if not (self._target_ids or added or (gaps and unknown in own)):
             return str(self._tokenizer.decode(own, skip_special_tokens=True))
-        # Transformers would take the source's special ids for those of the target.
-        special = self._tokenizer.all_special_tokens
-        names = [self._names[piece] for piece in own if self._names[piece] not in special]
-        return str(self._tokenizer.spm_target.decode_pieces(names)).replace(_SPACE, " ").strip()
+        # Transformers drops the unknown piece, and takes the source's special ids for the target's.
+        names = [GAP if gaps and piece == unknown else self._names[piece] for piece in own]
+        text = "".join(name for name in names if name not in special and name not in self._special)
+        return text.replace(_SPACE, " ").strip()
+
+    def has_gaps(self, ids: Sequence[int]) -> bool:
+        return self._unknown[False] + SHIFT in ids
 
     def words(self, ids: list[int], text: str, *, source: bool) -> list[int]:
         names = self._source_names if source else self._names
@@ -145,17 +193,63 @@ class PretrainedPieces:
                 words.append(min(word, last))
         return words
 
+    def _take(self, added: Added) -> None:
+        self.added = added
+        self._added_ids = {c: self.first_added + n for n, c in enumerate(added.characters)}
+        for name in "_names", "_source_names":
+            vars(self).pop(name, None)
+        if added.target:  # Its training has had none, and the new pieces began as copies of this.
+            self.banned = sorted({*self.banned, self._unknown[False] + SHIFT})
+
+    def _theirs(self, text: str, source: bool) -> list[int]:
+        given = {"text" if source else "text_target": text}
+        return list(self._tokenizer(**given, add_special_tokens=False, verbose=False).input_ids)
+
+    def _tokenizer_lacks(self, character: str, source: bool) -> bool:
+        if (character, source) not in self._lacked:
+            ids, names = (
+                self._theirs(character, source),
+                self._source_names if source else self._names,
+            )
+            changed = unicodedata.decomposition(character).startswith(_MEANINGFUL)
+            changed &= character not in "ªº" and not any(character in names[n] for n in ids)
+            self._lacked[character, source] = changed or self._unknown[source] in ids
+        return self._lacked[character, source]
+
+    def _hidden(self, text: str, *, source: bool) -> tuple[str, list[str]]:
+        """Make each run of characters that the tokenizer lacks one unknown, if any was added.
+
+        Return the text and those runs.
+        """
+        if set(self.added.source if source else self.added.target).isdisjoint(text):
+            return text, []
+        lacking = "".join(c for c in set(text) if self._tokenizer_lacks(c, source))
+        run = re.compile(f"[{re.escape(lacking)}]+")
+        return run.sub(_UNKNOWN, text), run.findall(text)
+
+    def _with_added(self, ids: list[int], runs: list[str], *, source: bool) -> list[int]:
+        """Spell out each run in place of its unknown piece."""
+        if not runs or ids.count(unknown := self._unknown[source]) != len(runs):
+            return ids
+        spelled = ([self._added_ids.get(c, unknown) for c in run] for run in runs)
+        return [own for piece in ids for own in (next(spelled) if piece == unknown else [piece])]
+
     @cached_property
     def _names(self) -> list[str]:
         """The target's pieces, by their ids."""
-        return _by_id(self._target_ids) if self._target_ids else self._source_names
+        return self._and_added(_by_id(self._target_ids)) if self._target_ids else self._source_names
 
     @cached_property
     def _source_names(self) -> list[str]:
         if self._target_ids:
-            return _by_id(self._tokenizer.encoder)
-        names = self._tokenizer.convert_ids_to_tokens(list(range(len(self))))
-        return [name or "" for name in names]
+            return self._and_added(_by_id(self._tokenizer.encoder))
+        names = self._tokenizer.convert_ids_to_tokens(list(range(len(self._tokenizer))))
+        return self._and_added([name or "" for name in names])
+
+    def _and_added(self, names: list[str]) -> list[str]:
+        if not self._added_ids:
+            return names
+        return [*names, *[""] * (self.first_added - len(names)), *self._added_ids]
 
 
 def _by_id(ids: dict[str, int]) -> list[str]:

@@ -28,6 +28,9 @@ from mtfarm.workers.texts import manifest, part_of, read_text
 #: One job takes the fingerprints of this many chunks of text: 2 million lines at most.
 FINGERPRINT_CHUNKS = 200
 
+#: Fine-tuning looks for missing characters in at most this many shards, evenly spaced.
+CHARACTER_SHARDS = 50
+
 
 @dataclass(frozen=True)
 class PrepareNmt(Job):
@@ -126,7 +129,7 @@ class EncodeNmt(Job):
 
 @dataclass(frozen=True)
 class LearnVocabulary(Job):
-    """With `init` it copies that model's vocabulary, so that no shard fetches the weights."""
+    """With `init` it extends that model's vocabulary, so that no shard fetches the weights."""
 
     kind = "learn_vocabulary"
     title = "preparing"
@@ -138,10 +141,18 @@ class LearnVocabulary(Job):
     units: str
 
     def run(self, context: Context) -> Result:
-        from mtfarm.core.neural.data import kept_vocabulary, learn_vocabulary
+        from mtfarm.core.neural.data import (
+            kept_vocabulary,
+            learn_vocabulary,
+            with_missing_characters,
+        )
 
         vocabulary = kept_vocabulary(model_folder(context, self.init), self.vocabulary_size)
-        if vocabulary is None:
+        if vocabulary:
+            sample = self.cleaned[:: len(self.cleaned) // CHARACTER_SHARDS + 1]
+            texts = (context.store.fetch(context.inputs[shard]["text"]) for shard in sample)
+            vocabulary = with_missing_characters(vocabulary, texts)
+        else:
             files = (context.inputs[shard]["words"] for shard in self.cleaned)
             vocabulary = learn_vocabulary(
                 _sum(words for file in files for words in read_records(context.store, file)),
