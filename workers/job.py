@@ -36,6 +36,11 @@ Rerun = Literal["repeats", "varies", "retrains"]
 #: new field or a new choice. A worker takes no job of a later edition than its own.
 EDITION = 2
 
+#: Raise this when the pipeline round the engines would give another translation of some raw text.
+#: It renames each job that translates, and each that plans one unless its text is tokenized. Unlike
+#: a kind's `version`, it lets a job of an earlier name run again, when its result is lost.
+TEXT_VERSION = 2
+
 #: Every kind, which lists itself here when `workers/kinds/__init__.py` imports its module.
 KINDS: dict[str, type["Job"]] = {}
 
@@ -103,6 +108,8 @@ class Job:
     exclusive: ClassVar[bool] = False
     #: Whether its result stays valid when an input is made again and comes out differently.
     self_contained: ClassVar[bool] = False
+    #: Whether its result depends on `TEXT_VERSION`.
+    finishes_text: ClassVar[bool] = False
     #: Whether it gets `roster.survey` as `context.farm`, since its `started` if it has one.
     surveys: ClassVar[bool] = False
     #: A field of an input. It gets the last jobs of its kind on that input as `context.earlier`.
@@ -160,7 +167,17 @@ class Job:
 
     @cached_property
     def id(self) -> str:
+        planned = any(KINDS[kind].finishes_text for kind in _planned(self.plans))
+        raw = planned and not any(job.traits.tokenized for job in self.inputs.values())
+        return self._id_under(TEXT_VERSION if self.finishes_text or raw else 1)
+
+    def answers_to(self, job_id: str) -> bool:
+        """Whether this is its id, or was under an earlier `TEXT_VERSION`."""
+        return job_id in map(self._id_under, range(1, TEXT_VERSION + 1))
+
+    def _id_under(self, text_version: int) -> str:
         parts = [self.kind, self.version, self.params, *_planned_versions(self.plans)]
+        parts += [("text", text_version)] * (text_version > 1)
         key = json.dumps(parts, sort_keys=True, allow_nan=False)
         return hashlib.sha256(key.encode()).hexdigest()[:24]
 
@@ -222,12 +239,17 @@ Input = Job | Ref
 _T = typing.TypeVar("_T")
 
 
-def _planned_versions(kinds: tuple[str, ...]) -> list[tuple[str, int]]:
-    """Those above 1, of these kinds and of all that they plan in turn."""
+def _planned(kinds: tuple[str, ...]) -> set[str]:
+    """These kinds, and all that they plan in turn."""
     found = set(kinds)
     while more := {planned for kind in found for planned in KINDS[kind].plans} - found:
         found |= more
-    return sorted((kind, KINDS[kind].version) for kind in found if KINDS[kind].version > 1)
+    return found
+
+
+def _planned_versions(kinds: tuple[str, ...]) -> list[tuple[str, int]]:
+    """Those above 1, of these kinds and of all that they plan in turn."""
+    return sorted((k, KINDS[k].version) for k in _planned(kinds) if KINDS[k].version > 1)
 
 
 def encode_fields(instance: Any) -> Json:

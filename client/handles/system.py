@@ -1,6 +1,7 @@
 """A handle to a system: its options, and the forms in which it is saved."""
 
 import math
+import re
 import shutil
 import warnings
 from collections.abc import Mapping, Sequence
@@ -33,6 +34,7 @@ from mtfarm.core.systems.rescored import RescoredSystem
 from mtfarm.core.systems.saved.folder import FILE, save_system
 from mtfarm.core.systems.table import TableSystem
 from mtfarm.core.text.line_files import check_lines
+from mtfarm.core.text.patterns import check_patterns
 from mtfarm.db.store import Store
 from mtfarm.files.conversions import convert
 from mtfarm.files.destinations import destination, is_stream
@@ -58,6 +60,7 @@ from mtfarm.workers.kinds.translate.plan import Translate
 
 #: A glossary or a memory.
 Pairs = Corpus | FilePath | Sequence[FilePath]
+Patterns = str | re.Pattern[str] | Sequence[str | re.Pattern[str]]
 
 
 class System(Handle):
@@ -79,6 +82,7 @@ class System(Handle):
         *,
         glossary: Pairs | None = None,
         memory: Pairs | None = None,
+        protect: Patterns | bool | None = None,
         weights: Mapping[str, float] | None = None,
         encoding: str | None = None,
         name: str | None = None,
@@ -89,12 +93,15 @@ class System(Handle):
 
         `glossary` and `memory` are each a corpus, or files or a folder that `add_corpus` reads.
         They are merged with any that the system has, and win over those.
+        `protect` is one or more regular expressions for more text to copy, or `False` for the bare
+        model, with nothing protected, split or checked.
         `weights` replace those of the features that they name. A rescored system passes the
         settings that are not its own to the system that it reranks, and waits to be made for that.
         """
         changed = {} if weights is None else self._checked_weights(weights)
-        job: Job = self._searching(search, changed)
+        job: Job = replace(self._searching(search, changed), protect=_protection(protect))
         notes = [f"{key}={search[key]}" for key in sorted(search)] + ["reweighted"] * bool(changed)
+        notes += [] if protect is None else ["bare" if protect is False else "protected"]
         if glossary is not None or memory is not None:
             system, both = self._known._ref, glossary is not None and memory is not None
             terms = self._pairs("glossary", glossary, encoding, both)
@@ -276,3 +283,10 @@ class System(Handle):
     def _check_engine(self, kind: type[Stored], ability: str) -> None:
         if not issubclass(self._engine, kind):
             raise InputError(f"{self._label} is {self._engine.engine}. Only {ability}.")
+
+
+def _protection(protect: Patterns | bool | None) -> Json | None:
+    if protect is None or isinstance(protect, bool):
+        return None if protect is None else {"bare": not protect}
+    patterns = check_patterns(protect if isinstance(protect, list | tuple | set) else [protect])
+    return {"patterns": sorted(patterns), "bare": False} if patterns else None

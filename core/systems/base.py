@@ -3,8 +3,8 @@
     {"format", "engine", "convention", "search", "seen"}
 
 `seen` holds fingerprints of the sentences that it was trained on. It may have a `glossary`, a
-`memory` and rules for `text`, and its class names any further `keys`. Each system or scorer that it
-is made of is a part: the id of a `job`, and that job's result, the `tree`.
+`memory`, rules for `text` and what to `protect`, and its class names any further `keys`. Each
+system or scorer that it is made of is a part: the id of a `job`, and that job's result, the `tree`.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -32,11 +32,12 @@ ENGINES: dict[str, type["System"]] = {}
 
 @dataclass(frozen=True)
 class Task:
-    """Lines to translate, the size of their lists, and the stored glossary that holds for them."""
+    """Lines to translate, the size of their lists, and the `glossary` and `protect` for them."""
 
     lines: Sequence[str]
     nbest: int = 1
     glossary: Json | None = None
+    protect: Json | None = None
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,14 @@ class System:
 
     @property
     def rules(self) -> TextRules:
-        return TextRules(**self.tree["convention"], **self.tree.get("text", {}))
+        return self.rules_for(Task(()))
+
+    def rules_for(self, task: Task) -> TextRules:
+        """Return its rules for text, with what the systems above it protect."""
+        protect = joint_protection(task.protect, *self.layers("protect")) or {}
+        patterns, bare = tuple(protect.get("patterns", ())), protect.get("bare", False)
+        recorded = self.tree["convention"] | self.tree.get("text", {})
+        return TextRules(**recorded, patterns=patterns, bare=bare)
 
     @property
     def search(self) -> Any:
@@ -141,7 +149,7 @@ class System:
             yield from () if "words" in part["tree"] else system_of(part["tree"]).walk()
 
     def layers(self, key: str) -> list[Json]:
-        """Return its "glossary" or "memory", and then those of any system that it reranks."""
+        """Return its "glossary", "memory" or "protect", and then those of any that it reranks."""
         return [self.tree[key]] if self.tree.get(key) else []
 
     def most_lines(self, nbest: int) -> int:
@@ -163,6 +171,16 @@ class System:
     def check(self, checks: "TreeChecks") -> None:
         """Check its own `keys` as they are in a saved folder, where each part has a `$folder`."""
         raise NotImplementedError
+
+
+def joint_protection(*layers: Json | None) -> Json | None:
+    """Merge values of `protect`, the outermost first. Patterns add up, and its `bare` decides."""
+    given = [layer for layer in layers if layer]
+    patterns = [pattern for layer in given for pattern in layer.get("patterns", ())]
+    bare = [{"bare": layer["bare"]} for layer in given if "bare" in layer]
+    return ({"patterns": sorted(set(patterns))} if patterns else {}) | (
+        bare[0] if bare else {}
+    ) or None
 
 
 def form_of(tree: Json) -> Json:

@@ -35,12 +35,15 @@ class Combination(System):
     def step(self, task: Task, below: Sequence[Translated], runtime: Runtime) -> Translated:
         """A member that failed on a line has no say in it. If all failed, so has the combination.
 
-        Where the vote loses a term, the line falls back to the first member that has them all.
+        Where the vote loses a term, a number, a sign or a placeholder, the line falls back to the
+        first member that has them all.
         """
+        from mtfarm.core.translate.candidates import without_losses
         from mtfarm.core.translate.glossary import with_terms
 
         vote, blank = self.voting(task.nbest, runtime), [Hypothesis("", 0.0, {})]
         glossary, result = load_glossary(task.glossary, self.convention, runtime), Translated([])
+        rules = self.rules_for(task)
         for line, source in enumerate(task.lines):
             found = [member.lists[line] for member in below]
             votes = [blank if line in member.failures else member.lists[line] for member in below]
@@ -48,6 +51,9 @@ class Combination(System):
                 chosen, result.failures[line] = found[0], below[0].failures[line]
             else:
                 chosen = vote(source, votes)
+            if not rules.verbatim:
+                bests = (own[:1] for own in votes if own is not blank)
+                chosen = without_losses(source, [chosen, *bests], rules)
             if glossary:
                 chosen = with_terms(source, [chosen, *(own[:1] for own in found)], glossary)
             result.lists.append(_marked_cut(chosen, found))

@@ -28,7 +28,7 @@ class DecodingSystem(System):
         from mtfarm.core.translate.pipeline import Pipeline
 
         glossary = load_glossary(task.glossary, self.convention, runtime)
-        return Pipeline(engine, self.rules, task.nbest, glossary)
+        return Pipeline(engine, self.rules_for(task), task.nbest, glossary)
 
     def _translated(self, task: Task, lines: list["TranslatedLine"], report: Json) -> Translated:
         failures = {n: (task.lines[n], why) for n, own in enumerate(lines) if (why := own.failure)}

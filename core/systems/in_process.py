@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mtfarm.core.systems.base import System, Task, Translated, system_of
+from mtfarm.core.systems.base import System, Task, Translated, joint_protection, system_of
 from mtfarm.core.systems.guidance import (
     load_glossary,
     load_memory,
@@ -31,7 +31,9 @@ def translate(system: System, task: Task, runtime: Runtime) -> Translated:
         rest = replace(task, lines=[line for n, line in enumerate(task.lines) if n not in found])
         others = translate(system.without_memory(), rest, runtime) if rest.lines else Translated([])
         return with_remembered(found, others)
-    task = replace(task, glossary=stacked(task.glossary, system.tree.get("glossary")))
+    glossary = stacked(task.glossary, system.tree.get("glossary"))
+    protect = joint_protection(task.protect, system.tree.get("protect"))
+    task = replace(task, glossary=glossary, protect=protect)
     below = [
         translate(system_of(part["tree"]), replace(task, nbest=nbest), runtime)
         for part, nbest in system.children

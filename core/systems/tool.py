@@ -26,17 +26,21 @@ class ToolSystem(System):
             return runtime.tools(self.tree["call"])
 
     def step(self, task: Task, below: Sequence[Translated], runtime: Runtime) -> Translated:
-        """The tool gets whole lines, but no blank ones."""
-        call, given = self.tree["call"], [line for line in task.lines if line.strip()]
-        with _RUNNING:
-            answers = list(islice(self.load(runtime)(given), 2 * len(given))) if given else []
-        if len(answers) != len(given):
-            raise InputError(
-                f"The tool {call['name']} gave {len(answers):,} lines for {len(given):,}. "
-                "A system must give one for each."
-            )
-        answers.reverse()
-        texts = (answers.pop() if line.strip() else line for line in task.lines)
+        from mtfarm.core.translate.whole_lines import translate_whole
+
+        call = self.tree["call"]
+
+        def run(given: list[str]) -> list[str]:
+            with _RUNNING:
+                answers = list(islice(self.load(runtime)(given), 2 * len(given)))
+            if len(answers) != len(given):
+                raise InputError(
+                    f"The tool {call['name']} gave {len(answers):,} lines for {len(given):,}. "
+                    "A system must give one for each."
+                )
+            return answers
+
+        texts = translate_whole(run, task.lines, self.rules_for(task))
         doubt = (
             f"This system does not record the code of the tool {call['name']}, so an edit to "
             "that would go unnoticed. Call tool_system again."

@@ -17,7 +17,8 @@ NUMBER_FIELDS = {
 class TextRules(Convention):
     """A convention, with what the system's training recorded and what its user has asked for.
 
-    A system's tree has these further fields under `text`. One that it lacks has its default.
+    A system's tree has the first two fields under `protect`, and the others under `text`. One that
+    it lacks has its default.
     """
 
     #: Regular expressions for more text to copy.

@@ -108,6 +108,15 @@ class Candidates:
         return localized(self.source, text, self._rules)
 
 
+def without_losses(
+    source: str, lists: list[list[Hypothesis]], rules: TextRules
+) -> list[Hypothesis]:
+    """Return the hypotheses that lose nothing, of the first list with any. Or else that list."""
+    check = Check(source, rules)
+    kept = ([own for own in found if not check.losses(own.text)] for found in lists)
+    return next(filter(None, kept), lists[0])
+
+
 def _gravity(choice: _Choice) -> tuple[int, int]:
     return choice.losses, len(choice.faults)
 

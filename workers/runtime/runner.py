@@ -135,7 +135,9 @@ def _run(order: Json, context: Context) -> Json:
 
 def _compute(order: Json, context: Context) -> Json:
     kind = KINDS[order["kind"]]
-    if (job := kind.from_params(order["params"], context.inputs.refs())).id != order["id"]:
+    if not (job := kind.from_params(order["params"], context.inputs.refs())).answers_to(
+        order["id"]
+    ):
         raise LookupError(
             f"This worker reads the job {order['kind']!r} differently from whoever asked for "
             "it. Install the same mtfarm on every client and worker, and restart them."

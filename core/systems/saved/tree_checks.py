@@ -21,6 +21,7 @@ from mtfarm.core.systems.saved.system_file import damaged
 from mtfarm.core.systems.scorer import CHANNEL, DIRECT, LM
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import parse_language, same_language
+from mtfarm.core.text.patterns import check_patterns
 from mtfarm.core.text.rules import NUMBER_FIELDS
 from mtfarm.core.text.tokenizer import Tokenizer
 
@@ -58,13 +59,17 @@ class TreeChecks:
         check_choice("engine", tree["engine"], engines)
         system = ENGINES[tree["engine"]](tree)
         keys = " ".join(["format engine convention search seen", *system.keys])
-        self.keys(tree, keys, optional={"glossary", "memory", "text"})
+        self.keys(tree, keys, optional={"glossary", "memory", "text", "protect"})
         check_integer("format", tree["format"], 1, FORMAT)
         required = (each.name for each in fields(system.search) if "legacy" not in each.metadata)
         self.keys(tree["search"], " ".join(required), optional=tree["search"])
         form = self._convention(tree["convention"])
         if "text" in tree:
             self._text(tree["text"])
+        if protect := tree.get("protect"):
+            self.keys(protect, "", optional={"patterns", "bare"})
+            check_patterns(self.listed({"patterns": []} | protect, "patterns"))
+            check_flag("bare", protect.get("bare", False))
         if "boundaries" in tree:
             check_integer("boundaries", tree["boundaries"], 1, 1000)
             replace(Tokenizer.source(form), version=tree["boundaries"])

@@ -131,6 +131,7 @@ class RememberShard(Job):
 
     kind = "remember_shard"
     title = "translating"
+    finishes_text = True
 
     system: Input
     shard: Shard

@@ -1,9 +1,10 @@
 """What holds for a system of any engine."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.systems.base import joint_protection
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
@@ -23,6 +24,7 @@ class WithOptions(InstantJob):
     options: Json
     weights: Json
     base: Input | None
+    protect: Json | None = field(default=None, metadata={"legacy": None})
 
     @property
     def traits(self) -> Traits:
@@ -35,6 +37,8 @@ class WithOptions(InstantJob):
         stats.pop("fallbacks", None)
         if self.base:
             changes["base"] = {"job": self.base.id, "tree": inputs[self.base]}
+        if self.protect:
+            changes["protect"] = joint_protection(self.protect, system.get("protect"))
         if self.weights:
             if odd := sorted(self.weights.keys() - system["weights"].keys()):
                 names = ", ".join(system["weights"])

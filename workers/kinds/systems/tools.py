@@ -106,15 +106,23 @@ class AddToolSystem(InstantJob):
 class ToolShard(ToolJob):
     kind = "tool_shard"
     title = "translating"
+    finishes_text = True
 
     shard: Shard
     lang: str
+    #: A job that 0.1.0 recorded has none, and leaves the tool's answers as they are.
+    convention: Json | None = field(default=None, metadata={"legacy": None})
+    protect: Json | None = field(default=None, metadata={"legacy": None})
 
     def run(self, context: Context) -> Result:
         started, lines = time.monotonic(), self.shard.read(context.store, self.lang)
-        system = ToolSystem({"call": encode_fields(self.call)})
+        form = self.convention or asdict(Convention(self.lang, self.lang, tokenized=True))
+        system, task = (
+            ToolSystem({"call": encode_fields(self.call), "convention": form}),
+            Task(lines, protect=self.protect),
+        )
         runtime = Runtime(context.store, context, tools=installed_tool)
-        return shard_result(context, system.step(Task(lines), (), runtime), started)
+        return shard_result(context, system.step(task, (), runtime), started)
 
 
 def installed_tool(stored: Json) -> Callable[[list[str]], Iterable[str]]:

@@ -14,7 +14,16 @@ from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import gathered
-from mtfarm.workers.job import Input, Job, Json, Ref, Result, decode_fields, encode_fields
+from mtfarm.workers.job import (
+    TEXT_VERSION,
+    Input,
+    Job,
+    Json,
+    Ref,
+    Result,
+    decode_fields,
+    encode_fields,
+)
 from mtfarm.workers.kinds.translate.plan import SHARD_KINDS, Translate, plan_shard, translated
 from mtfarm.workers.kinds.translate.shard_sizes import sized_for
 from mtfarm.workers.kinds.translate.shards import Shard, read_lists, shards_of
@@ -47,7 +56,8 @@ class TranslateChanges(Translate):
         pending = PendingLines(read_text(store, text))
         old: dict[str, Shard] = {}
         for params, result in context.earlier:
-            if params["nbest"] == self.nbest and "index" in result and store.holds(result["index"]):
+            like = params["nbest"] == self.nbest and result.get("text_version") == TEXT_VERSION
+            if like and store.holds(result["index"]):
                 index = np.load(store.fetch(result["index"]), mmap_mode="r")
                 for part in pending.reuse(index, result["parts"], store.holds):
                     old[part["job"]] = decode_fields(Shard, part["shard"])
@@ -121,6 +131,7 @@ class JoinChanges(Job):
                 }
                 for job, shard, result in described
             ],
+            "text_version": TEXT_VERSION,
             "order": keep_array(context, "order", order),
             "index": keep_array(context, "index", assembly.index(~failed)),
             "failures": [{"start": 0, "file": file}] if file else [],

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from mtfarm.core.io.host import Host
 from mtfarm.core.systems import system_of
+from mtfarm.core.systems.base import joint_protection
 from mtfarm.core.systems.guidance import remembered, stacked
 from mtfarm.core.systems.outputs import OutputsSystem
 from mtfarm.core.systems.rescored import RescoredSystem
@@ -57,20 +58,30 @@ class Translate(Job):
 
 
 def plan_shard(
-    system: Input, tree: Json, shard: Shard, nbest: int, store: Store, outer: Json | None = None
+    system: Input,
+    tree: Json,
+    shard: Shard,
+    nbest: int,
+    store: Store,
+    outer: Json | None = None,
+    protect: Json | None = None,
 ) -> Job:
     """The job that gives a shard's lists. Each step is named by its own part of the tree.
 
-    `outer` is the glossary of the systems above this one, which wins over its own.
+    `outer` is the glossary of the systems above this one, which wins over its own, and `protect` is
+    what they protect.
     """
     own, glossary = system_of(tree), stacked(outer, tree.get("glossary"))
     lines = shard.read(store, own.convention.source_lang) if tree.get("memory") else []
     if found := remembered(own, lines, WarmRuntime(store, Host())):
         rest, engine = shard.without(found), own.without_memory().tree
-        lists = plan_shard(system, engine, rest, nbest, store, outer) if rest.numbers else None
+        lists = (
+            plan_shard(system, engine, rest, nbest, store, outer, protect) if rest.numbers else None
+        )
         return RememberShard(system, shard, lists)
+    protect = joint_protection(protect, tree.get("protect"))
     below = tuple(
-        plan_shard(Ref(part["job"]), part["tree"], shard, size, store, glossary)
+        plan_shard(Ref(part["job"]), part["tree"], shard, size, store, glossary, protect)
         for part, size in own.children
     )
     match own:
@@ -80,14 +91,16 @@ def plan_shard(
             call = Call(**tree["call"])
             if store.in_home:  # No worker with the earlier code of an edited tool will ever join.
                 call.check()
-            return ToolShard(call, shard, own.convention.source_lang)
+            return ToolShard(call, shard, own.convention.source_lang, tree["convention"], protect)
         case RescoredSystem():
             scores = (ScoreShard.of(scorer, below[0], shard, store) for scorer in tree["scorers"])
             return RerankShard(system, below[0], tuple(scores), nbest)
     if below:
-        return CombineShard(system, below, shard, nbest, glossary)
+        return CombineShard(system, below, shard, nbest, glossary, protect)
     memory = own.device_memory(store)
-    return TranslateShard(system, own.engine, shard, nbest, glossary, memory, own.model_name)
+    return TranslateShard(
+        system, own.engine, shard, nbest, glossary, protect, memory, own.model_name
+    )
 
 
 @dataclass(frozen=True)

@@ -68,12 +68,14 @@ def shards_of(text: Json) -> list[Shard]:
 class TranslateShard(Job):
     kind = "translate_shard"
     title = "translating"
+    finishes_text = True
 
     system: Input
     engine: str
     shard: Shard
     nbest: int
     glossary: Json | None = None
+    protect: Json | None = field(default=None, metadata={"legacy": None})
     memory: int = field(default=0, metadata={"keyed": False})
     model_name: str | None = field(default=None, metadata={"keyed": False})
 
@@ -99,12 +101,14 @@ class CombineShard(Job):
 
     kind = "combine_shard"
     title = "combining"
+    finishes_text = True
 
     system: Input
     members: tuple[Input, ...]
     shard: Shard
     nbest: int
     glossary: Json | None = None
+    protect: Json | None = field(default=None, metadata={"legacy": None})
 
     def run(self, context: Context) -> Result:
         return _run_step(self, self.members, context)
@@ -118,7 +122,7 @@ def _run_step(
     started = time.monotonic()
     below = [read_shard(context, child, links=system.reads_links) for child in children]
     lines = job.shard.read(context.store, system.convention.source_lang)
-    found = system.step(Task(lines, job.nbest, job.glossary), below, context.runtime)
+    found = system.step(Task(lines, job.nbest, job.glossary, job.protect), below, context.runtime)
     return shard_result(context, found, started, children)
 
 
