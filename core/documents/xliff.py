@@ -11,6 +11,7 @@ from mtfarm.core.documents.files import File
 from mtfarm.core.documents.tree import Node, escape, parse, set_attributes, with_attributes
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import is_language
+from mtfarm.core.text.placeholders import Grammar, grammar_of_file
 
 _NEW_TARGET = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 _NEW_SEGMENT = {"state": "translated", "subState": "mtfarm:needs-review"}
@@ -26,6 +27,8 @@ class _Unit:
     source: Node
     locked: bool
     preserve: bool
+    #: The `<file>` that it is in.
+    file: Node
 
     @property
     def target(self) -> Node | None:
@@ -40,6 +43,10 @@ class _Unit:
     def state(self) -> str:
         stated = self.node if self.node.name == "segment" else self.target
         return stated.get("state") if stated else ""
+
+    def grammar_of(self, text: str) -> Grammar | None:
+        datatype = self.node.get("datatype") or self.file.get("datatype")
+        return grammar_of_file(text, self.file.get("original"), datatype)
 
     def lacks(self, source: Node, target: Node | None) -> bool:
         """Whether the source needs translating: its target is empty, or an untranslated copy."""
@@ -86,21 +93,21 @@ def _files(file: File) -> Iterator[tuple[Node, tuple[str, str], Iterator[_Unit]]
     if (root := parse(file.name, file.text)).name != "xliff":
         raise InputError(f"{file.name} is not XLIFF: its root is <{root.name}>.")
     if root.get("version").startswith("2"):
-        yield root, ("srcLang", "trgLang"), _units(root, True, False)
+        yield root, ("srcLang", "trgLang"), _units(root, root, True, False)
         return
     for part in root.all("file"):
-        yield part, ("source-language", "target-language"), _units(part, True, False)
+        yield part, ("source-language", "target-language"), _units(part, part, True, False)
 
 
-def _units(node: Node, translate: bool, preserve: bool) -> Iterator[_Unit]:
+def _units(node: Node, file: Node, translate: bool, preserve: bool) -> Iterator[_Unit]:
     translate = node.get("translate", "yes" if translate else "no") == "yes"
     preserve = node.get("xml:space", "preserve" if preserve else "") == "preserve"
     if node.name in ("trans-unit", "segment") and (source := node.first("source")):
         locks = (value for name, value in node.attributes.items() if name.endswith("locked"))
         locked = not translate or any(value in ("locked", "true", "yes") for value in locks)
-        yield _Unit(node, source, locked, preserve or source.get("xml:space") == "preserve")
+        yield _Unit(node, source, locked, preserve or source.get("xml:space") == "preserve", file)
     for child in node.all("file", "body", "group", "unit", "trans-unit", "segment"):
-        yield from _units(child, translate, preserve)
+        yield from _units(child, child if child.name == "file" else file, translate, preserve)
 
 
 def _segments(unit: _Unit) -> list[tuple[Node, Node | None]]:
@@ -123,12 +130,12 @@ def _translate(document: Document, unit: _Unit) -> None:
         if not (empty := _empty_segments(unit)):
             return
         for source, mark in empty:
-            _fill(document, mark, {}, _content(document, source, unit.preserve))
+            _fill(document, mark, {}, _content(document, source, unit))
         set_attributes(document, target, values)
     elif not unit.lacks(unit.source, target):
         return
     elif target:
-        _fill(document, target, values, _content(document, unit.last_source, unit.preserve))
+        _fill(document, target, values, _content(document, unit.last_source, unit))
     else:
         _add_target(document, unit, values)
     if not version_1:
@@ -154,17 +161,18 @@ def _add_target(document: Document, unit: _Unit, values: dict[str, str]) -> None
     name = _name_in(text[source.start : source.inner]).replace("source", "target")
     space = {key: value for key, value in source.attributes.items() if key == "xml:space"}
     tag = with_attributes(f"<{name}>", space | values)
-    content = _content(document, last, unit.preserve)
+    content = _content(document, last, unit)
     before = text[unit.node.inner : source.start]
     indent = before[len(before.rstrip()) :]
     document.edit(last.end, last.end, lambda: f"{indent}{tag}{content()}</{name}>")
 
 
-def _content(document: Document, source: Node, preserve: bool) -> Later:
+def _content(document: Document, source: Node, unit: _Unit) -> Later:
     """Request the translation of an element's content, or of a `seg-source`'s segments."""
     if not (marks := list(_marks(source))):
-        return document.ask_marked(list(parts_of(source)), escape, not preserve, message=True)
-    contents = [_content(document, mark, preserve) for mark in marks]
+        parts, reflow = list(parts_of(source)), not unit.preserve
+        return document.ask_marked(parts, escape, reflow, message=True, grammar_of=unit.grammar_of)
+    contents = [_content(document, mark, unit) for mark in marks]
     starts = [source.inner, *(mark.close for mark in marks)]
     ends = [*(mark.inner for mark in marks), source.close]
 

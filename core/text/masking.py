@@ -79,7 +79,10 @@ def unmask(masked: Masked) -> str:
     if not masked.spans:
         return masked.text
     plain = masked.fill(masked.spans)
-    found = {match.span() for match in find_spans(plain)}
+    matches = list(find_spans(plain))
+    found = {match.span() for match in matches}
+    # A price's number stays with its sign, even where the two now look like the parameter `$1`.
+    found |= {(m.start() + 1, m.end()) for m in matches if m.lastgroup == "parameter"}
     first, *texts = MARK.split(masked.text)
     parts, start = [first], len(first)
     before = first[-_CONTEXT:]
@@ -87,10 +90,10 @@ def unmask(masked: Masked) -> str:
         end = start + len(span)
         lost = (start, end) not in found and _is_found("", span, "")
         start = end + len(text)
-        if lost and not _is_found("", span, plain[end : end + _CONTEXT]):
+        if lost and text[:1] != " " and not _is_found("", span, plain[end : end + _CONTEXT]):
             split = 1 if text.startswith(tuple(".,:;!?")) else 0
             text = f"{text[:split]} {text[split:]}"
-        if lost and not _is_found(before, span, ""):
+        if lost and before[-1:] != " " and not _is_found(before, span, ""):
             span = " " + span
         parts += [span, text]
         before = (before + span + text)[-_CONTEXT:]

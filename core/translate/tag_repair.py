@@ -9,13 +9,15 @@ import re
 
 import regex
 
+from mtfarm.core.text.format_arguments import is_positional
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.segments import Sentence
 from mtfarm.core.text.spans import UNSPACED, UNSPACED_CHARACTER, find_spans, may_have_spans
 from mtfarm.core.text.tags import pair_tags, parse_tag
 
-_POSITIONAL = re.compile(r"%[-+#\d.*hlLzjt]*[diouxXeEfFgGcsrap@]|\{(?:[!:].*)?\}")
+#: The kinds of span that an engine may write of its own, since prose has them too.
+_PROSE = "entity", "option", "name", "parameter"
 _WORD = regex.compile(
     rf"(?V1)[{UNSPACED}]\p{{M}}*|[{MARKS}]|[\w--[{UNSPACED}]](?:['’-]?[\w--[{UNSPACED}]])*"
 )
@@ -66,7 +68,11 @@ def _emptied(text: str, sentence: Sentence) -> str:
 
 
 def _positional(sentence: Sentence) -> list[int]:
-    return [index for index, span in enumerate(sentence.spans) if _POSITIONAL.fullmatch(span)]
+    """The spans that keep their order. If one is a tag, as `<a href="%s">` is, all tags do."""
+    found = [index for index, span in enumerate(sentence.spans) if is_positional(span)]
+    if len(found) > 1 and any(parse_tag(sentence.spans[index]) for index in found):
+        return sorted({*found, *pair_tags(sentence.spans)})
+    return found
 
 
 def _nests(order: list[int], partners: dict[int, int | None]) -> bool:
@@ -108,7 +114,7 @@ def _without_inventions(text: str, sentence: Sentence) -> str:
 def _drop_spans(text: str, sentence: Sentence) -> str:
     for match in reversed(list(find_spans(text))):
         kind, span = match.lastgroup, match[0]
-        harmless = kind == "number" or (kind in ("entity", "option") and span not in sentence.spans)
+        harmless = kind == "number" or (kind in _PROSE and span not in sentence.spans)
         if not harmless and span not in sentence.text:
             text = text[: match.start()] + text[match.end() :]
     return text

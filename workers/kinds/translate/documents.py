@@ -35,6 +35,7 @@ class WriteDocuments(Job):
     kind = "write_documents"
     title = "collecting"
     product = "translation"
+    version = 2
 
     system: Input
     source: Input
@@ -106,6 +107,7 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
     """
     if not (layers := system_of(system).layers("memory")):
         return {}
+    from mtfarm.core.documents.files import one_line
     from mtfarm.core.documents.units import borrowed, in_context, singular_context
 
     memories, form = [load_memory(stored, runtime) for stored in layers], system["convention"]
@@ -118,6 +120,20 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
     remembered = dict.fromkeys(recall(map(borrowed, document.lines)), True)
     remembered |= dict.fromkeys(recall(document.lines), False)
     messages = document.messages
+    # A catalogue has `100%%` where a line has `100%`.
+    spelled = {
+        number: (message.format, spelling)
+        for message in messages
+        for number in message.lines
+        if message.format and number not in remembered
+        if (spelling := message.format.spelled(document.lines[number])) != document.lines[number]
+    }
+    numbers, keys = list(spelled), [spelling for _, spelling in spelled.values()]
+    for found, is_borrowed in (recall(map(borrowed, keys)), True), (recall(keys), False):
+        for place, match in found.items():
+            number = numbers[place]
+            document.recalled[number] = spelled[number][0].shown(one_line(match))
+            remembered[number] = is_borrowed
     others = recall(borrowed(m.text) for m in messages)
     own = recall(m.text for m in messages) | recall(in_context(m.context, m.text) for m in messages)
     own |= recall(
@@ -128,7 +144,8 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
         message.match = own.get(number, others.get(number))
         if message.match is not None:
             remembered |= dict.fromkeys(message.lines, number not in own)
-        message.remembered = bool(message.lines) and all(n in remembered for n in message.lines)
+        known = bool(message.lines) and all(n in remembered for n in message.lines)
+        message.remembered = known or message.match is not None
     return remembered
 
 
