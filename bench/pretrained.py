@@ -16,7 +16,7 @@ from mtfarm.core.text.line_files import read_lines
 MODEL, PREFIX = "google-t5/t5-small", "translate English to German: "
 
 
-def peer(sources: list[str], beam: int) -> tuple[list[str], float]:
+def peer(sources: list[str], beam: int, longest: int = 200) -> tuple[list[str], float]:
     """In float32, in batches of 32 sentences of like length. Loading is not timed."""
     torch.set_num_threads(CORES)
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
@@ -26,7 +26,9 @@ def peer(sources: list[str], beam: int) -> tuple[list[str], float]:
     for start in range(0, len(order), 32):
         batch = order[start : start + 32]
         inputs = tokenizer([PREFIX + line for line in batch], padding=True, return_tensors="pt")
-        ids = model.generate(**inputs, num_beams=beam, early_stopping=beam > 1, max_new_tokens=200)
+        ids = model.generate(
+            **inputs, num_beams=beam, early_stopping=beam > 1, max_new_tokens=longest
+        )
         found |= zip(batch, tokenizer.batch_decode(ids, skip_special_tokens=True), strict=True)
     return [found[source] for source in sources], time.monotonic() - started
 

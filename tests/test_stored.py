@@ -152,11 +152,25 @@ def test_results_read_back(release, farm, no_job_runs):
     assert release.script.read_back(farm) == like(release.results)
 
 
-def test_the_script_runs_again_and_starts_no_job(release, farm, no_job_runs):
-    made = release.script.run(farm, release.folder / "inputs")
-    assert {name: handle.id for name, handle in made.items()} == {
-        name: recorded["id"] for name, recorded in release.names.items()
-    }
+def test_the_script_runs_again_and_redoes_only_what_rests_on_a_translation(release, tmp_path):
+    """The text is raw, and the pipeline round the engines has been mended since."""
+    with mtfarm.connect(unpacked(release, tmp_path)) as farm:
+        before = attempts(farm)
+        made = release.script.run(farm, release.folder / "inputs")
+        changed = {name for name, own in made.items() if own.id != release.names[name]["id"]}
+        assert changed == {
+            *("tuned", "guided", "rescored", "combined", "mbr", "best"),
+            *("translation", "document", "evaluation"),
+        }
+        assert made["translation"].lines() == release.results["translation"]
+        assert before <= attempts(farm), "A stored result was made again."
+
+
+def test_a_lost_translation_is_made_again_under_its_old_id(release, tmp_path):
+    with mtfarm.connect(home := unpacked(release, tmp_path)) as farm:
+        (chunk,) = farm.get("translation")._result["chunks"]
+        (home / "store" / chunk["file"]["path"]).unlink()
+        assert farm.get("translation").lines() == release.results["translation"]
 
 
 def test_the_systems_translate_new_text(release, farm):

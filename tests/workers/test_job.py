@@ -1,9 +1,12 @@
 from dataclasses import dataclass, field
 
+import pytest
+
 from mtfarm.core.neural.settings import TrainSettings
 from mtfarm.core.tune.settings import TuneSettings
-from mtfarm.workers.job import Input, Job, Ref
+from mtfarm.workers.job import TEXT_VERSION, Input, Job, Ref, Traits
 from mtfarm.workers.kinds.nmt.training import TrainNmt
+from mtfarm.workers.kinds.translate.plan import Translate
 from mtfarm.workers.kinds.translate.shards import TranslateShard
 from mtfarm.workers.kinds.tune.weights import Tune
 
@@ -59,3 +62,15 @@ def test_a_new_version_of_a_follower_renames_whatever_plans_it(monkeypatch):
     before = ids()
     monkeypatch.setattr(TranslateShard, "version", 2)
     assert [old == new for old, new in zip(before, ids(), strict=True)] == [False, True]
+
+
+@pytest.mark.parametrize("tokenized", [False, True])
+def test_a_new_text_version_renames_only_the_translations_of_raw_text(monkeypatch, tokenized):
+    def translation():
+        traits = Traits(("de", "en"), tokenized)
+        return Translate(Ref("a" * 24, traits), Ref("b" * 24, traits), 1)
+
+    old = translation().id
+    monkeypatch.setattr("mtfarm.workers.job.TEXT_VERSION", TEXT_VERSION + 1)
+    assert (translation().id == old) == tokenized
+    assert translation().answers_to(old)
