@@ -5,10 +5,13 @@ alphabet that the model lacks is tried in that gap, as the nearest letter that i
 that makes the most probable translation wins.
 """
 
+import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from babel import Locale, UnknownLocaleError
 
@@ -23,48 +26,65 @@ _MAX_GAPS = 8
 #: A letter is of a language if its locale's names for things have it so often.
 _LEAST_COUNT = 3
 
+#: The weight of a letter's log frequency. The model reads only a near letter, and so is unsure.
+_PRIOR_WEIGHT = 2
 
-def lost_letters(lang: str, writes: Callable[[str], bool]) -> dict[str, str]:
-    """Map each letter of the language that the model cannot write to the nearest that it can.
+_QUOTE = re.compile("[\"“”„«»‘]|(?<!\\w)'")
 
-    The more frequent letters come first.
-    """
-    found = {}
-    for small in _alphabet(lang):
+
+class Letter(NamedTuple):
+    """A letter that a model cannot write, the nearest that it can, and how frequent it is."""
+
+    own: str
+    near: str
+    count: int
+
+
+def lost_letters(lang: str, writes: Callable[[str], bool]) -> list[Letter]:
+    found = []
+    for small, count in _alphabet(lang).items():
         base = unicodedata.normalize("NFD", small)[0]
         for letter, near in (small, [base]), (small.upper(), [small, base.upper()]):
             if len(letter) == 1 and not writes(letter) and (known := list(filter(writes, near))):
-                found[letter] = known[0]
+                found.append(Letter(letter, known[0], count))
     return found
 
 
 def fill_gaps(
     pairs: Sequence[tuple[str, str]],
-    letters: dict[str, str],
+    letters: list[Letter],
     score: Callable[[Sequence[str], Sequence[str]], list[float]],
 ) -> list[str]:
     """Return the translation of each pair with a letter, or nothing, in each gap."""
-    tried: list[tuple[int, int, str]] = []
+    tried: list[tuple[int, int, Letter]] = []
     sources, targets = [], []
     parts = [target.split(GAP) for _, target in pairs]
     for number, ((source, _), own) in enumerate(zip(pairs, parts, strict=True)):
         for gap in range(1, len(own) if len(own) <= _MAX_GAPS + 1 else 0):
             before, after = "".join(own[:gap]), "".join(own[gap:])
-            if fitting := [letter for letter in letters if _fits(before, letter, after)]:
-                for letter in "", *fitting:
-                    tried.append((number, gap, letter))
-                    sources.append(source)
-                    targets.append(before + letters.get(letter, "") + after)
+            for letter in _candidates(source, before, after, letters):
+                tried.append((number, gap, letter))
+                sources.append(source)
+                targets.append(before + letter.near + after)
     best: dict[tuple[int, int], tuple[float, str]] = {}
-    for (number, gap, letter), value in zip(
-        tried, score(sources, targets) if tried else (), strict=True
-    ):
-        if (number, gap) not in best or value > best[number, gap][0]:
-            best[number, gap] = value, letter
+    scores = score(sources, targets) if tried else []
+    for (number, gap, letter), value in zip(tried, scores, strict=True):
+        found = value + _PRIOR_WEIGHT * math.log(letter.count), letter.own
+        best[number, gap] = max(found, best.get((number, gap), found))
     return [
         "".join(best.get((number, gap), (0, ""))[1] + part for gap, part in enumerate(own))
         for number, own in enumerate(parts)
     ]
+
+
+def _candidates(source: str, before: str, after: str, letters: list[Letter]) -> list[Letter]:
+    """Return the letters that suit a gap, and no letter if it may be a sign or a quote mark."""
+    fitting = [letter for letter in letters if _fits(before, letter.own, after)]
+    attached = before[-1:].isalpha() or after[:1].isalpha()
+    inner = before[-1:].isalpha() and after[:1].isalpha()
+    if fitting and not (inner or (attached and not _QUOTE.search(source))):
+        fitting.append(Letter("", "", max(letter.count for letter in fitting)))
+    return fitting
 
 
 def _fits(before: str, letter: str, after: str) -> bool:
@@ -77,12 +97,12 @@ def _fits(before: str, letter: str, after: str) -> bool:
 
 
 @cache
-def _alphabet(lang: str) -> list[str]:
-    """Return a language's small letters, the most frequent first, from CLDR's names in it."""
+def _alphabet(lang: str) -> dict[str, int]:
+    """Count a language's small letters, in CLDR's names for things."""
     try:
         locale = Locale.parse(base_language(lang))
     except (UnknownLocaleError, ValueError):
-        return []
+        return {}
     names = (locale.languages, locale.territories, locale.currencies)
     counts = Counter("".join(name for table in names for name in table.values()).lower())
-    return [c for c, count in counts.most_common() if count >= _LEAST_COUNT and c.isalpha()]
+    return {c: count for c, count in counts.items() if count >= _LEAST_COUNT and c.isalpha()}

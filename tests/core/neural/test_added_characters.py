@@ -77,12 +77,12 @@ def test_a_vocabulary_of_chinese_reads_a_rare_character_in_bytes():
 
 def test_a_lost_letter_is_the_one_that_makes_the_likeliest_translation():
     letters = lost_letters("de", lambda letter: letter not in "ÄÖ")
-    assert letters == {"Ä": "ä", "Ö": "ö"}
+    assert {letter.own: letter.near for letter in letters} == {"Ä": "ä", "Ö": "ö"}
     known = {"öffnen", "die", "änderungen", "sag", "ja"}
 
     def score(sources, targets):
-        return [sum(word in known for word in text.split()) for text in targets]
+        return [10 * sum(word in known for word in text.split()) for text in targets]
 
     texts = [f"{GAP}ffnen die {GAP}nderungen", f"sag {GAP}ja{GAP}", f"die {GAP}Tür"]
-    found = fill_gaps([("", text) for text in texts], letters, score)
+    found = fill_gaps([('say "yes"', text) for text in texts], letters, score)
     assert found == ["Öffnen die Änderungen", "sag ja", "die Tür"]
