@@ -54,6 +54,12 @@ class Message:
     #: Whether the memory translates it, either whole or line by line.
     remembered: bool = False
 
+    def approved(self) -> str | None:
+        """Return the match as a valid message, which a review sheet's need not be."""
+        if self.match is None or not self.format:
+            return self.match
+        return self.format.mended(self.match, singular=bool(self.plural))
+
 
 class Document:
     """A format's `mark_up` requests translations with `ask…`, and places them with `edit`."""
@@ -86,9 +92,9 @@ class Document:
         """Return the translations, with each whole-message memory match spread over its lines."""
         texts = self._with_recalled(translations)
         for message in self.messages:
-            if message.match is not None and message.lines:
+            if (match := message.approved()) is not None and message.lines:
                 own = slice(message.lines.start, message.lines.stop)
-                match = message.format.shown(message.match) if message.format else message.match
+                match = message.format.shown(match) if message.format else match
                 rows = filter(None, map(str.strip, match.split("\n")))
                 cells = [cell.strip() for row in rows for cell in cells_in(row) if has_words(cell)]
                 if len(cells) != len(message.lines) or len(cells) == 1:
@@ -162,8 +168,7 @@ class Document:
         self.messages.append(message := Message(text, context, lines, entry, plural, format))
 
         def write() -> str:
-            if (match := message.match) is not None:
-                match = format.approved(match, singular=bool(plural)) if format else match
+            if (match := message.approved()) is not None:
                 return _with_margins(text, _wrapped_like(text, match))
             translation = "\n".join(row for rows in asked for row in rows())
             translation = accelerator.put(translation) if accelerator else translation

@@ -43,11 +43,12 @@ class FormatString:
         parts = self._parts(translation)
         if Counter(placeholders_in(parts)) != Counter(self._placeholders):
             # A memory's translation may number the arguments, or use one twice.
-            for message in translation, numbered(translation):
+            own = "".join(part if isinstance(part, str) else part.text for part in parts)
+            for message in own, numbered(own):
                 if self.accepts(message):
                     return message
             parts = self._completed(parts)
-        ordered = (own for own in self._placeholders if own.positional)
+        ordered = (first for first in self._placeholders if first.positional)
         parts = [next(ordered) if isinstance(p, Placeholder) and p.positional else p for p in parts]
         if self.accepts(message := self._written(parts, "")):
             return message
@@ -66,8 +67,8 @@ class FormatString:
         """Return another message of this grammar in the form of `text`."""
         return FormatString(message, self._grammar).text if self._grammar.fit(message) else message
 
-    def approved(self, match: str, *, singular: bool) -> str:
-        """Return a memory's match as a valid message. A review sheet has it unescaped.
+    def mended(self, match: str, *, singular: bool) -> str:
+        """Return a memory's match as a valid message, escaping it if it is not one.
 
         The `singular` of a plural need not take the same arguments.
         """

@@ -51,7 +51,7 @@ _DOLLAR = (
     rf"(?![{_WORD}]|[.,]\d| (?:[mb]illion|trillion|each|per|off|bill|coin|an? (?:day|hour|week"
     r"|month|year))s?\b)"
 )
-_FIRST = rf"(?=\$1){_DOLLAR}"
+_FIRST = rf"(?=\$1){_DOLLAR}(?<=\$1)"  # Either end fails fast, as a lookbehind reads backwards.
 
 _KINDS = {
     "code": [
@@ -77,7 +77,8 @@ _KINDS = {
     "name": [
         rf"(?=[~./$])(?<![^\s{UNSPACED}{_OPENING}=])(?:(?:~|\.\.?|\$[A-Z_]++)(?:/{_SEGMENT})++/?"
         rf"|(?:/{_SEGMENT}){{2,}}+/?|/(?:{_ROOTS})(?![{_WORD}])/?)",
-        rf"(?=[*.])(?<![^\s{_OPENING}])\*?\.(?:{_SUFFIXES}|git[a-z]*+|[a-z]{{2,12}}rc)(?![{_WORD}])",
+        rf"(?=[*.])(?<![^\s{UNSPACED}{_OPENING}])\*?\."
+        rf"(?:{_SUFFIXES}|git[a-z]*+|[a-z]{{2,12}}rc)(?![{_WORD}])",
         rf"(?<![{_WORD}.-])(?:[{_WORD}-]{{1,64}}+[./]){{1,16}}(?<=\.)"
         rf"(?:(?:{_DOMAINS}|[a-z]{{2,3}}(?=/))(?<![./]\w\.\w++)(?:(?=[/:]\w){_URL_REST})?"
         rf"|{_SUFFIXES}|(?<=[a-z_]{{2}}\.)[ch])(?![{_WORD}]|\.[a-z])",

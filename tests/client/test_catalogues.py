@@ -3,6 +3,7 @@
 import csv
 import pickle
 import warnings
+from xml.etree import ElementTree
 
 import pytest
 from toy_text import write_corpus
@@ -170,3 +171,28 @@ def test_a_folders_outputs_spare_references_and_edits_that_were_read(farm, syste
         with pytest.raises(mtfarm.InputError, match=r"a\.txt is an input"):
             farm.translate(retrained, source.parent).save(edited.parent)
     assert edited.read_text() == "red dog\n"
+
+
+def test_a_memory_and_a_sheet_serve_messages_that_have_escapes(farm, system, write, tmp_path):
+    expected = {
+        "hund %d%%": "hound %d%%",  # The sheet has its line, `hund %d%`.
+        "katze %s": "100%% cat %s",
+        "Baum %d%%\nFisch %s": "Beech 100%% %d\nFish %s",  # The catalogue has its first row.
+        "Vogel %s\nHaus": "Bird %% %s\nHouse",
+        "rot %ls%%": "red %ls%%",
+        "M j, Y": "j. M Y",
+        "YYYY-MM-DD": "YYYY-MM-DD",
+    }
+    known = [("Baum %d%%", "Beech 100%% %d"), ("Vogel %s", "Bird %% %s"), ("M j, Y", "j. M Y")]
+    memory = [
+        write("m.po", "".join(entry(*unit) for unit in known)),
+        write("sheet.tsv", "hund %d%\thound %d%\nkatze %s\t100% cat %s\n"),
+    ]
+    unit = '<trans-unit id="1" xml:space="preserve"><source>{}</source></trans-unit>'.format
+    body = "".join(map(unit, expected))
+    file = f'<xliff version="1.2"><file datatype="c"><body>{body}</body></file></xliff>'
+    translation = farm.translate(system, write("a.xlf", file), memory=memory)
+    translation.save(output := tmp_path / "out.xlf")
+    targets = [target.text for target in ElementTree.parse(output).iter("target")]
+    assert targets == list(expected.values())
+    assert translation.lines()[:3] == ["hound %d%", "100% cat %s", "Beech 100% %d"]

@@ -16,14 +16,14 @@ _C_TYPE = r"""
     (?: hh | ll | [hlLqjzZt] | wf?[0-9]++ )? [diouxXbBeEfFgGaAcsCSpn]
     | <PRI [diouxX] (?: MAX | PTR | (?:LEAST|FAST)? (?:8|16|32|64) ) >
 """
-_ERRNO = rf"{_C_FLAGS}*+ [0-9.]*+ m"  # The C library fills `%m` itself.
+# The C library fills `%m` itself, and allows flags in `%%`.
+_C_CONSTANT = rf"{_C_FLAGS}*+ [0-9.]*+ [m%]"
 _ANY_NUMBERED = re.compile(r"%%|%(?:([1-9][0-9]{0,3})\$)?")
 
 
 def _dialect(*directives: str, mixes: bool = False) -> Syntax:
     """Return the grammar in which one of these patterns follows each `%`."""
-    padded = rf"{_FLAGS}*+ [0-9.]*+ %"
-    pattern = rf"(?P<literal>%%) | % (?: {' | '.join(directives)} | {padded} ) | (?P<stray>%)"
+    pattern = rf"(?P<literal>%%) | % (?: {' | '.join(directives)} ) | (?P<stray>%)"
     return Syntax(pattern, doubling("%"), untyped="s", mixes=mixes)
 
 
@@ -31,11 +31,11 @@ def _directive(types: str, flags: str = _FLAGS) -> str:
     return rf"{_NUMBER} {flags}*+ {_WIDTH} (?P<type>{types})"
 
 
-C = _dialect(_directive(_C_TYPE, _C_FLAGS), _ERRNO)
+C = _dialect(_directive(_C_TYPE, _C_FLAGS), _C_CONSTANT)
 
 #: Objective-C and Swift. `%#@files@` names a rule in a `.stringsdict` file.
 APPLE = _dialect(
-    rf"{_NUMBER} (?P<type> \#@ \w++ @ )", _directive(rf"{_C_TYPE} | [@DUO]", _C_FLAGS), _ERRNO
+    rf"{_NUMBER} (?P<type> \#@ \w++ @ )", _directive(rf"{_C_TYPE} | [@DUO]", _C_FLAGS), _C_CONSTANT
 )
 
 PYTHON = _dialect(
