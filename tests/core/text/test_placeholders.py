@@ -17,7 +17,7 @@ from mtfarm.core.text.placeholders.printf import numbered
 from mtfarm.core.text.segments import segment
 from mtfarm.core.translate.tag_repair import is_intact, repair
 
-#: For each of gettext's flags, a message's placeholders and, after `||`, its other signs. Bars divide them.
+#: For each flag, a message's placeholders and, after `||`, its other signs. Bars divide them.
 GETTEXT = {
     "c": "%ls|%lg|%-*.*f|%'d|% d|%<PRIu64>|%zu|%#08llx|%m||%%|%%s",
     "objc": "%@|%lld|%.2f||%%",
