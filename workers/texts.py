@@ -8,7 +8,7 @@ A chunk is UTF-8 with a line feed after each line, stored under its hash. It kee
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, filterfalse
+from itertools import accumulate, filterfalse, islice
 
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json
@@ -86,6 +86,13 @@ def part_of(text: Json, start: int, end: int) -> tuple[Json, slice]:
     first, last = bisect_right(ends, start), bisect_left(ends, end)
     skipped = ends[first - 1] if first else 0
     return manifest(text["chunks"][first : last + 1], text), slice(start - skipped, end - skipped)
+
+
+def read_pairs(store: Store, sides: list[Json], lines: range) -> Iterator[tuple[str, str]]:
+    """Yield these lines of a corpus's first two sides."""
+    parts = (part_of(side, lines.start, lines.stop) for side in sides[:2])
+    source, target = (islice(read_text(store, text), at.start, at.stop) for text, at in parts)
+    return zip(source, target, strict=True)
 
 
 def lowered(lines: list[str], lang: str) -> list[str]:

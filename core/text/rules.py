@@ -9,6 +9,8 @@ from mtfarm.core.text.convention import Convention
 NUMBER_FIELDS = {
     "decimal_sign": (".", ","),
     "group_sign": (".", ",", "\xa0", "\u202f", "'", "’", ""),
+    "grouped_digits": (4, 5),
+    "source_decimal_sign": (".", ","),
     "clock": (12, 24),
 }
 
@@ -25,11 +27,12 @@ class TextRules(Convention):
     patterns: tuple[str, ...] = ()
     #: Whether the engine gets each line as it is, and its answer is left as it is.
     bare: bool = False
-    #: How the translators of its corpus write numbers, and the hours on their clock. Where the
-    #: corpus does not show one of these, CLDR decides.
+    #: How its corpus writes numbers: see `NumberStyle`. Where that shows nothing, CLDR decides.
     decimal_sign: str | None = None
     group_sign: str | None = None
+    grouped_digits: int | None = None
     clock: int | None = None
+    source_decimal_sign: str | None = None
 
     @classmethod
     def of(cls, convention: Convention) -> Self:

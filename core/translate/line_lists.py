@@ -16,7 +16,7 @@ from mtfarm.core.text.spans import UNSPACED
 from mtfarm.core.text.whitespace import space_separated
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.translate.line_links import Places, line_links, locate
-from mtfarm.core.translate.numbers import localized
+from mtfarm.core.translate.numbers import DIGIT, localized
 
 _WIDE = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
 _TRIES = 10  # Combinations to try for each distinct text that is wanted.
@@ -42,7 +42,8 @@ def join(
     if not lists:
         text = "".join(part.text for part in parts) if rules.tokenized else line
         return [Hypothesis(text if rules.verbatim else localized(line, text, rules), 0.0, {})]
-    if len(parts) == 1 and not (parts[0].spans or lists[0][0].spans) and _same_words(line, parts):
+    plain = len(parts) == 1 and not (parts[0].spans or lists[0][0].spans or DIGIT.search(line))
+    if plain and _same_words(line, parts):
         return [option.hypothesis for option in lists[0][:nbest]]
     translated = [isinstance(part, Sentence) for part in parts]
     # All the options of a sentence translate the same form of it.

@@ -53,7 +53,8 @@ class Forms:
     def _readable(self, sentence: Sentence) -> Sentence:
         """Protect whole numbers, and whatever the engine's vocabulary lacks."""
         if sentence.spans:
-            sentence = with_whole_numbers(with_tags_prepared(sentence, self._carries), self._rules)
+            sentence = with_tags_prepared(sentence, self._carries)
+        sentence = with_whole_numbers(sentence, self._rules)
         found = unreadable(sentence, self._alphabet)
         return protecting(sentence, self._outside_terms(sentence, found)) if found else sentence
 

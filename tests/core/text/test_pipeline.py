@@ -51,7 +51,7 @@ def seen(line, convention=RAW, limit=1000):
     return [sentence for call in engine.calls for sentence in call]
 
 
-@pytest.mark.parametrize("line", ["", " \t", "1. ", "€18.10", "***", "https://a.org", "<br/> 😀"])
+@pytest.mark.parametrize("line", ["", " \t", "1. ", "€18", "***", "https://a.org", "<br/> 😀"])
 def test_what_has_no_words_is_copied(line):
     assert (seen(line), translate(line)) == ([], line)
 
@@ -173,7 +173,7 @@ def test_spans_survive_a_hostile_engine(seed):
         "${X}",
         "$Y",
         "17",
-        "3.5",
+        "3.5.1",
         "http://a.org/b",
         "|||",
         "``x``",
@@ -242,7 +242,7 @@ def test_failures_of_the_job_are_raised(error, lines):
 
 def test_a_copying_engine_gives_a_real_manual_back(data):
     lines = list(read_lines(data / "python-docs/dev.en"))
-    results = translate_lines(Engine(), lines, RAW)
+    results = translate_lines(Engine(), lines, Convention("en", "en"))
     assert [r.hypotheses[0].text.split() for r in results] == [line.split() for line in lines]
 
 

@@ -8,22 +8,21 @@ workers while one learns the vocabulary.
 
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from itertools import islice
 from pathlib import Path
 
 from mtfarm.core.neural.shards import Shard, shards_of
 from mtfarm.core.select.dropped_data import lost_as_too_long
 from mtfarm.core.text.convention import Convention
-from mtfarm.db.store import Blob, Store
+from mtfarm.db.store import Blob
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
 from mtfarm.workers.kinds.data.text_rules import recorded_rules
 from mtfarm.workers.kinds.data.tokens import convention_of
 from mtfarm.workers.kinds.systems.options import keep_fingerprints
 from mtfarm.workers.records import keep_records, read_records
-from mtfarm.workers.texts import manifest, part_of, read_text
+from mtfarm.workers.texts import manifest, read_pairs
 
 #: One job takes the fingerprints of this many chunks of text: 2 million lines at most.
 FINGERPRINT_CHUNKS = 200
@@ -59,7 +58,7 @@ class PrepareNmt(Job):
             cleaned = tuple(CleanNmtShard(self.corpus, shard, marks) for shard in shards)
             return EncodeNmt(self.corpus, cleaned, self.vocabulary_size, self.init, self.units)
         stats = prepare(
-            lambda: _pairs(context.store, sides, shards[0].lines),
+            lambda: read_pairs(context.store, sides, shards[0].lines),
             convention := convention_of(sides),
             folder := context.folder("data"),
             vocabulary_size=self.vocabulary_size,
@@ -87,7 +86,8 @@ class CleanNmtShard(Job):
         from mtfarm.core.neural.data import clean_shard
 
         sides = context.inputs[self.corpus]["sides"]
-        pairs, text = _pairs(context.store, sides, self.shard.lines), context.scratch / "text.jsonl"
+        pairs = read_pairs(context.store, sides, self.shard.lines)
+        text = context.scratch / "text.jsonl"
         words, counts = clean_shard(
             pairs, self.shard, convention_of(sides), text, context, marks=self.marks
         )
@@ -238,12 +238,6 @@ def lost_pairs(stats: Json) -> list[str]:
 
 def model_folder(context: Context, system: Input | None) -> Path | None:
     return context.files_of(system) if system else None
-
-
-def _pairs(store: Store, sides: list[Json], lines: range) -> Iterator[tuple[str, str]]:
-    parts = (part_of(side, lines.start, lines.stop) for side in sides[:2])
-    source, target = (islice(read_text(store, text), at.start, at.stop) for text, at in parts)
-    return zip(source, target, strict=True)
 
 
 def _sum(counts: Iterable[Json]) -> Counter[str]:
