@@ -123,6 +123,16 @@ def test_an_import_in_a_function_counts_towards_a_cycle():
     assert set(cycle_in({"a": {"b"}, "b": {"a", "c"}})) == {"a", "b"}
 
 
+def test_the_check_shares_no_code_with_protecting():
+    """Else a mistake in protecting would hide itself from the check."""
+    check = "mtfarm.core.translate.check"
+    reached = [name for name in source() if name.startswith(check)]
+    for name in reached:
+        reached += own_imports(name) - set(reached)
+    shared = {name for name in reached if not name.startswith((check, *PLUMBING))}
+    assert shared == {f"mtfarm.core.text.{name}" for name in ("convention", "patterns", "rules")}
+
+
 def test_core_has_no_loose_file_but_its_error():
     assert {file.name for file in (ROOT / "core").glob("*.py")} == {"__init__.py", "errors.py"}
 
