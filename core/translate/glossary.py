@@ -4,6 +4,7 @@ Terms match whole words, in any case, the longest first. An acronym matches only
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -54,12 +55,15 @@ class Glossary:
             if first + length <= len(keys) and keys[first : first + length] in self._entries
         ]
         names = [name.span() for name in _NAME.finditer(sentence.text)] if places else []
+        first_word = (core.start() if (core := CORE.search(sentence.text)) else 0) if places else 0
         for place in sorted(places, key=lambda p: tokens[p[0]].start() - tokens[p[-1]].end()):
             start, end = tokens[place[0]].start(), tokens[place[-1]].end()
-            if any(a <= start and end <= b and end - start < b - a for a, b in names):
+            nearest = bisect_right(names, start, key=lambda name: name[0])
+            if nearest and end <= (name := names[nearest - 1])[1] and name != (start, end):
                 continue
             entries = self._entries[keys[place.start : place.stop]]
-            targets = taken.isdisjoint(place) and self._targets(entries, sentence, start, end)
+            text, leads = sentence.text[start:end], start <= first_word
+            targets = taken.isdisjoint(place) and self._targets(entries, sentence, text, leads)
             if targets:
                 taken.update(place)
                 terms.append(Term(start, end, targets))
@@ -83,12 +87,12 @@ class Glossary:
         return len({s.text[t.start : t.end].casefold() for s in sentences for t in self.find(s)})
 
     def _targets(
-        self, entries: list[_Entry], sentence: Sentence, start: int, end: int
+        self, entries: list[_Entry], sentence: Sentence, text: str, leads: bool
     ) -> tuple[str, ...]:
-        form, text = self._convention, sentence.text[start:end]
+        """Return the targets for this `text`, which `leads` if no word comes before it."""
+        form = self._convention
         lang, caseless = form.target_lang, sentence.capitals or form.lowercase
         marks = {m: sentence.spans[MARKS.index(m)] for m in MARK.findall(text) if sentence.spans}
-        leads = not CORE.search(sentence.text[:start])
         targets = []
         for entry in [entry for entry in entries if entry.source == text] or entries:
             target = entry.target

@@ -107,12 +107,23 @@ def _places(text: str, terms: Sequence[Term]) -> Iterator[tuple[Term, tuple[int,
     tokens = list(TOKEN.finditer(text))
     keys, taken = key_of(tokens), set[int]()
 
+    wanted = {
+        target: key_of(list(TOKEN.finditer(target)))
+        for target in {target for term in terms for target in term.targets}
+    }
+    # Where each target starts in the text, the last place first. A place is looked at only once.
+    starts: dict[Key, list[int]] = {key: [] for key in wanted.values()}
+    for length in {len(key) for key in starts}:
+        for first in reversed(range(len(keys) - length + 1)):
+            if (found := starts.get(keys[first : first + length])) is not None:
+                found.append(first)
+
     def take(term: Term) -> tuple[int, int, str] | None:
         for target in term.targets:
-            wanted = key_of(list(TOKEN.finditer(target)))
-            for first in range(len(keys) - len(wanted) + 1):
-                place = range(first, first + len(wanted))
-                if keys[first : place.stop] == wanted and taken.isdisjoint(place):
+            free = starts[key := wanted[target]]
+            while free:
+                place = range(first := free.pop(), first + len(key))
+                if taken.isdisjoint(place):
                     taken.update(place)
                     return tokens[first].start(), tokens[place[-1]].end(), target
         return None
