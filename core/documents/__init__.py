@@ -1,6 +1,7 @@
 """Localization file formats: reading their pairs as a corpus, and translating them in place.
 
 - One file for each format, listed in `formats`: `po`, `xliff`, `html`, `srt`, `tmx`, `tbx`.
+- PO: `po_syntax` reads and edits entries, `po_plurals` and `counts` fill in their forms.
 - Translating in place: `document`, `inline` (codes as tags), `wrapping`, `accelerators` (`&Open`).
 - Reading: `files` (encodings), `tree` (XML), `units` (the keys of a translation memory).
 """

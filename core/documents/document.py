@@ -19,6 +19,8 @@ from mtfarm.core.documents.format_strings import FormatString
 from mtfarm.core.documents.inline import Code, Inline, Part
 from mtfarm.core.documents.wrapping import cells_in, sentences_in, spread
 from mtfarm.core.errors import InputError
+from mtfarm.core.messages.syntaxes import as_line
+from mtfarm.core.messages.tree import LINE_BREAK
 from mtfarm.core.text.languages import is_language
 from mtfarm.core.text.placeholders import Grammar
 from mtfarm.core.text.placeholders.dates import is_date_format
@@ -53,12 +55,16 @@ class Message:
     match: str | None = None
     #: Whether the memory translates it, either whole or line by line.
     remembered: bool = False
+    #: The memory's name for its form, if it is a form of a plural.
+    form: str | None = None
+    #: Gives its translation by way of a sample number, if that is the one to use.
+    inflected: Callable[[], str | None] = lambda: None
 
     def approved(self) -> str | None:
         """Return the match as a valid message, which a review sheet's need not be."""
         if self.match is None or not self.format:
             return self.match
-        return self.format.mended(self.match, singular=bool(self.plural))
+        return self.format.mended(self.match, singular=bool(self.plural or self.form))
 
 
 class Document:
@@ -68,6 +74,9 @@ class Document:
         self.file, self.langs = file, langs
         self.lines: list[str] = []
         self.messages: list[Message] = []
+        #: Requests for messages with sample numbers. Their lines come last, and are no segments.
+        self.sampling: list[Callable[[], None]] = []
+        self.segments = 0
         #: The UI strings from which the file's accelerator marker is detected.
         self.labels: list[str] = []
         #: The memory's translations of lines that it has only as their messages spell them.
@@ -77,6 +86,13 @@ class Document:
         self._translations: Sequence[str] = ()
         self._edits: list[_Edit] = []
         self._patches: list[_Edit] = []
+
+    def close(self) -> None:
+        """Count the segments, once all are asked for, and add the lines with sample numbers."""
+        self.segments, messages = len(self.lines), len(self.messages)
+        for ask in self.sampling:
+            ask()
+        del self.messages[messages:]
 
     def render(self, translations: Sequence[str]) -> bytes:
         """The file with a translation for each of `lines`."""
@@ -89,10 +105,11 @@ class Document:
         return self.encode("".join([*pieces, self.copy(done, len(self.file.text))]))
 
     def with_matches(self, translations: Sequence[str]) -> list[str]:
-        """Return the translations, with each whole-message memory match spread over its lines."""
-        texts = self._with_recalled(translations)
+        """Return the segments' translations. A message's match or inflected form fills its own."""
+        self._translations = self._with_recalled(translations)
+        texts = self._translations[: self.segments]
         for message in self.messages:
-            if (match := message.approved()) is not None and message.lines:
+            if message.lines and (match := message.approved() or message.inflected()):
                 own = slice(message.lines.start, message.lines.stop)
                 match = message.format.shown(match) if message.format else match
                 rows = filter(None, map(str.strip, match.split("\n")))
@@ -154,6 +171,8 @@ class Document:
         if is_date_format(text):
             self.messages.append(date := Message(text, context, range(first, first), entry, plural))
             return lambda: text if date.match is None else _with_margins(text, date.match)
+        if line := as_line(text):
+            return self._ask_selectors(Message(text, context, range(0), entry, plural), line)
         grammar = grammar.fit(text) if grammar else None
         format = FormatString(text, grammar) if grammar else None
         plain, accelerator = take_accelerator(format.text if format else text, self._markers)
@@ -218,6 +237,19 @@ class Document:
     def _ask_sentence(self, rows: list[str]) -> Callable[[], list[str]]:
         pieces = self.ask_rows(rows)
         return lambda: _filled(rows, pieces())
+
+    def _ask_selectors(self, message: Message, line: str) -> Later:
+        """Request a message with plurals or selects as one line, which the pipeline takes apart."""
+        first, rows, text = len(self.lines), self._ask_sentence([line]), message.text
+        message.lines = range(first, len(self.lines))
+        self.messages.append(message)
+
+        def write() -> str:
+            if message.match is not None:
+                return _with_margins(text, message.match)
+            return "".join(rows()).replace(LINE_BREAK, "\n" if "\n" in text else LINE_BREAK)
+
+        return write
 
     def _ask_cells(self, row: str) -> Callable[[], list[str]]:
         cells = [self._ask_sentence([cell]) for cell in cells_in(row)]

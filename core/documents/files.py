@@ -29,7 +29,7 @@ _XML = rb"\A\s*<\?xml[^>]*?encoding"
 #: Where each format names its encoding.
 _DECLARATIONS = dict.fromkeys(("xliff", "tmx", "tbx"), _XML) | {
     "html": _XML + rb"|<meta\s[^>]*?charset",
-    "po": rb'"Content-Type:[^\n]*?charset',
+    "po": rb'(?:"|\\n)Content-Type:[^\n]*?charset',
 }
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -76,6 +77,7 @@ def open_document(
     file = File.of(name, data, encoding, format)
     document = Document(file, langs)
     import_module(f"{__package__}.{DOCUMENTS[format]}").mark_up(document)
+    document.close()
     return document
 
 
@@ -95,9 +97,12 @@ def read_pairs(
 
 
 def read_units(
-    path: Path, langs: tuple[str, str], encoding: str | None
+    path: Path, langs: tuple[str, str], encoding: str | None, *, memory: bool = False
 ) -> Iterator[tuple[str, str, str]]:
-    """Each context, source and target, with their line breaks. Only PO has contexts."""
+    """Each context, source and target, with their line breaks. Only PO has contexts.
+
+    A `memory` gets every form of a plural, each under a context of its own.
+    """
     name, format = str(path), format_of_pairs(path)
     if format == "table":
         from mtfarm.core.text import tables
@@ -105,7 +110,7 @@ def read_units(
         yield from (("", *pair) for pair in tables.read_pairs(path, langs, encoding))
         return
     module = import_module(f"{__package__}.{format}")
-    read = module.read_units if format == "po" else module.read_pairs
+    read = partial(module.read_units, memory=memory) if format == "po" else module.read_pairs
     if format == "tmx":
         units = read(name, lambda: decode(name, read_chunks(path), encoding, format)[1], langs)
     else:

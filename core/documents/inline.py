@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
+from mtfarm.core.messages.syntaxes import as_line
+from mtfarm.core.text.tags import pair_tags
+
 
 @dataclass(frozen=True, slots=True)
 class Code:
@@ -47,19 +50,25 @@ class Inline:
         texts = re.split(rf"(</?[gx]{self._stem}\d+/?>)", translation)
         found, texts = texts[1::2], texts[::2]
         order: Sequence[int] = range(len(self.codes))
-        if sorted(found) != sorted(self._tags):
+        numbers = {tag: number for number, tag in enumerate(self._tags)}
+        if self._has_other_branches(found):
+            order = [numbers[tag] for tag in found]
+        elif sorted(found) != sorted(self._tags):
             # Codes that led the text still lead it, and the others follow it.
             start = re.match(r"(?:\s*<[^<>]*>)+", self.text)
             leading = min(start[0].count("<"), len(order)) if start else 0
             texts = [""] * leading + ["".join(texts)] + [""] * (len(order) - leading)
-        else:
-            numbers = {tag: number for number, tag in enumerate(self._tags)}
-            if self._may_move(moved := [numbers[tag] for tag in found]):
-                order = moved
+        elif self._may_move(moved := [numbers[tag] for tag in found]):
+            order = moved
         pieces = [write(texts[0])]
         for number, text in zip(order, texts[1:], strict=True):
             pieces += [write(self.codes[number]), write(text)]
         return "".join(pieces)
+
+    def _has_other_branches(self, found: list[str]) -> bool:
+        """Whether these are the tags of a plural, which has as many copies of each as it needs."""
+        paired = None not in pair_tags(tuple(found)).values()
+        return paired and set(found) <= set(self._tags) and bool(as_line(self.text))
 
     def _make_tags(self) -> list[str]:
         tags: list[str] = []

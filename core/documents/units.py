@@ -38,6 +38,11 @@ def singular_context(context: str, plural: str) -> str:
     return f"{context}{_PLURAL}{plural}"
 
 
+def form_context(context: str, form: str) -> str:
+    """The context of a translation that is right only as this form of a plural."""
+    return f"{context}{_PLURAL}{_PLURAL}{form}"
+
+
 def breaks_format(key: str, target: str) -> bool:
     """Whether the target's format arguments differ from the source's. Singulars are exempt."""
     context, _, source = key.rpartition(CONTEXT)
@@ -52,7 +57,7 @@ def memory_pairs(
     The last pair with a source counts, so a whole unit wins over another's row.
     """
     whole = []
-    for context, source, target in read_units(path, langs, encoding):
+    for context, source, target in read_units(path, langs, encoding, memory=True):
         for ours, theirs in _parts(source, target):
             yield _stored(ours), _stored(theirs)
         if context:

@@ -5,12 +5,14 @@ its glossary terms. A sentence whose best translation fails the check is tried a
 forced, from more hypotheses, in a guarded form, and in parts. If all fail, the least faulty wins.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
 import regex
 
+from mtfarm.core.messages.expansion import LOST_PLACEHOLDER, ExpandedLines, Expansion
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.languages import spaces_words
 from mtfarm.core.text.marks import MARKS
@@ -61,6 +63,8 @@ class TranslatedLine:
 class Block:
     """Lines that go through the stages of a `Pipeline` together."""
 
+    #: The lines as they were given, and with each plural or select as its sentences.
+    expanded: ExpandedLines
     lines: list[str]
     segmented: list[list[Sentence | Masked]]
     #: Each sentence's natural form, and the terms in that.
@@ -123,8 +127,9 @@ class Pipeline:
 
     def prepare(self, lines: Sequence[str]) -> Block:
         """Mask and divide the lines, and find their terms."""
-        lines = [line.replace("\n", " ") for line in lines]
-        block = Block(lines, [segment(line, self._rules, self._fits) for line in lines])
+        expanded = ExpandedLines([line.replace("\n", " ") for line in lines], self._rules)
+        segmented = [segment(line, self._rules, self._fits) for line in expanded.lines]
+        block = Block(expanded, expanded.lines, segmented)
         parts = (part for parts in block.segmented for part in parts)
         for sentence in dict.fromkeys(part for part in parts if isinstance(part, Sentence)):
             form = self._forms.natural(sentence)
@@ -177,9 +182,13 @@ class Pipeline:
 
     def results(self, block: Block) -> list[TranslatedLine]:
         """The result of each of the block's lines, which exists once `retry` has run."""
-        return [
+        found = [
             block.finished.get(place) or cast(TranslatedLine, self._joined(line, parts))
             for place, (line, parts) in enumerate(zip(block.lines, block.segmented, strict=True))
+        ]
+        return [
+            _assembled(source, expansion, found[own]) if expansion else found[own.start]
+            for source, expansion, own in block.expanded
         ]
 
     def _fits(self, text: str) -> bool:
@@ -256,6 +265,18 @@ class Pipeline:
                 return None
             lists.append(outcome)
         return TranslatedLine(join(line, parts, lists, self._rules, self._nbest))
+
+
+def _assembled(source: str, expansion: Expansion, found: list[TranslatedLine]) -> TranslatedLine:
+    """A message has one hypothesis, with the scores and features of the sentences in it summed."""
+    failure = next((line.failure for line in found if line.failure), None)
+    if failure or not (message := expansion.assemble([own.hypotheses[0].text for own in found])):
+        return TranslatedLine([Hypothesis(source, 0.0, {})], failure or LOST_PLACEHOLDER)
+    used, features = [found[number].hypotheses[0] for number in message.used], Counter[str]()
+    for hypothesis in used:
+        features.update(hypothesis.features)
+    score, cut = sum((own.score for own in used), 0.0), any(own.cut for own in used)
+    return TranslatedLine([Hypothesis(message.text, score, dict(features), None, cut)])
 
 
 def _carried(engine: Engine, convention: Convention) -> Carries:

@@ -1,5 +1,6 @@
 """A system's glossary and memory: what they use, and what the user is told that they do not."""
 
+import re
 import warnings
 
 import pytest
@@ -73,6 +74,28 @@ def test_a_singular_may_spell_out_its_number(trained, system, write, tmp_path):
     memory = write("21.po", header(RULE_WITH_21) + plural(*units[0]))
     lines, (broken,) = told(lambda: trained.translate(system, template, memory=memory))
     assert lines[0] == "%d dog" and "'one hound'" in broken
+
+
+def test_each_of_the_memorys_forms_is_used(trained, system, write, tmp_path):
+    rule = header("nplurals=3; plural=n%10==1 && n%100!=11 ? 0 : n%10>=2 && n%10<=4 ? 1 : 2;")
+    sources = [("%d hund", "%d hund hund"), ("ein baum", "%d baum")]
+    forms = ["%d hound", "%d houndz", "%d hounds", "%d oak", "%d oakz", "%d oaks"]
+    units = (
+        plural(*own, *forms[n : n + 2])[:-1] + f'msgstr[2] "{forms[n + 2]}"\n\n'
+        for n, own in zip((0, 3), sources, strict=True)
+    )
+    memory = write("m.po", rule + "".join(units))
+    wanted = "".join(plural(*own) for own in [*sources, ("%d katze", "%d rot katze")])
+    template = write("a.pot", rule + wanted)
+    lines, warned = told(lambda: trained.translate(system, template, memory=memory))
+    assert (lines, warned) == ([*forms, "%d cat", "%d red cat", "%d red cat"], [])
+    translation = trained.translate(system, template, memory=memory)
+    translation.save(output := tmp_path / "a.po")
+    assert re.findall(r'msgstr\[\d\] "(.*)"', output.read_text()) == lines
+    assert output.read_text().count("from the memory") == 2
+    assert [translation.stats[key] for key in ("lines", "from_memory")] == [9, 6]
+    assert len(translation.nbest()) == 9
+    assert {doubt.line for doubt in translation.review} == {3}
 
 
 def test_a_match_from_another_context_is_reviewed(trained, system, write):

@@ -5,9 +5,11 @@ translations. The result has the `parts`, `order` and `index` that `core/transla
 describes. Each part has its `job`, its `shard`, its `hypotheses` and its `chunks`.
 """
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import TypeVar
 
 from mtfarm.core.systems import system_of
 from mtfarm.core.translate.engine import Hypothesis
@@ -32,6 +34,8 @@ from mtfarm.workers.texts import CHUNK_LINES, read_chunk, read_text, write_chunk
 
 #: How many of a source's lines show whether it is tokenized.
 _SAMPLE_LINES = 1000
+
+_Row = TypeVar("_Row")
 
 _RAW_SOURCE = (
     "The source looks like raw text, and this system has tokenized=True, so it copies words that "
@@ -148,10 +152,22 @@ def lists_of(store: Store, translation: Json, *, links: bool) -> Iterator[list[H
     from mtfarm.core.translate.reuse import in_order
 
     if "order" not in translation:
-        return read_lists(store, translation["hypotheses"], links=links)
+        found = read_lists(store, translation["hypotheses"], links=links)
+        return without_samples(found, translation)
 
     def lists(part: int) -> list[list[Hypothesis]]:
         return list(read_lists(store, [translation["parts"][part]["hypotheses"]], links=links))
 
     sizes = (decode_fields(Shard, part["shard"]).lines for part in translation["parts"])
-    return in_order(read_array(store, translation["order"]), lists, max([1_000, *sizes]))
+    found = in_order(read_array(store, translation["order"]), lists, max([1_000, *sizes]))
+    return without_samples(found, translation)
+
+
+def without_samples(rows: Iterable[_Row], translation: Json) -> Iterator[_Row]:
+    """Of a row for each line that was translated, leave out those of its documents' `samples`."""
+    rows = iter(rows)
+    if "documents" not in translation:
+        yield from rows
+    for document in translation.get("documents", ()):
+        yield from islice(rows, document["lines"])
+        deque(islice(rows, document.get("samples", 0)), maxlen=0)

@@ -7,12 +7,15 @@ Only here is a message whole and in its context, so here the memory is asked for
 stands in the lines too. The result's `notes` have a record `[line, entry, context, remembered]` for
 each line that is of a catalogue or from the memory. If any line has a match that was approved for
 another context, `borrowed` has the numbers of those lines.
+
+A catalogue's plurals are also translated with sample numbers, in lines that follow its segments. A
+document counts those as its `samples`, and the result's text and line numbers leave them out.
 """
 
 from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.systems import system_of
@@ -21,11 +24,12 @@ from mtfarm.core.systems.runtime import Runtime
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
-from mtfarm.workers.records import keep_records
+from mtfarm.workers.kinds.translate.changes import without_samples
+from mtfarm.workers.records import keep_records, read_records
 from mtfarm.workers.texts import ChunkWriter, lowered, manifest, read_text
 
 if TYPE_CHECKING:
-    from mtfarm.core.documents.document import Document
+    from mtfarm.core.documents.document import Document, Message
 
 
 @dataclass(frozen=True)
@@ -53,18 +57,23 @@ class WriteDocuments(Job):
         store, translation = context.store, context.inputs[self.translation]
         lines, writer = read_text(store, translation), ChunkWriter(store)
         documents, notes, borrowed, done = [], list[list[Any]](), list[int](), 0
+        distinct = set[int]()
         for number, given in enumerate(self.files):
             context.progress(number, len(self.files), "writing")
             document = self._open(store, given)
             remembered = _recall(document, context.inputs[self.system], context.runtime)
+            remembered = {n: own for n, own in remembered.items() if n < document.segments}
             texts = list(islice(lines, given["lines"]))
             file = store.put_bytes(document.render(texts))
             for text in document.with_matches(texts):
                 writer.write(text)
             notes += _notes(document, set(remembered), done)
             borrowed += (done + line for line in sorted(remembered) if remembered[line])
-            done += len(texts)
-            written = {"name": given["name"], "file": file, "lines": given["lines"]}
+            done += document.segments
+            own = enumerate(document.lines[: document.segments])
+            distinct.update(hash(line) for n, line in own if n not in remembered)
+            written = {"name": given["name"], "file": file, "lines": document.segments}
+            written["samples"] = len(texts) - document.segments
             documents.append(written | {"original": given["file"]["sha256"]})
         more = manifest(writer.finish(), translation) | {
             "documents": documents,
@@ -75,6 +84,11 @@ class WriteDocuments(Job):
         if borrowed:
             more["borrowed"] = keep_records(context, "borrowed.jsonl", borrowed)
         stats = self._stats(context.inputs.stats(self.translation), sum(n[3] for n in notes))
+        if any(document["samples"] for document in documents):
+            more["failures"] = _failures(context, translation | more)
+            stats["lines"] = done
+            if "translated" in stats:
+                stats["translated"] = min(stats["translated"], len(distinct))
         return Result(translation | more, stats | {"words": more["words"]})
 
     def _open(self, store: Store, given: Json) -> "Document":
@@ -100,6 +114,19 @@ class WriteDocuments(Job):
         return stats
 
 
+def _failures(context: Context, translation: Json) -> list[Json]:
+    """Return the `failures` of the segments alone."""
+    failed = {
+        shard["start"] + line: why
+        for shard in translation["failures"]
+        for line, *why in read_records(context.store, shard["file"])
+    }
+    lines = enumerate(without_samples(count(), translation))
+    records = [[segment, *failed[line]] for segment, line in lines if line in failed]
+    file = keep_records(context, "failures.jsonl", records) if records else None
+    return [{"start": 0, "file": file}] if file else []
+
+
 def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, bool]:
     """Give each message its match.
 
@@ -108,7 +135,7 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
     if not (layers := system_of(system).layers("memory")):
         return {}
     from mtfarm.core.documents.files import one_line
-    from mtfarm.core.documents.units import borrowed, in_context, singular_context
+    from mtfarm.core.documents.units import borrowed, form_context, in_context, singular_context
 
     memories, form = [load_memory(stored, runtime) for stored in layers], system["convention"]
 
@@ -135,11 +162,17 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
             document.recalled[number] = spelled[number][0].shown(one_line(match))
             remembered[number] = is_borrowed
     others = recall(borrowed(m.text) for m in messages)
-    own = recall(m.text for m in messages) | recall(in_context(m.context, m.text) for m in messages)
+
+    def form_key(context: str, m: "Message") -> str:
+        return in_context(form_context(context, m.form), m.plural or m.text) if m.form else ""
+
+    own = recall(m.text for m in messages) | recall(form_key("", m) for m in messages)
+    own |= recall(in_context(m.context, m.text) for m in messages)
     own |= recall(
         in_context(singular_context(m.context, m.plural), m.text) if m.plural else ""
         for m in messages
     )
+    own |= recall(form_key(m.context, m) for m in messages)
     for number, message in enumerate(messages):
         message.match = own.get(number, others.get(number))
         if message.match is not None:

@@ -8,7 +8,7 @@ from mtfarm.core.systems.guidance import load_glossary, stacked
 from mtfarm.core.text.convention import Convention
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Result
-from mtfarm.workers.kinds.translate.changes import lists_of
+from mtfarm.workers.kinds.translate.changes import lists_of, without_samples
 from mtfarm.workers.records import keep_records, read_records
 from mtfarm.workers.texts import read_text
 
@@ -44,7 +44,8 @@ class Review(Job):
         }
 
         def pairs() -> Iterator[tuple[str, str]]:
-            return zip(read_text(store, source), read_text(store, translation), strict=True)
+            sources = without_samples(read_text(store, source), translation)
+            return zip(sources, read_text(store, translation), strict=True)
 
         best, origins = (found[0] for found in lists), Origins(remembered, borrowed, failed)
         rows, faulty = rank_lines(pairs, best, origins, convention, glossary, context)
