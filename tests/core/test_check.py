@@ -53,10 +53,22 @@ CASES = {
     ],
     ("placeholder", "en", "pl"): [
         (
+            "one apple|:count apples",
+            [":count jabłko|:count jabłka|:count jabłek"],
+            ["jabłko|:count jabłka|:liczba jabłek"],
+        ),
+        (
+            "{ $n -> [one] a file *[other] { $n } files } left",
+            [
+                "{ $n -> [one] Został plik [few] Zostały { $n } pliki *[many] Zostało { $n } plików }"
+            ],
+            ["{ $n -> [one] plik [few] pliki *[many] { $n } plików }", "{ $n -> [one] plik }"],
+        ),
+        (
             PLURAL,
             ["{user}: {n, plural, one {# plik} few {# pliki} many {# plików} other {# pliku}}"],
             ["{user}: {n, plural, one {# plik} few {pliki} many {# plików} other {# pliku}}"],
-        )
+        ),
     ],
     ("placeholder", "en", "ja"): [("I love #cats", ["私は#catsが好き"], ["私は#猫が好き"])],
     ("tag", "en", "de"): [

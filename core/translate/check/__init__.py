@@ -34,10 +34,14 @@ _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069
 
 
 class Check:
-    """What one source demands of its translations."""
+    """What one source demands of its translations.
 
-    def __init__(self, source: str, rules: TextRules) -> None:
-        self._rules = rules
+    A translation that a person has `approved` is free in its wording. It may also drop an
+    argument, as "un fichier" does, since the memory takes none that would break its format.
+    """
+
+    def __init__(self, source: str, rules: TextRules, *, approved: bool = False) -> None:
+        self._rules, self._approved = rules, approved
         self._from, self._into = language(rules.source_lang), language(rules.target_lang)
         self._source = self._prose = source = self._cleaned(source)
         #: The signs and units that a translation must have, as the source writes them.
@@ -62,6 +66,8 @@ class Check:
 
     def faults(self, target: str) -> list[Fault]:
         """Return the losses, and then every other fault."""
+        if self._approved:
+            return self.losses(target)
         target = self._cleaned(target)
         if self._chooses:
             return self._in_branches(target, wording=True)
@@ -92,7 +98,8 @@ class Check:
     def _losses(self, target: Scanned) -> list[Fault]:
         source, found = self._scanned, []
         if source.codes or target.codes:
-            found += differing_placeholders(source, target) + damaged_tags(source, target)
+            found += differing_placeholders(source, target, arguments=not self._approved)
+            found += damaged_tags(source, target)
         found += self._quantities.differing(target.prose)
         if not self._plain:
             found += self._signs.lost(target.prose)
@@ -120,7 +127,7 @@ class Check:
         found: dict[str, Fault] = {}
         for key, source, text in choices.branches(self._source, target):
             if key not in self._branches:
-                self._branches[key] = Check(source, self._rules)
+                self._branches[key] = Check(source, self._rules, approved=self._approved)
             check = self._branches[key]
             for fault in check.faults(text) if wording else check.losses(text):
                 if fault.kind != "number" or choices.serves_many(key):

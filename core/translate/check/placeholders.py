@@ -24,9 +24,10 @@ _DATE_FIELDS = {
 _SOUGHT = 20
 
 
-def differing_placeholders(source: Scanned, target: Scanned) -> list[Fault]:
+def differing_placeholders(source: Scanned, target: Scanned, *, arguments: bool) -> list[Fault]:
     """Return a fault if a code is lost, broken or invented, or takes another argument."""
-    ours, theirs = ([c for c in side.codes if c.kind != "tag"] for side in (source, target))
+    skipped = ("tag",) if arguments else ("tag", "printf", "braces")
+    ours, theirs = ([c for c in side.codes if c.kind not in skipped] for side in (source, target))
     if [code.text for code in ours] == [code.text for code in theirs]:
         return []
     dated = any(code.kind == "printf" and code.text[-1] in "YyBbHIMm" for code in ours)

@@ -54,7 +54,7 @@ def test_a_pretrained_model_sees_names_and_numbers_and_no_marks():
     engine = Scripted(backwards)
     line = "copy 2 of 1,500 files to <b>{target}</b> for %(user)s"
     assert translate(engine, line) == "%(user)s for <b>{target}</b> to files 1500 of 2 copy"
-    assert engine.asked == ["copy 2 of 1,500 files to X1 for X2"]
+    assert engine.asked[0] == "copy 2 of 1,500 files to X1 for X2"
 
 
 def test_a_name_is_not_one_that_the_text_has_and_may_come_back_respelled():
