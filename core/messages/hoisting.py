@@ -23,7 +23,11 @@ def hoisted(selector: Selector, before: Nodes, after: Nodes, *, margins: bool) -
     end = _shared([body[start:][::-1] for body in bodies], tokens(after)[::-1], selector)
     for first, last in (start, end), (start, 0), (0, end):
         middles = [joined(body[first : len(body) - last]) for body in bodies]
-        if (first or last) and all(_may_stand(middle, margins) for middle in middles):
+        if (
+            (first or last)
+            and any(middles)
+            and all(_may_stand(middle, margins) for middle in middles)
+        ):
             pairs = zip(selector.branches, middles, strict=True)
             inner = replace(selector, branches=tuple(replace(b, body=own) for b, own in pairs))
             return joined([*bodies[0][:first], inner, *bodies[0][len(bodies[0]) - last :]])
@@ -47,7 +51,10 @@ def _shared(bodies: Sequence[list[Node]], outside: list[Node], selector: Selecto
             break
         size += 1
     same = list(map(_folded, bodies[0][: len(outside)])) == list(map(_folded, outside))
-    return min(size, len(outside)) if same else size
+    if same:
+        return min(size, len(outside))
+    # Where no branch differs, nothing shows which words belong in the selector.
+    return size if any(body != bodies[0] for body in bodies) else 0
 
 
 def _folded(token: Node) -> object:

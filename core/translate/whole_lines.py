@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from mtfarm.core.messages.expansion import ExpandedLines
 from mtfarm.core.text.marks import MARKS, Pairs
 from mtfarm.core.text.masking import MARK, NUMBER, mask
 from mtfarm.core.text.rules import TextRules
@@ -50,7 +51,16 @@ class _ToolEngine:
 
 
 def translate_whole(tool: LineTool, lines: Sequence[str], rules: TextRules) -> list[str]:
-    """Return the tool's translation of each line. A blank line stays as it is."""
+    """Return the tool's translation of each line. A blank line stays as it is.
+
+    A message with plurals or selects goes as its sentences, and is copied if one loses its codes.
+    """
+    expanded = ExpandedLines(lines, rules)
+    texts = expanded.assemble(_translate(tool, expanded.lines, rules))
+    return [line if text is None else text for line, text in zip(lines, texts, strict=True)]
+
+
+def _translate(tool: LineTool, lines: Sequence[str], rules: TextRules) -> list[str]:
     numbers = [n for n, line in enumerate(lines) if line.strip()]
     given, texts = [lines[n] for n in numbers], list(lines)
     answers, doubtful = tool(given) if given else [], list[int]()

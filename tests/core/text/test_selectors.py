@@ -14,6 +14,7 @@ from mtfarm.core.text.plural_rules import categories, usual_plural_forms
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.translate.engine import Carries, Hypothesis
 from mtfarm.core.translate.pipeline import translate_lines
+from mtfarm.core.translate.whole_lines import translate_whole
 
 FILES = "{n, plural, one {# file} other {# files}}"
 RUSSIAN = {"one": "файл", "few": "файла", "many": "файлов", "other": "файла"}
@@ -158,6 +159,19 @@ def test_a_sample_becomes_the_count_again_or_is_not_used(answer, expected):
     assert found == f"{{n, plural, one {{{expected}}} other {{# FILES}}}}"
 
 
+def test_a_lone_branch_keeps_its_sentence():
+    found = translated(f"See {FILES} now", lambda _: "今5個を見る", "ja")
+    assert found == "{n, plural, other {今#個を見る}}"
+
+
+def test_a_tool_gets_sentences_too():
+    found = translate_whole(
+        lambda lines: list(map(russian, lines)), ["", FILES], TextRules("en", "ru")
+    )
+    forms = " ".join(f"{name} {{# {word}}}" for name, word in RUSSIAN.items())
+    assert found == ["", f"{{n, plural, {forms}}}"]
+
+
 def test_a_lost_placeholder_gives_no_message():
     assert translated(FILES, lambda _: "Dateien") is None
 
@@ -232,18 +246,10 @@ def test_a_message_formats_as_the_translation_of_what_it_formatted(seed):
     for _ in range(25):
         message = f"go {random_message(rng)} {FILES}"
         assert translated(message, str) == message
-        if len(asked(message)) > 1 and "go" in asked(message)[0].split()[0] and _whole(message):
-            result = translated(message, backwards)
-            for values in ({"n": n, "m": m, "g": g} for n, m, g in SETTINGS):
-                assert formatted(result, values)[0] == backwards(formatted(message, values)[0])
-
-
-SETTINGS = [(0, 1, "he"), (1, 2, "she"), (2, 0, "he"), (7, 7, "she"), (1, 1, "he")]
-
-
-def _whole(message):
-    """Whether it has few enough combinations for each to be translated as one sentence."""
-    return all(line.startswith("go") and "file" in line for line in asked(message))
+        result = translated(message, backwards)
+        for n, m, g in (0, 1, "he"), (1, 2, "she"), (2, 0, "he"), (7, 7, "she"), (1, 1, "he"):
+            values = {"n": n, "m": m, "g": g}
+            assert formatted(result, values)[0] == backwards(formatted(message, values)[0])
 
 
 def test_a_message_in_a_document_keeps_its_rows_and_repeats_its_codes():
