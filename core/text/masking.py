@@ -88,9 +88,12 @@ def unmask(masked: Masked) -> str:
     before = first[-_CONTEXT:]
     for span, text in zip(masked.spans, texts, strict=True):
         end = start + len(span)
-        lost = (start, end) not in found and _is_found("", span, "")
+        # A space before the next span can turn `%s` and the letters after it into `%swort`.
+        runs_on = text[:1].isalpha() and not _is_found("", span, text[:_CONTEXT])
+        lost = (runs_on or (start, end) not in found) and _is_found("", span, "")
         start = end + len(text)
-        if lost and text[:1] != " " and not _is_found("", span, plain[end : end + _CONTEXT]):
+        following = plain[end : end + _CONTEXT]
+        if lost and text[:1] != " " and (runs_on or not _is_found("", span, following)):
             split = 1 if text.startswith(tuple(".,:;!?")) else 0
             text = f"{text[:split]} {text[split:]}"
         if lost and before[-1:] != " " and not _is_found(before, span, ""):

@@ -18,7 +18,7 @@ from mtfarm.core.translate.line_lists import Option
 from mtfarm.core.translate.numbers import localized
 from mtfarm.core.translate.remasking import filled
 from mtfarm.core.translate.tag_repair import is_intact, repair
-from mtfarm.core.translate.terms import missing, respelled, substituted
+from mtfarm.core.translate.terms import missing, respelled, substituted, with_term_links
 
 #: How many of an answer's hypotheses are checked in full, in search of one without a fault.
 _CHECKED = 8
@@ -141,8 +141,10 @@ def _options(
                 continue
         if links and text != hypothesis.text:
             links = relink(links, hypothesis.text, text)
+        if terms and links:
+            links = with_term_links(links, form.text, text, terms)
         text = restyled(text, form, rules)
-        if text != hypothesis.text:
+        if text != hypothesis.text or links is not hypothesis.links:
             hypothesis = replace(hypothesis, text=text, links=links)
         marks = MARK.findall(text) if form.spans else ()
         spans = tuple([form.spans[MARKS.index(mark)] for mark in marks])

@@ -31,7 +31,7 @@ class Places:
 
 def locate(line: str, parts: Sequence[Masked], translated: Iterable[bool]) -> list[Places]:
     """The places of the parts that make up a line: sentences with numbered marks, and layout."""
-    word_of = _words_of("".join("".join(part.fill(part.spans).split()) for part in parts), line)
+    word_of = words_of("".join("".join(part.fill(part.spans).split()) for part in parts), line)
     passed = 0
 
     def advance(text: str) -> Iterator[range]:
@@ -60,7 +60,7 @@ def locate(line: str, parts: Sequence[Masked], translated: Iterable[bool]) -> li
     ]
 
 
-def _words_of(characters: str, line: str) -> list[int]:
+def words_of(characters: str, line: str) -> list[int]:
     """Return the line's word for each of its parts' characters, which has no whitespace among them.
 
     The line may have characters that were normalized away, and numbers that are written otherwise.

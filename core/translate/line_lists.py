@@ -17,6 +17,8 @@ from mtfarm.core.text.whitespace import space_separated
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.translate.line_links import Places, line_links, locate
 from mtfarm.core.translate.numbers import DIGIT, localized
+from mtfarm.core.translate.tag_projection import project_tags
+from mtfarm.core.translate.tag_removal import TaggedLine
 
 _WIDE = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
 _TRIES = 10  # Combinations to try for each distinct text that is wanted.
@@ -37,13 +39,18 @@ def join(
     lists: list[list[Option]],
     rules: TextRules,
     nbest: int,
+    tagged: TaggedLine | None = None,
 ) -> list[Hypothesis]:
-    """The best lines that this layout and one option from each sentence's list can make."""
+    """The best lines that this layout and one option from each sentence's list can make.
+
+    If the line was `tagged`, its parts are those of the untagged text.
+    """
     if not lists:
         text = "".join(part.text for part in parts) if rules.tokenized else line
         return [Hypothesis(text if rules.verbatim else localized(line, text, rules), 0.0, {})]
+    line = tagged.text if tagged else line
     plain = len(parts) == 1 and not (parts[0].spans or lists[0][0].spans or DIGIT.search(line))
-    if plain and _same_words(line, parts):
+    if plain and not tagged and _same_words(line, parts):
         return [option.hypothesis for option in lists[0][:nbest]]
     translated = [isinstance(part, Sentence) for part in parts]
     # All the options of a sentence translate the same form of it.
@@ -68,7 +75,10 @@ def join(
             )
         score = sum((option.hypothesis.score for option in chosen), 0.0)
         cut = any(option.hypothesis.cut for option in chosen)
-        lines[text] = Hypothesis(text, score, _summed_features(chosen), links, cut)
+        written = text
+        if tagged:
+            written, links = project_tags(tagged, sources, text, list(map(_masked, targets)), links)
+        lines[text] = Hypothesis(written, score, _summed_features(chosen), links, cut)
         if len(lines) == nbest:
             break
     return list(lines.values())

@@ -19,7 +19,6 @@ from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import Masked
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.segments import Sentence, segment
-from mtfarm.core.text.tags import pair_tags
 from mtfarm.core.translate.candidates import Candidates
 from mtfarm.core.translate.characters import Alphabet, unreadable
 from mtfarm.core.translate.engine import (
@@ -36,6 +35,7 @@ from mtfarm.core.translate.line_lists import Option, join
 from mtfarm.core.translate.searches import Answer, Searches, is_device_fault
 from mtfarm.core.translate.sentence_forms import Forms
 from mtfarm.core.translate.stand_ins import Reduced
+from mtfarm.core.translate.tag_removal import TaggedLine, remove_tags
 from mtfarm.core.translate.term_injection import Planted
 from mtfarm.core.translate.terms import missing
 
@@ -67,6 +67,8 @@ class Block:
     expanded: ExpandedLines
     lines: list[str]
     segmented: list[list[Sentence | Masked]]
+    #: The lines that were segmented without their tags.
+    tagged: dict[str, TaggedLine]
     #: Each sentence's natural form, and the terms in that.
     forms: dict[Sentence, tuple[Sentence, list[Term]]] = field(default_factory=dict)
     #: Those forms as the engine gets them: the ones that need no links, and the others.
@@ -107,7 +109,7 @@ class Pipeline:
         if isinstance(engine, Spelling) and not rules.verbatim:
             self._alphabet, engine = Alphabet(engine.lacks), engine.with_all_letters()
         self._engine, self._nbest, self._glossary = engine, nbest, glossary
-        self._carries = _carried(engine, rules)
+        self._carries, self._keeps_pairs = engine.carries, _places_pairs(engine, rules)
         self._forms = Forms(rules, self._carries, self._alphabet, glossary)
         self._unlinked = nbest == 1 and isinstance(engine, Attending)
         self._linked = self._plain = Searches(engine, nbest)
@@ -117,6 +119,8 @@ class Pipeline:
         self._outcomes: dict[Sentence, list[Option] | str] = {}
         self._waiting: dict[Sentence, _Waiting] = {}
         self._errors: dict[Sentence, Exception] = {}
+        #: The sentences whose links place tags, in any block so far.
+        self._among_tags: set[Sentence | Masked] = set()
 
     def translate(self, lines: Sequence[str]) -> list[TranslatedLine]:
         """Take the lines through every stage, as one block."""
@@ -128,13 +132,19 @@ class Pipeline:
     def prepare(self, lines: Sequence[str]) -> Block:
         """Mask and divide the lines, and find their terms."""
         expanded = ExpandedLines([line.replace("\n", " ") for line in lines], self._rules)
-        segmented = [segment(line, self._rules, self._fits) for line in expanded.lines]
-        block = Block(expanded, expanded.lines, segmented)
+        tagged = {} if self._rules.verbatim else self._tagged(expanded.lines)
+        texts = (tagged[line].text if line in tagged else line for line in expanded.lines)
+        segmented = [segment(text, self._rules, self._fits) for text in texts]
+        block = Block(expanded, expanded.lines, segmented, tagged)
+        for line, own in zip(block.lines, segmented, strict=True) if tagged else ():
+            self._among_tags.update(own if line in tagged and tagged[line].needs_links else ())
         parts = (part for parts in block.segmented for part in parts)
         for sentence in dict.fromkeys(part for part in parts if isinstance(part, Sentence)):
             form = self._forms.natural(sentence)
             block.forms[sentence] = form, (terms := self._terms(form))
-            links = not self._unlinked or terms or (form.spans and pair_tags(form.spans))
+            links = (
+                not self._unlinked or terms or (self._among_tags and sentence in self._among_tags)
+            )
             (block.linked if links else block.plain).append(self._reduced(form))
         return block
 
@@ -159,7 +169,7 @@ class Pipeline:
             else:
                 self._waiting[sentence] = _Waiting(candidates, form, terms, answer)
         for place, (line, parts) in enumerate(zip(block.lines, block.segmented, strict=True)):
-            if result := self._joined(line, parts):
+            if result := self._joined(block, line, parts):
                 block.finished[place] = result
 
     def retry(self) -> None:
@@ -183,13 +193,17 @@ class Pipeline:
     def results(self, block: Block) -> list[TranslatedLine]:
         """The result of each of the block's lines, which exists once `retry` has run."""
         found = [
-            block.finished.get(place) or cast(TranslatedLine, self._joined(line, parts))
+            block.finished.get(place) or cast(TranslatedLine, self._joined(block, line, parts))
             for place, (line, parts) in enumerate(zip(block.lines, block.segmented, strict=True))
         ]
         return [
             _assembled(source, expansion, found[own]) if expansion else found[own.start]
             for source, expansion, own in block.expanded
         ]
+
+    def _tagged(self, lines: list[str]) -> dict[str, TaggedLine]:
+        found = (remove_tags(line, self._rules.patterns, self._keeps_pairs) for line in lines)
+        return {own.line: own for own in found if own}
 
     def _fits(self, text: str) -> bool:
         try:
@@ -255,7 +269,9 @@ class Pipeline:
                 answer = list(map(own.restore, second))
             candidates.add(form, terms, answer)
 
-    def _joined(self, line: str, parts: list[Sentence | Masked]) -> TranslatedLine | None:
+    def _joined(
+        self, block: Block, line: str, parts: list[Sentence | Masked]
+    ) -> TranslatedLine | None:
         """The line's result, or `None` while one of its sentences awaits `retry`."""
         lists: list[list[Option]] = []
         for outcome in (self._outcomes.get(part) for part in parts if isinstance(part, Sentence)):
@@ -264,7 +280,9 @@ class Pipeline:
             if not outcome:
                 return None
             lists.append(outcome)
-        return TranslatedLine(join(line, parts, lists, self._rules, self._nbest))
+        return TranslatedLine(
+            join(line, parts, lists, self._rules, self._nbest, block.tagged.get(line))
+        )
 
 
 def _assembled(source: str, expansion: Expansion, found: list[TranslatedLine]) -> TranslatedLine:
@@ -279,14 +297,10 @@ def _assembled(source: str, expansion: Expansion, found: list[TranslatedLine]) -
     return TranslatedLine([Hypothesis(message.text, score, dict(features), None, cut)])
 
 
-def _carried(engine: Engine, convention: Convention) -> Carries:
+def _places_pairs(engine: Engine, convention: Convention) -> bool:
     """Links join space-separated words, so without spaces a model's own marks place tags better."""
     spaced = spaces_words(convention.source_lang) and spaces_words(convention.target_lang)
-    return (
-        Carries.EVERYTHING
-        if engine.carries is Carries.PLACEHOLDERS and not spaced
-        else engine.carries
-    )
+    return not spaced and engine.carries is not Carries.NOTHING
 
 
 def _absent(answer: list[Hypothesis], terms: list[Term]) -> list[Term]:

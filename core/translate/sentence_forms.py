@@ -17,7 +17,6 @@ from mtfarm.core.translate.engine import Carries
 from mtfarm.core.translate.glossary import Glossary
 from mtfarm.core.translate.numbers import is_numeral, with_whole_numbers
 from mtfarm.core.translate.remasking import Range, filled, protecting, releasing
-from mtfarm.core.translate.tag_projection import with_tags_prepared
 
 
 class Forms:
@@ -52,8 +51,6 @@ class Forms:
 
     def _readable(self, sentence: Sentence) -> Sentence:
         """Protect whole numbers, and whatever the engine's vocabulary lacks."""
-        if sentence.spans:
-            sentence = with_tags_prepared(sentence, self._carries)
         sentence = with_whole_numbers(sentence, self._rules)
         found = unreadable(sentence, self._alphabet)
         return protecting(sentence, self._outside_terms(sentence, found)) if found else sentence

@@ -1,97 +1,123 @@
-"""Putting tags back into a translation, round the words that are linked to what they enclosed."""
+"""Putting a line's tags into its translation, on the words that are linked to their own."""
 
-import re
-from collections.abc import Iterable
-from dataclasses import replace
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, groupby, pairwise
 
-import regex
-
-from mtfarm.core.text.marks import MARKS
-from mtfarm.core.text.masking import MARK
-from mtfarm.core.text.segments import Sentence
-from mtfarm.core.text.spans import UNSPACED
-from mtfarm.core.text.whitespace import SPACED_WORD, space_separated
-from mtfarm.core.translate.engine import Carries
+from mtfarm.core.text.format_arguments import is_positional
+from mtfarm.core.text.masking import Masked, mask
+from mtfarm.core.text.whitespace import space_separated
 from mtfarm.core.translate.line_links import Links
+from mtfarm.core.translate.tag_placement import Placement
+from mtfarm.core.translate.tag_removal import TaggedLine
+from mtfarm.core.translate.token_links import TokenLinks, Tokens
 
-_LETTER = regex.compile(rf"(?![{UNSPACED}])[\w{MARKS}]")
-_CORE = regex.compile(rf"[\w{MARKS}](?:.*[\w{MARKS}])?")
-
-
-def with_tags_prepared(sentence: Sentence, carries: Carries) -> Sentence:
-    """Return the sentence with a space between elements that touch, as a menu's links do."""
-    if carries is Carries.EVERYTHING or not (pairs := sentence.pairs):
-        return sentence
-    openers, closers = map("".join, zip(*pairs, strict=True))
-    touching = rf"([{closers}])([/|]?)(?=[{openers}])"
-    return replace(sentence, text=re.sub(touching, lambda m: " ".join(m[0]) + " ", sentence.text))
+#: Each tag's number and place, in the order in which a text has them.
+Order = list[tuple[int, int]]
 
 
-def project_tags(sentence: Sentence, tags: str, text: str, links: Links) -> str:
-    """Return the translation `text` with those of the marks in `tags` that the links give a place.
+def project_tags(
+    line: TaggedLine,
+    sources: Sequence[Masked],
+    text: str,
+    targets: Sequence[Masked],
+    links: Links | None,
+) -> tuple[str, Links | None]:
+    """Return the translation `text` with the line's tags, and the links between the tagged lines.
 
-    Outer pairs go first, and each stays within its parent and clear of its siblings.
+    `sources` are the sentences and the layout of the untagged line, and `targets` those of `text`.
     """
-    source, bare = sentence.text, dict.fromkeys(map(ord, tags))
-    for opener, closer in sentence.pairs:  # Within a word that is copied, such as H₂O.
-        if found := re.search(rf"\w+{opener}\w+{closer}\w*|{opener}\w+{closer}\w+", source):
-            text = re.sub(rf"\b{found[0].translate(bare)}\b", found[0], text, count=1)
-    words = space_separated(text)
-    placed: dict[str, range] = {}
-    closers = dict(sentence.pairs)
-    openings, closings = [""] * len(words), [""] * len(words)
-    for opener, closer in sorted(pair for pair in sentence.pairs if pair[0] not in text):
-        start, end = source.index(opener), source.index(closer)
-        parents = [mark for mark in placed if source.index(closers[mark]) > end]
-        within = placed[parents[-1]] if parents else range(len(words))
-        taken = {n for mark in placed if mark not in parents for n in placed[mark]}
-        gains = _gains(source, tags, start, end, words, links)
-        if span := best_span((n, -len(words) if n in taken else gains[n]) for n in within):
-            placed[opener] = span
-            inside = source[start:end].translate(bare)
-            first, last = span[0], span[-1]
-            if not _LETTER.match(inside.strip()[:1]) and not openings[first]:
-                words[first] = opener + words[first]
-            else:
-                openings[first] += opener
-            if not _LETTER.match(inside.strip()[-1:]) and not closings[last]:
-                words[last] += closer
-            else:
-                closings[last] = closer + closings[last]
-    return " ".join(_inside(*row, tags) for row in zip(words, openings, closings, strict=True))
+    source, target = Tokens(line.text, sources), Tokens(text, targets)
+    firsts = list(zip(source.firsts(sources), target.firsts(targets), strict=True))
+    places = [source.place_of(tag.at) for tag in line.tags]
+    (found := TokenLinks(source, target, firsts)).link(links or ())
+    order = list(Placement(line.tags, places, found))
+    tagged = "".join(_pieces(line, source, places, target, order))
+    if _empties(line, places, order) or _reorders_arguments(line, tagged):
+        (found := TokenLinks(source, target, firsts)).link_in_order(set(_positional(line.text)))
+        order = list(Placement(line.tags, places, found))
+        tagged = "".join(_pieces(line, source, places, target, order))
+    if links is None:
+        return tagged, None
+    ours, our_tags = _words(line, line.line, line.text, enumerate(places))
+    theirs, their_tags = _words(line, tagged, text, order)
+    moved = {(s, t) for i, j in links for s in ours[i] for t in theirs[j]}
+    moved.update(
+        pair for n, own in our_tags.items() for pair in zip(own, their_tags[n], strict=True)
+    )
+    return tagged, sorted(moved)
 
 
-def _gains(
-    source: str, tags: str, start: int, end: int, words: list[str], links: Links
-) -> list[float]:
-    """For each target word, how far it belongs with the source's characters in that range."""
-    inside = set()
-    for number, word in enumerate(SPACED_WORD.finditer(source)):
-        if source[max(word.start(), start) : min(word.end(), end)].strip(tags):
-            inside.add(number)
-    gains = [0.0] * len(words)
-    for source_word, target_word in links:
-        gains[target_word] += 1 if source_word in inside else -0.6
-    for number, target in enumerate(words):
-        for mark in MARK.findall(target):
-            if mark in source:
-                gains[number] = 5 if mark in source[start:end] else -5
-    return gains
+def _empties(line: TaggedLine, places: list[int], order: Order) -> bool:
+    """Whether an element has lost its text, since its parent's words were too few to share."""
+    moved = dict(order)
+    pairs = ((n, tag.partner) for n, tag in enumerate(line.tags) if tag.partner is not None)
+    return any(moved[one] == moved[other] and places[one] != places[other] for one, other in pairs)
 
 
-def best_span(gains: Iterable[tuple[int, float]]) -> range:
-    """The run of these places with the highest total, which is empty if none is above zero."""
-    best, most, start, total = range(0), 0.0, 0, 0.0
-    for place, gain in gains:
-        start, total = (start, total + gain) if total > 0 else (place, gain)
-        if total > most:
-            best, most = range(start, place + 1), total
-    return best
+def _reorders_arguments(line: TaggedLine, tagged: str) -> bool:
+    """Whether a tag such as `<a href="%s">` has passed another argument that goes by position."""
+    has_any = any(is_positional(tag.text) for tag in line.tags)
+    return has_any and _positional(line.line) != _positional(tagged)
 
 
-def _inside(word: str, opening: str, closing: str, tags: str) -> str:
-    """The word with tags inside its punctuation, and inside the tags that it has."""
-    hidden = word.translate(dict.fromkeys(map(ord, tags), "."))
-    bare = len(word) - len(word.lstrip(tags)), len(word.rstrip(tags))
-    start, end = core.span() if (core := _CORE.search(hidden)) else bare
-    return word[:start] + opening + word[start:end] + closing + word[end:]
+def _positional(text: str) -> list[str]:
+    return list(filter(is_positional, mask(text).spans))
+
+
+def _pieces(
+    line: TaggedLine, source: Tokens, places: list[int], target: Tokens, order: Order
+) -> Iterator[str]:
+    """Yield the translation's texts and its runs of tags, by turns."""
+    done = 0
+    for place, group in groupby(order, lambda tag: tag[1]):
+        run, gap, end = [number for number, _ in group], target.gap(place), target.offsets[place]
+        yield target.text[done : end - len(gap)]
+        done, own = end, source.gap(at := places[run[0]])
+        together = run == list(range(bisect_left(places, at), bisect_right(places, at)))
+        if together and (gap == own or (gap == " " and own)):
+            yield _as_in_source(line, run, source.offsets[at] - len(own), source.offsets[at])
+        else:
+            texts = [line.tags[number].text for number in run]
+            leading = (n for n, tag in enumerate(run) if _leads(line, tag, places))
+            split = (
+                next(leading, len(run))
+                if 0 < place < len(target.characters)
+                else len(run) * (place > 0)
+            )
+            yield from (*texts[:split], gap, *texts[split:])
+    yield target.text[done:]
+
+
+def _as_in_source(line: TaggedLine, run: list[int], start: int, end: int) -> str:
+    """Return these tags with the whitespace that the source has among them, from start to end."""
+    gaps = pairwise([start, *(line.tags[number].at for number in run), end])
+    spaces = ("".join(line.text[n] for n in range(*gap) if n not in line.added) for gap in gaps)
+    texts = [*(line.tags[number].text for number in run), ""]
+    return "".join(space + text for space, text in zip(spaces, texts, strict=True))
+
+
+def _leads(line: TaggedLine, number: int, places: list[int]) -> bool:
+    """Whether a tag goes after the space at its place, with the word that follows."""
+    tag = line.tags[number]
+    if tag.closes is not None and (tag.partner is None or places[tag.partner] != places[number]):
+        return not tag.closes
+    return line.text[tag.at - 1 : tag.at].isspace()
+
+
+def _words(
+    line: TaggedLine, tagged: str, text: str, order: Iterable[tuple[int, int]]
+) -> tuple[list[set[int]], dict[int, list[int]]]:
+    """Return the words of `tagged` that hold each word of `text`, and each word of each tag."""
+    numbers = [n for n, word in enumerate(space_separated(tagged)) for _ in "".join(word.split())]
+    plain, tags, passed = list[int](), dict[int, list[int]](), 0
+    for number, place in order:
+        start = passed + place - len(plain)
+        plain += numbers[passed:start]
+        tags[number], passed = [], start
+        for piece in line.tags[number].text.split():
+            tags[number].append(numbers[passed])
+            passed += len(piece)
+    plain += numbers[passed:]
+    ends = accumulate((len("".join(word.split())) for word in space_separated(text)), initial=0)
+    return [set(plain[start:end]) for start, end in pairwise(ends)], tags

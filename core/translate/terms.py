@@ -15,8 +15,8 @@ from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.spans import UNSPACED, UNSPACED_CHARACTER
 from mtfarm.core.text.whitespace import SPACED_WORD
 from mtfarm.core.translate.engine import Hypothesis, Term
-from mtfarm.core.translate.line_links import relink
-from mtfarm.core.translate.tag_projection import best_span
+from mtfarm.core.translate.line_links import Links, relink
+from mtfarm.core.translate.tag_placement import best_span
 
 #: A character of a script without spaces, a word, or a sign.
 TOKEN = regex.compile(rf"(?V1)[{UNSPACED}]\p{{M}}*|[\w--[{UNSPACED}]]+|\S")
@@ -67,6 +67,16 @@ def substituted(hypothesis: Hypothesis, source: str, terms: Sequence[Term]) -> H
     return hypothesis
 
 
+def with_term_links(links: Links, source: str, text: str, terms: Sequence[Term]) -> Links:
+    """Return the links, and new ones from each term's source to its words that have none."""
+    found, linked = set(links), {j for _, j in links}
+    for term, place in _places(text, terms):
+        ours = _words_at(source, term.start, term.end)
+        theirs = _words_at(text, *place[:2]) if place else []
+        found.update((i, j) for i in ours for j in theirs if j not in linked)
+    return sorted(found)
+
+
 def _replaced(
     hypothesis: Hypothesis, source: str, term: Term, kept: list[tuple[int, int]]
 ) -> str | None:
@@ -75,8 +85,7 @@ def _replaced(
     # In a script without spaces, one linked word can be a whole clause.
     if UNSPACED_CHARACTER.search(source + text):
         return None
-    place = [(term.start, term.end)]
-    own = {i for i, word in enumerate(SPACED_WORD.finditer(source)) if _meets(word, place)}
+    own = _words_at(source, term.start, term.end)
     linked = {j for i, j in hypothesis.links or () if i in own}
     words = list(SPACED_WORD.finditer(text))
     span = best_span(
@@ -130,6 +139,10 @@ def _places(text: str, terms: Sequence[Term]) -> Iterator[tuple[Term, tuple[int,
 
     for term in sorted(terms, key=lambda term: -len(term.targets[0])):
         yield term, take(term)
+
+
+def _words_at(text: str, start: int, end: int) -> list[int]:
+    return [n for n, word in enumerate(SPACED_WORD.finditer(text)) if _meets(word, [(start, end)])]
 
 
 def _meets(found: re.Match[str] | regex.Match[str], ranges: list[tuple[int, int]]) -> bool:

@@ -65,8 +65,8 @@ def test_what_has_no_words_is_copied(line):
         ('"Go." "Why?" he asked.', ['"Go."', '"Why?" he asked.']),
         ("Name\tValue\u2028More\rEnd", ["Name", "Value", "More", "End"]),
         ("Add 1 to %s. It is 2. Stop", [f"Add {A} to {B}.", f"It is {A}.", "Stop"]),
-        ("<p><b>One. Two</b></p><p>Three <i>x</i></p>", ["One.", "Two", f"Three {A}x{B}"]),
-        ("See [the page](a.html).", [f"See {A}the page{B}."]),
+        ("<p><b>One. Two</b></p><p>Three <i>x</i></p>", ["One.", "Two", "Three x"]),
+        ("See [the page](a.html).", ["See the page."]),
         ("WARNING: DO NOT OPEN %s", [f"warning: do not open {A}"]),
         ("Ask NASA", ["Ask NASA"]),
         (
@@ -151,11 +151,9 @@ def test_an_intact_hypothesis_beats_a_repair():
         ("{n} files left", "Dateien übrig", "{n} Dateien übrig"),
         ("It costs €18 or 5%.", "Es kostet € oder %.", "Es kostet €18 oder 5%."),
         ("Press <b>Save</b> now", "Drücke Speichern jetzt", "Drücke <b>Speichern</b> jetzt"),
-        ("Press <b>Save</b> now", f"Jetzt {B}Speichern{A}", "Jetzt <b>Speichern</b>"),
         ("Hi {x}.", f"Hallo {A} {A} {D} <unk> {{x}}.", "Hallo {x}."),
         ("%s has %d", f"{B} hat {A}", "%s hat %d"),
         ("%1$s has %2$d", f"{B} hat {A}", "%2$d hat %1$s"),
-        ("<i>a</i> <b>b</b>", f"{C}b{D} {A}a{B}", "<b>b</b> <i>a</i>"),
         ("Hi there", "Hallo\nda", "Hallo da"),
     ],
 )
