@@ -14,7 +14,7 @@ _NATIVE_TAG = re.compile(r"<[^<>]*+>")
 
 def parse_tag(span: str) -> tuple[str, bool] | None:
     """The name of a tag that opens or closes something, and whether it closes."""
-    if span[0] in "[]":
+    if span == "[" or span.startswith("]("):
         return "[", span[0] == "]"
     if (tag := _TAG.fullmatch(span)) and tag[2].lower() not in _VOID:
         return tag[2].lower(), bool(tag[1])

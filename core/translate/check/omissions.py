@@ -21,6 +21,8 @@ _ABBREVIATED = re.compile(
     r"(?i)(?<![\w'’-])(?:(?<![ap]\.)[^\W\d]|mrs?|ms|dr|prof|st|jr|sr|sra|nr|no|vs|ca|bzw|art|abs"
     r"|inkl|vgl|ggf|mio|mrd|gen|sen|gov|rep|fig|ej|cf)\Z"
 )
+#: After an initial, as in "plan B. Nobody", only a translation of half the length can tell.
+_MAY_BE_TWO = re.compile(r"(?<=.{20})\. [A-Z].{20}")
 _ORDINAL = re.compile(r"(?<![\w.,:])\d\d?\Z")
 _WITHOUT_ORDINAL_STOP = {"en", "fr", "es", "it", "pt", "nl", "ru", "uk", "sv", "ro"}
 
@@ -31,7 +33,9 @@ _SHORTEST = 8
 def dropped_sentence(
     source: str, target: str, own: Language, other: Language, caseless: bool
 ) -> list[Fault]:
-    if not _MAY_DIVIDE.search(source) or len(ours := _sentences(source, own, caseless)) < 2:
+    if not _MAY_DIVIDE.search(source):
+        return []
+    if len(ours := _sentences(source, own, caseless)) < 2 and not _MAY_BE_TWO.search(source):
         return []
     theirs = _sentences(target, other, True)
     kept, least = sum(theirs) / sum(ours), min(ours) / sum(ours)
