@@ -150,5 +150,7 @@ def _bom(start: bytes) -> bytes:
 def declared(start: bytes, format: str) -> str | None:
     """Return the declared encoding, unless it is a template's `CHARSET` or (falsely) UTF-16."""
     pattern = rb"""(?i)(?:%s)\s*=\s*["']?(?!charset|utf-?16)([\w.:-]+)"""
+    if format == "html":
+        start = re.sub(rb"(?s)<!--.*?(?:-->|\Z)", b"", start[:10_000])
     found = format in _DECLARATIONS and re.search(pattern % _DECLARATIONS[format], start[:10_000])
     return found[1].decode() if found else None

@@ -37,7 +37,7 @@ class Inline:
         # If the text itself contains such a tag, ours get more underscores to stay distinct.
         own = re.findall(r"</?[gx](_*)\d+/?>", plain) if self.codes else []
         self._stem = "_" * max((len(stem) + 1 for stem in own), default=0)
-        self._partners = _pair(self.codes)
+        self._partners = pair_codes(self.codes)
         self._numbers: dict[tuple[str, int], int] = dict(like._numbers) if like else {}
         self._tags = self._make_tags()
         tags = iter(self._tags)
@@ -102,7 +102,7 @@ class Inline:
         return True
 
 
-def _pair(codes: Sequence[Code]) -> dict[int, int]:
+def pair_codes(codes: Sequence[Code]) -> dict[int, int]:
     """The partner of each code that is half of a well-nested pair."""
     partners: dict[int, int] = {}
     opened: list[int] = []

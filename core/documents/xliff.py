@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from mtfarm.core.documents.codes import pair_of, parts_of
+from mtfarm.core.documents.codes import insert_original_data, pair_of, parts_of
 from mtfarm.core.documents.document import Document, Later, has_words
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.tree import Node, escape, parse, set_attributes, with_attributes
@@ -102,6 +102,8 @@ def _files(file: File) -> Iterator[tuple[Node, tuple[str, str], Iterator[_Unit]]
 def _units(node: Node, file: Node, translate: bool, preserve: bool) -> Iterator[_Unit]:
     translate = node.get("translate", "yes" if translate else "no") == "yes"
     preserve = node.get("xml:space", "preserve" if preserve else "") == "preserve"
+    if data := node.first("originalData"):
+        insert_original_data(node, {own.get("id"): own.children for own in data.all("data")})
     if node.name in ("trans-unit", "segment") and (source := node.first("source")):
         locks = (value for name, value in node.attributes.items() if name.endswith("locked"))
         locked = not translate or any(value in ("locked", "true", "yes") for value in locks)
@@ -170,7 +172,7 @@ def _add_target(document: Document, unit: _Unit, values: dict[str, str]) -> None
 def _content(document: Document, source: Node, unit: _Unit) -> Later:
     """Request the translation of an element's content, or of a `seg-source`'s segments."""
     if not (marks := list(_marks(source))):
-        parts, reflow = list(parts_of(source)), not unit.preserve
+        parts, reflow = parts_of(source), not unit.preserve
         return document.ask_marked(parts, escape, reflow, message=True, grammar_of=unit.grammar_of)
     contents = [_content(document, mark, unit) for mark in marks]
     starts = [source.inner, *(mark.close for mark in marks)]
