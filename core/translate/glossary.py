@@ -14,6 +14,7 @@ from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK, Masked, mask
 from mtfarm.core.text.segments import Sentence, segment
 from mtfarm.core.translate.engine import Hypothesis, Term
+from mtfarm.core.translate.term_names import TranslatedNames
 from mtfarm.core.translate.terms import CORE, TOKEN, Key, capitalized, key_of, missing
 
 #: File names, paths and contractions, of which a part is no term.
@@ -33,7 +34,7 @@ class Glossary:
     """Several targets for one source are all right, and the first is the one that is forced."""
 
     def __init__(self, pairs: Iterable[tuple[str, str]], convention: Convention) -> None:
-        self._convention = convention
+        self._convention, self.names = convention, TranslatedNames()
         self._entries: dict[Key, list[_Entry]] = {}
         #: The lengths of the terms that start with each token.
         self._lengths: dict[str, set[int]] = {}
@@ -43,6 +44,10 @@ class Glossary:
                 key = _source_key(Masked(source) if convention.tokenized else mask(source))
                 self._entries.setdefault(key, []).append(_Entry(source, target))
                 self._lengths.setdefault(key[0], set()).add(len(key))
+                if not convention.tokenized and (named := self.names.add(source, target)):
+                    key = _source_key(named)
+                    self._entries.setdefault(key, []).append(_Entry(source, target))
+                    self._lengths.setdefault(key[0], set()).add(len(key))
 
     def find(self, sentence: Sentence) -> list[Term]:
         """The terms, in order. A target has marks for the spans that it shares with its source."""
@@ -74,6 +79,7 @@ class Glossary:
         terms = []
         for part in segment(line, self._convention, lambda _: True):
             if isinstance(part, Sentence):
+                part = self.names.released(part)
                 spans = dict(zip(map(ord, MARKS), part.spans, strict=False))
                 for term in self.find(part):
                     targets = tuple(target.translate(spans) for target in term.targets)
@@ -83,7 +89,7 @@ class Glossary:
     def count_in(self, lines: Iterable[str]) -> int:
         """How many different terms these lines have."""
         parts = (part for line in lines for part in segment(line, self._convention, lambda _: True))
-        sentences = (part for part in parts if isinstance(part, Sentence))
+        sentences = (self.names.released(part) for part in parts if isinstance(part, Sentence))
         return len({s.text[t.start : t.end].casefold() for s in sentences for t in self.find(s)})
 
     def _targets(

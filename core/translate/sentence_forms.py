@@ -51,6 +51,8 @@ class Forms:
 
     def _readable(self, sentence: Sentence) -> Sentence:
         """Protect whole numbers, and whatever the engine's vocabulary lacks."""
+        if self._glossary:
+            sentence = self._glossary.names.released(sentence)
         sentence = with_whole_numbers(sentence, self._rules)
         found = unreadable(sentence, self._alphabet)
         return protecting(sentence, self._outside_terms(sentence, found)) if found else sentence

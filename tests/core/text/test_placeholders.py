@@ -14,7 +14,12 @@ from mtfarm.core.text.masking import ATOM, Masked, mask, unmask
 from mtfarm.core.text.placeholders import Placeholder, grammar_of_file, grammar_of_flags
 from mtfarm.core.text.placeholders.dates import is_date_format
 from mtfarm.core.text.placeholders.printf import numbered
+from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.segments import segment
+from mtfarm.core.translate.check import Check
+from mtfarm.core.translate.engine import Carries, Hypothesis
+from mtfarm.core.translate.glossary import Glossary
+from mtfarm.core.translate.pipeline import translate_lines
 from mtfarm.core.translate.tag_repair import is_intact, repair
 
 #: For each flag, a message's placeholders and, after `||`, its other signs. Bars divide them.
@@ -50,6 +55,7 @@ GETTEXT = {
     "lisp": "~A|~5,'0D|~:@P|~%||~~",
     "scheme": "~a|~s|~%||~~",
 }
+EN_DE = Convention("en", "de")
 SIGNS = [*"%{}'$~<:", "%%", "''", "% d", "%s", "%1", "%n", "{0}", "{x}", "{}", "$x", "0", "word"]
 
 
@@ -224,7 +230,7 @@ def test_a_long_line_of_near_misses_is_masked_without_loss(unit):
 def test_positional_placeholders_keep_their_order():
     assert all(map(is_positional, ["%ls", "%#@n@", "{}", "{{% d}}", '<a href="%s">', "%qs"]))
     assert not any(map(is_positional, ["%1$s", "%(a)s", "%<a>s", "%1", "{0}", "{{a}}", "%%"]))
-    [sentence] = segment('See <a href="%s">it</a> and %ls', Convention("en", "de"), bool)
+    [sentence] = segment('See <a href="%s">it</a> and %ls', EN_DE, bool)
     start, end, name = (character for character in sentence.text if not character.isascii())
     assert not is_intact(swapped := f"{name} und {start}es{end}", sentence)
     assert repair(swapped, sentence) == f"{start} und {end}es{name}"
@@ -256,3 +262,29 @@ def test_a_date_format_is_told_from_words():
     words = ["Y/N", "y/n", "M/F", "I/O", "A to Z", "My day", "mm/s", "Add", "a", "%s: %d", "I am"]
     words += ["%B %d at noon", "Use YYYY-MM-DD", "Mm", "See", "d", "x, y", "Hmm", "Hmm, mm"]
     assert [text for text in dates + words if is_date_format(text)] == dates
+
+
+class Copying:
+    carries = Carries.PLACEHOLDERS
+
+    def fits(self, sentence):
+        return True
+
+    def translate(self, sentences, nbest, *, pairs=None):
+        return [[Hypothesis(sentence, 0.0, {})] for sentence in sentences]
+
+
+def test_a_glossary_can_translate_a_name():
+    terms = [("shop.com", "shop.de"), ("a.txt 2", "b.txt 2"), ("Node.js app", "Node.js-App")]
+    glossary, line = Glossary(terms, EN_DE), "See shop.com, a.txt 2, c.txt or Node.js app"
+    [translated] = translate_lines(Copying(), [line], EN_DE, 1, glossary)
+    assert translated.hypotheses[0].text == "See shop.de, b.txt 2, c.txt or Node.js-App"
+    assert [term.targets[0] for term in glossary.in_line(line)] == [target for _, target in terms]
+
+
+def test_the_check_sees_a_lost_placeholder_of_every_grammar():
+    for flag in GETTEXT:
+        for placeholder in mask(FormatString(sample(flag)[1], grammar(flag)).text).spans:
+            check = Check(f"Copy {placeholder} now", TextRules.of(EN_DE))
+            assert check.losses("Jetzt kopieren"), placeholder
+            assert not check.losses(f"Jetzt {placeholder} kopieren"), placeholder
