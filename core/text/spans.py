@@ -85,7 +85,9 @@ _KINDS = {
         r"\\\\[\w.-]++(?:\\[\w$~-]++(?:\.\w++)*+)++",  # A share on a Windows network.
         rf"@(?<![{_WORD}@]@)(?!\d){_HANDLE}(?:[.@-]{_HANDLE})*+",
         r"#[A-Z][A-Z\d_-]{1,40}+#",  # A field of a template, or a name that was blanked out.
-        rf"(?=#)(?<![{_WORD}#])(?:#(?!\d++(?:st|nd|rd|th|s)?(?!{_HANDLE})){_HANDLE})++",
+        # A hashtag, but not a heading that lacks its space: `#What we need`.
+        r"(?=#)(?!^#\p{Lu}\p{Ll}++ \p{Ll})"
+        rf"(?<![{_WORD}#])(?:#(?!\d++(?:st|nd|rd|th|s)?(?!{_HANDLE})){_HANDLE})++",
         rf"#(?<!\S#)\w{{1,20}}+(?:#|(?!\S))(?<=[{UNSPACED}]#?)",
         rf"(?=:)(?<![{_WORD}:])(?::(?:[a-z][a-z\d_+-]{{0,40}}+|[+-]1|100):)++(?![{_WORD}`])",
     ],

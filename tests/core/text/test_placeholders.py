@@ -206,6 +206,7 @@ def test_the_guess_finds_what_is_unambiguous(span):
         *("at 3:30", "a smile :D :-) :DD", "Meet @5", "Leser@s", "and/or km/h", "he /she/ it"),
         *("It costs $1", "$1 million", "$1.50 or $5", "$2 or $3", "only $1", "Stop.It is", "d.h."),
         *("5 p.m. or e.g. so", "wait...org", "a: b :c", "{ see the note }", "１:２"),
+        "#What we need",
     ],
 )
 def test_the_guess_leaves_prose(text):
