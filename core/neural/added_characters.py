@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from mtfarm.core.io.integrity import require
+from mtfarm.core.errors import InputError
 
 FILE = "added_characters.json"
 
@@ -37,7 +37,8 @@ class Added:
         if not (file := folder / FILE).exists():
             return cls()
         added = cls(**json.loads(file.read_bytes()))
-        require(added == added | cls(), f"{FILE} does not have sorted characters")
+        if added != added | cls():
+            raise InputError(f"{FILE} does not have sorted characters.")
         return added
 
     def save(self, folder: Path) -> None:

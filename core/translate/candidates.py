@@ -117,8 +117,10 @@ def without_losses(
     return next(filter(None, kept), lists[0])
 
 
-def _gravity(choice: _Choice) -> tuple[int, int]:
-    return choice.losses, len(choice.faults)
+def _gravity(choice: _Choice) -> tuple[int, int, int]:
+    """Of translations that all lose something, the one with more spans has lost none of those."""
+    guarded = len(choice.options[0].spans) if choice.losses else 0
+    return choice.losses, -guarded, len(choice.faults)
 
 
 def _options(
