@@ -11,8 +11,9 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -29,7 +30,7 @@ from mtfarm.core.systems.language_models import JointLm, lm_of
 from mtfarm.core.systems.phrase import PhraseSystem
 from mtfarm.core.systems.runtime import Runtime
 from mtfarm.core.systems.table import TableSystem
-from mtfarm.core.text.convention import BOUNDARIES, Convention
+from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.core.text.line_files import write_lines
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json
@@ -125,26 +126,30 @@ def export_moses(store: Store, system: Json, folder: str) -> None:
 
 
 def export_tokens(store: Store, alignment: Json, paths: list[str]) -> None:
-    from mtfarm.core.text.token_ids import readable_pairs
-    from mtfarm.workers.kinds.data.tokens import convention_of
+    for side, path in enumerate(paths):
+        write_lines(path, _aligned_tokens(store, alignment, side, 0, None))
+
+
+def _aligned_tokens(
+    store: Store, alignment: Json, side: int, start: int, end: int | None
+) -> Iterator[str]:
+    """Yield these lines of one side, as the tokens that the alignment's links count."""
+    from mtfarm.core.text.token_ids import readable_side
+    from mtfarm.workers.kinds.data.tokens import convention_of, load_sides
     from mtfarm.workers.texts import read_text
 
-    for side, path in enumerate(paths):
-        source, target = (read_text(store, text) for text in alignment["texts"])
-        pairs = readable_pairs(source, target, convention_of(alignment["texts"]))
-        write_lines(path, (pair[side] for pair in pairs))
+    source, target = (islice(read_text(store, text), start, end) for text in alignment["texts"])
+    encoded = load_sides(store, alignment)[side]
+    encoded = replace(encoded, starts=encoded.starts[start : end and end + 1])
+    return readable_side(source, target, convention_of(alignment["texts"]), side, encoded)
 
 
 def export_links(store: Store, alignment: Json, line: int, path: str) -> None:
     from mtfarm.core.align.drawing import draw_links
-    from mtfarm.core.text.token_ids import readable_pairs
     from mtfarm.core.text.whitespace import space_separated
     from mtfarm.workers.kinds.align.words import load_links
-    from mtfarm.workers.kinds.data.tokens import convention_of
-    from mtfarm.workers.texts import read_text
 
-    ours, theirs = (islice(read_text(store, text), line - 1, line) for text in alignment["texts"])
-    ((source, target),) = readable_pairs(ours, theirs, convention_of(alignment["texts"]))
+    (source,), (target,) = (_aligned_tokens(store, alignment, n, line - 1, line) for n in (0, 1))
     (links,) = load_links(store, alignment)[line - 1 : line]
     write_lines(path, draw_links(space_separated(source), space_separated(target), links))
 
@@ -174,7 +179,7 @@ def export_tree(store: Store, system: Json, line: str, path: str) -> None:
 def _one_sentence(what: str, line: str, system: Json, fits: Callable[[str], bool]) -> "Sentence":
     from mtfarm.core.text.segments import Sentence, segment
 
-    parts = segment(line, Convention(**system["convention"]), fits)
+    parts = segment(line, system_of(system).rules, fits)
     if len(sentences := [part for part in parts if isinstance(part, Sentence)]) != 1:
         raise InputError(f"A {what} is of one sentence, and {line!r:.80} has {len(sentences)}.")
     return sentences[0]

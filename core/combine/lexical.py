@@ -31,7 +31,7 @@ class LexicalScores:
         )
 
     def __call__(self, line: str, tokens: Sequence[str]) -> Floats:
-        lexicon, sentences = self._lexicon, sentences_of(line, self._source)
+        lexicon, sentences = self._lexicon, sentences_of(line, self._source, source=True)
         source = [token.casefold() for text in sentences for token in self._source.tokens(text)]
         rows = [self._source_ids[word] for word in source if word in self._source_ids]
         spans = (np.arange(*lexicon.starts[row : row + 2]) for row in rows)

@@ -19,6 +19,7 @@ from mtfarm.core.neural.attention import word_links
 from mtfarm.core.neural.batches import pad, token_batches
 from mtfarm.core.neural.device import best_device, device_name, halving, use_threads
 from mtfarm.core.neural.ensemble import ensemble, members_of
+from mtfarm.core.neural.familiarity import familiarity
 from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.precision import (
     cast_matrices,
@@ -143,6 +144,10 @@ class Translator:
     def lacks(self, character: str) -> bool:
         with _ENCODING:
             return self.model.vocabulary.lacks(character)
+
+    def familiarity(self, text: str) -> float:
+        with _ENCODING:
+            return familiarity(self.model.vocabulary, text)
 
     def with_all_letters(self) -> "Translator":
         return replace(self, spelling=self.model.config.arch == "pretrained")

@@ -51,10 +51,22 @@ class TableModel:
         self._target_ids = dict(zip(self.table.target_words, count()))
         #: Each source word's number of translations, which truecasing uses as its frequency.
         self._evidence = np.zeros(len(self._source_ids), np.int64)
+        self._roots: list[int] = []
 
     def split(self, sentence: str) -> Split:
         """Tokenize and truecase a sentence into the tokens that the search translates."""
         return self.source.split(sentence, self._count)
+
+    def familiarity(self, text: str) -> float:
+        """Return the number of translations of a phrase, a word, or a sign with any joiners.
+
+        A word that the table has only within phrases counts a half.
+        """
+        if " " in text:
+            return sum(self._count_phrase(root, text.split(" ")) for root in self._roots)
+        joiners = ("",) if text[0].isalpha() else ("", JOINER)
+        counts = (self._count(left + text + right) for left in joiners for right in joiners)
+        return float(sum(max(count - 1, 0.5) for count in counts if count))
 
     def word_numbers(self, options: Options) -> NDArray[np.int32]:
         """Return an id for each of the options' target words. Equal words have equal ids."""
@@ -66,12 +78,22 @@ class TableModel:
 
     def _count_translations(self, roots: Iterable[int]) -> None:
         """Count the translations of each single word under these trie nodes, for truecasing."""
-        arrays = self.table.arrays
-        for root in roots:
+        arrays, self._roots = self.table.arrays, list(roots)
+        for root in self._roots:
             edges = slice(*arrays.edge_starts[root : root + 2])
             nodes = arrays.edge_nodes[edges]
             counts = arrays.entry_starts[nodes + 1] - arrays.entry_starts[nodes]
             self._evidence[arrays.edge_words[edges]] += counts
+
+    def _count_phrase(self, node: int, words: list[str]) -> int:
+        arrays = self.table.arrays
+        for word in (self._source_ids.get(word, -1) for word in words):
+            first, end = arrays.edge_starts[node : node + 2]
+            edge = first + arrays.edge_words[first:end].searchsorted(word)
+            if edge == end or arrays.edge_words[edge] != word:
+                return 0
+            node = arrays.edge_nodes[edge]
+        return int(arrays.entry_starts[node + 1] - arrays.entry_starts[node])
 
     def _count(self, token: str) -> float:
         return self._evidence[self._source_ids[token]] + 1 if token in self._source_ids else 0
@@ -85,6 +107,9 @@ class TableDecoder(ABC):
 
     def fits(self, sentence: str) -> bool:
         return len(self.model.source.tokens(sentence)) <= MAX_WORDS
+
+    def familiarity(self, text: str) -> float:
+        return self.model.familiarity(text)
 
     def translate(
         self,

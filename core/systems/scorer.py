@@ -59,9 +59,9 @@ class Scorer:
             sides = list_pairs(lines, texts, reverse=reverse)
             scores = model.load(runtime).score(*sides, convention, runtime.host)
             return scores.astype(np.float32)[:, None], {}
-        engine = cast(NetworkSystem, model).load(runtime)
+        engine, rules = cast(NetworkSystem, model).load(runtime), cast(NetworkSystem, model).rules
         marks = engine.carries is not Carries.NOTHING
         columns = translation_scores(
-            engine.score, convention, lines, texts, reverse=reverse, marks=marks
+            engine.score, rules, lines, texts, reverse=reverse, marks=marks
         )
         return columns, engine.report()

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 #: The version of `tokenizer.py`. It rises with any change to the tokens of any raw text.
 BOUNDARIES = 1
 
+#: The version of `typography.py`. A system of version 0 was trained on text as it was written.
+NORMALIZING = 1
+
 
 @dataclass(frozen=True)
 class Convention:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.convention import NORMALIZING, Convention
 
 #: The values that each field about numbers may have.
 NUMBER_FIELDS = {
@@ -33,10 +33,15 @@ class TextRules(Convention):
     grouped_digits: int | None = None
     clock: int | None = None
     source_decimal_sign: str | None = None
+    #: The version of `typography.py` that its training text went through.
+    normalizing: int = 0
 
     @classmethod
     def of(cls, convention: Convention) -> Self:
-        return convention if isinstance(convention, cls) else cls(**asdict(convention))
+        """Return the rules themselves or, for a mere convention, those of a new system."""
+        if isinstance(convention, cls):
+            return convention
+        return cls(**asdict(convention), normalizing=NORMALIZING)
 
     @property
     def verbatim(self) -> bool:

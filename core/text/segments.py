@@ -6,15 +6,18 @@ Training and translation both go through here, so an engine meets only one form 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from mtfarm.core.text import casing
+from mtfarm.core.text.capitals import Lowered
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS, Pairs
-from mtfarm.core.text.masking import BLOCK, CLOSE, OPEN, Masked, mask
+from mtfarm.core.text.masking import BLOCK, CLOSE, MARK, OPEN, Masked, mask
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.sentences import BREAKS, best_cut, may_divide, sentence_boundaries
 from mtfarm.core.text.spans import may_have_spans
 from mtfarm.core.text.tags import pair_tags
+from mtfarm.core.text.typography import INVISIBLE, INVISIBLES, normalized_source
 
 _MARKERS = re.compile(
     r"\s*+(?:(?:[-*+•◦▪‣·–—]|>++|#{1,6}|\[[ xX]\]|\d{1,3}(?>(?:\.\d{1,3})*)[.)]"
@@ -32,6 +35,12 @@ class Sentence:
     text: str
     spans: tuple[str, ...]
     capitals: bool
+    #: The sentence as it was written, with its spans, if `text` has other typography or capitals.
+    written: str = ""
+    #: What the translation needs to know of the capitals that the engine did not get.
+    lowered: Lowered | None = None
+    #: The quotes that the source had, if the engine got the other kind and writes what it reads.
+    quotes: Literal["straight", "curly"] | None = None
 
     @property
     def pairs(self) -> Pairs:
@@ -48,17 +57,26 @@ def segment(
     rules = TextRules.of(convention)
     lang, tokenized = rules.source_lang, rules.verbatim
 
+    def sentence(body: Masked, capitals: bool) -> Sentence:
+        text = single_spaced(body.fill(MARKS), rules.tokenized)
+        plain = text if tokenized else normalized_source(text, lang, rules.normalizing)
+        written = ""
+        if plain != text or capitals:
+            written = Masked(text, body.spans).fill(body.spans)
+            plain = single_spaced(plain, False)
+        if capitals or rules.lowercase:
+            plain = casing.lower(plain, lang)
+        return Sentence(plain, body.spans, capitals, written)
+
     def divide(piece: Masked, capitals: bool) -> Iterator[Sentence | Masked]:
         if not piece.has_words:
             yield piece
             return
         before, body, after = peel(piece)
         yield before
-        text = ""
-        if len(body.spans) <= len(MARKS):
-            text = engine_form(body.fill(MARKS), lang, convention, capitals)
-        if text and (len(body.text) == 1 or fits(text)):
-            yield Sentence(text, body.spans, capitals)
+        own = sentence(body, capitals) if len(body.spans) <= len(MARKS) else None
+        if own and (len(body.text) == 1 or fits(own.text)):
+            yield own
         else:
             for half in body.cut([best_cut(body.text, tokenized)]):
                 yield from divide(half, capitals)
@@ -67,8 +85,8 @@ def segment(
     whole = (
         bool(line.strip()) if rules.bare else not (tokenized or rules.patterns) and is_plain(line)
     )
-    if whole and fits(text := engine_form(line, lang, convention, False)):
-        return [Sentence(text, (), False)]
+    if whole and fits((own := sentence(Masked(line), False)).text):
+        return [own]
     if tokenized:
         parts = list(divide(Masked(_TOKEN_GAP.sub(" ", line)), False))
     else:
@@ -77,11 +95,6 @@ def segment(
         for piece in split(masked, lang):
             parts += divide(piece, casing.in_capitals(piece.text))
     return [part for part in parts if part.text]
-
-
-def restyled(translation: str, sentence: Sentence, rules: TextRules) -> str:
-    """Give a masked translation the capitals that were taken from its source."""
-    return casing.upper(translation, rules.target_lang) if sentence.capitals else translation
 
 
 def is_plain(line: str) -> bool:
@@ -95,8 +108,21 @@ def is_plain(line: str) -> bool:
 
 def mask_line(line: str, patterns: tuple[str, ...] = ()) -> tuple[str, Masked]:
     """The line's indent and list markers, and the rest of it, masked."""
-    marker = _marker(line)
-    return marker, mask(line[len(marker) :], patterns)
+    if line.isascii() or patterns or not INVISIBLES.search(line):
+        marker = _marker(line)
+        return marker, mask(line[len(marker) :], patterns)
+    # Invisible characters must neither hide a span nor cut one short.
+    places = [place for place, character in enumerate(line) if character not in INVISIBLE]
+    marker, masked = mask_line(INVISIBLES.sub("", line))
+    done = first = places[len(marker) - 1] + 1 if marker else 0
+    parts, spans, passed = [], [], len(marker)
+    for slot, span in zip(MARK.finditer(masked.text), masked.spans, strict=False):
+        start = slot.start() + passed
+        start, end = places[start], places[start + len(span) - 1] + 1
+        parts += [line[done:start], slot[0]]
+        spans.append(line[start:end])
+        done, passed = end, passed + len(span) - 1
+    return line[:first], Masked("".join(parts) + line[done:], tuple(spans))
 
 
 def _marker(line: str) -> str:
@@ -105,7 +131,7 @@ def _marker(line: str) -> str:
 
 def split(masked: Masked, lang: str) -> list[Masked]:
     """Split a masked line into pieces of at most one sentence each, dropping nothing."""
-    offsets = list(sentence_boundaries(masked.text, lang))
+    offsets = list(sentence_boundaries(masked, lang))
     return list(masked.cut(offsets)) if offsets else [masked]
 
 
@@ -117,9 +143,9 @@ def peel(piece: Masked) -> tuple[Masked, Masked, Masked]:
     while start < end:
         opens = first in partners and text[start] in _TAGS
         closes = last in partners and text[end - 1] in _TAGS
-        if text[start].isspace():
+        if text[start].isspace() or text[start] in INVISIBLE:
             start += 1
-        elif text[end - 1].isspace():
+        elif text[end - 1].isspace() or text[end - 1] in INVISIBLE:
             end -= 1
         elif opens and closes and partners[first] == last:
             start, end, first, last = start + 1, end - 1, first + 1, last - 1
@@ -129,17 +155,14 @@ def peel(piece: Masked) -> tuple[Masked, Masked, Masked]:
             end, last = end - 1, last - 1
         else:
             break
+    # A direction mark that touches the sentence is part of it, and would be wrong in a translation.
+    start = len(text[:start].rstrip(INVISIBLE))
+    end = len(text) - len(text[end:].lstrip(INVISIBLE))
     return (
         Masked(text[:start], piece.spans[:first]),
         Masked(text[start:end], piece.spans[first : last + 1]),
         Masked(text[end:], piece.spans[last + 1 :]),
     )
-
-
-def engine_form(text: str, lang: str, convention: Convention, capitals: bool) -> str:
-    """Normalize spaces, and lowercase the text if it is in all caps or the convention says so."""
-    text = single_spaced(text, convention.tokenized)
-    return casing.lower(text, lang) if capitals or convention.lowercase else text
 
 
 def single_spaced(text: str, tokenized: bool) -> str:

@@ -8,62 +8,55 @@ from collections.abc import Iterator
 
 import regex
 
+from mtfarm.core.text.abbreviations import ends_sentence, is_abbreviation, starts_sentence
 from mtfarm.core.text.languages import base_language
-from mtfarm.core.text.masking import ATOM, BLOCK, CLOSE, NUMBER, OPEN
+from mtfarm.core.text.masking import ATOM, BLOCK, CLOSE, MARK, NUMBER, OPEN, Masked
+from mtfarm.core.text.typography import INVISIBLE, INVISIBLES
 
 #: Whitespace that lays a line out. It always ends a sentence, and stays in its place.
 BREAKS = "\t\v\f\r\x85\u2028\u2029"
 
-_SHARED = "dr prof st mr mrs ms jr sr vs etc ca cf fig vol nr inc ltd co corp al pp tel"
-_ABBREVIATIONS = {
-    lang: frozenset(f"{_SHARED} {words}".split())
-    for lang, words in {
-        "": "",
-        "en": "mt ft gen gov sen rep rev hon lt col sgt capt dept approx ave messrs est eg ie",
-        "de": "bzw usw vgl ggf evtl inkl exkl zzgl bspw sog str hr fr abs abb mio mrd dipl ing "
-        "med geb gem bzgl hl max min tsd kap",
-        "es": "sra srta sres dra ud uds lic ing av avda pág núm ej ee uu dña sta art aprox",
-        "fr": "mm mme mlle mgr ste av bd env ex chap art",
-        "it": "sig dott ing avv ecc pag art es",
-        "nl": "dhr mevr mw ir drs ing bijv blz enz",
-        "pt": "sra dra eng av pág ex exmo exma art",
-        "pl": "np tzw ul im inż mgr tj św godz",
-        "cs": "např tzv tj ing mgr sv ul",
-        "ru": "ул им гг см стр рис тыс млн млрд руб проф др тов",
-    }.items()
-}
 # These languages write ordinals with a full stop: "3." for "3rd".
 _ORDINAL_STOP = {"de", "da", "no", "nb", "nn", "fi", "et", "lv", "is", "hu", "tr"}
 _ORDINAL_STOP |= {"cs", "sk", "pl", "sl", "hr", "sr", "bs"}
 
-_STOPS = ".!?…؟۔।॥።։။។"
+_ORDINAL = re.compile(r"\d{1,3}(?:\.\d{1,2})?")
+_ROMAN = re.compile("[IVX]{1,5}")
+
+_STOPS = ".!?…‼⁇⁈⁉؟۔।॥።፧։။។៕᙮᠃꓿꘎᱾"
 _WIDE_STOPS = "。！？｡"
-_CLOSERS = rf"""\p{{Pe}}\p{{Pf}}\p{{Pi}}"'*_{CLOSE}"""
-_OPENERS = rf"""\p{{Ps}}\p{{Pf}}\p{{Pi}}"'*_¿¡{OPEN}"""
+#: Greek asks a question with a semicolon.
+_GREEK_QUESTION = "(?<=[ά-ώ]);"
+_CLOSERS = rf"""\p{{Pe}}\p{{Pf}}\p{{Pi}}"'*_{CLOSE}{INVISIBLE}"""
+_OPENERS = rf"""\p{{Ps}}\p{{Pf}}\p{{Pi}}"'*_¿¡{OPEN}{INVISIBLE}"""
 _BOUNDARY = regex.compile(
-    rf"(?<![{_STOPS}])(?P<stop>[{_STOPS}]++)(?:[{_CLOSERS}]|\s»(?=\s))*+\s++"
-    rf"(?=(?:«\s|[{_OPENERS}])*+[\p{{Lu}}\p{{Lo}}{ATOM}])"
+    rf"(?<![{_STOPS}])(?P<stop>[{_STOPS}]++|{_GREEK_QUESTION})"
+    rf"(?:[{_CLOSERS}]|\s»(?=\s)|\s?\[{NUMBER}\])*+\s++"
+    rf"(?=(?:[«{INVISIBLE}]\s|[{_OPENERS}])*+"
+    rf"(?P<next>[\p{{Lu}}\p{{Lt}}\p{{Lo}}\p{{Georgian}}{ATOM}{NUMBER}][\w\xad]{{0,20}}+\.?))"
     rf"|(?<![{_WIDE_STOPS}])(?:[{_WIDE_STOPS}]|(?<=[\p{{Han}}\p{{Hiragana}}])[!?])++"
     rf"(?:[\p{{Pe}}\p{{Pf}}{CLOSE}]++(?![とっ，、])|(?![\p{{Pe}}\p{{Pf}}{CLOSE}]))"
     rf"|(?P<layout>[{BREAKS}{BLOCK}]++)"
 )
-_HINT = re.compile(f"[{_STOPS}{_WIDE_STOPS}].|[{BREAKS}{BLOCK}]")
-_LAST_WORD = regex.compile(rf"(?r)[\w.{NUMBER}]*+\Z")
-_INITIALS = regex.compile(r"(?:\p{L}{1,2}\.)*[\p{Lu}\p{Ll}]|(?:\p{L}{1,2}\.)+\p{L}{1,2}")
+_HINT = re.compile(f"[{_STOPS}{_WIDE_STOPS};](?:(?<!;)|(?<=[ά-ώ];)).|[{BREAKS}{BLOCK}]")
+#: The word before a stop, with the other letters of an abbreviation such as `z. B.`.
+_LAST_WORD = regex.compile(rf"(?r)(?:\b\p{{L}}\.\s(?=\p{{L}}\Z))?[\w.{NUMBER}]*+\Z")
 
 _CLAUSE = regex.compile(rf"[,;:{_STOPS}،؛–—]\s++|[，、；：{_WIDE_STOPS}]")
 _SPACE = regex.compile(r"\s++")
 _CHARACTER = regex.compile(r"(?s).(?![\p{M}\u200d])")
 
 
-def sentence_boundaries(text: str, lang: str) -> Iterator[int]:
+def sentence_boundaries(masked: Masked, lang: str) -> Iterator[int]:
     """The offsets at which to cut a masked line, so that no piece has two sentences."""
-    if not may_divide(text):
+    if not may_divide(text := masked.text):
         return
+    lang = base_language(lang)
+    ordinals = _ordinal_stops(masked) if lang in _ORDINAL_STOP else set()
     for match in _BOUNDARY.finditer(text):
         if match["layout"]:
             yield from match.span()
-        elif match["stop"] != "." or not _abbreviated(text, match.start(), base_language(lang)):
+        elif not match["stop"] or _ends(text, match, lang, match.start() in ordinals):
             yield match.end()
 
 
@@ -83,10 +76,24 @@ def best_cut(text: str, tokenized: bool) -> int:
     return size // 2
 
 
-def _abbreviated(text: str, stop: int, lang: str) -> bool:
-    match = _LAST_WORD.search(text[max(0, stop - 20) : stop])
-    word = match[0] if match else ""
-    if word.endswith(NUMBER):
-        return lang in _ORDINAL_STOP
-    known = _ABBREVIATIONS.get(lang, _ABBREVIATIONS[""])
-    return word.lower() in known or bool(_INITIALS.fullmatch(word))
+def _ordinal_stops(masked: Masked) -> set[int]:
+    """Return the offset after each number that could be an ordinal, which a year is not."""
+    slots = MARK.finditer(masked.text) if masked.spans else ()
+    pairs = zip(slots, masked.spans, strict=True)
+    return {slot.end() for slot, span in pairs if _ORDINAL.fullmatch(span)}
+
+
+def _ends(text: str, boundary: regex.Match[str], lang: str, ordinal: bool) -> bool:
+    stop, start = boundary["stop"], boundary.start()
+    last = _LAST_WORD.search(INVISIBLES.sub("", text[max(0, start - 30) : start]))
+    word = "".join(last[0].split()) if last else ""
+    following = INVISIBLES.sub("", boundary["next"])
+    if following[0] == NUMBER:  # An abbreviation that no list has is likelier here: `Abschn. 4`.
+        whole = lang == "en" or word.endswith(("en", *"aeiou"))
+        common = whole and len(word) > 4 and word.isalpha() and word.islower()
+        return stop in ("!", "?") or (stop == "." and common and not is_abbreviation(word, lang))
+    if stop not in (".", "!"):
+        return True
+    if stop == "." and (ordinal or (lang in _ORDINAL_STOP and _ROMAN.fullmatch(word))):
+        return starts_sentence(following, lang)
+    return word[-1:] in NUMBER or ends_sentence(word, stop, following, lang)

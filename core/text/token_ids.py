@@ -1,7 +1,8 @@
 """Tokenizing, truecasing and encoding the corpora and texts that statistical models train on.
 
-Raw text is masked, divided, trimmed and recased as for translation, and then truecased by its own
-counts. Nothing is left out for its length: a model that has a limit applies and counts it.
+Raw text is masked, divided, normalized and recased as for translation, and then truecased by its
+own counts. A text alone is normalized as a target. Nothing is left out for its length: a model that
+has a limit applies and counts it.
 
 In a pair, a number that the other side lacks stays as text, so that `2` aligns with `zwei`, and
 `May` can become `5 月`. Numbers with the same digits, such as `3.14` and `3,14`, are marks, and so
@@ -16,6 +17,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import Indel
 
 from mtfarm.core.text import casing, masking
 from mtfarm.core.text.convention import Convention
@@ -25,6 +27,7 @@ from mtfarm.core.text.masking import NUMBER, Masked
 from mtfarm.core.text.segments import mask_line, peel, single_spaced, split
 from mtfarm.core.text.spans import digits_of
 from mtfarm.core.text.tokenizer import MARK, Count, Tokenizer, precedes_first_word
+from mtfarm.core.text.typography import normalized_source, normalized_target
 
 _Side = tuple[list[str], list[Masked]]  # A line's sentences as a model reads them, and as masked.
 
@@ -66,9 +69,9 @@ def encode_text(lines: Iterable[str], words: Tokenizer, count: Count | None = No
     return encode_sentences(lines if words.tokenized else texts, words, count)
 
 
-def sentences_of(line: str, words: Tokenizer) -> list[str]:
-    """A line's sentences as a language model reads them, before they become tokens."""
-    return [line] if words.tokenized else _texts(_sentences(line, words), words, True)
+def sentences_of(line: str, words: Tokenizer, *, source: bool = False) -> list[str]:
+    """A line's sentences as a model reads them, before they become tokens."""
+    return [line] if words.tokenized else _texts(_sentences(line, words, source), words, True)
 
 
 def encode_sentences(texts: Iterable[str], words: Tokenizer, count: Count | None = None) -> Encoded:
@@ -79,13 +82,20 @@ def encode_sentences(texts: Iterable[str], words: Tokenizer, count: Count | None
     return _truecase(rewrite(intern_lines(map(words.spaced, texts)), words.divide), words, count)
 
 
-def readable_pairs(
-    sources: Iterable[str], targets: Iterable[str], convention: Convention
-) -> Iterator[tuple[str, str]]:
-    """Yield each pair as the space-separated tokens that alignment links index, unmasked."""
-    source_words, target_words = Tokenizer.source(convention), Tokenizer.target(convention)
-    for source, target in _pairs(sources, targets, convention):
-        yield _readable(source, source_words), _readable(target, target_words)
+def readable_side(
+    sources: Iterable[str],
+    targets: Iterable[str],
+    convention: Convention,
+    side: int,
+    encoded: Iterable[list[str]],
+) -> Iterator[str]:
+    """Yield one side's lines as the space-separated tokens that alignment links index, unmasked.
+
+    The tokens are those of `encoded`, since an earlier mtfarm may have divided the text otherwise.
+    """
+    words = Tokenizer.target(convention) if side else Tokenizer.source(convention)
+    for pair, tokens in zip(_pairs(sources, targets, convention), encoded, strict=True):
+        yield _readable(pair[side], words, tokens)
 
 
 def _pairs(
@@ -93,8 +103,8 @@ def _pairs(
 ) -> Iterator[tuple[_Side, _Side]]:
     source_words, target_words = Tokenizer.source(convention), Tokenizer.target(convention)
     for source_line, target_line in zip(sources, targets, strict=True):
-        source = _sentences(source_line, source_words)
-        target = _sentences(target_line, target_words)
+        source = _sentences(source_line, source_words, True)
+        target = _sentences(target_line, target_words, False)
         if (ours := _numbers(source)) != (theirs := _numbers(target)):
             shared = Counter(ours) & Counter(theirs)
             source, target = _keep_numbers(source, shared), _keep_numbers(target, shared)
@@ -105,10 +115,14 @@ def _pairs(
         )
 
 
-def _sentences(line: str, words: Tokenizer) -> list[Masked]:
+def _sentences(line: str, words: Tokenizer, source: bool) -> list[Masked]:
     if words.tokenized:
         return [Masked(line)]
-    return [peel(piece)[1] for piece in split(mask_line(line)[1], words.lang) if piece.has_words]
+    bodies = [peel(piece)[1] for piece in split(mask_line(line)[1], words.lang) if piece.has_words]
+    if line.isascii():
+        return bodies
+    normalized = normalized_source if source else normalized_target
+    return [Masked(normalized(body.text, words.lang), body.spans) for body in bodies]
 
 
 def _texts(sentences: list[Masked], words: Tokenizer, lower_capitals: bool) -> list[str]:
@@ -147,12 +161,17 @@ def _keep_numbers(sentences: list[Masked], kept: Counter[str]) -> list[Masked]:
     return result
 
 
-def _readable(side: _Side, words: Tokenizer) -> str:
+def _readable(side: _Side, words: Tokenizer, encoded: list[str]) -> str:
+    """Show each encoded token with its capitals and its span, wherever the line still has it."""
     texts, sentences = side
-    tokens = [token for text in texts for token in words.tokens(text)]
+    tokens = shown = [token for text in texts for token in words.tokens(text)]
     if spans := [span for sentence in sentences for span in sentence.spans]:
         unused = iter(spans)
-        tokens = [token.replace(MARK, next(unused)) if MARK in token else token for token in tokens]
+        shown = [token.replace(MARK, next(unused)) if MARK in token else token for token in tokens]
+    ours, theirs = ([casing.lower(t, words.lang) for t in own] for own in (encoded, tokens))
+    tokens = [token if words.tokenized else token.replace(MARK, "…") for token in encoded]
+    for at, to, size in Indel.opcodes(ours, theirs).as_matching_blocks():
+        tokens[at : at + size] = shown[to : to + size]
     return " ".join(_WHITESPACE.sub("␣", token) for token in tokens)
 
 

@@ -31,7 +31,7 @@ import regex
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import BOUNDARIES, Convention
-from mtfarm.core.text.languages import same_language, spaces_words
+from mtfarm.core.text.languages import base_language, same_language, spaces_words
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.spans import UNSPACED
 from mtfarm.core.text.whitespace import space_separated as space_separated
@@ -166,9 +166,13 @@ class Tokenizer:
         """Detokenize. `marks` replace the mark tokens, from left to right."""
         if self.tokenized:
             return " ".join(tokens)
-        if capital and (first := _first_word(tokens)) is not None and _takes_capital(tokens[first]):
-            tokens = list(tokens)
-            tokens[first] = casing.capitalize(tokens[first], self.lang)
+        if capital and (first := _first_word(tokens)) is not None:
+            # In Dutch and Afrikaans, the word after a clipped one has the capital: `'s Avonds`.
+            clipped = first and tokens[first - 1][0] in "'’" and tokens[first] in ("s", "t", "n")
+            first += bool(clipped and base_language(self.lang) in ("nl", "af"))
+            if first < len(tokens) and _takes_capital(tokens[first]):
+                tokens = list(tokens)
+                tokens[first] = casing.capitalize(tokens[first], self.lang)
         text = " ".join(tokens)
         if _MAYBE_WIDE.search(text):
             text = _DROPPED_SPACE[spaces_words(self.lang)].sub("", text)

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from mtfarm.core.text.casing import in_capitals
+from mtfarm.core.text.casing import in_capitals, lower
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK, Masked
-from mtfarm.core.text.segments import engine_form, is_plain, mask_line, peel, split
+from mtfarm.core.text.rules import TextRules
+from mtfarm.core.text.segments import is_plain, mask_line, peel, single_spaced, split
 from mtfarm.core.text.spans import UNSPACED_CHARACTER, span_identity
+from mtfarm.core.text.typography import normalized_source, normalized_target
 
 #: A pair with more words than this on a side is left out.
 MAX_WORDS = 400
@@ -22,20 +24,23 @@ def training_pairs(
     counts: Counter[str],
     marks: bool = True,
 ) -> Iterator[tuple[str, str]]:
-    """Mask, split and recase the pairs, and count those left out as `empty` or `too_long`.
+    """Mask, normalize, split and recase the pairs. Count those left out as `empty` or `too_long`.
 
     Without `marks`, spans stay as they are.
     """
+    rules = TextRules.of(convention)
     for source, target in pairs:
         if not source.strip() or not target.strip():
             counts["empty"] += 1
         elif _too_long(source) or _too_long(target):
             counts["too_long"] += 1
-        elif convention.tokenized or (is_plain(source) and is_plain(target)):
-            yield _engine_forms(source, target, convention, False, False)
+        elif rules.tokenized:
+            yield _engine_forms(source, target, rules, False, False)
+        elif is_plain(source) and is_plain(target):
+            yield _engine_forms(*_normalized(source, target, rules), rules, False, False)
         else:
             masked = mask_line(source)[1], mask_line(target)[1]
-            yield from _raw_pairs(*masked, convention, counts, marks)
+            yield from _raw_pairs(*masked, rules, counts, marks)
 
 
 def count_words(text: str) -> float:
@@ -49,12 +54,12 @@ def _too_long(text: str) -> bool:
 
 
 def _raw_pairs(
-    source: Masked, target: Masked, convention: Convention, counts: Counter[str], marks: bool
+    source: Masked, target: Masked, rules: TextRules, counts: Counter[str], marks: bool
 ) -> Iterator[tuple[str, str]]:
     if not source.has_words or not target.text.strip():  # No engine is asked for such a line.
         counts["empty"] += 1
         return
-    sentences = [(peel(s)[1], peel(t)[1]) for s, t in _sentence_pairs(source, target, convention)]
+    sentences = [(peel(s)[1], peel(t)[1]) for s, t in _sentence_pairs(source, target, rules)]
     if any(_shared([s], [t]) > len(MARKS) for s, t in sentences):
         counts["too_long"] += 1
         return
@@ -62,8 +67,9 @@ def _raw_pairs(
     for s, t in sentences:
         capitals = in_capitals(s.text)
         both = capitals and in_capitals(t.text)
+        s, t = map(Masked, _normalized(s.text, t.text, rules), (s.spans, t.spans))
         texts = _with_marks(s, t) if marks else (s.fill(s.spans), t.fill(t.spans))
-        forms.append(_engine_forms(*texts, convention, capitals, both))
+        forms.append(_engine_forms(*texts, rules, capitals, both))
     if all(map(all, forms)):
         yield from forms
     else:
@@ -116,10 +122,19 @@ def _with_marks(source: Masked, target: Masked) -> tuple[str, str]:
     return source.fill(sources), target.fill(targets)
 
 
-def _engine_forms(
-    source: str, target: str, convention: Convention, source_capitals: bool, target_capitals: bool
-) -> tuple[str, str]:
+def _normalized(source: str, target: str, rules: TextRules) -> tuple[str, str]:
     return (
-        engine_form(source, convention.source_lang, convention, source_capitals),
-        engine_form(target, convention.target_lang, convention, target_capitals),
+        normalized_source(source, rules.source_lang, rules.normalizing),
+        normalized_target(target, rules.target_lang),
+    )
+
+
+def _engine_forms(
+    source: str, target: str, rules: TextRules, source_capitals: bool, target_capitals: bool
+) -> tuple[str, str]:
+    """Collapse spaces, and lowercase a side if it is in all caps or the convention says so."""
+    source, target = single_spaced(source, rules.tokenized), single_spaced(target, rules.tokenized)
+    return (
+        lower(source, rules.source_lang) if source_capitals or rules.lowercase else source,
+        lower(target, rules.target_lang) if target_capitals or rules.lowercase else target,
     )

@@ -10,13 +10,14 @@ from mtfarm.core.text.languages import spaces_sentences
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK, Masked, mask
 from mtfarm.core.text.rules import TextRules
-from mtfarm.core.text.segments import Sentence, restyled, single_spaced
+from mtfarm.core.text.segments import Sentence, single_spaced
 from mtfarm.core.translate.check import Check, Fault
 from mtfarm.core.translate.engine import Hypothesis, Term
 from mtfarm.core.translate.line_links import relink
 from mtfarm.core.translate.line_lists import Option
 from mtfarm.core.translate.numbers import localized
 from mtfarm.core.translate.remasking import filled
+from mtfarm.core.translate.restyle import restyled
 from mtfarm.core.translate.tag_repair import is_intact, repair
 from mtfarm.core.translate.terms import missing, respelled, substituted, with_term_links
 
@@ -145,7 +146,9 @@ def _options(
             links = relink(links, hypothesis.text, text)
         if terms and links:
             links = with_term_links(links, form.text, text, terms)
-        text = restyled(text, form, rules)
+        plain, text = text, restyled(text, form, rules, links or ())
+        if links and text.count(" ") != plain.count(" "):
+            links = relink(links, plain, text)
         if text != hypothesis.text or links is not hypothesis.links:
             hypothesis = replace(hypothesis, text=text, links=links)
         marks = MARK.findall(text) if form.spans else ()

@@ -79,6 +79,14 @@ class Attending(Protocol):
 
 
 @runtime_checkable
+class Knowing(Protocol):
+    """An engine whose vocabulary shows how its training text was written."""
+
+    def familiarity(self, text: str) -> float:
+        """How well it knows a sign, a word or two words as written. From 1 up, it knows them."""
+
+
+@runtime_checkable
 class Spelling(Protocol):
     """An engine whose vocabulary may lack characters."""
 

@@ -12,7 +12,8 @@ from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK, Masked, mask
-from mtfarm.core.text.segments import Sentence, segment
+from mtfarm.core.text.segments import Sentence, mask_line, segment
+from mtfarm.core.text.typography import normalized_source, typographic_key
 from mtfarm.core.translate.engine import Hypothesis, Term
 from mtfarm.core.translate.term_names import TranslatedNames
 from mtfarm.core.translate.terms import CORE, TOKEN, Key, capitalized, key_of, missing
@@ -38,9 +39,13 @@ class Glossary:
         self._entries: dict[Key, list[_Entry]] = {}
         #: The lengths of the terms that start with each token.
         self._lengths: dict[str, set[int]] = {}
+        self._words = set[str]()
         for pair in pairs:
             source, target = (" ".join(side.split()) for side in pair)
+            if not convention.tokenized:
+                source = _normalized(source, convention.source_lang)
             if source and target:
+                self._words.update(TOKEN.findall(source))
                 key = _source_key(Masked(source) if convention.tokenized else mask(source))
                 self._entries.setdefault(key, []).append(_Entry(source, target))
                 self._lengths.setdefault(key[0], set()).add(len(key))
@@ -73,6 +78,10 @@ class Glossary:
                 taken.update(place)
                 terms.append(Term(start, end, targets))
         return sorted(terms, key=lambda term: term.start)
+
+    def spells(self, word: str) -> bool:
+        """Whether a term has this word, in this case."""
+        return word in self._words
 
     def in_line(self, line: str) -> list[Term]:
         """The terms of a whole line, with their spans in their targets."""
@@ -123,7 +132,7 @@ def merge_terms(glossaries: Iterable[Iterable[tuple[str, str]]]) -> Iterator[tup
     for pairs in glossaries:
         own = set[str]()
         for source, target in pairs:
-            term = " ".join((source if casing.in_capitals(source) else source.casefold()).split())
+            term = typographic_key(source if casing.in_capitals(source) else source.casefold())
             if term not in taken and target.strip():
                 own.add(term)
                 yield source, target
@@ -135,6 +144,14 @@ def with_terms(line: str, lists: list[list[Hypothesis]], glossary: Glossary) -> 
     terms = glossary.in_line(line)
     kept = ([h for h in found if not missing(h.text, terms)] for found in lists)
     return next(filter(None, kept), lists[0])
+
+
+def _normalized(source: str, lang: str) -> str:
+    if source.isascii():
+        return source
+    marker, masked = mask_line(source)
+    text = Masked(normalized_source(masked.text, lang), masked.spans).fill(masked.spans)
+    return " ".join((marker + text).split())
 
 
 def _source_key(source: Masked) -> Key:

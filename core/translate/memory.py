@@ -2,6 +2,7 @@
 
 `hashes.npy` has the sorted hashes of the sources, and `places.npy` where each one's target starts
 and ends in `targets.bin`, which is UTF-8. A source may have a context before it, as in gettext.
+A source with special typography also has the hash of its plain form, which an exact source beats.
 """
 
 import shutil
@@ -16,6 +17,7 @@ from mtfarm.core.documents.files import one_line
 from mtfarm.core.documents.units import BREAK, CONTEXT, borrowed, breaks_format
 from mtfarm.core.documents.unused import UnusedUnits
 from mtfarm.core.text.hashes import Hashes, line_hashes, look_up
+from mtfarm.core.text.typography import typographic_key
 
 
 def write_memory(pairs: Iterable[tuple[str, str]], folder: Path) -> tuple[int, UnusedUnits]:
@@ -24,6 +26,7 @@ def write_memory(pairs: Iterable[tuple[str, str]], folder: Path) -> tuple[int, U
     A pair is left out if its target would break the format of its source.
     """
     ends, unused = array("q", [0]), UnusedUnits()
+    aliases: dict[int, str] = {}
 
     def sources() -> Iterable[str]:
         with (folder / "targets.bin").open("wb") as file:
@@ -33,11 +36,15 @@ def write_memory(pairs: Iterable[tuple[str, str]], folder: Path) -> tuple[int, U
                 usable = not breaks_format(source, target)
                 unused.add(number, source, target, usable=usable)
                 if usable:
+                    if alias := _alias(source):
+                        aliases[len(ends) - 1] = alias
                     ends.append(ends[-1] + file.write(target.strip().encode()))
                     yield _plain(source)
 
     hashes, bounds = line_hashes(sources()), np.array(ends)
-    return _write_index(hashes, np.stack([bounds[:-1], bounds[1:]], 1), folder), unused
+    places = np.stack([bounds[:-1], bounds[1:]], 1)
+    hashes = np.concatenate([line_hashes(aliases.values()), hashes])
+    return _write_index(hashes, np.concatenate([places[list(aliases)], places]), folder), unused
 
 
 def merge_memories(memories: Sequence[Path], folder: Path) -> int:
@@ -53,11 +60,11 @@ def merge_memories(memories: Sequence[Path], folder: Path) -> int:
 
 
 def _write_index(hashes: Hashes, places: NDArray[np.int64], folder: Path) -> int:
-    """Save the last place of each hash, and return their number."""
+    """Save the last place of each hash, and return the number of sources."""
     distinct, from_end = np.unique(hashes[::-1], return_index=True)
     np.save(folder / "hashes.npy", distinct)
-    np.save(folder / "places.npy", places[len(hashes) - 1 - from_end])
-    return len(distinct)
+    np.save(folder / "places.npy", kept := places[len(hashes) - 1 - from_end])
+    return len(np.unique(kept[:, 0]))
 
 
 class Memory:
@@ -76,13 +83,22 @@ class Memory:
 
     def recall_whole(self, sources: Sequence[str]) -> dict[int, str]:
         """Return by number the translations of the sources that it has, with their line breaks."""
-        rows = look_up(self._hashes, line_hashes(map(_plain, sources))).tolist()
+        rows = look_up(self._hashes, line_hashes(map(_plain, sources)))
+        aliases = {n: alias for n in np.flatnonzero(rows < 0) if (alias := _alias(sources[n]))}
+        rows[list(aliases)] = look_up(self._hashes, line_hashes(aliases.values()))
         return {
             number: bytes(self._targets[slice(*self._places[row])]).decode().replace(BREAK, "\n")
-            for number, row in enumerate(rows)
+            for number, row in enumerate(rows.tolist())
             if row >= 0
         }
 
 
 def _plain(line: str) -> str:
     return " ".join(line.split())
+
+
+def _alias(source: str) -> str | None:
+    """Return the source's plain form, if that differs. A quote mark alone is only itself."""
+    if source.isascii() or not any(map(str.isalpha, source)):
+        return None
+    return key if (key := typographic_key(source)) != _plain(source) else None

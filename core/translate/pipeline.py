@@ -30,6 +30,7 @@ from mtfarm.core.translate.engine import (
     Spelling,
     Term,
 )
+from mtfarm.core.translate.familiar_forms import FamiliarForms
 from mtfarm.core.translate.glossary import Glossary
 from mtfarm.core.translate.line_lists import Option, join
 from mtfarm.core.translate.searches import Answer, Searches, is_device_fault
@@ -110,7 +111,8 @@ class Pipeline:
             self._alphabet, engine = Alphabet(engine.lacks), engine.with_all_letters()
         self._engine, self._nbest, self._glossary = engine, nbest, glossary
         self._carries, self._keeps_pairs = engine.carries, _places_pairs(engine, rules)
-        self._forms = Forms(rules, self._carries, self._alphabet, glossary)
+        familiar = FamiliarForms(engine, rules, self._alphabet, glossary)
+        self._forms = Forms(rules, self._carries, self._alphabet, glossary, familiar)
         self._unlinked = nbest == 1 and isinstance(engine, Attending)
         self._linked = self._plain = Searches(engine, nbest)
         if self._unlinked:

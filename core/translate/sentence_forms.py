@@ -14,6 +14,7 @@ from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.segments import Sentence
 from mtfarm.core.translate.characters import Alphabet, unreadable, with_their_numbers
 from mtfarm.core.translate.engine import Carries
+from mtfarm.core.translate.familiar_forms import FamiliarForms
 from mtfarm.core.translate.glossary import Glossary
 from mtfarm.core.translate.numbers import is_numeral, with_whole_numbers
 from mtfarm.core.translate.remasking import Range, filled, protecting, releasing
@@ -21,9 +22,14 @@ from mtfarm.core.translate.remasking import Range, filled, protecting, releasing
 
 class Forms:
     def __init__(
-        self, rules: TextRules, carries: Carries, alphabet: Alphabet, glossary: Glossary | None
+        self,
+        rules: TextRules,
+        carries: Carries,
+        alphabet: Alphabet,
+        glossary: Glossary | None,
+        familiar: FamiliarForms,
     ) -> None:
-        self._rules, self._carries = rules, carries
+        self._rules, self._carries, self._familiar = rules, carries, familiar
         self._alphabet, self._glossary = alphabet, glossary
 
     def natural(self, sentence: Sentence) -> Sentence:
@@ -53,7 +59,7 @@ class Forms:
         """Protect whole numbers, and whatever the engine's vocabulary lacks."""
         if self._glossary:
             sentence = self._glossary.names.released(sentence)
-        sentence = with_whole_numbers(sentence, self._rules)
+        sentence = self._familiar(with_whole_numbers(sentence, self._rules))
         found = unreadable(sentence, self._alphabet)
         return protecting(sentence, self._outside_terms(sentence, found)) if found else sentence
 

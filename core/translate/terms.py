@@ -1,6 +1,6 @@
 """Whether a translation has a glossary's terms, and putting in those that it lacks.
 
-Texts are compared as keys: their words and signs, without capitals or spaces.
+Texts are compared as keys: their words and signs, without capitals, spaces or typography.
 """
 
 import re
@@ -13,13 +13,17 @@ from mtfarm.core.text import casing
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.spans import UNSPACED, UNSPACED_CHARACTER
+from mtfarm.core.text.typography import INVISIBLE, typographic_key
 from mtfarm.core.text.whitespace import SPACED_WORD
 from mtfarm.core.translate.engine import Hypothesis, Term
 from mtfarm.core.translate.line_links import Links, relink
 from mtfarm.core.translate.tag_placement import best_span
 
-#: A character of a script without spaces, a word, or a sign.
-TOKEN = regex.compile(rf"(?V1)[{UNSPACED}]\p{{M}}*|[\w--[{UNSPACED}]]+|\S")
+_LETTERS = rf"[\w--[{UNSPACED}]]++"
+#: A character of a script without spaces, a word, or a visible sign.
+TOKEN = regex.compile(
+    rf"(?V1)[{UNSPACED}]\p{{M}}*|{_LETTERS}(?:[{INVISIBLE}]++{_LETTERS})*+|[^\s{INVISIBLE}]"
+)
 
 #: A text without the punctuation at its ends.
 CORE = regex.compile(r"\w(?:.*\w)?")
@@ -30,14 +34,18 @@ Key = tuple[str, ...]
 def key_of(tokens: list[regex.Match[str]], spans: Sequence[str] = ()) -> Key:
     """A mark counts as its span."""
     names = dict(zip(MARKS, spans, strict=False))
-    return tuple(
-        names.get(t[0], t[0]).replace("’", "'").replace("İ", "i").replace("ı", "i").casefold()
-        for t in tokens
-    )
+    return tuple(_token_key(names.get(token[0], token[0])) for token in tokens)
+
+
+def _token_key(token: str) -> str:
+    if token.isascii():
+        return token.lower()
+    token = '"' if token in ("«", "»") else typographic_key(token)
+    return token.replace("İ", "i").replace("ı", "i").casefold()
 
 
 def capitalized(target: str, lang: str) -> str:
-    """But not `iPhone`."""
+    """Give the target a capital, unless its first word has one elsewhere, as `iPhone` does."""
     return casing.capitalize(target, lang) if target.split()[0].islower() else target
 
 

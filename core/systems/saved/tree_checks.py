@@ -19,7 +19,7 @@ from mtfarm.core.systems.runtime import Json
 from mtfarm.core.systems.saved.part_checks import DamagedPart, PartChecks
 from mtfarm.core.systems.saved.system_file import damaged
 from mtfarm.core.systems.scorer import CHANNEL, DIRECT, LM
-from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.convention import NORMALIZING, Convention
 from mtfarm.core.text.languages import parse_language, same_language
 from mtfarm.core.text.patterns import check_patterns
 from mtfarm.core.text.rules import NUMBER_FIELDS
@@ -166,7 +166,8 @@ class TreeChecks:
         return words
 
     def _text(self, rules: Json) -> None:
-        self.keys(rules, "", optional=NUMBER_FIELDS)
+        self.keys(rules, "", optional={*NUMBER_FIELDS, "normalizing"})
+        check_integer("normalizing", rules.get("normalizing", 0), 0, NORMALIZING)
         for name, values in NUMBER_FIELDS.items():
             require(rules.get(name, values[0]) in values, f"{name} has an unknown value")
 

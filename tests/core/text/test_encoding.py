@@ -12,7 +12,7 @@ from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.interning import intern_chunks, intern_lines, rewrite
 from mtfarm.core.text.line_files import read_lines
-from mtfarm.core.text.token_ids import encode_pairs, encode_text, readable_pairs
+from mtfarm.core.text.token_ids import encode_pairs, encode_text, readable_side
 from mtfarm.core.text.tokenizer import MARK, Tokenizer, space_separated
 
 EN, RAW = Tokenizer("en"), Convention("en", "de")
@@ -26,6 +26,11 @@ def plain(text):
 def spelled(text):
     assert plain(text) == plain(Encoded.of(text))  # Ids are in order of first occurrence.
     return [" ".join(sentence) for sentence in text]
+
+
+def readable_pairs(sources, targets, convention):
+    sides = enumerate(encode_pairs(sources, targets, convention))
+    return zip(*(readable_side(sources, targets, convention, *side) for side in sides), strict=True)
 
 
 def random_lines(seed):

@@ -54,7 +54,7 @@ def linked(line, answer=reverse, convention=RAW, limit=1000):
         ("see `x y z` now", "now `x y z` see", "0-4 1-1 2-2 3-3 4-0"),
         ('go <a id="x">here</a>', '<a id="x">here</a> go', "0-2 1-0 2-1"),
         ("STRAßE ZU", "ZU STRASSE", "0-1 1-0"),
-        ("a\xa0b c", "c a\xa0b", "0-1 1-0"),
+        ("a\xa0b c", "c b a", "0-1 0-2 1-0"),
         ("%s has %d", "%s has %d", "0-0 1-1 2-2"),
     ],
 )
@@ -105,7 +105,7 @@ def test_without_links_from_the_engine_there_are_none_and_no_work_for_them(monke
 @pytest.mark.parametrize("convention", [RAW, TOKENIZED])
 def test_every_word_is_linked_to_itself_in_every_hypothesis(convention):
     rng = random.Random(1)
-    forms = ["w#", "w#", "W#.", "W#", "{v#}", "`c# d#`", "9#", "<i>w#</i>", "x#\xa0y#", "(w#),"]
+    forms = ["w#", "w#", "W#.", "W#", "{v#}", "`c# d#`", "9#", "<i>w#</i>", "`x#\xa0y#`", "(w#),"]
 
     def shuffles(sentence):
         words = sentence.split(" ")

@@ -1,11 +1,13 @@
 """Cleaning: shards judge each pair alone, and one job finds duplicates and keeps the rest."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
 from mtfarm.core.select.settings import REASONS, CleanSettings
+from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Input, Job, Result, Traits
+from mtfarm.workers.job import Input, Job, Json, Result, Traits
 from mtfarm.workers.kinds.data.subsets import Subset
 from mtfarm.workers.records import keep_array, keep_records, read_array
 from mtfarm.workers.texts import part_of, read_text
@@ -48,7 +50,7 @@ class JudgeShard(Job):
 
         source, target, *_ = context.inputs[self.pool]["sides"]
         parts = (part_of(side, self.start, self.end) for side in (source, target))
-        sides = (islice(read_text(context.store, text), at.start, at.stop) for text, at in parts)
+        sides = (islice(_normalized(context.store, text), at.start, at.stop) for text, at in parts)
         pairs = list(zip(*sides, strict=True))
         verdicts = judge(pairs, (source["lang"], target["lang"]), self.settings, context)
         return Result({"verdicts": keep_array(context, "verdicts", verdicts)}, {})
@@ -77,7 +79,8 @@ class KeepClean(Subset):
 
         files = (context.inputs[shard]["verdicts"] for shard in self.shards)
         verdicts = np.concatenate([read_array(store, file) for file in files])
-        stats = conclude(verdicts, pairs(), (source["lang"], target["lang"]), self.settings)
+        normalized = zip(_normalized(store, source), _normalized(store, target), strict=True)
+        stats = conclude(verdicts, normalized, (source["lang"], target["lang"]), self.settings)
         dropped = (
             [line, REASONS[verdict], *pair]
             for line, (verdict, pair) in enumerate(zip(verdicts.tolist(), pairs(), strict=True), 1)
@@ -85,3 +88,11 @@ class KeepClean(Subset):
         )
         value, stats = self.keep(context, "clean", verdicts == KEPT, stats)
         return Result(value | {"dropped": keep_records(context, "dropped.jsonl", dropped)}, stats)
+
+
+def _normalized(store: Store, text: Json) -> Iterable[str]:
+    """Return a side's lines as they are judged. Those that are kept stay as they were written."""
+    from mtfarm.core.text.typography import normalized_source
+
+    lines = read_text(store, text)
+    return lines if text["tokenized"] else (normalized_source(line, text["lang"]) for line in lines)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 
+from mtfarm.core.text.convention import NORMALIZING
 from mtfarm.core.text.rules import NUMBER_FIELDS
 from mtfarm.db.store import Store
 from mtfarm.workers.job import Json
@@ -12,7 +13,9 @@ from mtfarm.workers.texts import read_pairs
 _STRETCHES, _STRETCH_LINES = 10, 20_000
 
 
-def recorded_rules(store: Store, sides: list[Json], parent: Json | None = None) -> Json:
+def recorded_rules(
+    store: Store, sides: list[Json], parent: Json | None = None, normalizing: int = NORMALIZING
+) -> Json:
     """Return `{"text": …}` for a system that is trained on these sides, starting from `parent`.
 
     Tokenized text has no rules, and gives an empty dict.
@@ -24,7 +27,7 @@ def recorded_rules(store: Store, sides: list[Json], parent: Json | None = None) 
     inherited = parent.get("text", {}) if parent else {}
     rules = {name: inherited[name] for name in NUMBER_FIELDS if name in inherited}
     rules |= number_habits(_sample(store, sides), (sides[0]["lang"], sides[1]["lang"]))
-    return {"text": rules}
+    return {"text": rules | {"normalizing": normalizing}}
 
 
 def _sample(store: Store, sides: list[Json]) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mtfarm.core.text.convention import BOUNDARIES, Convention
+from mtfarm.core.text.convention import BOUNDARIES, NORMALIZING, Convention
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class EncodeCorpus(Job):
-    """Gives the ids of both `sides`, their `texts`, and the version of the word `boundaries`."""
+    """Gives the ids of both `sides`, their `texts`, and the version of the word `boundaries`.
+
+    Raw text also has the version of its `normalizing`, unless 0.1.0 encoded it.
+    """
 
     kind = "encode_corpus"
     title = "preparing"
@@ -42,7 +45,9 @@ class EncodeCorpus(Job):
         for name, side in zip(("source", "target"), encoded, strict=True):
             side.save(folder := context.folder(name))
             sides.append(context.keep_folder(folder))
-        return Result({"sides": sides, "texts": texts, "boundaries": self.boundaries}, {})
+        versions = {"boundaries": self.boundaries}
+        versions |= {} if convention.tokenized else {"normalizing": NORMALIZING}
+        return Result({"sides": sides, "texts": texts} | versions, {})
 
 
 def encode_stored(context: Context, text: Json) -> "Encoded":

@@ -45,7 +45,8 @@ class PrepareTable(Job):
             shard_tokens=self.shard_tokens,
         )
         form = {"convention": asdict(convention), "boundaries": alignment["boundaries"]}
-        form |= recorded_rules(context.store, alignment["texts"])
+        normalizing = alignment.get("normalizing", 0)
+        form |= recorded_rules(context.store, alignment["texts"], normalizing=normalizing)
         value = {"files": context.keep_folder(folder), "shards": shards, "form": form}
         return Result(value, {"warnings": context.inputs.stats(self.alignment)["warnings"]})
 
