@@ -6,6 +6,7 @@ from dataclasses import replace
 from mtfarm.core.systems.base import System, Task, Translated
 from mtfarm.core.systems.guidance import load_glossary
 from mtfarm.core.systems.runtime import Json, Runtime
+from mtfarm.core.text.rules import TextRules
 from mtfarm.core.translate.engine import Hypothesis
 
 #: Each member's list for one line.
@@ -52,6 +53,7 @@ class Combination(System):
             else:
                 chosen = vote(source, votes)
             if not rules.verbatim:
+                chosen = _localized(source, chosen, votes, rules)
                 bests = (own[:1] for own in votes if own is not blank)
                 chosen = without_losses(source, [chosen, *bests], rules)
             if glossary:
@@ -59,6 +61,19 @@ class Combination(System):
             result.lists.append(_marked_cut(chosen, found))
             runtime.host.progress(line + 1, len(task.lines))
         return result
+
+
+def _localized(
+    source: str, combined: list[Hypothesis], members: Votes, rules: TextRules
+) -> list[Hypothesis]:
+    """Mend the numbers of each new text. A vote can part a `3:30` from its `nachmittags`."""
+    from mtfarm.core.translate.numbers import localized
+
+    given, distinct = {h.text for found in members for h in found}, dict[str, Hypothesis]()
+    for own in combined:
+        text = own.text if own.text in given else localized(source, own.text, rules)
+        distinct.setdefault(text, replace(own, text=text))
+    return list(distinct.values())
 
 
 def _marked_cut(combined: list[Hypothesis], members: Votes) -> list[Hypothesis]:

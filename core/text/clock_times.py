@@ -18,7 +18,7 @@ HALF_DAY = re.compile(r"[0-9](?:\s|<[^<>]*+>|&\w++;)*[aApP]\.?\s?[mM]\b")
 _TIME = regex.compile(
     r"(?<![\p{Lu}\p{Ll}\d_\p{Sc}]|\d[.,:])(?P<hour>[01]?[0-9]|2[0-4])"
     r"(?:(?P<sign>[:.]|\s?[hu時时点點시]\s?)(?P<minutes>[0-5][0-9](?::[0-5][0-9])?))?(?![.,:]?\d)"
-    r"(?:(?P<gap>\s*+)(?P<half>[aApP])(?:(?P<dot>\.)\s?)?[mM](?![\p{Lu}\p{Ll}\d])(?(dot)\.?))?"
+    r"(?:(?P<gap>\s*+)(?P<half>[aApP])(?:(?P<dot>\.)(?:\s(?=[mM]\b))?)?[mM](?(dot)\.?|(?![\p{Lu}\p{Ll}\d])))?"
 )
 _UNIT = regex.compile(
     r"(?i)\s?(?:(?:uhr|h|hs|hrs|heures?|horas?|uur|ore|óra\w*|hod\w*|час\w*|godz\w*)\b|[時时点點시])"
@@ -145,7 +145,9 @@ def _on_clock(
     elif "\n" not in text:  # Markup inside a time must stay.
         at_end = time.final and not any(map(str.isalnum, target[time.end : time.end + _REACH]))
         stop = time.final and (original.final or (at_end and source.rstrip().endswith(".")))
-        yield time.start, time.end, _written(time, "", target, time.end, style) + "." * stop
+        touches = target[time.end : time.end + 1].lower().islower()
+        ending = "." * stop + " " * touches
+        yield time.start, time.end, _written(time, "", target, time.end, style) + ending
 
 
 def _written(time: Time, sign: str, target: str, end: int, style: NumberStyle) -> str:

@@ -26,13 +26,17 @@ _Example = tuple[str, str | int, str]
 
 def number_habits(pairs: Iterable[tuple[str, str]], langs: tuple[str, str]) -> dict[str, str | int]:
     """Return those fields of `TextRules` about numbers for which the pairs show a clear habit."""
-    if not (style := style_of(langs[0])):
+    style, usual = map(style_of, langs)
+    if not style or not usual:
         return {}
     telling = (pair for pair in pairs if _HINT.search(pair[0]) or HALF_DAY.search(pair[0]))
     studied = [pair for _, pair in zip(range(MAX_PAIRS), telling, strict=False)]
     habits = _habits(own for source, _ in studied for own in _source_signs(source, langs[0]))
     sign = str(habits.get("source_decimal_sign", style.decimal_sign))
-    return habits | _habits(own for pair in studied for own in _examples(*pair, langs[0], sign))
+    habits |= _habits(own for pair in studied for own in _examples(*pair, langs[0], sign))
+    if habits.get("group_sign") == habits.get("decimal_sign", usual.decimal_sign):
+        del habits["group_sign"]  # Its translators leave `1,500`, which their readers misread.
+    return habits
 
 
 def _habits(examples: Iterable[_Example]) -> dict[str, str | int]:

@@ -1,4 +1,4 @@
-"""The words beside a number that show whether it is a quantity. Sets are in lower case."""
+"""The words beside a number that show whether it is a quantity."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -30,22 +30,22 @@ SYMBOLS = _words(
     "kbit Mbit Gbit kbps Mbps Gbps MP px pt em rem dpi x X k K M B bn mn mln tn Mio Mrd pct pp bps"
 )
 
-#: What follows is an identifier, whatever its shape.
+#: What follows is an identifier. One that is a common word somewhere needs its stop or capitals.
 IDENTIFIERS = _words(
-    "§ ¶ № # no. nos. nr nº n° núm id isbn issn doi arxiv iso din iec ieee rfc patent sku tel "
-    "phone telephone fax telefon téléphone tél teléfono telefone telefono тел cpf cnpj dni nif rut "
-    "ip lat lon latitude longitude coordinates koordinaten coordonnées coordenadas "
-    "v ver version versions versionen versión versiones versão versione versie versjon versio "
-    "wersja wersji verze verzió sürüm версия версии версію версія έκδοση firmware revision rev "
+    "§ ¶ № # no. nos. nr nº n° núm ID isbn issn doi arxiv ISO DIN iec ieee rfc patent sku Tel "
+    "phone telephone fax telefon téléphone tél teléfono telefone telefono тел cpf cnpj dni nif "
+    "RUT tel. ext. ip lat: lon: latitude longitude coordinates koordinaten coordonnées coordenadas "
+    "v. ver. version versions versionen versión versiones versão versione versie versjon versio "
+    "wersja wersji verze verzió sürüm версия версии версію версія έκδοση firmware revision rev. "
     "版本 バージョン 버전 الإصدار إصدار نسخه גרסה संस्करण เวอร์ชัน"
 )
 
 #: What follows is the number of a part of a text or of a product, unless it has a unit.
 LABELS = _words(
-    "section sections subsection sec sect chapter chapters ch chap paragraph paragraphs para "
+    "section sections subsection sec. sect chapter chapters ch chap paragraph paragraphs para. "
     "clause clauses article articles art annex appendix schedule figure figures fig figs table "
     "tables tab equation equations eq theorem lemma definition example exercise listing step steps "
-    "rule rules item items part page pages p. pp. line lines note point question task unit lesson "
+    "rule rules item items part page pages p. pp. line lines point question task unit lesson "
     "module phase level room model requirement release releases build edition update patch kernel "
     "abschnitt abschnitte kapitel kap absatz abs artikel anhang anlage abbildung abb tabelle punkt "
     "ziffer schritt seite seiten zeile zeilen chapitre paragraphe annexe tableau étape sección "
@@ -61,8 +61,8 @@ MEASURES = _words(
     "by about around approximately approx roughly nearly almost exactly only just some over under "
     "above below than least most plus minus times x average averages mean median total sum value "
     "values score scores rating rate ratio factor index magnitude ph gpa bmi probability deviation "
-    "threshold coefficient weight height width length depth size price cost costs amount balance "
-    "speed temperature percentage"
+    "threshold coefficient weight height width length depth size sizes price prices "
+    "cost costs amount balance speed temperature percentage"
 )
 
 #: English words that follow a quantity, though they are no units.
@@ -125,7 +125,7 @@ class Lead(NamedTuple):
     def is_in(self, known: frozenset[str]) -> bool:
         """Whether the word is one of these, and belongs to the figure."""
         word = self.word.lower()
-        forms = [word, word + self.link[:1]]
+        forms = [self.word, word, word + self.link[:1]]
         if word and not (word.islower() or word in _SIGNS):  # Chinese has no spaces to end a word.
             forms += [word[-size:] for size in range(1, 6)]
         ends_sentence = self.link.startswith(". ") and len(word) > 4

@@ -15,6 +15,7 @@ import regex
 
 from mtfarm.core.text import number_words as words
 from mtfarm.core.text.languages import base_language
+from mtfarm.core.text.number_styles import style_of
 from mtfarm.core.text.number_words import Lead
 from mtfarm.core.text.numerals import (
     HIDDEN,
@@ -46,6 +47,7 @@ _SECONDS = regex.compile(r"[0-5]\d[.,](?!000)\d+")
 _HEADING = regex.compile(r"[.):]? [\p{Lu}\p{Lo}\ufffc]|[.)] ")
 _BETWEEN_COORDINATES = regex.compile(r"(?: ?[NS])?, ?[-−]?\d|(?: ?[NS]) \d")
 _COORDINATE = regex.compile(r"\d{1,3}\.\d{4,}")
+_PHONE = regex.compile(r"\d{3}\.\d{4}")
 _PHONE_BEFORE = regex.compile(r"[\d)][ /-]?\Z")
 _PHONE_AFTER = regex.compile(r"[ /-]\d")
 _ID_END = regex.compile(r"/\d|-[\dA-Z]\b")
@@ -81,6 +83,7 @@ class _Reader:
     def __init__(self, text: str, lang: str, decimal_sign: str) -> None:
         self._text, self._lang, self._decimal = text, lang, decimal_sign
         self._english = base_language(lang) == "en"
+        self._is_habit = (style := style_of(lang)) and style.decimal_sign != decimal_sign
 
     def readings(self) -> list[Reading]:
         # Where a comma may divide groups, `2 500 mg tablets` are two tablets.
@@ -102,9 +105,11 @@ class _Reader:
         own = read_numeral(text := figure.text, self._decimal)
         other = read_numeral(text, "," if self._decimal == "." else ".")
         # No price has three decimal zeros, and half of those who write Spanish write `12,000`.
+        # Nor does a corpus with the other decimal sign make a decimal of a round number.
         is_price = text.endswith("000") and _CURRENCY.search(figure.before[-2:] + figure.after[:2])
         is_spanish = text.endswith("00") and self._lang == "es"
-        if other and other.grouped and (is_price or is_spanish):
+        is_usual = text.endswith("0") and self._is_habit
+        if other and other.grouped and (is_price or is_spanish or is_usual):
             return other
         return own or (other if unit or (other and other.grouped and "," in text) else None)
 
@@ -153,7 +158,11 @@ class _Reader:
             return Role.UNSURE
         if unit and not (" " in text and lead.link.endswith("+")):
             return Role.QUANTITY
-        if Lead.of(_FILLER.sub("", figure.before)).is_in(words.IDENTIFIERS):
+        # A round count may follow such a word by chance: `in dieser Version 1.500 Fehler`.
+        is_count = (
+            numeral.grouped and text.endswith("00") and ("," in text or figure.after[1:2].isupper())
+        )
+        if Lead.of(_FILLER.sub("", figure.before)).is_in(words.IDENTIFIERS) and not is_count:
             return Role.LABEL
         if numeral.grouped:
             return _role_of_groups(figure, numeral, lead)
@@ -181,6 +190,9 @@ class _Reader:
         if lead.is_in(words.MEASURES):
             return Role.QUANTITY
         precise = len(numeral.fraction) > 2
+        is_reference = word and link.endswith("(") and figure.after.startswith(")") and not precise
+        if is_reference or _PHONE.fullmatch(figure.text):
+            return Role.UNSURE
         if word and lead.is_linked and not link.startswith("."):
             leads = self._english and (small in words.LEADS or small.endswith(("ed", "ly")))
             is_value = link.strip() in (":", "=") or (len(word) == 1 and link.strip(" -/+"))
@@ -228,9 +240,12 @@ def _is_time(figure: Figure, numeral: Numeral, lead: Lead, unit: bool) -> bool:
     if _CLOCK_AFTER.match(figure.after):
         return True
     if unit:
-        return minutes in ("00", "30") and figure.after.lstrip().startswith(("hour", "hrs", "h "))
+        in_hours = figure.after.lstrip().startswith(("hour", "hrs", "h "))
+        return in_hours and len(numeral.whole) == 2 and minutes in ("00", "30")
+    if lead.word.lower() in _CLOCK_LEADS:
+        return int(minutes) % 5 == 0
     is_range = lead.word.lower() in ("from", "between") or _RANGE.fullmatch(figure.after)
-    return lead.word.lower() in _CLOCK_LEADS or (bool(is_range) and int(minutes) % 15 == 0)
+    return bool(is_range) and int(minutes) % 15 == 0
 
 
 def _is_month(numeral: Numeral) -> bool:
@@ -258,7 +273,8 @@ def _role_of_groups(figure: Figure, numeral: Numeral, lead: Lead) -> Role:
     is_round = text.endswith("00")
     if sign == " ":
         crowded = _PHONE_BEFORE.search(figure.before) or _PHONE_AFTER.match(after)
-        doubtful = (crowded or len(rest) > 1 or lead.link.endswith("+")) and not is_round
+        is_long = len(rest) > 1 and not text.endswith("000")
+        doubtful = crowded or is_long or lead.link.endswith("+") or lead.is_in(words.LABELS)
     elif sign == ".":
         if len(rest) == 3 and max(map(int, [first, *rest])) < 256 and rest[-1] != "000":
             return Role.LABEL

@@ -1,14 +1,22 @@
 import random
+from dataclasses import asdict
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 from babel.numbers import format_decimal, get_group_symbol, parse_decimal
 
+from mtfarm.core.io.host import Host
+from mtfarm.core.systems.base import Task, Translated
+from mtfarm.core.systems.combination import Combination
+from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.number_habits import number_habits
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.segments import Sentence, segment
+from mtfarm.core.translate.engine import Carries, Hypothesis
 from mtfarm.core.translate.numbers import is_numeral, localized, with_whole_numbers
+from mtfarm.core.translate.pipeline import translate_lines
 
 EN_DE = TextRules("en", "de")
 
@@ -47,6 +55,7 @@ def sides(case):
     Rating: ‹4.5|4,5›/5
     A magnitude ‹6.5|6,5› earthquake
     Pi is about ‹3.14159|3,14159› and it has ‹6.02|6,02›e23 atoms.
+    I said no. ‹1,500|1.500› came, and it closed at ‹1.08|1,08› after ‹1.30|1,30› hours.
     Density ‹1.250|1,250›
     The scale is 1:‹50,000|50.000›.
     Python 3.12 needs ‹2.5|2,5› GB.
@@ -92,6 +101,7 @@ def test_a_copy_is_written_as_in_german(case):
     We are at 48.8584, 2.2945, or 48.858° N, or the point (1.5, 2.5).
     Count 1,2,3 or [100,200] in rgb(255,255,255).
     Patent No. 5,123,456 has doi 10.1000/182.
+    See 3.2 and (2.1), or dial 1-800-555.1234.
     His lap took 1:23.45.
     The digit ٣ is three.
     """),
@@ -119,6 +129,8 @@ def test_labels_are_copied(line):
         ("de en", "Am 3.5. um 15.30 Uhr, 5 am Tag, Seiten 1,2 und 192.168.100.200, Version 1.100"),
         ("de en", "Eine Zahlung von $96,000"),
         ("fr de", "‹12 000,5|12.000,5› kg"),
+        ("ro en", "Unul din ‹1.234|1,234›"),
+        ("de en", "Ruf 0800 100 200 an"),
         ("de fr", "Plus ‹3.5|3,5› Prozent"),
         ("de-CH en", "‹1’250.50|1,250.50› Franken"),
         ("de-CH de", "‹2.5|2,5› Kilometer um 15.30 Uhr"),
@@ -156,6 +168,7 @@ def test_other_locales(langs, case):
         ("At 3:30 p.m.", "Um ‹3:30 p.m|15:30› geht es los."),
         ("At 3:30 p.m., eat cake", "Um ‹3:30 p.m.|15:30› Kuchen essen"),
         ("At 3:30 p.m., we go.", "Wir gehen um ‹3:30 p.m.|15:30›."),
+        ("At 5 p.m.", "Um ‹5 p.m|17:00 ›Kuchen."),
         ("At 5 p.m.", "Um ‹5 p.m.|17› Uhr."),
         ("At 5 pm on Monday", "Um ‹5|17:00› am Montag"),
         ("5 men at 5 p.m.", "5 Männer um 17 Uhr."),
@@ -227,6 +240,29 @@ def test_all_of_a_value_is_one_span(lang, line, text, spans):
     assert all(map(is_numeral, spans)) and not is_numeral("12345AB")
 
 
+@pytest.mark.parametrize("carries", Carries)
+def test_every_kind_of_engine_gets_its_numbers_localized(carries):
+    engine = SimpleNamespace(
+        carries=carries,
+        fits=bool,
+        translate=lambda texts, nbest, **_: [[Hypothesis(text, 0.0, {})] for text in texts],
+    )
+    lines = ["Eat at 5pm", "Get 2.5GB", "Take 1,500 mg at 3:30 p.m.", "1,250.50"]
+    found = [line.hypotheses[0].text for line in translate_lines(engine, lines, EN_DE)]
+    assert found == ["Eat at 17:00", "Get 2,5GB", "Take 1.500 mg at 15:30.", "1.250,50"]
+
+
+def test_a_vote_cannot_undo_it():
+    class Splicing(Combination):
+        def voting(self, nbest, runtime):
+            return lambda source, votes: [Hypothesis("Um 3:30 Uhr: 1,500 mg", 0.0, {})]
+
+    system = Splicing({"convention": asdict(Convention("en", "de"))})
+    member = Translated([[Hypothesis("Gegen 3:30 Uhr nachmittags: 1.500 mg", 0.0, {})]])
+    found = system.step(Task(["At 3:30 p.m.: 1,500 mg"]), [member], SimpleNamespace(host=Host()))
+    assert found.lists[0][0].text == "Um 15:30 Uhr: 1.500 mg"
+
+
 def habits(source, target, count=10, langs=("en", "es")):
     return number_habits([(source.format(n), target.format(n)) for n in range(1, count)], langs)
 
@@ -248,10 +284,11 @@ def test_a_corpus_shows_its_habits():
 
 def test_a_corpus_shows_how_to_read_its_source():
     rules = TextRules("en", "ja", **habits("{},5 kg", "{}.5 kg", langs=("en", "ja")))
-    assert finished("1,125 kg", "1,125 kg", rules) == "1.125 kg"
+    assert finished(line := "1,125 kg, 1,500 kg", line, rules) == "1.125 kg, 1,500 kg"
 
 
 def test_no_habit_makes_one_sign_both_decimal_and_group():
+    assert habits("1{},000 kg", "1{},000 kg", langs=("en", "de")) == {}
     line = "15,000 kg"
     assert finished(line, line, TextRules("en", "de", group_sign=",")) == "15.000 kg"
     assert finished(line, line, TextRules("en", "de", decimal_sign=".")) == "15\xa0000 kg"
