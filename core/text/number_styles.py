@@ -13,7 +13,10 @@ from mtfarm.core.text.rules import TextRules
 
 # These have a `minimumGroupingDigits` of 2 in CLDR, which Babel leaves out: `1500`, but `15 000`.
 _LATE_GROUPING = {"be", "bg", "et", "hu", "hy", "it", "ka", "lv", "pl", "sl", "sq"}
-_LATE_GROUPING_REGIONS = {"es": {None, "ES", "EA", "GQ", "IC", "PH"}, "pt": {"PT"}}
+_LATE_GROUPING_REGIONS: dict[str, set[str | None]] = {
+    "es": {None, "ES", "EA", "GQ", "IC", "PH"},
+    "pt": {"PT"},
+}
 
 
 @dataclass(frozen=True)

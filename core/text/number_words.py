@@ -53,7 +53,7 @@ LABELS = _words(
     "tabela sezione capitolo articolo tabella hoofdstuk paragraaf figuur tabel rozdział pkt rys "
     "раздел разделе глава пункт пункте статья рис таблица 第 图 圖 図 表 그림 표 제 "
     "python java perl ruby php node android ios macos windows linux ubuntu debian django bluetooth "
-    "usb hdmi http tls ssl html xml unicode web"
+    "usb hdmi http tls ssl html xml unicode web X"
 )
 
 #: English words that lead to a quantity, and never name a product.

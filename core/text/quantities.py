@@ -38,7 +38,7 @@ _RANGE = regex.compile(r"(?:[-–—~〜]| (?:to|bis|à|a) | ?[x×] ?)\d")
 _LIST = regex.compile(r"(?: ?[-–—/&,;、] ?| |,? (?:and|or|through|und|oder|et|ou|y|o) )\d")
 
 _CODE_BEFORE = regex.compile(
-    r"(?r)(?:[_@\\^]|[\p{Lu}\p{Ll}_]\((?:[^()]*, ?-?)?|\b\p{Lu}\.|\d[°′'] ?)\Z"
+    r"(?r)(?:[@\\^]|\w_|[\p{Lu}\p{Ll}_]\((?:[^()]*, ?-?)?|(?<!\p{Lu})\p{Lu}\.|\d[°′'] ?)\Z"
 )
 _CODE_AFTER = regex.compile(r"\.(?:[xX*](?!\w)|[a-z])|_\w|['’]s\b|°? ?[NSEW]\b(?<=° ?.)|° ?\d")
 _CLOCK_AFTER = regex.compile(r"(?i) ?(?:[ap]\.? ?m\b|uhr\b|o['’]clock|gmt\b|utc\b|[bc]e?[st]t?\b)")
@@ -142,9 +142,8 @@ class _Reader:
         if word.istitle() and (lead.is_in(_NAMING) or not (lead.word or lead.earlier)):
             # This may be a heading, such as `2.1 Days off`.
             return small in units and (small.endswith(("ion", "ent")) or not self._english)
-        return small in units or (
-            match["link"] == "-" and bool(units & {f"{small}s", f"{small}es"})
-        )
+        endings = ("", "s", "es") if match["link"] == "-" else ("",)  # As in `a 3.5-inch disk`.
+        return any(small + ending in units for ending in endings)
 
     def _role(
         self, figure: Figure, numeral: Numeral, unit: bool, shared: bool, previous: Reading | None
@@ -152,16 +151,16 @@ class _Reader:
         lead, text = Lead.of(figure.before), plain(figure.text)
         if text.isdecimal():
             return Role.LABEL if lead.is_in(_NAMING) and not unit else Role.QUANTITY
-        if _is_code(figure, lead):
+        is_amount = numeral.grouped and (unit or ("," in text and not lead.link))  # As `RM1,500`.
+        if _is_code(figure, lead) and not is_amount:
             return Role.LABEL
         if _is_time(figure, numeral, lead, unit):
             return Role.UNSURE
         if unit and not (" " in text and lead.link.endswith("+")):
             return Role.QUANTITY
         # A round count may follow such a word by chance: `in dieser Version 1.500 Fehler`.
-        is_count = (
-            numeral.grouped and text.endswith("00") and ("," in text or figure.after[1:2].isupper())
-        )
+        is_round = numeral.grouped and text.endswith("00")
+        is_count = is_round and ("," in text or figure.after[1:2].isupper())
         if Lead.of(_FILLER.sub("", figure.before)).is_in(words.IDENTIFIERS) and not is_count:
             return Role.LABEL
         if numeral.grouped:
@@ -205,9 +204,8 @@ class _Reader:
             if self._english and not (leads or is_value or counted or precise):
                 return Role.UNSURE
         could_be_version = not precise and len(numeral.whole) < 3 and not counted
-        return (
-            Role.UNSURE if could_be_version and self._is_about_versions(figure) else Role.QUANTITY
-        )
+        doubtful = could_be_version and self._is_about_versions(figure)
+        return Role.UNSURE if doubtful else Role.QUANTITY
 
     def _is_counted(self, word: str) -> bool:
         return word in words.COUNTED or f"{word}s" in words.unit_words(self._lang)
@@ -274,13 +272,13 @@ def _role_of_groups(figure: Figure, numeral: Numeral, lead: Lead) -> Role:
     if sign == " ":
         crowded = _PHONE_BEFORE.search(figure.before) or _PHONE_AFTER.match(after)
         is_long = len(rest) > 1 and not text.endswith("000")
-        doubtful = crowded or is_long or lead.link.endswith("+") or lead.is_in(words.LABELS)
+        doubtful = bool(crowded) or is_long or lead.link.endswith("+") or lead.is_in(words.LABELS)
     elif sign == ".":
         if len(rest) == 3 and max(map(int, [first, *rest])) < 256 and rest[-1] != "000":
             return Role.LABEL
         # An id may go on, as `8.666/93` and `123.456.789-09` do, but so may a range.
         goes_on = _ID_END.match(after) and (len(rest) > 1 or after[0] == "/")
-        doubtful = not is_round and (lead.is_in(words.LABELS) or goes_on)
+        doubtful = not is_round and (lead.is_in(words.LABELS) or bool(goes_on))
     else:
         doubtful = len(first) == 3 and not is_round and lead.is_in(words.LABELS)
     return Role.UNSURE if doubtful else Role.QUANTITY

@@ -84,7 +84,7 @@ def _localized(source: str, target: str, rules: TextRules) -> str:
     has_signs, has_times = _HINT.search(target), HALF_DAY.search(source)
     if not (has_signs or has_times) or rules.verbatim or not (styles := styles_of(rules)):
         return target
-    text, edits = prose(target, rules.patterns), []
+    text, edits = prose(target, rules.patterns), list[tuple[int, int, str]]()
     if has_times:
         langs = rules.source_lang, rules.target_lang
         edits += retimed(prose(source, rules.patterns), text, langs, styles[1])
@@ -113,9 +113,8 @@ def _rewritten(text: str, reading: Reading, source: NumberStyle, target: NumberS
         return text
     if role is Role.QUANTITY and numeral:
         # Spaces are a choice of style, unless they are only the source locale's own sign.
-        spaces = target.group_sign != "," and not (
-            source.group_sign.isspace() and text == original.text
-        )
+        is_copy = source.group_sign.isspace() and text == original.text
+        spaces = target.group_sign != "," and not is_copy
         is_right = numeral.is_written(text, target, spaces=spaces) and "٬" not in text
         return text if is_right else numeral.written(target)
     is_label = role is Role.LABEL and not (numeral and numeral.grouped and text.count(",") < 3)

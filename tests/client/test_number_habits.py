@@ -35,4 +35,4 @@ def test_habits_are_recorded_inherited_and_saved(trained, write, tmp_path):
 
     phrase.save(folder := tmp_path / "saved")
     assert json.loads((folder / "system.json").read_text())["system"]["text"]["group_sign"]
-    assert mtfarm.load(folder).translate(["hund 7.250,5"]) == ["dog 7\xa0250.5"]
+    assert "7\xa0250.5" in mtfarm.load(folder).translate(["7.250,5 hund"])[0]

@@ -56,6 +56,7 @@ def sides(case):
     A magnitude ‹6.5|6,5› earthquake
     Pi is about ‹3.14159|3,14159› and it has ‹6.02|6,02›e23 atoms.
     I said no. ‹1,500|1.500› came, and it closed at ‹1.08|1,08› after ‹1.30|1,30› hours.
+    Pay RM‹1,250|1.250› for a dose(‹1,250|1.250› mg) or _‹2.5|2,5› kg_.
     Density ‹1.250|1,250›
     The scale is 1:‹50,000|50.000›.
     Python 3.12 needs ‹2.5|2,5› GB.
@@ -87,7 +88,7 @@ def test_a_copy_is_written_as_in_german(case):
     Get version 2.5, v1.2, 1.2.3, 3.12rc1, 2.x or 3.1.x.
     See Section 3.2, Fig. 1.2, Art. 5.1, § 4.2, Sections 3.1–3.4 and Table 2.1.
     It has HTTP/1.1, USB 3.0, GPT-3.5, iOS 17.1, IEEE 802.11g and Acme 2.5.
-    It needs gcc 4.8 and Linux >= 2.6.
+    It needs OS X 10.5, gcc 4.8 and Linux >= 2.6.
     Upgrade from 2.4 to 2.5 today.
     The version number is 2.5.
     New in 3.8. Prior to 3.5, C++ 14.0 and 2.1's table C.1.2
