@@ -8,6 +8,7 @@ others reach it in lower case, and `Lowered` then gives the translation the capi
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 import regex
@@ -136,14 +137,17 @@ class Truecaser:
     def __init__(self, lang: str, familiarity: Familiarity, *, widely_read: bool) -> None:
         self._lang, self._familiarity, self._widely_read = lang, familiarity, widely_read
         self._capital_nouns = base_language(lang) in _CAPITAL_NOUNS
+        self._may_change = lru_cache(maxsize=1 << 16)(self._has_common_word)
 
     def lowered(self, text: str) -> tuple[str, Lowered | None]:
         """Return the sentence in the case that the engine knows. Its first word keeps a capital."""
         if text[1:].islower() or (self._capital_nouns and not _GERMAN_HINT.search(text)):
             return text, None
-        if not (words := list(_WORD.finditer(text))):
+        start, *others = text.split(" ")
+        others += [start] * (not start[1:].islower())
+        if not any(self._may_change(word) for word in others if not word.islower()):
             return text, None
-        openings = _openings(text)
+        words, openings = list(_WORD.finditer(text)), _openings(text)
         first = words[0].start() if " " not in text[: words[0].start()] else -1
         chosen = [
             word
@@ -201,6 +205,11 @@ class Truecaser:
                 if run[0].start == first and not (run[0].is_name and len(run[0].text) > 1):
                     run = run[1:]
                 yield from run if run and self._is_stray(text, run) else ()
+
+    def _has_common_word(self, text: str) -> bool:
+        """Whether it has a capitalized word that is no name. Most sentences have none."""
+        words = (self._word(word) for word in _WORD.finditer(text) if word[0][0].isupper())
+        return any(word.small and not word.is_name for word in words)
 
     def _word(self, word: regex.Match[str]) -> _Word:
         small, known = casing.lower(word[0], self._lang), self._familiarity

@@ -1,6 +1,7 @@
 """A sentence with the quotes and the capitals that an engine knows best."""
 
 import math
+import re
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -14,6 +15,11 @@ from mtfarm.core.translate.engine import Carries, Engine, Knowing
 from mtfarm.core.translate.glossary import Glossary
 from mtfarm.core.translate.remasking import filled
 
+#: The familiarity of a word that only the glossary has: seen, but not known.
+_SEEN = 0.9
+
+_QUOTE = re.compile("[\"'‘’‚‛“”„‟]")
+
 
 class FamiliarForms:
     """Respells sentences by what the `engine`'s vocabulary says of its training text."""
@@ -26,6 +32,7 @@ class FamiliarForms:
         #: A pretrained model or a tool has read all kinds of text, and a corpus of ours has not.
         self._widely_read = engine.carries is Carries.NOTHING
         self._truecaser = None
+        self._knowing = isinstance(engine, Knowing)
         if isinstance(engine, Knowing):
             self._familiarity = lru_cache(maxsize=1 << 16)(engine.familiarity)
             if not rules.lowercase:
@@ -33,34 +40,40 @@ class FamiliarForms:
                 self._truecaser = Truecaser(lang, self._of_word, widely_read=wide)
 
     def __call__(self, sentence: Sentence) -> Sentence:
-        text, source, lowered = sentence.text, sentence.text, None
+        text, lowered = sentence.text, None
         if not self._rules.normalizing:
             text = self._with_known_quotes(text)
         if self._truecaser and sentence.capitals:
             text = self._truecaser.respelled(text)
         elif self._truecaser:
             text, lowered = self._truecaser.lowered(text)
-        if text == source:
+        if text != sentence.text:
+            written = sentence.written or filled(sentence, sentence.text)
+            sentence = replace(sentence, text=text, written=written, lowered=lowered)
+        if not sentence.written or (straight := _has_straight_quotes(sentence)) == ('"' in text):
             return sentence
-        written = sentence.written or filled(sentence, source)
-        sentence = replace(sentence, text=text, written=written, lowered=lowered)
-        if self._widely_read and (straight := '"' in source) != ('"' in text):
+        # A system of ours writes its translators' quotes, if its corpus had any.
+        if self._widely_read or not (straight or self._knows_quotes):
             return replace(sentence, quotes="straight" if straight else "curly")
         return sentence
 
+    @cached_property
+    def _knows_quotes(self) -> bool:
+        return self._knowing and bool(self._of_signs(('"',)))
+
     def _of_word(self, word: str) -> float:
-        """A glossary's term is found only in a case that its entry allows, so that one wins."""
+        """Return a word's familiarity. The capitals of a glossary's terms always stay."""
         if self._glossary and self._glossary.spells(word):
-            return math.inf if not word.islower() else max(self._familiarity(word), 0.9)
+            return math.inf if not word.islower() else max(self._familiarity(word), _SEEN)
         return self._familiarity(word)
 
     def _with_known_quotes(self, text: str) -> str:
         """Respell a sentence for a system whose training text was not normalized."""
         lang = self._rules.source_lang
-        if not isinstance(self._engine, Knowing):
+        if not self._knowing:
             return typography.normalized_source(text, lang)
         text = typography.normalized_source(text, lang) if self._widely_read else text
-        if (text.isascii() and "'" not in text and '"' not in text) or not spaces_sentences(lang):
+        if not _QUOTE.search(text) or not spaces_sentences(lang):
             return text
         if self._apostrophes:
             text = typography.straight_apostrophes(text)
@@ -93,3 +106,8 @@ class FamiliarForms:
     def _of_signs(self, signs: tuple[str, ...]) -> float:
         each = [0 if self._alphabet.lacking(s) else self._familiarity(s) for s in set(signs)]
         return sum(each) if all(each) else 0
+
+
+def _has_straight_quotes(sentence: Sentence) -> bool:
+    """Whether it was written with any, outside its spans."""
+    return sentence.written.count('"') > sum(span.count('"') for span in sentence.spans)

@@ -12,11 +12,13 @@ from mtfarm.core.translate.line_links import Links
 #: A name with a sign in it that normalizing replaces: `O’Brien`, `Wi‑Fi`.
 _TYPESET_NAME = regex.compile(r"\b\p{Lu}\w*+(?:[’ʼʻ\u2010\u2011]\w++)++")
 _SIGNED_WORD = regex.compile(r"\b\w++(?:['’-]\w++)++")
-_ISOLATES, _END_OF_ISOLATE = "\u2066\u2067\u2068", "\u2069"
+#: What may enclose a placeholder, and what the engine gets for either end. An isolate keeps its
+#: value from turning the text round, and in MessageFormat straight quotes would disable it.
+_ENCLOSURES = [("‘", "’", "'"), ("‚", "‘", "'"), *((c, "\u2069", "") for c in "\u2066\u2067\u2068")]
 
 
 def restyled(translation: str, source: Sentence, rules: TextRules, links: Links = ()) -> str:
-    """A copy gets the source's own characters, and any other text follows the target's custom."""
+    """Return a copy in the source's own characters, and other text by the target's custom."""
     lang = rules.target_lang
     if source.written:
         if translation == source.text and not rules.lowercase and (copy := _as_written(source)):
@@ -28,7 +30,7 @@ def restyled(translation: str, source: Sentence, rules: TextRules, links: Links 
         elif source.quotes == "curly":
             translation = typography.curly_quotes(translation, typography.quotes_of(lang))
         if not source.written.isascii():
-            translation = _with_isolates(_with_names(translation, source.written), source)
+            translation = _with_enclosures(_with_names(translation, source.written), source)
     return casing.upper(translation, lang) if source.capitals else translation
 
 
@@ -48,17 +50,16 @@ def _as_written(source: Sentence) -> str | None:
 
 
 def _with_names(translation: str, written: str) -> str:
+    """Give each name that was copied its own apostrophes and hyphens."""
     names = {typography.typographic_key(name): name for name in _TYPESET_NAME.findall(written)}
     if not names:
         return translation
     return _SIGNED_WORD.sub(lambda word: names.get(word[0], word[0]), translation)
 
 
-def _with_isolates(translation: str, source: Sentence) -> str:
-    """Isolate again each placeholder whose value must not affect the direction of the rest."""
-    if _END_OF_ISOLATE in source.written:
-        for mark, span in zip(MARKS, source.spans, strict=False):
-            starts = (c for c in _ISOLATES if c + span + _END_OF_ISOLATE in source.written)
-            if start := next(starts, None):
-                translation = translation.replace(mark, start + mark + _END_OF_ISOLATE)
+def _with_enclosures(translation: str, source: Sentence) -> str:
+    for mark, span in zip(MARKS, source.spans, strict=False):
+        for start, end, plain in _ENCLOSURES:
+            if start + span + end in source.written:
+                translation = translation.replace(plain + mark + plain, start + mark + end)
     return translation

@@ -22,6 +22,7 @@ from mtfarm.core.phrase.settings import MAX_DISTORTION, MAX_WORDS, SearchSetting
 from mtfarm.core.phrase.table import Entry
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS
+from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.tokenizer import MARK, Tokenizer
 from mtfarm.core.translate.pipeline import translate_lines
 
@@ -118,6 +119,20 @@ def test_raw_text_is_recased_and_linked_by_its_spaced_words(tmp_path):
 def test_a_first_word_takes_the_form_with_more_translations(tmp_path):
     pairs = [("Essen", "food", 0.9), ("Essen", "meal", 0.1), ("essen", "eat", 1)]
     assert texts(small_decoder(tmp_path, pairs, raw=True), "Essen") == ["Food"]
+
+
+def test_a_table_says_how_it_knows_words_and_names(tmp_path):
+    pairs = [("Rote Armee", "Red Army", 1), ("rote", "red", 0.9), ("rote", "ruddy", 0.1)]
+    known = small_decoder(tmp_path, pairs, raw=True).familiarity
+    asked = "rote", "Rote", "Haus", "Rote Armee", "rote Armee", "Rote Haus"
+    assert list(map(known, asked)) == [2, 0.5, 0, 1, 0, 0]
+
+
+def test_a_stored_table_with_only_curly_apostrophes_reads_both_kinds(tmp_path):
+    pairs = [("geht ￭’￭ s", "is it going", 1), ("￭’￭", "￭’￭", 1), ("wie", "how", 1)]
+    decoder, lines = small_decoder(tmp_path, pairs, raw=True), ["Wie geht’s", "Wie geht's"]
+    found = translate_lines(decoder, lines, TextRules("de", "en"))
+    assert [line.hypotheses[0].text for line in found] == ["How is it going"] * 2
 
 
 def test_marks_follow_the_links_of_a_phrase(tmp_path):

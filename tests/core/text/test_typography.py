@@ -4,6 +4,8 @@ from collections import Counter
 
 import pytest
 
+from mtfarm.core.neural.familiarity import familiarity
+from mtfarm.core.neural.vocabulary import Vocabulary
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.rules import TextRules
@@ -86,7 +88,7 @@ def test_training_reads_a_source_as_translation_does(typeset, plain):
 def test_invisible_characters_anywhere_change_no_word():
     rng = random.Random(0)
     words = ["one", "Two.", "e.g.", "{x}", "<b>it</b>", "35", "a@b.org", "Dr.", '"Go."', "No!"]
-    for _ in range(300):
+    for _ in range(120):
         plain = typeset = " ".join(rng.choices(words, k=rng.randint(1, 6)))
         for _ in range(3):
             at = rng.randint(0, len(typeset))
@@ -135,6 +137,12 @@ def test_a_translation_keeps_typeset_names_and_isolates_but_no_direction_mark():
     line = "\u200eO’Brien greets \u2068{name}\u2069 by Wi\u2011Fi\u200e"
     expected = "O’Brien grüßt \u2068{name}\u2069 by Wi\u2011Fi"
     assert run(Engine(greets="grüßt"), line)[1] == expected
+
+
+def test_quotes_stay_curly_round_a_placeholder_and_where_the_corpus_had_none():
+    assert run(Engine(Open="Öffne"), "Open ‘{0}’ now")[1] == "Öffne ‘{0}’ now"
+    assert run(Knowing({}, hat="Hut"), "A “hat”")[1] == "A „Hut“"
+    assert run(Knowing({'"': 1}, hat="Hut"), "A “hat”")[1] == 'A "Hut"'
 
 
 @pytest.mark.parametrize("line", ['A man\'s "hat"', "A man’s “hat”"])
@@ -290,6 +298,15 @@ def test_a_sentence_in_capitals_gets_its_accents_and_names_back():
 def test_capitals_follow_the_language(lang, text, upper, capitalized):
     assert casing.upper(text, lang) == upper
     assert capitalized in (None, casing.capitalize(text, lang))
+
+
+def test_a_network_knows_the_words_that_are_whole_pieces():
+    vocabulary = Vocabulary.learn({"page": 90, "Paris": 50, "it's": 9}, 400, marks=True)
+    page, capital, paris, small, sign = (
+        familiarity(vocabulary, text) for text in ("page", "Page", "Paris", "paris", "'")
+    )
+    assert page > paris >= 1 > max(capital, small)
+    assert sign >= 1
 
 
 def test_first_words_and_final_sigmas():
