@@ -10,7 +10,7 @@ from mtfarm.core.documents import html_tokens
 from mtfarm.core.documents.document import Document, Later, has_words
 from mtfarm.core.documents.html_blocks import Piece, segments_of
 from mtfarm.core.documents.html_languages import Declarations
-from mtfarm.core.documents.html_text import ask_text
+from mtfarm.core.documents.html_text import Text
 from mtfarm.core.documents.html_tokens import FOREIGN, KEPT, PRE, READING, REFUSED, TOOLTIP, Token
 from mtfarm.core.documents.inline import Code
 from mtfarm.core.documents.templates import find_code
@@ -175,7 +175,7 @@ class _Reader:
             return
         for pieces in segments_of(self._pieces, self._text):
             parts, start, end = [piece.part for piece in pieces], pieces[0].start, pieces[-1].end
-            translation = ask_text(self._document, parts, start, end, "", self._reflow)
+            translation = Text(self._document, parts, start, end, "", self._reflow)
             self._document.edit(start, end, translation)
             if self._option:
                 self._option.edits.append((start, end, translation))
@@ -230,7 +230,7 @@ class _Reader:
         if not has_words("".join(part for part in parts if isinstance(part, str))):
             return
         text = self._text
-        translation = ask_text(self._document, parts, start, end, "'" if opener == "'" else '"')
+        translation = Text(self._document, parts, start, end, "'" if opener == "'" else '"')
 
         def write() -> str:
             quote = '"' * ((new := translation()) != text[start:end] and not opener)

@@ -30,6 +30,8 @@ class Piece(NamedTuple):
 
 def segments_of(pieces: list[Piece], page: str) -> Iterator[list[Piece]]:
     """Yield the parts of a block that are each translated whole. `page` is the file's text."""
+    if not has_words(_text(pieces)):
+        return
     for sentence in _sentences(pieces, page):
         for own in _controls(sentence, page):
             if has_words(_text(own)):

@@ -3,70 +3,81 @@
 import html
 import re
 import unicodedata
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 
-from mtfarm.core.documents.document import Document, Later, has_words
-from mtfarm.core.documents.inline import Code, Part
+from mtfarm.core.documents.document import Document
+from mtfarm.core.documents.inline import Code, Inline, Part
 
 _REFERENCE = re.compile(r"&(?:#\d{1,7}+|#[xX][0-9a-fA-F]{1,6}+|[a-zA-Z][a-zA-Z0-9]{1,31}+);")
 _LAYOUT = re.compile(r"[ \t\r\n]+")
-#: An ampersand that would start a reference.
-_AMBIGUOUS = re.compile(r"&(?=[#a-zA-Z])")
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\xa0": "&#160;"}
+_AMPERSAND = ord("&")
 
 
-def holds_words(parts: Sequence[Part]) -> bool:
-    return any(isinstance(part, str) and has_words(part) for part in parts)
-
-
-def ask_text(
-    document: Document,
-    parts: Sequence[Part],
-    start: int,
-    end: int,
-    quote: str = "",
-    reflow: bool = True,
-) -> Later:
-    """Request the translation of these parts, which are written from `start` to `end`.
+class Text:
+    """The translation of `parts`, which are written from `start` to `end`. Call it to get its HTML.
 
     It is escaped for a value between `quote`s, if that is given. If it is the same as its source,
-    then the page's own bytes stay.
+    the page's own bytes stay. A page has very many of these, so each keeps little.
     """
-    text, done, written = document.file.text, start, []
-    for code in (part for part in parts if isinstance(part, Code)):
-        written.append(text[done : code.start])
-        done = code.end
-    escape = partial(
-        _escape, spellings=_spellings("\0".join([*written, text[done:end]])), quote=quote
-    )
-    translation = document.ask_marked(parts, escape, reflow)
 
-    def write() -> str:
-        source = (
-            document.copy(p.start, p.end) if isinstance(p, Code) else escape(p) for p in parts
+    __slots__ = "_document", "_end", "_parts", "_quote", "_start", "_translation"
+
+    def __init__(
+        self,
+        document: Document,
+        parts: Sequence[Part],
+        start: int,
+        end: int,
+        quote: str = "",
+        reflow: bool = True,
+    ) -> None:
+        self._document, self._parts, self._quote = document, tuple(parts), quote
+        self._start, self._end, text = start, end, Inline(parts).text
+        self._translation: Callable[[], str | list[str]] = (
+            document.ask_rows([_LAYOUT.sub(" ", text)]) if reflow else document.ask(text)
         )
-        if _key(new := translation()) != _key("".join(source)):
-            return new
-        return text[start:end] if quote else document.copy(start, end)
 
-    return write
+    def __call__(self) -> str:
+        document, inline, found = self._document, Inline(self._parts), self._translation()
+        source = inline.text
+        new = found if isinstance(found, str) else source.replace(source.strip(), found[0], 1)
+        if _key(new) == _key(source):
+            written = document.file.text[self._start : self._end]
+            return written if self._quote else document.copy(self._start, self._end)
+        table = _table(self._written_text(), self._quote)
+
+        def write(part: Part) -> str:
+            if isinstance(part, Code):
+                return document.copy(part.start, part.end)
+            # A bare ampersand must not start a reference.
+            is_safe = "&" not in part or html.unescape(part) == part
+            return part.translate(
+                table if is_safe or table[_AMPERSAND] != "&" else table | {_AMPERSAND: "&amp;"}
+            )
+
+        return inline.restore(new, write)
+
+    def _written_text(self) -> str:
+        """Return the source's text as the page has it, without its codes."""
+        codes = [
+            at for part in self._parts if isinstance(part, Code) for at in (part.start, part.end)
+        ]
+        starts, ends = [self._start, *codes[1::2]], [*codes[::2], self._end]
+        text = self._document.file.text
+        return "\0".join(text[start:end] for start, end in zip(starts, ends, strict=True))
 
 
-def _spellings(written: str) -> dict[int, str]:
-    """Return how this text writes characters: as references, or as they are."""
-    found = {ord(own): own for own in "&>\xa0" if own in _REFERENCE.sub("", written)}
-    for reference in dict.fromkeys(_REFERENCE.findall(written)) if "&" in written else ():
+def _table(written: str, quote: str) -> dict[int, str]:
+    """Return how to write special characters: as this text does, or else as references."""
+    bare = _REFERENCE.sub("", written)
+    found = {ord(own): own if own != "<" and own in bare else _ESCAPES[own] for own in _ESCAPES}
+    if quote:
+        found[ord(quote)] = html.escape(quote)
+    for reference in dict.fromkeys(_REFERENCE.findall(written)):
         if len(own := html.unescape(reference)) == 1 and not (own.isascii() and own.isspace()):
             found[ord(own)] = reference
     return found
-
-
-def _escape(text: str, spellings: dict[int, str], quote: str) -> str:
-    special = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\xa0": "&#160;"}
-    table = str.maketrans(special | ({quote: html.escape(quote)} if quote else {})) | spellings
-    if table[ord("&")] == "&" and _AMBIGUOUS.search(text) and html.unescape(text) != text:
-        table[ord("&")] = "&amp;"
-    return text.translate(table)
 
 
 def _key(text: str) -> str:
