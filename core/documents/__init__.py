@@ -2,6 +2,8 @@
 
 - One file for each format, listed in `formats`: `po`, `xliff`, `html`, `srt`, `tmx`, `tbx`.
 - PO: `po_syntax` reads and edits entries, `po_plurals` and `counts` fill in their forms.
+- HTML: `html_tokens` parses, `html_blocks` finds segments, `html_text` and `html_languages` write
+  them and the page's declarations, and `templates` finds the code to copy.
 - Translating in place: `document`, `inline` (codes as tags), `wrapping`, `accelerators` (`&Open`).
 - Reading: `files` (encodings), `tree` (XML), `units` (the keys of a translation memory).
 """

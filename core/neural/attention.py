@@ -6,6 +6,10 @@ induction from neural machine translation"). A shallow decoder has no layer to s
 Each target word is linked to the source word that has most of its pieces' mean weight.
 """
 
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +24,21 @@ MUTUAL = 0.8
 def aligning_layer(layers: int) -> int:
     """The layer of a Transformer's decoder whose heads are averaged."""
     return 1 if layers >= DEEP else layers - 1
+
+
+def without_punctuation(words: list[int], pieces: Iterable[str]) -> list[int]:
+    """Return each piece's word, or -1 for a piece that is only the punctuation of its word.
+
+    A full stop attends to the source's, and so would link the last words of the two sentences.
+    """
+    rows = [(word, _is_punctuation(piece)) for word, piece in zip(words, pieces, strict=True)]
+    spelled = {word for word, is_sign in rows if not is_sign}
+    return [-1 if is_sign and word in spelled else word for word, is_sign in rows]
+
+
+@lru_cache(1 << 16)
+def _is_punctuation(piece: str) -> bool:
+    return {unicodedata.category(character)[0] for character in piece.strip(" ▁")} == {"P"}
 
 
 def word_links(

@@ -20,6 +20,7 @@ from typing import Protocol, Self
 import sentencepiece
 
 from mtfarm.core.neural.added_characters import Added
+from mtfarm.core.neural.attention import without_punctuation
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.whitespace import space_separated
 from mtfarm.core.translate.engine import Carries
@@ -177,7 +178,8 @@ class Spelled(ABC):
     def words(self, ids: list[int], text: str, *, source: bool) -> list[int]:
         ends = list(accumulate(len(word.encode()) for word in space_separated(text)))
         starts = accumulate(self._sizes_of(ids, text)[:-1], initial=0)
-        return [n if (n := bisect_right(ends, start)) < len(ends) else -1 for start in starts]
+        words = [n if (n := bisect_right(ends, start)) < len(ends) else -1 for start in starts]
+        return without_punctuation(words, (self._spellings[n].decode(errors="ignore") for n in ids))
 
     def _sizes_of(self, ids: list[int], text: str) -> list[int]:
         """The bytes of the text, but for spaces, that each piece stands for."""

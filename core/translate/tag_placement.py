@@ -122,7 +122,9 @@ class Placement:
             is_half = len(child.tags) == 1 and tag.closes is not None
             place = edges.get(at, known.get(at))
             if place is None:
-                place = known[at] = self._point(at, is_half or tag.is_break, parent, placed)
+                holds_space = tag.at < self._tags[child.tags[-1]].at
+                divides = is_half or tag.is_break or holds_space
+                place = known[at] = self._point(at, divides, parent, placed)
             if is_half:  # Halves of elements keep their order.
                 place = earliest = max(place, earliest)
             child.target = Stretch(place, place)

@@ -177,7 +177,7 @@ class TokenLinks:
             theirs = self.target.keys[other]
             return found[other], Indel.normalized_similarity(key, theirs), len(theirs)
 
-        return max(found, key=rank, default=None)
+        return max(found, key=rank) if len(found) > 1 else next(iter(found), None)
 
     def like(self, place: int) -> int | None:
         """Return the like place in the translated word, for a place inside a source word."""
@@ -188,9 +188,9 @@ class TokenLinks:
         if other in target.spans and ours != theirs:
             return None
         offset = _like_offset(ours.lower(), place - source.bounds[token], theirs.lower())
-        ends = [match.end() for match in _GRAPHEME.finditer(theirs)][:-1]
-        nearest = min(ends, key=lambda end: abs(end - offset), default=None)
-        return nearest and target.bounds[other] + nearest
+        start, end = target.bounds[other : other + 2]
+        cut = target.letter_end(start + max(min(offset, end - start - 1) - 1, 0))
+        return cut if cut < end else None
 
     def _parts(self) -> Iterator[tuple[range, range]]:
         for (i, j), (end, stop) in pairwise(self.edges):

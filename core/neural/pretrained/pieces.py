@@ -21,6 +21,7 @@ import transformers
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.neural.added_characters import Added
+from mtfarm.core.neural.attention import without_punctuation
 from mtfarm.core.neural.pretrained.lost_letters import GAP
 from mtfarm.core.neural.vocabulary import END, IMPORTED, MAX_PIECES, STRETCH
 from mtfarm.core.text.tokenizer import space_separated
@@ -191,7 +192,8 @@ class PretrainedPieces:
             else:
                 word += word < 0 or names[piece].startswith(_SPACE)
                 words.append(min(word, last))
-        return words
+        pieces = (names[n - SHIFT] if own >= 0 else "" for n, own in zip(ids, words, strict=True))
+        return without_punctuation(words, pieces)
 
     def _take(self, added: Added) -> None:
         self.added = added

@@ -66,9 +66,9 @@ def test_odd_text_round_trips_in_other_units(units, corpus, marks, tmp_path):
 @pytest.mark.parametrize(
     ("units", "pieces", "words"),
     [
-        ("words", [" the", "", ",", " the"], [0, 1, 1, 2]),
-        ("mixed", [" the", " M", "i", "k", "i", ",", " the"], [0, 1, 1, 1, 1, 1, 2]),
-        ("characters", list(" the Miki, the"), [0] * 4 + [1] * 6 + [2] * 4),
+        ("words", [" the", "", ",", " the"], [0, 1, -1, 2]),
+        ("mixed", [" the", " M", "i", "k", "i", ",", " the"], [0, 1, 1, 1, 1, -1, 2]),
+        ("characters", list(" the Miki, the"), [0] * 4 + [1] * 5 + [-1] + [2] * 4),
     ],
 )
 def test_the_units_of_a_rare_word(units, pieces, words):

@@ -2,8 +2,10 @@ import random
 import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
+from mtfarm.core.neural.attention import without_punctuation, word_links
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.translate.engine import Carries, Hypothesis
@@ -184,6 +186,10 @@ def test_a_lone_tag_with_the_place_of_a_word_is_one():
     assert engine.asked == ["copy X1 to X2 now"]
 
 
+def test_an_element_keeps_the_space_that_is_all_it_holds():
+    assert "<u> </u>" in translate(Scripted(backwards), "one two<u> </u>three")
+
+
 def test_elements_share_a_compound():
     engine = Scripted(lambda _: ("Der Küchentisch", [(0, 0), (1, 1), (2, 1)]))
     assert translate(engine, "The <b>kitchen</b> <i>table</i>") == "Der <b>Küchen</b><i>tisch</i>"
@@ -249,3 +255,13 @@ def test_random_markup_is_copied_with_its_text_and_never_changes_or_loses_words(
                 "".join(own.itertext()).strip() for own in (element, tree.find(f".//{element.tag}"))
             )
             assert bool(ours) == bool(theirs), line
+
+
+def test_a_full_stop_does_not_link_the_last_words():
+    """`You can change it now.` is `Sie können es jetzt ändern.`, whose stop attends most."""
+    source = ["You", "▁can", "▁change", "▁it", "▁now", ".", ""]
+    target = ["Sie", "▁können", "▁es", "▁jetzt", "▁ändern", ".", ""]
+    weights = np.eye(7, dtype=np.float32)[[6, 0, 1, 3, 4, 2, 5]]
+    weights[5] /= 2
+    sides = (without_punctuation([0, 1, 2, 3, 4, 4, -1], pieces) for pieces in (source, target))
+    assert word_links(weights, *sides, deep=True) == [(0, 0), (1, 1), (2, 4), (3, 2), (4, 3)]
