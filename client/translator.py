@@ -14,6 +14,7 @@ from mtfarm.core.io.forks import after_fork, unforked
 from mtfarm.core.io.host import Host
 from mtfarm.core.systems import in_process, system_of
 from mtfarm.core.systems.base import System, Task
+from mtfarm.core.systems.faults import failed_checks
 from mtfarm.core.systems.runtime import Files, Json, Runtime, Tools
 from mtfarm.core.systems.saved.folder import FILE, load_system
 from mtfarm.core.systems.saved.linked_files import LinkedFiles
@@ -62,7 +63,8 @@ class Translator:
     def translate(self, lines: Iterable[str]) -> list[str]:
         """Return the translation of each line.
 
-        It warns of lines that were copied untranslated or cut off, and of any slower path.
+        It warns of lines that were copied untranslated, were cut off or fail the check, and of any
+        slower path.
         """
         if isinstance(lines, str | bytes | os.PathLike) or not isinstance(lines, Iterable):
             raise InputError(
@@ -71,10 +73,13 @@ class Translator:
             )
         sources, size = list(check_lines(lines)), min(self._system.most_lines(1), _BLOCK_LINES)
         texts, failures, cut, notices = list[str](), dict[int, str](), list[int](), list[str]()
+        faults: dict[int, str] = {}
         for start in range(0, len(sources), size):
             with self._turn, unforked():
                 task = Task(sources[start : start + size])
                 found = in_process.translate(self._system, task, self._runtime)
+                failed = failed_checks(self._system, task, found, self._runtime) or {}
+            faults |= {start + n: reason for n, reason in failed.items()}
             texts += (own[0].text for own in found.lists)
             failures |= {start + n: cause for n, (_, cause) in found.failures.items()}
             cut += (n for n, own in enumerate(found.lists, start) if own[0].cut)
@@ -89,6 +94,12 @@ class Translator:
             notices.append(
                 f"{len(cut):,} of {len(texts):,} translations were cut off at the model's length "
                 f"limit: {_numbers(cut)}. The first is of {sources[cut[0]]!r:.80}."
+            )
+        if faults:
+            notices.append(
+                f"{len(faults):,} of {len(texts):,} translations "
+                f"{'has' if len(faults) == 1 else 'have'} a fault: {_numbers(faults)}. "
+                f"The first is of {sources[min(faults)]!r:.80}. {faults[min(faults)]}"
             )
         for notice in dict.fromkeys(notices):
             warnings.warn(notice, stacklevel=2)

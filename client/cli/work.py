@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, cast
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 import mtfarm
 from mtfarm.cli.options import (
@@ -23,13 +23,22 @@ from mtfarm.cli.options import (
     open_session,
     print_json,
 )
-from mtfarm.cli.summary import glossary_use, printer_beside, summarize, tell
+from mtfarm.cli.summary import (
+    describe,
+    glossary_use,
+    printer_beside,
+    recorded_warnings,
+    summarize,
+    tell,
+)
 from mtfarm.core.auto.budget import AutoSettings
 from mtfarm.core.documents.formats import format_of, output_name
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.checks import check_number
 from mtfarm.core.io.plurals import counted
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.sentence_align.settings import PairingSettings
+from mtfarm.core.translate.settings import REVIEW_SHARE
 
 app = Typer()
 
@@ -232,6 +241,12 @@ def translate(
     ] = None,
     glossary_encoding: Annotated[str | None, Option(help="If it is not UTF-8.")] = None,
     review: Annotated[str | None, _output(help="Write what to check here, as CSV.")] = None,
+    review_share: Annotated[
+        float, Option(help="The share of the drafts to review as doubtful, beside all faults.")
+    ] = REVIEW_SHARE,
+    fail_on_fault: Annotated[
+        bool, Option("--fail-on-fault", help="Exit with 3 if any segment has a fault.")
+    ] = False,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace the input, keeping a backup.")
     ] = False,
@@ -240,6 +255,7 @@ def translate(
     encoding: Encoding = None,
     name: Name = None,
     priority: Priority = 0,
+    as_json: AsJson = False,
     home: Home = None,
     project: Project = None,
 ) -> None:
@@ -265,11 +281,20 @@ def translate(
     sheet = destination(review) if review else None
     if sheet and place_of(sheet) in [*inputs, place_of(output)]:
         raise InputError(f"{review} is also an input or the output. Choose another for --review.")
+    if as_json and place_of(STANDARD_OUTPUT) in map(place_of, filter(None, [output, sheet])):
+        raise InputError(
+            "--json takes standard output, so give --output, and any --review, a file."
+        )
+    check_number("--review-share", review_share, 0, 1)
     if not format and path.is_file() and format_of(path) == "tmx":
         raise InputError(
             f"{source} is a memory, not a document. Give it as --memory, or to mtfarm train."
         )
-    with _farm_with([system], home, project) as farm, tempfile.TemporaryDirectory() as scratch:
+    with (
+        recorded_warnings() as warned,
+        _farm_with([system], home, project) as farm,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
         chosen, given = _system(farm, system), cast(Any, path)
         if beam is not None:
             chosen = chosen.with_options(beam=beam)
@@ -287,22 +312,33 @@ def translate(
                 shutil.copyfileobj(sys.stdin.buffer, file)
         options: Any = {"format": format, "encoding": encoding, "name": name, "priority": priority}
         translation = farm.translate(chosen, given, nbest=nbest, memory=memory or None, **options)
-        doubts = translation.review if sheet else mtfarm.Review()  # Wait before any file changes.
+        faults, doubts = translation.stats.get("faults"), mtfarm.Review()
+        listed = (as_json or fail_on_fault) and faults != 0
+        if sheet or listed or (faults is None and not chosen._traits.tokenized):
+            # This waits for the review before any file changes.
+            doubts = translation.review_with(share=review_share if sheet else 0)
+            faults = sum(doubt.fault for doubt in doubts)
         if nbest > 1:
             translation.save_nbest(output)
         else:
             translation.save(output, overwrite=overwrite)
         if sheet:
             doubts.save(sheet)
-        summarize(translation, output)
+        summarize(translation, output, faults or 0)
         if glossary:
             tell(glossary_use(translation, chosen.stats["glossary"]))
         if review:
             tell(f"Wrote {review}: {counted(len(doubts), 'segment')} to check.")
+        elif fail_on_fault and faults:
+            tell(str(doubts))
         elif output != STANDARD_OUTPUT and "files" in translation.stats:
             tell("For a sheet of the segments to check first, add --review check.csv.")
+        if as_json:
+            print_json(describe(translation, output, doubts, warned))
         if refused := sum(not failure.line for failure in translation.failures):
             raise InputError(f"{refused} of the files were left out. The others are in {output}.")
+        if fail_on_fault and faults:
+            raise Exit(3)
 
 
 @app.command(cls=Command)

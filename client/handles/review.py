@@ -1,6 +1,6 @@
 """The segments of a translation that most need a look."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mtfarm.calls.arguments import FilePath
 from mtfarm.core.text.spreadsheets import write_table
@@ -15,7 +15,8 @@ _PRINTED = 10
 class Doubt:
     """The first line is 1. In a document, `line` counts the segments of that `file`.
 
-    In a catalogue it counts the entries, and `context` is the entry's `msgctxt`.
+    In a catalogue it counts the entries, and `context` is the entry's `msgctxt`. A `fault` has
+    failed the check, and has a `score` of 1 or more. Any other is merely doubtful.
     """
 
     line: int
@@ -24,6 +25,8 @@ class Doubt:
     translation: str
     file: str | None = None
     context: str = ""
+    fault: bool = field(default=False, compare=False)
+    score: float = field(default=0.0, compare=False)
 
 
 class Review(list[Doubt]):
@@ -37,9 +40,9 @@ class Review(list[Doubt]):
         file, in_files = destination(path), any(doubt.file for doubt in self)
         fields = ["file", "line"] if in_files else ["line"]
         fields += ["context"] * any(doubt.context for doubt in self)
-        fields += ["reason", "source", "translation"]
-        header = ["segment" if in_files and field == "line" else field for field in fields]
-        rows = ([getattr(doubt, field) for field in fields] for doubt in self)
+        fields += ["reason", "source", "translation", "fault", "score"]
+        header = ["segment" if in_files and name == "line" else name for name in fields]
+        rows = ([getattr(doubt, name) for name in fields] for doubt in self)
         with saving(self._store) as save:
             write_table(save.draft(file), header, rows)
 
@@ -48,8 +51,8 @@ class Review(list[Doubt]):
 
     def __str__(self) -> str:
         rows = [
-            f"{f'{d.file}, segment' if d.file else 'Line'} {d.line}: {d.reason}\n"
-            f"  {d.source}\n  {d.translation}"
+            f"{f'{d.file}, segment' if d.file else 'Line'} {d.line}"
+            f"{' (fault)' * d.fault}: {d.reason}\n  {d.source}\n  {d.translation}"
             for d in self[:_PRINTED]
         ]
         more = [f"And {len(self) - _PRINTED:,} more."] * (len(self) > _PRINTED)

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from mtfarm.calls.arguments import FilePath
 from mtfarm.core.documents.formats import output_name
+from mtfarm.core.io.checks import check_number
 from mtfarm.core.io.host import Host
 from mtfarm.core.systems.guidance import load_glossary
 from mtfarm.core.systems.runtime import Runtime
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.line_files import write_lines
 from mtfarm.core.translate.moses_nbest import format_nbest
+from mtfarm.core.translate.settings import REVIEW_SHARE
 from mtfarm.db import views
 from mtfarm.files.destinations import destination
 from mtfarm.files.documents import output_files, save_documents
@@ -74,15 +76,21 @@ class Translation(Text):
 
     @property
     def review(self) -> Review:
-        """Each segment with a plain fault, then the least confident, up to a tenth of all."""
+        """Each segment with a fault, and then the most doubtful tenth of the drafts."""
+        return self.review_with(share=REVIEW_SHARE)
+
+    def review_with(self, *, share: float) -> Review:
+        """Each segment with a fault, and then this share of the drafts: from 0 for none to 1."""
         session, place = self._session, self._placing()
-        handle = Handle._ask(session, review_jobs.Review(*self._asked(), self._ref), self._label)
-        rows = session.reading(lambda: list(read_records(session.store, handle._result["lines"])))
+        job = review_jobs.Review(*self._asked(), self._ref, check_number("share", share, 0, 1))
+        handle = Handle._ask(session, job, self._label)
+        rows = session.reading(lambda: review_jobs.worst_first(session.store, handle._result))
         review = Review()
         review._store = session.store
-        for line, source, text, reasons in rows:
+        for line, source, text, reasons, fault, score in rows:
             number, file, context = place(line)
-            review.append(Doubt(number, ". ".join(reasons), source, text, file, context))
+            reason = ". ".join(reasons)
+            review.append(Doubt(number, reason, source, text, file, context, fault, score))
         return review
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:

@@ -19,7 +19,7 @@ from mtfarm.handles.handle import Handle
 from mtfarm.workers.job import Job, Json, Ref
 from mtfarm.workers.kinds.data.corpora import Side
 from mtfarm.workers.kinds.evaluate.scores import MapAttention, ScoreSentences
-from mtfarm.workers.kinds.translate.review import Review
+from mtfarm.workers.kinds.translate.review import Review, worst_first
 from mtfarm.workers.records import read_records
 from mtfarm.workers.texts import read_text
 
@@ -103,8 +103,12 @@ def _scores_and_sentences(evaluation: "Evaluation", subject: str) -> Json:
             if (found := records(job, "maps"))
         ],
         "reviews": [
-            [[line, ". ".join(reasons)] for line, *_, reasons in found if line < MAX_LINES]
-            for found in (records(job, "lines") for job in reviews)
+            [
+                [line, {"reason": ". ".join(reasons), "fault": fault}]
+                for line, _, _, reasons, fault, _ in worst_first(session.store, job._result)
+                if line < MAX_LINES
+            ]
+            for job in reviews
         ],
     }
 

@@ -180,15 +180,19 @@ let [waiting, searchable] = [[], null];
 const compared = () => ["left", "right"].map((id) => Number(byId(id).value));
 const gain = (line, [left, right]) => data.chrf[right][line] - data.chrf[left][line];
 
-// For each system, the reason for each line of its review, worst first.
+// For each system, the reason for each line of its review, worst first, and whether it is a fault.
 const reviews = data.reviews.map((rows) => new Map(rows));
+
+const reasonFor = ({ reason, fault }) => html("div", { class: `reason ${fault ? "fault" : "quiet"}` }, `${fault ? "Fault" : "Check"}: ${reason}`);
 
 function listSentences() {
   const [pair, wanted, order] = [compared(), byId("search").value.normalize().toLowerCase(), byId("order").value];
   const texts = [data.source, data.reference, ...data.outputs];
   if (wanted) searchable ??= texts.map((lines) => lines.map((line) => line.toLowerCase()));
   const shown = [0, 1, ...pair.map((n) => n + 2)];
-  waiting = [...(order === "review" ? reviews[pair[1]] : data.source).keys()].filter((line) => !wanted || shown.some((n) => searchable[n][line].includes(wanted)));
+  const faults = [...reviews[pair[1]].keys()].filter((line) => reviews[pair[1]].get(line).fault);
+  const lines = order === "faults" ? faults : [...(order === "review" ? reviews[pair[1]] : data.source).keys()];
+  waiting = lines.filter((line) => !wanted || shown.some((n) => searchable[n][line].includes(wanted)));
   if (order === "gain" || order === "loss") waiting.sort((a, b) => (gain(a, pair) - gain(b, pair)) * (order === "gain" ? -1 : 1));
   const first = data.source.length < data.lines ? "the first " : "";
   byId("found").textContent = `${count(waiting.length)} of ${first}${count(data.source.length)} lines`;
@@ -204,7 +208,7 @@ function showMore() {
   for (const line of waiting.splice(0, PAGE)) {
     const [left, right] = differences(...pair.map((n) => data.outputs[n][line]));
     const change = gain(line, pair);
-    const reasons = pair.map((n) => (reviews[n].has(line) ? [html("div", { class: "quiet reason" }, `Check: ${reviews[n].get(line)}`)] : []));
+    const reasons = pair.map((n) => (reviews[n].has(line) ? [reasonFor(reviews[n].get(line))] : []));
     byId("sentences").tBodies[0].append(html("tr", {},
       html("td", {}, String(line + 1)),
       html("td", {}, text(0, data.source[line]), text(1, data.reference[line], "quiet")),

@@ -49,6 +49,8 @@ class Translated:
     failures: dict[int, tuple[str, str]] = field(default_factory=dict)
     #: What the models ran on: each may have a `device`, `search`, `precision` and `fallbacks`.
     reports: Sequence[Json] = ()
+    #: The lines whose best translation is known to pass the check.
+    passed: Collection[int] = frozenset()
 
 
 @dataclass(frozen=True)

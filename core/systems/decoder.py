@@ -32,4 +32,5 @@ class DecodingSystem(System):
 
     def _translated(self, task: Task, lines: list["TranslatedLine"], report: Json) -> Translated:
         failures = {n: (task.lines[n], why) for n, own in enumerate(lines) if (why := own.failure)}
-        return Translated([line.hypotheses for line in lines], failures, [report])
+        passed = {n for n, own in enumerate(lines) if own.passed}
+        return Translated([line.hypotheses for line in lines], failures, [report], passed)

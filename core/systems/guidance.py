@@ -64,7 +64,8 @@ def with_remembered(found: dict[int, str], rest: Translated) -> Translated:
     numbers, others = range(len(found) + len(rest.lists)), iter(rest.lists)
     lists = [[Hypothesis(found[n], 0.0, {})] if n in found else next(others) for n in numbers]
     places = [n for n in numbers if n not in found]
-    return replace(rest, lists=lists, failures={places[n]: f for n, f in rest.failures.items()})
+    failures = {places[n]: failure for n, failure in rest.failures.items()}
+    return replace(rest, lists=lists, failures=failures, passed={places[n] for n in rest.passed})
 
 
 def _glossary(stored: str, convention: Convention, files: Files) -> "Glossary":

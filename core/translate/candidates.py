@@ -40,6 +40,8 @@ class Candidates:
         self.sentence, self._rules = sentence, rules
         self._answers: list[tuple[Sentence, list[Term], list[Hypothesis]]] = []
         self._choices: list[_Choice] = []
+        #: The source and a translation of it that has passed the check, once one has.
+        self.passed: tuple[str, str] | None = None
 
     @cached_property
     def source(self) -> str:
@@ -99,6 +101,7 @@ class Candidates:
             losses = len(self.check.losses(text)) if faults else 0
             checked.append(_Choice(options[rank:], losses, faults))
             if not faults:
+                self.passed = self.source, text
                 break
         (first, *rest), losses, faults = min(checked, key=_gravity)
         rest = [own for own in rest if len(self.check.losses(self._finished(own))) <= losses]

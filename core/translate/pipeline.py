@@ -58,6 +58,8 @@ class TranslatedLine:
 
     hypotheses: list[Hypothesis]
     failure: str | None = None
+    #: Whether the whole line has passed the check, as its only sentence.
+    passed: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,8 @@ class Pipeline:
         #: Each sentence's options, or the reason why it has none.
         self._outcomes: dict[Sentence, list[Option] | str] = {}
         self._waiting: dict[Sentence, _Waiting] = {}
+        #: The source and the translation of each sentence that passed the check at once.
+        self._passed = set[tuple[str, str] | None]()
         self._errors: dict[Sentence, Exception] = {}
         #: The sentences whose links place tags, in any block so far.
         self._among_tags: set[Sentence | Masked] = set()
@@ -168,6 +172,7 @@ class Pipeline:
             candidates = Candidates(sentence, self._rules)
             if not _absent(answer, terms) and candidates.add(form, terms, answer):
                 self._outcomes[sentence] = candidates.best()
+                self._passed.add(candidates.passed)
             else:
                 self._waiting[sentence] = _Waiting(candidates, form, terms, answer)
         for place, (line, parts) in enumerate(zip(block.lines, block.segmented, strict=True)):
@@ -282,9 +287,8 @@ class Pipeline:
             if not outcome:
                 return None
             lists.append(outcome)
-        return TranslatedLine(
-            join(line, parts, lists, self._rules, self._nbest, block.tagged.get(line))
-        )
+        found = join(line, parts, lists, self._rules, self._nbest, block.tagged.get(line))
+        return TranslatedLine(found, None, (line, found[0].text) in self._passed)
 
 
 def _assembled(source: str, expansion: Expansion, found: list[TranslatedLine]) -> TranslatedLine:

@@ -1,175 +1,138 @@
 """Finding the translations that are most likely to be wrong, without references.
 
-A fault is something that is plainly amiss. Every line also has a doubt, from the engine's own
-probabilities or scores. Lines rank by their faults, and then by their doubt.
+A fault is something that is plainly amiss, and the review has every line with one. Any other draft
+has a doubt, from its length and the engine's own scores, and the review has the most doubtful.
 """
 
-import heapq
 import math
-import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.io.host import Host
-from mtfarm.core.text.convention import Convention
-from mtfarm.core.text.format_arguments import arguments, differing_arguments
-from mtfarm.core.text.spans import digits_of, find_spans
+from mtfarm.core.translate.check import Fault
 from mtfarm.core.translate.engine import Hypothesis
-from mtfarm.core.translate.glossary import Glossary
-from mtfarm.core.translate.terms import missing
+from mtfarm.core.translate.line_check import LineCheck
 
-#: What a fault adds to a line's rank. A doubt is in standard deviations.
-WEIGHTS = {
-    "untranslated": 50,
-    "cut": 45,
-    "placeholder": 40,
-    "term": 30,
-    "number": 20,
-    "repetition": 10,
-    "length": 10,
-    "context": 5,
-}
+#: How grave each kind of fault is. Any other has `_LEAST_WEIGHT`.
+WEIGHTS = {"copied": 60, "cut": 50, "placeholder": 40, "tag": 40, "number": 35, "unit": 35}
+WEIGHTS |= {"term": 30, "sign": 25, "omission": 25, "negation": 25, "character": 20}
+WEIGHTS |= {"untranslated": 15}
+_LEAST_WEIGHT = 10
 
-#: A review has every line with a fault, then the most doubtful up to this share, within the limit.
-SHARE = 0.1
-MAX_LINES = 100_000
+#: The most lines without a fault that a review has.
+MAX_DOUBTS = 100_000
 
 #: A translation is of odd length at this many times the text's usual ratio, or as few.
 ODD_LENGTH = 1.6
 
-_NUMBER = re.compile(r"\d+(?:[.,\xa0\u202f]\d+)*")
+#: The scores of doubts: low confidence up to the first, and an odd length from there to the second.
+_ODD, _BORROWED = 0.8, 0.95
 
-Fault = tuple[str, str]
+Flags = NDArray[np.bool_]
 
 
 class Origins(NamedTuple):
-    """The lines that no engine translated, by their numbers from 0."""
+    """What is already known of each line."""
 
-    #: Those from the memory, and those whose match there was approved for another context.
-    remembered: Collection[int]
-    borrowed: Collection[int]
-    #: Those that were copied because translating them failed, each with the cause.
+    #: Whether it is from the memory, and whether its match there was approved for another context.
+    remembered: Flags
+    borrowed: Flags
+    #: Whether it may fail the check.
+    suspect: Flags
+    #: The lines that were copied because translating them failed, each with the cause.
     failed: Mapping[int, str]
 
 
-def rank_lines(
+class Row(NamedTuple):
+    """A doubt scores under 1, a fault in a memory's match from 1, and one in a draft from 2."""
+
+    line: int
+    source: str
+    target: str
+    reasons: list[str]
+    fault: bool
+    score: float
+
+
+def review_rows(
     pairs: Callable[[], Iterable[tuple[str, str]]],
     hypotheses: Iterable[Hypothesis],
     origins: Origins,
-    convention: Convention,
-    glossary: Glossary | None,
+    check: LineCheck,
+    share: float,
     host: Host,
-) -> tuple[list[tuple[int, str, str, list[str]]], int]:
-    """Return the worst lines first, as (line, source, target, reasons), and how many have faults.
+) -> Iterator[Row]:
+    """Yield each line with a fault, and then the most doubtful `share` of the drafts.
 
-    `pairs` reads each line's source and translation, and `hypotheses` has each line's best.
+    `pairs` reads each line's source and translation, and `hypotheses` has each line's best. No
+    line's text is kept, so the rows are not in the order of their scores.
     """
-    rated = np.array([(doubt(best), best.cut) for best in hypotheses], float)
-    doubts, cut = rated.reshape(-1, 2).T
-    doubts[list(origins.remembered)] = np.nan
-    doubts, ratio = _standardized(doubts), _length_ratio(pairs())
-    kept: list[tuple[float, int, str, str, list[str]]] = []
-    faulty, share = 0, math.ceil(SHARE * len(doubts))
-    for line, (source, target) in enumerate(pairs()):
-        host.progress(line, len(doubts))
-        remembered = line in origins.remembered
-        if line in origins.failed and not remembered:
-            found = [("untranslated", f"It was copied. {origins.failed[line]}")]
+    remembered, count = origins.remembered, len(origins.remembered)
+    rated = np.fromiter(((doubt(best), best.cut) for best in hypotheses), "f4,?")
+    doubts, cut = _as_scores(np.where(remembered, np.nan, rated["f0"])), rated["f1"] & ~remembered
+    lengths, faulty = np.zeros((count, 2), np.int32), np.zeros(count, bool)
+
+    def row(line: int, pair: tuple[str, str], reasons: list[str], score: float) -> Row:
+        reasons += ["It was approved for another context"] * bool(origins.borrowed[line])
+        reasons += ["It is from the memory"] * bool(remembered[line])
+        return Row(line, *pair, reasons, bool(faulty[line]), round(float(score), 4))
+
+    for line, pair in enumerate(pairs()):
+        host.progress(line, 2 * count)
+        lengths[line], approved = (len(pair[0]), len(pair[1])), bool(remembered[line])
+        if line in origins.failed and not approved:
+            found = [Fault("copied", f"It was copied. {origins.failed[line]}")]
         else:
-            found = list(faults(source, target, ratio, convention, glossary))
-        if cut[line] and not remembered:
-            found.insert(0, ("cut", "It was cut off at the model's length limit"))
-        if line in origins.borrowed:
-            found.append(("context", "It was approved for another context"))
-        if found or not np.isnan(doubts[line]):
-            faulty += bool(found)
-            severity = sum(WEIGHTS[kind] for kind, _ in found)
-            rank = severity + math.tanh(np.nan_to_num(doubts[line]) / 5)
-            reasons = [reason for _, reason in found] or ["Low confidence"]
-            reasons += ["It is from the memory"] * remembered
-            heapq.heappush(kept, (rank, -line, source, target, reasons))
-        while len(kept) > min(max(faulty, share), MAX_LINES):
-            heapq.heappop(kept)
-    return [(-entry[1], *entry[2:]) for entry in sorted(kept, reverse=True)], faulty
+            found = [Fault("cut", "It was cut off at the model's length limit")] * bool(cut[line])
+            found += check.faults(*pair, approved=approved) if origins.suspect[line] else ()
+        if found:
+            faulty[line] = True
+            weight = sum(WEIGHTS.get(fault.kind, _LEAST_WEIGHT) for fault in found)
+            weight += np.nan_to_num(doubts[line])
+            score = 2 - approved + min(weight / (weight + 50), 0.99)
+            yield row(line, pair, [fault.reason for fault in found], score)
+
+    oddness = np.where(remembered, 0, _oddness(lengths))
+    odd = np.abs(oddness) >= 1
+    scores = np.where(odd, _BORROWED - (_BORROWED - _ODD) / np.maximum(abs(oddness), 1), doubts)
+    scores[faulty] = np.nan
+    wanted = min(math.ceil(share * int((~remembered).sum())), MAX_DOUBTS)
+    chosen = origins.borrowed & ~faulty
+    chosen[np.argsort(-scores, kind="stable")[: min(wanted, (~np.isnan(scores)).sum())]] = True
+    for line, pair in enumerate(pairs() if chosen.any() else ()):
+        host.progress(count + line, 2 * count)
+        if chosen[line] and remembered[line]:
+            yield row(line, pair, [], _BORROWED)
+        elif chosen[line]:
+            length = f"It is oddly {'long' if oddness[line] > 0 else 'short'}"
+            yield row(line, pair, [length if odd[line] else "Low confidence"], scores[line])
 
 
-def faults(
-    source: str, target: str, ratio: float, convention: Convention, glossary: Glossary | None
-) -> Iterator[Fault]:
-    """Yield each fault's kind and reason. `ratio` is the whole text's `_length_ratio`."""
-    if not convention.tokenized and (odd_ones := _differing_spans(source, target)):
-        yield "placeholder", f"A placeholder differs: {odd_ones}"
-    if glossary and (lacking := missing(target, glossary.in_line(source))):
-        yield "term", f"A term is missing: {', '.join(term.targets[0] for term in lacking)}"
-    ours, theirs = (Counter(map(digits_of, _NUMBER.findall(text))) for text in (source, target))
-    # A small number may be spelled out on one side.
-    if any(len(n) > 2 for n in ours.keys() ^ theirs.keys()) or (ours - theirs and theirs - ours):
-        yield "number", f"A number differs: {_differing(ours, theirs)}"
-    if (repeats := _repeats(target)) and not _repeats(source):
-        yield "repetition", f"It repeats itself: {repeats[0]}"
-    odd = (len(target) + 15) / (len(source) * ratio + 15)
-    if not 1 / ODD_LENGTH < odd < ODD_LENGTH:
-        yield "length", f"It is oddly {'long' if odd > 1 else 'short'}"
-    if source == target and len(re.findall(r"[^\W\d]{2,} ", source)) > 3:
-        yield "untranslated", "It is the same as its source"
-
-
-def doubt(hypothesis: Hypothesis) -> float | None:
-    """Return minus the score for each token, or None for a line that no engine translated."""
+def doubt(hypothesis: Hypothesis) -> float:
+    """Return minus the score for each token, or NaN for a line that no engine scored."""
     features, words = hypothesis.features, len(hypothesis.text.split()) + 1
     if not features:
-        return None
+        return math.nan
     if "pieces" in features and "nmt" in features:
         return -features["nmt"] / features["pieces"]
     return -hypothesis.score / words
 
 
-def _standardized(doubts: NDArray[np.float64]) -> NDArray[np.float64]:
-    known = doubts[~np.isnan(doubts)]
-    return (doubts - known.mean()) / (known.std() or 1) if len(known) else doubts
+def _as_scores(doubts: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Squash each doubt's distance from the text's mean, in standard deviations, below `_ODD`."""
+    if not len(known := doubts[np.isfinite(doubts)]):
+        return doubts * np.nan
+    deviations = (doubts - known.mean()) / (known.std() or 1)
+    scores: NDArray[np.floating] = _ODD * (1 + np.tanh(deviations / 3)) / 2
+    return scores
 
 
-def _length_ratio(pairs: Iterable[tuple[str, str]]) -> float:
-    """Return the translation's characters for each of the source's, smoothed for short texts."""
-    sources = targets = 100
-    for source, target in pairs:
-        sources, targets = sources + len(source), targets + len(target)
-    return targets / sources
-
-
-def _differing_spans(source: str, target: str) -> str:
-    broken = differing_arguments(source, target)
-    return ", ".join(broken[:3]) or _differing(_spans(source), _spans(target))
-
-
-def _spans(text: str) -> Counter[str]:
-    """Count the spans that must be copied exactly. Arguments and options' values need not be."""
-    return Counter(
-        span[0].partition("=")[0] if span.lastgroup == "option" else span[0]
-        for span in find_spans(text)
-        if span.lastgroup not in ("number", "entity")
-        and not (span.lastgroup == "placeholder" and arguments(span[0]))
-    )
-
-
-def _differing(ours: Counter[str], theirs: Counter[str]) -> str:
-    return ", ".join(list((ours - theirs) + (theirs - ours))[:3])
-
-
-def _repeats(text: str) -> list[str]:
-    """Find n-grams of up to three words that come twice running, and 5-grams that come twice."""
-    words = re.findall(r"[^\W\d]+", text.lower())
-
-    def ngrams(size: int) -> list[str]:
-        return [" ".join(words[start : start + size]) for start in range(len(words) - size + 1)]
-
-    doubled = []
-    for size in 1, 2, 3:
-        found = ngrams(size)
-        pairs = zip(found, found[size:], strict=False)
-        doubled += [f"{one} {other}" for one, other in pairs if one == other and len(one) > 3]
-    return doubled + [ngram for ngram, count in Counter(ngrams(5)).items() if count > 1]
+def _oddness(lengths: NDArray[np.int32]) -> NDArray[np.floating]:
+    """Return how far each translation's length is from the expected: 1 for `ODD_LENGTH` times."""
+    sources, targets = lengths.T
+    ratio = (targets.sum() + 100) / (sources.sum() + 100)
+    odd: NDArray[np.floating] = np.log((targets + 15) / (sources * ratio + 15))
+    return odd / math.log(ODD_LENGTH)

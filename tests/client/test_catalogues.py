@@ -111,8 +111,8 @@ def test_the_sheet_finds_the_entry_and_spares_edits(farm, system, write, tmp_pat
         review.save(sheet := tmp_path / "check.csv")
     reason = "A number differs: 100, 200. It is from the memory"
     assert list(csv.reader(sheet.read_text("utf-8-sig").splitlines()))[:2] == [
-        ["file", "segment", "context", "reason", "source", "translation"],
-        ["app.po", "3", "menu", reason, "haus 100", "house 200"],
+        ["file", "segment", "context", "reason", "source", "translation", "fault", "score"],
+        ["app.po", "3", "menu", reason, "haus 100", "house 200", "True", str(review[0].score)],
     ]
     sheet.write_text("corrected")
     with pytest.warns(UserWarning, match="kept as check.csv.1.bak"):

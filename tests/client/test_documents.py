@@ -88,7 +88,7 @@ def test_the_review_starts_with_faults_and_is_safe_in_a_spreadsheet(trained, sys
     assert 29 not in [doubt.line for doubt in review]
     review.save(path := memory.with_name("review.csv"))
     header, row, *_ = csv.reader(path.read_text("utf-8-sig").splitlines())
-    assert (header[2:], row[2:]) == (["source", "translation"], ["'=haus 100", "'=house 1000"])
+    assert (header[2:4], row[2:4]) == (["source", "translation"], ["'=haus 100", "'=house 1000"])
 
 
 def test_a_saved_system_translates_the_same_elsewhere(trained, systems, farm, write, tmp_path):

@@ -72,7 +72,7 @@ def test_a_singular_may_spell_out_its_number(trained, system, write, tmp_path):
     assert 'msgstr[0] "one hound"' in output.read_text()
 
     memory = write("21.po", header(RULE_WITH_21) + plural(*units[0]))
-    lines, (broken,) = told(lambda: trained.translate(system, template, memory=memory))
+    lines, (broken, *_) = told(lambda: trained.translate(system, template, memory=memory))
     assert lines[0] == "%d dog" and "'one hound'" in broken
 
 

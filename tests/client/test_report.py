@@ -55,10 +55,14 @@ def test_scores_and_sentences_can_be_read_searched_and_sorted(warm, write, opene
     expect(rows.first.locator("mark")).to_have_text(["small", "big"])
     page.select_option("#order", "loss")
     expect(rows.first).to_contain_text("Wrong")
+    page.select_option("#order", "faults")
+    expect(rows.first.locator(".fault")).to_have_text("Fault: A number differs: 0")
+    expect(rows.filter(has_text="Sentence 5")).to_have_count(0)
+    page.select_option("#order", "line")
     page.fill("#search", "GROßER")
     expect(rows).to_have_count(1)
     page.fill("#search", "<img")
-    expect(rows.locator("td div")).to_have_text([MARKUP] * 4)
+    expect(rows.locator("td div:not(.reason)")).to_have_text([MARKUP] * 4)
     assert page.locator("img").count() == 0
 
 

@@ -59,9 +59,7 @@ CASES = {
         ),
         (
             "{ $n -> [one] a file *[other] { $n } files } left",
-            [
-                "{ $n -> [one] Został plik [few] Zostały { $n } pliki *[many] Zostało { $n } plików }"
-            ],
+            ["{ $n -> [one] Jest plik [few] Są { $n } pliki *[many] Jest { $n } plików }"],
             ["{ $n -> [one] plik [few] pliki *[many] { $n } plików }", "{ $n -> [one] plik }"],
         ),
         (

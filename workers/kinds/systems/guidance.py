@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.plurals import counted
 from mtfarm.core.systems import system_of
-from mtfarm.core.systems.base import Translated
+from mtfarm.core.systems.base import Task, Translated
+from mtfarm.core.systems.faults import failed_checks
 from mtfarm.core.systems.guidance import read_terms, remembered, stacked, with_remembered
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
@@ -143,5 +144,9 @@ class RememberShard(Job):
         found = remembered(system, lines, context.runtime)
         rest = read_shard(context, self.rest, links=True) if self.rest else Translated([])
         steps = [self.rest] if self.rest else []
-        result = shard_result(context, with_remembered(found, rest), started, steps)
+        if self.rest and (failed := context.inputs[self.rest].get("failed_check")) is not None:
+            rest = replace(rest, passed=set(range(len(rest.lists))).difference(failed))
+        whole = with_remembered(found, rest)
+        failed = failed_checks(system, Task(lines), whole, context.runtime)
+        result = shard_result(context, whole, started, steps, failed)
         return Result(result.value | {"remembered": sorted(found)}, result.stats)

@@ -2,7 +2,8 @@
 
 The planner skips each line that came earlier in the text, or in one of the system's last
 translations. The result has the `parts`, `order` and `index` that `core/translate/reuse.py`
-describes. Each part has its `job`, its `shard`, its `hypotheses` and its `chunks`.
+describes. Each part has its `job`, its `shard`, its `hypotheses` and its `chunks`. The numbers of
+the lines that came from a memory are in `remembered`, and `faults.py` describes its `faults`.
 """
 
 from collections import deque
@@ -12,6 +13,8 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from mtfarm.core.systems import system_of
+from mtfarm.core.systems.base import Task
+from mtfarm.core.systems.faults import failed_checks
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
@@ -26,9 +29,10 @@ from mtfarm.workers.job import (
     decode_fields,
     encode_fields,
 )
+from mtfarm.workers.kinds.translate.faults import keep_numbers, with_faults
 from mtfarm.workers.kinds.translate.plan import SHARD_KINDS, Translate, plan_shard, translated
 from mtfarm.workers.kinds.translate.shard_sizes import sized_for
-from mtfarm.workers.kinds.translate.shards import Shard, read_lists, shards_of
+from mtfarm.workers.kinds.translate.shards import Shard, read_lists, read_shard, shards_of
 from mtfarm.workers.records import keep_array, keep_records, read_array, read_records
 from mtfarm.workers.texts import CHUNK_LINES, read_chunk, read_text, write_chunks
 
@@ -139,12 +143,29 @@ class JoinChanges(Job):
             "order": keep_array(context, "order", order),
             "index": keep_array(context, "index", assembly.index(~failed)),
             "failures": [{"start": 0, "file": file}] if file else [],
+            "remembered": keep_numbers(context, "remembered", from_memory.nonzero()[0]),
         }
         chunks = write_chunks(store, in_order(order, texts, CHUNK_LINES))
         result = translated(inputs[self.system], chunks, more, stats, int(cut.sum()))
         if source["tokenized"] and looks_raw([*islice(read_text(store, source), _SAMPLE_LINES)]):
             result.stats["warnings"].append(_RAW_SOURCE)
-        return result
+        if source["tokenized"]:
+            return result
+        checked = (
+            self._failed_check(context, *part) for part in zip(self.parts, self.shards, strict=True)
+        )
+        faulty = (assembly.lines_at(checked) | failed | cut).nonzero()[0]
+        faults = {"faults": keep_numbers(context, "faults", faulty)}
+        return Result(result.value | faults, with_faults(result.stats, len(faulty)))
+
+    def _failed_check(self, context: Context, part: Input, shard: Shard) -> Iterable[int]:
+        """Return a part's lines that fail the check. A tool or a reranking leaves that to this."""
+        if (known := context.inputs[part].get("failed_check")) is not None:
+            return list(known)
+        system = system_of(context.inputs[self.system])
+        task = Task(shard.read(context.store, system.convention.source_lang))
+        found = read_shard(context, part, links=False)
+        return failed_checks(system, task, found, context.runtime) or ()
 
 
 def lists_of(store: Store, translation: Json, *, links: bool) -> Iterator[list[Hypothesis]]:

@@ -19,12 +19,14 @@ from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.systems import system_of
+from mtfarm.core.systems.faults import line_check
 from mtfarm.core.systems.guidance import load_memory
 from mtfarm.core.systems.runtime import Runtime
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, Traits
 from mtfarm.workers.kinds.translate.changes import without_samples
+from mtfarm.workers.kinds.translate.faults import keep_numbers, read_flags, with_faults
 from mtfarm.workers.records import keep_records, read_records
 from mtfarm.workers.texts import ChunkWriter, lowered, manifest, read_text
 
@@ -57,7 +59,9 @@ class WriteDocuments(Job):
         store, translation = context.store, context.inputs[self.translation]
         lines, writer = read_text(store, translation), ChunkWriter(store)
         documents, notes, borrowed, done = [], list[list[Any]](), list[int](), 0
-        distinct = set[int]()
+        distinct, faults = set[int](), list[int]()
+        check = line_check(system_of(context.inputs[self.system]), context.runtime)
+        flags = iter(read_flags(store, translation.get("faults"), translation["lines"]))
         for number, given in enumerate(self.files):
             context.progress(number, len(self.files), "writing")
             document = self._open(store, given)
@@ -65,8 +69,14 @@ class WriteDocuments(Job):
             remembered = {n: own for n, own in remembered.items() if n < document.segments}
             texts = list(islice(lines, given["lines"]))
             file = store.put_bytes(document.render(texts))
-            for text in document.with_matches(texts):
+            faulty = list(islice(flags, len(texts)))
+            for n, text in enumerate(document.with_matches(texts)):
                 writer.write(text)
+                if text != texts[n] or n in remembered:
+                    faulty[n] = bool(
+                        check.faults(document.lines[n], text, approved=n in remembered)
+                    )
+            faults += (done + n for n in range(document.segments) if faulty[n])
             notes += _notes(document, set(remembered), done)
             borrowed += (done + line for line in sorted(remembered) if remembered[line])
             done += document.segments
@@ -80,6 +90,7 @@ class WriteDocuments(Job):
             "folder": self.folder,
             "refused": list(self.refused),
             "notes": keep_records(context, "notes.jsonl", notes),
+            "remembered": None,  # The notes have it.
         }
         if borrowed:
             more["borrowed"] = keep_records(context, "borrowed.jsonl", borrowed)
@@ -89,6 +100,9 @@ class WriteDocuments(Job):
             stats["lines"] = done
             if "translated" in stats:
                 stats["translated"] = min(stats["translated"], len(distinct))
+        if "faults" in translation:
+            more["faults"] = keep_numbers(context, "faults", faults)
+            stats = with_faults(stats, len(faults))
         return Result(translation | more, stats | {"words": more["words"]})
 
     def _open(self, store: Store, given: Json) -> "Document":

@@ -1,14 +1,17 @@
-"""A translation's lines that most need a look, worst first: `[line, source, text, reasons]`."""
+"""A translation's lines that most need a look, each as a `Row` of `core/translate/review.py`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from mtfarm.core.systems import system_of
-from mtfarm.core.systems.guidance import load_glossary, stacked
-from mtfarm.core.text.convention import Convention
+from mtfarm.core.systems.faults import line_check
+from mtfarm.core.translate.settings import REVIEW_SHARE
+from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Input, Job, Result
+from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.kinds.translate.changes import lists_of, without_samples
+from mtfarm.workers.kinds.translate.faults import read_flags
 from mtfarm.workers.records import keep_records, read_records
 from mtfarm.workers.texts import read_text
 
@@ -17,26 +20,28 @@ from mtfarm.workers.texts import read_text
 class Review(Job):
     kind = "review"
     title = "checking"
+    version = 2
 
     system: Input
     source: Input
     translation: Input
+    share: float = REVIEW_SHARE
 
     def run(self, context: Context) -> Result:
-        from mtfarm.core.translate.review import Origins, rank_lines
+        from mtfarm.core.translate.review import Origins, review_rows
 
         store, inputs = context.store, context.inputs
         system, source, translation = (
             inputs[job] for job in (self.system, self.source, self.translation)
         )
-        convention = Convention(**system["convention"])
-        terms = stacked(*system_of(system).layers("glossary"))
-        glossary = load_glossary(terms, convention, context.runtime)
-        lists = lists_of(store, translation, links=False)
+        remembered, borrowed, suspect = (
+            read_flags(store, translation.get(name), translation["lines"])
+            for name in ("remembered", "borrowed", "faults")
+        )
+        suspect |= "faults" not in translation
         notes = read_records(store, translation["notes"]) if "notes" in translation else ()
-        remembered = {line for line, *_, from_memory in notes if from_memory}
-        file = translation.get("borrowed")
-        borrowed = set(read_records(store, file) if file else ())
+        for line, *_, from_memory in notes:
+            remembered[line] = from_memory
         failed = {
             shard["start"] + line: cause
             for shard in translation["failures"]
@@ -47,6 +52,15 @@ class Review(Job):
             sources = without_samples(read_text(store, source), translation)
             return zip(sources, read_text(store, translation), strict=True)
 
-        best, origins = (found[0] for found in lists), Origins(remembered, borrowed, failed)
-        rows, faulty = rank_lines(pairs, best, origins, convention, glossary, context)
-        return Result({"lines": keep_records(context, "review.jsonl", rows)}, {"faults": faulty})
+        best = (found[0] for found in lists_of(store, translation, links=False))
+        origins = Origins(remembered, borrowed, suspect, failed)
+        check = line_check(system_of(system), context.runtime)
+        rows = review_rows(pairs, best, origins, check, self.share, context)
+        file = keep_records(context, "review.jsonl", rows)
+        faults = sum(fault for *_, fault, _ in read_records(store, file))
+        return Result({"lines": file}, {"faults": faults})
+
+
+def worst_first(store: Store, review: Json) -> list[Any]:
+    """Return a review's rows: `[line, source, text, reasons, fault, score]`."""
+    return sorted(read_records(store, review["lines"]), key=lambda row: (-row[-1], row[0]))

@@ -3,16 +3,18 @@
 Every job that translates a shard gives its `chunks` of text and two more files. `hypotheses` has
 the n-best lists, as `core/translate/nbest_file.py` writes them. `failures` has a record of
 `[line, source, cause]`, with the line counted within the shard, for each line that was copied.
-If a length limit cut any line's translation, `cut` has the numbers of those lines.
+If a length limit cut any line's translation, `cut` has the numbers of those lines. If the job
+checked its translations, `failed_check` has the numbers of any other lines that failed.
 """
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from mtfarm.core.systems import engine_named, system_of
 from mtfarm.core.systems.base import Task, Translated
+from mtfarm.core.systems.faults import failed_checks
 from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
@@ -122,12 +124,18 @@ def _run_step(
     started = time.monotonic()
     below = [read_shard(context, child, links=system.reads_links) for child in children]
     lines = job.shard.read(context.store, system.convention.source_lang)
-    found = system.step(Task(lines, job.nbest, job.glossary, job.protect), below, context.runtime)
-    return shard_result(context, found, started, children)
+    task = Task(lines, job.nbest, job.glossary, job.protect)
+    found = system.step(task, below, context.runtime)
+    failed = failed_checks(system, task, found, context.runtime)
+    return shard_result(context, found, started, children, failed)
 
 
 def shard_result(
-    context: Context, translated: Translated, started: float, steps: Sequence[Input] = ()
+    context: Context,
+    translated: Translated,
+    started: float,
+    steps: Sequence[Input] = (),
+    failed_check: Collection[int] | None = None,
 ) -> Result:
     """Store the lists. The stats include the `seconds` and devices of the `steps` before this."""
     earlier, lists = list(map(context.inputs.stats, steps)), translated.lists
@@ -140,6 +148,8 @@ def shard_result(
     }
     if cut := [line for line, found in enumerate(lists) if found[0].cut]:
         value["cut"] = cut
+    if failed_check is not None:
+        value["failed_check"] = sorted(failed_check)
     stats = {"lines": len(lists), "failures": len(failures), "hypotheses": sum(map(len, lists))}
     return Result(value, stats | {"seconds": seconds} | gathered([*earlier, *translated.reports]))
 
