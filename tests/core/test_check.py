@@ -87,6 +87,7 @@ CASES = {
         ("Pay 1,500.50 now", ["Zahl 1.500,50 jetzt"], ["Zahl 1,500.50", "Zahl 1.500"]),
         ("It rose by 3.5", ["Es stieg um 3,5"], ["Es stieg um 35", "Es stieg um 5,3"]),
         ("Python 3.12 runs", ["Python 3.12 läuft"], ["Python 3,12 läuft"]),
+        ("It gave Acme 3.5%", ["Es gab Acme 3,5 %"], []),
         ("Python 3.100 runs", ["Python 3.100 läuft"], ["Python 3.10 läuft"]),
         ("Go to 10.0.0.1.", ["Geh zu 10.0.0.1."], ["Geh zu 10,0,0,1.", "Geh zu 10.0.1.0."]),
         (
@@ -108,6 +109,9 @@ CASES = {
         ("Pay 120 million", ["1億2000万を払う", "１２０００万を払う"], ["120万を払う"]),
         ("Come at 3:30 p.m.", ["午後3時30分に来て", "15時30分に来て"], ["3時に来て"]),
         ("3 men left in May", ["5月に三人が去った"], ["5月に去った"]),
+    ],
+    ("number", "de", "en"): [
+        ("Da Acme 2.000 hat", ["As Acme has 2,000", "Acme 2,000"], ["Acme 20"])
     ],
     ("number", "en", "ar"): [("Pay 2,500", ["ادفع ٢٥٠٠"], ["ادفع ٢٥٠"])],
     ("sign", "en", "de"): [

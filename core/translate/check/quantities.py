@@ -13,6 +13,7 @@ from mtfarm.core.translate.check.numerals import HAS_NUMERAL, Numeral, read_nume
 from mtfarm.core.translate.check.word_lists import HALVES
 
 _DOTTED = re.compile(r"\d+\.\d+")
+_MEASURE = re.compile(r"[\s-]?(?:[%°€$£]|per ?cent|(?:[kmcµ]?[gml]|[kMG][BW]h?|[kMG]?Hz)\b)")
 _BESIDE = re.compile(r"\d \||\| \d")
 _LAST_WORD = re.compile(r"(?<![^\W\d])([^\W\d]+)[ \xa0]?\Z")
 _LABEL = re.compile(r"(?i)v|[vw]ersi[oóe]\w*|versão|wersj\w+|верси\w+|バージョン|版本")
@@ -74,12 +75,17 @@ class Quantities:
     def _changed_versions(self, theirs: list[Numeral], target: str) -> list[str]:
         """Find a number that is part of a name and was not copied, as in `Python 3,12`."""
         written = {n.text for n in theirs}
-        changed = (n for n in self._numerals if n.text not in written and _DOTTED.fullmatch(n.text))
+        changed = (n for n in self._numerals if n.text not in written and self._may_be_version(n))
         names = {_name_before(n, self._source): n.text for n in changed}
         if not names.keys() - {""}:
             return []
         pairs = ((names.get(name), n.text) for n in theirs if (name := _name_before(n, target)))
         return [f"{old}, {new}" for old, new in pairs if old and new not in self._written]
+
+    def _may_be_version(self, numeral: Numeral) -> bool:
+        """Whether it has the form of `3.12`, and is neither thousands nor a measure."""
+        dotted = _DOTTED.fullmatch(numeral.text) and not isinstance(numeral.value, int)
+        return bool(dotted) and not _MEASURE.match(self._source, numeral.end)
 
     def _without_copied_names(
         self, lost: list[Numeral], extra: list[Numeral], target: str
