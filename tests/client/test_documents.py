@@ -84,7 +84,8 @@ def test_the_review_starts_with_faults_and_is_safe_in_a_spreadsheet(trained, sys
     lines = [*(source for source, _ in pairs(28)), "alt", "=haus 100"]
     review = trained.translate(systems["neural"], lines, memory=memory).review
     assert len(review) >= 3
-    assert review[0] == mtfarm.Doubt(30, "A number differs: 100, 1000", "=haus 100", "=house 1000")
+    reason = "A number differs: 100, 1000. It is from the memory"
+    assert review[0] == mtfarm.Doubt(30, reason, "=haus 100", "=house 1000")
     assert 29 not in [doubt.line for doubt in review]
     review.save(path := memory.with_name("review.csv"))
     header, row, *_ = csv.reader(path.read_text("utf-8-sig").splitlines())
