@@ -46,6 +46,16 @@ def find_count(singular: str, plural: str) -> tuple[str, int] | None:
     return best
 
 
+def with_sample(
+    text: str, count: tuple[str, int], samples: Sequence[Number], lang: str
+) -> Sampled | None:
+    """Put the first of the samples that the text does not have in place of its `count`."""
+    name, rank = count
+    places = [span.span() for span in _placeholders(text) if span[0] == name]
+    places = places if _NAMED.fullmatch(name) else places[rank : rank + 1]
+    return with_samples(text, [Slot(places, samples)], lang)
+
+
 def ask_with_sample(
     document: Document,
     plain: Later,
@@ -57,11 +67,8 @@ def ask_with_sample(
 
     Its `plain` translation serves if it is from the memory, or if the sample does not come back.
     """
-    message, (name, rank) = document.messages[-1], count
-    text, positional = message.text, not _NAMED.fullmatch(name)
-    places = [span.span() for span in _placeholders(text) if span[0] == name]
-    places = places[rank : rank + 1] if positional else places
-    if not (sampled := with_samples(text, [Slot(places, samples)], document.langs[0])):
+    message, positional = document.messages[-1], not _NAMED.fullmatch(count[0])
+    if not (sampled := with_sample(message.text, count, samples, document.langs[0])):
         return plain
     asked: list[Later] = []
     document.sampling.append(

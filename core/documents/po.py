@@ -6,7 +6,7 @@ from functools import partial
 
 from mtfarm.core.documents.document import Document, Later, Message
 from mtfarm.core.documents.files import File
-from mtfarm.core.documents.po_plurals import ask_forms, plural_units
+from mtfarm.core.documents.po_plurals import ask_forms, plural_units, sampled_units
 from mtfarm.core.documents.po_syntax import Catalogue, Entry
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import is_language, normal_code
@@ -21,18 +21,20 @@ def read_units(
 ) -> Iterator[tuple[str, str, str]]:
     """Yield each non-fuzzy (context, source, target).
 
-    A plural gives its forms for 1 and 5 and, for a `memory`, its others.
+    A plural gives its forms for 1 and 5 and, for a `memory`, its others. For a corpus, a plural
+    with many forms also gives each with a sample number.
     """
     catalogue = Catalogue(file)
     stated = catalogue.fields.get("Language") or langs[1]
     if not any(is_language(stated, lang) for lang in langs):
         raise InputError(f"{file.name} has translations into {stated}, not {' or '.join(langs)}.")
     reverse = not is_language(stated, langs[1])
-    rule = _rule(catalogue) or usual_plural_forms("en")
+    rule, is_corpus = _rule(catalogue) or usual_plural_forms("en"), not (memory or reverse)
     for entry in catalogue.messages:
         units = [(entry.context, entry.source.texts[0], entry.targets[0])]
         if entry.is_plural:
             units = list(plural_units(entry, rule, memory=memory and not reverse))
+            units += sampled_units(entry, rule, langs) if len(rule) > 2 and is_corpus else ()
         for context, source, target in units:
             # A catalogue in the source's own language repeats its messages.
             if target.strip() and not entry.fuzzy and not (reverse and target == source):

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from mtfarm.core.documents.counts import ask_with_sample, find_count
+from mtfarm.core.documents.counts import ask_with_sample, find_count, with_sample
 from mtfarm.core.documents.document import Document, Later
 from mtfarm.core.documents.po_syntax import Entry
 from mtfarm.core.documents.units import form_context, singular_context
 from mtfarm.core.text.format_arguments import arguments, differing_arguments
+from mtfarm.core.text.inflecting_numbers import inflecting_numbers
 from mtfarm.core.text.placeholders import Grammar
 from mtfarm.core.text.plural_rules import Number, PluralForms, categories
 from mtfarm.core.text.spans import find_spans
@@ -55,6 +56,21 @@ def plural_units(
     elif not memory or differing_arguments(plural, one):
         yield context, singular, one
     yield context, plural, targets[rule.form_of(5)]
+
+
+def sampled_units(
+    entry: Entry, rule: PluralForms, langs: tuple[str, str]
+) -> Iterator[tuple[str, str, str]]:
+    """Yield the forms with the numbers for their count from which a system learns to inflect."""
+    singular, plural = entry.source.texts
+    if not (numbers := inflecting_numbers(langs[1])) or not (count := find_count(singular, plural)):
+        return
+    targets = [*entry.targets, *[""] * len(rule)]
+    for number in numbers:
+        source = with_sample(singular if number == 1 else plural, count, [number], langs[0])
+        target = with_sample(targets[rule.form_of(number)], count, [number], langs[1])
+        if source and target:
+            yield entry.context, source.text, target.text
 
 
 def _name(numbers: Sequence[int]) -> str | None:

@@ -136,7 +136,7 @@ class _Parser:
 
     def _up_to_brace(self, start: int) -> list[str]:
         """Pass the brace that closes an argument, and return the pieces from `start` to that."""
-        pieces, depth = [], 1
+        pieces, depth = list[str](), 1
         for piece in _CHOICE_PIECE.finditer(self._text, start):
             depth += (piece[0] == "{") - (piece[0] == "}")
             if not depth:

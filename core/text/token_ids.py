@@ -6,8 +6,9 @@ has a limit applies and counts it.
 
 In a pair, a number that the other side lacks stays as text, so that `2` aligns with `zwei`, and
 `May` can become `5 月`. Numbers with the same digits, such as `3.14` and `3,14`, are marks, and so
-is every other span. That, and a target in capitals whose source is not, are the only ways in which
-a corpus's target tokens differ from those of the same lines as a text.
+is every other span, but for `inflecting_numbers.py`, where the source decides. Those, and a target
+in capitals whose source is not, are the only ways in which a corpus's target tokens differ from
+those of the same lines as a text.
 """
 
 import re
@@ -22,6 +23,7 @@ from rapidfuzz.distance import Indel
 from mtfarm.core.text import casing, masking
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import Encoded
+from mtfarm.core.text.inflecting_numbers import counts_in, with_counts_as_text
 from mtfarm.core.text.interning import intern_lines, lowercased, rewrite
 from mtfarm.core.text.masking import NUMBER, Masked
 from mtfarm.core.text.segments import mask_line, peel, single_spaced, split
@@ -71,7 +73,12 @@ def encode_text(lines: Iterable[str], words: Tokenizer, count: Count | None = No
 
 def sentences_of(line: str, words: Tokenizer, *, source: bool = False) -> list[str]:
     """A line's sentences as a model reads them, before they become tokens."""
-    return [line] if words.tokenized else _texts(_sentences(line, words, source), words, True)
+    if words.tokenized:
+        return [line]
+    sentences = _sentences(line, words, source)
+    if not source and (counts := _counts(sentences, words.lang)):
+        sentences = [with_counts_as_text(sentence, counts) for sentence in sentences]
+    return _texts(sentences, words, True)
 
 
 def encode_sentences(texts: Iterable[str], words: Tokenizer, count: Count | None = None) -> Encoded:
@@ -105,6 +112,9 @@ def _pairs(
     for source_line, target_line in zip(sources, targets, strict=True):
         source = _sentences(source_line, source_words, True)
         target = _sentences(target_line, target_words, False)
+        if counts := _counts(source, convention.target_lang):
+            source = [with_counts_as_text(sentence, counts) for sentence in source]
+            target = [with_counts_as_text(sentence, counts) for sentence in target]
         if (ours := _numbers(source)) != (theirs := _numbers(target)):
             shared = Counter(ours) & Counter(theirs)
             source, target = _keep_numbers(source, shared), _keep_numbers(target, shared)
@@ -133,6 +143,10 @@ def _texts(sentences: list[Masked], words: Tokenizer, lower_capitals: bool) -> l
             text = casing.lower(text, words.lang)
         texts.append(text)
     return texts
+
+
+def _counts(sentences: list[Masked], lang: str) -> set[str]:
+    return {count for s in sentences if s.spans for count in counts_in(s.text, s.spans, lang)}
 
 
 def _slots(sentence: Masked) -> Iterable[tuple[str, str]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from mtfarm.core.text.casing import in_capitals, lower
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.inflecting_numbers import counts_in, with_counts_as_text
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK, Masked
 from mtfarm.core.text.rules import TextRules
@@ -68,6 +69,8 @@ def _raw_pairs(
         capitals = in_capitals(s.text)
         both = capitals and in_capitals(t.text)
         s, t = map(Masked, _normalized(s.text, t.text, rules), (s.spans, t.spans))
+        counted = counts_in(s.text, s.spans, rules.target_lang) if rules.normalizing else set()
+        s, t = with_counts_as_text(s, counted), with_counts_as_text(t, counted)
         texts = _with_marks(s, t) if marks else (s.fill(s.spans), t.fill(t.spans))
         forms.append(_engine_forms(*texts, rules, capitals, both))
     if all(map(all, forms)):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import regex
 
+from mtfarm.core.text.inflecting_numbers import counts_in
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK
 from mtfarm.core.text.rules import TextRules
@@ -33,14 +34,22 @@ class Forms:
         self._alphabet, self._glossary = alphabet, glossary
 
     def natural(self, sentence: Sentence) -> Sentence:
-        """A model that carries no marks reads numbers as text, and so can inflect round them."""
+        """A model that carries no marks reads numbers as text, and so can inflect round them.
+
+        Our own read only a few numbers so, and only for a target with many plural forms.
+        """
         if self._rules.verbatim:
             return sentence
         sentence = self._readable(sentence)
-        if self._carries is not Carries.NOTHING or not sentence.spans:
+        if not sentence.spans:
             return sentence
-        marks = (mark.span() for mark in MARK.finditer(sentence.text))
-        free = (sentence.text[start] for start, _ in self._outside_terms(sentence, list(marks)))
+        marks = [mark.span() for mark in MARK.finditer(sentence.text)]
+        if self._carries is not Carries.NOTHING:
+            counts = counts_in(sentence.text, sentence.spans, self._rules.target_lang)
+            if not (counts and self._rules.normalizing):
+                return sentence
+            marks = [own for own, span in zip(marks, sentence.spans, strict=True) if span in counts]
+        free = (sentence.text[start] for start, _ in self._outside_terms(sentence, marks))
         return releasing(sentence, [mark for mark in free if self._is_readable(sentence, mark)])
 
     def guarded(self, sentence: Sentence, signs: Sequence[str]) -> Sentence:

@@ -10,9 +10,10 @@ import pytest
 
 from mtfarm.core.documents.counts import find_count
 from mtfarm.core.documents.files import File
-from mtfarm.core.documents.formats import open_document
+from mtfarm.core.documents.formats import open_document, read_pairs
 from mtfarm.core.documents.po_syntax import Catalogue
 from mtfarm.core.errors import InputError
+from mtfarm.core.text.plural_rules import usual_plural_forms
 
 HEADER = 'msgid ""\nmsgstr "Content-Type: text/plain; charset={}\\n"\n\n'.format
 UTF8 = HEADER("UTF-8")
@@ -178,3 +179,14 @@ def test_a_form_keeps_its_arguments_whatever_becomes_of_its_sample():
     answers |= {"%s has %s files": "%s: %s файлы"}
     expected = ["%s: %s файл", "%s: %s файлы", "у %s %s файлов"]
     assert forms("%s has %s file", "%s has %s files", answers) == expected
+
+
+def test_a_corpus_has_each_of_many_forms_with_its_sample(tmp_path):
+    entry = 'msgid "A file"\nmsgid_plural "%d files"\n'
+    entry += 'msgstr[0] "%d файл"\nmsgstr[1] "%d файла"\nmsgstr[2] "%d файлов"\n'
+    rule = f"Plural-Forms: {usual_plural_forms('ru').text}\\nContent"
+    (path := tmp_path / "a.po").write_text(UTF8.replace("Content", rule) + entry)
+    assert list(read_pairs(path, ("en", "ru"), None)) == [
+        *[("A file", "%d файл"), ("%d files", "%d файлов")],
+        *[("2 files", "2 файла"), ("5 files", "5 файлов"), ("21 files", "21 файл")],
+    ]

@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 from decimal import Decimal
 
 import pytest
@@ -10,8 +11,12 @@ from babel import Locale
 from mtfarm.core.documents.formats import open_document
 from mtfarm.core.messages.expansion import ExpandedLines, expand
 from mtfarm.core.messages.samples import Slot, with_samples
+from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.plural_rules import categories, usual_plural_forms
 from mtfarm.core.text.rules import TextRules
+from mtfarm.core.text.token_ids import encode_pairs
+from mtfarm.core.text.training_pairs import training_pairs
 from mtfarm.core.translate.engine import Carries, Hypothesis
 from mtfarm.core.translate.pipeline import translate_lines
 from mtfarm.core.translate.whole_lines import translate_whole
@@ -280,3 +285,26 @@ def test_the_rules_of_languages():
         3,
         2,
     ]
+
+
+@pytest.mark.parametrize(("lang", "count"), [("ru", "2"), ("de", MARKS[0])])
+def test_our_own_engines_read_the_samples_of_many_forms_as_they_were_trained_to(lang, count):
+    def seen(rules):
+        engine = Engine(lambda text: found.append(text) or text)
+        engine.carries, found = Carries.EVERYTHING, []
+        translate_lines(engine, [source], rules)
+        return found[0]
+
+    def alike(text):
+        return re.sub(f"[{MARKS}]", MARKS[0], text)
+
+    source, target, form = "see 2 files of 37 on 5", "aa 2 bb 37 cc 5 dd", Convention("en", lang)
+    expected = f"see {count} files of {MARKS[0]} on {MARKS[0]}"
+    [(trained, reference)] = training_pairs([(source, target)], form, Counter())
+    [tokens], [target_tokens] = encode_pairs([source], [target], form)
+    assert seen(form) == trained
+    assert alike(trained) == " ".join(tokens) == expected
+    assert (
+        alike(reference) == " ".join(target_tokens) == f"aa {count} bb {MARKS[0]} cc {MARKS[0]} dd"
+    )
+    assert "2" not in seen(TextRules("en", lang))  # A system of 0.1.0 has only marks.
