@@ -14,10 +14,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from translate.storage import pypo
-
 import mtfarm
+from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import open_document
+from mtfarm.core.documents.po_syntax import Catalogue
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS, Pairs
 from mtfarm.core.translate.engine import Carries, Hypothesis
@@ -52,25 +52,24 @@ def unruly(lines: list[str]) -> list[str]:
     return [own.hypotheses[0].text for own in translate_lines(Unruly(), lines, Convention(*LANGS))]
 
 
-def emptied(path: Path) -> pypo.pofile:
+def emptied(path: Path) -> bytes:
     """Return a new template with the catalogue's messages and flags."""
-    template = pypo.pofile()
-    for unit in pypo.pofile.parsestring(path.read_bytes()).unit_iter():
-        if unit.source:
-            unit.target = ["", ""] if unit.hasplural() else ""
-            unit.markfuzzy(False)
-            template.addunit(unit)
-    return template
+    catalogue = Catalogue(File.of(path.name, path.read_bytes(), None, "po"))
+    entries = (
+        catalogue.edited(entry, [""] * len(entry.source.texts), fuzzy=False, notes=[])
+        for entry in catalogue.messages
+    )
+    return "\n\n".join(entries).encode() + b"\n"
 
 
 def errors(template: bytes, translate: Callable[[list[str]], list[str]]) -> list[str]:
     document = open_document("template.pot", template, "po", LANGS, None)
-    drafts = pypo.pofile.parsestring(document.render(translate(document.lines)))
-    for unit in drafts.units:
-        unit.markfuzzy(False)
-    assert all(unit.istranslated() for unit in drafts.unit_iter() if unit.source.strip())
+    output = document.render(translate(document.lines))
+    entries = Catalogue(File("drafts.po", output.decode())).messages
+    assert all(all(entry.targets) for entry in entries if entry.source.texts[0].strip())
+    drafts = re.sub(rb"(?m)^#, fuzzy", b"#", output.replace(b"#, fuzzy,", b"#,"))
     command = ["msgfmt", "--check", "--output-file=/dev/null", "-"]
-    done = subprocess.run(command, input=bytes(drafts), capture_output=True, check=False)
+    done = subprocess.run(command, input=drafts, capture_output=True, check=False)
     rows = done.stderr.decode().splitlines() if done.returncode else []
     return [row for row in rows if "warning" not in row and not row.startswith("msgfmt: found")]
 
@@ -84,9 +83,10 @@ def main() -> None:
     if options.system:
         systems[options.system.name] = mtfarm.load(options.system).translate
     for path in options.catalogues:
-        template = bytes(catalogue := emptied(path))
+        template = emptied(path)
+        count = len(Catalogue(File(path.name, template.decode())).messages)
         flags = Counter(re.findall(r"(?m)(?<=, )(?!no-)[\w+-]+(?=-format\b)", template.decode()))
-        print(f"{path.name}: {len(catalogue.units) - 1:,} messages, flagged {dict(flags)}")
+        print(f"{path.name}: {count:,} messages, flagged {dict(flags)}")
         for name, translate in systems.items():
             found = errors(template, translate)
             print(f"  {name}: {len(found)} errors", *found[:3], sep="\n    ", flush=True)

@@ -17,11 +17,11 @@ from mtfarm.core.errors import InputError
 # A backslash joins its line to the next, even in a comment or an escape.
 _TOKEN = re.compile(
     r"""
-    (?: [ \t\r\f\v]++ | \\\n )*+
+    (?> (?: [ \t\r\f\v]++ | \\\n )* )
     (?: (?P<newline> \n )
-    | (?P<string> " (?: [^"\\\n]++ | \\\n | \\ (?:\\\n)*+ . )*+ " )
+    | (?P<string> " (?> (?: [^"\\\n]++ | \\\n | \\ (?>(?:\\\n)*) . )* ) " )
     | (?P<prefix> \#~\|? | \#\| )
-    | (?P<comment> \# (?: [^\\\n]++ | \\\n? )*+ )
+    | (?P<comment> \# (?: [^\\\n]++ | \\\n? )* )
     | (?P<index> \[ \s*+ [0-9]{1,9} \s*+ \] )
     | (?P<keyword> [a-zA-Z_]++ )
     | (?P<end> \Z )
@@ -36,7 +36,7 @@ _WRITTEN = {code: f"\\{code:03o}" for code in (*range(32), 127)} | {
 }
 # An escaped byte is a lone surrogate until it is decoded, and some encodings follow it with ASCII.
 _BYTES = re.compile("[\udc80-\udcff][\udc80-\udcff\0-\x7f]*+")
-_WRITTEN_BYTES = re.compile(r"\\\\|(?:\\[23][0-7]{2}|\\x[89a-fA-F][0-9a-fA-F](?![0-9a-fA-F]))++")
+_WRITTEN_BYTES = re.compile(r"\\\\|(?:\\[23][0-7]{2}|\\x[89a-fA-F][0-9a-fA-F](?![0-9a-fA-F]))+")
 _WORD = re.compile(r"[^ ]++ *+| ++")
 _WIDTH = 79
 

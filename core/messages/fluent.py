@@ -22,7 +22,7 @@ _EXPRESSION = r"\$[\w-]++|-[\w-]++\.[\w-]++|[A-Z][A-Z\d_-]*+\([^(){}]*+\)"
 START = re.compile(rf"\{{\s*+({_EXPRESSION})\s++->(?=\s++\*?\[)")
 
 _KEY = r"(\*?)\[\s*+([\w.-]{1,100})\s*+\]([ ]*+)"
-_PLACEABLE = re.compile(r"""\{(?:[^{}"]++|"(?:[^"\\]|\\.)*+")*+\}""")
+_PLACEABLE = re.compile(r"""\{(?>(?:[^{}"]++|"(?>(?:[^"\\]|\\.)*)")*)\}""")
 _NUMBER = re.compile(r"\{\s*+(?:NUMBER\(\s*+)?(\$[\w-]++)\s*+\)?\s*+\}")
 _VARIABLE = re.compile(r"(?:NUMBER\(\s*+)?(\$[\w-]++)")
 _NUMERAL = re.compile(r"-?\d{1,15}(?:\.\d{1,15})?")

@@ -33,10 +33,10 @@ _KEY = re.compile(r"(\s*+)([^\s{}]++)(\s*+)\{")
 _EXACT = re.compile(r"=-?\d{1,15}(?:\.\d{1,15})?")
 _END = re.compile(r"\s*+\}")
 _TEXT = re.compile(r"[^{}#']++|.", re.DOTALL)
-_QUOTED = re.compile(r"'((?:[^']|'')*+)(?:'|\Z)")
+_QUOTED = re.compile(r"'((?>(?:[^']|'')*))(?:'|\Z)")
 _NUMBER = re.compile(r"\{++\s*+([\w.-]++)\s*+(?:,\s*+number\s*+(?:,\s*+integer\s*+)?)?\}++")
 _LIMIT = re.compile(r"\s*+(-?(?:\d{1,15}(?:\.\d{1,15})?|∞))\s*+([#<≤])")
-_CHOICE_PIECE = re.compile(r"''|'(?:[^']|'')*+'|[^'{}|]++|.", re.DOTALL)
+_CHOICE_PIECE = re.compile(r"''|'(?>(?:[^']|'')*)'|[^'{}|]++|.", re.DOTALL)
 #: Angular names no argument. It shows the count by an inline code, which XLIFF makes a tag.
 _ANGULAR_CODE = re.compile(r"(<x_*\d+/>)")
 
@@ -233,4 +233,4 @@ def _escaped(text: str, syntax: str, doubled: bool) -> str:
     def escape(found: re.Match[str]) -> str:
         return "''" if found[0] == "'" else "'" + found[0].replace("'", "''") + "'"
 
-    return re.sub(rf"(?:{special})(?:{special}|')*+|{apostrophe}", escape, text)
+    return re.sub(rf"(?:{special})(?:{special}|')*|{apostrophe}", escape, text)
