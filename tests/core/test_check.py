@@ -125,6 +125,7 @@ CASES = {
     ],
     ("unit", "en", "de"): [
         ("Take 50 µg", ["Nimm 50 μg", "Nimm 50 Mikrogramm"], ["Nimm 50 g", "Nimm 50 mg"]),
+        ("Lift 5 t at 60 dB", ["Heb 5 Tonnen bei 60 dB"], ["Heb 5 bei 60 dB", "Heb 5 t bei 60 B"]),
         ("Take 5 mg", ["Nimm 5mg"], ["Nimm 5 g", "Nimm 5"]),
         ("Take 5 grams", ["Nimm 5 g", "Nimm 5 Gramm"], ["Nimm 5 Milligramm"]),
         ("It has 50 m²", ["Es hat 50 Quadratmeter", "Es hat 50 qm"], ["Es hat 50 m"]),

@@ -106,6 +106,8 @@ def spellings(number: int, lang: Language) -> frozenset[str]:
 @cache
 def unit_names(unit: str, lang: Language, length: str) -> frozenset[str]:
     """Return the "long" or "short" names of one of CLDR's units, in lower case."""
+    if not unit:
+        return frozenset()
     return _names(format_unit(n, unit, length, locale=lang.locale) for n in _SAMPLES)  # type: ignore[arg-type]
 
 

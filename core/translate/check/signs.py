@@ -17,7 +17,7 @@ from mtfarm.core.translate.check.word_lists import SIGN_WORDS
 _UNITS = {
     symbol: f"{kind}-{name}"
     for kind, names in {
-        "mass": "μg:microgram mg:milligram g:gram kg:kilogram oz:ounce lb:pound",
+        "mass": "μg:microgram mg:milligram g:gram kg:kilogram t:tonne oz:ounce lb:pound",
         "length": "nm:nanometer μm:micrometer mm:millimeter cm:centimeter m:meter km:kilometer "
         "ft:foot",
         "area": "cm²:square-centimeter m²:square-meter km²:square-kilometer ha:hectare",
@@ -29,12 +29,15 @@ _UNITS = {
         "energy": "kwh:kilowatt-hour kcal:kilocalorie kj:kilojoule",
         "electric": "v:volt ma:milliampere",
         "frequency": "hz:hertz khz:kilohertz mhz:megahertz ghz:gigahertz",
+        "pressure": "bar:bar hpa:hectopascal kpa:kilopascal psi:pound-force-per-square-inch",
         "temperature": "°c:celsius °f:fahrenheit",
     }.items()
     for symbol, name in (pair.split(":") for pair in names.split())
 }
+#: CLDR has no names for these.
+_UNITS |= dict.fromkeys(("db", "mah", "wh", "mwh", "gwh", "kv", "ppm", "dpi", "mbit", "gbit"), "")
 #: Of these symbols, only this case is the unit: `5G` is a network.
-_CASED = {"g": "g", "m": "m", "w": "W", "v": "V", "ma": "mA", "ha": "ha"}
+_CASED = {"g": "g", "m": "m", "t": "t", "w": "W", "v": "V", "ma": "mA", "ha": "ha"}
 _NAMED_SIGNS = {"%": "concentr-percent", "‰": "concentr-permille", "°": "angle-degree"}
 _CURRENCIES = {
     "$": "USD CAD MXN",

@@ -109,5 +109,8 @@ SIGN_WORDS = {
     "l": ("litre", "ltr"),
     "m": ("metre",),
     "g": ("gr",),
+    "t": ("ton", "tonne"),
+    "db": ("decibel", "dezibel", "décibel", "decibelio", "дб"),
+    "mah": ("мач", "ма·ч"),
     "kg": ("kilo",),
 }
