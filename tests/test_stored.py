@@ -84,7 +84,8 @@ def no_job_runs(farm):
     """A result that cannot be read would be made again, and so seem to be whole."""
     before = attempts(farm)
     yield
-    assert attempts(farm) == before
+    # The check has grown since 0.1.0, so its translations are reviewed anew.
+    assert {job[0] for job in attempts(farm) - before} <= {"review"} and before <= attempts(farm)
 
 
 def attempts(farm):
@@ -149,7 +150,9 @@ def test_the_migration_gives_each_job_what_its_kind_declares(release, tmp_path):
 
 
 def test_results_read_back(release, farm, no_job_runs):
-    assert release.script.read_back(farm) == like(release.results)
+    found, recorded = release.script.read_back(farm), dict(release.results)
+    assert [row for row in recorded.pop("review") if row not in found["review"]] == []
+    assert found == like(recorded)
 
 
 def test_the_script_runs_again_and_redoes_only_what_rests_on_a_translation(release, tmp_path):

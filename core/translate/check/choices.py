@@ -166,7 +166,7 @@ def _icu_branches(text: str, at: int, end: int, ends: dict[int, int]) -> dict[st
 def _java_branches(
     text: str, at: int, end: int, ends: dict[int, int]
 ) -> dict[str, tuple[int, int]]:
-    found = {}
+    found: dict[str, tuple[int, int]] = {}
     while limit := _LIMIT.match(text, at, end):
         at = limit.end()
         while (bar := _BAR.search(text, at, end)) and bar[0] == "{":

@@ -129,7 +129,7 @@ def _usual(text: str) -> str:
 @cache
 def _symbols(lang: Language) -> dict[str, str]:
     """Map what the language writes after a number to the unit's international symbol."""
-    found = {}
+    found: dict[str, str] = {}
     for symbol, unit in _UNITS.items():
         if symbol not in ("oz", "lb", "ft", "ha"):  # "Pounds" and "feet" have other meanings.
             names = unit_names(unit, lang, "long")
