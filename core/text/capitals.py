@@ -37,11 +37,13 @@ _STRESSED = frozenset("ALL AND ANY ARE NEW NO NOT NOW OFF ONE OUT THE YOU".split
 
 #: A word that is no part of a file's name, of an identifier or of a word with an apostrophe.
 _WORD = regex.compile(r"(?<![\w\\]|\w['’.])\p{L}[\p{L}\p{M}]*+(?![\w\\]|\.\w)")
+#: A manual writes the name of a class in italics: `*Process*`.
+_ITALIC = regex.compile(r"(?<=(?<!\*)\*)")
 _QUOTE = r"""["'“”„‘‚«»「]"""
 #: What opens a part of a sentence, up to the place of its first word.
 _OPENING = regex.compile(
     rf"(?:(?P<quote>(?<![^\s(\[{MARKS}])(?:«\s|{_QUOTE}(?=\S)))|(?P<colon>:\s)"
-    rf"|(?P<dash>\s[-–—]\s|—)|(?P<bracket>\())[¿¡{MARKS}]*+"
+    rf"|(?P<dash>\s(?:-{{1,3}}|[–—])\s|—)|(?P<bracket>\())[¿¡{MARKS}]*+"
 )
 _CLOSING = regex.compile(r"""["“”»)]|['’](?!\w)""")
 _SPEECH = regex.compile(r"(?<=[:,] .)")
@@ -191,7 +193,9 @@ class Truecaser:
             after_title = text.endswith(". ", 0, run[0].start)  # `Mr. Brown`
             if run[0].is_stressed:
                 yield from run if self._is_stress(run) else ()
-            elif title and self._widely_read and opening in ("quote", "bracket"):
+            elif opening == "bracket" and (title or len(part) == 1):
+                continue  # It is a name, or what an acronym stands for.
+            elif title and self._widely_read and opening == "quote":
                 continue  # It may be a product's name, which such an engine knows to copy.
             elif title:
                 yield from self._in_title(run[after_title:], part[-1].start())
@@ -247,6 +251,8 @@ class Truecaser:
         """Whether these are common words, which follow `a` or are hardly known with capitals."""
         if self._capital_nouns or _NAME_GOES_ON.match(text, run[-1].end):
             return False
+        if _ITALIC.match(text, run[0].start):
+            return False
         english = base_language(self._lang) == "en"
         indefinite = english and self._widely_read and _INDEFINITE.match(text, run[0].start)
         return (
@@ -295,10 +301,11 @@ def _parts(
 
 def _runs(text: str, words: list[_Word]) -> Iterator[list[_Word]]:
     """Group the words that follow one another directly, and are stressed alike."""
-    for _, alike in groupby(words, lambda word: word.is_stressed):
+    for stressed, alike in groupby(words, lambda word: word.is_stressed):
         run: list[_Word] = []
+        gaps = (" ", "-", "/", ", ") if stressed else (" ", "-")
         for word in alike:
-            if run and text[run[-1].end : word.start] not in (" ", "-"):
+            if run and text[run[-1].end : word.start] not in gaps:
                 yield run
                 run = []
             run.append(word)

@@ -84,7 +84,8 @@ class Memory:
     def recall_whole(self, sources: Sequence[str]) -> dict[int, str]:
         """Return by number the translations of the sources that it has, with their line breaks."""
         rows = look_up(self._hashes, line_hashes(map(_plain, sources)))
-        aliases = {n: alias for n in np.flatnonzero(rows < 0) if (alias := _alias(sources[n]))}
+        missed = np.flatnonzero(rows < 0).tolist()
+        aliases = {n: alias for n in missed if (alias := _alias(sources[n]))}
         rows[list(aliases)] = look_up(self._hashes, line_hashes(aliases.values()))
         return {
             number: bytes(self._targets[slice(*self._places[row])]).decode().replace(BREAK, "\n")
