@@ -258,7 +258,7 @@ class Truecaser:
         return (
             all(word.small >= 1 and word.small > word.large and word.text[1:] for word in run)
             and (bool(indefinite) or self._is_unusual(run))
-            and not any(self._is_known_pair(*pair) for pair in pairwise(run))
+            and all(self._familiarity(f"{a.text} {b.text}") < 1 for a, b in pairwise(run))
         )
 
     def _is_stress(self, run: list[_Word]) -> bool:
