@@ -132,8 +132,8 @@ class _Reader:
         elif name == "tspan" and {"x", "y", "dy"} & attributes.keys():  # A row in a picture.
             self._flush()
         else:
-            role = "alone" if void or name == "br" else "open" if kind == "start" else "close"
-            self._add_code(token, Code(start, end, role, name))
+            code = Code(start, end, "open" if kind == "start" else "close", name)
+            self._add_code(token, Code(start, end, key=name) if void or name == "br" else code)
             if kind == "end" and name == "sup":
                 self._join_exponent()
             if kind == "start" and name == "option" and "value" not in attributes:

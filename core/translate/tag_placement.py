@@ -24,6 +24,9 @@ class Stretch(NamedTuple):
     start: int
     end: int
 
+    def clipped(self, start: int, end: int) -> "Stretch":
+        return Stretch(max(self.start, start), min(self.end, end))
+
 
 _NOWHERE = Stretch(0, 0)
 
@@ -151,12 +154,9 @@ class Placement:
             if (span := best_span(gains.items())) and (total := sum(gains[j] for j in span)) > most:
                 low = start if start and bounds[span[0]] < start < bounds[span[0] + 1] else 0
                 high = end if end and bounds[span[-1]] < end < bounds[span.stop] else free.end
-                low, high = (
-                    max(low, bounds[span[0]], free.start),
-                    min(high, bounds[span.stop], free.end),
-                )
-                if low < high:
-                    best, most = Stretch(low, high), total
+                found = free.clipped(bounds[span[0]], bounds[span.stop]).clipped(low, high)
+                if found.start < found.end:
+                    best, most = found, total
         return best
 
     def _is_drop_cap(self, child: _Element) -> bool:
@@ -191,16 +191,14 @@ class Placement:
         choices: list[tuple[float, Stretch, _Element | None]] = []
         for free in _holes(parent.target, placed, parent.target):
             for j in target.within(*free):
-                stretch = Stretch(
-                    max(target.bounds[j], free.start), min(target.bounds[j + 1], free.end)
-                )
+                stretch = free.clipped(*target.bounds[j : j + 2])
                 cost = abs(j - wanted) + 1.5 * bool(self._links.sources[j]) * (j != wanted)
                 choices.append((cost + _EDGE * (target.words[j] != has_words), stretch, None))
         for sibling in placed:
-            if stretch := self._part_for(child, sibling):
+            if spared := self._part_for(child, sibling):
                 tokens = target.within(*sibling.target)
                 cost = max(tokens[0] - wanted, wanted - tokens[-1], 0) + (len(tokens) == 1) * 1.25
-                choices.append((cost, stretch, sibling))
+                choices.append((cost, spared, sibling))
         if not choices:
             return Stretch(parent.target.end, parent.target.end)
         _, stretch, holder = min(choices, key=lambda choice: choice[:2])
@@ -218,11 +216,10 @@ class Placement:
         if len(words) > 1:
             cut = target.bounds[words[1] if leads else words[-1]]
         elif words and words[0] not in target.spans:
-            low, high = max(start, target.bounds[words[0]]), min(end, target.bounds[words[0] + 1])
+            low, high = sibling.target.clipped(*target.bounds[words[0] : words[0] + 2])
             share = (child if leads else sibling).size / (child.size + sibling.size)
-            cut = target.letter_end(
-                low + max(min(round((high - low) * share), high - low - 1) - 1, 0)
-            )
+            letters = min(round((high - low) * share), high - low - 1)
+            cut = target.letter_end(low + max(letters - 1, 0))
             if cut >= high:
                 return None
         else:
@@ -248,34 +245,30 @@ class Placement:
             hole = target.within(left.target.end, right.target.start)
             touch = left.source.end == right.source.start or right.source.end == left.source.start
             if hole and (filled or touch) and all(map(is_spare, hole)):
-                ours, theirs = (source.within(*child.source) for child in (left, right))
-                gains = accumulate(
-                    (self._gain(j, ours) - self._gain(j, theirs) for j in hole), initial=0.0
-                )
-                cuts = [
-                    left.target.end,
-                    *target.bounds[hole.start + 1 : hole.stop],
-                    right.target.start,
-                ]
-                _, cut = min(
-                    (-gain - bool(target.gap(at)), at) for gain, at in zip(gains, cuts, strict=True)
-                )
-                left.target, right.target = (
-                    Stretch(left.target.start, cut),
-                    Stretch(cut, right.target.end),
-                )
+                self._divide(left, right)
         if filled:
-            first, last = placed[0], placed[-1]
-            for j in reversed(target.within(parent.target.start, first.target.start)):
+            first, last, whole = placed[0], placed[-1], parent.target
+            for j in reversed(target.within(whole.start, first.target.start)):
                 if is_spare(j) and (target.words[j] or in_order[0].start == parent.source.start):
-                    first.target = Stretch(
-                        max(target.bounds[j], parent.target.start), first.target.end
-                    )
-            for j in target.within(last.target.end, parent.target.end):
+                    first.target = whole.clipped(target.bounds[j], first.target.end)
+            for j in target.within(last.target.end, whole.end):
                 if is_spare(j) and (target.words[j] or in_order[-1].end == parent.source.end):
-                    last.target = Stretch(
-                        last.target.start, min(target.bounds[j + 1], parent.target.end)
-                    )
+                    last.target = whole.clipped(last.target.start, target.bounds[j + 1])
+
+    def _divide(self, left: _Element, right: _Element) -> None:
+        """Share out the words between two elements, by their links and then at a space."""
+        ours, theirs = (self._source.within(*child.source) for child in (left, right))
+        hole, cuts = self._cuts(Stretch(left.target.end, right.target.start))
+        gains = accumulate((self._gain(j, ours) - self._gain(j, theirs) for j in hole), initial=0.0)
+        costs = (-gain - bool(self._target.gap(at)) for gain, at in zip(gains, cuts, strict=True))
+        _, cut = min(zip(costs, cuts, strict=True))
+        left.target, right.target = left.target._replace(end=cut), right.target._replace(start=cut)
+
+    def _cuts(self, stretch: Stretch) -> tuple[range, list[int]]:
+        """Return a stretch's tokens, and the places before, between and after them."""
+        tokens = self._target.within(*stretch)
+        inner = self._target.bounds[tokens.start + 1 : tokens.stop]
+        return tokens, [stretch.start, *inner, stretch.end]
 
     def _point(self, at: int, divides: bool, parent: _Element, placed: list[_Element]) -> int:
         """Return the place of a single tag: by the word that it touches, unless it `divides`."""
@@ -298,27 +291,18 @@ class Placement:
 
     def _cut(self, at: int, parent: _Element, placed: list[_Element]) -> int:
         """Return the place that the fewest links cross, outside the stretches that are `placed`."""
-        source, target = self._source, self._target
-        tokens, first = target.within(*parent.target), bisect_left(source.bounds, at)
+        tokens, cuts = self._cuts(parent.target)
+        first, spaced = bisect_left(self._source.bounds, at), bool(self._source.gap(at))
         changes = (
             sum(weight if i >= first else -weight for i, weight in self._links.sources[j].items())
             for j in tokens
         )
-        cuts = [
-            parent.target.start,
-            *target.bounds[tokens.start + 1 : tokens.stop],
-            parent.target.end,
-        ]
-        spaced = bool(source.gap(at))
-        _, place = min(
-            (
-                cost + _UNLIKE * (bool(target.gap(cut)) != spaced) + _EDGE * (cut in parent.target),
-                cut,
-            )
-            for cost, cut in zip(accumulate(changes, initial=0.0), cuts, strict=False)
-            if not _around(cut, placed)
-        )
-        return place
+        costs = {}
+        for crossing, cut in zip(accumulate(changes, initial=0.0), cuts, strict=False):
+            if not _around(cut, placed):
+                unlike = bool(self._target.gap(cut)) != spaced
+                costs[cut] = crossing + _UNLIKE * unlike + _EDGE * (cut in parent.target)
+        return min(costs, key=costs.__getitem__)
 
 
 def _target(element: _Element) -> Stretch:
