@@ -57,6 +57,11 @@ class Host:
         """This computation's share of the cores. It changes as other jobs come and go."""
         return len(usable_cores())
 
+    def raise_if_stopping(self) -> None:
+        """Raise `Interrupted` if the computation has been asked to stop."""
+        if self.stopping:
+            raise Interrupted
+
     def progress(self, done: float, total: float, note: str = "") -> None:
         """Say how far the work is. Cheap enough to call at every step."""
 

@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba.core import event
 
-from mtfarm.core.io.host import Host, Interrupted, usable_cores
+from mtfarm.core.io.host import Host, usable_cores
 from mtfarm.core.jit import status
 from mtfarm.core.jit.numba_internals import dispatcher
 
@@ -79,8 +79,7 @@ def in_threads(
     with ThreadPoolExecutor(len(usable_cores())) as pool:
         try:
             for task in tasks:
-                if host.stopping:
-                    raise Interrupted
+                host.raise_if_stopping()
                 if host.threads == 1 and not pending:
                     yield work(task)
                     continue

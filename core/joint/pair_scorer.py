@@ -14,7 +14,7 @@ from torch import Tensor
 
 from mtfarm.core.align.forced import link_pairs
 from mtfarm.core.align.model import Model as Aligner
-from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.io.host import Host
 from mtfarm.core.joint.examples import Examples, predicted
 from mtfarm.core.joint.model import FILE, FORMAT, read_about, read_shortlists
 from mtfarm.core.joint.network import JointNetwork
@@ -97,8 +97,7 @@ class JointScorer:
     ) -> NDArray[np.float32]:
         values = np.empty(size := len(examples.words), np.float32)
         for start in range(0, size, BATCH):
-            if host.stopping:
-                raise Interrupted
+            host.raise_if_stopping()
             use_threads(host.threads)
             numbers = np.arange(start, min(start + BATCH, size))
             rows = (part.to(self.network.o.weight.device) for part in self.rows(examples, numbers))

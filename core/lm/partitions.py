@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.io.host import Host
 from mtfarm.core.jit.instructions import prefetch
 from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.lm.query import BEGIN, END
@@ -55,8 +55,7 @@ def deal(
     cursors, done = firsts[words], 0
     tokens[0] = BEGIN
     for first, last in chunks(text):
-        if host.stopping:
-            raise Interrupted
+        host.raise_if_stopping()
         host.progress(done / total / 2, 5, "collecting n-grams")
         starts = text.starts[first : last + 1]
         done = _deal(text.ids, starts, ids, partition_of, cursors, tokens, places, done)

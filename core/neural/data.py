@@ -28,7 +28,7 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.copying import has_marks, marked_pair
 from mtfarm.core.neural.npy import concatenate, growing_array
 from mtfarm.core.neural.shards import Shard, shards_of
@@ -200,8 +200,7 @@ def _watched(
     blocks: Iterable[list[Pair]], shard: Shard, note: str, host: Host
 ) -> Iterator[list[Pair]]:
     for number, block in enumerate(blocks):
-        if host.stopping:
-            raise Interrupted
+        host.raise_if_stopping()
         host.progress(number * _BLOCK, len(shard.lines), note)
         yield block
 

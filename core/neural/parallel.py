@@ -169,8 +169,7 @@ class Team(Generic[Network]):
     def follow(self) -> None:
         """On any other node, take part until node 0 ends the training."""
         while not (address := self.host.rendezvous):
-            if self.host.stopping:
-                raise Interrupted
+            self.host.raise_if_stopping()
             time.sleep(0.05)
         gpus = self.recipe.gpus
         rank, ranks = self.host.node.number * gpus, self.recipe.nodes * gpus
@@ -185,8 +184,7 @@ class Team(Generic[Network]):
             raise InputError(f"gpus={recipe.gpus} needs that many GPUs, and PyTorch finds {found}.")
 
         def poll() -> None:
-            if self.host.stopping:
-                raise Interrupted
+            self.host.raise_if_stopping()
             if any(process.poll() is not None for process in others.values()):
                 raise PeerLost("A rank ended before the training began.")
 

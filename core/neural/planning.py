@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.io.host import Host
 from mtfarm.core.neural.device import best_device
 from mtfarm.core.neural.settings import SIZES, Recipe, RunSettings
 from mtfarm.core.neural.task import Task
@@ -98,8 +98,7 @@ class Planner:
         updater = Updater(*self.trial(recipe), ranks=self.ranks)
         batches, speeds, spent = len(updater.feed.batches(0)), list[float](), 0.0
         while len(speeds) < 3 or (spent < min(2, seconds / 30) and len(speeds) < 30):
-            if host.stopping:
-                raise Interrupted
+            host.raise_if_stopping()
             step, started = Step(1, 0, len(speeds) % batches, 0, 0), time.monotonic()
             updater.update(step, max(host.threads // self.gpus, 1))
             updater.outcomes()

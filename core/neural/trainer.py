@@ -98,8 +98,7 @@ class Trainer(Generic[Network]):
     def _loop(self) -> None:
         run = self.run
         while not run.updates or run.level() > 0:
-            if self.host.stopping:
-                raise Interrupted
+            self.host.raise_if_stopping()
             if run.validation_due:
                 self._validate()
             else:

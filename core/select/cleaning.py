@@ -8,7 +8,7 @@ import regex
 from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.io.host import Host
 from mtfarm.core.select.dropped_data import by_reason
 from mtfarm.core.select.language_id import can_identify, count_letters, is_foreign
 from mtfarm.core.select.settings import REASONS, CleanSettings
@@ -33,8 +33,7 @@ def judge(
     """Return each pair's verdict, duplicates aside: `KEPT`, or its reason's index in `REASONS`."""
     verdicts = np.empty(len(pairs), np.int8)
     for number, pair in enumerate(pairs):
-        if host.stopping:
-            raise Interrupted
+        host.raise_if_stopping()
         host.progress(number, len(verdicts), "cleaning")
         verdicts[number] = _verdict(pair, langs, settings)
     return verdicts

@@ -22,7 +22,7 @@ def _climb(search: Search, point: Point, generator: np.random.Generator) -> Poin
     for _ in range(_ROUNDS):
         before = point.score
         for axis in generator.permutation(len(axes)):
-            search.poll()
+            search.host.raise_if_stopping()
             for direction in axes[axis], search.directions.random(generator):
                 if (new := search.best_along(point, totals, search.unit * direction)) is not point:
                     point, totals = new, search.surface.totals(new.weights)

@@ -40,7 +40,7 @@ def mira(search: Search, settings: TuneSettings) -> Point:
     lists, sums, best = (pool.statistics, pool.starts), pool.sums(chosen), search.first
     limit = _MAX_STEP * min(1, len(chosen) / len(move) / _SENTENCES_PER_WEIGHT)
     for epoch in range(1, _EPOCHS + 1):
-        search.poll()
+        search.host.raise_if_stopping()
         order = generator.permutation(len(chosen))
         for line in order.tolist():
             gains = list_gains(pool, line, chosen, sums)

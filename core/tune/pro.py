@@ -35,7 +35,7 @@ def pro(search: Search, settings: TuneSettings) -> Point:
     features, generator = search.directions.whitened(search.pool), search.generator()
     best, fits = search.first, [search.first]
     for done in range(_ROUNDS):
-        search.poll()
+        search.host.raise_if_stopping()
         fits.append(_fit(search, features, best if done % 2 == 0 else fits[-1], generator))
         for origin, goal in (fits[-1], fits[-2]), (best, fits[-1]), (best, fits[-2]):
             way, totals = goal.weights - origin.weights, search.surface.totals(origin.weights)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.io.host import Host
 from mtfarm.core.jit.kernels import in_threads
 from mtfarm.core.tune.directions import Directions
 from mtfarm.core.tune.line_search import Floats, Surface
@@ -43,10 +43,6 @@ class Search:
 
     def generator(self, number: int = 0) -> np.random.Generator:
         return np.random.default_rng([*self._seed, number])
-
-    def poll(self) -> None:
-        if self.host.stopping:
-            raise Interrupted
 
     def point(self, weights: Floats) -> Point:
         """Score the weights, scaled to length `unit` unless the fixed weights make that worse."""

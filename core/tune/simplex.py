@@ -32,7 +32,7 @@ def _climb(search: Search, point: Point, generator: np.random.Generator) -> Poin
     corners, n = [point, *map(at, point.weights + edges)], max(len(edges), 2)
     expansion, contraction, shrinking = 1 + 2 / n, 0.75 - 0.5 / n, 1 - 1 / n
     for _ in range(_MOVES * len(corners)):
-        search.poll()
+        search.host.raise_if_stopping()
         *others, worst = sorted(corners, key=lambda corner: -corner.score)
         best = others[0]
         if best.score - worst.score < _SPREAD:

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
-from mtfarm.core.io.host import Host, Interrupted
+from mtfarm.core.io.host import Host
 from mtfarm.core.io.versions import check_architecture, read_versioned
 from mtfarm.core.neural.device import use_threads
 from mtfarm.core.neural.language.bidirectional import Bidirectional
@@ -92,8 +92,7 @@ class NeuralLm:
         sentences, added = _in_parts(self.shortlist.encode(text))
         scores, starts = np.empty(len(sentences.ids), np.float32), sentences.starts
         for run in runs(sentences.lengths, SCORING_TOKENS[self.network.device.type]):
-            if host.stopping:
-                raise Interrupted
+            host.raise_if_stopping()
             use_threads(host.threads)
             places = slice(starts[run.start], starts[run.start] + sentences.lengths[run].sum())
             batch = Sequences(sentences.ids[places], sentences.lengths[run])
