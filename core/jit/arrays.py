@@ -1,11 +1,14 @@
 """Items of different sizes in one flat array, and folders of such arrays."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.format import dtype_to_descr, write_array_header_1_0
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 
 def starts_of(sizes: Any) -> NDArray[np.int64]:
@@ -35,17 +38,28 @@ def save_arrays(folder: Path, arrays: Mapping[str, NDArray[Any]], prefix: str = 
         np.save(folder / f"{prefix}{name}.npy", values)
 
 
-def save_pieces(path: Path, dtype: type, pieces: Iterable[Any]) -> None:
-    """Save the concatenation of at least one array, holding one at a time."""
-    header = {"descr": np.dtype(dtype).str, "fortran_order": False}
-    rows = 0
+@contextmanager
+def growing_array(path: Path, dtype: DTypeLike) -> Iterator[Callable[[ArrayLike], int]]:
+    """Give a function that appends rows to a new .npy file, and returns how many they were."""
+    header, length = {"descr": dtype_to_descr(np.dtype(dtype)), "fortran_order": False}, 0
+
+    def append(rows: ArrayLike) -> int:
+        nonlocal length
+        values = np.ascontiguousarray(rows, dtype)
+        length += len(values)
+        file.seek(0)  # NumPy pads a header so that its first dimension can grow in place.
+        write_array_header_1_0(file, header | {"shape": (length, *values.shape[1:])})
+        file.seek(0, os.SEEK_END)
+        file.write(values.data)
+        return len(values)
+
     with path.open("wb") as file:
+        append([])
+        yield append
+
+
+def save_pieces(path: Path, dtype: DTypeLike, pieces: Iterable[ArrayLike]) -> None:
+    """Save the concatenation of some arrays, holding one at a time."""
+    with growing_array(path, dtype) as append:
         for piece in pieces:
-            values: NDArray[Any] = np.ascontiguousarray(piece, dtype)
-            rows += len(values)
-            file.seek(0)  # NumPy pads a header so that its first dimension can grow in place.
-            np.lib.format.write_array_header_1_0(
-                file, header | {"shape": (rows, *values.shape[1:])}
-            )
-            file.seek(0, 2)
-            values.tofile(file)
+            append(piece)

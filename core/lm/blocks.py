@@ -14,12 +14,12 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.jit.arrays import growing_array
 from mtfarm.core.jit.kernels import step, wide
 from mtfarm.core.lm.query import CELL, FORMAT, GAP, SCALE_BITS, home
 from mtfarm.core.lm.scratch import working_array
@@ -82,9 +82,8 @@ def write_blocks(folder: Path, words: int, pieces: Iterable[NDArray[np.void]]) -
     root["key"] = np.arange(-1, words)
     root["key"][0] = ~(1 << SCALE_BITS << 3)
     bounds = [len(root)]
-    with (folder / "cells.npy").open("wb") as file:
-        _write_shape(file, 0)
-        file.write(root.data)
+    with growing_array(folder / "cells.npy", CELL) as append:
+        append(root)
         for piece in pieces:
             bounds.append(bounds[-1] + len(piece))
             if bounds[-1] >= MAX_CELLS:
@@ -92,17 +91,9 @@ def write_blocks(folder: Path, words: int, pieces: Iterable[NDArray[np.void]]) -
                     f"This language model is past the limit of {MAX_CELLS:,} cells, which hold "
                     "about a billion n-grams. Prune it, or lower its order."
                 )
-            file.write(piece.data)
-        file.write(root[:1].data)
-        file.seek(0)
-        _write_shape(file, bounds[-1] + 1)
+            append(piece)
+        append(root[:1])
     return bounds
-
-
-def _write_shape(file: BinaryIO, cells: int) -> None:
-    """NumPy pads this header to the same size whatever the number."""
-    header = {"descr": CELL.descr, "fortran_order": False, "shape": (cells,)}
-    np.lib.format.write_array_header_1_0(file, header)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ That folder has the vocabulary's own files, and these:
 
 import json
 import random
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -27,10 +28,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+import numpy as np
+
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import Host
+from mtfarm.core.jit.arrays import growing_array, save_pieces
 from mtfarm.core.neural.copying import has_marks, marked_pair
-from mtfarm.core.neural.npy import concatenate, growing_array
 from mtfarm.core.neural.shards import Shard, shards_of
 from mtfarm.core.neural.stored_vocabulary import load_pieces
 from mtfarm.core.neural.units import Units
@@ -168,9 +171,9 @@ def encode_shard(
         pairs = chain.from_iterable(_watched(blocks, shard, "splitting into pieces", host))
         for block in _blocks(_encode(pairs, vocabulary, counts, random.Random(shard.number))):
             sources, targets = zip(*block, strict=True)
-            counts["source_tokens"] += add_source(sources)
-            counts["target_tokens"] += add_target(targets)
-            add_lengths((len(source), len(target)) for source, target in block)
+            counts["source_tokens"] += add_source(_flat(sources))
+            counts["target_tokens"] += add_target(_flat(targets))
+            add_lengths([len(side) for pair in block for side in pair])
     return counts
 
 
@@ -185,7 +188,8 @@ def join_shards(
         )
     folder.mkdir(parents=True, exist_ok=True)
     for name in _ARRAYS:
-        concatenate([part / name for part in parts], folder / name)
+        arrays = (np.load(part / name, mmap_mode="r") for part in parts)
+        save_pieces(folder / name, (first := next(arrays)).dtype, chain([first], arrays))
     (folder / "convention.json").write_text(json.dumps(asdict(convention)))
     return {name: count for name, count in counts.items() if name != "bytes"}
 
@@ -194,6 +198,13 @@ def _blocks(items: Iterable[_Item]) -> Iterator[list[_Item]]:
     stream = iter(items)
     while block := list(islice(stream, _BLOCK)):
         yield block
+
+
+def _flat(sentences: Iterable[Sequence[int]]) -> Sequence[int]:
+    ids = array("i")
+    for sentence in sentences:
+        ids.extend(sentence)
+    return ids
 
 
 def _watched(
