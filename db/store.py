@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.checksums import file_hash
 from mtfarm.core.io.durable import commit, drafting
 from mtfarm.db.cache import Cache
 from mtfarm.db.storage import Folder, Listing, Remote, storage_at
@@ -96,7 +97,7 @@ class Store:
         """
         size = file.stat().st_size
         with ThreadPoolExecutor(1) as pool:
-            digest = pool.submit(_sha256, file)
+            digest = pool.submit(file_hash, file)
             with self._using(path):
                 self._storage.put(file, path, link=final and size >= _LARGE)
         blob = Blob(path=path, sha256=digest.result(), size=size)
@@ -115,7 +116,7 @@ class Store:
     def put_by_content(self, folder: Path, files: Sequence[Path] = ()) -> list[Blob]:
         """Store a folder, or these files of it, under a path that depends only on them."""
         files = files or sorted(file for file in folder.rglob("*") if file.is_file())
-        content = {file.relative_to(folder).as_posix(): _sha256(file) for file in files}
+        content = {file.relative_to(folder).as_posix(): file_hash(file) for file in files}
         top = f"imports/{digest_of(content)}"
         blobs = [
             Blob(path=f"{top}/{name}", sha256=digest, size=file.stat().st_size)
@@ -306,8 +307,3 @@ class Store:
 
 def is_blob(part: Any) -> bool:
     return isinstance(part, dict) and part.keys() == Blob.__required_keys__
-
-
-def _sha256(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -9,10 +9,11 @@ import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from mtfarm.calls.arguments import FilePath, check_path
+from mtfarm.core.io.checksums import file_hash
+from mtfarm.core.io.durable import backup_names
 from mtfarm.db.store import Store, StoreFault
 
 
@@ -42,8 +43,7 @@ def backup_name(file: Path, digest: str) -> tuple[Path, bool]:
     A new name is taken by creating an empty file, so that two saves at once cannot share it.
     """
     size = file.stat().st_size
-    for number in count(1):
-        backup = file.with_name(f"{file.name}.{number}.bak")
+    for backup in backup_names(file):
         with suppress(FileExistsError):
             backup.touch(exist_ok=False)
             break
@@ -52,11 +52,6 @@ def backup_name(file: Path, digest: str) -> tuple[Path, bool]:
             if is_alike and file_hash(backup) == digest:
                 return backup, False
     return backup, True
-
-
-def file_hash(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _marks(file: Path) -> str:

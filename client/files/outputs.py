@@ -16,6 +16,7 @@ from pathlib import Path
 
 from mtfarm.calls.arguments import FilePath
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.checksums import file_hash
 from mtfarm.core.io.durable import explaining, make_folder, sync
 from mtfarm.db.store import Store
 from mtfarm.files import edits
@@ -136,9 +137,9 @@ class _Output:
 
     def prepare(self, store: Store | None) -> bool:
         """Do all but the rename. Return whether one is needed, which it is not for equal files."""
-        new = edits.file_hash(self.draft)
+        new = file_hash(self.draft)
         if self.file.exists():
-            if (old := edits.file_hash(self.file)) == new:
+            if (old := file_hash(self.file)) == new:
                 with suppress(OSError):  # Tools such as make go by the time.
                     os.utime(self.file)
                 return False

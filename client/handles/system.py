@@ -20,6 +20,7 @@ from mtfarm.calls.arguments import (
 )
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_number
+from mtfarm.core.io.checksums import file_hash
 from mtfarm.core.io.durable import explaining
 from mtfarm.core.io.graphviz import is_graphviz
 from mtfarm.core.systems import ENGINES, engine_named
@@ -36,7 +37,7 @@ from mtfarm.core.text.line_files import check_lines
 from mtfarm.db.store import Store
 from mtfarm.files.conversions import convert
 from mtfarm.files.destinations import destination, is_stream
-from mtfarm.files.edits import file_hash, is_own_output, note_output
+from mtfarm.files.edits import is_own_output, note_output
 from mtfarm.files.inputs import lines_as_text, pairs_as_texts
 from mtfarm.files.origins import output_path
 from mtfarm.files.outputs import drafting, saving

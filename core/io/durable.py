@@ -8,6 +8,7 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from mtfarm.core.errors import InputError
@@ -63,6 +64,11 @@ def explaining(path: Path) -> Iterator[None]:
 def draft_beside(file: Path) -> Path:
     """A new hidden name in the folder of `file`, and so on its file system."""
     return file.with_name(f".{os.urandom(8).hex()}{DRAFT_SUFFIX}")
+
+
+def backup_names(path: Path) -> Iterator[Path]:
+    """`NAME.1.bak`, `NAME.2.bak` and so on, without end."""
+    return (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
 
 
 def make_folder(folder: Path) -> None:

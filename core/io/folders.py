@@ -11,10 +11,9 @@ import shutil
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
 from pathlib import Path
 
-from mtfarm.core.io.durable import draft_beside, make_folder, sync, sync_tree
+from mtfarm.core.io.durable import backup_names, draft_beside, make_folder, sync, sync_tree
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
@@ -65,10 +64,10 @@ def _put_in_place(draft: Path, folder: Path) -> Path | None:
 
 def _reserve_backup(folder: Path) -> Path:
     """Create an empty folder under the first backup name that is free."""
-    numbers = count(1)
+    names = backup_names(folder)
     while True:
         with suppress(FileExistsError):
-            (backup := folder.with_name(f"{folder.name}.{next(numbers)}.bak")).mkdir()
+            (backup := next(names)).mkdir()
             return backup
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 
 from mtfarm import InputError
+from mtfarm.core.io.checksums import file_hash
 from mtfarm.core.text.line_files import read_lines, write_lines
 from mtfarm.db.store import Store
-from mtfarm.files import edits
 from mtfarm.files.outputs import saving
 
 pytestmark = pytest.mark.filterwarnings("error:.*is kept as")
@@ -96,7 +96,7 @@ def test_a_file_that_mtfarm_cannot_read_is_backed_up(save, write, tmp_path, name
 
 
 def test_an_output_that_the_first_release_marked_is_still_mtfarms(save, store, write, tmp_path):
-    store.write(f"written/{edits.file_hash(write('app.srt', 'old'))}", b"")
+    store.write(f"written/{file_hash(write('app.srt', 'old'))}", b"")
     save("new", "app.srt")
     assert held(tmp_path) == {"app.srt": "new\n"}
 

@@ -4,7 +4,6 @@ A stored phrase table, grammar or aligner follows the order of its corpus, so sa
 a canonical form. Loading checks every model. Both run in the process of `process.py`.
 """
 
-import hashlib
 import json
 import os
 import re
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.checksums import file_hash
 from mtfarm.core.io.folders import replacing_folder
 from mtfarm.core.systems.base import ENGINES, System, system_of
 from mtfarm.core.systems.runtime import Files, Json
@@ -109,7 +109,7 @@ class _Parts:
             run_beside("Saving the system", "rewrite", models=self._rewrites)
         for part in self._parts.values():
             for name in part["files"]:
-                part["files"][name] = _sha256(self._folder / part["$folder"] / name)
+                part["files"][name] = file_hash(self._folder / part["$folder"] / name)
         return tree
 
     def _saved(self, value: Any, key: str = "", owner: str = "") -> Any:
@@ -189,11 +189,6 @@ def _foreign_content(folder: Path) -> str | None:
     for path in paths:
         if path not in ours or path.is_symlink():
             return f"mtfarm did not write {path.relative_to(folder)}"
-        if path in digests and not (path.is_file() and _sha256(path) == digests[path]):
+        if path in digests and not (path.is_file() and file_hash(path) == digests[path]):
             return f"{path.relative_to(folder)} is not as mtfarm wrote it"
     return None
-
-
-def _sha256(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

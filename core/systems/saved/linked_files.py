@@ -1,11 +1,11 @@
 """A saved folder's files, used where they lie."""
 
-import hashlib
 import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from mtfarm.core.io.checksums import file_hash
 from mtfarm.core.systems.runtime import Json
 
 
@@ -23,9 +23,8 @@ class LinkedFiles:
         for file in files:
             (link := view / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file.absolute())
-            with link.open("rb") as stream:
-                digest = hashlib.file_digest(stream, "sha256").hexdigest()
-            blobs.append({"path": str(link), "sha256": digest, "size": link.stat().st_size})
+            digest, size = file_hash(link), link.stat().st_size
+            blobs.append({"path": str(link), "sha256": digest, "size": size})
         return blobs
 
     def fetch(self, blob: Json) -> Path:
