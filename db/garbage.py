@@ -13,7 +13,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mtfarm.db import names
+from mtfarm.db import names, views
 from mtfarm.db.database import Database
 from mtfarm.db.graph import changing
 from mtfarm.db.sql import Now, among
@@ -144,9 +144,7 @@ def _named(connection: sa.Connection, unrunnable: Collection[str]) -> Iterator[s
 
 def _behind(tops: sa.Select[Any]) -> sa.ColumnElement[bool]:
     """Whether a job is among those that a query of `requests` gives, or is behind one."""
-    found = tops.cte(recursive=True)
-    found = found.union(sa.select(edges.c.input_id).where(edges.c.job_id == found.c.job_id))
-    return jobs.c.id.in_(sa.select(found))
+    return jobs.c.id.in_(sa.select(views.behind(tops)))
 
 
 def _results(connection: sa.Connection, which: sa.ColumnElement[bool]) -> Iterator[str]:

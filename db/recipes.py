@@ -14,7 +14,7 @@ from mtfarm.db import views
 from mtfarm.db.database import Database
 from mtfarm.db.sql import among
 from mtfarm.db.store import is_blob
-from mtfarm.db.tables import edges, jobs, requests
+from mtfarm.db.tables import jobs, requests
 
 Json = dict[str, Any]
 
@@ -99,8 +99,7 @@ class Steps:
 
 def machine_seconds(database: Database, ids: Collection[str]) -> Counter[str]:
     """For each queue, the seconds for which these jobs and all they came from held its slots."""
-    found = sa.select(jobs.c.id).where(among(jobs.c.id, ids)).cte(recursive=True)
-    found = found.union(sa.select(edges.c.input_id).where(edges.c.job_id == found.c.id))
+    found = views.behind(sa.select(jobs.c.id).where(among(jobs.c.id, ids)))
     seconds = sa.func.sum(jobs.c.seconds * jobs.c.devices * jobs.c.nodes).label("seconds")
     query = sa.select(jobs.c.queue, seconds).where(jobs.c.id == found.c.id).group_by(jobs.c.queue)
     return Counter({row.queue: row.seconds for row in database.execute(query)})

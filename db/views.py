@@ -86,12 +86,17 @@ def ended_requests(database: Database, ids: Collection[int]) -> list[Any]:
     return database.execute(query.order_by(requests.c.id))
 
 
+def behind(tops: sa.Select[Any]) -> sa.CTE:
+    """The ids of the jobs that `tops` gives, and of all that those came from."""
+    found = tops.cte(recursive=True)
+    return found.union(sa.select(edges.c.input_id).where(edges.c.job_id == found.c[0]))
+
+
 def lineage(database: Database, job_id: str) -> list[dict[str, Any]]:
     """A job and all that it came from, each after its inputs."""
-    found = sa.select(jobs.c.id).where(jobs.c.id == job_id).cte(recursive=True)
-    found = found.union(sa.select(edges.c.input_id).where(edges.c.job_id == found.c.id))
+    found = behind(sa.select(jobs.c.id).where(jobs.c.id == job_id))
     query = sa.select(*_SUMMARY, jobs.c.version, jobs.c.params, jobs.c.attempt)
-    rows = database.execute(query.join(found, found.c.id == jobs.c.id))
+    rows = database.execute(query.where(jobs.c.id == found.c.id))
     steps: dict[str, dict[str, Any]] = {row.id: row._asdict() | {"inputs": []} for row in rows}
     for edge in database.execute(sa.select(edges).where(among(edges.c.job_id, steps))):
         if edge.input_id in steps:  # else it was recorded between the two queries
@@ -102,8 +107,7 @@ def lineage(database: Database, job_id: str) -> list[dict[str, Any]]:
 
 def ancestry(database: Database, ids: Collection[str]) -> set[str]:
     """These jobs and all that they came from."""
-    found = sa.select(jobs.c.id).where(among(jobs.c.id, ids)).cte(recursive=True)
-    found = found.union(sa.select(edges.c.input_id).where(edges.c.job_id == found.c.id))
+    found = behind(sa.select(jobs.c.id).where(among(jobs.c.id, ids)))
     return {row.id for row in database.execute(sa.select(found))}
 
 
