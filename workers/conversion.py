@@ -15,7 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from mtfarm.core.combine.settings import SECOND_NBEST
 from mtfarm.core.errors import InputError
@@ -190,28 +190,15 @@ def export_network(store: Store, system: Json, line: str, texts: list[str], path
     write_lines(path, draw_network(combiner.decode(line, wording, SECOND_NBEST)))
 
 
-_CONVERSIONS: list[Callable[..., Any]] = [
-    import_arpa,
-    import_tables,
-    import_grammar,
-    import_pretrained,
-    export_arpa,
-    export_moses,
-    export_tokens,
-    export_links,
-    export_lattice,
-    export_tree,
-    export_network,
-]
-
-
 def main(name: str, file: Path, line: int) -> None:
+    """Run the function of this module that has that name."""
+
     def tell_once(_: bool) -> None:
         status.listeners.remove(tell_once)
         os.write(line, b"!")
 
     status.listeners.append(tell_once)
-    conversion = {function.__name__: function for function in _CONVERSIONS}[name]
+    conversion = globals()[name]
     if conversion is export_arpa:
         from mtfarm.core.lm.arpa_export import load_kernels
 

@@ -32,21 +32,17 @@ def export_arpa(
     words = WordSlots.of([*SPECIALS, *map(spell, map(respell, model.words[len(SPECIALS) :]))])
     compress = partial(_compress, suffix=path.suffix.lower())
 
-    def lines(order: int, contexts: Ngrams) -> list[tuple[bytes | memoryview, int]]:
-        return [(compress(text), count) for text, count in _lines(model, words, order, contexts)]
+    def lines(order: int, contexts: Ngrams) -> list[bytes | memoryview]:
+        return list(map(compress, _lines(model, words, order, contexts)))
 
     header = "".join(f"ngram {n}={count}\n" for n, count in enumerate(model.counts, 1))
-    done = 0
     with writing(path) as file:
         file.write(compress(f"\\data\\\n{header}".encode()))
         for order in range(1, model.order + 1):
             file.write(compress(f"\n\\{order}-grams:\n".encode()))
             for pieces in in_threads(partial(lines, order), contexts_of(model, order), host):
-                for data, count in pieces:
-                    file.write(data)
-                    done += count
+                file.writelines(pieces)
                 _write_behind(file)
-                host.progress(done, sum(model.counts), f"writing {order}-grams")
         file.write(compress(b"\n\\end\\\n"))
 
 
@@ -59,7 +55,7 @@ def load_kernels() -> None:
 
 def _lines(
     model: NgramModel, words: WordSlots, order: int, contexts: Ngrams
-) -> Iterator[tuple[memoryview, int]]:
+) -> Iterator[memoryview]:
     for ngrams in extensions(model, contexts, order):
         yield from format_lines(ngrams, order, weights_of(model, ngrams, order), words)
 

@@ -52,14 +52,14 @@ class WordSlots(NamedTuple):
 
 def format_lines(
     ngrams: Ngrams, order: int, weights: NDArray[np.float32], words: WordSlots
-) -> Iterator[tuple[memoryview, int]]:
-    """Yield the n-grams' ARPA lines in chunks, each with its number of lines."""
+) -> Iterator[memoryview]:
+    """Yield the n-grams' ARPA lines in chunks."""
     while len(ngrams):
         usual = len(ngrams) * (order * WIDE + _NUMBER_BYTES)
         text = np.empty(usual + order * (words.longest + 1) + _NUMBER_BYTES + WIDE, np.uint8)
         count, size = _format(ngrams, order, weights, words, text, usual)
         ngrams, weights = ngrams[count:], weights[count:]
-        yield text.data[:size], count
+        yield text.data[:size]
 
 
 @step

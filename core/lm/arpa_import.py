@@ -49,20 +49,18 @@ _Batch = tuple[int, list[str], str]  # The first line's number, the lines, and t
 
 
 def import_arpa(
-    path: Path, folder: Path, host: Host, *, encoding: str | None = None, name: str | None = None
+    path: Path, folder: Path, host: Host, *, encoding: str | None = None
 ) -> dict[str, Any]:
-    """Write the file's model into a folder, and give its stats. Errors call the file `name`."""
-    reader = _Reader(path, encoding, name or str(path))
+    """Write the file's model into a folder, and give its stats."""
+    reader = _Reader(path, encoding)
     counts = reader.header()
     unigrams = list(reader.section(1, counts[0]))
     words, lexicon = _vocabulary(unigrams)
     sections = chain([iter(unigrams)], map(reader.section, range(2, MAX_ORDER + 1), counts[1:]))
-    orders, done = [], 0
+    orders = []
     for order, batches in enumerate(sections, 1):
         parts = [Listed(np.empty((0, order), np.int32), np.empty((0, 2), np.float32))]
-        for part in in_threads(partial(reader.parse, order, lexicon), batches, host):
-            parts.append(part)
-            host.progress(done := done + len(part.words), 1.5 * sum(counts), "reading")
+        parts += in_threads(partial(reader.parse, order, lexicon), batches, host)
         orders.append(Listed(*map(np.concatenate, zip(*parts, strict=True))))
     reader.close()
 
@@ -82,8 +80,8 @@ def import_arpa(
 class _Reader:
     """Reads an ARPA file section by section, and puts the line number in each error."""
 
-    def __init__(self, path: Path, encoding: str | None, name: str) -> None:
-        self.name, self._path = name, path
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self._path = path
         self._lines = read_lines(path, encoding)
         self._unread: deque[str] = deque()
         self._number = 0
@@ -93,7 +91,7 @@ class _Reader:
         self._refuse_other_formats()
         while (line := self._next()) != "\\data\\":
             if line is None:
-                raise InputError(f"{self.name} has no line \\data\\. Give an ARPA file.")
+                raise InputError(f"{self._path} has no line \\data\\. Give an ARPA file.")
         counts: list[int] = []
         while (line := self._next()) and (found := _COUNT.fullmatch(line)):
             if int(found[1]) != len(counts) + 1:
@@ -146,7 +144,7 @@ class _Reader:
             problem = f"{fields[field]!r:.40} is not a {'backoff' if field else 'log probability'}"
         else:
             problem = f"the word {fields[field]!r:.40} is not among the 1-grams"
-        raise InputError(f"{self.name}, line {first + row:,}: {problem}. Correct the line.")
+        raise InputError(f"{self._path}, line {first + row:,}: {problem}. Correct the line.")
 
     def close(self) -> None:
         """Read to the very end, which is where a compressed file's checksum is."""
@@ -181,7 +179,7 @@ class _Reader:
                     start = file.read(16).lstrip()
                 for mark, description in _OTHER_FORMATS.items():
                     if start.startswith(mark):
-                        raise InputError(f"{self.name} is {description}.")
+                        raise InputError(f"{self._path} is {description}.")
 
     def _unexpected(self, wanted: str, line: str | None) -> InputError:
         if line is None:
@@ -191,7 +189,7 @@ class _Reader:
         )
 
     def _error(self, problem: str) -> InputError:
-        return InputError(f"{self.name}, line {self._number:,}: {problem}.")
+        return InputError(f"{self._path}, line {self._number:,}: {problem}.")
 
 
 def _vocabulary(unigrams: list[_Batch]) -> tuple[list[str], Lexicon]:

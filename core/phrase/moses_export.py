@@ -32,7 +32,6 @@ def export_model(
     search: SearchSettings,
     lms: Sequence[str],
     folder: Path,
-    host: Host | None = None,
 ) -> None:
     """Write the text tables and a `moses.ini`, whose paths are relative to the folder.
 
@@ -48,16 +47,16 @@ def export_model(
         "cube-pruning-pop-limit": search.beam,
     }
     ini = list(ini_lines(options, list(_features(table, search, lms)), weights))
-    arrays, host = table.arrays, host or Host()
+    arrays = table.arrays
     source = Spellings.of([moses_spelling(word) for word in table.source_words])
     target = Spellings.of([spell(moses_spelling(word)) for word in table.target_words])
     links, scores = Spellings.of(list(_link_fields(arrays))), len(table.score_names)
     layout = Layout(source, target, links, arrays.link_patterns, scores)
-    _write_table(folder / PHRASE_TABLE, arrays, layout, host)
+    _write_table(folder / PHRASE_TABLE, arrays, layout)
     if table.has_reordering:
         rows = Spellings.of(list(_reordering_fields(arrays)))
         layout = Layout(source, target, rows, arrays.reordering_rows, 0)
-        _write_table(folder / REORDERING_TABLE, arrays, layout, host)
+        _write_table(folder / REORDERING_TABLE, arrays, layout)
     write_lines(folder / "moses.ini", ini)
 
 
@@ -69,7 +68,7 @@ def moses_spelling(word: str) -> str:
     return word
 
 
-def _write_table(path: Path, arrays: TableArrays, layout: Layout, host: Host) -> None:
+def _write_table(path: Path, arrays: TableArrays, layout: Layout) -> None:
     """Write a gzipped text table. Each batch is a gzip member, so that threads can compress it."""
     entries = len(arrays.scores)
 
@@ -78,10 +77,7 @@ def _write_table(path: Path, arrays: TableArrays, layout: Layout, host: Host) ->
         return gzip.compress(lines.data, 1, mtime=0) if len(lines) else b""
 
     with writing(path) as file:
-        batches = in_threads(compress, range(0, entries, _BATCH_ENTRIES), host)
-        for done, member in enumerate(batches):
-            host.progress(done * _BATCH_ENTRIES, entries, f"writing {path.name}")
-            file.write(member)
+        file.writelines(in_threads(compress, range(0, entries, _BATCH_ENTRIES), Host()))
 
 
 def _link_fields(arrays: TableArrays) -> Iterator[str]:

@@ -16,7 +16,6 @@ from typing import TypeVar
 import numpy as np
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.io.host import Host, Interrupted
 from mtfarm.core.lm.arpa_words import ESCAPE, unspell
 from mtfarm.core.phrase.building import MAX_LENGTH, build_table
 from mtfarm.core.phrase.table import LOWEST_SCORE, Entry, PhraseTable
@@ -38,7 +37,6 @@ def import_tables(
     *,
     scores: int | None = None,
     max_phrase_length: int = MAX_LENGTH,
-    host: Host | None = None,
     encoding: str | None = None,
 ) -> PhraseTable:
     """Convert Moses's tables, in any order of lines, to a table in `folder`.
@@ -46,7 +44,7 @@ def import_tables(
     Each entry must have `scores` probabilities, or by default as many as the first. Those with
     over `max_phrase_length` source words are left out, since Moses would never look them up.
     """
-    entries = read_entries(phrase_table, reordering_table, scores, host, encoding)
+    entries = read_entries(phrase_table, reordering_table, scores, encoding)
     return build_table((e for e in entries if len(e.source) <= max_phrase_length), folder)
 
 
@@ -54,7 +52,6 @@ def read_entries(
     phrase_table: Path,
     reordering_table: Path | None = None,
     scores: int | None = None,
-    host: Host | None = None,
     encoding: str | None = None,
 ) -> Iterator[Entry]:
     """Stream a phrase table's entries, each with its reordering scores if it has any."""
@@ -68,16 +65,13 @@ def read_entries(
             raise InputError(f"the links {fields[1].strip()!r:.60} point outside the phrases")
         return Entry(source, target, logs, links, ())
 
-    host = host or Host()
-    entries = _parse_lines(phrase_table, encoding, parse, host)
+    entries = _parse_lines(phrase_table, encoding, parse)
     if reordering_table is None:
         return entries
-    return _with_reordering(entries, reordering_table, encoding, host)
+    return _with_reordering(entries, reordering_table, encoding)
 
 
-def _with_reordering(
-    entries: Iterator[Entry], path: Path, encoding: str | None, host: Host
-) -> Iterator[Entry]:
+def _with_reordering(entries: Iterator[Entry], path: Path, encoding: str | None) -> Iterator[Entry]:
     """Add the reordering scores. Pairs are matched by hash, which takes 12 bytes for each line."""
     rows: list[tuple[float, ...]] = [()]
     row_numbers: dict[str, int] = {}
@@ -89,7 +83,7 @@ def _with_reordering(
         return hash((source, target)), row_numbers[fields[0]]
 
     hashes, numbers = array("q"), array("i")
-    for key, number in _parse_lines(path, encoding, parse, host):
+    for key, number in _parse_lines(path, encoding, parse):
         hashes.append(key)
         numbers.append(number)
     order = np.argsort(hashes, kind="stable")
@@ -109,18 +103,11 @@ def _with_reordering(
 
 
 def _parse_lines(
-    path: Path,
-    encoding: str | None,
-    parse: Callable[[_Phrase, _Phrase, list[str]], _Parsed],
-    host: Host,
+    path: Path, encoding: str | None, parse: Callable[[_Phrase, _Phrase, list[str]], _Parsed]
 ) -> Iterator[_Parsed]:
     """Call `parse` on each line's source, target and other fields, and say where it fails."""
     empty = True
     for number, line in enumerate(read_lines(path, encoding), 1):
-        if number % 50_000 == 0:
-            if host.stopping:
-                raise Interrupted
-            host.progress(number, 0, f"reading {path.name}")
         if not line.strip():
             continue
         try:

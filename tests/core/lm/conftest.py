@@ -40,7 +40,7 @@ class Models:
 
     def parse(self, text):
         (path := self.root / "given.arpa").write_bytes(text.encode())
-        return self.read(path, name="given.arpa")
+        return self.read(path)
 
     def export(self, model, suffix=""):
         export_arpa(model, path := model.folder / f"lm.arpa{suffix}", Host())

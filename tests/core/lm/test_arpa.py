@@ -231,7 +231,7 @@ def test_repeats_and_probabilities_above_one_are_repaired_with_warnings(models):
     ],
 )
 def test_errors_name_the_file_and_the_line(models, old, new, message):
-    with pytest.raises(InputError, match=f"^given.arpa.* {message}"):
+    with pytest.raises(InputError, match=f"/given.arpa.* {message}"):
         models.parse(SMALL.replace(old, new))
 
 
