@@ -135,7 +135,7 @@ def import_links(session: Session, path: FilePath, encoding: str | None) -> AddT
     def read() -> list[Json]:
         from mtfarm.core.align.pharaoh import link_lines, read_links
 
-        return write_chunks(session.store, link_lines(read_links(path, None, encoding)))
+        return write_chunks(session.store, link_lines(read_links(path, encoding)))
 
     return AddText(tuple(_once(session, [path], ["links", encoding], read)), NO_LANGUAGE, True)
 

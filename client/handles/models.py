@@ -7,6 +7,7 @@ from mtfarm.calls.arguments import FilePath, check_path
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_integer, check_number
 from mtfarm.core.systems.language_models import NgramLm, lm_kind
+from mtfarm.core.text.line_files import write_lines
 from mtfarm.core.text.spreadsheets import write_table
 from mtfarm.files.conversions import convert, converter
 from mtfarm.files.destinations import is_stream
@@ -35,14 +36,14 @@ class Alignment(Handle):
 
         With two more paths, also write the tokens that the links count.
         """
-        from mtfarm.core.align.pharaoh import write_links
+        from mtfarm.core.align.pharaoh import link_lines
 
         if (source_path is None) != (target_path is None):
             raise InputError("To save the tokens, give both source_path and target_path.")
         given = [path, *(side for side in (source_path, target_path) if side is not None)]
         with saving(store := self._session.store) as save:
             links, *sides = (save.draft(output_path(self, file)) for file in given)
-            write_links(links, load_links(store, alignment := self._result))
+            write_lines(links, link_lines(load_links(store, alignment := self._result)))
             if sides:
                 convert(self._session, "export_tokens", alignment=alignment, paths=sides)
 

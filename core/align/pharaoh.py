@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 
 from mtfarm.core.align.links import Links
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.line_files import read_lines, write_lines
+from mtfarm.core.text.line_files import read_lines
 
-_Path = str | os.PathLike[str]
 #: The number of tokens in each source sentence, and in each target sentence.
 Lengths = tuple[NDArray[np.int64], NDArray[np.int64]]
 
@@ -39,16 +38,8 @@ def link_lines(links: Links) -> Iterator[str]:
         yield from (" ".join(words[start:end]) for start, end in pairwise(part.starts.tolist()))
 
 
-def write_links(path: _Path, links: Links) -> None:
-    write_lines(path, link_lines(links))
-
-
-def read_links(path: _Path, lengths: Lengths | None = None, encoding: str | None = None) -> Links:
-    """A file's links, checked against the corpus if its `lengths` are given."""
-    links = parse_links(read_lines(path, encoding), str(path))
-    if lengths:
-        check_links(links, lengths, str(path))
-    return links
+def read_links(path: str | os.PathLike[str], encoding: str | None = None) -> Links:
+    return parse_links(read_lines(path, encoding), str(path))
 
 
 def parse_links(lines: Iterable[str], name: str) -> Links:

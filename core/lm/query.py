@@ -59,17 +59,12 @@ class LmArrays(NamedTuple):
 
 
 @step
-def advance(lm: LmArrays, state: int, word: int) -> tuple[float, int]:
+def follow(cells: NDArray[np.void], state: int, word: int) -> tuple[float, int]:
     """The log probability of a word, and the next state. `word` must be an id of this model.
 
-    A sentence starts from `lm.begin`, and its last word is `END`.
+    A sentence starts from the model's `begin`, and its last word is `END`. Backing off ends, since
+    the empty context has every word.
     """
-    return follow(lm.cells, state, word)
-
-
-@step
-def follow(cells: NDArray[np.void], state: int, word: int) -> tuple[float, int]:
-    """Do `advance` on the bare cells. Backing off ends, since the empty context has every word."""
     backoff = 0.0
     while True:
         header = cells[np.uint32(state)]

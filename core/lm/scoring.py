@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from mtfarm.core.io.host import Host
 from mtfarm.core.jit.kernels import in_threads, step
 from mtfarm.core.lm.partitions import chunks
-from mtfarm.core.lm.query import END, LmArrays, NgramModel, advance
+from mtfarm.core.lm.query import END, LmArrays, NgramModel, follow
 from mtfarm.core.text.encoded import Encoded
 
 
@@ -49,4 +49,4 @@ def _score(
     for sentence in range(len(starts) - 1):
         state, end = lm.begin, starts[sentence + 1]
         for at in range(starts[sentence], end + 1):
-            scores[at + sentence], state = advance(lm, state, words[at] if at < end else END)
+            scores[at + sentence], state = follow(lm.cells, state, words[at] if at < end else END)

@@ -4,6 +4,8 @@ A line's reference n-grams are slots in a hash table. A slot's key is made of th
 n - 1 words and its last word, and its limit is its highest count in one reference.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +16,13 @@ _Int32s = NDArray[np.int32]
 _Int64s = NDArray[np.int64]
 
 
+class _Slots(NamedTuple):
+    keys: _Int64s
+    limits: _Int64s
+    counts: _Int64s  # The occurrences so far in the sentence that last had the n-gram.
+    owners: _Int64s  # That sentence.
+
+
 @kernel
 def count_matches(
     ids: _Int32s, starts: _Int64s, references: int, sizes: _Int64s, matches: _Int32s
@@ -22,28 +31,21 @@ def count_matches(
     first, row, order = 0, 0, matches.shape[1]
     for size in sizes:
         middle = first + references
-        slots = table_size(order * (starts[middle] - starts[first]))
-        keys, limits, counts, owners = np.zeros((4, slots), np.int64)
+        table = np.zeros((4, table_size(order * (starts[middle] - starts[first]))), np.int64)
+        slots = _Slots(table[0], table[1], table[2], table[3])
         for sentence in range(first, middle + size):
             words = ids[starts[sentence] : starts[sentence + 1]]
             if sentence < middle:
-                _add_reference(words, sentence, keys, limits, counts, owners, order)
+                _add_reference(words, sentence, slots, order)
             else:
-                _match(words, sentence, keys, limits, counts, owners, matches[row])
+                _match(words, sentence, slots, matches[row])
                 row += 1
         first = middle + size
 
 
 @step
-def _add_reference(
-    words: _Int32s,
-    sentence: int,
-    keys: _Int64s,
-    limits: _Int64s,
-    counts: _Int64s,
-    owners: _Int64s,
-    order: int,
-) -> None:
+def _add_reference(words: _Int32s, sentence: int, slots: _Slots, order: int) -> None:
+    keys, limits, counts, owners = slots
     for start in range(len(words)):
         slot = len(keys)
         for word in words[start : start + order]:
@@ -53,15 +55,8 @@ def _add_reference(
 
 
 @step
-def _match(
-    words: _Int32s,
-    sentence: int,
-    keys: _Int64s,
-    limits: _Int64s,
-    counts: _Int64s,
-    owners: _Int64s,
-    matches: _Int32s,
-) -> None:
+def _match(words: _Int32s, sentence: int, slots: _Slots, matches: _Int32s) -> None:
+    keys, limits, counts, owners = slots
     for start in range(len(words)):
         slot = len(keys)
         for n in range(min(len(matches), len(words) - start)):

@@ -5,7 +5,7 @@ Loading maps the arrays and reads nothing else until a vocabulary is asked for.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -147,15 +147,6 @@ class PhraseTable:
             for edge in reversed(range(*arrays.edge_starts[node : node + 2])):
                 word = self.source_words[arrays.edge_words[edge]]
                 unvisited.append((arrays.edge_nodes[edge], (*source, word)))
-
-    def translations(self, source: Sequence[str]) -> list[Entry]:
-        """The entries of one source phrase."""
-        node = ROOT
-        for word in source:
-            node = child(self.arrays, node, self.source_ids.get(word, -1))
-            if node < 0:
-                return []
-        return list(self._entries(node, tuple(source)))
 
     def _entries(self, node: int, source: tuple[str, ...]) -> Iterator[Entry]:
         arrays = self.arrays

@@ -1,8 +1,7 @@
 """The distinct n-grams of the text to select for, and where other texts have them."""
 
-from dataclasses import dataclass
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,23 +43,17 @@ class Features:
         return counts
 
 
-@dataclass(frozen=True)
-class Coverage:
-    """The n-gram coverage of one text by another, and its out-of-vocabulary words."""
+def coverage(text: Encoded, other: Encoded) -> dict[str, Any]:
+    """The stats of how well `other` covers a text.
 
-    #: For n from 1, the share of its distinct n-grams, or None if it has none.
-    ngrams: list[float | None]
-    #: Its running words that the other lacks, and their share.
-    unknown: int
-    unknown_share: float
-
-
-def coverage(text: Encoded, other: Encoded, order: int = 4) -> Coverage:
-    features = Features(text, order)
+    `unknown` counts the text's running words that it lacks. `coverage` has, for n from 1 to 4, the
+    share of the text's distinct n-grams that it has, or None if there are none.
+    """
+    features = Features(text, 4)
     found, sizes = features.counts(features.find(other)) > 0, features.sizes
-    shares = [float(found[sizes == n].mean()) if n in sizes else None for n in range(1, order + 1)]
+    shares = [float(found[sizes == n].mean()) if n in sizes else None for n in range(1, 5)]
     unknown = int(features.counts(features.find(text))[~found & (sizes == 1)].sum())
-    return Coverage(shares, unknown, unknown / len(text.ids))
+    return {"unknown": unknown, "unknown_share": unknown / len(text.ids), "coverage": shares}
 
 
 @kernel

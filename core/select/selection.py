@@ -64,10 +64,8 @@ def select(
     warnings = _shortfall(pool, chosen, method)
     stats: dict[str, Any] = {"method": method, "pool_lines": len(text), "warnings": warnings}
     if like is not None:
-        covered = coverage(wanted, take(text, chosen))
-        stats |= {"unknown": covered.unknown, "unknown_share": covered.unknown_share}
-        stats["coverage"] = covered.ngrams
-        if covered.unknown_share > 0.7:
+        stats |= coverage(wanted, take(text, chosen))
+        if stats["unknown_share"] > 0.7:
             warnings.append(
                 f"It lacks most of the words of like. Is that text really in {words.lang}?"
             )

@@ -9,7 +9,7 @@ import pytest
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import Host
 from mtfarm.core.lm import arpa_import, from_lists, ngram_iterator
-from mtfarm.core.lm.query import EMPTY, SPECIALS, advance
+from mtfarm.core.lm.query import EMPTY, SPECIALS, follow
 from mtfarm.core.lm.scoring import NgramScorer
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.line_files import read_lines
@@ -122,7 +122,7 @@ def test_a_state_forgets_what_no_longer_matters(models, data):
     def state_after(text):
         state = EMPTY
         for word in model.ids_of(text.split()).tolist():
-            state = advance(model.arrays, state, word)[1]
+            state = follow(model.arrays.cells, state, word)[1]
         return state
 
     assert state_after("a little more loin") == state_after("loin") != EMPTY

@@ -7,7 +7,7 @@ import pytest
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import Host
 from mtfarm.core.lm import blocks, partitions, scratch
-from mtfarm.core.lm.query import BEGIN, EMPTY, advance
+from mtfarm.core.lm.query import BEGIN, EMPTY, follow
 from mtfarm.core.lm.settings import LmSettings
 from mtfarm.core.lm.sorting import sort_rows
 from mtfarm.core.text.line_files import read_lines
@@ -84,7 +84,8 @@ def test_every_state_has_a_distribution(models, zipf, order, prune, vocabulary):
     unvisited = list(seen := {EMPTY, model.arrays.begin})
     while unvisited:
         state = unvisited.pop()
-        scores, states = zip(*(advance(model.arrays, state, word) for word in words), strict=True)
+        steps = (follow(model.arrays.cells, state, word) for word in words)
+        scores, states = zip(*steps, strict=True)
         assert np.exp(scores).sum() == pytest.approx(1, abs=1e-5)
         unvisited += set(states) - seen
         seen.update(states)
@@ -117,7 +118,7 @@ def test_estimating_and_importing_link_alike(models, zipf, monkeypatch, prune):
         numbers = {states[0]: 0}
         for state in states:
             for word in range(len(model.words)):
-                if (after := advance(model.arrays, state, word)[1]) not in numbers:
+                if (after := follow(model.arrays.cells, state, word)[1]) not in numbers:
                     numbers[after] = len(states)
                     states.append(after)
                 arcs.append(numbers[after])

@@ -152,12 +152,13 @@ def test_tables_in_any_order(tables):
         "a ||| other ||| 1 1 1 1 1 .5\nb &apos; ||| x y ||| .1 .2 .7 .3 .3 .4\n",
         max_phrase_length=2,
     )
-    first, second = table.translations(["b", "&apos;"])
+    short, first, second = sorted(table, key=lambda entry: entry.source)
+    assert first.source == second.source == ("b", "&apos;")
     assert (first.target, first.links) == (("x", "y"), ((0, 1), (1, 0)))
     assert np.exp(first.scores) == pytest.approx([0.5, 2.718])
     assert np.exp(first.reordering) == pytest.approx([0.1, 0.2, 0.7, 0.3, 0.3, 0.4])
     assert second[1:] == (("[", "]"), (0, 0), (), (0,) * 6)
-    assert table.translations(["a"]) == [Entry(("a",), (), (-100, -100), (), (0,) * 6)]
+    assert short == Entry(("a",), (), (-100, -100), (), (0,) * 6)
     assert len(table) == 3
 
 

@@ -1,5 +1,6 @@
 import json
 import random
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.jit.arrays import save_pieces
 from mtfarm.core.phrase.building import build_table
 from mtfarm.core.phrase.fingerprints import distinct
+from mtfarm.core.phrase.options import find_phrases
 from mtfarm.core.phrase.table import Entry, PhraseTable
 
 
@@ -24,12 +26,16 @@ def test_entries_in_any_order_come_back(tmp_path):
         for n in range(400)
     ]
     table = build_table(entries, tmp_path)
-    assert sorted(table) == sorted(entries)
+    listed = list(table)
+    assert sorted(listed) == sorted(entries)
     assert (table.score_names, table.has_reordering) == (("tm0", "tm1"), True)
     assert (table.longest_source, table.longest_target) == (5, 3)
     for _ in range(200):
         source = tuple(rng.choices("abcd", k=rng.randint(0, 6)))
-        assert table.translations(source) == [e for e in entries if e.source == source]
+        words = np.array([table.source_ids.get(word, -1) for word in source], np.int32)
+        spans = find_phrases(table.arrays, words, table.longest_source).tolist()
+        found = [listed[first:last] for i, j, first, last in spans if j - i == len(source)]
+        assert list(chain(*found)) == [e for e in entries if e.source == source]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import math
 import random
 import tempfile
 from collections import Counter, defaultdict
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
 
 import numpy as np
@@ -129,7 +129,7 @@ def test_figure_1_1_of_the_thesis(tmp_path):
         ("guten Tag .", "hello ."),
         (".", "."),
     }
-    (entry,) = table.translations(["guten", "Tag"])
+    (entry,) = (entry for entry in table if entry.source == ("guten", "Tag"))
     assert entry.links == ((0, 0), (1, 0))
     assert np.exp(entry.scores[1::2]) == pytest.approx([0.25, 1])
     assert np.exp(entry.reordering) == pytest.approx([0.6, 0.2, 0.2] * 2)
@@ -212,8 +212,8 @@ def test_pruning_keeps_the_most_frequent_with_their_scores(tmp_path):
     pruned, stats = train(corpus, tmp_path / "pruned", max_translations=2)
     found = brute_force(corpus, 7)
     assert stats["entries"] < stats["phrase_pairs"] == len(whole)
-    for source in {f for f, _ in found}:
-        rivals, kept = whole.translations(source), pruned.translations(source)
+    by_source = (groupby(table, lambda entry: entry.source) for table in (whole, pruned))
+    for (_, rivals), (_, kept) in zip(*by_source, strict=True):
         merit = {e: (len(found[e[:2]]), np.float32(sum(e.scores[1::2]))) for e in rivals}
         assert sorted(merit[entry] for entry in kept) == sorted(merit.values())[-2:]
 
