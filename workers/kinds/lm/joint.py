@@ -54,7 +54,6 @@ class PrepareJoint(Job):
 @dataclass(frozen=True)
 class TrainJoint(PlanNetwork):
     kind = "train_joint"
-    title = "planning"
     product = "lm"
     plans = ("fit_joint",)
 
@@ -74,7 +73,6 @@ class TrainJoint(PlanNetwork):
 @dataclass(frozen=True)
 class FitJoint(FitNetwork):
     kind = "fit_joint"
-    title = "training"
 
     recipe: Recipe
 

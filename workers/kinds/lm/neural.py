@@ -36,7 +36,6 @@ class PrepareNeuralLm(TextJob):
 @dataclass(frozen=True)
 class TrainNeuralLm(PlanNetwork):
     kind = "train_neural_lm"
-    title = "planning"
     product = "lm"
     plans = ("fit_neural_lm",)
 
@@ -56,7 +55,6 @@ class TrainNeuralLm(PlanNetwork):
 @dataclass(frozen=True)
 class FitNeuralLm(FitNetwork):
     kind = "fit_neural_lm"
-    title = "training"
 
     recipe: Recipe
 

@@ -24,9 +24,12 @@ class DeviceJob(Job):
 class PlanNetwork(DeviceJob):
     """Makes the choices that depend on the device, once. They become its follower's recipe."""
 
+    title = "planning"
+
 
 @dataclass(frozen=True)
 class FitNetwork(DeviceJob):
+    title = "training"
     resumable = True
     rerun = "retrains"
 

@@ -40,7 +40,6 @@ class TrainNmt(_PlanNmt):
     """Plans the training without building a network, whose memory a client cannot know."""
 
     kind = "train_nmt"
-    title = "planning"
     product = "system"
     plans = ("time_nmt", "fit_nmt")
 
@@ -60,7 +59,6 @@ class TimeNmt(_PlanNmt):
     """Plans a run of so many minutes, by timing updates on a device that can hold the network."""
 
     kind = "time_nmt"
-    title = "planning"
     plans = ("fit_nmt",)
 
     memory: int = field(default=0, metadata={"keyed": False})
@@ -76,7 +74,6 @@ class TimeNmt(_PlanNmt):
 @dataclass(frozen=True)
 class FitNmt(FitNetwork):
     kind = "fit_nmt"
-    title = "training"
 
     init: Input | None
     recipe: Recipe

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mtfarm.core.hiero.settings import ChartSettings, GrammarSettings, default_weights
 from mtfarm.core.systems.hiero import HieroSystem
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Input, Job, Result
+from mtfarm.workers.job import Input, Job
 from mtfarm.workers.kinds.data.corpora import Side
 from mtfarm.workers.kinds.smt.phrase import (
     CountPhrases,
@@ -45,22 +45,14 @@ class TrainGrammar(TrainTable):
 class CountRules(CountPhrases):
     kind = "count_rules"
     title = "extracting rules"
-
-    def run(self, context: Context) -> Result:
-        from mtfarm.core.hiero.training import count_shard
-
-        return self._count(count_shard, context)
+    training = "mtfarm.core.hiero.training"
 
 
 @dataclass(frozen=True)
 class JoinGrammar(JoinTable):
     kind = "join_grammar"
     title = "extracting rules"
-
-    def run(self, context: Context) -> Result:
-        from mtfarm.core.hiero.training import join_shards
-
-        return self._join(join_shards, context)
+    training = CountRules.training
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Phrase-based systems. A table is prepared, counted shard by shard, and joined."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from importlib import import_module
 from typing import ClassVar
 
 from mtfarm.core.align.settings import AlignSettings
@@ -65,17 +65,14 @@ class TrainTable(Job):
 class CountPhrases(Job):
     kind = "count_phrases"
     title = "extracting phrases"
+    #: The module of the step. A grammar's job names its own.
+    training: ClassVar[str] = "mtfarm.core.phrase.training"
 
     prepared: Input
     number: int
 
     def run(self, context: Context) -> Result:
-        from mtfarm.core.phrase.training import count_shard
-
-        return self._count(count_shard, context)
-
-    def _count(self, count_shard: Callable[..., None], context: Context) -> Result:
-        out = context.folder("counts")
+        count_shard, out = import_module(self.training).count_shard, context.folder("counts")
         count_shard(context.files_of(self.prepared), self.number, out, context)
         return Result({"files": context.keep_folder(out)}, {})
 
@@ -84,16 +81,13 @@ class CountPhrases(Job):
 class JoinTable(Job):
     kind = "join_table"
     title = "extracting phrases"
+    training = CountPhrases.training
 
     prepared: Input
     counts: tuple[Input, ...]
 
     def run(self, context: Context) -> Result:
-        from mtfarm.core.phrase.training import join_shards
-
-        return self._join(join_shards, context)
-
-    def _join(self, join_shards: Callable[..., Json], context: Context) -> Result:
+        join_shards = import_module(self.training).join_shards
         shards, out = [context.files_of(job) for job in self.counts], context.folder("table")
         stats = join_shards(context.files_of(self.prepared), shards, out, context)
         stats["warnings"] += context.inputs.stats(self.prepared)["warnings"]
