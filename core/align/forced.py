@@ -17,8 +17,10 @@ from mtfarm.core.text.encoded import Encoded
 SETTINGS = AlignSettings("hmm", prefix=4)
 
 
-def train_aligner(source: Encoded, target: Encoded, host: Host) -> Model:
-    return train(source, target, SETTINGS, host, len(SETTINGS.schedule))[1]
+def train_aligner(
+    source: Encoded, target: Encoded, host: Host, settings: AlignSettings = SETTINGS
+) -> Model:
+    return train(source, target, settings, host, len(settings.schedule))[1]
 
 
 def link_pairs(model: Model, source: Encoded, target: Encoded, host: Host) -> Links:

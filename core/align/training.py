@@ -6,7 +6,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,17 +31,11 @@ _Result = TypeVar("_Result")
 
 
 def align(
-    source: Encoded,
-    target: Encoded,
-    settings: AlignSettings,
-    host: Host,
-    model_folder: Path | None = None,
+    source: Encoded, target: Encoded, settings: AlignSettings, host: Host
 ) -> tuple[Links, dict[str, Any]]:
-    """The links of every pair, and statistics. The trained model goes in `model_folder`."""
+    """The links of every pair, and statistics."""
     passes = len(settings.schedule) + 1
     text, model = train(source, target, settings, host, passes)
-    if model_folder:
-        model.save(model_folder)
     links = decode(text, model, settings, host, (passes - 1, passes))
     return links, model.stats | {"links": len(links.source)}
 

@@ -71,12 +71,15 @@ def test_our_own_systems_combine_with_a_language_model_a_lexicon_and_synonyms(
         captions(warm, part, n, tokenized=False) for part, n in [("train", 3000), ("dev", 100)]
     )
     members = [warm.train_phrase(part) for part in train.split(1000, 1000)]
+    endless = warm.add_corpus(write("a.de", "ja " * 501), write("a.en", "yes"), langs=train.langs)
     knowledge = {
         "lms": warm.train_lm(train.target),
-        "lexicon": train,
+        "lexicon": train + endless,
         "synonyms": write("s.csv", "kid,child\n"),
     }
-    combined = warm.combine(members, dev, **knowledge, **QUICK)
+    with pytest.warns(UserWarning, match="lexicon lacks pairs with over 500 tokens on a side: 1"):
+        combined = warm.combine(members, dev, **knowledge, **QUICK).wait()
+    assert combined.stats["lexicon_too_long"] == 1
     assert {"lm0", "ibm1_direct", "ibm1_inverse"} < combined.stats["weights"].keys()
     assert combined.stats["weights"]["lm0"] > 0
     listed = warm.combine(members, dev, method="mbr", nbest=5, **QUICK)

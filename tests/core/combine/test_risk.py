@@ -6,10 +6,10 @@ import pytest
 from lexicons import lexicon_of
 from sacrebleu import sentence_chrf
 
+from mtfarm.core.align.forced import train_aligner
 from mtfarm.core.align.lexicon import FORWARD, REVERSE
 from mtfarm.core.align.model import Model
 from mtfarm.core.align.settings import AlignSettings
-from mtfarm.core.align.training import align
 from mtfarm.core.combine.lexical import LexicalScores
 from mtfarm.core.combine.mbr import least_risky
 from mtfarm.core.combine.settings import risk_weights
@@ -45,7 +45,7 @@ def test_a_lower_hypothesis_wins_if_the_members_agree_on_it_and_weights_can_over
 def test_lexical_scores_are_means_of_the_lexicon_s_probabilities(tmp_path):
     pairs = [("das haus", "the house"), ("das buch", "the book"), ("ein buch", "a book")]
     sides = (Encoded.of(map(str.split, side)) for side in zip(*pairs, strict=True))
-    align(*sides, AlignSettings("ibm1", agreement=False, prefix=0), Host(), tmp_path)
+    train_aligner(*sides, Host(), AlignSettings("ibm1", agreement=False, prefix=0)).save(tmp_path)
     model = Model.load(tmp_path)
     tables = lexicon_of(model, FORWARD), lexicon_of(model, REVERSE)
     scores = np.exp(

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from mtfarm.core.align.settings import AlignSettings
+from mtfarm.core.align.settings import MAX_WORDS, AlignSettings
 from mtfarm.core.combine.settings import ConfusionSettings, RiskSettings, first_weights
 from mtfarm.core.errors import InputError
 from mtfarm.core.systems import System
@@ -124,7 +124,11 @@ class PrepareConfusion(Combination):
             "lexicon": inputs[self.lexicon] if self.lexicon else None,
             "weights": self.weights,
         }
-        return Result(system, {"members": len(self.members), "learned_matches": len(learned)})
+        stats: Json = {"members": len(self.members), "learned_matches": len(learned)}
+        if self.lexicon and (long := inputs.stats(self.lexicon).get("too_long")):
+            doubt = f"The lexicon lacks pairs with over {MAX_WORDS} tokens on a side: {long:,}."
+            stats |= {"lexicon_too_long": long, "untold_warnings": [doubt]}
+        return Result(system, stats)
 
 
 def prepare_confusion(
@@ -152,9 +156,11 @@ class TrainLexicon(Job):
     settings: AlignSettings = _IBM1
 
     def run(self, context: Context) -> Result:
-        from mtfarm.core.align.training import align
+        from mtfarm.core.align.forced import train_aligner
 
         tokens, folder = context.inputs[self.tokens], context.folder("lexicon")
-        align(*load_sides(context.store, tokens), self.settings, context, folder)
+        model = train_aligner(*load_sides(context.store, tokens), context, self.settings)
+        model.save(folder)
         form = encode_fields(convention_of(tokens["texts"]))
-        return Result({"files": context.keep_folder(folder), "convention": form}, {})
+        lexicon = {"files": context.keep_folder(folder), "convention": form}
+        return Result(lexicon, {"too_long": model.stats["too_long"]})

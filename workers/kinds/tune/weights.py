@@ -75,6 +75,8 @@ class TuneOn(Job):
             "stopped": last["stopped"],
         }
         stats |= dev_doubts(context, system, self.dev, last["warning"])
+        # An untuned combination is no product, so its warnings can reach the user only from here.
+        stats["warnings"] += stats.pop("untold_warnings", [])
         return Result(system | {"weights": last["weights"]}, stats)
 
 
