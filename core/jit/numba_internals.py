@@ -99,7 +99,9 @@ class _Kept(caching.NullCache):
     def name(self, sig: Any, context: Any) -> str:
         """The file's name has a hash of all that the machine code depends on."""
         function = self._function
-        closure = serialize.dumps([cell.cell_contents for cell in function.__closure__ or ()])  # type: ignore[no-untyped-call]
+        held = (cell.cell_contents for cell in function.__closure__ or ())
+        parts = [one._cache.name(sig, context) if isinstance(one, _Form) else one for one in held]
+        closure = serialize.dumps(parts)  # type: ignore[no-untyped-call]
         machine = context.codegen().magic_tuple(), _VERSIONS
         key = hashlib.sha256(repr((self._source, closure, machine, sig)).encode()).hexdigest()[:24]
         return f"{function.__module__}.{function.__name__}.{self._form}.{key}"

@@ -41,9 +41,11 @@ class Bleu(SacreBleuMetric):
         columns = ours, np.take_along_axis(theirs, nearest, 1), matches, totals
         return np.hstack(columns).astype(np.int32)
 
-    def scores(self, sums: Statistics) -> Scores:
-        _score_rows(sums, scores := np.empty(len(sums)))
-        return scores
+    @staticmethod
+    @step
+    def write_scores(sums: Statistics, scores: Scores) -> None:
+        for row in range(len(sums)):
+            scores[row] = _score(sums[row])
 
     def why_untunable(self, statistics: Statistics) -> str | None:
         if statistics[:, MATCHES + ORDER - 1].any():
@@ -60,12 +62,6 @@ class Bleu(SacreBleuMetric):
         if self.scorer.tokenizer_signature == "zh":
             return intern_lines(map(tokenize, sentences))
         return rewrite(intern_lines(sentences), lambda word: tokenize(word).split())
-
-
-@step
-def _score_rows(sums: Int64s, scores: Scores) -> None:
-    for row in range(len(sums)):
-        scores[row] = _score(sums[row])
 
 
 @step

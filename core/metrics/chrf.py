@@ -30,9 +30,11 @@ class Chrf(SacreBleuMetric):
         best = np.argmax([self.scores(against_one) for against_one in rows], 0)
         return np.array(rows[best, np.arange(len(best))], np.int32)
 
-    def scores(self, sums: Statistics) -> Scores:
-        _score_rows(sums, scores := np.empty(len(sums)))
-        return scores
+    @staticmethod
+    @step
+    def write_scores(sums: Statistics, scores: Scores) -> None:
+        for row in range(len(sums)):
+            scores[row] = _score(sums[row])
 
     def sentence_scores(self, lists: Texts, references: Texts) -> Scores:
         """Return the chrF of each hypothesis of each list in turn, against its best reference."""
@@ -49,12 +51,6 @@ class Chrf(SacreBleuMetric):
         lengths = sentence_lengths(starts, 1, sizes)
         ours, theirs = (np.maximum(length - np.arange(ORDER), 0) for length in lengths)
         return np.stack([ours * (theirs > 0), theirs, matches], -1).reshape(-1, 3 * ORDER)
-
-
-@step
-def _score_rows(sums: Int64s, scores: Scores) -> None:
-    for row in range(len(sums)):
-        scores[row] = _score(sums[row])
 
 
 @step

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any, ClassVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,7 @@ class Metric(ABC):
     """A metric for references in `lang`. With `lowercase`, it ignores case.
 
     A subclass needs `key`, `statistics` and `score`. To tune faster, it may replace
-    `list_statistics` and `scores`, whose rows then need to agree only with each other.
+    `list_statistics` and `write_scores`, whose rows then need to agree only with each other.
     """
 
     #: Its key in `METRICS`.
@@ -58,9 +58,17 @@ class Metric(ABC):
         )
         return np.array(self.statistics(sources, [*chain.from_iterable(lists)], repeated), float)
 
+    def write_scores(self, sums: Statistics, scores: Scores) -> None:
+        """Write the score of each row, which is a sum of rows of `list_statistics`.
+
+        If a subclass makes this a static kernel, MIRA's whole epoch is compiled round it.
+        """
+        scores[:] = [self.score(row) for row in sums.tolist()]
+
+    @final
     def scores(self, sums: Statistics) -> Scores:
-        """Return the score of each row, which is a sum of rows of `list_statistics`."""
-        return np.array([self.score(row) for row in sums.tolist()], float)
+        self.write_scores(sums, scores := np.empty(len(sums)))
+        return scores
 
     def why_untunable(self, statistics: Statistics) -> str | None:
         """Explain why no choice among these hypotheses could change the score, if none could."""

@@ -49,16 +49,12 @@ class Ter(SacreBleuMetric):
         lengths = sentence_lengths(text.starts, len(references), sizes)[1].sum(1)
         return np.stack([edits * len(references), lengths], 1).astype(np.int32)
 
-    def scores(self, sums: Statistics) -> Scores:
-        _score_rows(sums, scores := np.empty(len(sums)))
-        return scores
-
-
-@step
-def _score_rows(sums: Int64s, scores: Scores) -> None:
-    for row in range(len(sums)):
-        edits, words = sums[row, 0], sums[row, 1]
-        scores[row] = 100 * (edits / words if words else min(edits, 1))
+    @staticmethod
+    @step
+    def write_scores(sums: Statistics, scores: Scores) -> None:
+        for row in range(len(sums)):
+            edits, words = sums[row, 0], sums[row, 1]
+            scores[row] = 100 * (edits / words if words else min(edits, 1))
 
 
 @kernel

@@ -21,7 +21,7 @@ def list_gains(pool: Pool, line: int, chosen: Rows, sums: Statistics) -> Floats:
 
     `chosen` has a row for each line, and `sums` adds up their statistics.
     """
-    return pool.metric.objective(_sums_with_each(pool.statistics, pool.starts, line, chosen, sums))
+    return pool.metric.objective(sums_with_each(pool.statistics, pool.starts, line, chosen, sums))
 
 
 def all_gains(pool: Pool, chosen: Rows) -> Floats:
@@ -51,9 +51,10 @@ def choose_row(statistics: Statistics, line: int, row: int, chosen: Rows, sums: 
 
 
 @kernel
-def _sums_with_each(
+def sums_with_each(
     statistics: Statistics, starts: Rows, line: int, chosen: Rows, sums: Statistics
 ) -> Statistics:
+    """Return what `sums` would be if each of a line's rows in turn replaced its `chosen` row."""
     rows, old = statistics[starts[line] : starts[line + 1]], statistics[chosen[line]]
     new = np.empty(rows.shape, sums.dtype)
     for row in range(len(rows)):

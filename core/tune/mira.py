@@ -8,12 +8,17 @@ Departures: steps are measured as in `directions.py` and gains by their spread, 
 depends on the features' scales or on the metric. Gains are those of `gains.py`.
 """
 
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
+from numba.extending import is_jitted
 from numpy.typing import NDArray
 
-from mtfarm.core.jit.kernels import step
+from mtfarm.core.jit.kernels import kernel, step
 from mtfarm.core.metrics.metric import Statistics
-from mtfarm.core.tune.gains import Rows, all_gains, choose_row, list_gains
+from mtfarm.core.tune.gains import Rows, all_gains, choose_row, sums_with_each
 from mtfarm.core.tune.line_search import Floats
 from mtfarm.core.tune.search import Point, Search
 from mtfarm.core.tune.settings import TuneSettings
@@ -28,6 +33,19 @@ _INITIAL_SPREAD = 2.0
 _MAX_STEP, _SENTENCES_PER_WEIGHT = 0.02, 20
 
 
+class _State(NamedTuple):
+    """A row's model score is its `base` plus its features times `move`."""
+
+    features: NDArray[np.float32]
+    base: Floats
+    statistics: Statistics
+    starts: Rows
+    chosen: Rows
+    sums: Statistics
+    move: Floats
+    summed: Floats  # The `move` after each sentence so far, added up.
+
+
 def mira(search: Search, settings: TuneSettings) -> Point:
     pool, directions, start = search.pool, search.directions, search.first.weights
     chosen = search.surface.winners(start)
@@ -38,40 +56,50 @@ def mira(search: Search, settings: TuneSettings) -> Point:
     base, features = scale * search.surface.totals(start), directions.whitened(pool)
     move, summed = np.zeros((2, features.shape[1]))
     lists, sums, best = (pool.statistics, pool.starts), pool.sums(chosen), search.first
+    state = _State(features, base, *lists, chosen, sums, move, summed)
+    write_scores = pool.metric.write_scores
+    learn = (_compiled_epoch if is_jitted(write_scores) else _epoch)(write_scores)
     limit = _MAX_STEP * min(1, len(chosen) / len(move) / _SENTENCES_PER_WEIGHT)
     for epoch in range(1, _EPOCHS + 1):
         search.host.raise_if_stopping()
         order = generator.permutation(len(chosen))
-        for line in order.tolist():
-            gains = list_gains(pool, line, chosen, sums)
-            _update(features, base, *lists, chosen, sums, line, gains, spread, limit, move, summed)
+        learn(state, order, pool.metric.sign * spread, limit)
         mean = search.point(start + directions.weights_of(summed / (epoch * len(order))) / scale)
         best = mean if mean.score >= best.score else best
         search.host.progress(epoch, _EPOCHS, "optimizing")
     return best
 
 
+def _epoch(write_scores: Callable[..., None]) -> Callable[..., None]:
+    """Return a function that learns from each line in `order`, by a metric's `write_scores`."""
+
+    def epoch(state: _State, order: Rows, spread: float, limit: float) -> None:
+        for line in order:
+            sums = sums_with_each(state.statistics, state.starts, line, state.chosen, state.sums)
+            scores = np.empty(len(sums))
+            write_scores(sums, scores)
+            _update(state, line, scores, spread, limit)
+
+    return epoch
+
+
+@cache
+def _compiled_epoch(write_scores: Callable[..., None]) -> Callable[..., None]:
+    epoch = _epoch(write_scores)
+    # Cached machine code is linked by name, so each metric's epoch needs a name of its own.
+    epoch.__qualname__ += f".{write_scores.__module__}.{write_scores.__qualname__}"
+    return kernel(epoch)
+
+
 @step
-def _update(
-    features: NDArray[np.float32],
-    base: Floats,
-    statistics: Statistics,
-    starts: Rows,
-    chosen: Rows,
-    sums: Statistics,
-    line: int,
-    gains: Floats,
-    spread: float,
-    limit: float,
-    move: Floats,
-    summed: Floats,
-) -> None:
-    """Learn from one line. A row's model score is its `base` plus its features times `move`."""
+def _update(state: _State, line: int, scores: Floats, spread: float, limit: float) -> None:
+    """Learn from one line. A row's gain is its score over `spread`, which has the metric's sign."""
+    features, base, statistics, starts, chosen, sums, move, summed = state
     best = hope = fear = start = starts[line]
     best_total = hope_total = fear_total = base[start] + _dot(features[start], move)
-    hope_gain = fear_gain = gains[0] / spread
+    hope_gain = fear_gain = scores[0] / spread
     for row in range(start + 1, starts[line + 1]):
-        total, gain = base[row] + _dot(features[row], move), gains[row - start] / spread
+        total, gain = base[row] + _dot(features[row], move), scores[row - start] / spread
         if total > best_total:
             best, best_total = row, total
         if total + gain > hope_total + hope_gain:

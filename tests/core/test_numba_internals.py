@@ -50,6 +50,17 @@ def test_a_callee_has_no_entry_for_python():
     assert "cpython" not in form.library.get_llvm_str()
 
 
+def test_a_closure_is_kept_under_the_name_of_the_kernel_that_it_calls(tmp_path):
+    def run(callee):
+        return kernel(lambda number: callee(number) + 1)(20)
+
+    def kept():
+        return len(list(tmp_path.rglob("*.entry.*.kernel")))
+
+    assert (run(caller_and_callee()[1]), run(caller_and_callee()[1]), kept()) == (41, 41, 1)
+    assert (run(step(lambda number: 3 * number)), kept()) == (61, 2)
+
+
 def test_a_step_cannot_allocate():
     with pytest.raises((numba.NumbaError, RuntimeError), match="NRT"):
         step(lambda: len(np.zeros(3)))()
