@@ -107,6 +107,8 @@ class Job:
     surveys: ClassVar[bool] = False
     #: A field of an input. It gets the last jobs of its kind on that input as `context.earlier`.
     recalls: ClassVar[str | None] = None
+    #: A field of an input whose `traits` it has unchanged.
+    traits_of: ClassVar[str | None] = None
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -123,7 +125,7 @@ class Job:
 
     @property
     def traits(self) -> Traits:
-        return Traits()
+        return getattr(self, self.traits_of).traits if self.traits_of else Traits()
 
     @property
     def devices(self) -> tuple[int, int]:

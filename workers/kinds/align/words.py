@@ -12,7 +12,7 @@ from mtfarm.core.align.settings import MAX_WORDS, SHARD_BATCHES, AlignSettings
 from mtfarm.core.select.dropped_data import left_out
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Input, Job, Json, Result, Traits
+from mtfarm.workers.job import Input, Job, Json, Result
 from mtfarm.workers.kinds.data.tokens import load_sides
 from mtfarm.workers.texts import read_text
 
@@ -27,14 +27,11 @@ class Align(Job):
     title = "aligning words"
     product = "alignment"
     plans = ("shard_bitext", "align_shards")
+    traits_of = "tokens"
 
     tokens: Input
     settings: AlignSettings
     shard_batches: int = SHARD_BATCHES
-
-    @property
-    def traits(self) -> Traits:
-        return self.tokens.traits
 
     def run(self, context: Context) -> Result | Job:
         from mtfarm.core.align import sharded, training
@@ -54,13 +51,10 @@ class ImportAlignment(Job):
     kind = "import_alignment"
     title = "importing"
     product = "alignment"
+    traits_of = "tokens"
 
     tokens: Input
     lines: Input
-
-    @property
-    def traits(self) -> Traits:
-        return self.tokens.traits
 
     def run(self, context: Context) -> Result:
         import numpy as np

@@ -5,7 +5,7 @@ from itertools import islice
 
 from mtfarm.core.select.settings import REASONS, CleanSettings
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Input, Job, Result, Traits
+from mtfarm.workers.job import Input, Job, Result
 from mtfarm.workers.kinds.data.subsets import Subset
 from mtfarm.workers.records import keep_array, keep_records, read_array
 from mtfarm.workers.texts import part_of, read_text
@@ -19,13 +19,10 @@ class Clean(Job):
     title = "cleaning"
     product = "corpus"
     plans = ("judge_shard", "keep_clean")
+    traits_of = "pool"
 
     pool: Input
     settings: CleanSettings
-
-    @property
-    def traits(self) -> Traits:
-        return self.pool.traits
 
     def run(self, context: Context) -> Job:
         starts = range(0, context.inputs.stats(self.pool)["lines"], SHARD_PAIRS)

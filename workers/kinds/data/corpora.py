@@ -105,13 +105,10 @@ class Concatenate(InstantJob):
     kind = "concatenate"
     title = "adding"
     product = "corpus"
+    traits_of = "first"
 
     first: Input
     second: Input
-
-    @property
-    def traits(self) -> Traits:
-        return self.first.traits
 
     def derive(self, inputs: Inputs) -> Result:
         sides = zip(inputs[self.first]["sides"], inputs[self.second]["sides"], strict=True)

@@ -11,7 +11,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.select.settings import METHODS
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Input, Job, Json, Result, Traits, decode_fields
+from mtfarm.workers.job import Input, Job, Json, Result, decode_fields
 from mtfarm.workers.kinds.data.corpora import corpus_result, text_result
 from mtfarm.workers.kinds.data.tokens import words_of
 from mtfarm.workers.records import keep_array
@@ -25,12 +25,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Subset(Job):
     product: ClassVar[str | None] = "corpus"
+    traits_of = "pool"
 
     pool: Input
-
-    @property
-    def traits(self) -> Traits:
-        return self.pool.traits
 
     def sides(self, context: Context) -> list[Json]:
         pool = context.inputs[self.pool]

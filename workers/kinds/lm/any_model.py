@@ -70,6 +70,7 @@ class FitMixture(Job):
     kind = "fit_mixture"
     title = "interpolating"
     product = "lm"
+    traits_of = "mixture"
 
     mixture: Input
     dev: Input
@@ -77,10 +78,6 @@ class FitMixture(Job):
     @property
     def queue(self) -> str:
         return scoring_queue(self.mixture.traits.engine)
-
-    @property
-    def traits(self) -> Traits:
-        return self.mixture.traits
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.lm.mixture import Mixture, likeliest_weights

@@ -56,12 +56,9 @@ class TrainJoint(PlanNetwork):
     kind = "train_joint"
     product = "lm"
     plans = ("fit_joint",)
+    traits_of = "data"
 
     settings: JointSettings
-
-    @property
-    def traits(self) -> Traits:
-        return self.data.traits
 
     def run(self, context: Context) -> Job:
         from mtfarm.core.joint.training import plan

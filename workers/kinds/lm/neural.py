@@ -18,10 +18,7 @@ class PrepareNeuralLm(TextJob):
 
     kind = "prepare_neural_lm"
     title = "preparing"
-
-    @property
-    def traits(self) -> Traits:
-        return self.text.traits
+    traits_of = "text"
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.neural.language.training import prepare

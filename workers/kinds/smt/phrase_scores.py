@@ -72,13 +72,10 @@ class ScorePhrases(Job):
     title = "scoring phrases"
     product = "system"
     plans = ("score_entries", "add_score")
+    traits_of = "system"
 
     system: Input
     model: Input
-
-    @property
-    def traits(self) -> Traits:
-        return self.system.traits
 
     def run(self, context: Context) -> Job:
         starts = range(0, len(_table(context, self.system)), SHARD_ENTRIES)

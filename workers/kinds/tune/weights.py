@@ -13,7 +13,7 @@ from mtfarm.core.metrics.registry import METRICS, load_metric
 from mtfarm.core.systems import system_of
 from mtfarm.core.tune.settings import TuneSettings
 from mtfarm.workers.context import Context
-from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
+from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result
 from mtfarm.workers.kinds.data.corpora import Side
 from mtfarm.workers.kinds.systems.options import dev_overlap
 from mtfarm.workers.kinds.translate.plan import Translate
@@ -30,14 +30,11 @@ class Tune(Job):
     title = "tuning"
     product = "system"
     plans = ("side", "translate", "optimize", "tune_on")
+    traits_of = "system"
 
     system: Input
     dev: Input
     settings: TuneSettings
-
-    @property
-    def traits(self) -> Traits:
-        return self.system.traits
 
     def run(self, context: Context) -> Job:
         return _iteration(self.system, self.dev, self.settings, self.system, None)
@@ -84,13 +81,10 @@ class TuneOn(Job):
 class Reweigh(InstantJob):
     kind = "reweigh"
     title = "tuning"
+    traits_of = "system"
 
     system: Input
     weights: Json
-
-    @property
-    def traits(self) -> Traits:
-        return self.system.traits
 
     def derive(self, inputs: Inputs) -> Result:
         return Result(inputs[self.system] | {"weights": self.weights}, {})
