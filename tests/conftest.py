@@ -4,7 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -13,6 +13,8 @@ import pynvml
 import pytest
 import toy_gpus
 from cluster import S3, Cluster, MissingServer, Postgres
+from filelock import FileLock
+from fork_server import ForkServer
 from playwright.sync_api import sync_playwright
 
 CORES = sorted(os.sched_getaffinity(0))
@@ -22,9 +24,16 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 # A shell's background jobs ignore Ctrl-C, and so would the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(50_000)  # Each full collection would walk all of PyTorch and Numba.
+# Toy models are slower on several threads, which spin while they wait for a busy core.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", GOMP_SPINCOUNT="2000")
 
 #: Modules that need several cores, or whose jobs must run side by side.
 SIDE_BY_SIDE = {"test_faults", "test_first_run", "test_deployment"}
+
+#: Modules about how processes start and end, whose processes therefore start as a user's do.
+UNFORKED = {"test_deployment", "test_environment", "test_faults", "test_first_run"}
+UNFORKED |= {"test_forks", "test_gpu_check", "test_home_faults", "test_kernel_fallbacks"}
+UNFORKED |= {"test_parallel", "test_pool", "test_suspended"}
 
 
 def pytest_addoption(parser):
@@ -57,6 +66,7 @@ def pytest_collection_modifyitems(items):
     """Slow files go first, so that parallel workers end together."""
     order = ["tests", "workers", "client", "db"]
     items.sort(key=lambda item: [*order, name := item.path.parent.name].index(name))
+    gc.freeze()  # No collection need walk what the modules have imported.
 
 
 def _marks(item):
@@ -89,6 +99,21 @@ def lean_farms(request):
         yield
 
 
+@pytest.fixture(scope="session")
+def fork_server(no_real_farm, worker_id):
+    """In a parallel run it starts at once, so that no test on the busy cores waits for it."""
+    server = ForkServer()
+    if worker_id != "master":
+        assert server.line
+    return server
+
+
+@pytest.fixture(scope="module", autouse=True)
+def forked_processes(request, fork_server):
+    with nullcontext() if request.path.stem in UNFORKED else fork_server.in_use():
+        yield
+
+
 @contextmanager
 def on_cores(cores):
     """For this thread, and for the threads and processes that it starts."""
@@ -114,6 +139,23 @@ def data():
     if not folder:
         pytest.skip("MTFARM_TEST_DATA does not name the folder of test corpora")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, worker_id):
+    """Gives a folder of that name, which the first test process to ask for it fills with `make`."""
+    base = tmp_path_factory.getbasetemp()
+
+    def folder_of(name, make):
+        folder = (base if worker_id == "master" else base.parent) / f"shared-{name}"
+        with FileLock(f"{folder}.lock"):
+            if not (done := Path(f"{folder}.done")).exists():
+                folder.mkdir(exist_ok=True)
+                make(folder)
+                done.touch()
+        return folder
+
+    return folder_of
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import sys
 from itertools import islice
 
 import pytest
-from filelock import FileLock
 from toy_text import write_corpus
 
 import mtfarm
@@ -12,19 +11,9 @@ from mtfarm.core.text.line_files import read_lines, write_lines
 
 
 @pytest.fixture(scope="session")
-def trained_home(tmp_path_factory, worker_id):
-    """A home with the corpora "train", "dev" and "test", and the neural system "toy".
-
-    Parallel test processes share one.
-    """
-    base = tmp_path_factory.getbasetemp()
-    folder = (base if worker_id == "master" else base.parent) / "trained"
-    with FileLock(folder.with_suffix(".lock")):
-        if not (folder / "done").exists():
-            folder.mkdir(exist_ok=True)
-            train_toy(folder)
-            (folder / "done").touch()
-    return folder / "home"
+def trained_home(made_once):
+    """A home with the corpora "train", "dev" and "test", and the neural system "toy"."""
+    return made_once("trained", train_toy) / "home"
 
 
 def train_toy(folder):

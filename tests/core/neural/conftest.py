@@ -1,6 +1,7 @@
 """Models trained on the toy language pair."""
 
 import functools
+import pickle
 from pathlib import Path
 
 import pytest
@@ -21,8 +22,8 @@ class OneThread(Host):
 
 
 class Toy:
-    def __init__(self, folder: Path):
-        self.folder = folder
+    def __init__(self, folder: Path, made_once):
+        self.folder, self._made_once = folder, made_once
         self.convention = Convention("de", "en")
         self.dev_source, self.dev_target = map(list, zip(*self.pairs(40, seed=1), strict=True))
         self.data = self.prepare(self.pairs(1500, seed=0), folder / "data")
@@ -46,8 +47,12 @@ class Toy:
         return train(data, recipe, self.dev_source, references, folder, init, host)
 
     def _model(self, arch):
-        folder = self.folder / arch
-        return folder, self.train(self.recipe(arch=arch, updates=200), folder)
+        def make(folder):
+            stats = self.train(self.recipe(arch=arch, updates=200), folder / arch)
+            (folder / "stats").write_bytes(pickle.dumps(stats))
+
+        folder = self._made_once(arch, make)
+        return folder / arch, pickle.loads((folder / "stats").read_bytes())
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -63,8 +68,8 @@ def one_core():
 
 
 @pytest.fixture(scope="session")
-def toy(tmp_path_factory):
-    return Toy(tmp_path_factory.mktemp("toy"))
+def toy(tmp_path_factory, made_once):
+    return Toy(tmp_path_factory.mktemp("toy"), made_once)
 
 
 @pytest.fixture(params=["transformer", "rnnsearch"])
