@@ -114,6 +114,8 @@ class Job:
     surveys: ClassVar[bool] = False
     #: A field of an input. It gets the last jobs of its kind on that input as `context.earlier`.
     recalls: ClassVar[str | None] = None
+    #: A field of an input whose `traits` it has unchanged.
+    traits_of: ClassVar[str | None] = None
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -130,7 +132,7 @@ class Job:
 
     @property
     def traits(self) -> Traits:
-        return Traits()
+        return getattr(self, self.traits_of).traits if self.traits_of else Traits()
 
     @property
     def devices(self) -> tuple[int, int]:

@@ -54,15 +54,11 @@ class PrepareJoint(Job):
 @dataclass(frozen=True)
 class TrainJoint(PlanNetwork):
     kind = "train_joint"
-    title = "planning"
     product = "lm"
     plans = ("fit_joint",)
+    traits_of = "data"
 
     settings: JointSettings
-
-    @property
-    def traits(self) -> Traits:
-        return self.data.traits
 
     def run(self, context: Context) -> Job:
         from mtfarm.core.joint.training import plan
@@ -74,7 +70,6 @@ class TrainJoint(PlanNetwork):
 @dataclass(frozen=True)
 class FitJoint(FitNetwork):
     kind = "fit_joint"
-    title = "training"
 
     recipe: Recipe
 

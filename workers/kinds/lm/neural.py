@@ -18,10 +18,7 @@ class PrepareNeuralLm(TextJob):
 
     kind = "prepare_neural_lm"
     title = "preparing"
-
-    @property
-    def traits(self) -> Traits:
-        return self.text.traits
+    traits_of = "text"
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.neural.language.training import prepare
@@ -36,7 +33,6 @@ class PrepareNeuralLm(TextJob):
 @dataclass(frozen=True)
 class TrainNeuralLm(PlanNetwork):
     kind = "train_neural_lm"
-    title = "planning"
     product = "lm"
     plans = ("fit_neural_lm",)
 
@@ -56,7 +52,6 @@ class TrainNeuralLm(PlanNetwork):
 @dataclass(frozen=True)
 class FitNeuralLm(FitNetwork):
     kind = "fit_neural_lm"
-    title = "training"
 
     recipe: Recipe
 

@@ -41,7 +41,6 @@ class TrainNmt(_PlanNmt):
     """Plans the training without building a network, whose memory a client cannot know."""
 
     kind = "train_nmt"
-    title = "planning"
     product = "system"
     plans = ("time_nmt", "fit_nmt")
 
@@ -61,7 +60,6 @@ class TimeNmt(_PlanNmt):
     """Plans a run of so many minutes, by timing updates on a device that can hold the network."""
 
     kind = "time_nmt"
-    title = "planning"
     plans = ("fit_nmt",)
 
     memory: int = field(default=0, metadata={"keyed": False})
@@ -77,7 +75,6 @@ class TimeNmt(_PlanNmt):
 @dataclass(frozen=True)
 class FitNmt(FitNetwork):
     kind = "fit_nmt"
-    title = "training"
 
     init: Input | None
     recipe: Recipe
