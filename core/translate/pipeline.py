@@ -7,7 +7,7 @@ forced, from more hypotheses, in a guarded form, and in parts. If all fail, the 
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
 import regex
@@ -288,6 +288,11 @@ class Pipeline:
                 return None
             lists.append(outcome)
         found = join(line, parts, lists, self._rules, self._nbest, block.tagged.get(line))
+        if self._among_tags and self._unlinked and line not in block.tagged:
+            # Whether a line has links must not depend on the tags of another with its sentence.
+            shared = [own for own in parts if isinstance(own, Sentence) and own in self._among_tags]
+            if not all(block.forms[own][1] for own in shared):
+                found = [replace(hypothesis, links=None) for hypothesis in found]
         return TranslatedLine(found, None, (line, found[0].text) in self._passed)
 
 

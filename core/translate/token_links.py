@@ -22,9 +22,11 @@ from mtfarm.core.text.whitespace import space_separated
 from mtfarm.core.translate.line_links import Links, words_of
 
 _LETTER = rf"(?:(?![{UNSPACED}])[\w\p{{M}}\p{{Cf}}])"
+#: What may stand inside a word or a number.
+_INNER = r"['’]|(?<=\d)[.,:\xa0\u202f](?=\d)|(?<=(?<!\w)\d{1,3}) (?=\d{3}(?!\w))"
 _TOKEN = regex.compile(
     rf"(?P<word>[{UNSPACED}]\p{{M}}*+"
-    rf"|{_LETTER}++(?:(?:['’]|(?<=\d)[.,:\xa0\u202f](?=\d)){_LETTER}++)*+)|\.\.\.|(?=\S)\X"
+    rf"|{_LETTER}++(?:(?:{_INNER}){_LETTER}++)*+)|\.\.\.|(?=\S)\X"
 )
 _GRAPHEME = regex.compile(r"\X")
 _NUMBER = re.compile(r"\d[\d.,:\s]*")

@@ -190,6 +190,12 @@ def test_an_element_keeps_the_space_that_is_all_it_holds():
     assert "<u> </u>" in translate(Scripted(backwards), "one two<u> </u>three")
 
 
+def test_a_number_is_one_token_however_its_digits_are_grouped():
+    engine = Scripted(lambda _: ("hay 2 700 perros", [(1, 1), (2, 2), (2, 3)]))
+    text = translate(engine, "about <b>2\xa0700</b> dogs")
+    assert re.sub(r"[\s.]", "", text) == "hay<b>2700</b>perros"
+
+
 def test_elements_share_a_compound():
     engine = Scripted(lambda _: ("Der Küchentisch", [(0, 0), (1, 1), (2, 1)]))
     assert translate(engine, "The <b>kitchen</b> <i>table</i>") == "Der <b>Küchen</b><i>tisch</i>"
