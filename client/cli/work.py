@@ -240,6 +240,12 @@ def translate(
         Option(help="TMX, XLIFF, PO or a folder. Repeat it for several: the last one wins."),
     ] = None,
     glossary_encoding: Annotated[str | None, Option(help="If it is not UTF-8.")] = None,
+    protect: Annotated[
+        list[str] | None, Option(metavar="REGEX", help="More text to copy. Repeat it for several.")
+    ] = None,
+    bare: Annotated[
+        bool, Option("--bare", help="Protect nothing, and leave the model's answers as they are.")
+    ] = False,
     review: Annotated[str | None, _output(help="Write what to check here, as CSV.")] = None,
     review_share: Annotated[
         float, Option(help="The share of the drafts to review as doubtful, beside all faults.")
@@ -285,6 +291,8 @@ def translate(
         raise InputError(
             "--json takes standard output, so give --output, and any --review, a file."
         )
+    if protect and bare:
+        raise InputError("--bare protects nothing, so leave out either it or --protect.")
     check_number("--review-share", review_share, 0, 1)
     if not format and path.is_file() and format_of(path) == "tmx":
         raise InputError(
@@ -298,6 +306,8 @@ def translate(
         chosen, given = _system(farm, system), cast(Any, path)
         if beam is not None:
             chosen = chosen.with_options(beam=beam)
+        if protect or bare:
+            chosen = chosen.with_options(protect=protect or False)
         if glossary:
             try:
                 chosen = chosen.with_options(glossary=glossary, encoding=glossary_encoding)

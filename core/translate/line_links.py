@@ -70,8 +70,9 @@ def words_of(characters: str, line: str) -> list[int]:
     if len(own) == len(characters):
         return numbers
     found, last = [], len(own) - 1
-    for _, start, end, first, after in Indel.opcodes(characters, own):
-        found += [numbers[min(first + n, max(after - 1, first), last)] for n in range(end - start)]
+    for edit in Indel.opcodes(characters, own):
+        first, most = edit.dest_start, min(max(edit.dest_end - 1, edit.dest_start), last)
+        found += [numbers[min(first + n, most)] for n in range(edit.src_end - edit.src_start)]
     return found
 
 

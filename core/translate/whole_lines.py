@@ -1,6 +1,6 @@
 """The pipeline for a tool, which takes whole lines and has its own ways with text.
 
-A tool first gets each line as it is. Where its answer has kept all that is protected and passes the
+A tool first gets each line unmasked. Where its answer has kept all that is protected and passes the
 check, it stands. Any other line goes through the usual pipeline, with names for its spans.
 """
 
@@ -11,9 +11,10 @@ from dataclasses import dataclass
 
 from mtfarm.core.messages.expansion import ExpandedLines
 from mtfarm.core.text.marks import MARKS, Pairs
-from mtfarm.core.text.masking import MARK, NUMBER, mask
+from mtfarm.core.text.masking import MARK, NUMBER, Masked, mask
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.segments import Sentence
+from mtfarm.core.text.typography import normalized_source
 from mtfarm.core.translate.check import Check
 from mtfarm.core.translate.engine import Carries, Hypothesis
 from mtfarm.core.translate.numbers import localized
@@ -22,6 +23,9 @@ from mtfarm.core.translate.tag_repair import is_intact
 
 #: Gives one line for each of some lines, none of which is blank.
 LineTool = Callable[[list[str]], list[str]]
+
+
+_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
 
 
 class _ToolFailure(BaseException):
@@ -62,9 +66,11 @@ def translate_whole(tool: LineTool, lines: Sequence[str], rules: TextRules) -> l
 
 def _translate(tool: LineTool, lines: Sequence[str], rules: TextRules) -> list[str]:
     numbers = [n for n, line in enumerate(lines) if line.strip()]
-    given, texts = [lines[n] for n in numbers], list(lines)
+    given, texts = [_plain(lines[n], rules) for n in numbers], list(lines)
     answers, doubtful = tool(given) if given else [], list[int]()
     for number, line, answer in zip(numbers, given, answers, strict=True):
+        if answer == line:  # A copy keeps its own typography.
+            line = answer = lines[number]
         kept = answer if rules.verbatim else _accepted(line, answer, rules)
         texts[number] = answer if kept is None else kept
         doubtful += [number] * (kept is None)
@@ -78,6 +84,15 @@ def _translate(tool: LineTool, lines: Sequence[str], rules: TextRules) -> list[s
             if not found.failure:
                 texts[number] = found.hypotheses[0].text
     return texts
+
+
+def _plain(line: str, rules: TextRules) -> str:
+    """Return the line without what is invisible, and with plain spaces and apostrophes."""
+    if rules.verbatim or line.isascii():
+        return line
+    masked = mask(line, rules.patterns)
+    text = _APOSTROPHE.sub("'", normalized_source(masked.text, rules.source_lang, version=0))
+    return Masked(text, masked.spans).fill(masked.spans) if text.strip() else line
 
 
 def _accepted(line: str, answer: str, rules: TextRules) -> str | None:

@@ -37,7 +37,7 @@ class Letter(NamedTuple):
 
     own: str
     near: str
-    count: int
+    frequency: int
 
 
 def lost_letters(lang: str, writes: Callable[[str], bool]) -> list[Letter]:
@@ -69,7 +69,7 @@ def fill_gaps(
     best: dict[tuple[int, int], tuple[float, str]] = {}
     scores = score(sources, targets) if tried else []
     for (number, gap, letter), value in zip(tried, scores, strict=True):
-        found = value + _PRIOR_WEIGHT * math.log(letter.count), letter.own
+        found = value + _PRIOR_WEIGHT * math.log(letter.frequency), letter.own
         best[number, gap] = max(found, best.get((number, gap), found))
     return [
         "".join(best.get((number, gap), (0, ""))[1] + part for gap, part in enumerate(own))
@@ -83,7 +83,7 @@ def _candidates(source: str, before: str, after: str, letters: list[Letter]) -> 
     attached = before[-1:].isalpha() or after[:1].isalpha()
     inner = before[-1:].isalpha() and after[:1].isalpha()
     if fitting and not (inner or (attached and not _QUOTE.search(source))):
-        fitting.append(Letter("", "", max(letter.count for letter in fitting)))
+        fitting.append(Letter("", "", max(letter.frequency for letter in fitting)))
     return fitting
 
 

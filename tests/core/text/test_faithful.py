@@ -218,6 +218,12 @@ def test_a_line_that_a_tool_damages_is_given_again_with_names_for_its_spans():
     )
 
 
+def test_a_tool_gets_the_same_words_whatever_the_typography():
+    line = "A wo\xadman’s\xa0hat"
+    assert through_tool(str.upper, line) == ("A WOMAN'S HAT", [["A woman's hat"]])
+    assert through_tool(str, line)[0] == line
+
+
 def test_a_tool_gets_the_sentences_of_a_plural():
     text, _ = through_tool(str.upper, "{n, plural, one {# page} other {# pages}} gone")
     assert text == "{n, plural, one {# PAGE} other {# PAGES}} GONE"
