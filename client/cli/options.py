@@ -1,6 +1,7 @@
 """What the commands share."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +13,9 @@ from mtfarm.workers.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from mtfarm.session import Session
+
+#: An option that names an output. It is text, because a `Path` takes `./-` for `-`.
+output_option = partial(Option, metavar="PATH")
 
 Home = Annotated[
     Path | None,

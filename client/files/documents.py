@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mtfarm.core.documents import formats
 from mtfarm.core.documents.files import File, declared
+from mtfarm.core.documents.folders import list_folder
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.line_files import read_chunks, writing
@@ -35,7 +36,7 @@ class Documents:
         self._refused: list[Json] = []
 
     def add(self, name: str, chunks: Iterator[bytes], format: str) -> None:
-        data, (source, target) = formats.gather(name, chunks), self._system.traits.langs
+        data, (source, target) = formats.gather(name, chunks, format), self._system.traits.langs
         encoding = None if self._folder and declared(data, format) else self._encoding
         document = formats.open_document(name, data, format, (source, target), encoding)
         for line in document.lines:
@@ -46,7 +47,11 @@ class Documents:
     def add_folder(self, folder: Path, format: str | None) -> None:
         """Its files of that format, or of any. A bad file is left out, unless all are bad."""
         self._folder = True
-        paths = formats.files_in(folder, [format] if format else formats.DOCUMENTS)
+        paths = [
+            p
+            for p in list_folder(folder)[0]
+            if formats.format_of(p) in ([format] if format else formats.DOCUMENTS)
+        ]
         note_inputs(self._store, paths)
         names = {path.relative_to(folder).as_posix(): path for path in paths}
         for name, path in names.items():
@@ -95,15 +100,15 @@ def save_documents(store: Store, result: Json, path: Path, overwrite: bool) -> N
 def _earlier(file: Path) -> bytes:
     """The document that is at the path now. What cannot be read as one is only backed up."""
     with suppress(InputError):
-        return b"" if is_stream(file) else formats.gather(str(file), read_chunks(file))
+        return b"" if is_stream(file) else formats.gather(str(file), read_chunks(file), "po")
     return b""
 
 
 def _with_approved(name: str, new: bytes, earlier: bytes) -> tuple[bytes, int]:
-    from mtfarm.core.documents.po import keep_approved
+    from mtfarm.core.documents.po import merge
 
     with suppress(InputError):  # What cannot be parsed is only backed up.
-        return keep_approved(File.of(name, new, None, "po"), File.of(name, earlier, None, "po"))
+        return merge(File.of(name, new, None, "po"), File.of(name, earlier, None, "po"), ("", ""))
     return new, 0
 
 

@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, Any
 from mtfarm.calls.arguments import FilePath, check_path
 from mtfarm.core.documents import formats
 from mtfarm.core.documents.files import file_encoding
-from mtfarm.core.documents.sheets import is_review_sheet
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.line_files import check_lines, read_lines, write_lines
 from mtfarm.core.translate.moses_nbest import is_nbest, parse_nbest
 from mtfarm.files.conversions import convert
 from mtfarm.files.edits import note_inputs
-from mtfarm.report.notices import warn_of
+from mtfarm.files.pair_files import find_pair_files
 from mtfarm.session import Session
 from mtfarm.workers.job import Json
 from mtfarm.workers.kinds.data.corpora import AddText
@@ -31,7 +30,7 @@ if TYPE_CHECKING:
 _READERS = 1
 
 #: Raise this when that holds only for texts and files of pairs, to spare the models a new import.
-_TEXT_READER = 2
+_TEXT_READER = 3
 
 #: Raise this when importing a pretrained model would store other files for the same checkpoint.
 _PRETRAINED_READER = 2
@@ -41,15 +40,6 @@ _SETTLE_NS = 2_000_000_000
 
 #: ISO 639's code for lines that are not running text, such as links.
 NO_LANGUAGE = "zxx"
-
-_SHEET_LEFT_OUT = (
-    "This review sheet is left out of its folder, since its rows may be unchecked. "
-    "Once you have checked them, give it by name."
-)
-_SHEET_TAKEN = (
-    "Every row of this review sheet is taken as approved, whether or not it was edited. "
-    "Delete the rows that you have not corrected or approved."
-)
 
 
 def lines_as_text(session: Session, lines: Iterable[str], lang: str, tokenized: bool) -> AddText:
@@ -85,35 +75,24 @@ def pairs_as_texts(
     For a `memory`, they keep their contexts and line breaks. `shared` says that `encoding`
     was given for other files too.
     """
-    from mtfarm.core.documents.units import memory_pairs
+    from mtfarm.core.documents import pairs, units
 
-    read_pairs = memory_pairs if memory else formats.read_pairs
-    named = list(map(check_path, given))
-    paths = [file for path in named for file in _files_of_pairs(path, encoding)]
-    shared |= len(named) > 1 or paths != named
+    read_pairs = units.memory_pairs if memory else pairs.read_pairs
+    files = find_pair_files(named := list(map(check_path, given)), langs, encoding)
+    shared |= len(named) > 1 or [file.path for file in files] != named
 
     def read() -> list[list[Json]]:
         source, target = ChunkWriter(session.store), ChunkWriter(session.store)
-        for path in paths:
+        for path, source_file in files:
             own = file_encoding(path, encoding, formats.format_of_pairs(path), shared=shared)
-            for pair in read_pairs(path, langs, own):
+            for pair in read_pairs(path, langs, own, source_file):
                 source.write(pair[0])
                 target.write(pair[1])
         return [source.finish(), target.finish()]
 
     how = ["memory" if memory else "table", _TEXT_READER, encoding, shared, langs]
-    sides = _once(session, [*paths], how, read)
+    sides = _once(session, [path for file in files for path in file if path], how, read)
     return [AddText(tuple(side), lang, tokenized) for side, lang in zip(sides, langs, strict=True)]
-
-
-def _files_of_pairs(path: Path, encoding: str | None) -> list[Path]:
-    """Return the file, or a folder's files. Review sheets are left out if it has any other."""
-    files = formats.files_in(path, formats.MEMORIES) if path.is_dir() else [path]
-    sheets = [file for file in files if is_review_sheet(file, encoding)]
-    others = sorted({*files} - {*sheets})
-    for sheet in sheets:
-        warn_of(str(sheet), {"warnings": [_SHEET_LEFT_OUT if others else _SHEET_TAKEN]})
-    return others or sheets
 
 
 def import_outputs(session: Session, path: FilePath, encoding: str | None) -> Json:

@@ -10,17 +10,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from mtfarm.calls.arguments import FilePath, paths_among
-from mtfarm.core.documents import formats
 from mtfarm.core.errors import InputError
 from mtfarm.files.destinations import destination, is_stream
 from mtfarm.files.edits import note_inputs
+from mtfarm.files.pair_files import files_with_pairs
 from mtfarm.handles.handle import Handle
 
 
 def note_origins(handle: Handle, given: Iterable[object]) -> None:
     """Of what was `given`, only the paths count. A folder stands for the pairs' files in it."""
     for path in paths_among(given):
-        files = formats.files_in(path, formats.MEMORIES) if path.is_dir() else [path]
+        files = files_with_pairs(path) if path.is_dir() else [path]
         note_inputs(handle._session.store, files)
         for file in files:
             if file.is_file() and handle.id not in _added_as(entry := _entry(handle, file)):

@@ -55,6 +55,8 @@ class Message:
     match: str | None = None
     #: Whether the memory translates it, either whole or line by line.
     remembered: bool = False
+    #: Whether its match was approved for another context.
+    borrowed: bool = False
     #: The memory's name for its form, if it is a form of a plural.
     form: str | None = None
     #: Gives its translation by way of a sample number, if that is the one to use.
@@ -72,6 +74,12 @@ class Document:
 
     def __init__(self, file: File, langs: tuple[str, str]) -> None:
         self.file, self.langs = file, langs
+        #: An earlier target. Its translations stay, and only what it lacks is asked for and added.
+        self.existing: File | None = None
+        #: Whether a memory's exact match for the same context is written as approved.
+        self.approve_matches = False
+        #: Whether the output lacks text that a person may have written in the file that it updates.
+        self.replaces = False
         self.lines: list[str] = []
         self.messages: list[Message] = []
         #: Requests for messages with sample numbers. Their lines come last, and are no segments.

@@ -1,14 +1,27 @@
-"""The formats, by suffix. Each one's module loads when a file needs it."""
+"""The formats, and telling a file's. Each one's module loads when a file needs it.
+
+What a module has follows from its row in `FORMATS`:
+
+    mark_up(document)                   if it `translates`
+    unpack(name, data)                  if it is `binary`: the `File` that the other functions get
+    recognizes(name, start)             if its suffix is `shared`: whether these first bytes are its
+    declared_language(file)             if it `declares` the language of its text, or of its targets
+    merge(new, old, langs)              if it `merges`: a draft `Merged` with an earlier target
+    read_units(file, langs, memory)     if its `pairs` are "units": each context, source and target
+    stream_units(path, langs, encoding, memory)   the same, for a "stream" that is not read whole
+    read_side(file, lang)               if they are "keys": a dict of the texts by their keys
+"""
 
 import re
-import unicodedata
-from collections.abc import Collection, Iterator
-from functools import partial
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import ModuleType
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from mtfarm.core.documents.files import MAX_BYTES, File, check_segment, decode, one_line
+from mtfarm.core.documents.files import MAX_BYTES, File
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.line_files import read_chunks
@@ -16,29 +29,87 @@ from mtfarm.core.text.line_files import read_chunks
 if TYPE_CHECKING:
     from mtfarm.core.documents.document import Document
 
-#: The formats that can be translated, each with the module that has its `mark_up(document)`.
-DOCUMENTS = {"po": "po", "xliff": "xliff", "srt": "srt", "html": "html", "text": "plain"}
 
-#: The formats that hold sentence pairs. A table is read by `core/text/tables.py`.
-MEMORIES = ("tmx", "xliff", "po", "tbx", "table")
+@dataclass(frozen=True)
+class Format:
+    module: str
+    suffixes: tuple[str, ...]
+    translates: bool = True
+    #: How it gives a corpus or a memory. A file with "units" or a "stream" has both languages.
+    #: Otherwise a source file and its translation are paired, by "keys" or "segments" in order.
+    pairs: Literal["units", "stream", "keys", "segments"] | None = None
+    binary: bool = False
+    shared: bool = False
+    declares: bool = False
+    merges: bool = False
+    #: The largest file that is read whole.
+    max_bytes: int = MAX_BYTES
 
-_SUFFIXES = {
-    "po": (".po", ".pot"),
-    "xliff": (".xlf", ".xliff", ".sdlxliff", ".mqxliff"),
-    "srt": (".srt",),
-    "html": (".html", ".htm", ".xhtml"),
-    "text": (".txt",),
-    "tmx": (".tmx",),
-    "tbx": (".tbx",),
-    "table": (".csv", ".tsv"),
+    @property
+    def is_bilingual(self) -> bool:
+        return self.pairs in ("units", "stream")
+
+    @property
+    def code(self) -> ModuleType:
+        return import_module(f"{__package__}.{self.module}")
+
+
+class Merged(NamedTuple):
+    content: bytes
+    #: How many of the earlier target's translations it has kept in place of drafts.
+    kept: int
+
+
+FORMATS = {
+    "po": Format("po", (".po", ".pot"), pairs="units", merges=True),
+    "xliff": Format("xliff", (".xlf", ".xliff", ".sdlxliff", ".mqxliff"), pairs="units"),
+    # Interface strings, in a file for each language.
+    # Interface strings, with their translations.
+    # Pages.
+    "html": Format("html", (".html", ".htm", ".xhtml")),
+    # Office documents.
+    # Subtitles.
+    "srt": Format("srt", (".srt",)),
+    # Plain text.
+    "text": Format("plain", (".txt",)),
+    # Memories and term bases.
+    "tmx": Format("tmx", (".tmx",), translates=False, pairs="stream"),
+    "tbx": Format("tbx", (".tbx",), translates=False, pairs="units"),
+    # Corpora.
+    "table": Format("table", (".csv", ".tsv"), translates=False, pairs="stream"),
 }
+
+#: The formats that can be translated.
+DOCUMENTS = tuple(name for name, own in FORMATS.items() if own.translates)
+
+#: How much of a file's start tells formats with one suffix apart.
+_START_BYTES = 1 << 16
+
 _TEMPLATE = re.compile(r"(?i)\.pot(?=(?:\.(?:gz|bz2|xz|zst))?$)")
 _BACKUP = re.compile(r"(?<=.)\.\d+\.bak$")
 
 
 def format_of(path: Path) -> str | None:
+    """Return the format that a file's suffix names. For a shared suffix, its content must agree."""
     suffix = compression.inner_suffix(path)
-    return next((name for name, known in _SUFFIXES.items() if suffix in known), None)
+    names = [name for name, own in FORMATS.items() if suffix in own.suffixes]
+    if not (any(FORMATS[name].shared for name in names) and path.is_file()):
+        return next(iter(names), None)
+    start = b""
+    with suppress(InputError):  # Reading the file gives the error.
+        start = next(read_chunks(path), b"")[:_START_BYTES]
+        names = [
+            n
+            for n in names
+            if not FORMATS[n].shared or FORMATS[n].code.recognizes(path.name, start)
+        ]
+    return next(iter(names), None)
+
+
+def format_of_pairs(path: Path) -> str:
+    """Return the format to read pairs in, ignoring a backup's `.1.bak`. The default is a table."""
+    format = format_of(Path(_BACKUP.sub("", str(path))))
+    return format if format and FORMATS[format].pairs else "table"
 
 
 def output_name(name: str) -> str:
@@ -46,82 +117,44 @@ def output_name(name: str) -> str:
     return _TEMPLATE.sub(".po", name)
 
 
-def shown_files(folder: Path) -> list[Path]:
-    """List the files under the folder, recursively, except hidden ones."""
-    found = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    return [p for p in found if not any(part[0] == "." for part in p.relative_to(folder).parts)]
-
-
-def files_in(folder: Path, formats: Collection[str]) -> list[Path]:
-    if not (paths := [path for path in shown_files(folder) if format_of(path) in formats]):
-        suffixes = ", ".join(suffix for name in formats for suffix in _SUFFIXES[name])
-        raise InputError(f"The folder {folder} has no file that ends in one of {suffixes}.")
-    return paths
-
-
-def gather(name: str, chunks: Iterator[bytes]) -> bytes:
-    """Join a file's chunks, and refuse it if it exceeds `MAX_BYTES`."""
-    data = bytearray()
+def gather(name: str, chunks: Iterator[bytes], format: str) -> bytes:
+    """Join a file's chunks, and refuse it if it exceeds its format's limit."""
+    data, limit = bytearray(), FORMATS[format].max_bytes
     for chunk in chunks:
         data += chunk
-        if len(data) > MAX_BYTES:
-            raise InputError(f"{name} is over the limit of {MAX_BYTES // 10**6} MB. Split it.")
+        if len(data) > limit:
+            raise InputError(f"{name} is over the limit of {limit // 10**6} MB. Split it.")
     return bytes(data)
 
 
+def open_file(name: str, data: bytes, format: str, encoding: str | None) -> File:
+    if FORMATS[format].binary:
+        unpacked: File = FORMATS[format].code.unpack(name, data)
+        return unpacked
+    return File.of(name, data, encoding, format)
+
+
+def read_file(path: Path, format: str, encoding: str | None) -> File:
+    return open_file(str(path), gather(str(path), read_chunks(path), format), format, encoding)
+
+
 def open_document(
-    name: str, data: bytes, format: str, langs: tuple[str, str], encoding: str | None
+    name: str,
+    data: bytes,
+    format: str,
+    langs: tuple[str, str],
+    encoding: str | None,
+    *,
+    existing: bytes | None = None,
+    approve_matches: bool = False,
 ) -> "Document":
+    """Find what to translate. `existing` is an earlier target, which the translations join."""
     from mtfarm.core.documents.document import Document
 
-    file = File.of(name, data, encoding, format)
-    document = Document(file, langs)
-    import_module(f"{__package__}.{DOCUMENTS[format]}").mark_up(document)
+    document = Document(open_file(name, data, format, encoding), langs)
+    document.approve_matches = approve_matches
+    if existing is not None and FORMATS[format].merges:
+        document.existing = open_file(f"The target of {name}", existing, format, None)
+    FORMATS[format].code.mark_up(document)
     document.close()
     return document
-
-
-def read_pairs(
-    path: Path, langs: tuple[str, str], encoding: str | None
-) -> Iterator[tuple[str, str]]:
-    """The pairs of a memory, a catalogue or a table, each side as one line."""
-    from mtfarm.core.documents.wrapping import row_pairs
-
-    format = format_of_pairs(path)
-    for _, *pair in read_units(path, langs, encoding):
-        if format == "table":
-            yield pair[0], pair[1]
-            continue
-        for source, target in row_pairs(*pair) if format == "po" else [pair]:
-            yield one_line(source), one_line(target)
-
-
-def read_units(
-    path: Path, langs: tuple[str, str], encoding: str | None, *, memory: bool = False
-) -> Iterator[tuple[str, str, str]]:
-    """Each context, source and target, with their line breaks. Only PO has contexts.
-
-    A `memory` gets every form of a plural, each under a context of its own.
-    """
-    name, format = str(path), format_of_pairs(path)
-    if format == "table":
-        from mtfarm.core.text import tables
-
-        yield from (("", *pair) for pair in tables.read_pairs(path, langs, encoding))
-        return
-    module = import_module(f"{__package__}.{format}")
-    read = partial(module.read_units, memory=memory) if format == "po" else module.read_pairs
-    if format == "tmx":
-        units = read(name, lambda: decode(name, read_chunks(path), encoding, format)[1], langs)
-    else:
-        units = read(File.of(name, gather(name, read_chunks(path)), encoding, format), langs)
-    for unit in units:
-        context, source, target = (unicodedata.normalize("NFC", s) for s in ("", *unit)[-3:])
-        check_segment(name, source, target)
-        yield context, source, target
-
-
-def format_of_pairs(path: Path) -> str:
-    """Return the format to read pairs in, ignoring a backup's `.1.bak`. The default is a table."""
-    format = format_of(Path(_BACKUP.sub("", str(path))))
-    return format if format and format in MEMORIES else "table"

@@ -6,6 +6,7 @@ from functools import partial
 
 from mtfarm.core.documents.document import Document, Later, Message
 from mtfarm.core.documents.files import File
+from mtfarm.core.documents.formats import Merged
 from mtfarm.core.documents.po_plurals import ask_forms, plural_units, sampled_units
 from mtfarm.core.documents.po_syntax import Catalogue, Entry
 from mtfarm.core.errors import InputError
@@ -64,12 +65,12 @@ def mark_up(document: Document) -> None:
         document.edit(*entry.span, partial(_filled, catalogue, entry, forms, messages))
 
 
-def keep_approved(new: File, old: File) -> tuple[bytes, int]:
+def merge(new: File, old: File, langs: tuple[str, str]) -> Merged:
     """Replace `new`'s fuzzy entries with `old`'s approved ones. Return the file and their count."""
     ours, theirs = Catalogue(new), Catalogue(old)
     lang, old_lang = ours.fields.get("Language", ""), theirs.fields.get("Language")
     if lang and old_lang and not is_language(old_lang, normal_code(lang)):
-        return new.encode(new.text), 0
+        return Merged(new.encode(new.text), 0)
     rule = _rule(ours)
     approved = {
         (entry.domain, entry.source): entry
@@ -83,7 +84,7 @@ def keep_approved(new: File, old: File) -> tuple[bytes, int]:
             write = partial(ours.edited, entry, found.targets, fuzzy=False, notes=found.notes)
             document.edit(*entry.span, write)
             kept += 1
-    return document.render(()), kept
+    return Merged(document.render(()), kept)
 
 
 def _rule(catalogue: Catalogue) -> PluralForms | None:

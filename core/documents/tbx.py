@@ -9,7 +9,9 @@ from mtfarm.core.documents.tree import Node, parse
 _BARRED = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden")
 
 
-def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
+def read_units(
+    file: File, langs: tuple[str, str], *, memory: bool = False
+) -> Iterator[tuple[str, str, str]]:
     """Pair each source term with each target term that is not deprecated, preferred ones first."""
     entries = list(_descendants(parse(file.name, file.text), "termEntry", "conceptEntry"))
     sections = [entry.all("langSet", "langSec") for entry in entries]
@@ -22,7 +24,7 @@ def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
         )
         theirs.sort(key=lambda term: "preferred" not in term[1])
         allowed = [text for text, status in theirs if not any(word in status for word in _BARRED)]
-        yield from ((text, translation) for text, _ in ours for translation in allowed)
+        yield from (("", text, translation) for text, _ in ours for translation in allowed)
 
 
 def _terms(section: Node) -> Iterator[tuple[str, str]]:

@@ -1,25 +1,33 @@
 """Reading and writing TMX translation memories, as streams."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
+from pathlib import Path
 
 from mtfarm.core.documents.codes import pair_of
+from mtfarm.core.documents.files import decode
 from mtfarm.core.documents.tree import Node, escape, stream
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import is_language, normal_code
+from mtfarm.core.text.line_files import read_chunks
 
 
-def read_pairs(
-    name: str, texts: Callable[[], Iterable[str]], langs: tuple[str, str]
-) -> Iterator[tuple[str, str]]:
+def stream_units(
+    path: Path, langs: tuple[str, str], encoding: str | None, memory: bool
+) -> Iterator[tuple[str, str, str]]:
     """Yield the units that have both languages. A first pass finds the file's languages."""
+    name = str(path)
+
+    def texts() -> Iterator[str]:
+        return decode(name, read_chunks(path), encoding, "tmx")[1]
+
     found = {language_of(v): None for unit in stream(name, texts(), "tu") for v in unit.all("tuv")}
     source, target = choose_languages(name, langs, list(found))
     for unit in stream(name, texts(), "tu"):
         segments = {language_of(v): v.first("seg") for v in reversed(unit.all("tuv"))}
         if (ours := segments.get(source)) and (theirs := segments.get(target)):
-            yield pair_of(ours, theirs)
+            yield "", *pair_of(ours, theirs)
 
 
 def write_pairs(pairs: Iterable[tuple[str, str]], langs: tuple[str, str]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mtfarm.core.documents.formats import read_units
+from mtfarm.core.documents.pairs import read_units
 from mtfarm.core.documents.wrapping import cells_in, row_pairs
 from mtfarm.core.text.format_arguments import differing_arguments
 
@@ -50,14 +50,14 @@ def breaks_format(key: str, target: str) -> bool:
 
 
 def memory_pairs(
-    path: Path, langs: tuple[str, str], encoding: str | None
+    path: Path, langs: tuple[str, str], encoding: str | None, source_file: Path | None = None
 ) -> Iterator[tuple[str, str]]:
     """Yield a file's memory entries: its units' rows, columns and `borrowed` keys, then the units.
 
     The last pair with a source counts, so a whole unit wins over another's row.
     """
     whole = []
-    for context, source, target in read_units(path, langs, encoding, memory=True):
+    for context, source, target in read_units(path, langs, encoding, source_file, memory=True):
         for ours, theirs in _parts(source, target):
             yield _stored(ours), _stored(theirs)
         if context:

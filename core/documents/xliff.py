@@ -55,7 +55,9 @@ class _Unit:
         return has_words(ours) and (copied or not _plain(theirs))
 
 
-def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
+def read_units(
+    file: File, langs: tuple[str, str], *, memory: bool = False
+) -> Iterator[tuple[str, str, str]]:
     """Yield the translated pairs in the direction of `langs`, except those that await review."""
     for holder, names, units in _files(file):
         codes = [holder.get(name) or lang for name, lang in zip(names, langs, strict=True)]
@@ -69,7 +71,7 @@ def read_pairs(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str]]:
             if unit.target and (not draft or unit.node.get("approved") == "yes"):
                 for source, target in _segments(unit) or [(unit.source, unit.target)]:
                     if target and _plain((pair := pair_of(source, target))[1]):
-                        yield pair[::-1] if swapped else pair
+                        yield "", *(pair[::-1] if swapped else pair)
 
 
 def mark_up(document: Document) -> None:

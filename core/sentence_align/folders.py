@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mtfarm.core.documents import formats
+from mtfarm.core.documents.folders import list_folder
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.languages import base_language
@@ -23,7 +24,7 @@ def match_files(source: Path, target: Path, langs: tuple[str, str]) -> Partners:
     """Pair the files that have the same name, and then those that differ by a language code."""
     codes = "(?i:({})|({}))".format(*(_code(*order) for order in (langs, langs[::-1])))
     names = [
-        {file: _name(file.relative_to(folder), codes) for file in formats.shown_files(folder)}
+        {file: _name(file.relative_to(folder), codes) for file in list_folder(folder)[0]}
         for folder in (source, target)
     ]
     pairs, paired = list[tuple[Path, Path]](), set[Path]()

@@ -26,13 +26,13 @@ _WRAPPED_WIDTH, _WRAPPED_SHARE = 120, 0.3
 def read_paragraphs(path: Path, lang: str, encoding: str | None, unwrap: bool) -> list[str]:
     """Read a document's paragraphs. With `unwrap`, a text file's hard-wrapped rows are joined."""
     format = formats.format_of(path)
-    if format in formats.MEMORIES:
+    if format and formats.FORMATS[format].is_bilingual:
         raise InputError(f"{path} holds pairs already. Give it to add_corpus, or to mtfarm train.")
     if path.suffix.lower() in _BINARY:
         raise InputError(f"{path} cannot be read. Save it as plain text or HTML.")
     encoding = file_encoding(path, encoding, format or "text", shared=True)
     if format in _MARKED_UP:
-        data = formats.gather(str(path), read_chunks(path))
+        data = formats.gather(str(path), read_chunks(path), format)
         rows = formats.open_document(str(path), data, format, (lang, lang), encoding).lines
     else:
         rows = list(read_lines(path, encoding))

@@ -9,7 +9,7 @@ import pytest
 from toy_text import write_corpus
 
 import mtfarm
-from mtfarm.core.documents.formats import read_units
+from mtfarm.core.documents.pairs import read_units
 
 LANGS = ("de", "en")
 

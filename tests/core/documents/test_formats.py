@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mtfarm.core.documents.formats import format_of, open_document, read_pairs
+from mtfarm.core.documents.formats import format_of, open_document
+from mtfarm.core.documents.pairs import read_pairs
 from mtfarm.core.documents.tmx import write_pairs
 from mtfarm.core.errors import InputError
 

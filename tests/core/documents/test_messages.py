@@ -6,8 +6,9 @@ import re
 import pytest
 
 from mtfarm.core.documents.files import File
-from mtfarm.core.documents.formats import open_document, output_name, read_pairs
-from mtfarm.core.documents.po import keep_approved
+from mtfarm.core.documents.formats import open_document, output_name
+from mtfarm.core.documents.pairs import read_pairs
+from mtfarm.core.documents.po import merge
 from mtfarm.core.text.format_arguments import differing_arguments
 
 HEADER = 'msgid ""\nmsgstr ""\n"Language: es\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n'
@@ -129,10 +130,13 @@ def test_approved_entries_replace_drafts_of_the_same_context_and_language():
     drafts = [f"#, fuzzy\n{entry(context, 'OPEN')}" for context in ("verb", "state", "noun")]
     new = File("new", HEADER + "".join(drafts))
     old = HEADER + f"# Sure.\n{entry('verb', 'Abrir')}#, fuzzy\n{entry('state', 'Abierto')}"
-    content, kept = keep_approved(new, File("old", old))
+    content, kept = merge(new, File("old", old), ("en", "es"))
     assert content.decode() == HEADER + "".join([f"# Sure.\n{entry('verb', 'Abrir')}", *drafts[1:]])
     assert kept == 1
-    assert keep_approved(new, File("old", old.replace(": es", ": fr"))) == (new.text.encode(), 0)
+    assert merge(new, File("old", old.replace(": es", ": fr")), ("en", "es")) == (
+        new.text.encode(),
+        0,
+    )
 
 
 def test_a_backup_is_read_as_the_file_that_it_was(tmp_path):

@@ -10,7 +10,8 @@ import pytest
 
 from mtfarm.core.documents.counts import find_count
 from mtfarm.core.documents.files import File
-from mtfarm.core.documents.formats import open_document, read_pairs
+from mtfarm.core.documents.formats import open_document
+from mtfarm.core.documents.pairs import read_pairs
 from mtfarm.core.documents.po_syntax import Catalogue
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.plural_rules import usual_plural_forms

@@ -193,6 +193,7 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
             remembered |= dict.fromkeys(message.lines, number not in own)
         known = bool(message.lines) and all(n in remembered for n in message.lines)
         message.remembered = known or message.match is not None
+        message.borrowed = message.match is not None and number not in own
     return remembered
 
 

@@ -1,0 +1,12 @@
+"""A CSV or TSV file as pairs, which `core/text/tables.py` reads."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from mtfarm.core.text import tables
+
+
+def stream_units(
+    path: Path, langs: tuple[str, str], encoding: str | None, memory: bool
+) -> Iterator[tuple[str, str, str]]:
+    return (("", *pair) for pair in tables.read_pairs(path, langs, encoding))
