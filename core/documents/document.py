@@ -7,7 +7,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -126,6 +126,10 @@ class Document:
                     cells = spread(one_line(match), list(map(len, self.lines[own])))
                 texts[own] = cells
         return texts
+
+    def write_into(self, target: File) -> None:
+        """Make the edits apply to an earlier target, which is then written in its own encoding."""
+        self.file, self.encode = replace(target, name=self.file.name), target.encode
 
     def edit(self, start: int, end: int, write: Later) -> None:
         self._edits.append(_Edit(start, end, write))

@@ -9,7 +9,7 @@ What a module has follows from its row in `FORMATS`:
     merge(new, old, langs)              if it `merges`: a draft `Merged` with an earlier target
     read_units(file, langs, memory)     if its `pairs` are "units": each context, source and target
     stream_units(path, langs, encoding, memory)   the same, for a "stream" that is not read whole
-    read_side(file, lang)               if they are "keys": a dict of the texts by their keys
+    read_side(file, lang)               if they are "keys": a `keyed.Side`, its texts by their keys
 """
 
 import re

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mtfarm.core.documents.files import check_segment, one_line
 from mtfarm.core.documents.formats import FORMATS, format_of_pairs, gather, open_document, read_file
+from mtfarm.core.documents.keyed import keyed_units
 from mtfarm.core.documents.wrapping import row_pairs
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.line_files import read_chunks
@@ -48,7 +49,7 @@ def read_units(
     elif not source:
         raise InputError(f"{path} has one language. Give the file that it translates too.")
     elif own.pairs == "keys":
-        units = _by_keys((source, path), format, langs, encoding)
+        units = _by_keys((source, path), format, langs, encoding, memory)
     else:
         units = _by_segments((source, path), format, langs, encoding)
     if format == "table":  # Its reader has normalized the cells, and checked their lengths.
@@ -61,13 +62,17 @@ def read_units(
 
 
 def _by_keys(
-    paths: tuple[Path, Path], format: str, langs: tuple[str, str], encoding: str | None
+    paths: tuple[Path, Path],
+    format: str,
+    langs: tuple[str, str],
+    encoding: str | None,
+    memory: bool,
 ) -> Iterator[Unit]:
     ours, theirs = (
         FORMATS[format].code.read_side(read_file(path, format, encoding), lang)
         for path, lang in zip(paths, langs, strict=True)
     )
-    return (("", text, theirs[key]) for key, text in ours.items() if theirs.get(key, "").strip())
+    return keyed_units(ours, theirs, langs, memory=memory)
 
 
 def _by_segments(
