@@ -1,6 +1,6 @@
 """The inline elements of TMX and XLIFF, which have much the same names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from mtfarm.core.documents.inline import Code, Inline, Part
@@ -64,7 +64,7 @@ def _parts(node: Node) -> Iterator[tuple[Part, str]]:
             yield code, ""
 
 
-def insert_original_data(node: Node, data: dict[str, list[Node | str]]) -> None:
+def insert_original_data(node: Node, data: dict[str, Sequence[Node | str]]) -> None:
     """Give each `<ph>` of XLIFF 2 the content that it refers to, as it has in version 1."""
     for child in node.all():
         if child.name == "ph":

@@ -1,11 +1,13 @@
 """An XML tree whose nodes keep their offsets in the text, so that edits leave the rest alone.
 
-Expat parses it. Names lose their prefixes. No entity may be declared, so none is ever expanded.
+Expat parses it, and names lose their prefixes. The entities that a DOCTYPE declares are expanded,
+within limits. No other file is ever read.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NoReturn
 from xml.parsers import expat
 from xml.sax import saxutils
@@ -14,112 +16,234 @@ from mtfarm.core.documents.document import Document
 from mtfarm.core.errors import InputError
 
 MAX_DEPTH = 100
+#: The most characters that one entity may stand for.
+MAX_ENTITY_CHARS = 10_000
+#: By how many characters the uses of entities may more than double a file.
+MAX_EXPANSION = 1_000_000
+#: Expat looks at each declared attribute for each element.
+_MAX_DECLARED_ATTRIBUTES = 500
 
-_TAG = re.compile(r"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*>""")
+_TAG = re.compile(r"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
 _ATTRIBUTE = re.compile(r"""\s([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_ENTITY = re.compile(r"&([^\s#&;<]++);")
+_PREDEFINED = ("lt", "gt", "amp", "apos", "quot")
+
+#: A character that XML cannot hold.
+CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_MAYBE_CONTROL = re.compile(rf"{CONTROL.pattern}|&#(?:x([0-9a-fA-F]{{1,8}})|([0-9]{{1,8}}));")
+_CUT_REFERENCE = re.compile(r"&#?\w{0,9}\Z")
+# Expat gets the 32 noncharacters from U+FDD0 in place of the 32 controls. The tab needs no
+# stand-in, so its own pads a reference to the same length, which keeps the offsets true.
+_STAND_INS, _PADDING = 0xFDD0, "\ufdd9"
+_RESTORED = {_STAND_INS + code: code for code in range(32)} | {ord(_PADDING): None}
 
 
-@dataclass(slots=True)
 class Node:
-    """An element. Its start tag is at `start:inner`, and its end tag, if any, at `close:end`."""
+    """An element. Its start tag is at `start:inner`, and its end tag, if any, at `close:end`.
 
-    name: str
-    attributes: dict[str, str]
-    children: list["Node | str"] = field(default_factory=list)
-    start: int = 0
-    inner: int = 0
-    close: int = 0
-    end: int = 0
+    A file may have millions. So elements share equal `attributes`, which must not be changed,
+    and all offsets but the first are kept as distances, since small integers take no memory.
+    """
+
+    __slots__ = ("_content", "_end_tag", "_start_tag", "attributes", "children", "name", "start")
+
+    def __init__(
+        self, name: str, attributes: dict[str, str], children: Sequence["Node | str"] = ()
+    ) -> None:
+        self.name, self.attributes, self.children = name, attributes, children
+        self.start = self._start_tag = self._content = self._end_tag = 0
+
+    @property
+    def inner(self) -> int:
+        return self.start + self._start_tag
+
+    @property
+    def close(self) -> int:
+        return self.start + self._start_tag + self._content
+
+    @property
+    def end(self) -> int:
+        return self.start + self._start_tag + self._content + self._end_tag
 
     def get(self, attribute: str, default: str = "") -> str:
         return self.attributes.get(attribute, default)
 
     def all(self, *names: str) -> list["Node"]:
-        nodes = (child for child in self.children if isinstance(child, Node))
-        return [node for node in nodes if not names or node.name in names]
+        nodes = [child for child in self.children if isinstance(child, Node)]
+        return [node for node in nodes if node.name in names] if names else nodes
 
     def first(self, name: str) -> "Node | None":
-        return next(iter(self.all(name)), None)
+        for child in self.children:
+            if isinstance(child, Node) and child.name == name:
+                return child
+        return None
+
+    def descendants(self, *names: str) -> Iterator["Node"]:
+        """Yield the elements of these names at any depth, but none that is inside another."""
+        for child in self.all():
+            yield from [child] if child.name in names else child.descendants(*names)
+
+    def itertext(self) -> Iterator[str]:
+        for child in self.children:
+            yield from [child] if isinstance(child, str) else child.itertext()
 
 
-def parse(name: str, text: str) -> Node:
-    data, characters, seen = text.encode(), 0, 0
-
-    def place(offset: int) -> int:
-        nonlocal characters, seen
-        characters, seen = characters + len(data[seen:offset].decode()), offset
-        return characters
-
-    def tag_end(start: int) -> int:
-        return tag.end() if (tag := _TAG.match(text, start)) else start
-
-    def opened(node: Node, offset: int) -> None:
-        node.start = place(offset)
-        node.inner = node.close = node.end = tag_end(node.start)
-
-    def closed(node: Node, offset: int) -> None:
-        if text[node.inner - 2] != "/":
-            node.close = place(offset)
-            node.end = tag_end(node.close)
-
-    (root,) = stream(name, [text], None, opened, closed)
+def parse(name: str, text: str, *, controls: bool = False) -> Node:
+    """Return the root. With `controls`, its text may have characters that XML forbids."""
+    (root,) = _LocatingReader(name, None, controls).read([text])
     return root
 
 
 def stream(
-    name: str,
-    texts: Iterable[str],
-    wanted: str | None,
-    opened: Callable[[Node, int], None] | None = None,
-    closed: Callable[[Node, int], None] | None = None,
+    name: str, texts: Iterable[str], wanted: str | None, *, controls: bool = False
 ) -> Iterator[Node]:
-    """Yield each `wanted` element, or else the root. Callbacks get a node and its byte offset."""
-    parser, stack, ready = expat.ParserCreate("utf-8"), list[Node](), list[Node]()
+    """Yield each `wanted` element, or else the root, without offsets. Nothing else is kept."""
+    return _Reader(name, wanted, controls).read(texts)
 
-    def refuse(reason: str) -> NoReturn:
-        raise InputError(f"{name}, line {parser.CurrentLineNumber:,}: {reason}.")
 
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        stack.append(node := Node(tag.rpartition(":")[2], attributes))
-        if len(stack) > MAX_DEPTH:
-            refuse(f"elements nest deeper than the limit of {MAX_DEPTH}")
-        if opened:
-            opened(node, parser.CurrentByteIndex)
+class _Reader:
+    def __init__(self, name: str, wanted: str | None, controls: bool) -> None:
+        self._name, self._wanted, self._allows_controls = name, wanted, controls
+        #: Each open element, with its children so far if they are kept.
+        self._open: list[tuple[Node, list[Node | str] | None]] = []
+        self._ready: list[Node] = []
+        #: The piece of the file that Expat is reading.
+        self._text, self._data = "", b""
+        self._has_controls = False
+        self._entity_sizes: dict[str, int] = {}
+        self._expansion_left, self._declared_attributes = MAX_EXPANSION, 0
+        self._shared = lru_cache(1024)(lambda *own: dict(zip(own[::2], own[1::2], strict=True)))
+        self._parser = parser = expat.ParserCreate("utf-8")
+        parser.buffer_text = parser.ordered_attributes = parser.specified_attributes = True
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.CharacterDataHandler = self._characters
+        parser.EntityDeclHandler = self._declare_entity
+        parser.AttlistDeclHandler = self._declare_attribute
+        parser.EndDoctypeDeclHandler = self._count_expansion
+        parser.SkippedEntityHandler = lambda entity, _: self._refuse(
+            f"the entity &{entity}; is not declared in the file"
+        )
 
-    def end(_: str) -> None:
-        node = stack.pop()
-        if closed:
-            closed(node, parser.CurrentByteIndex)
-        if node.name == wanted or not (wanted or stack):
-            ready.append(node)
-            for parent in stack[-1:]:
-                parent.children.clear()
-        elif stack:
-            stack[-1].children.append(node)
+    def read(self, texts: Iterable[str]) -> Iterator[Node]:
+        try:
+            for text in _with_whole_references(texts):
+                self._text = (
+                    _MAYBE_CONTROL.sub(self._stand_in, text) if self._allows_controls else text
+                )
+                self._data = self._text.encode()
+                self._expansion_left += len(text)
+                self._count_expansion()
+                self._parser.Parse(self._data)
+                yield from self._ready
+                self._ready.clear()
+            self._parser.Parse(b"", True)
+            yield from self._ready
+        except expat.ExpatError as error:
+            where, reason = f"{self._name}, line {error.lineno:,}", expat.ErrorString(error.code)
+            raise InputError(f"{where} is not valid XML: {reason}.") from None
+        finally:
+            del self._parser  # Its handlers refer to this reader, which holds the whole text.
 
-    parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = lambda text: stack[-1].children.append(text)
-    parser.EntityDeclHandler = lambda entity, *_: refuse(
-        f"it declares the entity {entity}, and entities are not read"
-    )
-    parser.SkippedEntityHandler = lambda entity, _: refuse(f"the entity &{entity}; is not XML's")
-    try:
-        for text in texts:
-            parser.Parse(text.encode())
-            yield from ready
-            ready.clear()
-        parser.Parse(b"", True)
-    except expat.ExpatError as error:
-        reason = expat.ErrorString(error.code)
-        raise InputError(f"{name}, line {error.lineno:,} is not valid XML: {reason}.") from None
-    yield from ready
+    def _start(self, tag: str, attributes: list[str]) -> None:
+        if len(self._open) == MAX_DEPTH:
+            self._refuse(f"elements nest deeper than the limit of {MAX_DEPTH}")
+        node = Node(sys.intern(tag.rpartition(":")[2]), self._shared(*attributes))
+        inside = self._open[-1][1] is not None if self._open else not self._wanted
+        self._open.append((node, [] if inside or node.name == self._wanted else None))
+
+    def _end(self, _: str) -> None:
+        node, children = self._open.pop()
+        if children is not None:
+            node.children = tuple(children)
+            siblings = self._open[-1][1] if self._open else None
+            (self._ready if siblings is None else siblings).append(node)
+
+    def _characters(self, text: str) -> None:
+        if (children := self._open[-1][1]) is not None:
+            text = text.translate(_RESTORED) if self._has_controls else text
+            children.append(sys.intern(text) if len(text) < 40 and text.isspace() else text)
+
+    def _stand_in(self, found: re.Match[str]) -> str:
+        code = int(found[1], 16) if found[1] else int(found[2]) if found[2] else ord(found[0])
+        if code > sys.maxunicode or not CONTROL.match(chr(code)):
+            return found[0]
+        self._has_controls = True
+        return chr(_STAND_INS + (code if code < 32 else 0)).ljust(len(found[0]), _PADDING)
+
+    def _declare_entity(self, name: str, is_parameter: bool, value: str | None, *_: object) -> None:
+        if value is None:
+            self._refuse(f"the entity {name} is another file, which is not read. Put its text in")
+        if is_parameter:  # Expat does not expand these.
+            return
+        sizes = self._entity_sizes
+        used = [own for own in _ENTITY.findall(value) if own not in _PREDEFINED]
+        if unknown := [own for own in used if own not in sizes]:
+            self._refuse(f"the entity {name} uses &{unknown[0]};. Declare that one first")
+        sizes[name] = len(value) + sum(sizes[own] for own in used)
+        if sizes[name] > MAX_ENTITY_CHARS:
+            self._refuse(f"the entity {name} is over the limit of {MAX_ENTITY_CHARS:,} characters")
+
+    def _declare_attribute(self, *_: object) -> None:
+        self._declared_attributes += 1
+        if self._declared_attributes > _MAX_DECLARED_ATTRIBUTES:
+            self._refuse(f"it declares over the limit of {_MAX_DECLARED_ATTRIBUTES} attributes")
+
+    def _count_expansion(self) -> None:
+        """Count what the entities in the current piece stand for, before Expat expands them."""
+        for use in _ENTITY.finditer(self._text) if self._entity_sizes else ():
+            self._expansion_left -= self._entity_sizes.get(use[1], 0)
+            if self._expansion_left < 0:
+                self._refuse(
+                    "its entities are over the limit, which is the file's own size and "
+                    f"{MAX_EXPANSION:,} characters more"
+                )
+
+    def _refuse(self, reason: str) -> NoReturn:
+        raise InputError(f"{self._name}, line {self._parser.CurrentLineNumber:,}: {reason}.")
+
+
+class _LocatingReader(_Reader):
+    """Reads a text that comes in one piece, and gives each node its offsets."""
+
+    _bytes_seen = _characters_seen = 0
+
+    def _start(self, tag: str, attributes: list[str]) -> None:
+        super()._start(tag, attributes)
+        node = self._open[-1][0]
+        node.start, node._start_tag = self._current_tag()
+
+    def _end(self, tag: str) -> None:
+        node = self._open[-1][0]
+        if self._text[(inner := node.inner) - 2] != "/":
+            close, node._end_tag = self._current_tag()
+            node._content = close - inner
+        super()._end(tag)
+
+    def _current_tag(self) -> tuple[int, int]:
+        """Return the offset and the length of the tag that Expat has just read."""
+        offset = self._parser.CurrentByteIndex
+        self._characters_seen += len(self._data[self._bytes_seen : offset].decode())
+        self._bytes_seen, start = offset, self._characters_seen
+        if not (tag := _TAG.match(self._text, start)):
+            self._refuse("an entity holds an element. Write the element in its place")
+        return start, tag.end() - start
+
+
+def _with_whole_references(texts: Iterable[str]) -> Iterator[str]:
+    """Yield the same text, in pieces that cut no character reference."""
+    rest = ""
+    for piece in texts:
+        text = rest + piece
+        cut = _CUT_REFERENCE.search(text, max(len(text) - 12, 0))
+        rest = cut[0] if cut else ""
+        yield text.removesuffix(rest)
+    if rest:
+        yield rest
 
 
 def escape(text: str) -> str:
-    """Escape text for XML, dropping the control characters that XML cannot hold."""
-    return saxutils.escape(_FORBIDDEN.sub("", text), {"\r": "&#13;"})
+    """Escape text for XML. A control character that XML cannot hold becomes a space."""
+    return saxutils.escape(CONTROL.sub(" ", text), {"\r": "&#13;"})
 
 
 def with_attributes(tag: str, values: dict[str, str]) -> str:

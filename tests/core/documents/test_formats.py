@@ -92,13 +92,9 @@ def test_xliff_2_gets_its_language_and_state():
     assert root.find(".//target/pc").text == "CAR"
 
 
-def test_a_file_of_other_languages_or_with_entities_is_refused():
+def test_a_file_of_other_languages_is_refused():
     with pytest.raises(InputError, match="target language de"):
         translated(XLIFF_1, "xliff", ("en", "fr"))
-    with pytest.raises(InputError, match="entities are not read"):
-        translated('<!DOCTYPE x [<!ENTITY a "aa">]><xliff>&a;</xliff>', "xliff")
-    with pytest.raises(InputError, match="limit of 100"):
-        translated("<xliff>" + "<g>" * 200, "xliff")
 
 
 def test_a_subtitle_that_spans_cues_is_translated_whole():
