@@ -57,6 +57,8 @@ class Traits:
     #: The id of an alignment's corpus, and those of a system's language models.
     corpus: str | None = None
     lms: tuple[str, ...] = ()
+    #: The directions of a multilingual system, whose `langs` have "mul" where those differ.
+    pairs: tuple[tuple[str, str], ...] = field(default=(), metadata={"legacy": ()})
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.text.language_pairs import spelled
 from mtfarm.core.text.languages import parse_language, same_language
 from mtfarm.handles.handle import Handle
 from mtfarm.session import Session
@@ -110,6 +111,15 @@ def listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
+def check_one_pair(handle: Handle) -> None:
+    if pairs := handle._traits.pairs:
+        source, target = pairs[0]
+        raise InputError(
+            f"{handle._label} has a system for each of {spelled(pairs)}. Choose one, as with "
+            f'.pair("{source}", "{target}"), or in a shell {handle.name or handle.id[:8]}:{target}.'
+        )
+
+
 def check_match(
     one: Handle, other: Handle, *, reverse: bool = False, sides: int = 2, casing: bool = False
 ) -> None:
@@ -117,6 +127,8 @@ def check_match(
 
     Languages are compared for as many `sides` as both have, from the source or the other's target.
     """
+    check_one_pair(one)
+    check_one_pair(other)
     a, b = one._traits, other._traits
     if not all(map(same_language, a.langs[:sides], b.langs[::-1] if reverse else b.langs)):
         raise InputError(

@@ -1,17 +1,24 @@
 """The one call of `Farm` that goes from a corpus to the best system."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mtfarm.calls import Calls
 from mtfarm.calls.arguments import check_handle, check_match, listed, ref_of
 from mtfarm.core.auto.budget import ENGINES, AutoSettings, Capacity
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import usable_cores
+from mtfarm.core.io.plurals import counted
+from mtfarm.core.text.language_pairs import closest_pairs, spelled
 from mtfarm.db import roster, views
 from mtfarm.handles.corpora import Corpus
 from mtfarm.handles.system import System
-from mtfarm.workers.kinds.systems.automatic import Train, TrainMembers, plan_for
+from mtfarm.workers.kinds.systems.automatic import MIN_PAIRS, Train, TrainMembers
+from mtfarm.workers.kinds.systems.bundle import Bundle
 from mtfarm.workers.runtime import machine
+
+#: One corpus, or one for each language pair.
+Corpora = Corpus | Sequence[Corpus]
 
 _PLANNED_EARLIER = "This training was planned earlier, and keeps its plan. Another seed plans anew."
 
@@ -19,10 +26,10 @@ _PLANNED_EARLIER = "This training was planned earlier, and keeps its plan. Anoth
 class AutomaticCalls(Calls):
     def train(
         self,
-        corpus: Corpus,
+        corpus: Corpora,
         *,
-        dev: Corpus | None = None,
-        test: Corpus | None = None,
+        dev: Corpora | None = None,
+        test: Corpora | None = None,
         minutes: float | None = None,
         engines: str | Sequence[str] | None = None,
         init: System | None = None,
@@ -34,16 +41,24 @@ class AutomaticCalls(Calls):
 
         It holds out `dev` and `test` unless they are given. `engines` are among "phrase", "hiero"
         and "neural", and `init` is a neural system to fine-tune. `.stats["why"]` says why it won.
+
+        A list of corpora gives a system with those `pairs`, which are trained side by side within
+        the `minutes`. Each takes the `dev` and the `test` that have its languages.
         """
-        job = self._train(corpus, dev, test, minutes, engines, init, seed)
-        return System._ask(self._session, job, f"best of {corpus._label}", name, priority)
+        jobs = self._trainings(corpus, dev, test, minutes, engines, init, seed)
+        subject = f"best of {listed(corpus)[0]._label}"
+        if len(jobs) == 1:
+            return System._ask(self._session, jobs[0], subject, name, priority)
+        for job in jobs:
+            self._session.record(job, f"{name or subject}:{'-'.join(job.traits.langs)}")
+        return System._ask(self._session, Bundle(tuple(jobs)), subject, name, priority)
 
     def plan(
         self,
-        corpus: Corpus,
+        corpus: Corpora,
         *,
-        dev: Corpus | None = None,
-        test: Corpus | None = None,
+        dev: Corpora | None = None,
+        test: Corpora | None = None,
         minutes: float | None = None,
         engines: str | Sequence[str] | None = None,
         init: System | None = None,
@@ -53,7 +68,12 @@ class AutomaticCalls(Calls):
 
         A training that has begun keeps its plan. Any other is planned for the farm as it is now.
         """
-        job = self._train(corpus, dev, test, minutes, engines, init, seed)
+        jobs = self._trainings(corpus, dev, test, minutes, engines, init, seed)
+        if len(jobs) == 1:
+            return self._plan(jobs[0])
+        return "\n\n".join(f"{'→'.join(job.traits.langs)}: {self._plan(job)}" for job in jobs)
+
+    def _plan(self, job: Train) -> str:
         if reasons := self._recorded_plan(job):
             return "\n".join([_PLANNED_EARLIER, *reasons])
         if self._session.settings.home:
@@ -62,7 +82,7 @@ class AutomaticCalls(Calls):
             farm = Capacity(**roster.capacity(self._session.database))
         if not farm.cores:
             return "No live worker serves the cpu queue. The plan is made once one does."
-        return str(plan_for(corpus._result, job.settings, farm, bool(init)))
+        return str(job.plan_for(self._session.result(job.corpus.id), farm))
 
     def _recorded_plan(self, job: Train) -> list[str]:
         """The sentences of the plan that this job has made, if it has made one."""
@@ -72,26 +92,80 @@ class AutomaticCalls(Calls):
                 return list(step["params"]["plan"]["reasons"])
         return []
 
-    def _train(
+    def _trainings(
         self,
-        corpus: Corpus,
-        dev: Corpus | None,
-        test: Corpus | None,
+        corpus: Corpora,
+        dev: Corpora | None,
+        test: Corpora | None,
         minutes: float | None,
         engines: str | Sequence[str] | None,
         init: System | None,
         seed: int,
-    ) -> Train:
+    ) -> list[Train]:
+        """Without `minutes`, each is the job that it would be alone, so more pairs can be added."""
         allowed = ENGINES if engines is None else tuple(listed(engines))
-        settings = AutoSettings(minutes, allowed, seed)
-        check_handle(self._session, "corpus", corpus, Corpus)
-        for argument, part in ("dev", dev), ("test", test):
-            if part is not None:
-                check_handle(self._session, argument, part, Corpus)
-                check_match(corpus, part)
+        settings, corpora = AutoSettings(minutes, allowed, seed), listed(corpus)
+        for each in corpora or [corpus]:
+            check_handle(self._session, "corpus", each, Corpus)
+        devs, tests = self._matched("dev", dev, corpora), self._matched("test", test, corpora)
         if init is not None:
             check_handle(self._session, "init", init, System)
             if not settings.trains_networks:
                 raise InputError('init= is fine-tuned, so engines must include "neural".')
-            init = init._to_fine_tune(corpus)
-        return Train(corpus._ref, ref_of(dev), ref_of(test), ref_of(init), settings)
+        jobs = [
+            Train(
+                each._ref, ref_of(d), ref_of(t), ref_of(init and init._to_fine_tune(each)), settings
+            )
+            for each, d, t in zip(corpora, devs, tests, strict=True)
+        ]
+        if len(jobs) > 1:
+            _check_side_by_side(corpora)
+            done = (own for own in zip(jobs, corpora, strict=True) if own[1].status == "done")
+            check_sizes({job: each.stats["lines"] for job, each in done})
+        return [replace(job, side_by_side=len(jobs)) for job in jobs] if minutes else jobs
+
+    def _matched(
+        self, argument: str, given: Corpora | None, corpora: list[Corpus]
+    ) -> list[Corpus | None]:
+        """Return the dev or test set of each corpus, or `None` for one that must hold it out."""
+        pairs = [(corpus._traits.langs[0], corpus._traits.langs[1]) for corpus in corpora]
+        matched: list[Corpus | None] = [None] * len(corpora)
+        for part in () if given is None else listed(given):
+            check_handle(self._session, argument, part, Corpus)
+            found = closest_pairs(pairs, *part._traits.langs) if corpora[1:] else pairs
+            if len(found) != 1:
+                raise InputError(
+                    f"The {argument} set {part._label} is {'→'.join(part._traits.langs)}. It must "
+                    f"have the languages of one corpus, and those are {spelled(pairs)}."
+                )
+            check_match(corpora[number := pairs.index(found[0])], part)
+            if matched[number]:
+                raise InputError(f"There are two {argument} sets for {spelled(found)}. Give one.")
+            matched[number] = part
+        return matched
+
+
+def check_sizes(sizes: dict[Train, int], unit: str = "pair") -> None:
+    """Refuse, all at once, the trainings whose corpora have too few pairs."""
+    scarce = [
+        f"{'→'.join(job.traits.langs)} has {counted(size, unit)}"
+        for job, size in sizes.items()
+        if size < (1 if job.dev and job.test else MIN_PAIRS)
+    ]
+    if scarce:
+        raise InputError(
+            f"Nothing was trained, since {' and '.join(scarce)}. Each target needs {MIN_PAIRS}. "
+            "Add translations, such as a memory or another project's, or leave that target out."
+        )
+
+
+def _check_side_by_side(corpora: list[Corpus]) -> None:
+    traits = [corpus._traits for corpus in corpora]
+    if len({(own.tokenized, own.lowercase) for own in traits}) > 1:
+        raise InputError("Add all the corpora with the same tokenized= and lowercase=.")
+    pairs = [own.langs for own in traits]
+    if twice := [pair for pair in pairs if pairs.count(pair) > 1]:
+        raise InputError(
+            f"Several corpora are {'→'.join(twice[0])}. Give one for each language pair: "
+            "a + b joins two."
+        )

@@ -58,6 +58,7 @@ class TranslatingCalls(Calls):
         """
         check_handle(self._session, "system", system, System)
         check_integer("nbest", nbest, 1, MAX_NBEST)
+        system = system._fitting(source) if isinstance(source, Text | Corpus) else system
         path = check_path(source) if isinstance(source, str | os.PathLike) else None
         if format is not None:
             check_choice("format", format, formats.DOCUMENTS)
@@ -122,6 +123,8 @@ class TranslatingCalls(Calls):
                     "make it a system with farm.add_outputs({corpus: path})."
                 )
             check_handle(self._session, "Each system", system, System)
+        systems = [system._fitting(corpus) for system in systems]
+        for system in systems:
             check_match(system, systems[0])
             check_match(system, corpus)
         names = [metrics] if isinstance(metrics, str) else metrics

@@ -14,6 +14,7 @@ from mtfarm.calls.arguments import (
     FilePath,
     check_handle,
     check_match,
+    check_one_pair,
     listed,
     lists_settings,
     settings_from,
@@ -34,8 +35,10 @@ from mtfarm.core.systems.phrase import PhraseSystem
 from mtfarm.core.systems.rescored import RescoredSystem
 from mtfarm.core.systems.saved.folder import FILE, save_system
 from mtfarm.core.systems.table import TableSystem
+from mtfarm.core.text.language_pairs import Pair, choose_pair, closest_pairs
 from mtfarm.core.text.line_files import check_lines
 from mtfarm.core.text.patterns import check_patterns
+from mtfarm.db import views
 from mtfarm.db.store import Store
 from mtfarm.files.conversions import convert
 from mtfarm.files.destinations import destination, is_stream
@@ -69,7 +72,17 @@ class System(Handle):
 
     @property
     def langs(self) -> tuple[str, str]:
+        check_one_pair(self)
         return cast(tuple[str, str], self._traits.langs)
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """The source and target of each direction that it translates. Most systems have one."""
+        return list(self._traits.pairs) or [self.langs]
+
+    def pair(self, source: str, target: str) -> "System":
+        """One of its directions, as an ordinary system. `pt` stands in for `pt-BR`, and so on."""
+        return self._direction(choose_pair(self.pairs, source, target, self._label))
 
     @property
     def lms(self) -> list[LanguageModel]:
@@ -199,6 +212,7 @@ class System(Handle):
     @property
     def _known(self) -> "System":
         """Itself or, for a system from `train`, the one that is chosen, which this waits for."""
+        check_one_pair(self)
         if self._traits.engine:
             return self
         return replace(System._recorded(self._session, self.stats["system"]), name=self._label)
@@ -206,6 +220,22 @@ class System(Handle):
     @property
     def _engine(self) -> type[Stored]:
         return engine_named(self._known._traits.engine or "")
+
+    def _fitting(self, data: Handle) -> "System":
+        """Itself or, if it has several pairs, the one for this text's or corpus's languages."""
+        if not self._traits.pairs:
+            return self
+        source, target, *_ = *data._traits.langs, None
+        if len(closest_pairs(self.pairs, source, target)) > 1:
+            check_one_pair(self)
+        return self._direction(choose_pair(self.pairs, source, target, self._label))
+
+    def _direction(self, pair: Pair) -> "System":
+        if not self._traits.pairs:
+            return self
+        members = views.job(self._session.database, self.id).params["members"]
+        member = System._recorded(self._session, members[self.pairs.index(pair)]["$job"])
+        return replace(member, _subject=f"{self._label}:{'-'.join(pair)}")
 
     def _searching(self, search: Json, weights: dict[str, float]) -> WithOptions:
         system, kind, base = self._known, self._engine.settings, None

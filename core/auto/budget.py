@@ -110,18 +110,32 @@ class Plan:
 
 
 class Budget:
-    """Plans for a corpus of this size. With `init`, the neural system starts from a trained one."""
+    """Plans for a corpus of this size. With `init`, the neural system starts from a trained one.
+
+    It has an equal share of the farm, among the trainings that run `side_by_side`.
+    """
 
     def __init__(
-        self, pairs: int, words: int, settings: AutoSettings, farm: Capacity, init: bool
+        self,
+        pairs: int,
+        words: int,
+        settings: AutoSettings,
+        farm: Capacity,
+        init: bool,
+        side_by_side: int = 1,
     ) -> None:
         self.settings, self.farm, self.init = settings, farm, init
         self.seconds = 60 * (settings.minutes or math.inf)
-        self.cores = _clip(farm.cores, 1, _MOST_CORES)
+        self.cores = min(max(farm.cores, 1) / side_by_side, _MOST_CORES)
+        self.gpus = farm.gpus / side_by_side
+        #: The share of the time for which it has a device, since networks take turns on one.
+        self.turn = min(max(farm.gpus, 1) / side_by_side, 1)
         #: What trains the networks, in cores.
-        self.device = _GPU_CORES if farm.gpus else _clip(farm.trainer_cores, 1, _MOST_CORES)
+        device = _GPU_CORES if farm.gpus else _clip(farm.trainer_cores, 1, _MOST_CORES)
+        self.device = device * self.turn
+        share = f"1/{side_by_side} of " * (side_by_side > 1)
         self.reasons = [
-            f"{pairs:,} pairs of {words:,} words, {_farm(farm)}, and {_time(self.seconds)}."
+            f"{pairs:,} pairs of {words:,} words, {share}{_farm(farm)}, and {_time(self.seconds)}."
         ]
         self.warnings: list[str] = []
         #: `pair`, `size` and `dev` are thousands of words: in a pair, in the corpus, and in dev.
@@ -149,7 +163,7 @@ class Budget:
             elif engine in _TABLE:
                 self._plan_table(engine)
         shares = self._shares() if self.settings.trains_networks else {}
-        if shares and not self.farm.gpus and self.cores > 1:
+        if shares and not self.farm.gpus and self.farm.cores > 1:
             # The first model trains on while the phrase-based system shares its cores.
             shares[next(iter(shares))] += self.phrase_seconds
         models = {name: self._minutes(share) for name, share in shares.items()}
@@ -229,7 +243,7 @@ class Budget:
             return {"neural": spare}
         if small:
             return {"neural": ample / 2, "brnn": ample / 2}
-        if self.farm.gpus > 1:
+        if self.gpus > 1:
             return {"neural": ample, "brnn": brnn, "channel": ample - brnn}
         return {"neural": 0.7 * (ample - brnn), "brnn": brnn, "channel": 0.3 * (ample - brnn)}
 
@@ -249,7 +263,7 @@ class Budget:
         return round(min(max(size, _LEAST_SIZE) / self.pair, most))
 
     def _minutes(self, seconds: float) -> float | None:
-        return round(max(seconds, 3) / 60, 2) if self.settings.minutes else None
+        return round(max(seconds * self.turn, 3) / 60, 2) if self.settings.minutes else None
 
 
 _TITLES = {

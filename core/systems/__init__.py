@@ -21,6 +21,7 @@ _MODULES = (
     "mbr",
     "outputs",
     "tool",
+    "multilingual",
 )
 
 for _module in _MODULES:

@@ -15,6 +15,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.io.versions import check_version
 from mtfarm.core.systems.runtime import Files, Json, Runtime
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.language_pairs import Pair
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.translate.engine import Hypothesis
 
@@ -102,6 +103,11 @@ class System:
     @property
     def convention(self) -> Convention:
         return Convention(**self.tree["convention"])
+
+    @property
+    def directions(self) -> dict[Pair, "System"]:
+        """The system that translates each of its language pairs. Most have one, and are it."""
+        return {(self.convention.source_lang, self.convention.target_lang): self}
 
     @property
     def rules(self) -> TextRules:

@@ -8,7 +8,7 @@ run since it `started`, so a pause does not count. A system that would be late i
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, TypeVar
 
 from mtfarm.core.align.settings import MAX_WORDS
@@ -61,6 +61,8 @@ class Train(Job):
     init: Input | None
     settings: AutoSettings
     boundaries: int = BOUNDARIES
+    #: How many trainings share the farm for these minutes, counting this one.
+    side_by_side: int = field(default=1, metadata={"legacy": 1})
 
     @property
     def traits(self) -> Traits:
@@ -69,7 +71,7 @@ class Train(Job):
 
     def run(self, context: Context) -> Job:
         farm = Capacity(**context.farm["capacity"])
-        print(plan := plan_for(context.inputs[self.corpus], self.settings, farm, bool(self.init)))
+        print(plan := self.plan_for(context.inputs[self.corpus], farm))
         corpus = self.corpus
         if plan.pairs < context.inputs.stats(corpus)["lines"]:
             corpus = Sample(corpus, plan.pairs, self.settings.seed)
@@ -78,14 +80,14 @@ class Train(Job):
             cleaned, self.dev, self.test, self.init, self.settings, plan, context.farm["now"]
         )
 
-
-def plan_for(corpus: Json, settings: AutoSettings, farm: Capacity, init: bool) -> Plan:
-    """Plan the training. In a script without spaces, a word is taken to be six bytes."""
-    source = corpus["sides"][0]
-    words, size = source["words"], sum(chunk["file"]["size"] for chunk in source["chunks"])
-    if not source["tokenized"] and not spaces_words(source["lang"]):
-        words = size // 6
-    return Budget(source["lines"], words, settings, farm, init).plan()
+    def plan_for(self, corpus: Json, farm: Capacity) -> Plan:
+        """Plan the training. In a script without spaces, a word is taken to be six bytes."""
+        source = corpus["sides"][0]
+        words, size = source["words"], sum(chunk["file"]["size"] for chunk in source["chunks"])
+        if not source["tokenized"] and not spaces_words(source["lang"]):
+            words = size // 6
+        init = bool(self.init)
+        return Budget(source["lines"], words, self.settings, farm, init, self.side_by_side).plan()
 
 
 @dataclass(frozen=True)
@@ -193,7 +195,7 @@ class Stage(Job):
         )
 
     def then(self, stage: type[_Stage], *more: Any) -> _Stage:
-        return stage(*(getattr(self, field.name) for field in fields(Stage)), *more)
+        return stage(*(getattr(self, own.name) for own in fields(Stage)), *more)
 
 
 @dataclass(frozen=True)

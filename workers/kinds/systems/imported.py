@@ -4,9 +4,11 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 from mtfarm.core.systems import system_of
+from mtfarm.core.systems.multilingual import BundleSystem
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.lm.ngrams import ImportLm
+from mtfarm.workers.kinds.systems.bundle import Bundle
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ def rebuilt(tree: Json) -> Job:
     if "words" in tree:
         return ImportLm(tree, {"warnings": []})
     parts = tuple(rebuilt(part["tree"]) for part in system_of(tree).parts)
+    if isinstance(system_of(tree), BundleSystem):
+        return Bundle(parts)
     return ImportSystem(tree, parts, tuple(map(rebuilt, tree.get("lms", ()))), {"warnings": []})
 
 
