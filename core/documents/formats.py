@@ -61,7 +61,7 @@ class Merged(NamedTuple):
 
 
 FORMATS = {
-    "po": Format("po", (".po", ".pot"), pairs="units", merges=True),
+    "po": Format("po", (".po", ".pot"), pairs="units", declares=True, merges=True),
     "xliff": Format("xliff", (".xlf", ".xliff", ".sdlxliff", ".mqxliff"), pairs="units"),
     # Interface strings, in a file for each language.
     # Interface strings, with their translations.

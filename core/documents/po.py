@@ -7,14 +7,19 @@ from functools import partial
 from mtfarm.core.documents.document import Document, Later, Message
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import Merged
+from mtfarm.core.documents.po_header import language_in, rule_in
 from mtfarm.core.documents.po_plurals import ask_forms, plural_units, sampled_units
-from mtfarm.core.documents.po_syntax import Catalogue, Entry
+from mtfarm.core.documents.po_syntax import Catalogue, Entry, header_fields
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import is_language, normal_code
 from mtfarm.core.text.placeholders import grammar_of_flags
 from mtfarm.core.text.plural_rules import PluralForms, parse_plural_forms, usual_plural_forms
 
 _REMEMBERED = "# mtfarm: from the memory"
+
+
+def declared_language(file: File) -> str | None:
+    return language_in(header_fields(file))
 
 
 def read_units(
@@ -26,7 +31,7 @@ def read_units(
     with many forms also gives each with a sample number.
     """
     catalogue = Catalogue(file)
-    stated = catalogue.fields.get("Language") or langs[1]
+    stated = language_in(catalogue.fields) or langs[1]
     if not any(is_language(stated, lang) for lang in langs):
         raise InputError(f"{file.name} has translations into {stated}, not {' or '.join(langs)}.")
     reverse = not is_language(stated, langs[1])
@@ -88,7 +93,7 @@ def merge(new: File, old: File, langs: tuple[str, str]) -> Merged:
 
 
 def _rule(catalogue: Catalogue) -> PluralForms | None:
-    return parse_plural_forms(catalogue.fields.get("Plural-Forms", ""))
+    return rule_in(catalogue.fields)
 
 
 def _is_complete(entry: Entry, rule: PluralForms | None) -> bool:
@@ -98,7 +103,7 @@ def _is_complete(entry: Entry, rule: PluralForms | None) -> bool:
 def _header_changes(document: Document, catalogue: Catalogue, empty: list[Entry]) -> dict[str, str]:
     """The fields that the header needs once the `empty` entries are filled."""
     header, (source, target), changes = catalogue.fields, document.langs, {}
-    stated, rule = header.get("Language", ""), _rule(catalogue)
+    stated, rule = language_in(header) or "", _rule(catalogue)
     untouched = not any(any(entry.targets) for entry in catalogue.messages)
     # A catalogue without translations that names the source's language is a template.
     template = untouched and is_language(stated, source) and not is_language(stated, target)

@@ -6,7 +6,7 @@ the `#|` lines. Of several lines of flags, all count.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -106,11 +106,9 @@ class Catalogue:
 
     def __init__(self, file: File) -> None:
         self.file, self.entries = file, list(_Parser(file).entries())
-        headers = (e for e in self.entries if e.source == (None, ("",)) and not e.obsolete)
-        self.header = next(headers, None)
+        self.header = _header(self.entries)
         self._rows = self.header.targets[0].split("\n") if self.header else []
-        fields = (row.partition(":") for row in self._rows)
-        self.fields = {name.strip(): value.strip() for name, colon, value in fields if colon}
+        self.fields = _fields(self.header)
 
     @property
     def messages(self) -> list[Entry]:
@@ -137,7 +135,7 @@ class Catalogue:
         """Return the text for the header's `span`, or a new header, with these fields set."""
         rows, added = [], dict(changes)
         for row in filter(None, self._rows):
-            name = row.partition(":")[0].strip()
+            name = row.partition(":")[0].strip().title()
             rows.append(f"{name}: {changes[name]}" if name in changes else row)
             added.pop(name, None)
         rows += [f"{name}: {value}" for name, value in added.items()]
@@ -158,6 +156,20 @@ class Catalogue:
 
         text = re.sub(r"(?<=charset=)[\w.:-]+", "UTF-8", text, count=1)
         return replace(self.file, codec="utf-8").encode(_WRITTEN_BYTES.sub(character, text))
+
+
+def header_fields(file: File) -> dict[str, str]:
+    """Return the header's fields, and read no further."""
+    return _fields(_header(_Parser(file).entries()))
+
+
+def _header(entries: Iterable[Entry]) -> Entry | None:
+    return next((e for e in entries if e.source == (None, ("",)) and not e.obsolete), None)
+
+
+def _fields(header: Entry | None) -> dict[str, str]:
+    rows = (row.partition(":") for row in (header.targets[0].split("\n") if header else ()))
+    return {name.strip().title(): value.strip() for name, colon, value in rows if colon}
 
 
 class _Token(NamedTuple):

@@ -12,6 +12,7 @@ from mtfarm.core.documents.counts import find_count
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import open_document
 from mtfarm.core.documents.pairs import read_pairs
+from mtfarm.core.documents.po import declared_language
 from mtfarm.core.documents.po_syntax import Catalogue
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.plural_rules import usual_plural_forms
@@ -191,3 +192,20 @@ def test_a_corpus_has_each_of_many_forms_with_its_sample(tmp_path):
         *[("A file", "%d файл"), ("%d files", "%d файлов")],
         *[("2 files", "2 файла"), ("5 files", "5 файлов"), ("21 files", "21 файл")],
     ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ("Language: de_DE_formal", "de-DE"),
+        ("language: German", "de"),
+        ("Language: Elvish", "Elvish"),
+        ("Language: \\nX-Language: pl_PL", "pl-PL"),
+        ("X-Poedit-Language: Chinese\\nX-Poedit-Country: TAIWAN", "zh-TW"),
+        ("Language: sv\\nX-Poedit-Language: German", "sv"),
+        *[(f"Language: {blank}", None) for blank in ("", "LANGUAGE", "ll_CC", "<LANG>")],
+        *[(f"X-Poedit-Language: {name}", None) for name in ("English", "Elvish")],
+    ],
+)
+def test_the_language_that_a_header_names(fields, expected):
+    assert declared_language(File("a.po", f'msgid ""\nmsgstr "{fields}\\n"')) == expected
