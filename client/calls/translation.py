@@ -18,12 +18,11 @@ from mtfarm.calls.arguments import (
 )
 from mtfarm.core.documents import formats
 from mtfarm.core.errors import InputError
-from mtfarm.core.io.checks import check_choice, check_integer
+from mtfarm.core.io.checks import check_choice, check_flag, check_integer
 from mtfarm.core.metrics.settings import ScoreSettings
-from mtfarm.core.text.line_files import read_chunks
 from mtfarm.files.documents import Documents
-from mtfarm.files.edits import note_inputs
 from mtfarm.files.inputs import file_as_text, lines_as_text
+from mtfarm.files.sources import document_format, pair_for
 from mtfarm.handles.corpora import Corpus, Text
 from mtfarm.handles.evaluation import Evaluation
 from mtfarm.handles.handle import Handle
@@ -48,13 +47,20 @@ class TranslatingCalls(Calls):
         memory: Pairs | None = None,
         format: str | None = None,
         encoding: str | None = None,
+        existing: FilePath | None = None,
+        in_place: bool = False,
+        approve_matches: bool = False,
         name: str | None = None,
         priority: int = 0,
     ) -> Translation:
         """Translate a file, a folder, a text, a corpus's source, or a list of strings.
 
-        A file's `format` is "po", "xliff", "srt", "html" or "text". By default its suffix says.
-        Of a folder, `format` picks the files. `glossary` and `memory` are as in `with_options`.
+        A file's `format` is such as "po", "markdown" or "text". By default its suffix says. Of a
+        folder, `format` picks the files. `glossary` and `memory` are as in `with_options`.
+
+        `existing` is an earlier output, of which only what is missing is translated. `in_place`
+        fills in the target language's own files of a project. `approve_matches` leaves a memory's
+        exact matches approved.
         """
         check_handle(self._session, "system", system, System)
         check_integer("nbest", nbest, 1, MAX_NBEST)
@@ -62,31 +68,43 @@ class TranslatingCalls(Calls):
         path = check_path(source) if isinstance(source, str | os.PathLike) else None
         if format is not None:
             check_choice("format", format, formats.DOCUMENTS)
-            if not path:
-                raise InputError("format= is for a file or a folder.")
-        format = format or (formats.format_of(path) if path and not path.is_dir() else None)
-        if format == "tmx":
+        for argument, given in {
+            "format": format,
+            "existing": existing,
+            "in_place": in_place,
+        }.items():
+            if given and not path:
+                raise InputError(f"{argument}= is for a file or a folder.")
+        check_flag("in_place", in_place)
+        check_flag("approve_matches", approve_matches)
+        if in_place and existing:
             raise InputError(
-                f"{path} is a memory. To translate its sources, add it with add_corpus and "
-                "translate that corpus."
+                "With in_place=True each file is its own earlier output. Leave out existing=."
             )
+        if path and len(system.pairs) > 1:
+            system = system.pair(*pair_for(path, system.pairs, encoding))
+        if path and not path.is_dir():
+            format = format or document_format(path, system.langs)
         subject = f"{title_of(source)} by {system._label}"
         if glossary is not None or memory is not None:
             system = system.with_options(glossary=glossary, memory=memory, priority=priority)
         job: Job
-        if path and (path.is_dir() or format not in (None, "text", "table")):
-            documents = Documents(self._session.store, system._ref, encoding)
-            if path.is_dir():
-                documents.add_folder(path, format)
+        tree, earlier = None, check_path(existing) if existing else None
+        if path and (in_place or path.is_dir() or format not in (None, "text")):
+            documents = Documents(self._session.store, system._ref, encoding, approve_matches)
+            if in_place:
+                tree = documents.add_in_place(path, format)
+            elif path.is_dir():
+                documents.add_folder(path, format, earlier)
             else:
-                note_inputs(self._session.store, [path])
-                documents.add(path.name, read_chunks(path), format or "text")
+                documents.add_file(path, format or "text", earlier)
             job = documents.job(nbest)
         else:
             job = TranslateChanges(system._ref, self._to_translate(system, source, encoding), nbest)
         translation = Translation._ask(self._session, job, subject, name, priority, [path])
         inputs = paths_among([path, *listed(glossary), *listed(memory)])
-        return replace(translation, _inputs=frozenset(file.resolve() for file in inputs))
+        resolved = frozenset(file.resolve() for file in inputs)
+        return replace(translation, _inputs=resolved, _tree=tree and tree.absolute())
 
     def evaluate(
         self,

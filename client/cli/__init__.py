@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import re
 import sys
 import warnings
 from typing import Annotated
@@ -47,6 +48,7 @@ def main() -> None:
         app(prog_name="mtfarm")
     except InputError as error:
         message = str(error).replace("encoding=", "--encoding=")
+        message = re.sub(r'\bformat="(\w+)"', r"--format \1", message)
         tell(f"Error: {message.replace('overwrite=True', '--overwrite')}")
         sys.exit(2)
     except Exception as error:

@@ -1,7 +1,9 @@
 """What a command says of its work. `tell` keeps that on standard error, clear of a result."""
 
+import re
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -10,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import mtfarm
-from mtfarm.core.documents.formats import output_name
+from mtfarm.core.documents.folders import Skipped
 from mtfarm.core.io.plurals import counted
 
 #: How many segments are searched to say whether a glossary matches.
@@ -28,14 +30,17 @@ def printer_beside(*outputs: Path | None) -> Callable[[str], None]:
     return tell if any(map(is_stream, filter(None, outputs))) else partial(print, flush=True)
 
 
-def summarize(translation: "mtfarm.Translation", output: Path, faults: int) -> None:
-    """Name each line that was copied, say where the segments came from, and count the faults."""
+def summarize(translation: "mtfarm.Translation", output: Path, faults: int, *, named: bool) -> None:
+    """Name each line that was copied, say where the segments came from, and count the faults.
+
+    If it is `named`, the summary says its language.
+    """
     from mtfarm.files.destinations import STANDARD_OUTPUT
 
     for failure in translation.failures:
-        place = f"{failure.file}: segment" if failure.file else "Line"
+        place = f"{failure.file}:" if failure.file else "Line "
         if failure.line:
-            tell(f"{place} {failure.line} was copied: {failure.cause}")
+            tell(f"{place}{failure.line} was copied: {failure.cause}")
     stats = translation.stats
     if output == STANDARD_OUTPUT:
         if faults:
@@ -52,28 +57,55 @@ def summarize(translation: "mtfarm.Translation", output: Path, faults: int) -> N
     formats = ", ".join(f"{number:,} {name}" for name, number in stats.get("formats", {}).items())
     files = f"{counted(stats['files'], 'file')} ({formats}), " if formats else ""
     segments = counted(lines, "segment") + f" ({parts})" * bool(parts)
-    tell(f"Wrote {output}: {files}{segments}{f', {faults:,} with a fault' * bool(faults)}.")
+    counts = {"drafted again": stats.get("redrafted"), "with a fault": faults}
+    more = "".join(f", {number:,} {words}" for words, number in counts.items() if number)
+    tell(f"Wrote {output}{f' in {translation.lang}' * named}: {files}{segments}{more}.")
+
+
+def skipped_by_all(translations: list["mtfarm.Translation"]) -> list[Skipped]:
+    """Return the entries of a folder that none of its translations has used."""
+    first, *others = (own.skipped for own in translations)
+    names = [{entry.file for entry in own} for own in others]
+    return [entry for entry in first if all(entry.file in own for own in names)]
+
+
+def tell_skipped(skipped: list[Skipped], *, listed: bool) -> None:
+    """Count them by their reasons, and name each if they are `listed`."""
+    for file, reason in skipped if listed else ():
+        tell(f"Skipped {file}: {reason}")
+    reasons = Counter(re.sub(r"^in \S+$", "in another language", own.reason) for own in skipped)
+    if counts := "; ".join(f"{number:,} {reason}" for reason, number in reasons.most_common()):
+        advice = "" if listed else " --list-skipped names them."
+        tell(f"Skipped {counted(len(skipped), 'file')} ({counts}).{advice}")
 
 
 def describe(
-    translation: "mtfarm.Translation", output: Path, review: "mtfarm.Review", warned: list[str]
+    translations: list["mtfarm.Translation"],
+    output: Path,
+    review: "mtfarm.Review",
+    skipped: list[Skipped],
+    warned: list[str],
 ) -> dict[str, Any]:
     """Return what `translate --json` prints."""
-    stats, failures = translation.stats, translation.failures
+    from mtfarm.files.targets import name_of
+
+    failures = [failure for own in translations for failure in own.failures]
     faults = [asdict(doubt) for doubt in review if doubt.fault]
-    documents = translation._result.get("documents", ())
-    counts = {
-        "segments": stats["lines"],
-        "translated": stats.get("translated", stats["lines"]),
-        "from_memory": stats.get("from_memory", 0),
-    }
+    counts, files = Counter[str](), list[dict[str, Any]]()
+    for translation in translations:
+        stats, documents = translation.stats, translation._result.get("documents", ())
+        counts.update(segments=stats["lines"], translated=stats.get("translated", stats["lines"]))
+        counts.update({key: stats.get(key, 0) for key in ("from_memory", "redrafted")})
+        files += ({"name": name_of(own), "segments": own["lines"]} for own in documents)
+    counts.update(faults=len(faults), failures=len(failures), skipped=len(skipped))
     return {
-        "id": translation.id,
+        "id": translations[0].id,
         "output": str(output),
-        "counts": counts | {"faults": len(faults), "failures": len(failures)},
-        "files": [{"name": output_name(d["name"]), "segments": d["lines"]} for d in documents],
+        "counts": dict(counts),
+        "files": files,
         "faults": faults,
         "failures": list(map(asdict, failures)),
+        "skipped": [entry._asdict() for entry in skipped],
         "warnings": warned,
     }
 

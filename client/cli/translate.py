@@ -24,8 +24,10 @@ from mtfarm.cli.summary import (
     describe,
     glossary_use,
     recorded_warnings,
+    skipped_by_all,
     summarize,
     tell,
+    tell_skipped,
 )
 from mtfarm.cli.systems import farm_with, system_named
 from mtfarm.core.documents.formats import format_of, output_name
@@ -44,10 +46,13 @@ def translate(
     to: Annotated[
         str, output_option("--output", "-o", help="A file, a folder, or - to print.")
     ] = "-",
+    in_place: Annotated[
+        bool, Option("--in-place", help="Fill in each target language's own files of a project.")
+    ] = False,
     format: Annotated[
         str | None,
         Option(
-            help="po, xliff, srt, html or text. Of a folder, only those files. Default: by suffix."
+            help="Such as po, markdown or text. Of a folder, only those files. Default: by suffix."
         ),
     ] = None,
     glossary: Annotated[
@@ -58,6 +63,10 @@ def translate(
         Option(help="TMX, XLIFF, PO or a folder. Repeat it for several: the last one wins."),
     ] = None,
     glossary_encoding: Annotated[str | None, Option(help="If it is not UTF-8.")] = None,
+    memory_encoding: Annotated[str | None, Option(help="If it is not UTF-8.")] = None,
+    approve_matches: Annotated[
+        bool, Option("--approve-matches", help="Leave the memory's exact matches approved.")
+    ] = False,
     protect: Annotated[
         list[str] | None, Option(metavar="REGEX", help="More text to copy. Repeat it for several.")
     ] = None,
@@ -71,6 +80,9 @@ def translate(
     fail_on_fault: Annotated[
         bool, Option("--fail-on-fault", help="Exit with 3 if any segment has a fault.")
     ] = False,
+    list_skipped: Annotated[
+        bool, Option("--list-skipped", help="Name each file of the folder that is skipped.")
+    ] = False,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace the input, keeping a backup.")
     ] = False,
@@ -83,24 +95,19 @@ def translate(
     home: Home = None,
     project: Project = None,
 ) -> None:
-    """Translate a text, a document or a folder of them."""
+    """Translate a text, a document, a folder of them, or a project in place."""
     from mtfarm.core.text.line_files import decode_lines
     from mtfarm.files.destinations import STANDARD_OUTPUT, destination, place_of
     from mtfarm.files.edits import note_inputs
     from mtfarm.files.origins import check_output
+    from mtfarm.handles.translation import save_together
 
-    path, output = Path(source), destination(to or "-", folder=None)
-    if output == STANDARD_OUTPUT:
-        if path.is_dir():
-            raise InputError(
-                f"{source} is a folder, so give --output a folder for its translations."
-            )
-    elif path.is_file() and (to.endswith("/") or output.is_dir()):
-        output /= output_name(path.name)
-    if path.exists():
-        destination(output, folder=path.is_dir() and nbest == 1)
+    path = Path(source)
+    if in_place and (to != "-" or source == "-" or nbest > 1):
+        raise InputError("--in-place takes a file or a folder, and neither --output nor --nbest.")
+    output = path if in_place else _output_for(path, to, nbest)
     inputs = [given.resolve() for given in (path, *(glossary or ()), *(memory or ()))]
-    if nbest > 1 or not overwrite:
+    if nbest > 1 or not (overwrite or in_place):
         check_output(output, inputs, overridable=nbest == 1)
     sheet = destination(review) if review else None
     if sheet and place_of(sheet) in [*inputs, place_of(output)]:
@@ -126,11 +133,8 @@ def translate(
             chosen = chosen.with_options(beam=beam)
         if protect or bare:
             chosen = chosen.with_options(protect=protect or False)
-        if glossary:
-            try:
-                chosen = chosen.with_options(glossary=glossary, encoding=glossary_encoding)
-            except InputError as error:
-                raise InputError(str(error).replace("encoding=", "--glossary-encoding ")) from None
+        chosen = _guided(chosen, "glossary", glossary, glossary_encoding)
+        chosen = _guided(chosen, "memory", memory, memory_encoding)
         if source == "-":  # It may be a file, as in `< file`.
             note_inputs(farm._session.store, ["/dev/stdin"])
         if source == "-" and format in (None, "text"):
@@ -138,32 +142,108 @@ def translate(
         elif source == "-":
             with (given := Path(scratch, "standard input")).open("wb") as file:
                 shutil.copyfileobj(sys.stdin.buffer, file)
-        options: Any = {"format": format, "encoding": encoding, "name": name, "priority": priority}
-        translation = farm.translate(chosen, given, nbest=nbest, memory=memory or None, **options)
-        faults, doubts = translation.stats.get("faults"), mtfarm.Review()
-        listed = (as_json or fail_on_fault) and faults != 0
-        if sheet or listed or (faults is None and not chosen._traits.tokenized):
-            # This waits for the review before any file changes.
-            doubts = translation.review_with(share=review_share if sheet else 0)
-            faults = sum(doubt.fault for doubt in doubts)
-        if nbest > 1:
-            translation.save_nbest(output)
+        options: dict[str, Any] = {"format": format, "encoding": encoding, "priority": priority}
+        options |= {"nbest": nbest, "approve_matches": approve_matches}
+        if in_place or (path.is_dir() and len(chosen.pairs) > 1):
+            translations = _in_each_language(farm, chosen, path, name, options)
+            output = cast(Path, translations[0]._tree) if in_place else output
         else:
-            translation.save(output, overwrite=overwrite)
+            existing = (
+                output if isinstance(given, Path) and nbest == 1 and output.exists() else None
+            )
+            translations = [farm.translate(chosen, given, existing=existing, name=name, **options)]
+        # This waits for the reviews before any file changes.
+        listed, share = as_json or fail_on_fault, review_share if sheet else None
+        doubts, faults = _reviewed(translations, share, listed)
+        if nbest > 1:
+            translations[0].save_nbest(output)
+        elif len(translations) > 1:
+            save_together(translations, output, overwrite)
+        else:
+            translations[0].save(output, overwrite=overwrite)
         if sheet:
             doubts.save(sheet)
-        summarize(translation, output, faults or 0)
-        if glossary:
-            tell(glossary_use(translation, chosen.stats["glossary"]))
+        shown = path if in_place else output
+        for translation, count in zip(translations, faults, strict=True):
+            summarize(translation, shown, count, named=len(chosen.pairs) > 1)
+        skipped = skipped_by_all(translations)
+        tell_skipped(skipped, listed=list_skipped)
+        if glossary and len(chosen.pairs) == 1:
+            tell(glossary_use(translations[0], chosen.stats["glossary"]))
         if review:
             tell(f"Wrote {review}: {counted(len(doubts), 'segment')} to check.")
-        elif fail_on_fault and faults:
+        elif fail_on_fault and any(faults):
             tell(str(doubts))
-        elif output != STANDARD_OUTPUT and "files" in translation.stats:
+        elif output != STANDARD_OUTPUT and "files" in translations[0].stats:
             tell("For a sheet of the segments to check first, add --review check.csv.")
         if as_json:
-            print_json(describe(translation, output, doubts, warned))
-        if refused := sum(not failure.line for failure in translation.failures):
-            raise InputError(f"{refused} of the files were left out. The others are in {output}.")
-        if fail_on_fault and faults:
+            print_json(describe(translations, shown, doubts, skipped, warned))
+        if refused := sum(not failure.line for own in translations for failure in own.failures):
+            raise InputError(f"{refused} of the files were left out. The others are in {shown}.")
+        if fail_on_fault and any(faults):
             raise Exit(3)
+
+
+def _output_for(source: Path, to: str, nbest: int) -> Path:
+    from mtfarm.files.destinations import STANDARD_OUTPUT, destination
+
+    if (output := destination(to or "-", folder=None)) == STANDARD_OUTPUT:
+        if source.is_dir():
+            raise InputError(
+                f"{source} is a folder, so give --output a folder for its translations, or "
+                "give --in-place."
+            )
+    elif source.is_file() and (to.endswith("/") or output.is_dir()):
+        output /= output_name(source.name)
+    if source.exists():
+        destination(output, folder=source.is_dir() and nbest == 1)
+    return output
+
+
+def _guided(
+    system: "mtfarm.System", part: str, files: list[Path] | None, encoding: str | None
+) -> "mtfarm.System":
+    """Give the system these files as its "glossary" or its "memory"."""
+    given: Any = {part: files}
+    try:
+        return system.with_options(**given, encoding=encoding) if files else system
+    except InputError as error:
+        raise InputError(str(error).replace("encoding=", f"--{part}-encoding ")) from None
+
+
+def _in_each_language(
+    farm: "mtfarm.Farm", system: "mtfarm.System", tree: Path, name: str | None, options: Any
+) -> list["mtfarm.Translation"]:
+    """Ask for a project's files in each of the system's languages, which then run side by side."""
+    from mtfarm.files.documents import NothingToTranslate
+
+    translations, unused = [], []
+    for pair in system.pairs:
+        own = f"{name} {'-'.join(pair)}" if name and len(system.pairs) > 1 else name
+        try:
+            one = system.pair(*pair)
+            translations.append(farm.translate(one, tree, in_place=True, name=own, **options))
+        except NothingToTranslate as error:
+            unused.append(error)
+    if not translations:
+        raise unused[0]
+    for nothing in unused if tree.is_dir() else ():
+        tell(str(nothing))
+    return translations
+
+
+def _reviewed(
+    translations: list["mtfarm.Translation"], share: float | None, listed: bool
+) -> tuple["mtfarm.Review", list[int]]:
+    """Return one review of them all, where a `share` or a list is wanted, and each one's faults."""
+    together, counts = mtfarm.Review(), []
+    for translation in translations:
+        faults = translation.stats.get("faults")
+        unknown = faults is None and not translation._traits.tokenized
+        if share is not None or (listed and faults != 0) or unknown:
+            doubts = translation.review_with(share=share or 0)
+            together._store, faults = doubts._store, sum(doubt.fault for doubt in doubts)
+            together += doubts
+        counts.append(faults or 0)
+    together.sort(key=lambda doubt: -doubt.score)
+    return together, counts

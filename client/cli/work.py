@@ -90,7 +90,7 @@ def report(
     job: Annotated[str, Argument(help="An evaluation, or a system from train: its name or id.")],
     output: Annotated[
         str,
-        output_option("--output", "-o", help="The page, or for scores also tex, md, csv or tsv."),
+        output_option("--output", "-o", help="The page. Scores also give tex, md, csv."),
     ] = "report.html",
     home: Home = None,
     project: Project = None,
@@ -129,9 +129,8 @@ def import_model(
     with mtfarm.connect(home, project=project) as farm:
         system = farm.import_model(model, langs=langs, prefix=prefix, name=name, priority=priority)
         print(system.wait().id)
-    tell(
-        f"To use it: mtfarm translate {shlex.quote(name or system.id)} FILE{place_options(home, project)}"
-    )
+    command = f"mtfarm translate {shlex.quote(name or system.id)} FILE"
+    tell(f"To use it: {command}{place_options(home, project)}")
 
 
 @app.command(cls=Command)

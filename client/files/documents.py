@@ -1,22 +1,22 @@
-"""Reading a client's documents into the store, and saving their translations."""
+"""Reading a client's documents into the store, for one job that translates them all."""
 
-import hashlib
-import warnings
-from collections.abc import Iterator
+import json
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from mtfarm.core.documents import formats
-from mtfarm.core.documents.files import File, declared
-from mtfarm.core.documents.folders import list_folder
+from mtfarm.core.documents.files import declared
+from mtfarm.core.documents.folders import Skipped
+from mtfarm.core.documents.formats import FORMATS
+from mtfarm.core.documents.project import Assignment, Project
 from mtfarm.core.errors import InputError
-from mtfarm.core.text import compression
-from mtfarm.core.text.line_files import read_chunks, writing
+from mtfarm.core.io.plurals import counted
+from mtfarm.core.text.line_files import read_chunks
 from mtfarm.db.store import Store
-from mtfarm.files.destinations import destination, is_stream
 from mtfarm.files.edits import note_inputs
-from mtfarm.files.origins import refusal
-from mtfarm.files.outputs import saving
+from mtfarm.files.targets import check_language, earlier_target
 from mtfarm.workers.job import Json, Ref
 from mtfarm.workers.kinds.data.corpora import AddText
 from mtfarm.workers.kinds.translate.changes import TranslateChanges
@@ -27,92 +27,121 @@ from mtfarm.workers.texts import ChunkWriter
 class Documents:
     """The lines of any number of files, as one text."""
 
-    def __init__(self, store: Store, system: Ref, encoding: str | None) -> None:
+    def __init__(
+        self, store: Store, system: Ref, encoding: str | None, approve_matches: bool = False
+    ) -> None:
         if system.traits.tokenized:
             raise InputError("A document is raw text, and this system has tokenized=True.")
         self._store, self._system, self._encoding = store, system, encoding
-        self._writer, self._folder = ChunkWriter(store), False
+        self._langs = system.traits.langs[0], system.traits.langs[1]
+        self._approve_matches, self._writer = approve_matches, ChunkWriter(store)
+        self._folder = self._in_place = False
         self._files: list[Json] = []
         self._refused: list[Json] = []
+        self._skipped: list[Skipped] = []
 
-    def add(self, name: str, chunks: Iterator[bytes], format: str) -> None:
-        data, (source, target) = formats.gather(name, chunks, format), self._system.traits.langs
-        encoding = None if self._folder and declared(data, format) else self._encoding
-        document = formats.open_document(name, data, format, (source, target), encoding)
-        for line in document.lines:
-            self._writer.write(line)
-        file = {"name": name, "format": format, "file": self._store.put_bytes(data)}
-        self._files.append(file | {"lines": len(document.lines), "encoding": encoding})
-
-    def add_folder(self, folder: Path, format: str | None) -> None:
-        """Its files of that format, or of any. A bad file is left out, unless all are bad."""
-        self._folder = True
-        paths = [
-            p
-            for p in list_folder(folder)[0]
-            if formats.format_of(p) in ([format] if format else formats.DOCUMENTS)
-        ]
-        note_inputs(self._store, paths)
-        names = {path.relative_to(folder).as_posix(): path for path in paths}
-        for name, path in names.items():
-            if (output := formats.output_name(name)) != name and output in names:
-                warnings.warn(
-                    f"The template {name} is skipped, since {output} exists.", stacklevel=3
+    def add_file(self, path: Path, format: str, existing: Path | None) -> None:
+        """`existing` is where an earlier translation of it may be."""
+        note_inputs(self._store, [path])
+        if FORMATS[format].is_bilingual and path.is_file():
+            project = Project(path, self._langs, lambda _: format, self._encoding)
+            if not project.to_translate() and not project.declares(path):
+                raise InputError(
+                    f"{path} is {project.skipped[0].reason}, by its path, and the system "
+                    f"translates {'→'.join(self._langs)}. Use another system, or move the file."
                 )
-                continue
-            try:
-                self.add(name, read_chunks(path), formats.format_of(path) or "text")
-            except InputError as error:
-                self._refused.append({"name": name, "cause": str(error)})
-        if not self._files:
-            raise InputError(f"No file in {folder} can be translated. {self._refused[0]['cause']}")
+        self._add(path.name, path, format, existing)
+
+    def add_folder(self, folder: Path, format: str | None, existing: Path | None) -> None:
+        """Add its files of that format, or of any. A bad file is left out, unless all are bad."""
+        project = self._project(folder, format)
+        for member in project.to_translate():
+            name = project.name(member.path)
+            earlier = existing and existing / formats.output_name(name)
+            self._try(name, partial(self._add, name, member.path, member.format, earlier))
+        self._finish(folder, project)
+
+    def add_in_place(self, top: Path, format: str | None) -> Path:
+        """Add what fills in the target language's own files. Return the folder that they are in."""
+        project, self._in_place = self._project(top, format), True
+        for assignment in project.in_place():
+            name = project.name(assignment.output)
+            self._try(name, partial(self._add_own, name, assignment))
+        self._finish(top, project)
+        return project.root
 
     def job(self, nbest: int) -> WriteDocuments:
         system, files, refused = self._system, tuple(self._files), tuple(self._refused)
-        text = AddText(tuple(self._writer.finish()), system.traits.langs[0], False)
+        text = AddText(tuple(self._writer.finish()), self._langs[0], False)
         lines = TranslateChanges(system, text, nbest)
-        return WriteDocuments(system, text, nbest, lines, files, self._folder, refused)
+        skipped = None
+        if self._skipped:
+            file = self._store.put_bytes(json.dumps(sorted(self._skipped)).encode())
+            skipped = {"count": len(self._skipped), "file": file}
+        options = skipped, self._in_place, self._approve_matches
+        return WriteDocuments(system, text, nbest, lines, files, self._folder, refused, *options)
+
+    def _project(self, top: Path, format: str | None) -> Project:
+        def wanted(path: Path) -> str | None:
+            found = formats.format_of(path)
+            if format and not top.is_dir():
+                return format
+            if format == "text" and not found and path.suffix:
+                return format if formats.is_plain_text(path, self._langs[:1]) else None
+            if format and not found and path.suffix.lower() in FORMATS[format].suffixes:
+                return format
+            return found if found in ([format] if format else formats.DOCUMENTS) else None
+
+        self._folder = True
+        return Project(top, self._langs, wanted, self._encoding)
+
+    def _try(self, name: str, add: Callable[[], None]) -> None:
+        try:
+            add()
+        except InputError as error:
+            self._refused.append({"name": name, "cause": str(error)})
+        except Exception as error:  # A fault in one reader must not stop a whole project.
+            cause = f"{name} could not be read: {type(error).__name__}: {error!s:.200}"
+            self._refused.append({"name": name, "cause": cause})
+
+    def _finish(self, top: Path, project: Project) -> None:
+        self._skipped = project.skipped
+        if self._files:
+            return
+        if self._refused:
+            raise InputError(f"No file in {top} can be translated. {self._refused[0]['cause']}")
+        examples = "; ".join(f"{file}: {reason}" for file, reason in sorted(self._skipped)[:3])
+        skipped = f" Skipped: {counted(len(self._skipped), 'file')}, such as {examples}."
+        raise NothingToTranslate(
+            f"{top} has no file to translate {'→'.join(self._langs)}.{skipped * bool(examples)}"
+        )
+
+    def _add_own(self, name: str, assignment: Assignment) -> None:
+        member, output = assignment
+        self._add(name, member.path, member.format, output, strict=True)
+        self._files[-1]["output"] = name
+
+    def _add(
+        self, name: str, path: Path, format: str, existing: Path | None, *, strict: bool = False
+    ) -> None:
+        """An `existing` file that cannot be read is an error if `strict`, and else is ignored."""
+        note_inputs(self._store, [path] * self._folder)
+        data = formats.gather(name, read_chunks(path), format)
+        encoding = None if self._folder and declared(data, format) else self._encoding
+        file: Json = {"name": name, "format": format, "encoding": encoding}
+        opened = partial(formats.open_document, name, data, format, self._langs, encoding)
+        document = None
+        if existing and (earlier := earlier_target(existing, format, path, strict=strict)):
+            check_language(existing, earlier, format, self._langs)
+            with suppress(*[InputError] * (not strict)):
+                document = opened(existing=earlier)
+                file["existing"] = self._store.put_bytes(earlier)
+        for line in (document := document or opened()).lines:
+            self._writer.write(line)
+        self._files.append(
+            file | {"file": self._store.put_bytes(data), "lines": len(document.lines)}
+        )
 
 
-def output_files(result: Json, path: Path) -> list[Path]:
-    if not result["folder"]:
-        return [destination(path)]
-    folder = destination(path, folder=True)
-    return [destination(folder / _output_name(each["name"])) for each in result["documents"]]
-
-
-def save_documents(store: Store, result: Json, path: Path, overwrite: bool) -> None:
-    """Write every file or none. Only `overwrite` lets a file replace its own original."""
-    with saving(store) as save:
-        for document, file in zip(result["documents"], output_files(result, path), strict=True):
-            content, earlier, note = store.read(document["file"]), _earlier(file), ""
-            is_original = hashlib.sha256(earlier).hexdigest() == document["original"]
-            if is_original and content != earlier and not overwrite:
-                raise refusal(file)
-            if earlier and formats.format_of(file) == "po":
-                content, kept = _with_approved(str(file), content, earlier)
-                note = f"Its approved entries ({kept:,}) stay in the new file." if kept else ""
-            draft = save.draft(file, includes=note)
-            with writing(draft) as opened, compression.compressing(opened, file.suffix) as stream:
-                stream.write(content)
-
-
-def _earlier(file: Path) -> bytes:
-    """The document that is at the path now. What cannot be read as one is only backed up."""
-    with suppress(InputError):
-        return b"" if is_stream(file) else formats.gather(str(file), read_chunks(file), "po")
-    return b""
-
-
-def _with_approved(name: str, new: bytes, earlier: bytes) -> tuple[bytes, int]:
-    from mtfarm.core.documents.po import merge
-
-    with suppress(InputError):  # What cannot be parsed is only backed up.
-        return merge(File.of(name, new, None, "po"), File.of(name, earlier, None, "po"), ("", ""))
-    return new, 0
-
-
-def _output_name(name: str) -> Path:
-    if Path(name).is_absolute() or ".." in Path(name).parts:
-        raise InputError(f"{name!r} would be saved outside the folder.")
-    return Path(formats.output_name(name))
+class NothingToTranslate(InputError):
+    """A folder has no file for this pair of languages."""

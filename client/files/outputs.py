@@ -58,16 +58,18 @@ class Saving:
         #: The user's path for each draft and each scratch folder.
         self._names: dict[Path, Path] = {}
 
-    def draft(self, path: Path, *, includes: str = "") -> Path:
+    def draft(self, path: Path, *, includes: str = "", extends: bool = False) -> Path:
         """The path at which to write the new content of `path`.
 
         `includes` is a sentence for the warning, if the content takes over someone's work from the
-        old file. Such a file does not count as mtfarm's own.
+        old file. Such a file does not count as mtfarm's own. Nor does one that `extends` the old
+        file with all its text, but that needs no backup.
         """
         if (file := place_of(path := destination(path))) in self._outputs:
             raise InputError(f"Two outputs cannot both be saved as {path}. Give each its own file.")
         draft = self._hidden_folder(path) / path.name
-        self._outputs[file], self._names[draft] = _Output(path, file, draft, includes), path
+        self._outputs[file] = _Output(path, file, draft, includes, extends)
+        self._names[draft] = path
         return draft
 
     def scratch(self, folder: Path) -> Path:
@@ -130,6 +132,7 @@ class _Output:
     file: Path
     draft: Path
     includes: str
+    extends: bool
     #: A second name for the old content, from which `undo` restores it.
     old: Path | None = None
     backup: Path | None = None
@@ -145,7 +148,7 @@ class _Output:
                 return False
             self.old = _duplicate(self.file, self.draft.with_name(os.urandom(8).hex()))
             is_own = store and edits.is_own_output(store, self.file, old)
-            if self.file.stat().st_size and not is_own:
+            if self.file.stat().st_size and not (is_own or self.extends):
                 self.backup, is_new = edits.backup_name(self.file, old)
                 if is_new:
                     self.old = self.old.replace(self.backup)
@@ -153,7 +156,7 @@ class _Output:
             _copy_access(self.file, self.draft)
         make_folder(self.file.parent)
         sync(self.draft)
-        if store and not self.includes:
+        if store and not (self.includes or self.extends):
             edits.note_output(store, self.file, new)
         self.ready = True
         return True

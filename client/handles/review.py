@@ -13,10 +13,10 @@ _PRINTED = 10
 
 @dataclass(frozen=True)
 class Doubt:
-    """The first line is 1. In a document, `line` counts the segments of that `file`.
+    """The first line is 1. In a document, `line` is a line of the translated `file`.
 
-    In a catalogue it counts the entries, and `context` is the entry's `msgctxt`. A `fault` has
-    failed the check, and has a `score` of 1 or more. Any other is merely doubtful.
+    `context` is a message's own, such as its `msgctxt`. A `fault` has failed the check, and has a
+    `score` of 1 or more. Any other is merely doubtful.
     """
 
     line: int
@@ -41,17 +41,16 @@ class Review(list[Doubt]):
         fields = ["file", "line"] if in_files else ["line"]
         fields += ["context"] * any(doubt.context for doubt in self)
         fields += ["reason", "source", "translation", "fault", "score"]
-        header = ["segment" if in_files and name == "line" else name for name in fields]
         rows = ([getattr(doubt, name) for name in fields] for doubt in self)
         with saving(self._store) as save:
-            write_table(save.draft(file), header, rows)
+            write_table(save.draft(file), fields, rows)
 
     def __getstate__(self) -> None:
         """A copy for another process is only the list."""
 
     def __str__(self) -> str:
         rows = [
-            f"{f'{d.file}, segment' if d.file else 'Line'} {d.line}"
+            f"{f'{d.file}:' if d.file else 'Line '}{d.line}"
             f"{' (fault)' * d.fault}: {d.reason}\n  {d.source}\n  {d.translation}"
             for d in self[:_PRINTED]
         ]

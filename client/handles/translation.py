@@ -1,14 +1,17 @@
 """A handle to a translation: its files, its lists, and the lines that need a look."""
 
+import json
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, islice
 from pathlib import Path
+from typing import Any
 
 from mtfarm.calls.arguments import FilePath
-from mtfarm.core.documents.formats import output_name
+from mtfarm.core.documents.folders import Skipped
+from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_number
 from mtfarm.core.io.host import Host
 from mtfarm.core.systems.guidance import load_glossary
@@ -19,9 +22,9 @@ from mtfarm.core.translate.moses_nbest import format_nbest
 from mtfarm.core.translate.settings import REVIEW_SHARE
 from mtfarm.db import views
 from mtfarm.files.destinations import destination
-from mtfarm.files.documents import output_files, save_documents
 from mtfarm.files.origins import check_output, origins_among
 from mtfarm.files.outputs import drafting
+from mtfarm.files.targets import name_of, output_files, save_documents
 from mtfarm.handles.corpora import Text
 from mtfarm.handles.handle import Handle
 from mtfarm.handles.review import Doubt, Review
@@ -36,8 +39,7 @@ from mtfarm.workers.texts import read_text
 class Failure:
     """A line that was copied because it could not be translated. The first line is 1.
 
-    In a document, `line` counts the segments of that `file`, or a catalogue's entries. It is 0 for
-    a file that was left out.
+    In a document, `line` is a line of the translated `file`. It is 0 for a file that was left out.
     """
 
     line: int
@@ -61,6 +63,22 @@ class Translation(Text):
 
     #: The source, and the files of the glossary and the memory.
     _inputs: frozenset[Path] = frozenset()
+    #: The folder whose files a translation in place fills in.
+    _tree: Path | None = None
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        """Each entry of the source's folder that was not translated, and why."""
+
+        def read() -> list[Skipped]:
+            file = self._result.get("skipped")
+            return (
+                [Skipped(*row) for row in json.loads(self._session.store.read(file))]
+                if file
+                else []
+            )
+
+        return self._session.reading(read)
 
     @property
     def failures(self) -> list[Failure]:
@@ -93,21 +111,20 @@ class Translation(Text):
             review.append(Doubt(number, reason, source, text, file, context, fault, score))
         return review
 
-    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
-        """Write it in the input's format, or as a folder.
+    def save(self, path: FilePath | None = None, *, overwrite: bool = False) -> None:
+        """Write it in the input's format, or as a folder. A translation in place needs no path.
 
         Only `overwrite` replaces an input, which is then kept as a backup.
         """
-        path = destination(path, folder=None)
-        if not overwrite:
-            self._spare_inputs([path])
-        if "documents" in (result := self._session.wait(self.id).result):
-            if not overwrite:
-                self._spare_inputs(output_files(result, path))
-            store = self._session.store
-            self._session.reading(lambda: save_documents(store, self._result, path, overwrite))
+        if (given := self._tree if path is None else path) is None:
+            raise InputError("Give save a path. Only a translation with in_place=True needs none.")
+        place = destination(given, folder=None)
+        if not (overwrite or self._tree):
+            self._spare_inputs([place])
+        if "documents" in self._session.wait(self.id).result:
+            save_together([self], place, overwrite)
         else:
-            super().save(path, overwrite=True)
+            super().save(place, overwrite=True)
 
     def nbest(self) -> list[list[Hypothesis]]:
         """Each line's hypotheses, the best first: at most `translate`'s `nbest`."""
@@ -145,15 +162,20 @@ class Translation(Text):
         starts = [0, *accumulate(document["lines"] for document in documents[:-1])]
 
         @cache
-        def entries() -> dict[int, tuple[int, str]]:
-            notes = read_records(session.store, self._result["notes"]) if "notes" in result else ()
-            return {line: (entry, context) for line, entry, context, _ in notes if entry}
+        def records(name: str) -> list[Any]:
+            return list(read_records(session.store, self._result[name])) if name in result else []
+
+        @cache
+        def entries() -> dict[int, tuple[int | None, str]]:
+            return {line: (entry, context) for line, entry, context, _ in records("notes")}
 
         def place(line: int) -> tuple[int, str | None, str]:
             number = bisect_right(starts, line) - 1
-            entry, context = session.reading(entries).get(line, (line - starts[number] + 1, ""))
-            name = documents[number]["name"]
-            return entry, name and output_name(name), context
+            entry, context = session.reading(entries).get(line, (None, ""))
+            # A result of 0.1.0 has no rows, and counts a catalogue's entries or else segments.
+            rows = session.reading(lambda: records("rows"))
+            row = rows[line] if rows else entry or line - starts[number] + 1
+            return row, documents[number]["name"] and name_of(documents[number]), context
 
         return place
 
@@ -169,3 +191,22 @@ class Translation(Text):
         """Return the system and the source that `translate` was given."""
         params = views.job(self._session.database, self.id).params
         return Ref(params["system"]["$job"]), Ref(params["source"]["$job"])
+
+
+def save_together(translations: Sequence[Translation], path: Path, overwrite: bool) -> None:
+    """Write the documents of all these translations, which may be of several languages, or none."""
+    session = translations[0]._session
+    for own in translations:
+        if not (overwrite or (result := session.wait(own.id).result).get("in_place")):
+            own._spare_inputs(output_files(result, path))
+
+    def save() -> None:
+        langs = (
+            views.job(session.database, own._asked()[0].id).traits["langs"] for own in translations
+        )
+        results = [
+            (own._result, (pair[0], pair[1])) for own, pair in zip(translations, langs, strict=True)
+        ]
+        save_documents(session.store, results, path, overwrite)
+
+    session.reading(save)

@@ -17,6 +17,7 @@ from mtfarm.core.documents.accelerators import markers_in, take_accelerator
 from mtfarm.core.documents.files import File, check_segment, one_line
 from mtfarm.core.documents.format_strings import FormatString
 from mtfarm.core.documents.inline import Code, Inline, Part
+from mtfarm.core.documents.output_lines import OutputLines
 from mtfarm.core.documents.wrapping import cells_in, sentences_in, spread
 from mtfarm.core.errors import InputError
 from mtfarm.core.messages.syntaxes import as_line
@@ -80,6 +81,8 @@ class Document:
         self.approve_matches = False
         #: Whether the output lacks text that a person may have written in the file that it updates.
         self.replaces = False
+        #: How many earlier drafts and outdated entries it drafts again.
+        self.redrafted = 0
         self.lines: list[str] = []
         self.messages: list[Message] = []
         #: Requests for messages with sample numbers. Their lines come last, and are no segments.
@@ -91,7 +94,10 @@ class Document:
         self.recalled: dict[int, str] = {}
         #: Turns the edited text into bytes.
         self.encode: Callable[[str], bytes] = file.encode
+        #: For each segment, its line in what `render` last gave.
+        self.rows: Sequence[int] = ()
         self._translations: Sequence[str] = ()
+        self._written: list[int] = []
         self._edits: list[_Edit] = []
         self._patches: list[_Edit] = []
 
@@ -106,11 +112,16 @@ class Document:
         """The file with a translation for each of `lines`."""
         self._translations = self._with_recalled(translations)
         self._patches.sort(key=lambda edit: edit[:2])
-        pieces, done = [], 0
+        pieces, done, rows = [], 0, OutputLines(self._translations)
+        self._written = rows.written
         for start, end, write in sorted(self._edits, key=lambda edit: edit[:2]):
-            pieces += [self.copy(done, start), write()]
+            pieces += [rows.add(self.copy(done, start)), rows.add(write())]
             done = end
-        return self.encode("".join([*pieces, self.copy(done, len(self.file.text))]))
+        content = self.encode(
+            text := "".join([*pieces, rows.add(self.copy(done, len(self.file.text)))])
+        )
+        self.rows = rows.within(text, content, self.file.codec)[: self.segments]
+        return content
 
     def with_matches(self, translations: Sequence[str]) -> list[str]:
         """Return the segments' translations. A message's match or inflected form fills its own."""
@@ -156,8 +167,8 @@ class Document:
         self.lines.append(line)
         number, lengths = len(self.lines) - 1, [len(row.strip()) for row in rows]
         if len(rows) == 1:
-            return lambda: [self._translations[number]]
-        return lambda: spread(self._translations[number], lengths)
+            return lambda: [self._take(number)]
+        return lambda: spread(self._take(number), lengths)
 
     def ask(self, text: str, *, reflow: bool = False) -> Later:
         """Request a translation that keeps the text's margins and, unless `reflow`, its breaks."""
@@ -199,6 +210,7 @@ class Document:
         self.messages.append(message := Message(text, context, lines, entry, plural, format))
 
         def write() -> str:
+            self._written += lines
             if (match := message.approved()) is not None:
                 return _with_margins(text, _wrapped_like(text, match))
             translation = "\n".join(row for rows in asked for row in rows())
@@ -243,6 +255,10 @@ class Document:
     def _markers(self) -> set[str]:
         return markers_in(self.labels)
 
+    def _take(self, number: int) -> str:
+        self._written.append(number)
+        return self._translations[number]
+
     def _with_recalled(self, translations: Sequence[str]) -> list[str]:
         return [self.recalled.get(number, text) for number, text in enumerate(translations)]
 
@@ -257,6 +273,7 @@ class Document:
         self.messages.append(message)
 
         def write() -> str:
+            self._written += message.lines
             if message.match is not None:
                 return _with_margins(text, message.match)
             return "".join(rows()).replace(LINE_BREAK, "\n" if "\n" in text else LINE_BREAK)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+LINKED = "a link to a folder"
+
 
 class Skipped(NamedTuple):
     """An entry of a folder that is not read, by its path from that folder."""
@@ -52,7 +54,7 @@ def _reason(path: Path) -> str | None:
         return "its name is not UTF-8"
     try:
         if path.is_dir():
-            return "a link to a folder" if path.is_symlink() else None
+            return LINKED if path.is_symlink() else None
         return "" if path.is_file() else "a broken link" if path.is_symlink() else "not a file"
     except OSError as error:
         return f"it cannot be read ({error.strerror})"

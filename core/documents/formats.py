@@ -24,6 +24,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from mtfarm.core.documents.files import MAX_BYTES, File
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
+from mtfarm.core.text.languages import is_language
 from mtfarm.core.text.line_files import read_chunks
 
 if TYPE_CHECKING:
@@ -85,6 +86,23 @@ DOCUMENTS = tuple(name for name, own in FORMATS.items() if own.translates)
 #: How much of a file's start tells formats with one suffix apart.
 _START_BYTES = 1 << 16
 
+#: The field's names for plain text, beside a language's code and no suffix at all.
+_PLAIN_SUFFIXES = {"txt", "text", "src", "source", "tgt", "trg", "target", "ref", "hyp", "mt", "pe"}
+_PLAIN_SUFFIXES |= {"tok", "detok", "bpe", "sp", "spm", "tc", "lc", "true", "norm", "clean", "raw"}
+_PLAIN_SUFFIXES |= {
+    "train",
+    "dev",
+    "valid",
+    "val",
+    "test",
+    "devtest",
+    "in",
+    "input",
+    "out",
+    "output",
+}
+_PLAIN_SUFFIXES |= {"mono", "sys", "pred", "lines", "seg", "utf8", "lower", "filtered", "dedup"}
+
 _TEMPLATE = re.compile(r"(?i)\.pot(?=(?:\.(?:gz|bz2|xz|zst))?$)")
 _BACKUP = re.compile(r"(?<=.)\.\d+\.bak$")
 
@@ -110,6 +128,21 @@ def format_of_pairs(path: Path) -> str:
     """Return the format to read pairs in, ignoring a backup's `.1.bak`. The default is a table."""
     format = format_of(Path(_BACKUP.sub("", str(path))))
     return format if format and FORMATS[format].pairs else "table"
+
+
+def is_backup(path: Path) -> bool:
+    return bool(_BACKUP.search(path.name))
+
+
+def is_plain_text(path: Path, langs: tuple[str, ...]) -> bool:
+    """Whether its name says that it is lines of text: by a language's code, for instance."""
+    suffix = compression.inner_suffix(Path(_BACKUP.sub("", path.name)))[1:]
+    if suffix.rstrip("0123456789") in _PLAIN_SUFFIXES or not re.fullmatch(
+        r"[\w-]*[a-z][\w-]*", suffix
+    ):
+        return True
+    codes = suffix, *suffix.split("-")  # As in `test.de-en`.
+    return any(is_language(code, lang) for code in codes for lang in langs)
 
 
 def output_name(name: str) -> str:

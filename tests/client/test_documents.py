@@ -167,7 +167,7 @@ def test_the_command_line_moves_a_system_and_translates_documents(systems, run, 
     done = run("translate", "moved", write("a.po", PO), "-o", "out/", "--review", "r.csv", *options)
     assert 'msgstr "red höund"' in (tmp_path / "out/a.po").read_text()
     assert "1 segment (1 translated by the system)" in done.stderr
-    assert (tmp_path / "r.csv").read_text("utf-8-sig").startswith('"file","segment"')
+    assert (tmp_path / "r.csv").read_text("utf-8-sig").startswith('"file","line"')
     assert (
         run("translate", "moved", "--format", "html", *options, stdin="<p>rot").stdout == "<p>red"
     )

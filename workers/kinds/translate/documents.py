@@ -1,7 +1,9 @@
 """Translated documents: a translation of all their lines, with the `documents` that it gives.
 
-Each of those has its `name` and `file`, and the hash of the `original`. A client reads the files to
-find their lines, and this job reads them again, so its version covers what the readers find.
+Each of those has its `name`, `format` and `file`, and the hashes of the `original` and of any
+`existing` target that it joins. `rows` has each line's number in its file. A client reads the
+files to find their lines, and this job reads them again, so its version covers what the readers
+find.
 
 Only here is a message whole and in its context, so here the memory is asked for it. Its match then
 stands in the lines too. The result's `notes` have a record `[line, entry, context, remembered]` for
@@ -12,6 +14,7 @@ A catalogue's plurals are also translated with sample numbers, in lines that fol
 document counts those as its `samples`, and the result's text and line numbers leave them out.
 """
 
+from array import array
 from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -36,7 +39,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class WriteDocuments(Job):
-    """Each of `files` has its `name`, `format`, `encoding`, `file` and `lines`."""
+    """Each of `files` has its `name`, `format`, `encoding`, `file` and `lines`.
+
+    It may have an `existing` target, and the name of its `output`. `skipped` has the `count` of a
+    folder's other entries, and a `file` that lists them.
+    """
 
     kind = "write_documents"
     title = "collecting"
@@ -50,6 +57,9 @@ class WriteDocuments(Job):
     files: tuple[Json, ...]
     folder: bool
     refused: tuple[Json, ...]
+    skipped: Json | None = None
+    in_place: bool = False
+    approve_matches: bool = False
 
     @property
     def traits(self) -> Traits:
@@ -59,7 +69,7 @@ class WriteDocuments(Job):
         store, translation = context.store, context.inputs[self.translation]
         lines, writer = read_text(store, translation), ChunkWriter(store)
         documents, notes, borrowed, done = [], list[list[Any]](), list[int](), 0
-        distinct, faults = set[int](), list[int]()
+        distinct, faults, rows, redrafted = set[int](), list[int](), array("l"), 0
         check = line_check(system_of(context.inputs[self.system]), context.runtime)
         flags = iter(read_flags(store, translation.get("faults"), translation["lines"]))
         for number, given in enumerate(self.files):
@@ -82,19 +92,23 @@ class WriteDocuments(Job):
             done += document.segments
             own = enumerate(document.lines[: document.segments])
             distinct.update(hash(line) for n, line in own if n not in remembered)
-            written = {"name": given["name"], "file": file, "lines": document.segments}
-            written["samples"] = len(texts) - document.segments
-            documents.append(written | {"original": given["file"]["sha256"]})
+            rows.extend(document.rows)
+            redrafted += document.redrafted
+            documents.append(_described(given, document) | {"file": file})
         more = manifest(writer.finish(), translation) | {
             "documents": documents,
             "folder": self.folder,
             "refused": list(self.refused),
             "notes": keep_records(context, "notes.jsonl", notes),
+            "skipped": self.skipped and self.skipped["file"],
+            "in_place": self.in_place,
+            "rows": keep_records(context, "rows.jsonl", rows),
             "remembered": None,  # The notes have it.
         }
         if borrowed:
             more["borrowed"] = keep_records(context, "borrowed.jsonl", borrowed)
         stats = self._stats(context.inputs.stats(self.translation), sum(n[3] for n in notes))
+        stats |= {"redrafted": redrafted, "skipped": self.skipped["count"] if self.skipped else 0}
         if any(document["samples"] for document in documents):
             more["failures"] = _failures(context, translation | more)
             stats["lines"] = done
@@ -109,8 +123,15 @@ class WriteDocuments(Job):
         from mtfarm.core.documents.formats import open_document
 
         name, (source, target) = given["name"], self.system.traits.langs
-        data = store.read(given["file"])
-        document = open_document(name, data, given["format"], (source, target), given["encoding"])
+        document = open_document(
+            name,
+            store.read(given["file"]),
+            given["format"],
+            (source, target),
+            given["encoding"],
+            existing=store.read(given["existing"]) if "existing" in given else None,
+            approve_matches=self.approve_matches,
+        )
         if len(document.lines) != given["lines"]:
             raise LookupError(f"This worker reads {name} differently. Upgrade it, or the client.")
         return document
@@ -126,6 +147,16 @@ class WriteDocuments(Job):
             stats["from_memory"] += replaced
             stats["translated"] = max(stats["translated"] - replaced, 0)
         return stats
+
+
+def _described(given: Json, document: "Document") -> Json:
+    return {key: given[key] for key in ("name", "format", "output") if key in given} | {
+        "lines": document.segments,
+        "samples": len(document.lines) - document.segments,
+        "original": given["file"]["sha256"],
+        "existing": given["existing"]["sha256"] if "existing" in given else None,
+        "replaces": document.replaces,
+    }
 
 
 def _failures(context: Context, translation: Json) -> list[Json]:
@@ -198,6 +229,7 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
 
 
 def _notes(document: "Document", remembered: set[int], start: int) -> Iterator[list[Any]]:
-    places = {n: (m.entry, m.context) for m in document.messages if m.entry for n in m.lines}
+    places = {n: (m.entry, m.context) for m in document.messages for n in m.lines}
+    places = {n: place for n, place in places.items() if any(place)}
     for line in sorted(places.keys() | remembered):
         yield [start + line, *places.get(line, (None, "")), line in remembered]

@@ -1,0 +1,51 @@
+"""The line of a translated document on which each segment stands, for an editor to jump to."""
+
+from array import array
+from collections.abc import Sequence
+
+from rapidfuzz.distance import Indel
+
+#: How much of a translation's start is looked for, and how far beyond the last one that was found.
+_START_CHARS, _REACH = 24, 5_000
+
+
+class OutputLines:
+    """Follows the pieces of an output. Whoever writes a segment adds its number to `written`."""
+
+    def __init__(self, translations: Sequence[str]) -> None:
+        self._translations, self._line = translations, 1
+        self._lines = array("l", [0]) * len(translations)
+        self.written: list[int] = []
+
+    def add(self, piece: str) -> str:
+        """Place the segments that were written for this piece, and return it."""
+        at, after, line = 0, 0, self._line
+        for number in self.written:
+            if not self._lines[number]:
+                start = self._translations[number][:_START_CHARS].partition("<")[0].strip()
+                if start and (found := piece.find(start, after, after + _REACH)) >= 0:
+                    line, at, after = line + piece.count("\n", at, found), found, found + 1
+                self._lines[number] = line
+        self.written.clear()
+        self._line += piece.count("\n")
+        return piece
+
+    def within(self, text: str, content: bytes, codec: str) -> Sequence[int]:
+        """Return each segment's line in `content`, which was made from the pieces' `text`.
+
+        A segment that was never written, such as a plural's unused form, has the line of the last.
+        """
+        lines = self._lines
+        for number, line in enumerate(lines):
+            lines[number] = line or (lines[number - 1] if number else 1)
+        if content.startswith(b"PK\x03\x04"):  # An Office file has no lines.
+            return range(1, len(lines) + 1)
+        if (final := content.decode(codec, "replace")).count("\n") == text.count("\n"):
+            return lines
+        # The text has since been merged with an earlier target.
+        ours, theirs = ([row.strip(" \t\r,") for row in own.split("\n")] for own in (text, final))
+        moved: list[int] = []
+        for edit in Indel.opcodes(ours, theirs):
+            steps = range(edit.src_end - edit.src_start)
+            moved += (min(edit.dest_start + step, edit.dest_end) + 1 for step in steps)
+        return [moved[line - 1] for line in lines]
