@@ -74,6 +74,9 @@ FORMATS = {
     # Plain text.
     "text": Format("plain", (".txt",)),
     # Memories and term bases.
+    "mo": Format(
+        "mo", (".mo", ".gmo"), translates=False, pairs="units", binary=True, declares=True
+    ),
     "tmx": Format("tmx", (".tmx",), translates=False, pairs="stream"),
     "tbx": Format("tbx", (".tbx",), translates=False, pairs="units"),
     # Corpora.

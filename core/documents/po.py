@@ -1,21 +1,27 @@
 """Gettext catalogues: their finished pairs, and translating the entries that have none."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 from mtfarm.core.documents.document import Document, Later, Message
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import Merged
-from mtfarm.core.documents.po_header import language_in, rule_in
-from mtfarm.core.documents.po_plurals import ask_forms, plural_units, sampled_units
-from mtfarm.core.documents.po_syntax import Catalogue, Entry, header_fields
+from mtfarm.core.documents.po_drafts import REMEMBERED, Draft, drafted_forms, needs_draft
+from mtfarm.core.documents.po_header import (
+    DEFAULT_RULE,
+    check_language,
+    is_template,
+    language_in,
+    rule_in,
+)
+from mtfarm.core.documents.po_plurals import are_exact, ask_forms, plural_units, sampled_units
+from mtfarm.core.documents.po_syntax import Catalogue, header_fields
+from mtfarm.core.documents.po_update import Gap, Update
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.languages import is_language, normal_code
+from mtfarm.core.text.languages import is_language
 from mtfarm.core.text.placeholders import grammar_of_flags
-from mtfarm.core.text.plural_rules import PluralForms, parse_plural_forms, usual_plural_forms
-
-_REMEMBERED = "# mtfarm: from the memory"
+from mtfarm.core.text.plural_rules import PluralForms
 
 
 def declared_language(file: File) -> str | None:
@@ -35,7 +41,7 @@ def read_units(
     if not any(is_language(stated, lang) for lang in langs):
         raise InputError(f"{file.name} has translations into {stated}, not {' or '.join(langs)}.")
     reverse = not is_language(stated, langs[1])
-    rule, is_corpus = _rule(catalogue) or usual_plural_forms("en"), not (memory or reverse)
+    rule, is_corpus = rule_in(catalogue.fields) or DEFAULT_RULE, not (memory or reverse)
     for entry in catalogue.messages:
         units = [(entry.context, entry.source.texts[0], entry.targets[0])]
         if entry.is_plural:
@@ -48,81 +54,56 @@ def read_units(
 
 
 def mark_up(document: Document) -> None:
-    catalogue = Catalogue(document.file)
-    entries, rule = catalogue.messages, _rule(catalogue)
-    document.labels = [entry.source.texts[0] for entry in entries]
-    document.encode = catalogue.encode
-    empty = {n: entry for n, entry in enumerate(entries, 1) if not _is_complete(entry, rule)}
-    changes = _header_changes(document, catalogue, list(empty.values()))
-    rule = parse_plural_forms(changes.get("Plural-Forms", "")) or rule
-    if empty and not catalogue.header:
-        document.edit(0, 0, lambda: catalogue.header_with(changes) + "\n\n")
-    elif empty and changes and catalogue.header:
-        document.edit(*catalogue.header.span, partial(catalogue.header_with, changes))
-    for number, entry in empty.items():
-        first, grammar = len(document.messages), grammar_of_flags(entry.flags)
-        if entry.is_plural and rule:
-            forms = ask_forms(document, entry, number, rule, grammar)
-        else:
-            text = entry.source.texts[0]
-            forms = [document.ask_message(text, entry.context, number, grammar=grammar)]
-        messages = document.messages[first:]
-        document.edit(*entry.span, partial(_filled, catalogue, entry, forms, messages))
+    file, existing, langs = document.file, document.existing, document.langs
+    given = Catalogue(file)
+    if not (template := is_template(given, langs)):
+        check_language(given, langs)
+    if existing and existing.text.strip() and existing != replace(file, name=existing.name):
+        update = Update(Catalogue(existing), given, langs, template)
+    else:
+        # An empty catalogue that is its own target is a language's, unless it names the source's.
+        is_own = existing is not None and existing.text == file.text
+        template &= not is_own or bool(language_in(given.fields))
+        update = Update(given, None, langs, template)
+    document.labels = [entry.source.texts[0] for entry in given.messages]
+    update.fill(document, partial(_ask, document, update.rule))
 
 
 def merge(new: File, old: File, langs: tuple[str, str]) -> Merged:
-    """Replace `new`'s fuzzy entries with `old`'s approved ones. Return the file and their count."""
-    ours, theirs = Catalogue(new), Catalogue(old)
-    lang, old_lang = ours.fields.get("Language", ""), theirs.fields.get("Language")
-    if lang and old_lang and not is_language(old_lang, normal_code(lang)):
+    """Return `old`, with `new`'s translations where it would have got drafts."""
+    if not old.text.strip():
         return Merged(new.encode(new.text), 0)
-    rule = _rule(ours)
-    approved = {
-        (entry.domain, entry.source): entry
-        for entry in theirs.messages
-        if not entry.fuzzy and _is_complete(entry, rule)
-    }
-    document, kept = Document(new, ("", "")), 0
-    document.encode = ours.encode
-    for entry in ours.messages:
-        if entry.fuzzy and (found := approved.get((entry.domain, entry.source))):
-            write = partial(ours.edited, entry, found.targets, fuzzy=False, notes=found.notes)
-            document.edit(*entry.span, write)
-            kept += 1
+    ours, theirs, document = Catalogue(new), Catalogue(old), Document(old, langs)
+    update = Update(theirs, ours, langs, False)
+    update.fill(document, _take)
+    settled = {entry.key for entry in theirs.messages if not needs_draft(entry, update.rule)}
+    kept = sum(entry.key in settled and bool(drafted_forms(entry)) for entry in ours.messages)
     return Merged(document.render(()), kept)
 
 
-def _rule(catalogue: Catalogue) -> PluralForms | None:
-    return rule_in(catalogue.fields)
-
-
-def _is_complete(entry: Entry, rule: PluralForms | None) -> bool:
-    return all(entry.targets) and not (entry.is_plural and rule and len(entry.targets) < len(rule))
-
-
-def _header_changes(document: Document, catalogue: Catalogue, empty: list[Entry]) -> dict[str, str]:
-    """The fields that the header needs once the `empty` entries are filled."""
-    header, (source, target), changes = catalogue.fields, document.langs, {}
-    stated, rule = language_in(header) or "", _rule(catalogue)
-    untouched = not any(any(entry.targets) for entry in catalogue.messages)
-    # A catalogue without translations that names the source's language is a template.
-    template = untouched and is_language(stated, source) and not is_language(stated, target)
-    if not stated or template:
-        changes["Language"] = target.replace("-", "_")
-        rule = None if untouched else rule
+def _ask(
+    document: Document, rule: PluralForms, gap: Gap, number: int, kept: Mapping[int, str]
+) -> Callable[[], Draft]:
+    entry, first = gap.entry, len(document.messages)
+    grammar = grammar_of_flags(entry.flags)
+    if entry.is_plural:
+        forms = ask_forms(document, entry, number, rule, kept, grammar)
     else:
-        document.check_language(1, stated)
-    if not rule and any(entry.is_plural for entry in empty):
-        changes["Plural-Forms"] = usual_plural_forms(target).text
-    if not re.search(r"charset=\s*(?!CHARSET)\w", header.get("Content-Type", "")):
-        codec = document.file.codec
-        charset = "UTF-8" if codec.startswith("utf-16") else codec.upper()
-        changes["Content-Type"] = f"text/plain; charset={charset}"
-    return changes
+        text = entry.source.texts[0]
+        forms = [document.ask_message(text, entry.context, number, grammar=grammar)]
+    return partial(_answer, document, forms, document.messages[first:])
 
 
-def _filled(catalogue: Catalogue, entry: Entry, forms: list[Later], messages: list[Message]) -> str:
-    notes = [note for note in entry.notes if note != _REMEMBERED]
-    if messages and all(message.remembered for message in messages):
-        notes.append(_REMEMBERED)
-    return catalogue.edited(entry, [form() for form in forms], fuzzy=True, notes=notes)
+def _answer(document: Document, forms: list[Later], messages: list[Message]) -> Draft:
+    remembered = bool(messages) and all(message.remembered for message in messages)
+    approved = document.approve_matches and remembered and are_exact(messages)
+    return Draft([form() for form in forms], remembered, approved)
+
+
+def _take(gap: Gap, _: int, kept: Mapping[int, str]) -> Callable[[], Draft] | None:
+    """Take the forms that the catalogue lacks from the given entry, if that has them."""
+    if not (offer := gap.offer):
+        return None
+    forms = [kept.get(form, text) for form, text in enumerate(offer.targets)]
+    forms += [text for form, text in kept.items() if form >= len(forms)]
+    return partial(Draft, forms, REMEMBERED in offer.notes, not offer.fuzzy)

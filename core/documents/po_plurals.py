@@ -1,10 +1,10 @@
 """The forms of a PO file's plural: which string each translates, and how a memory keeps them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from mtfarm.core.documents.counts import ask_with_sample, find_count, with_sample
-from mtfarm.core.documents.document import Document, Later
+from mtfarm.core.documents.document import Document, Later, Message
 from mtfarm.core.documents.po_syntax import Entry
 from mtfarm.core.documents.units import form_context, singular_context
 from mtfarm.core.text.format_arguments import arguments, differing_arguments
@@ -15,13 +15,18 @@ from mtfarm.core.text.spans import find_spans
 
 
 def ask_forms(
-    document: Document, entry: Entry, number: int, rule: PluralForms, grammar: Grammar | None
+    document: Document,
+    entry: Entry,
+    number: int,
+    rule: PluralForms,
+    kept: Mapping[int, str],
+    grammar: Grammar | None,
 ) -> list[Later]:
-    """Return each form's existing translation, or request one where it has none."""
+    """Return each form's `kept` translation, or request one where it has none."""
     singular, plural = entry.source.texts[0], entry.source.texts[1] or entry.source.texts[0]
     count, forms = find_count(singular, plural), list[Later]()
     for form, numbers in enumerate(rule.samples):
-        if had := "".join(entry.targets[form : form + 1]):
+        if had := kept.get(form):
             forms.append(partial(str, had))
             continue
         samples: Sequence[Number] = [n for n in numbers if n != 1] or _fractions(document.langs[1])
@@ -31,7 +36,18 @@ def ask_forms(
         later = document.ask_message(text, entry.context, number, other, grammar=grammar)
         document.messages[-1].form = _name(numbers)
         forms.append(ask_with_sample(document, later, count, samples, grammar) if count else later)
-    return forms + [partial(str, had) for had in entry.targets[len(rule) :] if had]
+    return forms + [partial(str, had) for form, had in kept.items() if form >= len(rule)]
+
+
+def are_exact(messages: Sequence[Message]) -> bool:
+    """Whether the memory's matches for an entry's forms were approved as just those forms.
+
+    A memory that lacks a form gives the one for 5 in its place, so the two must differ.
+    """
+    general = next((own.match for own in messages if own.form == "5"), None)
+    special = (own for own in messages if own.form not in (None, "5", "fraction"))
+    is_distinct = all(own.match not in (None, general) for own in special)
+    return is_distinct and not any(own.borrowed for own in messages)
 
 
 def plural_units(

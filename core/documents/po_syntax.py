@@ -6,6 +6,7 @@ the `#|` lines. Of several lines of flags, all count.
 """
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -38,23 +39,12 @@ _WRITTEN = {code: f"\\{code:03o}" for code in (*range(32), 127)} | {
 _BYTES = re.compile("[\udc80-\udcff][\udc80-\udcff\0-\x7f]*+")
 _WRITTEN_BYTES = re.compile(r"\\\\|(?:\\[23][0-7]{2}|\\x[89a-fA-F][0-9a-fA-F](?![0-9a-fA-F]))+")
 _WORD = re.compile(r"[^ ]++ *+| ++")
+_LINE_END = re.compile(r"[ \t\r]*+(?=\n)")
 _WIDTH = 79
-
-
-class Comment(NamedTuple):
-    """A comment as it is written, and where it starts."""
-
-    text: str
-    start: int
-
-    @property
-    def is_flags(self) -> bool:
-        return self.text.startswith(("#,", "#!"))
-
-    @property
-    def is_note(self) -> bool:
-        """Whether it is a translator's."""
-        return not self.text.startswith(("#,", "#!", "#.", "#:"))
+#: How the comments start that list flags, and those that a program's source gives.
+_FLAGS, _EXTRACTED = ("#,", "#!"), ("#.", "#:")
+_NUMERIC_ESCAPE = re.compile(r"\\[0-7x\n]")
+_CHARSET = re.compile(r'(?i)((?:"|\\n)Content-Type:[^\n]{0,200}?charset=\s*)[\w.:-]+')
 
 
 class Source(NamedTuple):
@@ -64,11 +54,18 @@ class Source(NamedTuple):
     texts: tuple[str, ...]
 
 
+#: A `msgctxt` and a `msgid`, which no two entries may share, even if one is obsolete.
+Key = tuple[str | None, str]
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     source: Source
     targets: tuple[str, ...]
-    comments: tuple[Comment, ...] = ()
+    #: The translators' comments, each with its `#`.
+    notes: tuple[str, ...] = ()
+    #: The `#.` and `#:` comments, which come from the program's source.
+    extracted: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     #: The source that the translation was made for, from the `#|` lines.
     previous: Source | None = None
@@ -76,8 +73,12 @@ class Entry:
     domain: str = "messages"
     #: The line of its `msgid`, from 1.
     line: int = 0
-    #: Where its comments start, where they end, where its `msgstr` starts, and where that ends.
+    #: Where its comments, its source and its `msgstr` start, and where that ends.
     places: tuple[int, int, int, int] = (0, 0, 0, 0)
+
+    @property
+    def key(self) -> Key:
+        return self.source.context, self.source.texts[0]
 
     @property
     def context(self) -> str:
@@ -92,11 +93,6 @@ class Entry:
         return "fuzzy" in self.flags
 
     @property
-    def notes(self) -> list[str]:
-        """The translators' comments, each with its `#`."""
-        return [comment.text for comment in self.comments if comment.is_note]
-
-    @property
     def span(self) -> tuple[int, int]:
         return self.places[0], self.places[3]
 
@@ -109,27 +105,35 @@ class Catalogue:
         self.header = _header(self.entries)
         self._rows = self.header.targets[0].split("\n") if self.header else []
         self.fields = _fields(self.header)
-
-    @property
-    def messages(self) -> list[Entry]:
-        """The entries that a program uses."""
-        return [entry for entry in self.entries if entry.source.texts[0] and not entry.obsolete]
+        #: The entries that a program uses.
+        self.messages = [own for own in self.entries if own.source.texts[0] and not own.obsolete]
 
     def edited(
         self, entry: Entry, targets: Sequence[str], *, fuzzy: bool, notes: Sequence[str]
     ) -> str:
-        """Return the text for the entry's `span` with these changes. The rest of it is copied."""
-        start, body, target, _ = entry.places
-        text, comments = self.file.text, self.file.text[start:body]
-        if fuzzy != entry.fuzzy or list(notes) != entry.notes:
-            flags = ["fuzzy"] * fuzzy + [flag for flag in entry.flags if flag != "fuzzy"]
-            rows = [own.text for own in entry.comments if not (own.is_note or own.is_flags)]
-            rows = [*notes, *rows, *(["#, " + ", ".join(flags)] if flags else [])]
-            comments = "".join(f"{row}\n" for row in rows)
-        names = [f"msgstr[{form}]" if entry.is_plural else "msgstr" for form in range(len(targets))]
-        wrap = "no-wrap" not in entry.flags
-        written = (_field(*field, wrap=wrap) for field in zip(names, targets, strict=True))
-        return comments + text[body:target] + "\n".join(written)
+        """Return the text for the entry's `span` with these changes, and without its `#|` lines."""
+        start, source, target, end = entry.places
+        text = self.file.text
+        if entry.previous or (fuzzy, tuple(notes)) != (entry.fuzzy, entry.notes):
+            head = _comments(entry, fuzzy, notes) + text[source:target]
+        else:
+            head = text[start:target]
+        same = tuple(targets) == entry.targets
+        return head + (text[target:end] if same else _targets(entry, targets))
+
+    def copied(
+        self, entry: Entry, targets: Sequence[str], *, fuzzy: bool, notes: Sequence[str]
+    ) -> str:
+        """Return the edited entry for another catalogue, in which escaped bytes may differ."""
+        source = self.file.text[entry.places[1] : entry.places[2]].replace("\r\n", "\n")
+        if _NUMERIC_ESCAPE.search(source):
+            source = _source_text(entry)
+        return _comments(entry, fuzzy, notes) + source + _targets(entry, targets)
+
+    def end_of(self, entry: Entry) -> int:
+        """Return where the entry ends, with any spaces that follow it on its line."""
+        found = _LINE_END.match(self.file.text, entry.span[1])
+        return found.end() if found else entry.span[1]
 
     def header_with(self, changes: dict[str, str]) -> str:
         """Return the text for the header's `span`, or a new header, with these fields set."""
@@ -142,7 +146,7 @@ class Catalogue:
         fields = "".join(f"{row}\n" for row in rows)
         if header := self.header:
             return self.edited(header, [fields], fuzzy=header.fuzzy, notes=header.notes)
-        return 'msgid ""\n' + _field("msgstr", fields, wrap=True)
+        return 'msgid ""\n' + _field("msgstr", fields)
 
     def encode(self, text: str) -> bytes:
         """Encode an edit of the file as the file was, or as UTF-8 if that lacks a character."""
@@ -154,7 +158,7 @@ class Catalogue:
                 return _decoded(_unescaped(escapes[0]), self.file).translate(_WRITTEN)
             return escapes[0]
 
-        text = re.sub(r"(?<=charset=)[\w.:-]+", "UTF-8", text, count=1)
+        text = _CHARSET.sub(r"\1UTF-8", text, count=1)
         return replace(self.file, codec="utf-8").encode(_WRITTEN_BYTES.sub(character, text))
 
 
@@ -191,39 +195,42 @@ class _Parser:
     def entries(self) -> Iterator[Entry]:
         domain = "messages"
         while True:
-            comments = self._comments()
+            start, comments = self._token.prefix_start, self._comments()
             if self._token.kind == "end":
                 return
             self._obsolete = "~" in self._token.prefix
             if self._at("domain"):
                 domain = self._value("domain")
             else:
-                yield self._entry(comments, domain)
+                yield self._entry(start, comments, domain)
 
-    def _entry(self, comments: list[Comment], domain: str) -> Entry:
-        body = self._token.prefix_start
+    def _entry(self, start: int, comments: list[str], domain: str) -> Entry:
         previous = self._source(previous=True)[0] if "|" in self._token.prefix else None
-        late = self._comments()
+        comments += self._comments()
+        body = self._token.start
         source, line = self._source()
         target, targets = self._token.start, list[str]()
         while not targets or (len(source.texts) > 1 and self._at("msgstr")):
             targets.append(self._value("msgstr", len(targets) if len(source.texts) > 1 else None))
-        words = " ".join(own.text[2:] for own in comments + late if own.is_flags)
-        flags = tuple(dict.fromkeys(re.findall(r"range:\s*[^\s,]+|[^\s,]+", words)))
-        start = comments[0].start if comments else body
-        if late:  # These move above the `#|` lines, which go, if the entry is edited.
-            body = self._file.text.index("msg", late[-1].start + len(late[-1].text))
-        places = start, body, target, self._end
-        own = tuple(comments + late)
+        words = " ".join(own[2:] for own in comments if own.startswith(_FLAGS))
+        flags = dict.fromkeys(map(sys.intern, re.findall(r"range:\s*[^\s,]+|[^\s,]+", words)))
         return Entry(
-            source, tuple(targets), own, flags, previous, self._obsolete, domain, line, places
+            source,
+            tuple(targets),
+            tuple(own for own in comments if not own.startswith(_FLAGS + _EXTRACTED)),
+            tuple(own for own in comments if own.startswith(_EXTRACTED)),
+            tuple(flags),
+            previous,
+            self._obsolete,
+            domain,
+            line,
+            (start, body, target, self._end),
         )
 
-    def _comments(self) -> list[Comment]:
+    def _comments(self) -> list[str]:
         found = []
         while self._token.kind == "comment":
-            token = self._next()
-            found.append(Comment(token.text.rstrip("\r"), token.prefix_start))
+            found.append(self._next().text.rstrip("\r"))
         return found
 
     def _source(self, *, previous: bool = False) -> tuple[Source, int]:
@@ -319,13 +326,37 @@ def _decoded(text: str, file: File) -> str:
     return _BYTES.sub(lambda run: run[0].encode("ascii", "surrogateescape").decode(codec), text)
 
 
-def _field(name: str, value: str, *, wrap: bool) -> str:
+def _source_text(entry: Entry) -> str:
+    """Write the entry's `msgctxt`, `msgid` and `msgid_plural`, each with a line end."""
+    context, texts = entry.source
+    fields = zip(("msgctxt", "msgid", "msgid_plural"), (context, *texts), strict=False)
+    return "".join(f"{_field(name, text)}\n" for name, text in fields if text is not None)
+
+
+def _comments(entry: Entry, fuzzy: bool, notes: Sequence[str]) -> str:
+    flags = ["fuzzy"] * fuzzy + [flag for flag in entry.flags if flag != "fuzzy"]
+    rows = [*notes, *entry.extracted, *(["#, " + ", ".join(flags)] if flags else [])]
+    return "".join(f"{row}\n" for row in rows)
+
+
+def _targets(entry: Entry, targets: Sequence[str]) -> str:
+    names = [f"msgstr[{form}]" if entry.is_plural else "msgstr" for form in range(len(targets))]
+    wrap = "no-wrap" not in entry.flags
+    return "\n".join(_field(*own, wrap=wrap) for own in zip(names, targets, strict=True))
+
+
+def quoted(value: str) -> str:
+    return f'"{value.translate(_WRITTEN)}"'
+
+
+def _field(name: str, value: str, *, wrap: bool = True) -> str:
     """Write a keyword and its string, broken after each line break and before column 80."""
     rows: list[str] = []
     for line in re.findall(r"[^\n]*+\n|[^\n]++", value):
         rows.append("")
-        for word in _WORD.findall(line.translate(_WRITTEN)):
-            if wrap and rows[-1] and len(rows[-1]) + len(word) + 2 > _WIDTH:
+        written = line.translate(_WRITTEN)
+        for word in _WORD.findall(written) if wrap else [written]:
+            if rows[-1] and len(rows[-1]) + len(word) + 2 > _WIDTH:
                 rows.append("")
             rows[-1] += word
     if len(rows) != 1 or (wrap and len(f'{name} "{rows[0]}"') > _WIDTH):

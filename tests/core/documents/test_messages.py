@@ -5,10 +5,8 @@ import re
 
 import pytest
 
-from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import open_document, output_name
 from mtfarm.core.documents.pairs import read_pairs
-from mtfarm.core.documents.po import merge
 from mtfarm.core.text.format_arguments import differing_arguments
 
 HEADER = 'msgid ""\nmsgstr ""\n"Language: es\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n'
@@ -97,7 +95,8 @@ def test_a_half_translated_plural_is_completed(second):
     entry = 'msgid "a dog"\nmsgid_plural "dogs"\nmsgstr[0] "un perro"\n'
     lines, output = translated(HEADER + entry + second)
     assert lines == ["dogs"]
-    assert output == f'{HEADER}#, fuzzy\n{entry}msgstr[1] "DOGS"\n'
+    mark = "# mtfarm: draft ec89f88e of form 1\n"
+    assert output == f'{HEADER}{mark}#, fuzzy\n{entry}msgstr[1] "DOGS"\n'
 
 
 @pytest.mark.parametrize(
@@ -123,20 +122,6 @@ def test_a_half_translated_plural_is_completed(second):
 )
 def test_a_format_takes_the_same_arguments(source, target, expected):
     assert differing_arguments(source, target) == expected
-
-
-def test_approved_entries_replace_drafts_of_the_same_context_and_language():
-    entry = 'msgctxt "{}"\nmsgid "Open"\nmsgstr "{}"\n\n'.format
-    drafts = [f"#, fuzzy\n{entry(context, 'OPEN')}" for context in ("verb", "state", "noun")]
-    new = File("new", HEADER + "".join(drafts))
-    old = HEADER + f"# Sure.\n{entry('verb', 'Abrir')}#, fuzzy\n{entry('state', 'Abierto')}"
-    content, kept = merge(new, File("old", old), ("en", "es"))
-    assert content.decode() == HEADER + "".join([f"# Sure.\n{entry('verb', 'Abrir')}", *drafts[1:]])
-    assert kept == 1
-    assert merge(new, File("old", old.replace(": es", ": fr")), ("en", "es")) == (
-        new.text.encode(),
-        0,
-    )
 
 
 def test_a_backup_is_read_as_the_file_that_it_was(tmp_path):

@@ -124,7 +124,7 @@ def test_an_entry_has_its_flags_comments_and_previous_source():
     text = '# Mine\n#. Theirs\n#| msgctxt "c"\n#| msgid "o" "ld"\n#, fuzzy c-format,range: 1..5\n'
     text += 'msgid "it\\\'s"\nmsgstr "x"\n#~| msgid "older"\n#~ msgid "gone"\n#~ msgstr ""'
     entry, gone = Catalogue(File("a.po", text)).entries
-    assert (entry.flags, entry.notes) == (("fuzzy", "c-format", "range: 1..5"), ["# Mine"])
+    assert (entry.flags, entry.notes) == (("fuzzy", "c-format", "range: 1..5"), ("# Mine",))
     assert (entry.previous, entry.source, entry.line) == (("c", ("old",)), (None, ("it's",)), 6)
     assert gone.obsolete and gone.previous.texts == ("older",)
 
@@ -138,6 +138,8 @@ def test_only_translations_and_flags_are_written(saved):
     source = 'msgid "\\033[1mcaf\\303\\251" ".\\a"\n'
     output = translated(saved(f'{header}{kept}#,c-format\n{source}msgstr ""\n'), str)
     target = 'msgstr "\\033[1mcafé.\\a"\n'
+    kept = kept.replace("#: a.c", "# mtfarm: draft 00000000\n#: a.c")
+    output = re.sub(rb"(?<=draft )\w{8}", b"00000000", output)
     assert output == saved(f"{header}{kept}#, fuzzy, c-format\n{source}{target}")
 
 
