@@ -22,6 +22,7 @@ from mtfarm.handles.corpora import Corpus, Text
 from mtfarm.handles.evaluation import Evaluation
 from mtfarm.handles.handle import Handle
 from mtfarm.handles.models import Alignment, LanguageModel
+from mtfarm.handles.pair_names import pair_named
 from mtfarm.handles.system import System
 from mtfarm.handles.translation import Translation
 from mtfarm.session import Session
@@ -92,11 +93,14 @@ class Farm(
         """The handle for a name, an id or the start of an id, from whichever client asked for it.
 
         A name stands for the last result that succeeded under it. Another project's is
-        `project/name`, or the bare name if no third project has that too.
+        `project/name`, or the bare name if no third project has that too. `name:pl` and
+        `name:en-pl` are one of a system's pairs, unless something has that very name.
         """
-        job_id, request, by_name = names.resolve(
-            self._session.database, given := str(name_or_id), self.project
-        )
+        given = str(name_or_id)
+        try:
+            job_id, request, by_name = names.resolve(self._session.database, given, self.project)
+        except names.UnknownName as unknown:
+            return pair_named(self._session, given, unknown)
         if (
             by_name
             and request.name == given

@@ -18,6 +18,7 @@ from mtfarm.core.systems.faults import failed_checks
 from mtfarm.core.systems.runtime import Files, Json, Runtime, Tools
 from mtfarm.core.systems.saved.folder import FILE, load_system
 from mtfarm.core.systems.saved.linked_files import LinkedFiles
+from mtfarm.core.text.language_pairs import choose_pair, language_pair, spelled
 from mtfarm.core.text.line_files import check_lines
 
 #: The most lines that are translated together. Other threads get their turn between such blocks.
@@ -110,18 +111,30 @@ class Translator:
         self._turn = threading.Lock()
 
 
-def load(folder: str | os.PathLike[str], *, device: str | None = None) -> Translator:
+def load(
+    folder: str | os.PathLike[str],
+    *,
+    device: str | None = None,
+    langs: tuple[str, str] | None = None,
+) -> Translator:
     """Load the folder that `system.save` wrote, which is checked first. It needs no farm.
 
-    `device` is "cpu" or "cuda". By default networks run on a GPU if there is one.
+    `device` is "cpu" or "cuda". By default networks run on a GPU if there is one. `langs` chooses
+    among the pairs of a system that has several.
     """
+    wanted = None if langs is None else language_pair(langs)
     if not isinstance(folder, str | os.PathLike):
         raise InputError(f"load takes a folder, not {folder!r:.80}. A system has its own .load().")
     if not ((path := Path(folder).expanduser()) / FILE).is_file():
         raise InputError(f"{path} has no {FILE}. Give a folder that system.save wrote.")
     with tempfile.TemporaryDirectory(prefix="mtfarm-") as scratch:
         files = LinkedFiles(Path(scratch))
-        return Translator(load_system(files, path), files, device)
+        directions = system_of(load_system(files, path)).directions
+        pairs = list(directions)
+        if pairs[1:] and not wanted:
+            raise InputError(f"{path} has {spelled(pairs)}. Choose one, as with langs={pairs[0]}.")
+        pair = choose_pair(pairs, *wanted, str(path)) if wanted else pairs[0]
+        return Translator(directions[pair].tree, files, device)
 
 
 def _uses_gpu(system: System, device: str | None) -> bool:

@@ -239,6 +239,8 @@ class Graph:
         ended = self.waiting_for(job_id)
         self._set(ended, status=status, cause_id=job_id, finished_at=Now())
         live = among(requests.c.job_id, ended), requests.c.status == LIVE
+        if status == FAILED:
+            self._ask_for_other_pairs(*live)
         self.connection.execute(requests.update().where(*live).values(status=status))
         self.reconsider(self.inputs(ended))
 
@@ -256,6 +258,19 @@ class Graph:
         if not ids:
             return set()
         return set(self.connection.scalars(_INPUTS, {"ids": list(ids)}))
+
+    def _ask_for_other_pairs(self, *failing: sa.ColumnElement[bool]) -> None:
+        """Pass each request for a system of several `pairs` on to the inputs that can still finish.
+
+        One language's failure then stops no other's training.
+        """
+        asker = requests.c["priority", "project", "owner", "client"]
+        query = sa.select(jobs.c.id, jobs.c.traits, *asker).join_from(requests, jobs)
+        for row in self.connection.execute(query.where(*failing)).all():
+            others = self._priorities(self.inputs([row.id])) if row.traits.get("pairs") else {}
+            copy = {column.name: getattr(row, column.name) for column in asker} | {"status": LIVE}
+            for job_id in others:
+                self.connection.execute(requests.insert(), copy | {"job_id": job_id})
 
     def _fail_dependents(self, job_id: str, error: str) -> None:
         while waiting := self._priorities(self._dependents([job_id])):

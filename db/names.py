@@ -25,6 +25,10 @@ _SUCCESS = sa.func.max(requests.c.id).filter(requests.c.status == DONE)
 _STANDS_FOR = sa.select(sa.func.coalesce(_SUCCESS, sa.func.max(requests.c.id))).correlate(None)
 
 
+class UnknownName(InputError):
+    """Nothing has this name or id."""
+
+
 class Found(NamedTuple):
     job_id: str
     #: The name's request or, for an id, the one that is most the caller's. A job may have none.
@@ -195,7 +199,7 @@ def _request_for(database: Database, job_id: str, project: str) -> Any:
 def _unknown(database: Database, given: str, project: str) -> InputError:
     near = get_close_matches(given, [row["name"] for row in listing(database, project)], n=1)
     guess = f" Did you mean {near[0]!r}?" if near else ""
-    return InputError(
+    return UnknownName(
         f"Nothing has the name or id {given!r} in {database}.{guess} "
         "`mtfarm names` lists the names."
     )

@@ -24,7 +24,8 @@ _STEPS = ("corpus", "alignment", "lm", "system", "evaluation")
 _GROUPS = ("settings", "search", "options")
 
 #: Parameters that no call sets.
-_INTERNAL = ("boundaries", "shard_batches", "stats", "files", "left_out", "chunks", "system")
+_INTERNAL = {"boundaries", "shard_batches", "stats", "files", "left_out", "chunks", "system"}
+_INTERNAL |= {"unchanged"}
 
 
 class Steps:

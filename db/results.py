@@ -72,7 +72,13 @@ def products(
     )
     return [
         {"kind": job.product, "id": job.id, "name": labels.name(job.id), "subject": job.subject}
-        | {"langs": langs_of(job), **asker, "date": job.finished_at, "status": job.status}
+        | {
+            "langs": langs_of(job),
+            **pairs_of(job),
+            **asker,
+            "date": job.finished_at,
+            "status": job.status,
+        }
         | {key: getattr(job, key) for key in ("lines", "engine", "bytes", "dev_bleu")}
         for job in database.execute(query.order_by(jobs.c.finished_at, jobs.c.id))
         if (asker := search.asker(calls[job.id]))
@@ -122,6 +128,11 @@ def langs_of(job: Any) -> list[str]:
     """A product's languages, the source first. A joint model's traits have the target first."""
     langs = list(job.traits.get("langs", ()))
     return langs[::-1] if job.product == "lm" else langs
+
+
+def pairs_of(job: Any) -> Json:
+    """The `pairs` of a system that has several, and nothing for any other product."""
+    return {"pairs": job.traits["pairs"]} if job.traits.get("pairs") else {}
 
 
 def calls_for(database: Database, ids: Collection[str]) -> defaultdict[str, list[Any]]:

@@ -3,15 +3,16 @@
 import inspect
 import os
 import textwrap
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.text.language_pairs import language_pair as language_pair
 from mtfarm.core.text.language_pairs import spelled
-from mtfarm.core.text.languages import parse_language, same_language
+from mtfarm.core.text.languages import same_language
 from mtfarm.handles.handle import Handle
 from mtfarm.session import Session
 from mtfarm.workers.job import Ref
@@ -59,12 +60,6 @@ def lists_settings(
         return call
 
     return describe
-
-
-def language_pair(langs: Sequence[str]) -> tuple[str, str]:
-    if isinstance(langs, str) or not isinstance(langs, Sequence) or len(langs) != 2:
-        raise InputError(f"langs must be two codes, such as ('de', 'en'), not {langs!r}.")
-    return parse_language(langs[0]), parse_language(langs[1])
 
 
 def check_path(path: object) -> Path:

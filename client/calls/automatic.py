@@ -13,12 +13,15 @@ from mtfarm.core.text.language_pairs import closest_pairs, spelled
 from mtfarm.db import roster, views
 from mtfarm.handles.corpora import Corpus
 from mtfarm.handles.system import System
-from mtfarm.workers.kinds.systems.automatic import MIN_PAIRS, Train, TrainMembers
+from mtfarm.workers.kinds.systems.automatic import MIN_PAIRS, Train, TrainMembers, cleaned
 from mtfarm.workers.kinds.systems.bundle import Bundle
 from mtfarm.workers.runtime import machine
 
 #: One corpus, or one for each language pair.
 Corpora = Corpus | Sequence[Corpus]
+
+#: Cleaning so many pairs takes a moment, and could leave too few.
+_SMALL_CORPUS = 10_000
 
 _PLANNED_EARLIER = "This training was planned earlier, and keeps its plan. Another seed plans anew."
 
@@ -73,6 +76,27 @@ class AutomaticCalls(Calls):
             return self._plan(jobs[0])
         return "\n\n".join(f"{'→'.join(job.traits.langs)}: {self._plan(job)}" for job in jobs)
 
+    def _check_cleaned(
+        self, corpora: list[Corpus], dev: Corpora | None, test: Corpora | None
+    ) -> None:
+        """Wait for the cleaning of the small corpora, and refuse those of which too little is left.
+
+        Their trainings begin with the same jobs, so this costs them nothing.
+        """
+        jobs, cleanings = self._trainings(corpora, dev, test, None, None, None, 1), {}
+        for corpus in corpora:
+            if corpus.stats["lines"] <= _SMALL_CORPUS:
+                self._session.record(cleaning := cleaned(corpus._ref), f"{corpus._label} cleaned")
+                cleanings[corpus] = cleaning.id
+        sizes = {own: self._clean_pairs(job_id) for own, job_id in cleanings.items()}
+        _check_sizes(jobs, list(map(sizes.get, corpora)), "clean pair")
+
+    def _clean_pairs(self, cleaning: str) -> int:
+        try:
+            return int(self._session.wait(cleaning).stats["lines"])
+        except InputError:  # A corpus cannot be empty.
+            return 0
+
     def _plan(self, job: Train) -> str:
         if reasons := self._recorded_plan(job):
             return "\n".join([_PLANNED_EARLIER, *reasons])
@@ -120,8 +144,8 @@ class AutomaticCalls(Calls):
         ]
         if len(jobs) > 1:
             _check_side_by_side(corpora)
-            done = (own for own in zip(jobs, corpora, strict=True) if own[1].status == "done")
-            check_sizes({job: each.stats["lines"] for job, each in done})
+            sizes = [each.stats["lines"] if each.status == "done" else None for each in corpora]
+            _check_sizes(jobs, sizes, "pair")
         return [replace(job, side_by_side=len(jobs)) for job in jobs] if minutes else jobs
 
     def _matched(
@@ -145,12 +169,12 @@ class AutomaticCalls(Calls):
         return matched
 
 
-def check_sizes(sizes: dict[Train, int], unit: str = "pair") -> None:
-    """Refuse, all at once, the trainings whose corpora have too few pairs."""
+def _check_sizes(jobs: list[Train], sizes: list[int | None], unit: str) -> None:
+    """Refuse, all at once, the trainings whose corpora are known to have too few pairs."""
     scarce = [
         f"{'→'.join(job.traits.langs)} has {counted(size, unit)}"
-        for job, size in sizes.items()
-        if size < (1 if job.dev and job.test else MIN_PAIRS)
+        for job, size in zip(jobs, sizes, strict=True)
+        if size is not None and size < (1 if job.dev and job.test else MIN_PAIRS)
     ]
     if scarce:
         raise InputError(

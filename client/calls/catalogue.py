@@ -13,6 +13,7 @@ from mtfarm.core.text.languages import parse_language, same_language
 from mtfarm.db import names, results
 from mtfarm.handles.descriptions import dated, describe
 from mtfarm.handles.handle import Handle
+from mtfarm.handles.pair_names import pair_named
 
 Rows = builtins.list[dict[str, Any]]
 
@@ -51,7 +52,9 @@ class CatalogueCalls(Calls):
         labels = results.Labels(database := self._session.database, self._session.settings.project)
 
         def speaks(row: dict[str, Any]) -> bool:
-            found = row["langs"]
+            return any(map(fits, row.get("pairs", [row["langs"]])))
+
+        def fits(found: Sequence[str]) -> bool:
             if pair and not (len(found) == 2 and all(map(_is_language, found, pair))):
                 return False
             return not either or any(_is_language(each, either) for each in found)
@@ -72,8 +75,11 @@ class CatalogueCalls(Calls):
         if isinstance(job, Handle):
             check_handle(session, "job", job, Handle)
             return describe(session, job.id)
-        found = names.resolve(session.database, str(job), session.settings.project)
-        return describe(session, found.job_id)
+        try:
+            job_id = names.resolve(session.database, str(job), session.settings.project).job_id
+        except names.UnknownName as unknown:
+            job_id = pair_named(session, str(job), unknown).id
+        return describe(session, job_id)
 
     def _checked(self, rows: Rows) -> Rows:
         """With each `status` as it stands. A bucket is too slow to be searched for lost files."""

@@ -12,7 +12,7 @@ from mtfarm.calls.arguments import (
     listed,
     title_of,
 )
-from mtfarm.core.errors import InputError
+from mtfarm.core.errors import InputError, NoPairs
 from mtfarm.core.io.checks import check_flag
 from mtfarm.core.text.languages import parse_language, same_language
 from mtfarm.files.inputs import file_as_text, pairs_as_texts
@@ -71,9 +71,7 @@ class AddingCalls(Calls):
         else:
             sides = self._sides([source, *listed(target)], langs, tokenized, encoding)
         if isinstance(sides[0], AddText) and not sides[0].chunks:
-            raise InputError(
-                f"{source} is empty, or has no finished translation. A corpus needs one."
-            )
+            raise NoPairs(f"{source} is empty, or has no finished translation. A corpus needs one.")
         lowered = {side.traits.lowercase for side in sides}
         if len(lowered) > 1 and not lowercase:
             raise InputError("One side has lowercase=True, and so must this corpus.")

@@ -8,9 +8,12 @@ from mtfarm.calls import Calls
 from mtfarm.calls.arguments import FilePath, check_path, language_pair, title_of
 from mtfarm.core.errors import InputError
 from mtfarm.core.neural.settings import SearchSettings
+from mtfarm.core.systems import system_of
+from mtfarm.core.systems.multilingual import Multilingual
 from mtfarm.core.systems.neural import NeuralSystem
 from mtfarm.core.systems.saved import folder as saving
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.language_pairs import choose_pair
 from mtfarm.core.text.languages import same_language
 from mtfarm.files import inputs
 from mtfarm.handles.system import System
@@ -31,7 +34,7 @@ class PretrainedCalls(Calls):
         """Add a Marian, T5, M2M100 or NLLB model, or the folder that `system.save` wrote.
 
         A name that is no folder is downloaded from Hugging Face. `prefix` goes before each source.
-        A saved system knows its `langs`.
+        A saved system knows its `langs`. Of one with several pairs, they choose one alone.
         """
         langs, folder = None if langs is None else language_pair(langs), check_path(name_or_path)
         if not isinstance(prefix, str):
@@ -46,7 +49,10 @@ class PretrainedCalls(Calls):
     def _saved(self, folder: Path, langs: tuple[str, str] | None, prefix: str) -> Job:
         if prefix:
             raise InputError(f"{folder} is a saved system, which has its own prefix if any.")
-        job = rebuilt(saving.load_system(self._session.store, folder))
+        system = system_of(saving.load_system(self._session.store, folder))
+        if langs and isinstance(system, Multilingual):
+            system = system.directions[choose_pair(list(system.directions), *langs, str(folder))]
+        job = rebuilt(system.tree)
         if langs and not all(map(same_language, job.traits.langs, langs)):
             raise InputError(
                 f"{folder} translates {'→'.join(job.traits.langs)}, not {'→'.join(langs)}."

@@ -85,7 +85,7 @@ def show(job: Job, as_json: AsJson = False, home: Home = None, project: Project 
         "id": found["id"],
         "names": ", ".join(found["names"]),
         "subject": found["subject"] if found["subject"] not in found["names"] else "",
-        "is": " ".join(filter(None, ["→".join(found["langs"]), found["product"] or "job"])),
+        "is": " ".join(filter(None, [_languages(found), found["product"] or "job"])),
         "made by": found["kind"],
         "status": found["status"],
         "owner": _owner(found),
@@ -115,13 +115,22 @@ def _product(row: Row) -> Row:
         "name": row["name"] or f"({row['subject']})",
         "kind": row["kind"],
         "engine": row["engine"] if row["engine"] != row["kind"] else None,
-        "langs": "→".join(row["langs"]),
+        "langs": _languages(row),
         "lines": None if row["lines"] is None else f"{row['lines']:,}",
         "size": row["bytes"] and decimal(row["bytes"]),
         "owner": _owner(row),
         "date": _short(row, "date"),
         "status": row["status"] if row["status"] != "done" else None,
     }
+
+
+def _languages(row: Row) -> str:
+    """Such as `en→de`, or for several pairs `en→pl,ru`."""
+    targets: dict[str, list[str]] = {}
+    for source, target in row.get("pairs", ()):
+        targets.setdefault(source, []).append(target)
+    several = " ".join(f"{source}→{','.join(own)}" for source, own in targets.items())
+    return several or "→".join(row["langs"])
 
 
 def _step(step: Row) -> Row:

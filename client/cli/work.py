@@ -102,7 +102,7 @@ def report(
     with mtfarm.Farm(open_session(home, project)) as farm:
         if isinstance(found := farm.get(job), mtfarm.Evaluation):
             found.save(page)
-        elif isinstance(found, mtfarm.System) and not found._traits.engine:
+        elif isinstance(found, mtfarm.System) and found._from_train:
             found.save_report(page)
         else:
             raise InputError(
@@ -171,7 +171,8 @@ def evaluate(
         first, *others = (system_named(farm, system) for system in systems)
         form: Any = {"tokenized": first._traits.tokenized, "encoding": encoding}
         if source:
-            test = farm.add_corpus(source, reference, langs=first.langs, **form)
+            langs = min([first, *others], key=lambda system: len(system.pairs)).langs
+            test = farm.add_corpus(source, reference, langs=langs, **form)
         else:
             test = farm.get(corpus or "")
         scores = farm.evaluate(

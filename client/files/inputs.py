@@ -5,14 +5,14 @@ import json
 import stat
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mtfarm.calls.arguments import FilePath, check_path
 from mtfarm.core.documents import formats
 from mtfarm.core.documents.files import file_encoding
-from mtfarm.core.errors import InputError
+from mtfarm.core.errors import InputError, NoPairs
 from mtfarm.core.text.line_files import check_lines, read_lines, write_lines
 from mtfarm.core.translate.moses_nbest import is_nbest, parse_nbest
 from mtfarm.files.conversions import convert
@@ -85,9 +85,11 @@ def pairs_as_texts(
         source, target = ChunkWriter(session.store), ChunkWriter(session.store)
         for path, source_file in files:
             own = file_encoding(path, encoding, formats.format_of_pairs(path), shared=shared)
-            for pair in read_pairs(path, langs, own, source_file):
-                source.write(pair[0])
-                target.write(pair[1])
+            # A folder may have a memory or a table for each language.
+            with suppress(NoPairs) if files[1:] and path not in named else nullcontext():
+                for pair in read_pairs(path, langs, own, source_file):
+                    source.write(pair[0])
+                    target.write(pair[1])
         return [source.finish(), target.finish()]
 
     how = ["memory" if memory else "table", _TEXT_READER, encoding, shared, langs]

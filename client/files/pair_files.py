@@ -8,7 +8,7 @@ from mtfarm.core.documents.formats import FORMATS, format_of, format_of_pairs
 from mtfarm.core.documents.paths import Layout
 from mtfarm.core.documents.project import Project
 from mtfarm.core.documents.sheets import is_review_sheet
-from mtfarm.core.errors import InputError
+from mtfarm.core.errors import InputError, NoPairs
 from mtfarm.core.text.languages import base_language, is_language
 from mtfarm.report.notices import warn_of
 
@@ -63,10 +63,6 @@ def pair_sides(source: Path, target: Path, langs: tuple[str, str]) -> list[PairF
 def files_with_pairs(folder: Path) -> list[Path]:
     """Return the files under a folder whose format can give pairs."""
     return list(filter(_format, list_folder(folder)[0]))
-
-
-class NoPairs(InputError):
-    """A folder has no file for this pair of languages."""
 
 
 def _format(path: Path) -> str | None:

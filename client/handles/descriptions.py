@@ -33,6 +33,7 @@ def describe(session: Session, job_id: str) -> Json:
         "kind": job.kind,
         "status": session.status(job_id),
         "langs": results.langs_of(job),
+        **results.pairs_of(job),
         **(results.Search().asker(calls) or {}),
         "date": local_time(job.finished_at),
         "settings": step["settings"],
@@ -77,10 +78,17 @@ def local_time(seconds: float | None) -> str | None:
 
 
 def _scores(session: Session, labels: results.Labels, job_id: str) -> list[Json]:
-    """A system from `train` has the scores of the one that it chose."""
-    stats = views.job(session.database, job_id).stats or {}
-    same = [job_id, stats["system"]] if "candidates" in stats else [job_id]
-    return results.scores(session.database, labels, results.Search(), same)
+    return results.scores(session.database, labels, results.Search(), _scored_as(session, job_id))
+
+
+def _scored_as(session: Session, job_id: str) -> list[str]:
+    """A system from `train` has the scores of the one that it chose, and a bundle its members'."""
+    job = views.job(session.database, job_id)
+    stats = job.stats or {}
+    if results.pairs_of(job):
+        members = (row["id"] for row in stats.get("pairs", ()))
+        return [same for member in members for same in _scored_as(session, member)]
+    return [job_id, stats["system"]] if "candidates" in stats else [job_id]
 
 
 def _by_queue(seconds: Mapping[str, float]) -> dict[str, float]:

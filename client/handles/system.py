@@ -12,7 +12,6 @@ from typing import Any, cast
 
 from mtfarm.calls.arguments import (
     FilePath,
-    check_handle,
     check_match,
     check_one_pair,
     listed,
@@ -43,27 +42,29 @@ from mtfarm.db.store import Store
 from mtfarm.files.conversions import convert
 from mtfarm.files.destinations import destination, is_stream
 from mtfarm.files.edits import is_own_output, note_output
-from mtfarm.files.inputs import lines_as_text, pairs_as_texts
+from mtfarm.files.inputs import lines_as_text
 from mtfarm.files.origins import output_path
 from mtfarm.files.outputs import drafting, saving
 from mtfarm.handles.corpora import Corpus
 from mtfarm.handles.descriptions import recipe_of
 from mtfarm.handles.evaluation import Evaluation
 from mtfarm.handles.guidance import merging
+from mtfarm.handles.guidance_sources import read_guidance
 from mtfarm.handles.handle import Handle
 from mtfarm.handles.models import LanguageModel
 from mtfarm.handles.translation import Translation
+from mtfarm.report.index_page import page_of_pair, write_index
 from mtfarm.report.page import check_page, write_report
 from mtfarm.translator import Translator
 from mtfarm.workers.job import Input, Job, Json, Ref
-from mtfarm.workers.kinds.data.corpora import AddCorpus
+from mtfarm.workers.kinds.systems.bundle import Bundle
 from mtfarm.workers.kinds.systems.guidance import Guide, IndexMemory
 from mtfarm.workers.kinds.systems.options import WithOptions
 from mtfarm.workers.kinds.systems.tools import installed_tool
 from mtfarm.workers.kinds.translate.plan import Translate
 
 #: A glossary or a memory.
-Pairs = Corpus | FilePath | Sequence[FilePath]
+Pairs = Corpus | FilePath | Sequence[FilePath] | Sequence[Corpus]
 Patterns = str | re.Pattern[str] | Sequence[str | re.Pattern[str]]
 
 
@@ -82,7 +83,7 @@ class System(Handle):
 
     def pair(self, source: str, target: str) -> "System":
         """One of its directions, as an ordinary system. `pt` stands in for `pt-BR`, and so on."""
-        return self._direction(choose_pair(self.pairs, source, target, self._label))
+        return self._directions[choose_pair(self.pairs, source, target, self._label)]
 
     @property
     def lms(self) -> list[LanguageModel]:
@@ -111,18 +112,28 @@ class System(Handle):
         model, with nothing protected, split or checked.
         `weights` replace those of the features that they name. A rescored system passes the
         settings that are not its own to the system that it reranks, and waits to be made for that.
+
+        With several pairs, each gets the settings, and what the glossary and the memory have for
+        its languages.
         """
-        changed = {} if weights is None else self._checked_weights(weights)
-        job: Job = replace(self._searching(search, changed), protect=_protection(protect))
-        notes = [f"{key}={search[key]}" for key in sorted(search)] + ["reweighted"] * bool(changed)
+        guidance = {"glossary": glossary, "memory": memory}
+        guidance = {key: given for key, given in guidance.items() if given is not None}
+        found = read_guidance(self, guidance, encoding)
+        if self._traits.pairs:
+            every = search or weights is not None or protect is not None
+            members = tuple(
+                own._changed(search, weights, protect, found[pair])
+                if every or found[pair]
+                else own._ref
+                for pair, own in self._directions.items()
+            )
+            unchanged = tuple(n for n, member in enumerate(members) if isinstance(member, Ref))
+            job: Job = Bundle(members, unchanged)
+        else:
+            job = self._changed(search, weights, protect, found[self.langs])
+        notes = [f"{key}={search[key]}" for key in sorted(search)] + ["reweighted"] * bool(weights)
         notes += [] if protect is None else ["bare" if protect is False else "protected"]
-        if glossary is not None or memory is not None:
-            system, both = self._known._ref, glossary is not None and memory is not None
-            terms = self._pairs("glossary", glossary, encoding, both)
-            pairs = self._pairs("memory", memory, encoding, both)
-            guide = Guide(job if notes else system, terms, pairs and IndexMemory(pairs))
-            job = merging(self._session.database, guide, system)
-            notes += [f"with {title_of(listed(given)[0])}" for given in (glossary, memory) if given]
+        notes += [f"with {title_of(listed(given)[0])}" for given in guidance.values() if given]
         subject, given = " ".join([self._label, *notes]), [*listed(glossary), *listed(memory)]
         return System._ask(self._session, job, subject, name, priority, given)
 
@@ -131,6 +142,7 @@ class System(Handle):
 
         `device` is "cpu" or "cuda". By default networks run on a GPU if there is one.
         """
+        check_one_pair(self)
         settings = self._session.settings
         # A store of its own pins its copies of a bucket's files only until they are loaded.
         store = Store(settings.store, settings.cache, settings.cache_bytes)
@@ -203,11 +215,37 @@ class System(Handle):
         self._draw("export_network", sentence, path, texts=[found.lines()[0] for found in asked])
 
     def save_report(self, path: FilePath) -> None:
-        """Write the report of a system from `train` as one HTML page."""
-        if self._traits.engine:
+        """Write the report of a system from `train` as one HTML page.
+
+        With several pairs, it links to a page for each beside it, such as `report.en-pl.html`.
+        """
+        if not self._from_train:
             raise InputError(f"{self._label} is not from train. Use farm.evaluate(…).save(path).")
-        with drafting(self, check_page(destination(path))) as draft:
-            write_report(Evaluation._recorded(self._session, self.stats["evaluation"]), draft, self)
+        page, session = output_path(self, check_page(destination(path))), self._session
+        pages: dict[System, Path] = {self: page}
+        if self._traits.pairs:
+            pages = {own: page_of_pair(page, pair) for pair, own in self._directions.items()}
+        with saving(session.store) as save:
+            for own, file in pages.items():
+                evaluation = Evaluation._recorded(session, own.stats["evaluation"])
+                write_report(evaluation, save.draft(file), own)
+            if self._traits.pairs:
+                write_index(self, page, save.draft(page))
+
+    @property
+    def _from_train(self) -> bool:
+        return not any(own._traits.engine for own in self._directions.values())
+
+    @property
+    def _directions(self) -> dict[Pair, "System"]:
+        """The ordinary system of each pair. This waits for none of them."""
+        if not self._traits.pairs:
+            return {self.langs: self}
+        members, found = views.job(self._session.database, self.id).params["members"], {}
+        for pair, member in zip(self.pairs, members, strict=True):
+            own = System._recorded(self._session, member["$job"])
+            found[pair] = replace(own, _subject=f"{self._label}:{'-'.join(pair)}")
+        return found
 
     @property
     def _known(self) -> "System":
@@ -228,14 +266,23 @@ class System(Handle):
         source, target, *_ = *data._traits.langs, None
         if len(closest_pairs(self.pairs, source, target)) > 1:
             check_one_pair(self)
-        return self._direction(choose_pair(self.pairs, source, target, self._label))
+        return self._directions[choose_pair(self.pairs, source, target, self._label)]
 
-    def _direction(self, pair: Pair) -> "System":
-        if not self._traits.pairs:
-            return self
-        members = views.job(self._session.database, self.id).params["members"]
-        member = System._recorded(self._session, members[self.pairs.index(pair)]["$job"])
-        return replace(member, _subject=f"{self._label}:{'-'.join(pair)}")
+    def _changed(
+        self,
+        search: Json,
+        weights: Mapping[str, float] | None,
+        protect: Patterns | bool | None,
+        guidance: Mapping[str, Input],
+    ) -> Job:
+        changed = {} if weights is None else self._checked_weights(weights)
+        job = replace(self._searching(search, changed), protect=_protection(protect))
+        if not guidance:
+            return job
+        system, memory = self._known._ref, guidance.get("memory")
+        base = job if search or changed or protect is not None else system
+        guide = Guide(base, guidance.get("glossary"), memory and IndexMemory(memory))
+        return merging(self._session.database, guide, system)
 
     def _searching(self, search: Json, weights: dict[str, float]) -> WithOptions:
         system, kind, base = self._known, self._engine.settings, None
@@ -260,26 +307,6 @@ class System(Handle):
         if not isinstance(weights, Mapping) or not all(isinstance(key, str) for key in weights):
             raise InputError('weights must map names to numbers, as in {"lm0": 0.5}.')
         return {key: check_number(key, weights[key], -1e30, 1e30) for key in sorted(weights)}
-
-    def _pairs(
-        self, argument: str, given: Pairs | None, encoding: str | None, shared: bool
-    ) -> Input | None:
-        if given is None:
-            return None
-        if isinstance(given, Handle):
-            check_handle(self._session, argument, given, Corpus)
-            check_match(self, given)
-            return given._ref
-        if not (files := listed(given)):
-            return None
-        form, memory = self._traits, argument == "memory"
-        texts = pairs_as_texts(
-            self._session, files, self.langs, form.tokenized, encoding, memory=memory, shared=shared
-        )
-        if not texts[0].chunks:
-            title = title_of(files[0])
-            raise InputError(f"The {argument} {title} is empty, or has no finished translation.")
-        return AddCorpus(tuple(texts), form.lowercase)
 
     def _to_fine_tune(self, corpus: Handle) -> "System":
         """A system from `train` gives its neural member."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from mtfarm.core.documents.codes import pair_of
 from mtfarm.core.documents.files import decode
 from mtfarm.core.documents.tree import Node, escape, stream
-from mtfarm.core.errors import InputError
+from mtfarm.core.errors import InputError, NoPairs
 from mtfarm.core.text.languages import is_language, normal_code
 from mtfarm.core.text.line_files import read_chunks
 
@@ -71,5 +71,5 @@ def _choose(name: str, lang: str, found: list[str]) -> str:
     if len(candidates) > 1:
         raise InputError(f"{name} has {' and '.join(candidates)}. Name one of them in langs=.")
     if not candidates:
-        raise InputError(f"{name} has no {lang}. Its languages are: {', '.join(found) or 'none'}.")
+        raise NoPairs(f"{name} has no {lang}. Its languages are: {', '.join(found) or 'none'}.")
     return candidates[0]

@@ -10,7 +10,7 @@ from functools import cache
 
 from babel import Locale, localedata
 
-from mtfarm.core.errors import InputError
+from mtfarm.core.errors import InputError, NoPairs
 from mtfarm.core.text.languages import base_language, parse_language, same_language
 
 _ROLES = (
@@ -32,7 +32,7 @@ def header_columns(
     if len(sources) == len(targets) == 1 and sources != targets:
         return sources[0], targets[0]
     if len(set(named)) > 1:
-        raise InputError(
+        raise (InputError if sources and targets else NoPairs)(
             f"{where} looks like a header for {', '.join(named)}, but langs is {langs}. Correct "
             f"langs, or start the file with a header that names {langs[0]} and {langs[1]} once."
         )

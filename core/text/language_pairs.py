@@ -12,6 +12,12 @@ Pair = tuple[str, str]
 MULTIPLE = "mul"
 
 
+def language_pair(langs: Sequence[str]) -> Pair:
+    if isinstance(langs, str) or not isinstance(langs, Sequence) or len(langs) != 2:
+        raise InputError(f"langs must be two codes, such as ('de', 'en'), not {langs!r}.")
+    return parse_language(langs[0]), parse_language(langs[1])
+
+
 def closest_pairs(pairs: Sequence[Pair], source: str | None, target: str | None) -> list[Pair]:
     """Return the pairs that fit these languages best. `None` fits any.
 

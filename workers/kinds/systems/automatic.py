@@ -75,9 +75,9 @@ class Train(Job):
         corpus = self.corpus
         if plan.pairs < context.inputs.stats(corpus)["lines"]:
             corpus = Sample(corpus, plan.pairs, self.settings.seed)
-        cleaned = context.titled(Clean(corpus, CleanSettings()), "cleaned")
+        pool = context.titled(cleaned(corpus), "cleaned")
         return TrainMembers(
-            cleaned, self.dev, self.test, self.init, self.settings, plan, context.farm["now"]
+            pool, self.dev, self.test, self.init, self.settings, plan, context.farm["now"]
         )
 
     def plan_for(self, corpus: Json, farm: Capacity) -> Plan:
@@ -88,6 +88,10 @@ class Train(Job):
             words = size // 6
         init = bool(self.init)
         return Budget(source["lines"], words, self.settings, farm, init, self.side_by_side).plan()
+
+
+def cleaned(corpus: Input) -> Job:
+    return Clean(corpus, CleanSettings())
 
 
 @dataclass(frozen=True)
