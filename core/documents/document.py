@@ -6,9 +6,10 @@ A format's reader only finds the places. Everything between them is copied as it
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple
 
 import regex
@@ -17,6 +18,7 @@ from mtfarm.core.documents.accelerators import markers_in, take_accelerator
 from mtfarm.core.documents.files import File, check_segment, one_line
 from mtfarm.core.documents.format_strings import FormatString
 from mtfarm.core.documents.inline import Code, Inline, Part
+from mtfarm.core.documents.outlines import Segment
 from mtfarm.core.documents.output_lines import OutputLines
 from mtfarm.core.documents.wrapping import cells_in, sentences_in, spread
 from mtfarm.core.errors import InputError
@@ -39,7 +41,20 @@ class _Edit(NamedTuple):
     write: Later
 
 
-@dataclass
+@dataclass(slots=True)
+class _Row:
+    """The translation of a text of one row. A file may have millions, so it is no closure."""
+
+    document: "Document"
+    text: str
+    number: int
+
+    def __call__(self) -> str:
+        piece = self.document.translation(self.number)
+        return _with_margins(self.text, piece) if piece else ""
+
+
+@dataclass(slots=True)
 class Message:
     """A string that a translation memory may match whole, though an engine gets it as `lines`."""
 
@@ -92,6 +107,8 @@ class Document:
         self.labels: list[str] = []
         #: The memory's translations of lines that it has only as their messages spell them.
         self.recalled: dict[int, str] = {}
+        #: The segments with their places, if they are wanted to pair it with its translation.
+        self.outline: list[Segment] | None = None
         #: Turns the edited text into bytes.
         self.encode: Callable[[str], bytes] = file.encode
         #: For each segment, its line in what `render` last gave.
@@ -111,15 +128,9 @@ class Document:
     def render(self, translations: Sequence[str]) -> bytes:
         """The file with a translation for each of `lines`."""
         self._translations = self._with_recalled(translations)
-        self._patches.sort(key=lambda edit: edit[:2])
-        pieces, done, rows = [], 0, OutputLines(self._translations)
+        rows = OutputLines(self._translations)
         self._written = rows.written
-        for start, end, write in sorted(self._edits, key=lambda edit: edit[:2]):
-            pieces += [rows.add(self.copy(done, start)), rows.add(write())]
-            done = end
-        content = self.encode(
-            text := "".join([*pieces, rows.add(self.copy(done, len(self.file.text)))])
-        )
+        content = self.encode(text := "".join(map(rows.add, self._pieces())))
         self.rows = rows.within(text, content, self.file.codec)[: self.segments]
         return content
 
@@ -151,6 +162,8 @@ class Document:
 
     def copy(self, start: int, end: int) -> str:
         """That part of the file, with its patches."""
+        if not self._patches:
+            return self.file.text[start:end]
         pieces, patches = [], self._patches
         first, last = (bisect_left(patches, at, key=lambda edit: edit.start) for at in (start, end))
         for patch in patches[first:last]:
@@ -158,21 +171,54 @@ class Document:
             start = patch.end
         return "".join([*pieces, self.file.text[start:end]])
 
+    def translation(self, number: int) -> str:
+        """Return the translation of one of `lines`, while the file is being rendered."""
+        self._written.append(number)
+        return self._translations[number]
+
+    def note(
+        self,
+        kind: str,
+        start: int,
+        inline: Inline,
+        page: str,
+        times: tuple[float, float] | None = None,
+    ) -> None:
+        """Add a segment to the `outline`, if one is wanted. Its codes are places in `page`."""
+        if self.outline is not None:
+            text = _LAYOUT.sub(" ", inline.text)
+            self.outline.append(Segment(kind, start, text, inline.spellings(page), times))
+
+    def embed(self, text: str, start: int, mark_up: Callable[["Document"], None]) -> Later:
+        """Request the translation of a text in another format, which stands at `start`."""
+        inner = Document(File(self.file.name, text), self.langs)
+        inner.lines, inner.outline = self.lines, None if self.outline is None else []
+        mark_up(inner)
+        if self.outline is not None:
+            self.outline += [
+                own._replace(start=start + (own.start or 0)) for own in inner.outline or ()
+            ]
+
+        def write() -> str:
+            inner._translations, inner._written = self._translations, self._written
+            return "".join(inner._pieces())
+
+        return write if inner._edits or inner._patches else lambda: text
+
     def ask_rows(self, rows: Sequence[str]) -> Callable[[], list[str]]:
         """Request these rows' translation as one line, which is then wrapped over as many rows."""
-        line = unicodedata.normalize("NFC", " ".join(row.strip() for row in rows))
-        if not has_words(line):
+        if (number := self._add_line(" ".join(row.strip() for row in rows))) is None:
             return lambda: [row.strip() for row in rows]
-        check_segment(self.file.name, line)
-        self.lines.append(line)
-        number, lengths = len(self.lines) - 1, [len(row.strip()) for row in rows]
-        if len(rows) == 1:
-            return lambda: [self._take(number)]
-        return lambda: spread(self._take(number), lengths)
+        lengths = [len(row.strip()) for row in rows]
+        return lambda: spread(self.translation(number), lengths)
 
     def ask(self, text: str, *, reflow: bool = False) -> Later:
         """Request a translation that keeps the text's margins and, unless `reflow`, its breaks."""
-        groups = sentences_in((_unwrapped(text) if reflow else text).split("\n"))
+        text = _unwrapped(text) if reflow else text
+        if "\n" not in text:
+            number = self._add_line(text.strip())
+            return (lambda: text) if number is None else _Row(self, text, number)
+        groups = sentences_in(text.split("\n"))
         asked = [self._ask_sentence(rows) for rows in groups]
         return lambda: "\n".join(row for rows in asked for row in rows())
 
@@ -255,9 +301,23 @@ class Document:
     def _markers(self) -> set[str]:
         return markers_in(self.labels)
 
-    def _take(self, number: int) -> str:
-        self._written.append(number)
-        return self._translations[number]
+    def _pieces(self) -> Iterator[str]:
+        """Yield the output: what is copied and what each edit writes, in turn."""
+        self._patches.sort(key=itemgetter(0, 1))
+        done = 0
+        for start, end, write in sorted(self._edits, key=itemgetter(0, 1)):
+            yield self.copy(done, start)
+            yield write()
+            done = end
+        yield self.copy(done, len(self.file.text))
+
+    def _add_line(self, text: str) -> int | None:
+        """Add a line to translate and return its number, unless it has no words."""
+        if not has_words(line := unicodedata.normalize("NFC", text)):
+            return None
+        check_segment(self.file.name, line)
+        self.lines.append(line)
+        return len(self.lines) - 1
 
     def _with_recalled(self, translations: Sequence[str]) -> list[str]:
         return [self.recalled.get(number, text) for number, text in enumerate(translations)]

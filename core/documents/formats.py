@@ -67,10 +67,11 @@ FORMATS = {
     # Interface strings, in a file for each language.
     # Interface strings, with their translations.
     # Pages.
-    "html": Format("html", (".html", ".htm", ".xhtml")),
+    "html": Format("html", (".html", ".htm", ".xhtml"), pairs="segments"),
     # Office documents.
     # Subtitles.
-    "srt": Format("srt", (".srt",)),
+    "srt": Format("srt", (".srt",), pairs="segments"),
+    "vtt": Format("vtt", (".vtt",), pairs="segments", declares=True),
     # Plain text.
     "text": Format("plain", (".txt",)),
     # Memories and term bases.

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from mtfarm.core.documents import html_tokens
 from mtfarm.core.documents.document import Document, Later, has_words
-from mtfarm.core.documents.html_blocks import Piece, segments_of
+from mtfarm.core.documents.html_blocks import segments_of
 from mtfarm.core.documents.html_languages import Declarations
 from mtfarm.core.documents.html_text import Text
 from mtfarm.core.documents.html_tokens import FOREIGN, KEPT, PRE, READING, REFUSED, TOOLTIP, Token
-from mtfarm.core.documents.inline import Code
+from mtfarm.core.documents.inline import Code, Piece
 from mtfarm.core.documents.templates import find_code
 
 #: The elements that end a sentence. Any other may stand inside one, as in a browser.
@@ -73,6 +73,8 @@ class _Reader:
         #: The block's content so far, and whether its line breaks are mere layout.
         self._pieces: list[Piece] = []
         self._reflow = True
+        #: The name in the last tag of a block.
+        self._block = "body"
         self._kept: _Kept | None = None
         #: The elements that are open inside a ruby's reading.
         self._in_reading = Counter[str]()
@@ -142,8 +144,9 @@ class _Reader:
     def _add_code(self, tag: Token, code: Code) -> None:
         if tag.name in _BLOCKS or tag.name.endswith("_"):  # A template may write its name.
             self._flush()
+            self._block = tag.name
         else:
-            self._pieces.append(Piece(code, code.start, code.end))
+            self._pieces.append(Piece.of(code))
 
     def _add_text(self, start: int, end: int, state: int) -> None:
         for piece in self._text_pieces(start, end):
@@ -175,7 +178,9 @@ class _Reader:
             return
         for pieces in segments_of(self._pieces, self._text):
             parts, start, end = [piece.part for piece in pieces], pieces[0].start, pieces[-1].end
-            translation = Text(self._document, parts, start, end, "", self._reflow)
+            translation = Text(
+                self._document, f"text by <{self._block}>", parts, start, end, "", self._reflow
+            )
             self._document.edit(start, end, translation)
             if self._option:
                 self._option.edits.append((start, end, translation))
@@ -230,7 +235,8 @@ class _Reader:
         if not has_words("".join(part for part in parts if isinstance(part, str))):
             return
         text = self._text
-        translation = Text(self._document, parts, start, end, "'" if opener == "'" else '"')
+        quote = "'" if opener == "'" else '"'
+        translation = Text(self._document, "an attribute", parts, start, end, quote)
 
         def write() -> str:
             quote = '"' * ((new := translation()) != text[start:end] and not opener)

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
 from mtfarm.core.documents.document import has_words
-from mtfarm.core.documents.inline import Code, Part, pair_codes
+from mtfarm.core.documents.inline import Code, Piece, pair_codes
 from mtfarm.core.documents.wrapping import MAX_ROWS, ends_sentence, runs_on
 from mtfarm.core.text.spans import UNSPACED_CHARACTER
 
@@ -18,14 +17,6 @@ _PICTURES = {"img", "image", "input", "svg", "textarea", "source"}
 _SPACES = " \t\r\n"
 #: A row that ends in a short word in lower case, such as `the` or `in`, goes on before a name too.
 _SHORT_WORD = re.compile(r"\s[a-z]{1,3}\s*\Z")
-
-
-class Piece(NamedTuple):
-    """A text or a code, and where it is written."""
-
-    part: Part
-    start: int
-    end: int
 
 
 def segments_of(pieces: list[Piece], page: str) -> Iterator[list[Piece]]:

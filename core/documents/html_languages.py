@@ -28,9 +28,7 @@ class Declarations:
         document.encode = self._encode
 
     def is_foreign(self, code: str) -> bool | None:
-        """Whether a `lang` names another language than the source, or `None` if it names none."""
-        source, target = self._document.langs
-        return None if source == target else _is_foreign(code, source)
+        return is_foreign(code, *self._document.langs)
 
     def doctype(self, token: Token) -> None:
         if self._head is None:
@@ -81,7 +79,10 @@ class Declarations:
 
 
 @lru_cache(256)
-def _is_foreign(code: str, source: str) -> bool | None:
+def is_foreign(code: str, source: str, target: str) -> bool | None:
+    """Whether a `lang` names another language than the source, or `None` if it names none."""
+    if source == target:
+        return None
     tag = normal_code(code) if len(code) < 50 else ""
     if not tag.isascii() or not langcodes.tag_is_valid(tag) or tag.startswith(("und", "mul", "x-")):
         return None

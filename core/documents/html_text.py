@@ -3,7 +3,7 @@
 import html
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from mtfarm.core.documents.document import Document
 from mtfarm.core.documents.inline import Code, Inline, Part
@@ -26,6 +26,7 @@ class Text:
     def __init__(
         self,
         document: Document,
+        kind: str,
         parts: Sequence[Part],
         start: int,
         end: int,
@@ -33,16 +34,13 @@ class Text:
         reflow: bool = True,
     ) -> None:
         self._document, self._parts, self._quote = document, tuple(parts), quote
-        self._start, self._end, text = start, end, Inline(parts).text
-        self._translation: Callable[[], str | list[str]] = (
-            document.ask_rows([_LAYOUT.sub(" ", text)]) if reflow else document.ask(text)
-        )
+        self._start, self._end, inline = start, end, Inline(parts)
+        self._translation = document.ask(inline.text, reflow=reflow)
+        document.note(kind, start, inline, document.file.text)
 
     def __call__(self) -> str:
-        document, inline, found = self._document, Inline(self._parts), self._translation()
-        source = inline.text
-        new = found if isinstance(found, str) else source.replace(source.strip(), found[0], 1)
-        if _key(new) == _key(source):
+        document, inline, new = self._document, Inline(self._parts), self._translation()
+        if _key(new) == _key(inline.text):
             written = document.file.text[self._start : self._end]
             return written if self._quote else document.copy(self._start, self._end)
         table = _table(self._written_text(), self._quote)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mtfarm.core.messages.syntaxes import as_line
 from mtfarm.core.text.tags import pair_tags
@@ -28,6 +28,18 @@ class Code:
 Part = str | Code
 
 
+class Piece(NamedTuple):
+    """A text or a code, and where it is written."""
+
+    part: Part
+    start: int
+    end: int
+
+    @classmethod
+    def of(cls, code: Code) -> "Piece":
+        return cls(code, code.start, code.end)
+
+
 class Inline:
     """A text whose codes are written as tags. A code with the same key in `like` gets its tag."""
 
@@ -44,9 +56,21 @@ class Inline:
         self.text = "".join(part if isinstance(part, str) else next(tags) for part in parts)
 
     def restore(self, translation: str, write: Callable[[Part], str]) -> str:
+        """Return the translation with its codes, and with each part as `write` writes it."""
+        return "".join(map(write, self.arrange(translation)))
+
+    def spellings(self, page: str) -> dict[str, tuple[str, str]]:
+        """Return the key of each tag's code and how `page` spells it, by the tag's name."""
+        found: dict[str, tuple[str, str]] = {}
+        for tag, code in zip(self._tags, self.codes, strict=True):
+            name = tag.strip("</>")
+            found[name] = code.key, found.get(name, ("", ""))[1] + page[code.start : code.end]
+        return found
+
+    def arrange(self, translation: str) -> list[Part]:
         """Put the codes back, all present and well nested even if the engine broke the tags."""
         if not self.codes:
-            return write(translation)
+            return [translation]
         texts = re.split(rf"(</?[gx]{self._stem}\d+/?>)", translation)
         found, texts = texts[1::2], texts[::2]
         order: Sequence[int] = range(len(self.codes))
@@ -60,10 +84,10 @@ class Inline:
             texts = [""] * leading + ["".join(texts)] + [""] * (len(order) - leading)
         elif self._may_move(moved := [numbers[tag] for tag in found]):
             order = moved
-        pieces = [write(texts[0])]
+        parts: list[Part] = [texts[0]]
         for number, text in zip(order, texts[1:], strict=True):
-            pieces += [write(self.codes[number]), write(text)]
-        return "".join(pieces)
+            parts += [self.codes[number], text]
+        return parts
 
     def _has_other_branches(self, found: list[str]) -> bool:
         """Whether these are the tags of a plural, which has as many copies of each as it needs."""

@@ -4,12 +4,14 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from mtfarm.core.documents.document import Document
 from mtfarm.core.documents.files import check_segment, one_line
-from mtfarm.core.documents.formats import FORMATS, format_of_pairs, gather, open_document, read_file
+from mtfarm.core.documents.formats import FORMATS, format_of_pairs, read_file
 from mtfarm.core.documents.keyed import keyed_units
+from mtfarm.core.documents.outlines import Outline, Segment, pair_segments
 from mtfarm.core.documents.wrapping import row_pairs
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.line_files import read_chunks
+from mtfarm.core.text.languages import spaces_words
 
 #: A context, a source and a target.
 Unit = tuple[str, str, str]
@@ -78,14 +80,13 @@ def _by_keys(
 def _by_segments(
     paths: tuple[Path, Path], format: str, langs: tuple[str, str], encoding: str | None
 ) -> Iterator[Unit]:
-    def segments(path: Path, lang: str) -> list[str]:
-        data = gather(str(path), read_chunks(path), format)
-        return open_document(str(path), data, format, (lang, lang), encoding).lines
+    def outline(path: Path, lang: str) -> Outline:
+        document = Document(read_file(path, format, encoding), (lang, lang))
+        document.outline = []
+        FORMATS[format].code.mark_up(document)
+        lines = (Segment("a segment", None, line, {}) for line in document.lines)
+        return Outline(document.file, document.outline or list(lines))
 
-    ours, theirs = map(segments, paths, langs)
-    if len(ours) != len(theirs):
-        raise InputError(
-            f"{paths[0]} has {len(ours):,} segments and {paths[1]} has {len(theirs):,}. "
-            "Pair their sentences with align_sentences, or `mtfarm align`."
-        )
-    return (("", *pair) for pair in zip(ours, theirs, strict=True))
+    ours, theirs = map(outline, paths, langs)
+    spaces = [" " * spaces_words(lang) for lang in langs]
+    return (("", *pair) for pair in pair_segments(ours, theirs, spaces))

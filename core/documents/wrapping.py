@@ -68,8 +68,13 @@ def row_pairs(source: str, target: str) -> list[tuple[str, str]]:
 
 def spread(text: str, lengths: Sequence[int]) -> list[str]:
     """Cut the text into pieces in proportion to `lengths`. The last pieces may be empty."""
+    if len(lengths) == 1:
+        return [text]
     inside = {n for span in find_spans(text) for n in range(span.start() + 1, span.end())}
     gaps = [gap.span() for gap in _GAP.finditer(text) if gap.start() not in inside]
+    ends = [end + row for row, end in enumerate(accumulate(lengths))]
+    if ends[-1:] == [len(text)] and {(end, end + 1) for end in ends[:-1]} <= set(gaps):
+        return [text[start + 1 : end] for start, end in pairwise([-1, *ends])]  # It fits exactly.
     cuts, first = [(0, 0)], 0
     for rows_left, reach in zip(range(len(lengths) - 1, 0, -1), accumulate(lengths), strict=False):
         if first >= len(gaps):

@@ -173,9 +173,9 @@ def test_styles_stay_with_their_words_in_a_sentence_that_spans_cues():
     cues = "1\n0:00:01 --> 0:00:02\n{}\n\n2\n0:00:02 --> 0:00:03\n{}\n"
     source = cues.format("<i>You</i> should", "go home now.")
     lines, output = translated(
-        source, "srt", answer=lambda _: "Geh jetzt <i>du selbst heim</i> bitte."
+        source, "srt", answer=lambda _: "Geh jetzt <g1>du selbst heim</g1> bitte."
     )
-    assert lines == ["<i>You</i> should go home now."]
+    assert lines == ["<g1>You</g1> should go home now."]
     assert output == cues.format("Geh jetzt <i>du selbst</i>", "<i>heim</i> bitte.")
 
 
