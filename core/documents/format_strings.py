@@ -44,7 +44,8 @@ class FormatString:
         if Counter(placeholders_in(parts)) != Counter(self._placeholders):
             # A memory's translation may number the arguments, or use one twice.
             own = "".join(part if isinstance(part, str) else part.text for part in parts)
-            for message in own, numbered(own):
+            is_printf = all(kind != "%1" for _, kind in self._arguments)
+            for message in own, numbered(own) if is_printf else own:
                 if self.accepts(message):
                     return message
             parts = self._completed(parts)
