@@ -118,8 +118,10 @@ class Documents:
 
     def _add_own(self, name: str, assignment: Assignment) -> None:
         member, output = assignment
+        added = len(self._files)
         self._add(name, member.path, member.format, output, strict=True)
-        self._files[-1]["output"] = name
+        for file in self._files[added:]:
+            file["output"] = name
 
     def _add(
         self, name: str, path: Path, format: str, existing: Path | None, *, strict: bool = False
@@ -136,6 +138,10 @@ class Documents:
             with suppress(*[InputError] * (not strict)):
                 document = opened(existing=earlier)
                 file["existing"] = self._store.put_bytes(earlier)
+        elif strict and FORMATS[format].sparse:
+            document, file["existing"] = opened(existing=b""), self._store.put_bytes(b"")
+            if not document.lines:
+                return
         for line in (document := document or opened()).lines:
             self._writer.write(line)
         self._files.append(

@@ -31,6 +31,9 @@ from mtfarm.core.text.placeholders.dates import is_date_format
 #: A deferred piece of the output, which can be called once the translations are known.
 Later = Callable[[], str]
 
+#: The most rows and columns of messages that a reader may `reserve`. Each can take 8 kB.
+MAX_ROWS = 250_000
+
 _WORDS = regex.compile(r"</?\w++(?:\s[^<>=]*+=[^<>]*+)?/?>(*SKIP)(*FAIL)|\p{L}")
 _LAYOUT = re.compile(r"[ \t\r\n]+")
 
@@ -114,6 +117,7 @@ class Document:
         #: For each segment, its line in what `render` last gave.
         self.rows: Sequence[int] = ()
         self._translations: Sequence[str] = ()
+        self._reserved = 0
         self._written: list[int] = []
         self._edits: list[_Edit] = []
         self._patches: list[_Edit] = []
@@ -152,6 +156,16 @@ class Document:
     def write_into(self, target: File) -> None:
         """Make the edits apply to an earlier target, which is then written in its own encoding."""
         self.file, self.encode = replace(target, name=self.file.name), target.encode
+
+    def reserve(self, text: str, forms: int = 1) -> None:
+        """Count a message before it is asked for, and refuse a file that has too many."""
+        check_segment(self.file.name, text)
+        self._reserved += forms * (1 + sum(map(text.count, ("\n", "\t", "  "))))
+        if self._reserved > MAX_ROWS:
+            raise InputError(
+                f"{self.file.name} has over {MAX_ROWS:,} texts to translate, which is the limit. "
+                "Split it."
+            )
 
     def edit(self, start: int, end: int, write: Later) -> None:
         self._edits.append(_Edit(start, end, write))

@@ -43,6 +43,8 @@ class Format:
     shared: bool = False
     declares: bool = False
     merges: bool = False
+    #: Whether a language's own file leaves out what is not translated, and so starts blank.
+    sparse: bool = False
     #: The largest file that is read whole.
     max_bytes: int = MAX_BYTES
 
@@ -65,7 +67,20 @@ FORMATS = {
     "po": Format("po", (".po", ".pot"), pairs="units", declares=True, merges=True),
     "xliff": Format("xliff", (".xlf", ".xliff", ".sdlxliff", ".mqxliff"), pairs="units"),
     # Interface strings, in a file for each language.
+    "android": Format(
+        "android",
+        (".xml",),
+        pairs="keys",
+        shared=True,
+        declares=True,
+        merges=True,
+        sparse=True,
+        max_bytes=5_000_000,
+    ),
     # Interface strings, with their translations.
+    "ts": Format(
+        "qt", (".ts",), pairs="units", shared=True, declares=True, merges=True, max_bytes=30_000_000
+    ),
     # Pages.
     "html": Format("html", (".html", ".htm", ".xhtml"), pairs="segments"),
     # Office documents.

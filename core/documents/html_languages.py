@@ -18,7 +18,7 @@ class Declarations:
 
     def __init__(self, document: Document) -> None:
         self._document, self._target = document, document.langs[1]
-        self._directions = tuple(map(_direction, document.langs))
+        self._directions = tuple(map(text_direction, document.langs))
         #: Whether the root has been seen, and whether the encoding is known to a browser.
         self._has_root = False
         self._has_charset = bool(document.file.mark) or ".xhtml" in document.file.name.lower()
@@ -89,7 +89,7 @@ def is_foreign(code: str, source: str, target: str) -> bool | None:
     return not is_language(tag, source)
 
 
-def _direction(lang: str) -> str:
+def text_direction(lang: str) -> str:
     return "rtl" if langcodes.Language.get(lang).maximize().script in _RIGHT_TO_LEFT else "ltr"
 
 
