@@ -57,7 +57,8 @@ def test_the_dependencies_are_what_the_source_imports():
     foreign = {name.split(".")[0] for name in modules} - sys.stdlib_module_names - {"mtfarm"}
     providers = packages_distributions()
     used = {providers[name][0].lower().replace("_", "-") for name in foreign}
-    bounded = (re.match(r"([\w-]+)(\[\w+\])?>=", line) for line in PROJECT["dependencies"])
+    declared = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["parquet"]
+    bounded = (re.match(r"([\w-]+)(\[\w+\])?>=", line) for line in declared)
     assert {match[1] for match in bounded if match} == used
 
 

@@ -100,7 +100,8 @@ class TranslatingCalls(Calls):
                 documents.add_file(path, format or "text", earlier)
             job = documents.job(nbest)
         else:
-            job = TranslateChanges(system._ref, self._to_translate(system, source, encoding), nbest)
+            text = self._to_translate(system, source, format, encoding)
+            job = TranslateChanges(system._ref, text, nbest)
         translation = Translation._ask(self._session, job, subject, name, priority, [path])
         inputs = paths_among([path, *listed(glossary), *listed(memory)])
         resolved = frozenset(file.resolve() for file in inputs)
@@ -155,7 +156,9 @@ class TranslatingCalls(Calls):
         scores = Evaluation._ask(self._session, job, subject, name, priority)
         return replace(scores, _systems=labels)
 
-    def _to_translate(self, system: System, source: Any, encoding: str | None) -> Input:
+    def _to_translate(
+        self, system: System, source: Any, format: str | None, encoding: str | None
+    ) -> Input:
         lang, tokenized = system.langs[0], system._traits.tokenized
         if isinstance(source, Handle):
             paired = isinstance(source, Corpus)
@@ -167,5 +170,13 @@ class TranslatingCalls(Calls):
                 raise InputError(
                     f"There is no file {source!r:.80}. To translate a sentence, put it in a list."
                 )
-            return file_as_text(self._session, source, lang, tokenized, encoding)
+            return file_as_text(
+                self._session,
+                source,
+                lang,
+                tokenized,
+                encoding,
+                format=format,
+                other=system.langs[1],
+            )
         return lines_as_text(self._session, source, lang, tokenized)

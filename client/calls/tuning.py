@@ -100,11 +100,15 @@ class TuningCalls(Calls):
         self,
         outputs: Mapping[Corpus, FilePath],
         *,
+        column: str | None = None,
         encoding: str | None = None,
         name: str | None = None,
         priority: int = 0,
     ) -> System:
-        """Add another system by its translations, or Moses n-best lists: `{dev: "dev.out", …}`."""
+        """Add another system by its translations, or Moses n-best lists: `{dev: "dev.out", …}`.
+
+        In JSON Lines, Parquet and WMT's formats, `column` names the key or the system to read.
+        """
         if not isinstance(outputs, Mapping) or not outputs:
             raise InputError(
                 f"outputs must be a dict with a file for each corpus, not {outputs!r:.80}."
@@ -115,7 +119,7 @@ class TuningCalls(Calls):
             check_match(first, corpus, casing=True)
             if [other.id for other in outputs].count(corpus.id) > 1:
                 raise InputError(f"{corpus._label} has two files. Add each as a system of its own.")
-            files.append(inputs.import_outputs(self._session, path, encoding))
+            files.append(inputs.import_outputs(self._session, path, encoding, corpus, column))
             if corpus.status == "done":
                 check_count(str(path), files[-1], corpus._label, corpus.stats["lines"])
         job = AddOutputs(refs_of(outputs), tuple(files))

@@ -5,23 +5,29 @@ import json
 import stat
 import time
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from mtfarm.calls.arguments import FilePath, check_path
 from mtfarm.core.documents import formats
+from mtfarm.core.documents.corpus_segments import Choice, read_one
 from mtfarm.core.documents.files import file_encoding
-from mtfarm.core.errors import InputError, NoPairs
+from mtfarm.core.documents.line_inputs import format_of_lines
+from mtfarm.core.errors import InputError
 from mtfarm.core.text.line_files import check_lines, read_lines, write_lines
 from mtfarm.core.translate.moses_nbest import is_nbest, parse_nbest
 from mtfarm.files.conversions import convert
 from mtfarm.files.edits import note_inputs
-from mtfarm.files.pair_files import find_pair_files
+from mtfarm.files.pair_files import PairFile, find_pair_files
+from mtfarm.files.stored_pairs import Use, store_pairs
+from mtfarm.files.stored_rows import RowWriter, StoredRows, has_document_ids, in_order
+from mtfarm.handles.handle import Handle
+from mtfarm.report.notices import warn_of
 from mtfarm.session import Session
 from mtfarm.workers.job import Json
 from mtfarm.workers.kinds.data.corpora import AddText
-from mtfarm.workers.texts import ChunkWriter, read_chunk, write_chunks
+from mtfarm.workers.texts import read_chunk, write_chunks
 
 if TYPE_CHECKING:
     from mtfarm.core.phrase.moses_ini import MosesModel
@@ -30,7 +36,7 @@ if TYPE_CHECKING:
 _READERS = 1
 
 #: Raise this when that holds only for texts and files of pairs, to spare the models a new import.
-_TEXT_READER = 3
+_TEXT_READER = 4
 
 #: Raise this when importing a pretrained model would store other files for the same checkpoint.
 _PRETRAINED_READER = 2
@@ -47,17 +53,49 @@ def lines_as_text(session: Session, lines: Iterable[str], lang: str, tokenized: 
 
 
 def file_as_text(
-    session: Session, path: FilePath, lang: str, tokenized: bool, encoding: str | None
+    session: Session,
+    path: FilePath,
+    lang: str,
+    tokenized: bool,
+    encoding: str | None,
+    *,
+    format: str | None = None,
+    **choice: Unpack[Choice],
 ) -> AddText:
-    def read() -> list[Json]:
-        return _chunks_of(session, path, encoding)
+    """The lines of a text, or the segments in `lang` of a corpus file, by default its sources.
 
-    chunks = _once(session, [path], ["text", _TEXT_READER, encoding], read)
-    return AddText(tuple(chunks), lang, tokenized)
+    A document or a binary file is refused. `format="text"` takes any other file for lines.
+    """
+    rows = file_as_rows(session, path, lang, encoding, format=format, **choice)
+    return AddText(tuple(rows["texts"][0]), lang, tokenized)
 
 
-def _chunks_of(session: Session, path: FilePath, encoding: str | None) -> list[Json]:
-    return write_chunks(session.store, read_lines(path, file_encoding(check_path(path), encoding)))
+def file_as_rows(
+    session: Session,
+    path: FilePath,
+    lang: str,
+    encoding: str | None,
+    *,
+    format: str | None = None,
+    **choice: Unpack[Choice],
+) -> StoredRows:
+    """As `file_as_text`, with the other columns, and with every reference of a "target"."""
+    format = format or format_of_lines(check_path(path), lang)
+    if choice.get("column") is not None and not formats.FORMATS[format].columns:
+        raise InputError(f"column= is for JSON Lines, Parquet and WMT's formats, and not {path}.")
+
+    def read() -> StoredRows:
+        own = file_encoding(file := check_path(path), encoding, format)
+        if not formats.FORMATS[format].columns:
+            chunks = write_chunks(session.store, read_lines(file, own))
+            return StoredRows(texts=[chunks], columns=[], warnings=[])
+        rows = read_one(formats.FORMATS[format].code.read_segments, file, lang, own, **choice)
+        writer = RowWriter(session.store, rows.width)
+        writer.write_all(rows)
+        return writer.finish()
+
+    how = [lang, choice] if formats.FORMATS[format].columns else []
+    return cast(StoredRows, _once(session, [path], [format, _TEXT_READER, encoding, *how], read))
 
 
 def pairs_as_texts(
@@ -70,44 +108,63 @@ def pairs_as_texts(
     memory: bool = False,
     shared: bool = False,
 ) -> list[AddText]:
-    """The two sides of tables, memories and catalogues, and of the folders that hold them.
+    """The two sides of a glossary or else a `memory`, which keeps its contexts and line breaks.
 
-    For a `memory`, they keep their contexts and line breaks. `shared` says that `encoding`
-    was given for other files too.
+    `shared` says that `encoding` was given for other files too.
     """
-    from mtfarm.core.documents import pairs, units
-
-    read_pairs = units.memory_pairs if memory else pairs.read_pairs
     files = find_pair_files(named := list(map(check_path, given)), langs, encoding)
-    shared |= len(named) > 1 or [file.path for file in files] != named
-
-    def read() -> list[list[Json]]:
-        source, target = ChunkWriter(session.store), ChunkWriter(session.store)
-        for path, source_file in files:
-            own = file_encoding(path, encoding, formats.format_of_pairs(path), shared=shared)
-            # A folder may have a memory or a table for each language.
-            with suppress(NoPairs) if files[1:] and path not in named else nullcontext():
-                for pair in read_pairs(path, langs, own, source_file):
-                    source.write(pair[0])
-                    target.write(pair[1])
-        return [source.finish(), target.finish()]
-
-    how = ["memory" if memory else "table", _TEXT_READER, encoding, shared, langs]
-    sides = _once(session, [path for file in files for path in file if path], how, read)
+    use: Use = "memory" if memory else "glossary"
+    sides = pairs_as_rows(session, named, files, langs, encoding, use, shared=shared)["texts"]
     return [AddText(tuple(side), lang, tokenized) for side, lang in zip(sides, langs, strict=True)]
 
 
-def import_outputs(session: Session, path: FilePath, encoding: str | None) -> Json:
-    """A file of translations or, if it starts as one does, of n-best lists, which are checked."""
+def pairs_as_rows(
+    session: Session,
+    named: list[Path],
+    files: list[PairFile],
+    langs: tuple[str, str],
+    encoding: str | None,
+    use: Use = "corpus",
+    *,
+    shared: bool = False,
+) -> StoredRows:
+    """Store the pairs of the `files` that were found for the `named` files and folders."""
+    shared |= len(named) > 1 or [file.path for file in files] != named
 
-    def read() -> Json:
-        chunks = _chunks_of(session, path, encoding)
-        lines = (line for chunk in chunks for line in read_chunk(session.store, chunk))
-        nbest = bool(chunks) and is_nbest(read_chunk(session.store, chunks[0]))
-        count = sum(1 for _ in (parse_nbest(lines, str(path)) if nbest else lines))
-        return {"chunks": chunks, "nbest": nbest, "lines": count}
+    def read() -> StoredRows:
+        return store_pairs(session.store, named, files, langs, encoding, use, shared)
 
-    return dict(_once(session, [path], ["outputs", _TEXT_READER, encoding], read))
+    paths: list[FilePath] = [path for file in files for path in file if path]
+    rows: StoredRows = _once(session, paths, [use, _TEXT_READER, encoding, shared, langs], read)
+    for name, warning in rows["warnings"]:
+        warn_of(name, {"warnings": [warning]})
+    return rows
+
+
+def import_outputs(
+    session: Session, path: FilePath, encoding: str | None, corpus: Handle, column: str | None
+) -> Json:
+    """A file of translations or, if it starts as one does, of n-best lists, which are checked.
+
+    If the file and the corpus both have document ids, these pick the translations.
+    """
+    store, (source, target) = session.store, corpus._traits.langs
+    has_columns = formats.FORMATS[format_of_lines(check_path(path), target)].columns
+    order = corpus._result.get("columns", []) if has_columns else []
+    suites = has_document_ids(store, order)
+    choice = Choice(purpose="output", other=source, column=column, suites=suites)
+    rows = file_as_rows(session, path, target, encoding, **choice)
+    (chunks,) = in_order(store, str(path), rows, order)
+    nbest = bool(chunks) and not has_columns and is_nbest(read_chunk(store, chunks[0]))
+
+    def count_lists() -> int:
+        lines = (line for chunk in chunks for line in read_chunk(store, chunk))
+        return sum(1 for _ in parse_nbest(lines, str(path)))
+
+    count = sum(chunk["lines"] for chunk in chunks)
+    if nbest:
+        count = _once(session, [path], ["lists", _TEXT_READER, encoding], count_lists)
+    return {"chunks": chunks, "nbest": nbest, "lines": count}
 
 
 def import_links(session: Session, path: FilePath, encoding: str | None) -> AddText:

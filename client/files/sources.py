@@ -6,6 +6,7 @@ from mtfarm.core.documents.formats import FORMATS, format_of, format_of_pairs, i
 from mtfarm.core.documents.project import Project
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
+from mtfarm.core.text.binary_files import refuse_binary
 
 
 def document_format(path: Path, langs: tuple[str, ...]) -> str | None:
@@ -13,7 +14,10 @@ def document_format(path: Path, langs: tuple[str, ...]) -> str | None:
     suffix, format = compression.inner_suffix(path), format_of(path)
     if format and FORMATS[format].translates:
         return format
-    if format == "wmt" or not path.exists() or (not format and is_plain_text(path, langs)):
+    if (format and FORMATS[format].columns) or not path.exists():
+        return None
+    refuse_binary(path)
+    if not format and is_plain_text(path, langs):
         return None
     as_text = 'If it has only a sentence on each line, give format="text".'
     if format or format_of_pairs(path) != "table":

@@ -6,15 +6,19 @@ from pathlib import Path
 from typing import Any, cast
 
 from mtfarm.calls.arguments import FilePath, check_handle, check_match
-from mtfarm.core.documents import formats
+from mtfarm.core.documents import corpus_parquet, formats
+from mtfarm.core.documents.corpus_records import json_line, record_of
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_integer
+from mtfarm.core.text import compression
 from mtfarm.core.text.line_files import write_lines
 from mtfarm.core.text.spreadsheets import write_table
 from mtfarm.files.destinations import is_stream
 from mtfarm.files.origins import output_path
 from mtfarm.files.outputs import drafting, saving
 from mtfarm.handles.handle import Handle
+from mtfarm.workers.columns import column_chunks, read_columns
+from mtfarm.workers.job import Json
 from mtfarm.workers.kinds.data.corpora import Concatenate, Side, reversed_corpus
 from mtfarm.workers.kinds.data.subsets import Split
 from mtfarm.workers.records import read_records
@@ -121,6 +125,7 @@ class Corpus(Handle):
     ) -> None:
         """Write the source and the first reference, as two text files or as one TMX file.
 
+        One file that ends in .jsonl or .parquet gets every reference and the `columns` too.
         Only `overwrite` replaces a file that they came from, which is then kept as a backup.
         """
         path = output_path(self, source_path, overwrite)
@@ -132,10 +137,21 @@ class Corpus(Handle):
                 self.target._write(other)
             elif formats.format_of(path) == "tmx" or is_stream(path):
                 self._session.reading(lambda: write_lines(draft, self._tmx()))
+            elif compression.inner_suffix(path) in (".jsonl", ".ndjson"):
+                self._session.reading(lambda: write_lines(draft, map(json_line, self._rows())))
+            elif path.suffix.lower() == ".parquet":
+                self._session.reading(lambda: corpus_parquet.write_records(draft, self._rows))
             else:
                 raise InputError(
-                    f"Give a path for each side, or one that ends in .tmx, not {path}."
+                    "Give a path for each side, or one that ends in .tmx, .jsonl or .parquet, "
+                    f"not {path}."
                 )
+
+    def columns(self) -> dict[str, list[Any]]:
+        """Its file's document ids and other columns, each with a value or `None` for every pair."""
+        rows = self._session.reading(lambda: list(self._columns()))
+        names = dict.fromkeys(name for row in rows for name in row)
+        return {name: [row.get(name) for row in rows] for name in names}
 
     @property
     def dropped(self) -> list[Dropped]:
@@ -162,6 +178,14 @@ class Corpus(Handle):
         )
         with drafting(self, path) as draft:
             write_table(draft, ["file", "sentences", "confidence", *self.langs], rows)
+
+    def _columns(self) -> Iterator[Json]:
+        return read_columns(self._session.store, column_chunks(self._result))
+
+    def _rows(self) -> Iterator[Json]:
+        texts = (read_text(self._session.store, side) for side in self._result["sides"])
+        rows = zip(zip(*texts, strict=True), self._columns(), strict=True)
+        return (record_of(lines, columns, self.langs) for lines, columns in rows)
 
     def _tmx(self) -> Iterator[str]:
         from mtfarm.core.documents.tmx import write_pairs

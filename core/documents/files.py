@@ -27,7 +27,7 @@ _BREAK = re.compile(r"(?<![ \t\r])[ \t\r]*+\n[ \t\r\n]*+")
 _XML = rb"\A\s*<\?xml[^>]*?encoding"
 
 #: Where each format names its encoding.
-_DECLARATIONS = dict.fromkeys(("xliff", "tmx", "tbx", "android", "ts"), _XML) | {
+_DECLARATIONS = dict.fromkeys(("xliff", "tmx", "tbx", "android", "ts", "wmt"), _XML) | {
     "html": _XML + rb"|<meta\s[^>]*?charset",
     "po": rb'(?:"|\\n)Content-Type:[^\n]*?charset',
 }

@@ -9,6 +9,7 @@ What a module has follows from its row in `FORMATS`:
     merge(new, old, langs)              if it `merges`: a draft `Merged` with an earlier target
     read_units(file, langs, memory)     if its `pairs` are "units": each context, source and target
     stream_units(path, langs, encoding, memory)   the same, for a "stream" that is not read whole
+    read_segments(path, langs, encoding)          if it has `columns`: see `corpus_segments`
     read_side(file, lang)               if they are "keys": a `keyed.Side`, its texts by their keys
 """
 
@@ -45,6 +46,8 @@ class Format:
     merges: bool = False
     #: Whether a language's own file leaves out what is not translated, and so starts blank.
     sparse: bool = False
+    #: Whether it is a corpus whose segments have any number of texts, and other columns.
+    columns: bool = False
     #: The largest file that is read whole.
     max_bytes: int = MAX_BYTES
 
@@ -61,6 +64,10 @@ class Merged(NamedTuple):
     content: bytes
     #: How many of the earlier target's translations it has kept in place of drafts.
     kept: int
+
+
+def _corpus(module: str, *suffixes: str, shared: bool = True) -> Format:
+    return Format(module, suffixes, translates=False, pairs="stream", shared=shared, columns=True)
 
 
 FORMATS = {
@@ -97,6 +104,9 @@ FORMATS = {
     "tbx": Format("tbx", (".tbx",), translates=False, pairs="units"),
     # Corpora.
     "table": Format("table", (".csv", ".tsv"), translates=False, pairs="stream"),
+    "jsonl": _corpus("corpus_jsonl", ".jsonl", ".ndjson", ".json"),
+    "parquet": _corpus("corpus_parquet", ".parquet", shared=False),
+    "wmt": _corpus("corpus_wmt", ".sgm", ".sgml", ".xml"),
 }
 
 #: The formats that can be translated.
@@ -137,7 +147,7 @@ def format_of(path: Path) -> str | None:
         start = next(read_chunks(path), b"")[:_START_BYTES]
         names = [
             n
-            for n in names
+            for n in sorted(names, key=lambda name: not FORMATS[name].columns)  # Corpora first.
             if not FORMATS[n].shared or FORMATS[n].code.recognizes(path.name, start)
         ]
     return next(iter(names), None)

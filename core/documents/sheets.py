@@ -8,13 +8,7 @@ from pathlib import Path
 from mtfarm.core.documents.formats import format_of_pairs
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.line_files import read_lines
-
-#: Columns of the sheets of `Review.save`, `save_dropped` and `save_matches`.
-_COLUMNS = (
-    {"segment", "reason", "source", "translation"},
-    {"line", "reason"},
-    {"file", "sentences", "confidence"},
-)
+from mtfarm.core.text.spreadsheets import is_review_header
 
 #: A spreadsheet or its user may put a few rows above the header.
 _FIRST_ROWS = 7
@@ -25,7 +19,6 @@ def is_review_sheet(path: Path, encoding: str | None) -> bool:
     if path.is_file() and format_of_pairs(path) == "table":
         with suppress(InputError):  # Reading its pairs gives the error.
             for row in islice(read_lines(path, encoding), _FIRST_ROWS):
-                cells = {cell.strip('" ') for cell in re.split("[,;\t]", row)}
-                if any(map(cells.issuperset, _COLUMNS)):
+                if is_review_header(cell.strip('" ') for cell in re.split("[,;\t]", row)):
                     return True
     return False

@@ -9,4 +9,4 @@ from mtfarm.core.text import tables
 def stream_units(
     path: Path, langs: tuple[str, str], encoding: str | None, memory: bool
 ) -> Iterator[tuple[str, str, str]]:
-    return (("", *pair) for pair in tables.read_pairs(path, langs, encoding))
+    return tables.read_units(path, langs, encoding)

@@ -6,7 +6,7 @@ name one thing twice, so they are pairs.
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from babel import Locale, localedata
 
@@ -15,20 +15,36 @@ from mtfarm.core.text.languages import base_language, parse_language, same_langu
 
 _ROLES = (
     {"source", "src", "original", "input", "msgid", "quelle", "ausgangstext", "quelltext"},
-    {"target", "tgt", "trg", "translation", "translated", "reference", "output", "msgstr"}
-    | {"ziel", "zieltext", "übersetzung", "cible", "traduction", "traducción"},
+    {"target", "tgt", "trg", "translation", "translations", "translated", "reference", "ref"}
+    | {"output", "msgstr", "ziel", "zieltext", "übersetzung", "cible", "traduction", "traducción"},
 )
-_FILLER = re.compile(r"(?i)(?<![^\W_])(?:text|sentence|segment|string|language|lang)s?(?![^\W_])")
+#: Words for what a column holds. Such a column is the source, if only the target is named.
+_CONTENTS = {"text", "sentence", "segment", "string", "term", "word", "phrase", "entry"}
+_CONTENTS |= {"begriff", "benennung", "satz", "wort", "terme", "texte", "término", "texto"}
+_FILLERS = {*_CONTENTS, *(f"{word}s" for word in _CONTENTS), "language", "lang", "in", "preferred"}
+
+_WORD = re.compile(r"[^\W_]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=(?:Text|Term|Sentence|String)\b)")
 _CODE = re.compile(r"(?i)[a-z]{2,3}(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?")
+_MARGINS = " \xa0_-–:./"
+
+#: The role, which is 0 for the source and 1 for the target, and the language.
+Label = tuple[int | None, str | None]
 
 
 def header_columns(
     cells: Sequence[str], langs: tuple[str, str], where: str
 ) -> tuple[int, int] | None:
     """The source's and the target's column, if this row is a header."""
-    labels = [_label(cell, langs) for cell in cells]
+    labels = [label_of(cell, langs) for cell in cells]
+    names = [cell.strip().casefold() for cell in cells]
+    if {(0, None), (1, None)} <= {*labels}:  # Then these number the rows, and are no languages.
+        labels = [
+            (None, None) if n in ("id", "no") else own for n, own in zip(names, labels, strict=True)
+        ]
     named = [language for _, language in labels if language]
     sources, targets = (_columns(labels, side, langs[side]) for side in (0, 1))
+    sources = sources or [column for column, name in enumerate(names) if name in _CONTENTS]
     if len(sources) == len(targets) == 1 and sources != targets:
         return sources[0], targets[0]
     if len(set(named)) > 1:
@@ -39,7 +55,7 @@ def header_columns(
     return None
 
 
-def _columns(labels: list[tuple[int | None, str | None]], side: int, lang: str) -> list[int]:
+def _columns(labels: list[Label], side: int, lang: str) -> list[int]:
     """The columns with this exact locale, or else this language, or else this role."""
     return (
         [i for i, (_, tag) in enumerate(labels) if tag == lang]
@@ -52,36 +68,48 @@ def _matches(tag: str, lang: str) -> bool:
     return tag == base_language(lang) or same_language(tag, lang)
 
 
-def _label(cell: str, langs: tuple[str, str]) -> tuple[int | None, str | None]:
-    """The role and the language in a cell such as `Source`, `de_DE` or `Target (German)`."""
-    text = _FILLER.sub("", cell[:100]).casefold().strip(" \xa0_-:")
-    role = None
-    first, *others = re.split(r"[\s_:(-]+", text, maxsplit=1)
-    for side, words in enumerate(_ROLES):
-        if first in words:
-            role, text = side, "".join(others).strip("() ")
+def label_of(cell: str, langs: tuple[str, ...]) -> Label:
+    """The role and the language in a cell such as `Source`, `term_de` or `German translation`."""
+    text = _HUMP.sub(" ", cell[:100]).casefold().translate({ord("["): "(", ord("]"): ")"})
+    words = set(_WORD.findall(text))
+    roles = [side for side, own in enumerate(_ROLES) if words & own]
+    # After a hyphen or an underscore, `in` is the code of India.
+    dropped = _FILLERS.union(*_ROLES) - ({"in"} if re.search("[-_]in", text) else set())
+    text = _WORD.sub(lambda word: "" if word[0] in dropped else word[0], text)
+    text = re.sub(r"\(\s*\)", "", text).strip(_MARGINS)
+    if text.startswith("("):
+        text = text[1:].removesuffix(")")
+    role = roles[0] if len(roles) == 1 else None
     if not text:
         return role, None
-    name, _, note = text.removesuffix(")").partition(" (")
-    language = _language(name, langs)
-    if language and (noted := _language(note, langs)) and _matches(language, noted):
+    name, _, note = (own.strip(_MARGINS) for own in text.removesuffix(")").partition("("))
+    language = language_of(name, langs)
+    if language and (noted := language_of(note, langs)) and _matches(language, noted):
         language = noted
     return (role, language) if language else (None, None)
 
 
-def _language(text: str, langs: tuple[str, str]) -> str | None:
-    if tag := _language_names(langs).get(text):
+@lru_cache(maxsize=1024)
+def language_of(text: str, langs: tuple[str, ...], *, any_code: bool = False) -> str | None:
+    """Return the tag for a language's code, or its name in English or one of `langs`.
+
+    Most words of three letters are the code of some language, so without `any_code` only those of
+    `langs` count.
+    """
+    names, text = _language_names(langs), text.strip().casefold()
+    # German inflects them, as in `deutscher Begriff`.
+    if tag := names.get(text) or names.get(re.sub("(?<=sch)e[rsn]?$", "", text)):
         return tag
     try:
         tag = parse_language(text) if _CODE.fullmatch(text) else None
     except InputError:
         return None
-    # Most words of three letters are the code of some language.
-    return tag if tag and (len(text) != 3 or any(_matches(tag, lang) for lang in langs)) else None
+    is_sure = any_code or len(text) != 3
+    return tag if tag and (is_sure or any(_matches(tag, lang) for lang in langs)) else None
 
 
 @cache
-def _language_names(langs: tuple[str, str]) -> dict[str, str]:
+def _language_names(langs: tuple[str, ...]) -> dict[str, str]:
     """Tags by their names in English and in the corpus's own languages."""
     locales = [
         Locale(code) for code in ("en", *map(base_language, langs)) if localedata.exists(code)

@@ -21,6 +21,7 @@ import webencodings
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.durable import explaining, replacing
 from mtfarm.core.text import compression
+from mtfarm.core.text.binary_files import refuse_binary
 
 MAX_LINE_CHARS = 100_000
 
@@ -28,21 +29,16 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 # In UTF-16, every other byte of an alphabetic script is a control character in UTF-8.
 _UTF16_START = re.compile("(?s).?(?:[\0-\x08\x0e].){4}|.\0.\0\n\0|\0.\0.\0\n")
 
-_OFFICE = dict.fromkeys((".xlsx", ".xls", ".ods"), "Save it as CSV.") | dict.fromkeys(
-    (".docx", ".doc", ".odt", ".pptx", ".pdf"), "Convert it to XLIFF first."
-)
-
 
 def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[str]:
     """Stream a file's lines, decompressing it if its suffix says so."""
-    return _lines(read_chunks(path), str(Path(path).expanduser()), encoding)
+    refuse_binary(path := Path(path).expanduser(), encoding)
+    return _lines(read_chunks(path), str(path), encoding)
 
 
 def read_chunks(path: str | os.PathLike[str]) -> Iterator[bytes]:
     """Stream a file's bytes, decompressing it if its suffix says so."""
     path = Path(path).expanduser()
-    if remedy := _OFFICE.get(path.suffix.lower()):
-        raise InputError(f"{path} is not a format that can be read. {remedy}")
     try:
         with path.open("rb") as file:
             yield from compression.read_chunks(file, path.suffix)

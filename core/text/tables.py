@@ -19,11 +19,13 @@ from mtfarm.core.text import compression
 from mtfarm.core.text.headers import header_columns
 from mtfarm.core.text.languages import parse_language
 from mtfarm.core.text.line_files import MAX_LINE_CHARS, read_lines
+from mtfarm.core.text.spreadsheets import is_own_header, unguarded
 
 _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma"}
 _SAMPLE_ROWS = 200
 _TITLE_ROWS = 5
 _CR = "\ud800"  # Stands in for a lone CR, at which `csv` would end the row. No text holds it.
+_OMEGAT_START = "# Glossary in "
 _LETTER = re.compile(r"[^\W\d]")
 
 
@@ -43,16 +45,36 @@ class _QuoteError(InputError):
 
 
 def read_pairs(
-    path: str | os.PathLike[str], langs: tuple[str, str], encoding: str | None = None
+    path: str | os.PathLike[str],
+    langs: tuple[str, str],
+    encoding: str | None = None,
+    *,
+    glossary: bool = False,
 ) -> Iterator[tuple[str, str]]:
-    """Stream a table's (source, target) pairs, without its header and its empty rows."""
+    """Stream a table's (source, target) pairs, without its header, comments and empty rows."""
+    return (unit[1:] for unit in read_units(path, langs, encoding, glossary=glossary))
+
+
+def read_units(
+    path: str | os.PathLike[str],
+    langs: tuple[str, str],
+    encoding: str | None = None,
+    *,
+    glossary: bool = False,
+) -> Iterator[tuple[str, str, str]]:
+    """Stream each pair after its context, which only a review sheet has.
+
+    A `glossary` needs no header to have notes after its two columns, as OmegaT's has.
+    """
     path = Path(path).expanduser()
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} is a pipe, and a table is read twice. Save it as a file.")
-    table = _Table(path, (parse_language(langs[0]), parse_language(langs[1])), encoding)
+    glossary |= next(read_lines(path, encoding), "").startswith(_OMEGAT_START)
+    glossary |= compression.inner_suffix(path) == ".utf8"
+    table = _Table(path, (parse_language(langs[0]), parse_language(langs[1])), encoding, glossary)
     delimiter = table.delimiter()
     quoted = delimiter != "\t" or table.is_csv or table.quotes_cells()
-    return table.pairs(table.rows(delimiter, quoted), delimiter)
+    return table.units(table.rows(delimiter, quoted), delimiter)
 
 
 @dataclass(frozen=True)
@@ -60,6 +82,7 @@ class _Table:
     path: Path
     langs: tuple[str, str]
     encoding: str | None
+    is_glossary: bool
 
     @property
     def is_csv(self) -> bool:
@@ -69,23 +92,40 @@ class _Table:
         return f"{self.path}, line {line:,}"
 
     def rows(self, delimiter: str, quoted: bool) -> Iterator[_Row]:
-        """The rows that are not empty, without the `sep=;` that Excel may put first."""
+        """The rows that are not empty or comments, nor the `sep=;` that Excel may put first."""
         lines = read_lines(self.path, self.encoding)
         if quoted:
             rows = self._quoted_rows(lines, delimiter)
         else:
-            rows = (_Row(n, line.split(delimiter), line) for n, line in enumerate(lines, 1))
+            rows = (
+                _Row(n, line.split(delimiter), line)
+                for n, line in enumerate(lines, 1)
+                if not self._is_comment(line, delimiter)
+            )
         for row in rows:
             if any(map(str.strip, row.cells)) and (row.line, row.raw) != (1, f"sep={delimiter}"):
                 yield row
+
+    def _is_comment(self, line: str, delimiter: str) -> bool:
+        """Whether it starts with `#` and is no pair. In a glossary, `# ` is enough.
+
+        A spreadsheet pads a comment with empty cells.
+        """
+        if not line.startswith("#"):
+            return False
+        _, divided, rest = line.partition(delimiter)
+        if self.is_glossary:
+            return not rest.strip(delimiter + " ") or line.lstrip("#").startswith(" ")
+        return not divided
 
     def _quoted_rows(self, lines: Iterable[str], delimiter: str) -> Iterator[_Row]:
         raw: list[str] = []
 
         def feed() -> Iterator[str]:
             for line in lines:
+                is_comment = not raw and self._is_comment(line, delimiter)
                 raw.append(line)
-                yield line.replace("\r", _CR) + "\n"
+                yield "\n" if is_comment else line.replace("\r", _CR) + "\n"
 
         reader = csv.reader(
             feed(), delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
@@ -122,7 +162,10 @@ class _Table:
                 f"{self.at(samples[';'][0].line)}: either semicolons or commas could separate "
                 f"the columns. Start the file with a header, such as {';'.join(self.langs)}"
             )
-        return best[0] if any(shares.values()) else ","
+        if not any(shares.values()):  # A glossary may have notes in every row.
+            full = (own for own, rows in samples.items() if all(row.cells[1:] for row in rows))
+            return next(full, ",") if self.is_glossary else ","
+        return best[0]
 
     def _sample(self, delimiter: str) -> list[_Row]:
         rows: list[_Row] = []
@@ -176,23 +219,39 @@ class _Table:
             "sides as two files."
         )
 
-    def pairs(self, rows: Iterator[_Row], delimiter: str) -> Iterator[tuple[str, str]]:
+    def units(self, rows: Iterator[_Row], delimiter: str) -> Iterator[tuple[str, str, str]]:
         sample = list(islice(rows, _SAMPLE_ROWS))
         header, (source, target) = self._header(sample) or (_Row(0, [], ""), (0, 1))
         width = max((i + 1 for i, cell in enumerate(header.cells) if cell.strip()), default=2)
+        if not header.cells and self._has_notes(sample, delimiter):
+            width = MAX_LINE_CHARS
+        is_own = is_own_header(header.cells)
+        names = [cell.strip().casefold() for cell in header.cells]
+        context = names.index("context") if is_own and "context" in names else None
         for row in chain(sample, rows):
             cells = row.cells
             if row.line <= header.line or cells == header.cells:
                 continue
             if len(cells) <= max(source, target) or any(map(str.strip, cells[width:])):
-                raise self._width_error(row, width, delimiter)
+                raise self._width_error(row, width if header.cells else 2, delimiter)
+            if is_own:
+                cells = [*map(unguarded, cells), *[""] * width]
             pair = cells[source].replace("\n", " "), cells[target].replace("\n", " ")
             if len(row.raw) > MAX_LINE_CHARS:
                 raise InputError(
                     f"{self.at(row.line)} starts a row that is longer than the limit of "
                     f"{MAX_LINE_CHARS:,} characters. Split it."
                 )
-            yield pair
+            yield "" if context is None else cells[context], *pair
+
+    def _has_notes(self, sample: list[_Row], delimiter: str) -> bool:
+        """Whether the columns after the second are a glossary's notes.
+
+        They are not if the first column numbers the rows, or a comma may be part of a term.
+        """
+        if not self.is_glossary or not any(_LETTER.search(row.cells[0]) for row in sample):
+            return False
+        return delimiter == "\t" or all(len(row.cells) > 2 for row in sample)
 
     def _width_error(self, row: _Row, width: int, delimiter: str) -> InputError:
         name = _DELIMITERS[delimiter]

@@ -4,7 +4,8 @@ import io
 import pytest
 
 from mtfarm.core.errors import InputError
-from mtfarm.core.text.tables import read_pairs
+from mtfarm.core.text.spreadsheets import write_table
+from mtfarm.core.text.tables import read_pairs, read_units
 
 PAIRS = [("Hello", "Hallo"), ('"Yes," he said; no', "„Ja“, sagte er"), ("Alone", ""), ("a", "b")]
 
@@ -63,6 +64,15 @@ def test_a_break_in_a_cell_becomes_a_space(read):
         "src\ttgt",
         "Source (en)\tTarget (German)",
         "text_en\ttext_de",
+        "English term\tGerman term",
+        "Term (EN)\tTerm (DE)",
+        "Term [en-US]\tTerm [de-DE]",
+        "term_en\tterm_de",
+        "Source text\tGerman translation",
+        "Text in English\tText in German",
+        "en_IN\tDE translation",
+        "Englischer Begriff\tDeutscher Begriff",
+        "Term\tTranslation",
         "My glossary\n\nen\tde",
     ],
 )
@@ -96,6 +106,9 @@ def test_excel_names_its_separator(read):
         "German\tDeutsch",
         "English\tEnglisch",
         "the\tdie",
+        "term\tBegriff",
+        "German translation\tdeutsche Übersetzung",
+        "in German\tauf Deutsch",
     ],
 )
 def test_first_pairs_that_are_no_header(read, line):
@@ -119,3 +132,60 @@ def test_first_pairs_that_are_no_header(read, line):
 def test_what_is_ambiguous_is_named(read, text, suffix, message):
     with pytest.raises(InputError, match=message):
         read(text, suffix)
+
+
+OMEGAT = "# Glossary in tab-separated format -*- coding: utf-8 -*-\n"
+TERMS = [("page", "Seite"), ("#tag", "#Marke")]
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix", "glossary"),
+    [
+        (OMEGAT + "page\tSeite\tweb page\n#tag\t#Marke\n", ".txt", False),
+        ('page\tSeite\ta "web" page\tmore\n# old\talt\n#unused\t\t\n#tag\t#Marke\n', ".tsv", True),
+        ("# My terms, 2\npage;Seite;web\n#tag;#Marke;\n", ".csv", True),
+        ("page,Seite,web\n#tag,#Marke,social\n", ".csv", True),
+        ('# A "comment\npage\tSeite\n#tag\t#Marke\n', ".tsv", False),
+    ],
+)
+def test_comments_and_notes(tmp_path, text, suffix, glossary):
+    (path := tmp_path / f"terms{suffix}").write_text(text)
+    assert list(read_pairs(path, ("en", "de"), glossary=glossary)) == TERMS
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.tsv", "1\tpage\tSeite\n"), ("a.csv", "a,b\nYes, sir,Jawohl\n")]
+)
+def test_a_third_column_that_may_be_no_note_is_refused(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match="3 columns, not 2"):
+        list(read_pairs(tmp_path / name, ("en", "de"), glossary=True))
+
+
+def test_an_id_beside_both_roles_is_not_indonesian(read):
+    assert read("id\tsource\ttarget\n1\tdog\tanjing\n", langs=("en", "id")) == [("dog", "anjing")]
+
+
+def test_a_vertical_tab_stays_in_its_cell(read):
+    assert read("en\tde\nStreet\vLondon\ta\vb\n") == [("Street\vLondon", "a\vb")]
+
+
+GUARDED = ["=1+1", "- item", " +49", "@me", "'=quoted", "''-", "'Tis", "'", "plain"]
+
+
+@pytest.mark.parametrize("number", ["line", "segment"])
+@pytest.mark.parametrize(("delimiter", "encoding"), [("", ""), (";", "utf-8"), ("\t", "utf-16")])
+def test_a_review_sheet_reads_back_as_it_was(tmp_path, number, delimiter, encoding):
+    header = ["file", number, "context", "reason", "source", "translation"]
+    rows = [["a.po", 1, text, "why", text, f'{text}"'] for text in GUARDED]
+    write_table(path := tmp_path / "check.csv", header, rows)
+    if delimiter:  # A spreadsheet has saved it again.
+        saved = list(csv.reader(path.read_text("utf-8-sig").splitlines()))
+        with path.open("w", encoding=encoding, newline="") as file:
+            csv.writer(file, delimiter=delimiter).writerows(saved)
+    found = [[cell.strip() for cell in unit] for unit in read_units(path, ("en", "de"))]
+    assert found == [[row[column].strip() for column in (2, 4, 5)] for row in rows]
+
+
+def test_other_tables_keep_their_apostrophes(read):
+    assert read("source,target\n'-' sign,'=' Zeichen\n", ".csv") == [("'-' sign", "'=' Zeichen")]

@@ -1,10 +1,14 @@
-"""Texts and corpora. A corpus is `{"sides": [source, target, more references…]}` of texts."""
+"""Texts and corpora. A corpus is `{"sides": [source, target, more references…]}` of texts.
+
+It may have `columns` too, as `workers/columns.py` describes them. So may a text that is its side.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.plurals import counted
+from mtfarm.workers.columns import column_chunks, with_columns
 from mtfarm.workers.job import Input, Inputs, InstantJob, Json, Result, Traits
 from mtfarm.workers.texts import manifest
 
@@ -56,12 +60,15 @@ class AddText(InstantJob):
 
 @dataclass(frozen=True)
 class AddCorpus(InstantJob):
+    """Without `columns` of its own, it has those of the first side that has any."""
+
     kind = "add_corpus"
     title = "adding"
     product = "corpus"
 
     sides: tuple[Input, ...]
     lowercase: bool
+    columns: tuple[Json, ...] = field(default=(), metadata={"legacy": ()})
 
     @property
     def traits(self) -> Traits:
@@ -73,7 +80,9 @@ class AddCorpus(InstantJob):
         texts: list[Json] = [inputs[side] | {"lowercase": self.lowercase} for side in self.sides]
         names = ["the source", *["The target"] * (len(texts) - 1)]
         check_line_counts([(name, text["lines"]) for name, text in zip(names, texts, strict=True)])
-        return corpus_result([manifest(text["chunks"], text) for text in texts])
+        columns = self.columns or next((own["columns"] for own in texts if "columns" in own), ())
+        sides = [manifest(text["chunks"], text) for text in texts]
+        return corpus_result(sides, **with_columns(columns))
 
 
 @dataclass(frozen=True)
@@ -93,7 +102,8 @@ class Side(InstantJob):
         return replace(traits, langs=(traits.langs[min(self.index, 1)],), references=0)
 
     def derive(self, inputs: Inputs) -> Result:
-        return text_result(inputs[self.corpus]["sides"][self.index])
+        corpus = inputs[self.corpus]
+        return text_result(corpus["sides"][self.index] | with_columns(column_chunks(corpus)))
 
 
 def reversed_corpus(corpus: Input) -> AddCorpus:
@@ -111,5 +121,7 @@ class Concatenate(InstantJob):
     second: Input
 
     def derive(self, inputs: Inputs) -> Result:
-        sides = zip(inputs[self.first]["sides"], inputs[self.second]["sides"], strict=True)
-        return corpus_result([manifest(a["chunks"] + b["chunks"], a) for a, b in sides])
+        first, second = inputs[self.first], inputs[self.second]
+        sides = zip(first["sides"], second["sides"], strict=True)
+        columns = with_columns(column_chunks(first) + column_chunks(second))
+        return corpus_result([manifest(a["chunks"] + b["chunks"], a) for a, b in sides], **columns)

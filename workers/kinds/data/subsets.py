@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 from mtfarm.core.errors import InputError
 from mtfarm.core.select.settings import METHODS
 from mtfarm.core.text.convention import BOUNDARIES
+from mtfarm.workers.columns import column_lines, with_columns
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Job, Json, Result, decode_fields
 from mtfarm.workers.kinds.data.corpora import corpus_result, text_result
@@ -44,6 +45,10 @@ class Subset(Job):
             for side in self.sides(context)
         ]
         value, sizes = corpus_result(texts) if len(texts) > 1 else text_result(*texts)
+        if columns := context.inputs[self.pool].get("columns"):
+            value |= with_columns(
+                write_chunks(store, compress(column_lines(store, columns), chosen))
+            )
         selection = {"method": method, "line_numbers": numbers}
         return Result(value | {"selection": selection}, sizes | stats)
 
