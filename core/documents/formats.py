@@ -17,6 +17,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -70,6 +71,8 @@ def _corpus(module: str, *suffixes: str, shared: bool = True) -> Format:
     return Format(module, suffixes, translates=False, pairs="stream", shared=shared, columns=True)
 
 
+_office = partial(Format, "office", pairs="segments", binary=True, shared=True, max_bytes=3 * 10**8)
+
 FORMATS = {
     "po": Format("po", (".po", ".pot"), pairs="units", declares=True, merges=True),
     "xliff": Format("xliff", (".xlf", ".xliff", ".sdlxliff", ".mqxliff"), pairs="units"),
@@ -91,6 +94,8 @@ FORMATS = {
     # Pages.
     "html": Format("html", (".html", ".htm", ".xhtml"), pairs="segments"),
     # Office documents.
+    "docx": _office((".docx", ".docm", ".dotx", ".dotm")),
+    "pptx": _office((".pptx", ".pptm", ".potx", ".ppsx")),
     # Subtitles.
     "srt": Format("srt", (".srt",), pairs="segments"),
     "vtt": Format("vtt", (".vtt",), pairs="segments", declares=True),

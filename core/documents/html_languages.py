@@ -7,9 +7,8 @@ import webencodings
 
 from mtfarm.core.documents.document import Document
 from mtfarm.core.documents.html_tokens import Token
-from mtfarm.core.text.languages import is_language, normal_code
+from mtfarm.core.text.languages import is_language, is_right_to_left, normal_code
 
-_RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
 _ROOTS = "html", "body"
 
 
@@ -90,7 +89,7 @@ def is_foreign(code: str, source: str, target: str) -> bool | None:
 
 
 def text_direction(lang: str) -> str:
-    return "rtl" if langcodes.Language.get(lang).maximize().script in _RIGHT_TO_LEFT else "ltr"
+    return "rtl" if is_right_to_left(lang) else "ltr"
 
 
 def _web_name(codec: str) -> str:

@@ -11,10 +11,10 @@ from mtfarm.core.text import compression
 _KINDS = {
     "a spreadsheet. Save it as CSV": "xlsx xlsm xlsb xls ods numbers",
     "a PDF. Save it as DOCX or as plain text": "pdf",
-    "a word processor's file. Save it as DOCX or as plain text": "doc docm odt rtf pages wpd",
-    "a presentation. Save it as PPTX": "ppt pptm odp",
+    "a word processor's file. Save it as DOCX or as plain text": "doc odt rtf pages wpd",
+    "a presentation. Save it as PPTX": "ppt odp",
     "an Office document. Give it to translate, or with its translation to align_sentences": (
-        "docx pptx"
+        "docx docm dotx dotm pptx pptm potx ppsx"
     ),
     "a book or a layout. Convert it to XLIFF": "epub mobi idml indd",
     "a compiled catalogue. Give it alone to add_corpus, or give its PO file": "gmo",

@@ -12,6 +12,7 @@ from mtfarm.core.errors import InputError
 
 _WITHOUT_SENTENCE_SPACES = {"Hans", "Hant", "Hani", "Jpan", "Hira", "Kana", "Yiii"}
 _WITHOUT_WORD_SPACES = _WITHOUT_SENTENCE_SPACES | {"Thai", "Laoo", "Khmr", "Mymr", "Tibt"}
+_RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
 
 _MAX_CODE_CHARS = 100
 #: A locale as POSIX, Java, WordPress or Android writes it.
@@ -89,6 +90,10 @@ def spaces_words(tag: str) -> bool:
 def spaces_sentences(tag: str) -> bool:
     """Whether the language puts spaces between sentences. Thai does; Chinese and Japanese don't."""
     return _script(tag) not in _WITHOUT_SENTENCE_SPACES
+
+
+def is_right_to_left(tag: str) -> bool:
+    return _script(tag) in _RIGHT_TO_LEFT
 
 
 @lru_cache(maxsize=1024)
