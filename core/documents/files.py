@@ -45,6 +45,12 @@ class File:
     @classmethod
     def of(cls, name: str, data: bytes, encoding: str | None, format: str) -> "File":
         encoding = encoding_for(name, iter([data]), encoding, format)
+        if (
+            format == "properties"
+            and not encoding
+            and data.decode(errors="ignore").encode() != data
+        ):
+            encoding = "iso-8859-1"  # Java reads a bundle so if it is not valid UTF-8.
         codec, texts = decode(name, iter([data]), encoding, format)
         text = "".join(texts)
         if "\0" in text[:100]:

@@ -72,6 +72,7 @@ def _corpus(module: str, *suffixes: str, shared: bool = True) -> Format:
 
 
 _office = partial(Format, "office", pairs="segments", binary=True, shared=True, max_bytes=3 * 10**8)
+_resources = partial(Format, pairs="keys", merges=True, max_bytes=10_000_000)
 
 FORMATS = {
     "po": Format("po", (".po", ".pot"), pairs="units", declares=True, merges=True),
@@ -87,6 +88,11 @@ FORMATS = {
         sparse=True,
         max_bytes=5_000_000,
     ),
+    "json": _resources("json", (".json", ".jsonc"), shared=True, declares=True),
+    "arb": _resources("arb", (".arb",), declares=True),
+    "yaml": _resources("yaml", (".yml", ".yaml"), shared=True, declares=True),
+    "properties": _resources("properties", (".properties",), shared=True),
+    "strings": _resources("strings", (".strings",)),
     # Interface strings, with their translations.
     "ts": Format(
         "qt", (".ts",), pairs="units", shared=True, declares=True, merges=True, max_bytes=30_000_000

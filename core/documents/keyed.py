@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from mtfarm.core.text.format_arguments import differing_arguments
@@ -58,7 +59,9 @@ def _units(
 ) -> Iterator[tuple[str, str, str, str]]:
     for key, source in ours.items():
         target = theirs.get(key, "")
-        if isinstance(source, str) and isinstance(target, str):
-            yield key, "", source, target
-        elif not isinstance(source, str) and not isinstance(target, str):
+        # A plural with one form, as in Japanese, may have passed for a plain text.
+        if isinstance(source, str):
+            yield key, "", source, target if isinstance(target, str) else target.text(5, langs[1])
+        else:
+            target = replace(source, texts={"other": target}) if isinstance(target, str) else target
             yield from ((key, *unit) for unit in source.units(target, langs, memory=memory))

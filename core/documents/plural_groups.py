@@ -38,7 +38,7 @@ class Plural:
 
     def forms(self, langs: tuple[str, str]) -> _Forms:
         """Return the forms of its translation by category, in CLDR's order."""
-        singular, plural = (sorted(find_placeholders(self._text(n, langs[0]))) for n in (1, 5))
+        singular, plural = (sorted(find_placeholders(self.text(n, langs[0]))) for n in (1, 5))
         return _forms(tuple(self.texts), langs, self.ordinal, singular == plural)
 
     def ask(
@@ -54,11 +54,11 @@ class Plural:
         text, lang = self.texts[form.source], document.langs[0]
         if not form.samples:
             return document.ask_message(text, context, entry, grammar=grammar)
-        plural = self._text(5, lang)
+        plural = self.text(5, lang)
         other = plural if text != plural or not form.name else None
         later = document.ask_message(text, context, entry, other, grammar=grammar)
         document.messages[-1].form = form.name
-        count = find_count(self._text(1, lang), plural)
+        count = find_count(self.text(1, lang), plural)
         return ask_with_sample(document, later, count, form.samples, grammar) if count else later
 
     def units(
@@ -68,7 +68,7 @@ class Plural:
 
         A corpus gets the forms for 1 and 5, and those with sample numbers. A `memory` gets all.
         """
-        singular, plural = (self._text(number, langs[0]) for number in (1, 5))
+        singular, plural = (self.text(number, langs[0]) for number in (1, 5))
         known = (arguments(singular) | arguments(plural)).keys()
         for name, form in self.forms(langs).items():
             text, target = self.texts[form.source], translation.texts.get(name, "")
@@ -85,11 +85,12 @@ class Plural:
             return
         for number in inflecting_numbers(langs[1]):
             target = translation.texts.get(category(number, langs[1]), "")
-            ours = with_sample(self._text(number, langs[0]), count, [number], langs[0])
+            ours = with_sample(self.text(number, langs[0]), count, [number], langs[0])
             if ours and (theirs := with_sample(target, count, [number], langs[1])):
                 yield "", ours.text, theirs.text
 
-    def _text(self, number: Number, lang: str) -> str:
+    def text(self, number: Number, lang: str) -> str:
+        """Return the form that serves this number."""
         return self.texts[_serving(number, tuple(self.texts), lang, self.ordinal)]
 
 

@@ -1,8 +1,9 @@
 """The grammars whose placeholders stand in braces, other than MessageFormat."""
 
 import re
+from collections.abc import Iterable
 
-from mtfarm.core.text.placeholders.grammar import Syntax, doubling, spacing
+from mtfarm.core.text.placeholders.grammar import Part, Syntax, doubling, spacing
 
 _DOUBLED = r"(?P<literal> \{\{ | \}\} )"
 _STRAY = r"(?P<stray>[{}])"
@@ -55,4 +56,33 @@ I18NEXT = Syntax(
     | (?P<stray> \{\{(?!\{) | \$t\( )
     """,
     spacing(r"\{(?=\{)|\$(?=t\()|<(?=/?[0-9]++ ?/?>)"),
+)
+
+_NAMED = r"\{ \s*+ (?P<name>[\w.-]++) \s*+ (?: , [^{}]*+ )? \}"
+
+
+class _Named(Syntax):
+    def write(self, parts: Iterable[Part]) -> str:
+        """A straight apostrophe before a brace would be ICU's quote, so it becomes a curly one."""
+        pieces = [""]
+        for part in parts:
+            if not isinstance(part, str) and pieces[-1].endswith("'") and part.text[0] == "{":
+                pieces[-1] = pieces[-1][:-1] + "’"
+            pieces += [self.escape(part)] if isinstance(part, str) else [part.text, ""]
+        return "".join(pieces)
+
+
+#: `{name}`, in a file that may be read as ICU or by plain replacement, which escape differently.
+#: What is written needs no escape in either.
+NAMED = _Named(
+    rf"'{_NAMED}' | {_NAMED} | {_STRAY}", lambda text: text.replace("{", "(").replace("}", ")")
+)
+
+#: vue-i18n's interpolation and linked messages. A literal, such as `{'@'}`, is kept as it is.
+VUE = Syntax(
+    rf"""
+    @ (?: \.\w++ )? : (?: \{{ [^{{}}]*+ \}} | \( [^()]*+ \) | [\w-]++ (?: \. [\w-]++ )*+ )
+    | \{{ \ *+ ' [^']*+ ' \ *+ \}} | %? {_NAMED} | (?P<stray>[{{}}@|])
+    """,
+    lambda text: re.sub("[{}@|]", r"{'\g<0>'}", text),
 )

@@ -51,3 +51,15 @@ LISP = Syntax(
     """,
     doubling("~"),
 )
+
+#: Symfony's `%name%`. Any other `%` is text.
+SYMFONY = Syntax(r"% (?P<name>[a-zA-Z_][\w.-]*+) %", str, untyped="%")
+
+#: The colour codes of Minecraft's plugins, such as `&c`, and their usual placeholders.
+MINECRAFT = Syntax(
+    rf"""
+    (?P<ordered> (?: [&§] (?: \# [\da-fA-F]{{6}} | [\da-fk-orxA-FK-OR] ) )++ )
+    | {SYMFONY.pattern} | % [a-zA-Z_]\w*+ | \{{ (?P<name>\w++) \}}
+    """,
+    spacing(r"[&§](?=[\da-fk-orA-FK-OR])"),
+)
