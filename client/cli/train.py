@@ -112,7 +112,8 @@ def train(
 def _pairs(source: str, targets: str) -> list[Pair]:
     from mtfarm.core.text.language_pairs import language_pair
 
-    codes = targets.replace(",", " ").split() or [targets]
+    if "" in (codes := [code.strip() for code in targets.split(",")]) and codes[1:]:
+        raise InputError("Join the targets with commas and no spaces, as in --langs en pl,ru.")
     return list(dict.fromkeys(language_pair((source, code)) for code in codes))
 
 

@@ -78,10 +78,10 @@ def _refuse_unlabelled(paths: list[Path], source: str, encoding: str | None) -> 
         translates = False
         with suppress(InputError):  # It has other languages, or reading it for them will fail.
             translates = any(ours != theirs for ours, theirs in _read(file, langs, encoding))
-        if translates:
+        if translates and not _language_of(file.path, langs, encoding):
             raise InputError(
                 f"{file.path} does not say which language its translations are in, and there are "
-                "several targets. Name the languages in its header, or give it for one pair alone."
+                "several targets. Name the languages in its header, or leave it out."
             )
 
 

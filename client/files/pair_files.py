@@ -74,6 +74,8 @@ def _in_folder(folder: Path, langs: tuple[str, str], encoding: str | None) -> li
     project, found = Project(folder, langs, _format, encoding), []
     reverse = {own for own in project.members if own.lang and project.is_source(own)}
     has_target = any(map(project.is_target, project.members))
+    if base_language(langs[1]) != "en" and any(own.lang for own in {*project.members} - reverse):
+        reverse.clear()  # Beside other languages, `en_GB` is a translation like any, from English.
     for member in project.members:
         if member.format == "mo" and member.path.with_suffix(".po").exists():
             continue

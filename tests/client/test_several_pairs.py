@@ -96,6 +96,7 @@ def test_targets_with_too_little_are_named_before_any_training(warm, command, tm
     catalogue(tmp_path / "few", "de", rows("de", 60))
     catalogue(tmp_path / "few", "nl", rows("nl", 5))
     catalogue(tmp_path / "few", "sv", [(source, "") for source, _ in rows("sv", 60)])
+    catalogue(tmp_path / "few", "en_GB", [(source, f"{source}!") for source, _ in rows("sv", 60)])
     train = "train few --name few --langs en"
     assert "from en into sv or ja in few" in command(f"{train} de,sv,ja", code=2)
     assert "en→nl has 5 pairs" in command(f"{train} de,nl", code=2)
