@@ -108,10 +108,14 @@ def test_targets_with_too_little_are_named_before_any_training(warm, command, tm
 def test_each_target_takes_its_own_files(command, write):
     for lang in "de", "nl":
         write(f"{lang}.tsv", "".join(f"{s}\t{t}\n" for s, t in [("en", lang), *rows(lang, 25)]))
-    said = command("train de.tsv nl.tsv --langs en de,nl --minutes 9 --plan")
+    write("film.en.srt", "1\n00:00:01,000 --> 00:00:02,000\nA red dog.\n")
+    write("film.nl.srt", "1\n00:00:01,000 --> 00:00:02,000\nEen rode hond.\n")
+    said = command(
+        "train de.tsv film.en.srt film.nl.srt nl.tsv --langs en de,nl --minutes=9 --plan"
+    )
     size = len(rows("de", 25))
     assert f"en→de: {size} pairs" in said
-    assert f"en→nl: {size} pairs" in said
+    assert f"en→nl: {size + 1} pairs" in said
     assert said.count("1/2 of") == 2
 
 

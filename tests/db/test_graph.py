@@ -73,6 +73,15 @@ def test_a_failure_ends_what_waits_for_it_and_spares_what_others_need(board):
     assert views.request_status(board.database, request) == "failed"
 
 
+def test_one_pairs_failure_leaves_the_other_pairs_running(board):
+    board.add(bad="", step="", other="step")
+    board.add({"traits": {"pairs": [["en", "pl"], ["en", "ru"]]}}, top="bad other")
+    board.ask("top")
+    board.take("bad").fail("Line 3 is bad.", final=True)
+    assert board.statuses("top other step") == "failed waiting ready"
+    assert board.drain() == "step other"
+
+
 def test_asking_again_revives_a_job_with_its_finished_inputs(board):
     board.add(a="", b="", c="a b")
     board.ask("c")
