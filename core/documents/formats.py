@@ -73,9 +73,10 @@ def _corpus(module: str, *suffixes: str, shared: bool = True) -> Format:
 
 _office = partial(Format, "office", pairs="segments", binary=True, shared=True, max_bytes=3 * 10**8)
 _resources = partial(Format, pairs="keys", merges=True, max_bytes=10_000_000)
+_gettext = partial(Format, pairs="units", declares=True, max_bytes=30_000_000)
 
 FORMATS = {
-    "po": Format("po", (".po", ".pot"), pairs="units", declares=True, merges=True),
+    "po": _gettext("po", (".po", ".pot"), merges=True),
     "xliff": Format("xliff", (".xlf", ".xliff", ".sdlxliff", ".mqxliff"), pairs="units"),
     # Interface strings, in a file for each language.
     "android": Format(
@@ -108,9 +109,7 @@ FORMATS = {
     # Plain text.
     "text": Format("plain", (".txt",)),
     # Memories and term bases.
-    "mo": Format(
-        "mo", (".mo", ".gmo"), translates=False, pairs="units", binary=True, declares=True
-    ),
+    "mo": _gettext("mo", (".mo", ".gmo"), translates=False, binary=True),
     "tmx": Format("tmx", (".tmx",), translates=False, pairs="stream"),
     "tbx": Format("tbx", (".tbx",), translates=False, pairs="units"),
     # Corpora.

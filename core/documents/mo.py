@@ -33,6 +33,8 @@ def unpack(name: str, data: bytes) -> File:
         raise InputError(
             f"{name} cannot be read as {charset}. Give the PO file that it was compiled from."
         ) from None
+    if sum(map(len, entries)) > (limit := FORMATS["po"].max_bytes):
+        raise InputError(f"{name} is over the limit of {limit // 10**6} MB as a PO file. Split it.")
     return File(name, "".join(entries))
 
 
@@ -53,7 +55,7 @@ class _Tables:
             raise InputError(f"{name} is not a compiled gettext catalogue. Give its PO file.")
         self._name, self._data, self._order = name, data, _BYTE_ORDERS[data[:4]]
         # Strings and tables may overlap, so a small file could stand for any amount of text.
-        self._budget = min(4 * len(data) + 10**5, 2 * FORMATS["mo"].max_bytes)
+        self._budget = 2 * len(data) + 10**5
 
     def messages(self) -> Iterator[tuple[bytes, bytes]]:
         """Yield each key, which has any context and plural, and its translation's forms."""

@@ -1,7 +1,7 @@
 """Gettext catalogues: their finished pairs, and translating the entries that have none."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 
 from mtfarm.core.documents.document import Document, Later, Message
@@ -22,6 +22,10 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import is_language
 from mtfarm.core.text.placeholders import grammar_of_flags
 from mtfarm.core.text.plural_rules import PluralForms
+
+#: The most rows, columns and placeholders to translate in one file. Each takes a few kilobytes.
+MAX_PIECES = 400_000
+_PIECE = re.compile(r"[\n\t%{$<~]|(?<! )  ")
 
 
 def declared_language(file: File) -> str | None:
@@ -56,15 +60,17 @@ def read_units(
 def mark_up(document: Document) -> None:
     file, existing, langs = document.file, document.existing, document.langs
     given = Catalogue(file)
-    if not (template := is_template(given, langs)):
+    is_own = existing is not None and existing.text == file.text
+    other = existing if existing and existing.text.strip() and not is_own else None
+    if not (template := is_template(given, langs, alone=not other)):
         check_language(given, langs)
-    if existing and existing.text.strip() and existing != replace(file, name=existing.name):
-        update = Update(Catalogue(existing), given, langs, template)
+    if other:
+        update = Update(Catalogue(other), given, langs, template)
     else:
         # An empty catalogue that is its own target is a language's, unless it names the source's.
-        is_own = existing is not None and existing.text == file.text
         template &= not is_own or bool(language_in(given.fields))
         update = Update(given, None, langs, template)
+    _check_size(file.name, update)
     document.labels = [entry.source.texts[0] for entry in given.messages]
     update.fill(document, partial(_ask, document, update.rule))
 
@@ -79,6 +85,19 @@ def merge(new: File, old: File, langs: tuple[str, str]) -> Merged:
     settled = {entry.key for entry in theirs.messages if not needs_draft(entry, update.rule)}
     kept = sum(entry.key in settled and bool(drafted_forms(entry)) for entry in ours.messages)
     return Merged(document.render(()), kept)
+
+
+def _check_size(name: str, update: Update) -> None:
+    """Refuse what would not fit in memory. Each form is asked for twice, once with a sample."""
+    total = 0
+    for entry in (gap.entry for gap in update.gaps):
+        pieces = max(_PIECE.subn("", text)[1] + len(text) // 100 for text in entry.source.texts) + 1
+        total += pieces * (2 * len(update.rule) if entry.is_plural else 1)
+    if total > MAX_PIECES:
+        raise InputError(
+            f"{name} has over {MAX_PIECES:,} rows and placeholders to translate, which is the "
+            "limit. Split it."
+        )
 
 
 def _ask(

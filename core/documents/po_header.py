@@ -31,16 +31,18 @@ def rule_in(fields: Mapping[str, str]) -> PluralForms | None:
     return parse_plural_forms(fields.get("Plural-Forms", ""))
 
 
-def is_template(catalogue: Catalogue, langs: tuple[str, str]) -> bool:
+def is_template(catalogue: Catalogue, langs: tuple[str, str], *, alone: bool) -> bool:
     """Whether the catalogue is no translation: it is empty, or is in the source language.
 
     One that names the source language may reword a few messages. If it has other words for most,
-    its header is wrong or its `msgid`s are keys.
+    its header is wrong or its `msgid`s are keys. One that names none and is `alone`, with no other
+    target, may well be a translation if it repeats only a few.
     """
     filled = [entry for entry in catalogue.messages if any(entry.targets)]
     reworded = sum(not {*entry.targets} <= {*entry.source.texts, ""} for entry in filled)
     if not (stated := language_in(catalogue.fields)):
-        return not reworded and len(filled) in (0, len(catalogue.messages))
+        repeats = not reworded and len(filled) == len(catalogue.messages)
+        return not filled or (repeats and not (alone and (len(filled) < 5 or is_language(*langs))))
     if is_language(stated, langs[1]) or not is_language(stated, langs[0]):
         return False
     return reworded <= max(len(filled) / 2, len(catalogue.messages) / 10)

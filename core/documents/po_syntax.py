@@ -10,10 +10,13 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 from mtfarm.core.documents.files import File
 from mtfarm.core.errors import InputError
+
+MAX_ENTRIES = 400_000
 
 # A backslash joins its line to the next, even in a comment or an escape.
 _TOKEN = re.compile(
@@ -101,7 +104,9 @@ class Catalogue:
     """A file's `header`, if it has one, and its `entries`, obsolete ones included."""
 
     def __init__(self, file: File) -> None:
-        self.file, self.entries = file, list(_Parser(file).entries())
+        self.file, self.entries = file, list(islice(_Parser(file).entries(), MAX_ENTRIES + 1))
+        if len(self.entries) > MAX_ENTRIES:
+            raise InputError(f"{file.name} is over the limit of {MAX_ENTRIES:,} entries. Split it.")
         self.header = _header(self.entries)
         self._rows = self.header.targets[0].split("\n") if self.header else []
         self.fields = _fields(self.header)

@@ -9,7 +9,10 @@ import pytest
 from toy_text import write_corpus
 
 import mtfarm
+from mtfarm.core.documents.files import File
 from mtfarm.core.documents.pairs import read_units
+from mtfarm.core.documents.po_syntax import Catalogue
+from mtfarm.core.text.plural_rules import usual_plural_forms
 
 LANGS = ("de", "en")
 
@@ -45,8 +48,7 @@ def units(path):
 def test_a_template_is_never_filled(farm, system, tmp_path):
     (template := tmp_path / "app.pot").write_text(entry("rot hund"))
     farm.translate(system, tmp_path).save(tmp_path, overwrite=True)
-    with pytest.warns(UserWarning, match="app.pot is skipped, since app.po exists"):
-        farm.translate(system, tmp_path).save(tmp_path, overwrite=True)
+    farm.translate(system, tmp_path).save(tmp_path, overwrite=True)
     assert template.read_text() == entry("rot hund")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["app.po", "app.pot"]
     assert units(tmp_path / "app.po") == [("", "rot hund", "red dog")]
@@ -94,7 +96,7 @@ def test_a_second_run_keeps_what_was_approved(farm, system, write, tmp_path, ove
     again("hund", "haus")
     draft = "#, fuzzy\n" + entry("hund", "dog")
     output.write_text(reviewed := output.read_text().replace(draft, entry("hund", "hound")))
-    with pytest.warns(UserWarning, match=r"app.po.1.bak. Its approved entries \(1\) stay"):
+    with pytest.warns(UserWarning, match=r"app.po.1.bak. Its finished translations stay"):
         again("katze", "hund", "haus")
     with warnings.catch_warnings(action="error", category=UserWarning):
         again("katze", "hund", "haus")
@@ -106,13 +108,17 @@ def test_a_second_run_keeps_what_was_approved(farm, system, write, tmp_path, ove
 def test_the_sheet_finds_the_entry_and_spares_edits(farm, system, write, tmp_path):
     template = entry("baum", "tree") + entry("Rot.\\nAlt.") + entry("haus 100", "", "menu")
     memory = write("m.po", entry("haus 100", "house 200", "menu"))
-    review = farm.translate(system, write("app.pot", template), memory=memory).review
+    translation = farm.translate(system, write("app.pot", template), memory=memory)
+    review = translation.review
     for _ in range(2):
         review.save(sheet := tmp_path / "check.csv")
+    translation.save(output := tmp_path / "app.po")
+    line = str(review[0].line)
+    assert any('"house 200"' in row for row in output.read_text().split("\n")[int(line) - 1 :][:6])
     reason = "A number differs: 100, 200. It is from the memory"
     assert list(csv.reader(sheet.read_text("utf-8-sig").splitlines()))[:2] == [
-        ["file", "segment", "context", "reason", "source", "translation", "fault", "score"],
-        ["app.po", "3", "menu", reason, "haus 100", "house 200", "True", str(review[0].score)],
+        ["file", "line", "context", "reason", "source", "translation", "fault", "score"],
+        ["app.po", line, "menu", reason, "haus 100", "house 200", "True", str(review[0].score)],
     ]
     sheet.write_text("corrected")
     with pytest.warns(UserWarning, match="kept as check.csv.1.bak"):
@@ -137,7 +143,7 @@ def test_the_command_line_says_what_it_did_and_what_comes_next(system, home, run
     options += ["--glossary", write("2.tsv", "katze\tpuss\n")]
     options += ["--memory", write("m.tsv", "haus\thome\n")]
     told = run("translate", name, "po", "-o", "out", "--format", "po", *options).stderr
-    assert told.splitlines()[-3:] == [
+    assert [row for row in told.splitlines() if not row.startswith("Skipped")][-3:] == [
         "Wrote out: 1 file (1 po), 3 segments (1 translated by the system, 1 from the memory, "
         "1 repeated or translated earlier).",
         "The glossary has 3 terms, of which the source has 2.",
@@ -196,3 +202,33 @@ def test_a_memory_and_a_sheet_serve_messages_that_have_escapes(farm, system, wri
     targets = [target.text for target in ElementTree.parse(output).iter("target")]
     assert targets == list(expected.values())
     assert translation.lines()[:3] == ["hound %d%", "100% cat %s", "Beech 100% %d"]
+
+
+def test_exact_matches_are_approved_in_the_forms_of_the_catalogue(farm, system, write, tmp_path):
+    """The headers' rules decide the forms, whatever the system's language."""
+
+    def catalogue(forms, **plurals):
+        rule = usual_plural_forms("ru").text.replace("nplurals=3", f"nplurals={forms}")
+        text = entry("", f"Content-Type: charset=UTF-8\\nPlural-Forms: {rule}\\n")
+        for noun, words in plurals.items():
+            text += f'#, c-format\nmsgid "%d {noun}"\nmsgid_plural "%d {noun}s"\n'
+            text += "".join(f'msgstr[{n}] "{own}"\n' for n, own in enumerate(words))
+        return text
+
+    apples = ["%d яблоко", "%d яблока", "%d яблок"]
+    known = catalogue(3, apple=apples, pear=["%d груша", "", "%d груш"])
+    known += entry("Edit", "Править") + entry("Open", "Открыть", "verb")
+    text = catalogue(4, apple=[""], pear=[""]) + entry("Open", "", "state")
+    text += '#, fuzzy\n#| msgid "Delete"\n' + entry("Edit", "Удалить")
+    translation = farm.translate(
+        system, write("app.po", text), memory=write("memory.po", known), approve_matches=True
+    )
+    translation.save(output := tmp_path / "out.po")
+    messages = Catalogue(File("out.po", output.read_text())).messages
+    assert [(own.fuzzy, *own.targets[:3]) for own in messages] == [
+        (False, *apples),
+        (True, "%d груша", "%d груш", "%d груш"),
+        (True, "Открыть"),
+        (False, "Править"),
+    ]
+    assert translation.stats["redrafted"] == 1

@@ -203,12 +203,14 @@ def test_forms_are_merged_by_the_numbers_that_they_serve():
 
 @pytest.mark.parametrize("language", ["", "en_US"])
 def test_a_source_language_catalogue_is_a_template(language):
-    english = header(language, None) + entry("Save", "Save") + entry("Open", "Open")
+    words = ["Save", "Open", "Close", "Print", "Quit"]
+    english = header(language, None) + "".join(entry(word, word) for word in words)
     assert entries(updated(english, header() + entry("Save", "Zapisz"))) == {
         "Save": (False, "Zapisz"),
-        "Open": (True, "OPEN"),
+        **{word: (True, word.upper()) for word in words[1:]},
     }
-    assert b"Language: pl" in rendered(opened(english))
+    assert opened(english).lines == words
+    assert opened(header(language) + entry("OK", "OK")).lines == ["OK"] * bool(language)
 
 
 def test_a_catalogue_in_another_language_is_refused():
@@ -232,3 +234,17 @@ def test_contexts_tell_entries_apart_and_several_domains_are_refused():
     ]
     with pytest.raises(InputError, match="several domains"):
         opened(template + 'domain "other"\n' + entry("Open"), output)
+
+
+def test_an_empty_catalogue_that_is_its_own_target_keeps_its_header():
+    catalogue = header("") + entry("Save")
+    assert rendered(opened(catalogue, catalogue)).startswith(header("").encode())
+
+
+def test_what_would_not_fit_in_memory_is_refused(monkeypatch):
+    with pytest.raises(InputError, match="over 400,000 rows and placeholders"):
+        opened(header() + plural("a\\n" * 50_000))
+    monkeypatch.setattr("mtfarm.core.documents.po_syntax.MAX_ENTRIES", 2)
+    assert opened(header() + entry("One")).lines == ["One"]
+    with pytest.raises(InputError, match="over the limit of 2 entries"):
+        opened(header() + entry("One") + entry("Two"))
