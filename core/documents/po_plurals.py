@@ -42,12 +42,16 @@ def ask_forms(
 def are_exact(messages: Sequence[Message]) -> bool:
     """Whether the memory's matches for an entry's forms were approved as just those forms.
 
-    A memory that lacks a form gives the one for 5 in its place, so the two must differ.
+    A memory that lacks a form gives the one for 5 in its place, so the two must differ. Only the
+    form for 1 alone may drop an argument, or else `msgfmt` might refuse it.
     """
     general = next((own.match for own in messages if own.form == "5"), None)
     special = (own for own in messages if own.form not in (None, "5", "fraction"))
     is_distinct = all(own.match not in (None, general) for own in special)
-    return is_distinct and not any(own.borrowed for own in messages)
+    fits = all(
+        own.format.accepts(own.match) for own in messages if own.form and own.format and own.match
+    )
+    return is_distinct and fits and not any(own.borrowed for own in messages)
 
 
 def plural_units(

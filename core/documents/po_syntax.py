@@ -119,7 +119,7 @@ class Catalogue:
         """Return the text for the entry's `span` with these changes, and without its `#|` lines."""
         start, source, target, end = entry.places
         text = self.file.text
-        if entry.previous or (fuzzy, tuple(notes)) != (entry.fuzzy, entry.notes):
+        if entry.previous or fuzzy != entry.fuzzy or set(notes) != set(entry.notes):
             head = _comments(entry, fuzzy, notes) + text[source:target]
         else:
             head = text[start:target]

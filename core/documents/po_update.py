@@ -90,10 +90,10 @@ class Update:
                 yield Gap(old.span, entry, old, self._offer(new) if offered else None)
         place = catalogue.end_of(catalogue.header) if catalogue.header else 0
         for key, new in given.items():
-            if not (old := known.get(key)) or old.obsolete:
-                yield Gap(old.span if old else (place, place), new, old, self._offer(new))
+            if (found := known.get(key)) and not found.obsolete:
+                place = catalogue.end_of(found)
             else:
-                place = catalogue.end_of(old)
+                yield Gap(found.span if found else (place, place), new, found, self._offer(new))
 
     def _offer(self, entry: Entry) -> Entry | None:
         if self._template or not any(entry.targets) or po_drafts.is_outdated(entry):
@@ -115,12 +115,14 @@ class Update:
         return po_drafts.own_forms(entry)
 
     def _writer(self, gap: Gap, number: int, document: Document, drafter: Drafter) -> Later | None:
+        """Return what writes the entry: a person's work if that is whole, or else a draft."""
         entry, old = gap.entry, gap.old
         same = old if old and old.source == entry.source else None
         work = same if self._kept(same) else gap.offer
         kept, notes = self._kept(work), list((old or entry).notes)
         if old and work and work is not old:
-            notes = po_drafts.unmarked([note for note in notes if note not in work.notes])
+            shared = set(work.notes)
+            notes = [note for note in po_drafts.unmarked(notes) if note not in shared]
             notes += work.notes
         if work and (forms := self._finished(work, kept)):
             fuzzy = work.fuzzy or (work.obsolete and not self._fits(work, entry))

@@ -164,6 +164,7 @@ def test_only_unedited_drafts_and_outdated_entries_are_drafted_again(tmp_path):
         **{source: (True, source.lower()) for source in sources[2:]},
     }
     assert b"#|" not in second and not opened(second).replaces
+    second = second.replace(b"#, fuzzy", b"# A reviewer's question.\n#, fuzzy")
     wrapped = gettext_tool(tmp_path, "msgcat --width=30 --indent", second)
     assert rendered(opened(wrapped), str.lower) == wrapped
 
