@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 _READERS = 1
 
 #: Raise this when that holds only for texts and files of pairs, to spare the models a new import.
-_TEXT_READER = 4
+_TEXT_READER = 5
 
 #: Raise this when importing a pretrained model would store other files for the same checkpoint.
 _PRETRAINED_READER = 2

@@ -8,6 +8,7 @@ from typing import Literal
 from mtfarm.core.documents.corpus_segments import Rows, read_both
 from mtfarm.core.documents.files import file_encoding
 from mtfarm.core.documents.formats import FORMATS, format_of_pairs
+from mtfarm.core.documents.omissions import collecting
 from mtfarm.core.errors import NoPairs
 from mtfarm.core.io.plurals import counted
 from mtfarm.db.store import Store
@@ -43,15 +44,18 @@ def store_pairs(
                     raise
     widths = [rows.width for rows in records.values() if use == "corpus"]
     writer = RowWriter(store, max(widths, default=2))
+    warned: list[tuple[str, str]] = []
     for file in (file for file in files if file.path not in missing):
         if use == "corpus" and file.path in records:
             writer.write_all(records[file.path])
             continue
         # A folder may have a memory or a table for each language.
-        with suppress(NoPairs) if files[1:] and file.path not in named else nullcontext():
+        skipping = suppress(NoPairs) if files[1:] and file.path not in named else nullcontext()
+        with skipping, collecting(warned):
             for pair in _pairs(file, langs, encodings[file.path], use):
                 writer.write(pair)
     stored, both = writer.finish(), " and ".join(langs)
+    stored["warnings"] += warned
     for path in missing:
         stored["warnings"].append((str(path), f"It has no pairs of {both}, and is left out."))
     for path, rows in records.items():
@@ -65,9 +69,6 @@ def _pairs(
     file: PairFile, langs: tuple[str, str], encoding: str | None, use: Use
 ) -> Iterator[tuple[str, str]]:
     from mtfarm.core.documents import pairs, units
-    from mtfarm.core.text import tables
 
-    if use == "glossary" and format_of_pairs(file.path) == "table":
-        return tables.read_pairs(file.path, langs, encoding, glossary=True)
-    read = units.memory_pairs if use == "memory" else pairs.read_pairs
-    return read(file.path, langs, encoding, file.source)
+    read = {"corpus": pairs.read_pairs, "glossary": pairs.read_terms, "memory": units.memory_pairs}
+    return read[use](file.path, langs, encoding, file.source)

@@ -20,6 +20,7 @@ from mtfarm.core.documents.format_strings import FormatString
 from mtfarm.core.documents.inline import Code, Inline, Part
 from mtfarm.core.documents.outlines import Segment
 from mtfarm.core.documents.output_lines import OutputLines
+from mtfarm.core.documents.sizes import SizeLimit
 from mtfarm.core.documents.wrapping import cells_in, sentences_in, spread
 from mtfarm.core.errors import InputError
 from mtfarm.core.messages.syntaxes import as_line
@@ -78,6 +79,8 @@ class Message:
     borrowed: bool = False
     #: The memory's name for its form, if it is a form of a plural.
     form: str | None = None
+    #: The limits that its file sets on its translation. To pass one is a fault.
+    limits: tuple[SizeLimit, ...] = ()
     #: Gives its translation by way of a sample number, if that is the one to use.
     inflected: Callable[[], str | None] = lambda: None
 
@@ -152,6 +155,11 @@ class Document:
                     cells = spread(one_line(match), list(map(len, self.lines[own])))
                 texts[own] = cells
         return texts
+
+    def too_long(self) -> dict[int, str]:
+        """Map the first line of each message that `render` left over a limit to its fault."""
+        limits = ((m.lines[0], limit) for m in self.messages if m.lines for limit in m.limits)
+        return {line: fault for line, limit in limits if (fault := limit.fault())}
 
     def write_into(self, target: File) -> None:
         """Make the edits apply to an earlier target, which is then written in its own encoding."""

@@ -77,7 +77,13 @@ _gettext = partial(Format, pairs="units", declares=True, max_bytes=30_000_000)
 
 FORMATS = {
     "po": _gettext("po", (".po", ".pot"), merges=True),
-    "xliff": Format("xliff", (".xlf", ".xliff", ".sdlxliff", ".mqxliff"), pairs="units"),
+    "xliff": Format(
+        "xliff",
+        (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"),
+        pairs="units",
+        declares=True,
+        merges=True,
+    ),
     # Interface strings, in a file for each language.
     "android": Format(
         "android",

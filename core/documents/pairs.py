@@ -11,6 +11,7 @@ from mtfarm.core.documents.keyed import keyed_units
 from mtfarm.core.documents.outlines import Outline, Segment, pair_segments
 from mtfarm.core.documents.wrapping import row_pairs
 from mtfarm.core.errors import InputError
+from mtfarm.core.text import tables
 from mtfarm.core.text.languages import spaces_words
 
 #: A context, a source and a target.
@@ -20,7 +21,7 @@ Unit = tuple[str, str, str]
 def read_pairs(
     path: Path, langs: tuple[str, str], encoding: str | None, source: Path | None = None
 ) -> Iterator[tuple[str, str]]:
-    """Yield the pairs for a corpus or a glossary, each side as one line."""
+    """Yield the pairs for a corpus, each side as one line."""
     format = format_of_pairs(path)
     by_rows = format in ("po", "mo") or FORMATS[format].pairs == "keys"
     for _, *pair in read_units(path, langs, encoding, source):
@@ -29,6 +30,18 @@ def read_pairs(
             continue
         for ours, theirs in row_pairs(*pair) if by_rows else [pair]:
             yield one_line(ours), one_line(theirs)
+
+
+def read_terms(
+    path: Path, langs: tuple[str, str], encoding: str | None, source: Path | None = None
+) -> Iterator[tuple[str, str]]:
+    """Yield the pairs for a glossary, with those that a term base or a table forbids."""
+    if (format := format_of_pairs(path)) == "table":
+        yield from tables.read_pairs(path, langs, encoding, glossary=True)
+    elif format == "tbx":
+        yield from FORMATS[format].code.read_terms(read_file(path, format, encoding), langs)
+    else:
+        yield from read_pairs(path, langs, encoding, source)
 
 
 def read_units(

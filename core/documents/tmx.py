@@ -7,27 +7,42 @@ from pathlib import Path
 
 from mtfarm.core.documents.codes import pair_of
 from mtfarm.core.documents.files import decode
-from mtfarm.core.documents.tree import Node, escape, stream
-from mtfarm.core.errors import InputError, NoPairs
-from mtfarm.core.text.languages import is_language, normal_code
+from mtfarm.core.documents.locales import LocaleChoice, language_of
+from mtfarm.core.documents.tree import Node, escape, stream, without_controls
 from mtfarm.core.text.line_files import read_chunks
 
 
 def stream_units(
     path: Path, langs: tuple[str, str], encoding: str | None, memory: bool
 ) -> Iterator[tuple[str, str, str]]:
-    """Yield the units that have both languages. A first pass finds the file's languages."""
+    """Yield the units that have both languages.
+
+    A `memory` keeps a source's last translation. So from the first unit of another locale than the
+    target's, it gets only those, and then the exact ones from a second reading.
+    """
     name = str(path)
 
-    def texts() -> Iterator[str]:
-        return decode(name, read_chunks(path), encoding, "tmx")[1]
+    def variants(choice: LocaleChoice) -> Iterator[tuple[Node, Node, bool]]:
+        """Yield each unit's source and target, and whether that is of the exact locale."""
+        texts = decode(name, read_chunks(path), encoding, "tmx")[1]
+        for unit in stream(name, texts, "tu", controls=True):
+            found = ((language_of(own), own.first("seg")) for own in reversed(unit.all("tuv")))
+            segments = {code: segment for code, segment in found if segment}
+            if chosen := choice.choose(tuple(reversed(segments))):
+                yield segments[chosen[0]], segments[chosen[1]], chosen[1] == langs[1]
 
-    found = {language_of(v): None for unit in stream(name, texts(), "tu") for v in unit.all("tuv")}
-    source, target = choose_languages(name, langs, list(found))
-    for unit in stream(name, texts(), "tu"):
-        segments = {language_of(v): v.first("seg") for v in reversed(unit.all("tuv"))}
-        if (ours := segments.get(source)) and (theirs := segments.get(target)):
-            yield "", *pair_of(ours, theirs)
+    def units() -> Iterator[tuple[str, str, str]]:
+        choice, has_exact, has_other = LocaleChoice(name, langs), False, False
+        for source, target, exact in variants(choice):
+            has_exact, has_other = has_exact or exact, has_other or not exact
+            if not (memory and exact and has_other):
+                yield "", *pair_of(source, target)
+        choice.finish()
+        if memory and has_exact and has_other:
+            again = variants(LocaleChoice(name, langs))
+            yield from (("", *pair_of(source, target)) for source, target, exact in again if exact)
+
+    return without_controls(name, units())
 
 
 def write_pairs(pairs: Iterable[tuple[str, str]], langs: tuple[str, str]) -> Iterator[str]:
@@ -47,29 +62,14 @@ def write_pairs(pairs: Iterable[tuple[str, str]], langs: tuple[str, str]) -> Ite
 
 def _with_codes(text: str) -> str:
     """Turn the tags `<x1/>` and `<g1>…</g1>` back into TMX's inline elements."""
-    text = re.sub(r"&lt;x(\d+)/&gt;", r'<ph x="\1"/>', text)
-    pair = re.compile(r"&lt;g(\d+)&gt;(.*?)&lt;/g\1&gt;")
-    while pair.search(text):
-        text = pair.sub(r'<bpt i="\1" x="\1"/>\2<ept i="\1"/>', text)
-    return text
-
-
-def language_of(variant: Node) -> str:
-    return normal_code(variant.get("xml:lang") or variant.get("lang"))
-
-
-def choose_languages(name: str, langs: tuple[str, str], found: list[str]) -> tuple[str, str]:
-    source, target = (_choose(name, lang, found) for lang in langs)
-    if source == target:
-        raise InputError(f"{name} has only {source} for both {langs[0]} and {langs[1]}.")
-    return source, target
-
-
-def _choose(name: str, lang: str, found: list[str]) -> str:
-    """The exact locale, or else the only other one of that language and script."""
-    candidates = [lang] if lang in found else [code for code in found if is_language(code, lang)]
-    if len(candidates) > 1:
-        raise InputError(f"{name} has {' and '.join(candidates)}. Name one of them in langs=.")
-    if not candidates:
-        raise NoPairs(f"{name} has no {lang}. Its languages are: {', '.join(found) or 'none'}.")
-    return candidates[0]
+    pieces = re.split(r"&lt;(/?)g(\d+)&gt;", re.sub(r"&lt;x(\d+)/&gt;", r'<ph x="\1"/>', text))
+    written, opened = [pieces[0]], dict[str, int]()
+    for closes, number, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        tag = f"&lt;{closes}g{number}&gt;"
+        if not closes:
+            opened.setdefault(number, len(written))
+        elif number in opened:
+            written[opened.pop(number)] = f'<bpt i="{number}" x="{number}"/>'
+            tag = f'<ept i="{number}"/>'
+        written += tag, after
+    return "".join(written)

@@ -6,13 +6,14 @@ within limits. No other file is ever read.
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NoReturn
 from xml.parsers import expat
 from xml.sax import saxutils
 
 from mtfarm.core.documents.document import Document
+from mtfarm.core.documents.omissions import warn_left_out
 from mtfarm.core.errors import InputError
 
 MAX_DEPTH = 100
@@ -246,17 +247,35 @@ def escape(text: str) -> str:
     return saxutils.escape(CONTROL.sub(" ", text), {"\r": "&#13;"})
 
 
-def with_attributes(tag: str, values: dict[str, str]) -> str:
-    """Return the start tag with these attributes set, replacing existing ones in place."""
+def without_controls(
+    name: str, units: Iterable[tuple[str, str, str]]
+) -> Iterator[tuple[str, str, str]]:
+    """Yield each context, source and target that XML can hold, and warn of the others."""
+    count, example = 0, ""
+    for unit in units:
+        if control := CONTROL.search(unit[1]) or CONTROL.search(unit[2]):
+            count, example = count + 1, example or control.string[:80]
+        else:
+            yield unit
+    if count:
+        warn_left_out(name, count, f"with a control character, which XML forbids: {example!r}")
+
+
+def with_attributes(tag: str, values: Mapping[str, str | None]) -> str:
+    """Return the start tag with these attributes set, each in its place. `None` removes one."""
     left = dict(values)
 
     def replace(match: re.Match[str]) -> str:
         if match[1] not in left:
             return match[0]
-        return match[0].removesuffix(match[2]) + saxutils.quoteattr(left.pop(match[1]))
+        if (value := left.pop(match[1])) is None:
+            return ""
+        return match[0].removesuffix(match[2]) + saxutils.quoteattr(value)
 
     tag = _ATTRIBUTE.sub(replace, tag)
-    added = "".join(f" {name}={saxutils.quoteattr(value)}" for name, value in left.items())
+    added = "".join(
+        f" {name}={saxutils.quoteattr(value)}" for name, value in left.items() if value is not None
+    )
     body = tag.removesuffix(">").removesuffix("/").rstrip()
     return body + added + tag[len(body) :]
 

@@ -1,202 +1,173 @@
-"""XLIFF 1.2 and 2: a file's finished pairs, and translating the units that have none."""
+"""XLIFF 1.2 and 2: a file's finished pairs, and translating the segments that have none."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
-from mtfarm.core.documents.codes import insert_original_data, pair_of, parts_of
-from mtfarm.core.documents.document import Document, Later, has_words
+from mtfarm.core.documents.document import Document, Later, Message, has_words
 from mtfarm.core.documents.files import File
-from mtfarm.core.documents.tree import Node, escape, parse, set_attributes, with_attributes
-from mtfarm.core.errors import InputError
-from mtfarm.core.text.languages import is_language
+from mtfarm.core.documents.formats import Merged
+from mtfarm.core.documents.locales import choose_locales
+from mtfarm.core.documents.tree import CONTROL, Node, escape, without_controls
+from mtfarm.core.documents.xliff_sizes import limits_in
+from mtfarm.core.documents.xliff_states import Origin, States, Status
+from mtfarm.core.documents.xliff_targets import Draft, Writer
+from mtfarm.core.documents.xliff_units import Segment, Unit, Xliff, words_of
+from mtfarm.core.documents.xliff_update import as_template, content_of, joined
+from mtfarm.core.errors import NoPairs
+from mtfarm.core.text.languages import is_language, normal_code
 from mtfarm.core.text.placeholders import Grammar, grammar_of_file
 
-_NEW_TARGET = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
-_NEW_SEGMENT = {"state": "translated", "subState": "mtfarm:needs-review"}
-_UNTRANSLATED = ("new", "needs-translation", "initial")
-_CLOSED = ("final", "signed-off", "reviewed")
+_LANGUAGE = r"""<(?:\w++:)?+(?:%s)(?=\s)[^<]*?\s(?:%s)\s*=\s*["']([^"'<]++)"""
+_TARGET_LANGUAGES = [
+    re.compile(_LANGUAGE % ("xliff|file", "trgLang|target-language")),
+    re.compile(_LANGUAGE % ("target", "xml:lang")),
+]
+
+#: Word's non-breaking and optional hyphens, which Trados leaves in its files.
+_HYPHENS = {"\x1e": "\u2011", "\x1f": "\xad"}
+
+#: The id of a plural's form, as Xcode and the converters from PO write it.
+_PLURAL_FORM = re.compile(r"\|==\|.*plural\.|/(?:zero|one|two|few|many|other):dict/|\[\d\]$")
 
 
-@dataclass(frozen=True)
-class _Unit:
-    """A `trans-unit` of version 1, or a `segment` of version 2."""
-
-    node: Node
-    source: Node
-    locked: bool
-    preserve: bool
-    #: The `<file>` that it is in.
-    file: Node
-
-    @property
-    def target(self) -> Node | None:
-        return self.node.first("target")
-
-    @property
-    def last_source(self) -> Node:
-        """The segmented copy of the source, if there is one. The target follows it."""
-        return self.node.first("seg-source") or self.source
-
-    @property
-    def state(self) -> str:
-        stated = self.node if self.node.name == "segment" else self.target
-        return stated.get("state") if stated else ""
-
-    def grammar_of(self, text: str) -> Grammar | None:
-        datatype = self.node.get("datatype") or self.file.get("datatype")
-        return grammar_of_file(text, self.file.get("original"), datatype)
-
-    def lacks(self, source: Node, target: Node | None) -> bool:
-        """Whether the source needs translating: its target is empty, or an untranslated copy."""
-        ours, theirs = pair_of(source, target or Node("", {}))
-        copied = self.state in _UNTRANSLATED and _plain(ours) == _plain(theirs)
-        return has_words(ours) and (copied or not _plain(theirs))
+def declared_language(file: File) -> str | None:
+    found = (pattern.search(file.text) for pattern in _TARGET_LANGUAGES)
+    return next((code[1] for code in found if code), None)
 
 
 def read_units(
     file: File, langs: tuple[str, str], *, memory: bool = False
 ) -> Iterator[tuple[str, str, str]]:
-    """Yield the translated pairs in the direction of `langs`, except those that await review."""
-    for holder, names, units in _files(file):
-        codes = [holder.get(name) or lang for name, lang in zip(names, langs, strict=True)]
-        direct, reverse = (all(map(is_language, codes, pair)) for pair in (langs, langs[::-1]))
-        if not direct and not reverse:
-            raise InputError(f"{file.name} is {'→'.join(codes)}, not {'→'.join(langs)}.")
-        swapped = not direct or (reverse and tuple(codes) == langs[::-1])
-        for unit in units:
-            draft = unit.state.startswith("needs-") or unit.state in _UNTRANSLATED
-            draft |= unit.node.get("subState") == _NEW_SEGMENT["subState"]
-            if unit.target and (not draft or unit.node.get("approved") == "yes"):
-                for source, target in _segments(unit) or [(unit.source, unit.target)]:
-                    if target and _plain((pair := pair_of(source, target))[1]):
-                        yield "", *(pair[::-1] if swapped else pair)
+    """Yield the approved pairs, in the direction of `langs`."""
+    xliff = Xliff(file)
+    states = States(xliff)
+
+    def units() -> Iterator[tuple[str, str, str]]:
+        for part, swapped in _parts_in(xliff, langs):
+            for segment in (segment for unit in xliff.files[part] for segment in unit.segments):
+                finished = states.status(segment) in (Status.MATCHED, Status.APPROVED)
+                if finished and words_of((pair := xliff.pair(segment))[1]):
+                    yield "", *(pair[::-1] if swapped else pair)
+
+    return without_controls(file.name, units())
 
 
 def mark_up(document: Document) -> None:
-    document.encode = partial(document.file.encode, errors="xmlcharrefreplace")
-    files = [(holder, names, list(units)) for holder, names, units in _files(document.file)]
-    sources = (unit.source for _, _, units in files for unit in units)
+    xliff = _checked(document, as_template(Xliff(document.file), document.langs))
+    if (old := document.existing) and old.text.strip() and old.text != document.file.text:
+        earlier = Document(old, document.langs)
+        file, _, document.replaces = joined(
+            xliff, _checked(earlier, as_template(Xliff(old), document.langs))
+        )
+        del xliff
+        xliff = Xliff(file)
+    _write_into(document, xliff)
+    sources = (segment.source for unit in xliff.units for segment in unit.segments)
     document.labels = [text for node in sources for text in node.children if isinstance(text, str)]
-    for holder, names, units in files:
-        asked = len(document.lines)
-        for unit in units:
-            if not unit.locked and unit.state not in _CLOSED:
-                _translate(document, unit)
-        for side, name in enumerate(names):
-            document.check_language(side, holder.get(name))
-        if len(document.lines) > asked and not holder.get(names[1]):
-            set_attributes(document, holder, {names[1]: document.langs[1]})
+    messages: dict[Segment, Message] = {}
+    contents: dict[Segment, Later] = {}
+
+    def draft_of(unit: Unit, segment: Segment) -> Draft | None:
+        if not (content := _ask(document, xliff, unit, segment)):
+            return None
+        message = messages[segment] = document.messages[-1]
+        contents[segment] = content
+        approves = document.approve_matches and not _PLURAL_FORM.search(unit.node.get("id"))
+        return Draft(content, partial(_origin_of, message, approves))
+
+    Writer(document, xliff, States(xliff)).fill(draft_of)
+    for part in xliff.files:
+        for segment, limit in limits_in(xliff, part, contents):
+            messages[segment].limits += (limit,)
 
 
-def _files(file: File) -> Iterator[tuple[Node, tuple[str, str], Iterator[_Unit]]]:
-    """Yield each element that declares languages, the names of those attributes, and its units."""
-    if (root := parse(file.name, file.text)).name != "xliff":
-        raise InputError(f"{file.name} is not XLIFF: its root is <{root.name}>.")
-    if root.get("version").startswith("2"):
-        yield root, ("srcLang", "trgLang"), _units(root, root, True, False)
-        return
-    for part in root.all("file"):
-        yield part, ("source-language", "target-language"), _units(part, part, True, False)
+def merge(new: File, old: File, langs: tuple[str, str]) -> Merged:
+    """Keep what people wrote in `old`, and give its other segments the targets that `new` has."""
+    lang, old_lang = declared_language(new), declared_language(old)
+    if not old.text.strip() or (lang and old_lang and not is_language(old_lang, normal_code(lang))):
+        return Merged(new.encode(new.text), 0)
+    given = Xliff(new)
+    file, kept, _ = joined(given, Xliff(old))
+    states, drafts = States(given), dict[tuple[str, ...], Draft]()
+    for unit in given.units:
+        for segment in unit.segments:
+            if segment.target and states.status(segment) in (Status.DRAFT, Status.MATCHED):
+                content, origin = given.content(segment.target), states.origin(segment) or 0
+                drafts[_key(unit, segment)] = Draft(partial(str, content), partial(Origin, origin))
+    document, xliff = Document(file, (langs[0], lang or langs[1])), Xliff(file)
+    _write_into(document, xliff)
+    Writer(document, xliff, States(xliff)).fill(lambda *place: drafts.get(_key(*place)))
+    return Merged(document.render(()), kept)
 
 
-def _units(node: Node, file: Node, translate: bool, preserve: bool) -> Iterator[_Unit]:
-    translate = node.get("translate", "yes" if translate else "no") == "yes"
-    preserve = node.get("xml:space", "preserve" if preserve else "") == "preserve"
-    if data := node.first("originalData"):
-        insert_original_data(node, {own.get("id"): own.children for own in data.all("data")})
-    if node.name in ("trans-unit", "segment") and (source := node.first("source")):
-        locks = (value for name, value in node.attributes.items() if name.endswith("locked"))
-        locked = not translate or any(value in ("locked", "true", "yes") for value in locks)
-        yield _Unit(node, source, locked, preserve or source.get("xml:space") == "preserve", file)
-    for child in node.all("file", "body", "group", "unit", "trans-unit", "segment"):
-        yield from _units(child, child if child.name == "file" else file, translate, preserve)
+def _parts_in(xliff: Xliff, langs: tuple[str, str]) -> list[tuple[Node, bool]]:
+    """Return each `<file>` that has these languages, and whether it has them the other way round.
+
+    Of several translations of one original, the exact locale wins.
+    """
+    originals: dict[tuple[str, str], dict[str, list[Node]]] = {}
+    defaults = langs[0], normal_code(declared_language(xliff.file) or langs[1])
+    for part in xliff.files:
+        codes = (xliff.holder(part).get(key) for key in xliff.languages)
+        source, target = (
+            normal_code(code) or lang for code, lang in zip(codes, defaults, strict=True)
+        )
+        originals.setdefault((part.get("original"), source), {}).setdefault(target, []).append(part)
+    chosen = []
+    for (_, source), targets in originals.items():
+        ways = [way for way in (langs, langs[::-1]) if is_language(source, way[0])]
+        for way in sorted(ways, key=lambda way: way[0] != source):
+            if len(found := choose_locales(tuple(targets), way[1])) == 1:
+                chosen += [(part, way != langs) for part in targets[found[0]]]
+                break
+    if originals and not chosen:
+        (_, source), targets = next(iter(originals.items()))
+        raise NoPairs(f"{xliff.file.name} is {source}→{', '.join(targets)}, not {'→'.join(langs)}.")
+    return chosen
 
 
-def _segments(unit: _Unit) -> list[tuple[Node, Node | None]]:
-    """Pair each `seg-source` segment with the target's. An unsegmented target gives no pairs."""
-    theirs = {mark.get("mid"): mark for mark in _marks(unit.target)}
-    ours = _marks(unit.node.first("seg-source")) if theirs else ()
-    return [(mark, theirs.get(mark.get("mid"))) for mark in ours]
+def _checked(document: Document, xliff: Xliff) -> Xliff:
+    for part in xliff.files:
+        for side, key in enumerate(xliff.languages):
+            document.check_language(side, xliff.holder(part).get(key))
+    if (code := declared_language(xliff.file)) and not is_language(code, document.langs[0]):
+        document.check_language(1, code)
+    return xliff
 
 
-def _marks(node: Node | None) -> Iterator[Node]:
-    for child in node.all() if node else ():
-        yield from [child] if child.get("mtype") == "seg" else _marks(child)
+def _write_into(document: Document, xliff: Xliff) -> None:
+    document.write_into(xliff.file)
+    document.encode = partial(xliff.file.encode, errors="xmlcharrefreplace")
 
 
-def _translate(document: Document, unit: _Unit) -> None:
-    node, target = unit.node, unit.target
-    version_1 = node.name == "trans-unit"
-    values = _NEW_TARGET if version_1 else {}
-    if target and _segments(unit):
-        if not (empty := _empty_segments(unit)):
-            return
-        for source, mark in empty:
-            _fill(document, mark, {}, _content(document, source, unit))
-        set_attributes(document, target, values)
-    elif not unit.lacks(unit.source, target):
-        return
-    elif target:
-        _fill(document, target, values, _content(document, unit.last_source, unit))
-    else:
-        _add_target(document, unit, values)
-    if not version_1:
-        set_attributes(document, node, _NEW_SEGMENT)
-    elif node.get("approved") == "yes":
-        set_attributes(document, node, {"approved": "no"})
-
-
-def _empty_segments(unit: _Unit) -> list[tuple[Node, Node]]:
-    """Return the (source, target) segments that need translating, unless Trados has locked them."""
-    notes = (note for definitions in unit.node.all("seg-defs") for note in definitions.all())
-    locked = {note.get("id") for note in notes if note.get("locked") == "true"}
-    return [
-        (source, target)
-        for source, target in _segments(unit)
-        if target and unit.lacks(source, target) and source.get("mid") not in locked
+def _ask(document: Document, xliff: Xliff, unit: Unit, segment: Segment) -> Later | None:
+    """Request the translation of a segment's source, if it has any words to translate."""
+    parts = [
+        CONTROL.sub(_printable, part) if isinstance(part, str) else part
+        for part in xliff.parts(segment.source, segment.marker)
     ]
+    if not has_words("".join(part for part in parts if isinstance(part, str))):
+        return None
+    grammar_of = partial(_grammar_of, unit)
+    reflow = not unit.preserves(segment)
+    return document.ask_marked(parts, escape, reflow, message=True, grammar_of=grammar_of)
 
 
-def _add_target(document: Document, unit: _Unit, values: dict[str, str]) -> None:
-    """Insert a `<target>` that has the source's namespace prefix, indent and `xml:space`."""
-    source, last, text = unit.source, unit.last_source, document.file.text
-    name = _name_in(text[source.start : source.inner]).replace("source", "target")
-    space = {key: value for key, value in source.attributes.items() if key == "xml:space"}
-    tag = with_attributes(f"<{name}>", space | values)
-    content = _content(document, last, unit)
-    before = text[unit.node.inner : source.start]
-    indent = before[len(before.rstrip()) :]
-    document.edit(last.end, last.end, lambda: f"{indent}{tag}{content()}</{name}>")
+def _grammar_of(unit: Unit, text: str) -> Grammar | None:
+    return grammar_of_file(text, unit.file.get("original"), unit.get("datatype"))
 
 
-def _content(document: Document, source: Node, unit: _Unit) -> Later:
-    """Request the translation of an element's content, or of a `seg-source`'s segments."""
-    if not (marks := list(_marks(source))):
-        parts, reflow = parts_of(source), not unit.preserve
-        return document.ask_marked(parts, escape, reflow, message=True, grammar_of=unit.grammar_of)
-    contents = [_content(document, mark, unit) for mark in marks]
-    starts = [source.inner, *(mark.close for mark in marks)]
-    ends = [*(mark.inner for mark in marks), source.close]
-
-    def write() -> str:
-        pieces = zip(starts, ends, [*(content() for content in contents), ""], strict=True)
-        return "".join(document.copy(start, end) + piece for start, end, piece in pieces)
-
-    return write
+def _printable(control: re.Match[str]) -> str:
+    return _HYPHENS.get(control[0], " ")
 
 
-def _fill(document: Document, node: Node, values: dict[str, str], content: Later) -> None:
-    tag = with_attributes(document.file.text[node.start : node.inner], values)
-    tag, name = re.sub(r"\s*/>$", ">", tag), _name_in(tag)
-    document.edit(node.start, node.end, lambda: f"{tag}{content()}</{name}>")
+def _origin_of(message: Message, approves: bool) -> Origin:
+    if not message.remembered:
+        return Origin.ENGINE
+    approved = approves and not message.borrowed and not any(own.fault() for own in message.limits)
+    return Origin.APPROVED_MEMORY if approved else Origin.MEMORY
 
 
-def _name_in(tag: str) -> str:
-    """Return the tag's name, with its namespace prefix."""
-    return re.split(r"[\s/>]", tag[1:])[0]
-
-
-def _plain(text: str) -> list[str]:
-    return re.sub(r"</?[gx]_*\d+/?>", "", text).split()
+def _key(unit: Unit, segment: Segment) -> tuple[str, ...]:
+    return unit.file.get("original"), unit.node.get("id"), content_of([segment.source])

@@ -33,8 +33,13 @@ def failed_checks(
     memories = [load_memory(stored, runtime) for stored in system.layers("memory")]
     matches = [memory.recall(task.lines) for memory in memories]
     for line, (source, (best, *_)) in enumerate(zip(task.lines, found.lists, strict=True)):
-        if not (line in found.passed or line in found.failures or best.cut):
+        if line in found.failures or best.cut:
+            continue
+        if line in found.passed:
+            faults = check.forbidden(source, best.text)
+        else:
             approved = any(own.get(line) == best.text for own in matches)
-            if faults := check.faults(source, best.text, approved=approved):
-                failed[line] = faults[0].reason
+            faults = check.faults(source, best.text, approved=approved)
+        if faults:
+            failed[line] = faults[0].reason
     return failed

@@ -1,7 +1,8 @@
 """A system's stored glossary and memory.
 
-A glossary's `sides` are the two texts of its terms, and a stack of glossaries has two for each. It
-reaches every engine under the system. A memory has its `files`, and answers before any of them.
+A glossary's `sides` are the two texts of its terms, and a stack of glossaries has two for each. A
+target that is forbidden starts with `term_status.FORBIDDEN`. The glossary reaches every engine
+under the system. A memory has its `files`, and answers before any of them.
 """
 
 import json

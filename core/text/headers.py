@@ -12,6 +12,7 @@ from babel import Locale, localedata
 
 from mtfarm.core.errors import InputError, NoPairs
 from mtfarm.core.text.languages import base_language, parse_language, same_language
+from mtfarm.core.text.term_status import is_status
 
 _ROLES = (
     {"source", "src", "original", "input", "msgid", "quelle", "ausgangstext", "quelltext"},
@@ -53,6 +54,25 @@ def header_columns(
             f"langs, or start the file with a header that names {langs[0]} and {langs[1]} once."
         )
     return None
+
+
+def status_columns(
+    cells: Sequence[str], sides: tuple[int, int], langs: tuple[str, str]
+) -> list[tuple[int, str]]:
+    """Return the number and the name of each column that can forbid a row's target.
+
+    It names the target's language or role, as `Status (de)` does, or neither. If each language has
+    a column of one name, the target's is the first after the target.
+    """
+    found: dict[str, int] = {}
+    for column in sorted(range(len(cells)), key=lambda column: column < sides[1]):
+        cell = cells[column][:100].casefold()
+        names = [word for word in _WORD.findall(cell) if is_status(word)]
+        if names and column not in sides:
+            role, tag = label_of(cell.replace(names[0], ""), langs)
+            if role != 0 and (not tag or _matches(tag, langs[1])):
+                found.setdefault(names[0], column)
+    return [(column, name) for name, column in found.items()]
 
 
 def _columns(labels: list[Label], side: int, lang: str) -> list[int]:

@@ -16,10 +16,11 @@ from pathlib import Path
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
-from mtfarm.core.text.headers import header_columns
+from mtfarm.core.text.headers import header_columns, status_columns
 from mtfarm.core.text.languages import parse_language
 from mtfarm.core.text.line_files import MAX_LINE_CHARS, read_lines
 from mtfarm.core.text.spreadsheets import is_own_header, unguarded
+from mtfarm.core.text.term_status import FORBIDDEN, forbids
 
 _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma"}
 _SAMPLE_ROWS = 200
@@ -64,17 +65,19 @@ def read_units(
 ) -> Iterator[tuple[str, str, str]]:
     """Stream each pair after its context, which only a review sheet has.
 
-    A `glossary` needs no header to have notes after its two columns, as OmegaT's has.
+    A `glossary` needs no header to have notes after its two columns, as OmegaT's has. Only it
+    gets the rows that a column of statuses forbids, each with `FORBIDDEN` before its target.
     """
     path = Path(path).expanduser()
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} is a pipe, and a table is read twice. Save it as a file.")
+    keeps_forbidden = glossary
     glossary |= next(read_lines(path, encoding), "").startswith(_OMEGAT_START)
     glossary |= compression.inner_suffix(path) == ".utf8"
     table = _Table(path, (parse_language(langs[0]), parse_language(langs[1])), encoding, glossary)
     delimiter = table.delimiter()
     quoted = delimiter != "\t" or table.is_csv or table.quotes_cells()
-    return table.units(table.rows(delimiter, quoted), delimiter)
+    return table.units(table.rows(delimiter, quoted), delimiter, keeps_forbidden)
 
 
 @dataclass(frozen=True)
@@ -219,7 +222,9 @@ class _Table:
             "sides as two files."
         )
 
-    def units(self, rows: Iterator[_Row], delimiter: str) -> Iterator[tuple[str, str, str]]:
+    def units(
+        self, rows: Iterator[_Row], delimiter: str, keeps_forbidden: bool
+    ) -> Iterator[tuple[str, str, str]]:
         sample = list(islice(rows, _SAMPLE_ROWS))
         header, (source, target) = self._header(sample) or (_Row(0, [], ""), (0, 1))
         width = max((i + 1 for i, cell in enumerate(header.cells) if cell.strip()), default=2)
@@ -228,6 +233,7 @@ class _Table:
         is_own = is_own_header(header.cells)
         names = [cell.strip().casefold() for cell in header.cells]
         context = names.index("context") if is_own and "context" in names else None
+        statuses = status_columns(header.cells, (source, target), self.langs)
         for row in chain(sample, rows):
             cells = row.cells
             if row.line <= header.line or cells == header.cells:
@@ -242,6 +248,9 @@ class _Table:
                     f"{self.at(row.line)} starts a row that is longer than the limit of "
                     f"{MAX_LINE_CHARS:,} characters. Split it."
                 )
+            if statuses and any(forbids(name, cells[n]) for n, name in statuses if n < len(cells)):
+                yield from [("", pair[0], FORBIDDEN + pair[1].strip())] * keeps_forbidden
+                continue
             yield "" if context is None else cells[context], *pair
 
     def _has_notes(self, sample: list[_Row], delimiter: str) -> bool:

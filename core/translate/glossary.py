@@ -1,6 +1,7 @@
 """A glossary, and finding its terms in a source.
 
-Terms match whole words, in any case, the longest first. An acronym matches only in capitals.
+Terms match whole words, in any case, the longest first. An acronym matches only in capitals. A pair
+whose target starts with `FORBIDDEN` names a term to avoid, and its source may be empty.
 """
 
 import re
@@ -13,8 +14,10 @@ from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK, Masked, mask
 from mtfarm.core.text.segments import Sentence, mask_line, segment
+from mtfarm.core.text.term_status import FORBIDDEN
 from mtfarm.core.text.typography import normalized_source, typographic_key
 from mtfarm.core.translate.engine import Hypothesis, Term
+from mtfarm.core.translate.forbidden_terms import ForbiddenTerms
 from mtfarm.core.translate.term_names import TranslatedNames
 from mtfarm.core.translate.terms import CORE, TOKEN, Key, capitalized, key_of, missing
 
@@ -40,11 +43,15 @@ class Glossary:
         #: The lengths of the terms that start with each token.
         self._lengths: dict[str, set[int]] = {}
         self._words = set[str]()
+        barred, allowed = list[tuple[str, str]](), list[str]()
         for pair in pairs:
             source, target = (" ".join(side.split()) for side in pair)
             if not convention.tokenized:
                 source = _normalized(source, convention.source_lang)
-            if source and target:
+            if target.startswith(FORBIDDEN):
+                barred.append((source, target.removeprefix(FORBIDDEN)))
+            elif source and target:
+                allowed.append(target)
                 self._words.update(TOKEN.findall(source))
                 key = _source_key(Masked(source) if convention.tokenized else mask(source))
                 self._entries.setdefault(key, []).append(_Entry(source, target))
@@ -53,6 +60,7 @@ class Glossary:
                     key = _source_key(named)
                     self._entries.setdefault(key, []).append(_Entry(source, target))
                     self._lengths.setdefault(key[0], set()).add(len(key))
+        self.forbidden = ForbiddenTerms(barred, allowed)
 
     def find(self, sentence: Sentence) -> list[Term]:
         """The terms, in order. A target has marks for the spans that it shares with its source."""
@@ -127,16 +135,23 @@ class Glossary:
 
 
 def merge_terms(glossaries: Iterable[Iterable[tuple[str, str]]]) -> Iterator[tuple[str, str]]:
-    """Yield each glossary's pairs, except for the terms that an earlier glossary translates."""
-    taken = set[str]()
-    for pairs in glossaries:
-        own = set[str]()
+    """Yield each glossary's pairs, except for the terms that an earlier glossary translates.
+
+    The first glossary that allows or forbids a pair decides, and one that does both forbids it.
+    """
+    taken, allowed, barred = set[str](), set[tuple[str, str]](), set[tuple[str, str]]()
+    for pairs in map(list, glossaries):
+        own = set[tuple[str, str]]()
+        barred |= {_pair_key(*pair) for pair in pairs if pair[1].startswith(FORBIDDEN)} - allowed
         for source, target in pairs:
-            term = typographic_key(source if casing.in_capitals(source) else source.casefold())
-            if term not in taken and target.strip():
-                own.add(term)
+            key = _pair_key(source, target)
+            if target.startswith(FORBIDDEN):
+                yield from [(source, target)] * (key in barred)
+            elif key[1] and key[0] not in taken and barred.isdisjoint([key, ("", key[1])]):
+                own.add(key)
                 yield source, target
-        taken |= own
+        allowed |= own
+        taken.update(term for term, _ in own)
 
 
 def with_terms(line: str, lists: list[list[Hypothesis]], glossary: Glossary) -> list[Hypothesis]:
@@ -144,6 +159,12 @@ def with_terms(line: str, lists: list[list[Hypothesis]], glossary: Glossary) -> 
     terms = glossary.in_line(line)
     kept = ([h for h in found if not missing(h.text, terms)] for found in lists)
     return next(filter(None, kept), lists[0])
+
+
+def _pair_key(source: str, target: str) -> tuple[str, str]:
+    """The target keeps its case, since `Email` may be forbidden in favour of `email`."""
+    term = typographic_key(source if casing.in_capitals(source) else source.casefold())
+    return term, " ".join(target.removeprefix(FORBIDDEN).split())
 
 
 def _normalized(source: str, lang: str) -> str:

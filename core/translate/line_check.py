@@ -19,4 +19,11 @@ class LineCheck:
         if self.glossary and (lacking := missing(target, self.glossary.in_line(source))):
             names = ", ".join(list(dict.fromkeys(term.targets[0] for term in lacking))[:10])
             found.append(Fault("term", f"A term is missing: {names}"))
-        return found
+        return found + self.forbidden(source, target)
+
+    def forbidden(self, source: str, target: str) -> list[Fault]:
+        """Return the fault of a line that has forbidden terms, which the pipeline does not seek."""
+        if not (self.glossary and self.glossary.forbidden):
+            return []
+        found = self.glossary.forbidden.found_in(source, target, self.glossary.in_line(source))
+        return [Fault("term", f"A term is forbidden: {', '.join(found[:10])}")] if found else []

@@ -19,7 +19,7 @@ from mtfarm.core.translate.line_check import LineCheck
 #: How grave each kind of fault is. Any other has `_LEAST_WEIGHT`.
 WEIGHTS = {"copied": 60, "cut": 50, "placeholder": 40, "tag": 40, "number": 35, "unit": 35}
 WEIGHTS |= {"term": 30, "sign": 25, "omission": 25, "negation": 25, "character": 20}
-WEIGHTS |= {"untranslated": 15}
+WEIGHTS |= {"size": 20, "untranslated": 15}
 _LEAST_WEIGHT = 10
 
 #: The most lines without a fault that a review has.
@@ -44,6 +44,8 @@ class Origins(NamedTuple):
     suspect: Flags
     #: The lines that were copied because translating them failed, each with the cause.
     failed: Mapping[int, str]
+    #: The lines that are over a limit which their document sets, each with the reason.
+    too_long: Mapping[int, str] = {}
 
 
 class Row(NamedTuple):
@@ -88,6 +90,8 @@ def review_rows(
         else:
             found = [Fault("cut", "It was cut off at the model's length limit")] * bool(cut[line])
             found += check.faults(*pair, approved=approved) if origins.suspect[line] else ()
+        if line in origins.too_long:
+            found.append(Fault("size", origins.too_long[line]))
         if found:
             faulty[line] = True
             weight = sum(WEIGHTS.get(fault.kind, _LEAST_WEIGHT) for fault in found)

@@ -51,12 +51,12 @@ def capitalized(target: str, lang: str) -> str:
 
 def missing(text: str, terms: Sequence[Term]) -> list[Term]:
     """The terms that the text lacks. A term that comes twice must be there twice."""
-    return [term for term, place in _places(text, terms) if not place]
+    return [term for term, place in places_of(text, terms) if not place]
 
 
 def respelled(text: str, terms: Sequence[Term], source: str, lang: str) -> str:
     """The text with each term in its target's case, and a capital first if the source has one."""
-    places = (place for _, place in _places(text, terms) if place)
+    places = (place for _, place in places_of(text, terms) if place)
     for start, end, target in sorted(places, reverse=True):
         first = CORE.search(source)
         if not CORE.search(text[:start]) and first and first[0][0].isupper():
@@ -69,7 +69,7 @@ def substituted(hypothesis: Hypothesis, source: str, terms: Sequence[Term]) -> H
     """The last resort: each missing term in place of the words that are linked to it."""
     for term in missing(hypothesis.text, terms):
         old, links = hypothesis.text, hypothesis.links
-        kept = [place[:2] for _, place in _places(old, terms) if place]
+        kept = [place[:2] for _, place in places_of(old, terms) if place]
         new = _replaced(hypothesis, source, term, kept) or _inserted(old, source, term, kept)
         hypothesis = replace(hypothesis, text=new, links=links and relink(links, old, new))
     return hypothesis
@@ -78,7 +78,7 @@ def substituted(hypothesis: Hypothesis, source: str, terms: Sequence[Term]) -> H
 def with_term_links(links: Links, source: str, text: str, terms: Sequence[Term]) -> Links:
     """Return the links, and new ones from each term's source to its words that have none."""
     found, linked = set(links), {j for _, j in links}
-    for term, place in _places(text, terms):
+    for term, place in places_of(text, terms):
         ours = _words_at(source, term.start, term.end)
         theirs = _words_at(text, *place[:2]) if place else []
         found.update((i, j) for i in ours for j in theirs if j not in linked)
@@ -119,7 +119,9 @@ def _inserted(text: str, source: str, term: Term, kept: list[tuple[int, int]]) -
     return text[:at] + term.targets[0] + space + text[at:]
 
 
-def _places(text: str, terms: Sequence[Term]) -> Iterator[tuple[Term, tuple[int, int, str] | None]]:
+def places_of(
+    text: str, terms: Sequence[Term]
+) -> Iterator[tuple[Term, tuple[int, int, str] | None]]:
     """Each term, with where the text has it and as which target. Longer targets choose first."""
     tokens = list(TOKEN.finditer(text))
     keys, taken = key_of(tokens), set[int]()

@@ -13,6 +13,7 @@ from mtfarm.core.documents.files import File
 from mtfarm.core.documents.pairs import read_units
 from mtfarm.core.documents.po_syntax import Catalogue
 from mtfarm.core.text.plural_rules import usual_plural_forms
+from mtfarm.files import inputs
 
 LANGS = ("de", "en")
 
@@ -232,3 +233,40 @@ def test_exact_matches_are_approved_in_the_forms_of_the_catalogue(farm, system, 
         (False, "Править"),
     ]
     assert translation.stats["redrafted"] == 1
+
+
+XLIFF = """<xliff version="1.2"><file source-language="de" target-language="en"><body>
+<trans-unit id="1" maxwidth="6" size-unit="char"><source>rot hund</source></trans-unit>
+<trans-unit id="2"><source>rot haus</source></trans-unit>
+<trans-unit id="3"><source>katze</source></trans-unit>
+</body></file></xliff>"""
+TBX = """<martif><termEntry><langSet xml:lang="de"><tig><term>haus</term></tig></langSet>
+<langSet xml:lang="en"><tig><term>house</term><termStatus>obsolete</termStatus></tig></langSet>
+</termEntry></martif>"""
+UNIT = '<tu><tuv xml:lang="de"><seg>{}</seg></tuv><tuv xml:lang="en"><seg>{}</seg></tuv></tu>'
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_xliff_has_limits_forbidden_terms_and_a_second_run(
+    farm, system, tmp_path, write, monkeypatch
+):
+    monkeypatch.setattr(inputs, "_SETTLE_NS", 0)
+    units = UNIT.format("katze", "kitty") + UNIT.format("a&#11;b", "c")
+    memory, source = write("m.tmx", f"<tmx><body>{units}</body></tmx>"), write("a.xlf", XLIFF)
+    for _ in "read", "cached":
+        with pytest.warns(UserWarning, match="m.tmx: Left out 1 unit with a control"):
+            guided = system.with_options(glossary=write("t.tbx", TBX), memory=memory)
+    guided.with_options(glossary=write("t.csv", "katze,puss\n")).save(tmp_path / "saved")
+    system = farm.import_model(tmp_path / "saved")
+    translation = farm.translate(system, source)
+    assert translation.stats["faults"] == 3
+    assert {doubt.source: doubt.reason for doubt in translation.review if doubt.fault} == {
+        "rot hund": "It is too long: it has 7 characters, and the file's limit is 6",
+        "rot haus": "A term is forbidden: house",
+        "katze": "A term is missing: puss. It is from the memory",
+    }
+    translation.save(output := tmp_path / "out.xlf")
+    assert 'state-qualifier="leveraged-tm">kitty<' in output.read_text()
+    output.write_text(edited := output.read_text().replace("red house", "red home"))
+    farm.translate(system, source).save(output)
+    assert output.read_text().partition("<!--")[0] == edited.partition("<!--")[0]

@@ -73,7 +73,9 @@ def test_xliff_1_gets_a_target_to_review_and_nothing_else():
     assert lines == ["A <g1>red</g1> car & <x2/>"]
     target = '<target state="needs-review-translation" state-qualifier="mt-suggestion">'
     target += 'A <g id="7">RED</g> CAR &amp; <x id="8"/></target>'
-    assert output == XLIFF_1.replace('"8"/></source>', '"8"/></source>' + target)
+    content, _, checksums = output.partition("\n<!--")
+    assert content == XLIFF_1.replace('"8"/></source>', '"8"/></source>' + target)
+    assert re.fullmatch(r".*\n[0-9a-f]{12}\n-->", checksums)
 
 
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
