@@ -10,7 +10,7 @@ LINE = "rot hund katze"
 def test_a_pattern_is_copied_by_every_member_and_survives_saving(trained, tmp_path):
     toy, dev = trained.get("toy"), trained.get("dev")
     assert trained.translate(toy, [LINE]).lines() == ["red dog cat"]
-    combined = trained.combine([toy, toy.with_options(beam=1)], dev, method="mbr", iterations=1)
+    combined = trained.combine([toy, toy.with_options(beam=1)], dev, method="mbr", iterations=2)
     system = combined.with_options(protect="hund").with_options(protect=[r"kat\w+"])
     (text,) = trained.translate(system, [LINE]).lines()
     assert {"hund", "katze"} <= set(text.split())

@@ -243,3 +243,8 @@ def test_a_copy_loses_nothing_and_no_text_raises():
         assert Check(source, TextRules("en", "en")).faults(source) == [], source
         langs = rng.sample(["en", "de", "ja", "ar", "tr", "sr-Latn", "tlh", "zh-Hant"], 2)
         Check(source, TextRules(*langs)).faults(target)
+
+
+@pytest.mark.parametrize("text", ["No. 5,123,456", "rgb(255,255,255)", "48.858° N", "Fig. 1.250"])
+def test_a_copied_number_that_is_no_quantity_is_right(text):
+    assert Check(f"See {text} now.", TextRules("en", "de")).losses(f"Siehe {text} jetzt.") == []

@@ -17,6 +17,11 @@ _MEASURE = re.compile(r"[\s-]?(?:[%°€$£]|per ?cent|(?:[kmcµ]?[gml]|[kMG][BW
 _BESIDE = re.compile(r"\d \||\| \d")
 _LAST_WORD = re.compile(r"(?<![^\W\d])([^\W\d]+)[ \xa0]?\Z")
 _LABEL = re.compile(r"(?i)v|[vw]ersi[oóe]\w*|versão|wersj\w+|верси\w+|バージョン|版本")
+_NUMBERED = re.compile(
+    r"(?i)(?:\b(?:n[or]s?\.|n[º°]|(?:fig|art|sec|ref)\.|figure|section|table|patent|id:?)\s?"
+    r"|[#§№]\s?|\w\()\Z"
+)
+_BEARING = re.compile(r"\s?°\s?[NSEWO]\b")
 _ROMAN = [
     tens + units
     for tens in ("", "x", "xx", "xxx")
@@ -94,6 +99,7 @@ class Quantities:
         ours = {(n.text, _name_before(n, self._source)) for n in lost if _DOTTED.fullmatch(n.text)}
         copies = ours & {(n.text, _name_before(n, target)) for n in extra}
         named = {text for text, name in copies if name}
+        named |= {n.text for n in lost if _is_identifier(n, self._source)} & {n.text for n in extra}
         return [n for n in lost if n.text not in named], [n for n in extra if n.text not in named]
 
     def _without_times(
@@ -170,6 +176,12 @@ def _on_the_clock(numeral: Numeral, may_be_late: bool, may_drop_half: bool) -> l
     else:
         hours = [hour % 24, *[hour + 12] * (may_be_late and hour < 12)]
     return [(own, minute) for own in hours]
+
+
+def _is_identifier(numeral: Numeral, text: str) -> bool:
+    """Whether it is no quantity, as in `No. 5,123,456`, `rgb(255,255,255)` and `48.858° N`."""
+    before = text[max(numeral.start - 12, 0) : numeral.start]
+    return bool(_NUMBERED.search(before) or _BEARING.match(text, numeral.end))
 
 
 def _name_before(numeral: Numeral, text: str) -> str:
