@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 from pathlib import Path
 
@@ -61,6 +61,12 @@ class File:
 
     def encode(self, text: str, errors: str = "strict") -> bytes:
         return self.mark + text.replace("\n", self.newline).encode(self.codec, errors)
+
+    def encode_or_utf8(self, text: str) -> bytes:
+        """Encode the text, in UTF-8 if the file's encoding lacks one of its characters."""
+        with suppress(UnicodeEncodeError):
+            return self.encode(text)
+        return replace(self, codec="utf-8").encode(text)
 
     def line_starts(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]

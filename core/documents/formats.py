@@ -106,6 +106,9 @@ FORMATS = {
     ),
     # Pages.
     "html": Format("html", (".html", ".htm", ".xhtml"), pairs="segments"),
+    "markdown": Format(
+        "markdown", (".md", ".markdown", ".mdx"), pairs="segments", max_bytes=3_000_000
+    ),
     # Office documents.
     "docx": _office((".docx", ".docm", ".dotx", ".dotm")),
     "pptx": _office((".pptx", ".pptm", ".potx", ".ppsx")),

@@ -24,7 +24,7 @@ _BLOCK_NAMES = """
     pre script search section select style summary table tbody td template text tfoot th thead title
     tr track ul video xmp
 """
-_BLOCKS = frozenset(_BLOCK_NAMES.split())
+BLOCKS = frozenset(_BLOCK_NAMES.split())
 _RUBY = {"ruby", "rb", "rt", "rp", "rtc"}
 _OPTION_ENDS = {"option", "optgroup", "select", "datalist", "hr"}
 
@@ -124,7 +124,7 @@ class _Reader:
         elif kind == "comment":
             is_condition = "[" in self._text[start : start + 6]
             self._add_code(token, Code(start, end, key="!", fixed=is_condition))
-        elif name not in _BLOCKS and (name in _RUBY or state & READING or self._in_reading[name]):
+        elif name not in BLOCKS and (name in _RUBY or state & READING or self._in_reading[name]):
             # A reading belongs to the source's own letters, so it has no place in a translation.
             self._pieces.append(Piece("", start, end))
             if name and name not in _RUBY and not void:
@@ -142,7 +142,7 @@ class _Reader:
                 self._option = _Option(token)
 
     def _add_code(self, tag: Token, code: Code) -> None:
-        if tag.name in _BLOCKS or tag.name.endswith("_"):  # A template may write its name.
+        if tag.name in BLOCKS or tag.name.endswith("_"):  # A template may write its name.
             self._flush()
             self._block = tag.name
         else:
@@ -209,7 +209,7 @@ class _Reader:
         self._declarations.check(tag)
         if state & KEPT or not (tag.attributes or tag.name in ("html", "body")):
             return
-        changes = self._declarations.changes(tag, tag.name not in _BLOCKS)
+        changes = self._declarations.changes(tag, tag.name not in BLOCKS)
         texts = [name for name in tag.attributes if _is_text(name, tag)]
         places = self._page.places(tag) if changes or texts else {}
         self._add_attributes(tag, {n: own for n, own in changes.items() if n not in places})

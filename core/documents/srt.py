@@ -2,9 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
 
 from mtfarm.core.documents.document import Document
 from mtfarm.core.documents.files import File
@@ -20,7 +17,7 @@ _BROKEN_TIMING = re.compile(r"\s*+(?:\d++\s++)?(?:\d++:\S{0,20}\s*+--?>|\d++:\d\
 
 def mark_up(document: Document) -> None:
     mark_up_cues(document, _cues(document.file), Dialect(_codes, str, _escape))
-    document.encode = partial(_encode, document.file)
+    document.encode = document.file.encode_or_utf8
 
 
 def _cues(file: File) -> Iterator[Cue]:
@@ -65,9 +62,3 @@ def _escape(text: str, source: str) -> str:
     """SubRip has no escapes, so what a player would take for a tag or a timing gets other signs."""
     text = _STYLE.sub(lambda tag: f"‹{tag[0][1:-1]}›", text)
     return text if "-->" in source else re.sub("(?<!-)--++>", "→", text)
-
-
-def _encode(file: File, text: str) -> bytes:
-    with suppress(UnicodeEncodeError):
-        return file.encode(text)
-    return replace(file, codec="utf-8").encode(text)
