@@ -31,7 +31,7 @@ def read_segments(path: Path, langs: tuple[str, ...], encoding: str | None) -> I
                 for batch in file.iter_batches(_READ_ROWS, [group], names, use_threads=False):
                     for values in zip(*map(partial(_values, arrow), batch.columns), strict=True):
                         yield segment_of(dict(zip(batch.schema.names, values, strict=True)), langs)
-    except (arrow.ArrowException, OSError, ValueError, KeyError) as error:
+    except (arrow.ArrowException, OSError, OverflowError, ValueError) as error:
         raise InputError(
             f"{path} is truncated, damaged or not a Parquet file ({error!s:.200}). Copy it again. "
             "If it is compressed, unpack it, and if it came from Git, run `git lfs pull`."
@@ -67,7 +67,7 @@ def _pyarrow(path: Path) -> Any:
         import pyarrow.parquet
     except ImportError:
         raise InputError(
-            f"{path} is Parquet, which needs pyarrow. Install it: pip install 'mtfarm[parquet]'"
+            f"{path} is Parquet, which needs the extra mtfarm[parquet]: pip install pyarrow"
         ) from None
     return pyarrow
 
@@ -79,10 +79,18 @@ def _has_bytes(type: Any) -> bool:
 
 def _values(arrow: Any, column: Any) -> list[Any]:
     """Return a column's values. Times become text, since Python has no nanoseconds."""
-    if arrow.types.is_temporal(column.type):
-        column = column.cast(arrow.string())
+    if (plain := _without_times(arrow, column.type)) != column.type:
+        column = column.cast(plain)
     has_maps = "map<" in str(column.type)
     return list(column.to_pylist(maps_as_pydicts="lossy" if has_maps else None))
+
+
+def _without_times(arrow: Any, type: Any) -> Any:
+    if arrow.types.is_struct(type):
+        return arrow.struct([own.with_type(_without_times(arrow, own.type)) for own in type])
+    if arrow.types.is_list(type):
+        return arrow.list_(type.value_field.with_type(_without_times(arrow, type.value_type)))
+    return arrow.string() if arrow.types.is_temporal(type) else type
 
 
 def _widened(kind: Any, value: Any, depth: int) -> Any:

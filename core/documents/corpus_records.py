@@ -35,7 +35,7 @@ _ROLES = {
 #: Codes of languages that are more often a record's number, time or machine translation.
 _DOUBTFUL = re.compile(r"(?:.*[_ -])?(?:id|no)|mt|ts|to")
 
-_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+_encode = json.JSONEncoder(ensure_ascii=False, skipkeys=True, default=str).encode
 
 
 def segment_of(record: Columns, langs: tuple[str, ...]) -> Segment:
@@ -62,7 +62,12 @@ def segment_of(record: Columns, langs: tuple[str, ...]) -> Segment:
 
 def has_both_sides(record: Columns) -> bool:
     """Whether a record holds a text and its translation, in whatever languages."""
-    versions = [own for own, text in segment_of(record, ()).texts.items() if text]
+    inner = record.get("translation")
+    keys = [*record, *(inner if isinstance(inner, dict) else ())]
+    # Of the keys of three letters, only the code of a major language counts, such as `deu`.
+    tags = (language_of(key, (), any_code=True) or "" for key in keys if len(key) == 3)
+    segment = segment_of(record, tuple(tag for tag in tags if len(tag) == 2)[:2])
+    versions = [own for own, text in segment.texts.items() if text]
     roles = {version.role for version in versions}
     if Role.SOURCE in roles and roles & {Role.TARGET, Role.REFERENCE, Role.OUTPUT}:
         return True
@@ -105,7 +110,8 @@ def _by_language(value: Columns | list[Any]) -> Columns | list[Any]:
 
 
 def _inner_texts(key: str, value: Columns | list[Any]) -> Iterator[tuple[_Place, str | None]]:
-    for name, inner in value.items() if isinstance(value, dict) else [(None, value)]:
+    for own_key, inner in value.items() if isinstance(value, dict) else [(None, value)]:
+        name = None if own_key is None else str(own_key)  # Parquet's maps have keys of any type.
         if isinstance(inner, dict):
             inner = inner.get("ref", inner.get("text"))
         if isinstance(inner, list):

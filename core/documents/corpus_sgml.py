@@ -32,14 +32,15 @@ def read_segments(file: File, langs: tuple[str, ...]) -> Iterator[Segment]:
     for version, document, id, text in _texts(file, langs):
         repeats[version, (title := document.get("doc_id", "")), id] += 1
         if (key := (title, id, repeats[version, title, id])) not in segments:
-            segments[key] = Segment({}, document | {"segment_id": number_of(id)})
+            segments[key] = Segment({}, document)
         segments[key].texts[version] = text
     if not segments and file.text.strip():
         raise InputError(
             f'{file.name} is not a test set, which has segments such as <seg id="1">. '
             "If it is plain text, give it the suffix .txt."
         )
-    return iter(segments.values())
+    for (_, id, _), (texts, columns) in segments.items():
+        yield Segment(texts, columns | {"segment_id": number_of(id)})
 
 
 def number_of(id: str) -> int | str:

@@ -67,8 +67,7 @@ class Merged(NamedTuple):
     kept: int
 
 
-def _corpus(module: str, *suffixes: str, shared: bool = True) -> Format:
-    return Format(module, suffixes, translates=False, pairs="stream", shared=shared, columns=True)
+_corpus = partial(Format, translates=False, pairs="stream", columns=True)
 
 
 _office = partial(Format, "office", pairs="segments", binary=True, shared=True, max_bytes=3 * 10**8)
@@ -123,9 +122,9 @@ FORMATS = {
     "tbx": Format("tbx", (".tbx",), translates=False, pairs="units"),
     # Corpora.
     "table": Format("table", (".csv", ".tsv"), translates=False, pairs="stream"),
-    "jsonl": _corpus("corpus_jsonl", ".jsonl", ".ndjson", ".json"),
-    "parquet": _corpus("corpus_parquet", ".parquet", shared=False),
-    "wmt": _corpus("corpus_wmt", ".sgm", ".sgml", ".xml"),
+    "jsonl": _corpus("corpus_jsonl", (".jsonl", ".ndjson", ".json"), shared=True),
+    "parquet": _corpus("corpus_parquet", (".parquet",)),
+    "wmt": _corpus("corpus_wmt", (".sgm", ".sgml", ".xml"), shared=True, max_bytes=20_000_000),
 }
 
 #: The formats that can be translated.

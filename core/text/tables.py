@@ -26,7 +26,8 @@ _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma"}
 _SAMPLE_ROWS = 200
 _TITLE_ROWS = 5
 _CR = "\ud800"  # Stands in for a lone CR, at which `csv` would end the row. No text holds it.
-_OMEGAT_START = "# Glossary in "
+#: OmegaT starts a glossary with this comment, in the language of its interface.
+_OMEGAT_START = re.compile(r"#[^\t]*(?:-\*-|[Gg]lossar)")
 _LETTER = re.compile(r"[^\W\d]")
 
 
@@ -72,7 +73,7 @@ def read_units(
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} is a pipe, and a table is read twice. Save it as a file.")
     keeps_forbidden = glossary
-    glossary |= next(read_lines(path, encoding), "").startswith(_OMEGAT_START)
+    glossary |= bool(_OMEGAT_START.match(next(read_lines(path, encoding), "")))
     glossary |= compression.inner_suffix(path) == ".utf8"
     table = _Table(path, (parse_language(langs[0]), parse_language(langs[1])), encoding, glossary)
     delimiter = table.delimiter()
@@ -110,16 +111,14 @@ class _Table:
                 yield row
 
     def _is_comment(self, line: str, delimiter: str) -> bool:
-        """Whether it starts with `#` and is no pair. In a glossary, `# ` is enough.
-
-        A spreadsheet pads a comment with empty cells.
-        """
+        """Whether it starts with `#` and is no pair, or is a term that OmegaT would skip."""
         if not line.startswith("#"):
             return False
         _, divided, rest = line.partition(delimiter)
-        if self.is_glossary:
-            return not rest.strip(delimiter + " ") or line.lstrip("#").startswith(" ")
-        return not divided
+        if not (divided and self.is_glossary):
+            return not divided
+        is_spreadsheets = compression.inner_suffix(self.path) in (".csv", ".tsv")
+        return not rest.strip(delimiter + " ") or (line[1] == " " and not is_spreadsheets)
 
     def _quoted_rows(self, lines: Iterable[str], delimiter: str) -> Iterator[_Row]:
         raw: list[str] = []
@@ -177,10 +176,13 @@ class _Table:
         return rows
 
     def _header(self, rows: list[_Row]) -> tuple[_Row, tuple[int, int]] | None:
-        """The header and its two columns. Only titles, of one cell each, may stand above it."""
-        row = next((row for row in rows[: _TITLE_ROWS + 1] if row.filled > 1), None)
-        if row and (columns := header_columns(row.cells, self.langs, self.at(row.line))):
-            return row, columns
+        """The header and its two columns. Only titles, with fewer cells, may stand above it."""
+        widest = 1
+        for row in rows[: _TITLE_ROWS + 1]:
+            if row.filled > widest:
+                if columns := header_columns(row.cells, self.langs, self.at(row.line)):
+                    return row, columns
+                widest = row.filled
         return None
 
     def quotes_cells(self) -> bool:

@@ -7,7 +7,7 @@ import sys
 import pyarrow.parquet as pq
 import pytest
 
-from mtfarm import InputError
+from mtfarm import Doubt, InputError, Review
 
 LANGS = {"langs": ("en", "de")}
 WORDS = ["red", "green", "blue", "big", "small", "old"]
@@ -97,6 +97,31 @@ def test_a_folder_leaves_out_records_without_pairs(warm, write, tmp_path, record
         "log.jsonl: It has no pairs of en and de, and is left out.",
         "a.jsonl: Left out for not having both en and de: 1 segment.",
     ]
+
+
+def test_two_documents_or_folders_are_paired_by_their_keys(warm, write, tmp_path):
+    for lang, strings in ("en", {"a": "dog", "b": "cat"}), ("de", {"b": "Katze", "a": "Hund"}):
+        (tmp_path / lang).mkdir()
+        write(f"{lang}/app.json", json.dumps(strings, indent=1))
+    corpus = warm.add_corpus(tmp_path / "en/app.json", tmp_path / "de/app.json", **LANGS)
+    assert (corpus.source.lines(), corpus.target.lines()) == (["dog", "cat"], ["Hund", "Katze"])
+    assert warm.add_corpus(tmp_path / "en", tmp_path / "de", **LANGS).id == corpus.id
+    with pytest.raises(InputError, match="must not be read as lines"):
+        warm.add_text(tmp_path / "en/app.json", lang="en")
+
+
+@pytest.mark.filterwarnings("ignore:.*taken as approved")
+def test_a_review_sheet_is_a_memory_with_its_contexts(warm, write, tmp_path):
+    corpus = warm.add_corpus(write("a.tsv", "+ Open\t+ Auf\n"), **LANGS)
+    system = warm.add_outputs({corpus: write("a.de", "draft\n")})
+    approved = {"door": "+ Offen", "menu": "+ Öffnen"}
+    doubts = (Doubt(1, "", "+ Open", text, "a.po", context) for context, text in approved.items())
+    Review(doubts).save(sheet := tmp_path / "check.csv")
+    entries = (f'msgctxt "{context}"\nmsgid "+ Open"\nmsgstr ""\n\n' for context in approved)
+    warm.translate(system, write("a.po", "".join(entries)), memory=sheet).save(tmp_path / "de.po")
+    saved = (tmp_path / "de.po").read_text()
+    for context, text in approved.items():
+        assert f'msgctxt "{context}"\nmsgid "+ Open"\nmsgstr "{text}"' in saved
 
 
 def test_only_parquet_loads_pyarrow(write, tmp_path, records):

@@ -162,6 +162,7 @@ LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECO
         ("a.jsonl.gz", gzip.compress(LINES.replace("ö", "o\u0308").encode())),
         ("lines.json", LINES),
         ("array.json", json.dumps(RECORDS)),
+        ("codes.json", json.dumps(RECORDS).replace('"en"', '"eng"').replace('"de"', '"deu"')),
         ("array.jsonl", json.dumps(RECORDS, indent=2)),
     ],
     ids=lambda value: value if len(value) < 20 else "",
@@ -204,14 +205,18 @@ def test_parquet_with_structs_maps_times_and_bytes(tmp_path):
         "translation": [{"en": "dog", "de": "Hund"}, {"en": "cat", "de": None}],
         "notes": pa.array([[("k", 1)], None], pa.map_(pa.string(), pa.int8())),
         "day": [datetime.date(2020, 1, 2)] * 2,
-        "time": pa.array([1, 2], pa.timestamp("ns")),
+        "time": pa.array([[{"at": 1}]] * 2, pa.list_(pa.struct({"at": pa.timestamp("ns")}))),
         "domain": pa.array(["pets", "pets"]).dictionary_encode(),
         "audio": [{"bytes": b"\xff", "path": "a"}] * 2,
         "__index_level_0__": [5, 6],
     }
     pq.write_table(pa.table(table), path := tmp_path / "a.parquet", row_group_size=1)
     rows = read_both(corpus_parquet.read_segments, path, EN_DE, None)
-    columns = {"notes": {"k": 1}, "day": "2020-01-02", "time": "1970-01-01 00:00:00.000000001"}
+    columns = {
+        "notes": {"k": 1},
+        "day": "2020-01-02",
+        "time": [{"at": "1970-01-01 00:00:00.000000001"}],
+    }
     assert list(rows) == [(["dog", "Hund"], columns | {"domain": "pets"})]
     assert rows.left_out == 1
     assert one(path, "de") == [["Hund"], [""]]
@@ -233,7 +238,7 @@ def test_columns_of_mixed_types_are_saved_as_text(tmp_path):
 
 def test_parquet_names_its_extra(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(InputError, match=r"mtfarm\[parquet\]"):
+    with pytest.raises(InputError, match=r"pip install pyarrow"):
         both(write("a.parquet", b"PAR1"))
 
 

@@ -88,6 +88,10 @@ def test_a_header_picks_among_columns_and_may_repeat(read):
     assert read(text * 2, langs=("en-US", "de")) == [("color", "Farbe")] * 2
 
 
+def test_a_row_of_groups_may_stand_above_the_header(read):
+    assert read("Details,Texts,\nid,en,de\n1,dog,Hund\n", ".csv") == [("dog", "Hund")]
+
+
 def test_text_is_not_searched_for_a_header(read):
     assert read("Hi,Hallo\nBye,Tschüs\nen;de;x,y\n", ".csv")[2] == ("en;de;x", "y")
     assert read("Hi\tHallo\nJa; nein\tYes; no\n")[1] == ("Ja; nein", "Yes; no")
@@ -142,7 +146,7 @@ TERMS = [("page", "Seite"), ("#tag", "#Marke")]
     ("text", "suffix", "glossary"),
     [
         (OMEGAT + "page\tSeite\tweb page\n#tag\t#Marke\n", ".txt", False),
-        ('page\tSeite\ta "web" page\tmore\n# old\talt\n#unused\t\t\n#tag\t#Marke\n', ".tsv", True),
+        ('page\tSeite\ta "web" page\tmore\n# old\talt\n#unused\t\t\n#tag\t#Marke\n', ".tab", True),
         ("# My terms, 2\npage;Seite;web\n#tag;#Marke;\n", ".csv", True),
         ("page,Seite,web\n#tag,#Marke,social\n", ".csv", True),
         ('# A "comment\npage\tSeite\n#tag\t#Marke\n', ".tsv", False),
@@ -160,6 +164,11 @@ def test_a_third_column_that_may_be_no_note_is_refused(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match="3 columns, not 2"):
         list(read_pairs(tmp_path / name, ("en", "de"), glossary=True))
+
+
+def test_a_spreadsheets_term_may_start_like_a_comment(tmp_path):
+    (path := tmp_path / "terms.csv").write_text("# of pages,Seitenzahl\n")
+    assert list(read_pairs(path, ("en", "de"), glossary=True)) == [("# of pages", "Seitenzahl")]
 
 
 def test_an_id_beside_both_roles_is_not_indonesian(read):
