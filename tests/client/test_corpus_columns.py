@@ -49,7 +49,8 @@ def test_columns_follow_their_pairs(warm, write, records):
     plain = warm.add_corpus(write("a.tsv", "a plain dog\tein Hund\n"), **LANGS)
     assert (plain + corpus + plain).columns() == {"doc": [None, *WORDS, "red", None]}
     assert corpus.reversed().columns() == corpus.columns()
-    parts = *corpus.split(2), warm.clean(corpus), warm.select(corpus, method="random", words=6)
+    cleaned = warm.clean(corpus, drop_wrong_language=False)
+    parts = *corpus.split(2), cleaned, warm.select(corpus, method="random", words=6)
     for part in parts:
         assert 0 < len(lines := part.source.lines()) < 7
         assert part.columns()["doc"] == [line.split()[1] for line in lines]
@@ -113,7 +114,7 @@ def test_two_documents_or_folders_are_paired_by_their_keys(warm, write, tmp_path
 @pytest.mark.filterwarnings("ignore:.*taken as approved")
 def test_a_review_sheet_is_a_memory_with_its_contexts(warm, write, tmp_path):
     corpus = warm.add_corpus(write("a.tsv", "+ Open\t+ Auf\n"), **LANGS)
-    system = warm.add_outputs({corpus: write("a.de", "draft\n")})
+    system = warm.add_outputs({corpus: write("a.de", "Draft\n")})
     approved = {"door": "+ Offen", "menu": "+ Öffnen"}
     doubts = (Doubt(1, "", "+ Open", text, "a.po", context) for context, text in approved.items())
     Review(doubts).save(sheet := tmp_path / "check.csv")
