@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 
-from mtfarm.core.documents.android_text import Text
-from mtfarm.core.documents.document import Document, Later, has_words
+from mtfarm.core.documents.android_entries import CLOSED_NAME, LOCALE, Entry, Resources, is_text
+from mtfarm.core.documents.document import Document, Later
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import Merged
 from mtfarm.core.documents.keyed import Side, missing_keys
 from mtfarm.core.documents.plural_groups import Plural
-from mtfarm.core.documents.tree import Node, with_attributes
+from mtfarm.core.documents.tree import with_attributes
 from mtfarm.core.documents.xml_edits import (
     Edit,
     decoded_start,
     gap_before,
     insertion,
-    parse_root,
     place_after,
     root_name,
     spliced,
@@ -29,17 +28,9 @@ from mtfarm.core.text.languages import is_language
 from mtfarm.core.text.placeholders import grammar_of_file
 from mtfarm.core.text.plural_rules import CATEGORIES, categories
 
-_LOCALE = "tools:locale"
 _HAS_STRINGS = re.compile(r"""<(?:string|string-array|plurals)\s|type=["']string["']""")
 _CLOSED = re.compile(r"""<resources\s[^<>]*?translatable\s*+=\s*+["']false""")
-_CLOSED_NAME = re.compile(r"(?:^|[/\\])donottranslate[^/\\]*+$")
-#: Values that a program reads: colours, dimensions, identifiers, font families and vector paths.
-_CODE = re.compile(
-    r"#[0-9a-fA-F]{3,8}|-?[0-9.]++(?:di?p|sp|px|pt)|true|false|[a-zA-Z0-9]{2,}+_[a-zA-Z0-9_]++"
-    r"|[a-z]\w++(?:\.\w{2,}+){2,}|sans-serif[a-z-]*+|M ?-?[0-9][-0-9., MLHVCSQTAZmlhvcsqtaz]{9,}+"
-)
-#: The usual name of the array that a preference stores, beside the array that it shows.
-_VALUES_NAME = re.compile(r"(?:_|^)(?:values?|keys|ids|codes)$|[a-z](?:Values?|Keys|Ids|Codes)$")
+_FORMATTED = re.compile(r"\sformatted\s*+=")
 _DECLARATION = re.compile(r"""<!--.*?-->|<!ENTITY\s++(\S++)\s++(?:"[^"]*+"|'[^']*+')\s*+>""", re.S)
 _DOCTYPE = re.compile(r"<!--.*?-->|(<!DOCTYPE[^\[>]*+)(?:\[.*?(?=\]\s*+>))?", re.DOTALL)
 
@@ -47,28 +38,28 @@ _DOCTYPE = re.compile(r"<!--.*?-->|(<!DOCTYPE[^\[>]*+)(?:\[.*?(?=\]\s*+>))?", re
 def recognizes(name: str, start: bytes) -> bool:
     """Whether these are resources with strings to translate, and not only colours or keys."""
     text = decoded_start(start)
-    if root_name(text) != "resources" or _CLOSED_NAME.search(name) or _CLOSED.search(text):
+    if root_name(text) != "resources" or CLOSED_NAME.search(name) or _CLOSED.search(text):
         return False
     return "strings" in name or bool(_HAS_STRINGS.search(text))
 
 
 def declared_language(file: File) -> str | None:
-    return _Resources(file).locale or None
+    return Resources(file).locale or None
 
 
 def read_side(file: File, lang: str) -> Side:
     side: dict[str, str | Plural] = {}
-    for entry in _Resources(file).entries:
+    for entry in Resources(file).entries:
         if entry.is_plural and entry.has_text:
             side[entry.key] = entry.plural
         elif entry.has_text:
-            texts = ((slot, text) for slot, text in entry.texts.items() if _is_text(text))
+            texts = ((slot, text) for slot, text in entry.texts.items() if is_text(text))
             side |= {entry.context(slot): text.line for slot, text in texts}
     return side
 
 
 def mark_up(document: Document) -> None:
-    ours = _Resources(document.file)
+    ours = Resources(document.file)
     document.check_language(0, ours.locale)
     writer = _Writer(document, ours, asks=True)
     if document.existing is None:
@@ -79,118 +70,25 @@ def mark_up(document: Document) -> None:
 
 def merge(new: File, old: File, langs: tuple[str, str]) -> Merged:
     """Give `old` the strings of `new` that it lacks."""
-    ours, document = _Resources(new), Document(new, langs)
+    ours, document = Resources(new), Document(new, langs)
     _Writer(document, ours, asks=False).complete(target := _target(old, ours, langs))
     drafts = {entry.key for entry in ours.entries if entry.has_text}
     kept = sum(entry.key in drafts and not entry.is_empty for entry in target.entries)
     return Merged(document.render(()), kept)
 
 
-@dataclass
-class _Entry:
-    """A string, an array or a plural."""
-
-    source: str
-    node: Node
-    number: int
-    translatable: bool
-
-    @property
-    def is_plural(self) -> bool:
-        return self.node.name == "plurals"
-
-    @property
-    def is_array(self) -> bool:
-        return self.node.name.endswith("array")
-
-    @cached_property
-    def key(self) -> str:
-        """Its name, with its type if it is no string, and any product but the default."""
-        kind = "plurals/" if self.is_plural else "array/" if self.is_array else ""
-        product = self.node.get("product", "default")
-        return kind + self.node.get("name") + ("" if product == "default" else f" ({product})")
-
-    @cached_property
-    def items(self) -> dict[str, Node]:
-        """The elements with its texts, by their slots: quantities, or places from 1."""
-        if self.is_plural:
-            return {item.get("quantity").strip(): item for item in self.node.all("item")}
-        items = self.node.all("item") if self.is_array else [self.node]
-        return {str(place): item for place, item in enumerate(items, 1)}
-
-    @cached_property
-    def texts(self) -> dict[str, Text]:
-        return {slot: Text(self.source, item) for slot, item in self.items.items()}
-
-    @property
-    def plural(self) -> Plural:
-        return Plural({slot: text.line for slot, text in self.texts.items() if text.line})
-
-    @property
-    def is_empty(self) -> bool:
-        return not any(text.line.strip() for text in self.texts.values())
-
-    @cached_property
-    def has_text(self) -> bool:
-        """Whether it has something to translate."""
-        if not self.translatable:
-            return False
-        lines = [text.line for text in self.texts.values()]
-        if self.is_array and all(line.isascii() and " " not in line for line in lines):
-            named = _VALUES_NAME.search(self.node.get("name"))
-            joined = all(re.search("[a-z][A-Z]", line) for line in lines)
-            if named or joined or any("_" in line and _CODE.fullmatch(line) for line in lines):
-                return False
-        return any(map(_is_text, self.texts.values()))
-
-    @property
-    def is_wanted(self) -> bool:
-        """Whether Android Lint wants it in each language, as it does a string without words."""
-        if self.has_text or self.is_array or not self.translatable:
-            return self.has_text
-        return not self.is_empty and not all(text.is_reference for text in self.texts.values())
-
-    def context(self, slot: str) -> str:
-        """An array's length is part of it, since arrays of two lengths cannot be paired."""
-        return f"{self.key} {slot} of {len(self.items)}" if self.is_array else self.key
-
-
-class _Resources:
-    def __init__(self, file: File) -> None:
-        self.file, self.root = parse_root(file, "resources", "an Android resource file")
-        self.locale = self.root.get(_LOCALE).replace("-r", "-")
-        closed = self.root.get("translatable") == "false" or bool(_CLOSED_NAME.search(file.name))
-        self.entries: list[_Entry] = []
-        for node in self.root.all("string", "string-array", "array", "plurals", "item"):
-            if node.name != "item" or node.get("type") == "string":
-                translatable = not closed and node.get("translatable").lower() != "false"
-                number = len(self.entries) + 1
-                self.entries.append(_Entry(self.file.text, node, number, translatable))
-
-    @property
-    def prolog(self) -> str:
-        return self.file.text[: self.root.start]
-
-    def tag(self, node: Node) -> str:
-        return self.file.text[node.start : node.inner]
-
-
-def _is_text(text: Text) -> bool:
-    return not text.is_reference and has_words(text.line) and not _CODE.fullmatch(text.line)
-
-
-def _target(file: File, ours: _Resources, langs: tuple[str, str]) -> _Resources:
+def _target(file: File, ours: Resources, langs: tuple[str, str]) -> Resources:
     """Read an earlier target. A blank one starts with the source's header."""
     if not file.text.strip():
         tag = ours.tag(ours.root)
-        tag = with_attributes(tag, {_LOCALE: langs[1]}) if ours.locale else tag
+        tag = with_attributes(tag, {LOCALE: langs[1]}) if ours.locale else tag
         file = replace(ours.file, name=file.name, text=f"{ours.prolog}{tag}\n</resources>\n")
-    target = _Resources(file)
+    target = Resources(file)
     # Translators often copy the source's `tools:locale`.
     if target.locale and not any(is_language(target.locale, lang) for lang in langs):
         raise InputError(
             f"{file.name} has the language {target.locale}, not {langs[1]}. "
-            f"Name another output, or correct its {_LOCALE}."
+            f"Name another output, or correct its {LOCALE}."
         )
     return target
 
@@ -198,7 +96,7 @@ def _target(file: File, ours: _Resources, langs: tuple[str, str]) -> _Resources:
 class _Writer:
     """Writes the entries of `ours`: translated if it `asks`, and otherwise as they are."""
 
-    def __init__(self, document: Document, ours: _Resources, *, asks: bool) -> None:
+    def __init__(self, document: Document, ours: Resources, *, asks: bool) -> None:
         self._document, self._ours, self._asks = document, ours, asks
 
     def translate(self) -> None:
@@ -206,19 +104,19 @@ class _Writer:
         document, root = self._document, self._ours.root
         write_into(document, self._ours.file)
         if self._ours.locale:
-            tag = with_attributes(self._ours.tag(root), {_LOCALE: document.langs[1]})
+            tag = with_attributes(self._ours.tag(root), {LOCALE: document.langs[1]})
             document.edit(root.start, root.inner, lambda: tag)
         for entry in self._ours.entries:
             for edit in self._edits(entry, keeps_zero=True):
                 document.edit(*edit)
 
-    def complete(self, target: _Resources) -> None:
+    def complete(self, target: Resources) -> None:
         """Add what the target lacks, each entry after the one that it follows in the source."""
         document, text = self._document, target.file.text
         write_into(document, target.file)
         present = {entry.key: entry for entry in target.entries}
         wanted = {entry.key: entry for entry in self._ours.entries if entry.is_wanted}
-        follows, used = dict(missing_keys(wanted, present)), list[_Entry]()
+        follows, used = dict(missing_keys(wanted, present)), list[Entry]()
         first = (target.entries or self._ours.entries)[:1]
         for key, entry in wanted.items():
             if old := present.get(key):
@@ -235,7 +133,7 @@ class _Writer:
         for edit in _declarations(self._ours, target, markup):
             document.edit(*edit)
 
-    def _edits(self, entry: _Entry, *, keeps_zero: bool = False) -> Iterator[Edit]:
+    def _edits(self, entry: Entry, *, keeps_zero: bool = False) -> Iterator[Edit]:
         """Translate an entry where it stands. A plural gets the target language's quantities.
 
         Android takes `zero` only in a language that has that category, and Lint warns of it.
@@ -250,7 +148,7 @@ class _Writer:
                 yield Edit(item.start - len(gap_before(entry.source, item.start)), item.end, str)
         yield from self._added(entry, entry, [slot for slot in slots if slot not in entry.items])
 
-    def _element(self, entry: _Entry, gap: str) -> Later:
+    def _element(self, entry: Entry, gap: str) -> Later:
         """Return a whole entry for another file, where it has this gap before it."""
         element = spliced(entry.source, entry.node, self._edits(entry))
         ours, theirs = gap_before(entry.source, entry.node.start)[1:], gap[1:]
@@ -259,7 +157,7 @@ class _Writer:
         indents = re.compile(f"(?m)^(?:{ours})+(?=</?(?:item|{entry.node.name}))")
         return lambda: indents.sub(lambda own: theirs * (len(own[0]) // len(ours)), element())
 
-    def _filled(self, entry: _Entry, old: _Entry, target: _Resources) -> Iterator[Edit]:
+    def _filled(self, entry: Entry, old: Entry, target: Resources) -> Iterator[Edit]:
         """Fill the empty texts of an earlier translation, and add the items that it lacks."""
         if not old.items:
             gap = gap_before(old.source, old.node.start)
@@ -273,7 +171,7 @@ class _Writer:
         needed = (slot for slot, required in slots.items() if required)
         yield from self._added(entry, old, [slot for slot in needed if slot not in old.items])
 
-    def _added(self, entry: _Entry, home: _Entry, slots: list[str]) -> Iterator[Edit]:
+    def _added(self, entry: Entry, home: Entry, slots: list[str]) -> Iterator[Edit]:
         """Add these items of an entry to its `home`: in CLDR's order, or at an array's end."""
         last = next(reversed(home.items.values()))
         gap = gap_before(home.source, last.start)
@@ -287,7 +185,7 @@ class _Writer:
             else:
                 yield insertion(place_after(home.source, last), gap, item)
 
-    def _slots(self, entry: _Entry) -> dict[str, bool]:
+    def _slots(self, entry: Entry) -> dict[str, bool]:
         """Return the slots of its translation, each with whether a person's must have it too."""
         if not entry.is_plural:
             return dict.fromkeys(entry.items, True)
@@ -296,17 +194,18 @@ class _Writer:
         slots = {slot: min(numbers) < 1_000_000 for slot, numbers in samples.items()}
         return slots if self._asks else {own: slots[own] for own in slots if own in entry.items}
 
-    def _item(self, entry: _Entry, slot: str, tag: str) -> Later:
+    def _item(self, entry: Entry, slot: str, tag: str) -> Later:
         """Request the element for a slot, with this start tag."""
         document, form = self._document, None
         if entry.is_plural and self._asks:
             form = entry.plural.forms(document.langs)[slot]
-        text, item = (own[form.source if form else slot] for own in (entry.texts, entry.items))
+        origin = form.source if form else slot
+        text, item = entry.texts[origin], entry.items[origin]
         # A string with `formatted="false"` may take arguments still, which are not checked.
         grammar = grammar_of_file("".join(item.itertext()), "strings.xml")
         context = entry.context(slot)
         document.reserve(text.line)
-        if not (self._asks and _is_text(text)):
+        if not (self._asks and is_text(text)):
             draft: Later = partial(str, text.line)
         elif form:
             draft = entry.plural.ask(document, form, context, entry.number, grammar=grammar)
@@ -317,8 +216,9 @@ class _Writer:
             line = draft()
             # `aapt2` takes two percent signs for arguments that lack their numbers.
             signs = item is entry.node and not grammar and line != text.line and line.count("%") > 1
-            unchecked = (signs or item.get("formatted") == "false") and "formatted" not in tag
-            own = with_attributes(tag, {"formatted": "false"}) if unchecked else tag
+            own = tag
+            if (signs or item.get("formatted") == "false") and not _FORMATTED.search(tag):
+                own = with_attributes(tag, {"formatted": "false"})
             is_unicode = document.file.codec.startswith("utf")
             return with_content(own, text.written(line, is_unicode=is_unicode))
 
@@ -329,7 +229,7 @@ def _before(item: Later, gap: str) -> str:
     return item() + gap
 
 
-def _declarations(ours: _Resources, target: _Resources, markup: str) -> Iterator[Edit]:
+def _declarations(ours: Resources, target: Resources, markup: str) -> Iterator[Edit]:
     """Declare in the target the namespaces and entities that this markup of ours needs."""
     root = target.root
     namespaces = {

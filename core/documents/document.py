@@ -32,8 +32,8 @@ from mtfarm.core.text.placeholders.dates import is_date_format
 #: A deferred piece of the output, which can be called once the translations are known.
 Later = Callable[[], str]
 
-#: The most rows and columns of messages that a reader may `reserve`. Each can take 8 kB.
-MAX_ROWS = 250_000
+#: The most rows, columns and placeholders that a reader may `reserve`. A row can take 12 kB.
+MAX_ROWS = 200_000
 
 _WORDS = regex.compile(r"</?\w++(?:\s[^<>=]*+=[^<>]*+)?/?>(*SKIP)(*FAIL)|\p{L}")
 _LAYOUT = re.compile(r"[ \t\r\n]+")
@@ -168,7 +168,7 @@ class Document:
     def reserve(self, text: str, forms: int = 1) -> None:
         """Count a message before it is asked for, and refuse a file that has too many."""
         check_segment(self.file.name, text)
-        self._reserved += forms * (1 + sum(map(text.count, ("\n", "\t", "  "))))
+        self._reserved += forms * (1 + sum(map(text.count, ("\n", "\t", "  ", "%"))))
         if self._reserved > MAX_ROWS:
             raise InputError(
                 f"{self.file.name} has over {MAX_ROWS:,} texts to translate, which is the limit. "

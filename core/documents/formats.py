@@ -100,6 +100,9 @@ FORMATS = {
     "properties": _resources("properties", (".properties",), shared=True),
     "strings": _resources("strings", (".strings",)),
     # Interface strings, with their translations.
+    "xcstrings": Format(
+        "xcstrings", (".xcstrings",), pairs="units", merges=True, max_bytes=50_000_000
+    ),
     "ts": Format(
         "qt", (".ts",), pairs="units", shared=True, declares=True, merges=True, max_bytes=30_000_000
     ),

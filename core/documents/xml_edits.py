@@ -18,7 +18,8 @@ _ROOT = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _TAG_NAME = re.compile(r"<([^\s/>]++)")
-_REMARK = re.compile(r"[ \t]*+(?><!--[^\n]{0,500}?-->)(?=[ \t\r]*+\n)")
+_REMARK = re.compile(r"[ \t]{0,100}+(?><!--[^\n]{0,500}?-->)(?=[ \t\r]{0,100}+\n)")
+_MAX_INDENT = 100
 
 
 class Edit(NamedTuple):
@@ -62,10 +63,8 @@ def with_content(tag: str, content: str) -> str:
 
 def gap_before(text: str, place: int) -> str:
     """Return the line break and the indent before this place, or the spaces if it has no break."""
-    start = place
-    while start and text[start - 1] in " \t":
-        start -= 1
-    return text[start - 1 if text[start - 1 : start] == "\n" else start : place]
+    before = text[max(place - _MAX_INDENT, 0) : place]
+    return before[len(before.rstrip(" \t").removesuffix("\n")) :]
 
 
 def place_after(text: str, node: Node) -> int:

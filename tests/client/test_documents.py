@@ -44,6 +44,19 @@ def test_a_folder_survives_a_bad_file_and_spares_its_inputs(trained, systems, tm
         trained.translate(systems["phrase"], folder / "a.po", memory=memory).save(memory)
 
 
+def test_a_new_android_file_has_only_what_is_translated(trained, systems, tmp_path):
+    ours, theirs = tmp_path / "res/values-de", tmp_path / "res/values-en"
+    ours.mkdir(parents=True)
+    closed = '<string name="key" translatable="false">haus</string>'
+    (ours / "keys.xml").write_text(f"<resources>{closed}</resources>")
+    strings = f'<resources>{closed}<string name="a">rot hund</string></resources>'
+    (ours / "strings.xml").write_text(strings)
+    trained.translate(systems["phrase"], ours.parent, in_place=True).save()
+    assert {file.name: file.read_text() for file in theirs.iterdir()} == {
+        "strings.xml": '<resources><string name="a">red dog</string>\n</resources>\n'
+    }
+
+
 def test_a_corpus_goes_out_as_tmx_and_comes_back(trained, tmp_path):
     (dev := trained.get("dev")).save(tmp_path / "dev.tmx")
     assert trained.add_corpus(tmp_path, langs=LANGS).id == dev.id

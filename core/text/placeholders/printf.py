@@ -4,6 +4,7 @@ Each dialect takes what its language's manual describes, and what GNU gettext ac
 """
 
 import re
+from dataclasses import replace
 
 from mtfarm.core.text.placeholders.grammar import Syntax, doubling
 
@@ -36,6 +37,19 @@ C = _dialect(_directive(_C_TYPE, _C_FLAGS), _C_CONSTANT)
 #: Objective-C and Swift. `%#@files@` names a rule in a `.stringsdict` file.
 APPLE = _dialect(
     rf"{_NUMBER} (?P<type> \#@ \w++ @ )", _directive(rf"{_C_TYPE} | [@DUO]", _C_FLAGS), _C_CONSTANT
+)
+
+#: Xcode's string catalogues add a substitution's own `%arg`, names as in `%(count)lld`, and the
+#: brackets of `^[%lld file](inflect: true)`.
+STRING_CATALOGUE = replace(
+    APPLE,
+    pattern=rf"""
+    % (?P<name>arg) (?![a-zA-Z])
+    | % {_NUMBER} (?: (?P<type> \#@ [\w.-]++ @ ) | \(\w++\) [0-9.]*+ (?P<type> {_C_TYPE} | @ ) )
+    | (?P<ordered> \^\[ | \]\( \w++ :\ [^()]*+ \) )
+    | {APPLE.pattern}
+    """,
+    mixes=True,
 )
 
 PYTHON = _dialect(
