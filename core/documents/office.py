@@ -2,6 +2,7 @@
 
 `office_package` opens and packs the archive, and `office_xml` edits a part. `office_paragraphs`
 makes segments of a paragraph's runs, which `office_word` and `office_drawing` read and write.
+Word also has `office_fields` and `office_properties`.
 """
 
 import re
@@ -12,7 +13,7 @@ from mtfarm.core.documents import tree
 from mtfarm.core.documents.document import Document, Later, has_words
 from mtfarm.core.documents.inline import Code, Inline
 from mtfarm.core.documents.office_drawing import Drawing
-from mtfarm.core.documents.office_package import Package, unpack
+from mtfarm.core.documents.office_package import MAX_XML_BYTES, Package, unpack
 from mtfarm.core.documents.office_paragraphs import Paragraph, Piece
 from mtfarm.core.documents.office_word import DELETIONS, Word, is_computed, is_drop_cap
 from mtfarm.core.documents.office_xml import XmlPart, find, value_of
@@ -21,6 +22,8 @@ from mtfarm.core.documents.tree import Node
 from mtfarm.core.errors import InputError
 
 __all__ = ["mark_up", "recognizes", "unpack"]
+
+MAX_SEGMENTS = 400_000
 
 #: The attributes that people read, by their elements.
 _ATTRIBUTES = {
@@ -36,6 +39,8 @@ _ATTRIBUTES = {
 _TEXT_BODIES = {"txBody", "rich", "txPr", "t"}
 #: The elements under which a chart has its labels.
 _LABELS = {"strCache", "strLit", "multiLvlStrCache", "txData", "strDim"}
+_WORD_ROOTS = {"document", "glossaryDocument", "hdr", "ftr", "footnotes", "endnotes", "comments"}
+_WORD_ROOTS |= {"styles", "numbering"}
 _TEMPLATES = {"sldLayout", "sldMaster", "notesMaster", "handoutMaster"}
 _MATH = {"oMath", "oMathPara"}
 
@@ -50,25 +55,27 @@ def recognizes(name: str, start: bytes) -> bool:
 
 def mark_up(document: Document) -> None:
     assert isinstance(document.file, Package)
-    word, drawing = Word(document.langs), Drawing(document.langs)
+    reader = _Reader(document)
     for start, file in document.file.parts():
-        part = XmlPart(file.name, file.text)
-        _Reader(document, part, word, drawing).read()
+        reader.read(part := XmlPart(file.name, file.text))
         document.edit(start, start + len(file.text), part.render)
 
 
 class _Reader:
-    def __init__(self, document: Document, part: XmlPart, word: Word, drawing: Drawing) -> None:
-        self._document, self._part, self._word, self._drawing = document, part, word, drawing
+    def __init__(self, document: Document) -> None:
+        self._document, self._part = document, XmlPart("", "")
+        self._word, self._drawing = Word(document.langs), Drawing(document.langs)
+        #: The size of the runs' properties, once each piece has its own copy.
+        self._formatting = 0
         self._paragraphs: list[Paragraph] = []
         self._is_template = False
         #: The paragraph that holds only the next one's first letter, and its pieces.
         self._drop_cap: tuple[Node, list[Piece]] | None = None
 
-    def read(self) -> None:
-        root = self._part.parse()
+    def read(self, part: XmlPart) -> None:
+        root, self._part, self._drop_cap = part.parse(), part, None
         self._is_template = root.name in _TEMPLATES
-        self._visit(root, root, self._word if self._part.is_word else self._drawing, True)
+        self._visit(root, root, self._word if root.name in _WORD_ROOTS else self._drawing, True)
 
     def _visit(self, node: Node, parent: Node, dialect: Word | Drawing, translates: bool) -> None:
         name, first = node.name, len(self._paragraphs)
@@ -92,6 +99,13 @@ class _Reader:
         if name == "sdt":
             self._unbind(node, self._paragraphs[first:])
 
+    def _check_size(self) -> None:
+        if len(self._document.lines) > MAX_SEGMENTS or self._formatting > 2 * MAX_XML_BYTES:
+            raise InputError(
+                f"{self._document.file.name} is over the limit of {MAX_SEGMENTS:,} segments, or of "
+                f"{2 * MAX_XML_BYTES // 10**6} MB of formatting in their translations. Split it."
+            )
+
     def _is_prompt(self, node: Node) -> bool:
         """Whether it is a layout's stock "Click to edit", which no slide shows."""
         holder = self._is_template and node.name == "sp" and find(node, "nvSpPr", "nvPr", "ph")
@@ -102,6 +116,8 @@ class _Reader:
     def _paragraph(self, node: Node, dialect: Word | Drawing, translates: bool) -> None:
         part, cap, self._drop_cap = self._part, self._drop_cap, None
         pieces = dialect.pieces(part, node) if translates else []
+        self._formatting += sum(own.run.content - own.run.start for own in pieces if own.run)
+        self._check_size()
         if is_drop_cap(node, pieces):
             self._drop_cap = node, pieces
             return
@@ -160,6 +176,7 @@ class _Reader:
             self._part.set_attributes(node, lambda: _changed(asked))
 
     def _ask(self, text: str) -> Later:
+        self._check_size()
         document = self._document
         if document.outline is not None and has_words(text):
             document.outline.append(Segment("a label", None, text, {}))

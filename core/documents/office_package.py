@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
+from itertools import islice
 from urllib.parse import unquote
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
@@ -15,10 +16,10 @@ from mtfarm.core.documents.files import File
 from mtfarm.core.errors import InputError
 
 MAX_MEMBERS = 50_000
-#: The limits of all the parts that hold text, together.
-MAX_XML_BYTES, MAX_TAGS = 100_000_000, 3_000_000
-#: An archive may unpack to `MAX_XML_BYTES` and this many times its own size.
-MAX_RATIO = 10
+#: The limits of all the parts that hold text, together. A tab or a line end counts as two tags.
+MAX_XML_BYTES, MAX_TAGS = 60_000_000, 2_000_000
+#: An archive may unpack to this many times its own size, and these bytes more.
+MAX_RATIO, _ANY_RATIO_BYTES = 10, 100_000_000
 
 #: The ends of the content types of the parts that are read, in the order in which they are.
 _KINDS = (
@@ -33,6 +34,7 @@ _KINDS = (
 )
 _KIND = re.compile(r"(?i)\.(?:{})\+xml\Z".format("|".join(f"({kind})" for kind in _KINDS)))
 _TYPES = "[content_types].xml"
+_CUT = re.compile(rb"(?i)[\t\n]|\r\n?|&#(?:0*+(?:9|10)|x0*+[9a]);")
 _DOCTYPE = re.compile(r"(?s)(?>(?:\s|<\?.*?\?>|<!--.*?-->)*)<!DOCTYPE")
 
 #: Comes between two parts. XML cannot hold it, so no edit writes it.
@@ -119,10 +121,10 @@ def _check_members(name: str, members: list[ZipInfo], size: int) -> None:
         raise _encrypted(name)
     if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in members):
         raise InputError(f"{name} is packed by a method that Office cannot read. Use Deflate.")
-    if (total := sum(member.file_size for member in members)) > MAX_XML_BYTES + MAX_RATIO * size:
+    if (total := sum(member.file_size for member in members)) > _ANY_RATIO_BYTES + MAX_RATIO * size:
         raise InputError(
             f"{name} would unpack to {total // 10**6:,} MB, as a zip bomb does. The limit is "
-            f"{MAX_XML_BYTES // 10**6} MB and {MAX_RATIO} times its own size. Split it."
+            f"{_ANY_RATIO_BYTES // 10**6} MB and {MAX_RATIO} times its own size. Split it."
         )
 
 
@@ -137,7 +139,7 @@ def _read_parts(name: str, archive: ZipFile) -> dict[str, File]:
         nonlocal size, tags
         size += members[member].file_size
         data = archive.read(member) if size <= MAX_XML_BYTES else b""
-        tags += data.count(b"<")
+        tags += data.count(b"<") + 2 * sum(1 for _ in islice(_CUT.finditer(data), MAX_TAGS))
         if size > MAX_XML_BYTES or tags > MAX_TAGS:
             raise InputError(
                 f"{name} unpacks to over {MAX_XML_BYTES // 10**6} MB of XML or {MAX_TAGS:,} tags, "

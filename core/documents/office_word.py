@@ -30,7 +30,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("footnoteReference", "endnoteReference", "footnoteRef", "endnoteRef"), "mark"),
     **dict.fromkeys(("drawing", "pict", "AlternateContent", "oMathPara"), "mark"),
 }
-_SYMBOL_FONT = re.compile(r"Symbol|W[ie][nb]g?dings(?: \d)?")
+_SYMBOL_FONT = re.compile(r"Symbol|Webdings|Wingdings(?: \d)?")
 _NO_BREAK_HYPHEN = "\u2011"
 _SPACES = " \t\r\n"
 

@@ -13,8 +13,6 @@ from mtfarm.core.documents.document import Later
 from mtfarm.core.documents.tree import Node
 
 _NAME = re.compile(r"<(([^\s:/>]++:)?[^\s/>]++)")
-_WORD_ROOTS = {"document", "glossaryDocument", "hdr", "ftr", "footnotes", "endnotes", "comments"}
-_WORD_ROOTS |= {"styles", "numbering"}
 
 #: The languages whose tags in Office name a script.
 _TWO_SCRIPTS = {"az", "bs", "sr", "tg", "uz"}
@@ -23,13 +21,12 @@ _TWO_SCRIPTS = {"az", "bs", "sr", "tg", "uz"}
 class XmlPart:
     def __init__(self, name: str, text: str) -> None:
         self.name, self.text = name, text
-        #: Whether it is WordprocessingML, and whether its root keeps all texts' outer spaces.
-        self.is_word = self.keeps_spaces = False
+        #: Whether its root keeps all texts' outer spaces.
+        self.keeps_spaces = False
         self._edits: list[tuple[int, int, Later]] = []
 
     def parse(self) -> Node:
         root = tree.parse(self.name, self.text)
-        self.is_word = root.name in _WORD_ROOTS
         self.keeps_spaces = root.get("xml:space") == "preserve"
         return root
 
