@@ -2,8 +2,9 @@
 
     MTFARM_TEST_DATA=… python bench/sentences.py [quality] [speed] [--test]
 
-Each side loses 5% of its lines, and 3% of the rest are joined to the next. A pair counts only if it
-has exactly the right lines. NLTK gets the same lines, in 20 parts, since it fills the whole table.
+Each side loses 5% of its lines, and 3% of the rest are joined to the next. A quarter of those joins
+take in a third line. A pair counts only if it has exactly the right lines. NLTK gets the same
+lines, in 20 parts, since it fills the whole table.
 """
 
 import argparse
@@ -26,15 +27,17 @@ CORPORA = {
 Bead = tuple[tuple[int, ...], tuple[int, ...]]
 
 
-def spoil(pairs: list, seed: int = 1, gap: range = range(0)) -> tuple[list, list, set[Bead]]:
+def spoil(
+    pairs: list, seed: int = 1, gap: range = range(0), triples: float = 0.25
+) -> tuple[list, list, set[Bead]]:
     """Both sides' lines, and the right pairs of their numbers. The target also lacks `gap`."""
     chance, sides, owners = random.Random(seed), ([], []), ({}, {})
     for n, pair in enumerate(pairs):
         for side, lines in enumerate(sides):
             if chance.random() < 0.05 or (side and n in gap):
                 continue
-            joins = chance.random() < 0.03 and n - 1 in owners[side]
-            if joins and owners[side].get(n - 2) != len(lines) - 1:
+            held = sum(owners[side].get(n - back) == len(lines) - 1 for back in (1, 2, 3))
+            if chance.random() < (0, 0.03, triples, 0)[held] and n - 1 in owners[side]:
                 lines[-1] += " " + pair[side]
             else:
                 lines.append(pair[side])

@@ -164,6 +164,7 @@ def test_the_script_runs_again_and_redoes_only_what_rests_on_a_translation(relea
         assert changed == {
             *("tuned", "guided", "rescored", "combined", "mbr", "best"),
             *("translation", "document", "evaluation"),
+            "paired",  # Sentence alignment has gained pairs of three sentences and one.
         }
         assert made["translation"].lines() == release.results["translation"]
         assert before <= attempts(farm), "A stored result was made again."

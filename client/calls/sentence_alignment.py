@@ -41,8 +41,8 @@ class PairingCalls(Calls):
     ) -> Corpus:
         """Pair the sentences of a document and its translation, or of two folders of them.
 
-        Documents are text, HTML or SRT. `.matches` has each pair's confidence, and the sentences
-        without a partner.
+        Documents are plain text, or in any format of one language that `translate` reads.
+        `.matches` has each pair's confidence, and the sentences without a partner.
         """
         from mtfarm.core.sentence_align.folders import match_files
         from mtfarm.core.sentence_align.paragraphs import read_paragraphs

@@ -34,7 +34,7 @@ app = Typer()
 
 @app.command(cls=Command)
 def align(
-    source: Annotated[Path, Argument(help="A text, HTML or SRT file, or a folder of them.")],
+    source: Annotated[Path, Argument(help="A document or a text, or a folder of them.")],
     target: Annotated[Path, Argument(help="Its translation.")],
     langs: Annotated[tuple[str, str], Option(metavar="SOURCE TARGET", help="Such as: de en.")],
     output: Annotated[

@@ -63,7 +63,7 @@ class Dropped:
 
 @dataclass(frozen=True)
 class Match:
-    """Up to two sentences a side that `align_sentences` paired, or one that has no partner."""
+    """Up to three sentences a side that `align_sentences` paired, or one that has no partner."""
 
     file: str
     source: tuple[str, ...]

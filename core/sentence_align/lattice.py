@@ -1,8 +1,8 @@
 """The lattice of Gale and Church (1993), within a band: its best path, and its posteriors.
 
 Node `(i, j)` stands after `i` source and `j` target sentences. A path's steps are *beads*: up to
-two sentences of each side. A bead's score is its log prior plus the log odds that its two sides are
-translations and not unrelated, so an unmatched sentence has only its prior.
+two sentences of each side, or three and one. A bead's score is its log prior plus the log odds that
+its two sides are translations and not unrelated, so an unmatched sentence has only its prior.
 
 Unlike theirs, this model may also *skip*: a run of unmatched sentences that is costly to open and
 cheap to extend. That is a missing chapter, or a stretch where the band has lost the translation.
@@ -18,9 +18,9 @@ from mtfarm.core.jit.arrays import starts_of
 from mtfarm.core.jit.kernels import kernel, step
 
 #: The source and target sentences of each kind of bead. The first `MATCHING` have both sides.
-SHAPES = np.array([(1, 1), (2, 1), (1, 2), (2, 2), (1, 0), (0, 1)])
-MATCHING = 4
-LOG_PRIORS = np.log([0.88, 0.03, 0.03, 0.004, 0.028, 0.028])
+SHAPES = np.array([(1, 1), (2, 1), (1, 2), (2, 2), (3, 1), (1, 3), (1, 0), (0, 1)])
+MATCHING, LONGEST = 6, 3
+LOG_PRIORS = np.log([0.878, 0.03, 0.03, 0.004, 0.001, 0.001, 0.028, 0.028])
 
 OPENING = -9.0
 

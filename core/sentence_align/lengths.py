@@ -10,10 +10,11 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from mtfarm.core.jit.kernels import kernel
-from mtfarm.core.sentence_align.lattice import MATCHING, SHAPES, Band, Odds
+from mtfarm.core.sentence_align.lattice import LONGEST, MATCHING, SHAPES, Band, Odds
 
 FIRST_SPREAD = 0.55
 
@@ -63,8 +64,8 @@ def length_odds(lengths: Lengths, band: Band) -> Odds:
 
 
 def _roots(lengths: NDArray[np.float64]) -> NDArray[np.float32]:
-    padded = np.concatenate([lengths[:1], lengths[:1], lengths])
-    sums = np.column_stack([padded[1:], padded[1:] + padded[:-1]])
+    padded = np.concatenate([lengths[:1].repeat(LONGEST), lengths])
+    sums = sliding_window_view(padded, LONGEST)[:, ::-1].cumsum(axis=1)
     return np.asarray(np.sqrt(sums), np.float32)
 
 

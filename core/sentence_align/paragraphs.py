@@ -14,8 +14,6 @@ from mtfarm.core.text.languages import spaces_words
 from mtfarm.core.text.line_files import MAX_LINE_CHARS, read_chunks, read_lines
 from mtfarm.core.text.segments import mask_line, split
 
-_MARKED_UP = ("html", "srt")
-_BINARY = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".xlsx", ".pptx")
 _GAP = re.compile(r"[^\S\u00a0\u202f\u3000]+")
 _BROKEN = re.compile(r"\w-\s*$")
 
@@ -28,12 +26,12 @@ def read_paragraphs(path: Path, lang: str, encoding: str | None, unwrap: bool) -
     format = formats.format_of(path)
     if format and formats.FORMATS[format].is_bilingual:
         raise InputError(f"{path} holds pairs already. Give it to add_corpus, or to mtfarm train.")
-    if path.suffix.lower() in _BINARY:
-        raise InputError(f"{path} cannot be read. Save it as plain text or HTML.")
-    encoding = file_encoding(path, encoding, format or "text", shared=True)
-    if format in _MARKED_UP:
+    if not (format and formats.FORMATS[format].binary):
+        encoding = file_encoding(path, encoding, format or "text", shared=True)
+    if format and format != "text":
         data = formats.gather(str(path), read_chunks(path), format)
-        rows = formats.open_document(str(path), data, format, (lang, lang), encoding).lines
+        document = formats.open_document(str(path), data, format, (lang, lang), encoding)
+        rows = document.lines[: document.segments]
     else:
         rows = list(read_lines(path, encoding))
         rows = list(_unwrapped(rows, " " * spaces_words(lang))) if unwrap else rows

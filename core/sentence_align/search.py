@@ -13,7 +13,7 @@ from mtfarm.core.sentence_align.lattice import Band, Odds, Path, best_path, post
 
 Scorer = Callable[[Band], Odds]
 
-#: A band takes 32 bytes for each of its cells, and widens up to this many.
+#: A band takes 40 bytes for each of its cells, and widens up to this many.
 MAX_CELLS = 1 << 24
 
 #: The half-widths of a band around a diagonal, and around a path that was found before.

@@ -24,7 +24,7 @@ from mtfarm.core.align.training import align
 from mtfarm.core.io.host import Host
 from mtfarm.core.jit.arrays import starts_of
 from mtfarm.core.jit.kernels import kernel, step
-from mtfarm.core.sentence_align.lattice import Band, Odds, cell
+from mtfarm.core.sentence_align.lattice import LONGEST, Band, Odds, cell
 from mtfarm.core.text.encoded import Encoded
 from mtfarm.core.text.sampling import take
 
@@ -116,26 +116,28 @@ def _add_direction(
     odds: Odds,
 ) -> None:
     """Add one direction's odds. `gains[t, k]` is word `t`'s from `k + 1` given sentences."""
-    gains = np.zeros((model.vocabulary, 2), np.float32)
+    gains = np.zeros((model.vocabulary, LONGEST), np.float32)
     touched = np.empty(model.vocabulary, np.int32)
     for row in range(max(1 - first, 0), len(lows)):
         i = first + row
         size = _spread(model, i, gains, touched)
-        one = two = 0.0
-        for j in range(max(lows[row] - 1, 1), highs[row]):
-            earlier_one, earlier_two = one, two
-            one = two = model.unexplained[j - 1]
+        one = two = earlier_one = 0.0
+        for j in range(max(lows[row] - 2, 1), highs[row]):
+            earliest_one, earlier_one, earlier_two = earlier_one, one, two
+            one = two = three = model.unexplained[j - 1]
             for place in range(model.starts[j - 1], model.starts[j]):
                 word = np.uint32(model.words[place])
-                one, two = one + gains[word, 0], two + gains[word, 1]
+                one, two, three = one + gains[word, 0], two + gains[word, 1], three + gains[word, 2]
             if j >= lows[row]:
                 here = cell(band, j, i) if reverse else cell(band, i, j)
                 odds[here, 0] += one / 2
                 odds[here, 1 + reverse] += two / 2
                 odds[here, 2 - reverse] += (earlier_one + one) / 2
                 odds[here, 3] += (earlier_two + two) / 2
+                odds[here, 4 + reverse] += three / 2
+                odds[here, 5 - reverse] += (earliest_one + earlier_one + one) / 2
         for word in touched[:size]:
-            gains[word, 0] = gains[word, 1] = 0
+            gains[word] = 0
 
 
 @step
@@ -144,17 +146,17 @@ def _spread(
 ) -> int:
     """Write the gains of the sentences before `end`. List and count the words that have any."""
     starts, size = model.given_starts, 0
-    first, middle, last = starts[max(end - 2, 0)], starts[end - 1], starts[end]
-    for place in range(first, last):
-        given = model.given[place]
-        for entry in range(model.entry_starts[given], model.entry_starts[given + 1]):
-            word = model.translations[entry]
-            if gains[word, 1] == 0:
-                touched[size] = word
-                size += 1
-            gains[word, 0] += model.gains[entry] if place >= middle else 0
-            gains[word, 1] += model.gains[entry]
-    for word in touched[:size]:
-        gains[word, 0] = math.log(1 + gains[word, 0] / max(last - middle, 1))
-        gains[word, 1] = math.log(1 + gains[word, 1] / (last - first))
+    for back in range(min(LONGEST, end)):
+        for given in model.given[starts[end - back - 1] : starts[end - back]]:
+            for entry in range(model.entry_starts[given], model.entry_starts[given + 1]):
+                word = model.translations[entry]
+                if gains[word, LONGEST - 1] == 0:
+                    touched[size] = word
+                    size += 1
+                for k in range(back, LONGEST):
+                    gains[word, k] += model.gains[entry]
+    for k in range(LONGEST):
+        length = max(starts[end] - starts[max(end - k - 1, 0)], 1)
+        for word in touched[:size]:
+            gains[word, k] = math.log(1 + gains[word, k] / length)
     return size

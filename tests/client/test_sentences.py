@@ -22,7 +22,7 @@ def test_spoiled_text_with_a_missing_chapter(warm, pairs, write):
     corpus = warm.align_sentences(*files, langs=LANGS, split=False)
     found = found_in(corpus)
     assert len(found & gold) > 0.97 * len(found) and len(found & gold) > 0.94 * len(gold)
-    assert {"1-1", "1-2", "2-1", "1-0", "0-1"} <= corpus.stats["kinds"].keys()
+    assert {"1-1", "1-2", "2-1", "1-3", "3-1", "1-0", "0-1"} <= corpus.stats["kinds"].keys()
     assert [sentence for match in corpus.matches for sentence in match.source] == [
         " ".join(line.split()) for line in sides[0]
     ]
@@ -75,7 +75,7 @@ def test_bad_input_is_refused(warm, write, tmp_path):
     text = write("text", "Ein Hund.")
     for other, message in [
         (write("blank", " \n"), "has no text"),
-        (write("a.pdf", "%PDF"), "plain text or HTML"),
+        (write("a.pdf", "%PDF"), "DOCX or as plain text"),
         (tmp_path, "two files or two folders"),
     ]:
         with pytest.raises(mtfarm.InputError, match=message):

@@ -12,6 +12,7 @@ from mtfarm.core.documents import office_package
 from mtfarm.core.documents.formats import format_of, open_document
 from mtfarm.core.documents.pairs import read_pairs
 from mtfarm.core.errors import InputError
+from mtfarm.core.sentence_align.paragraphs import read_paragraphs
 
 OFFICE = "application/vnd.openxmlformats-officedocument"
 SCHEMAS = "http://schemas.openxmlformats.org"
@@ -362,6 +363,7 @@ def test_a_file_and_its_translation_give_pairs(tmp_path):
         ("Report on<x1/>trade", "Bericht über<x1/>Handel"),
         ("A <g1>red</g1> <g2>car</g2>", "Ein <g2>Auto</g2> in <g1>Rot</g1>"),
     ]
+    assert read_paragraphs(tmp_path / "en.docx", "en", "cp1252", True)[0] == "Report on<x1/>trade"
     assert format_of(tmp_path / "~$en.docx") is None
 
 
@@ -383,6 +385,8 @@ REFUSED = {
     "elements nest deeper": docx("<w:sdt>" * 200 + "</w:sdt>" * 200),
     "fields nest deeper": docx(p(r('<w:fldChar w:fldCharType="begin"/>') * 200)),
     "altChunk": docx('<w:altChunk r:id="rId9"/>'),
+    "5,000 tags": docx(p(r("a\t" * 2500))),
+    "formatting": docx(p(r("a\t" * 2000, f'<w:rStyle w:val="{"x" * 40_000}"/>'))),
     "or 5,000 tags": docx("<w:p/>" * 5000),
 }
 

@@ -1,3 +1,4 @@
+import re
 import textwrap
 from pathlib import Path
 
@@ -30,6 +31,7 @@ def matched(tmp_path, monkeypatch):
         (". .", "de en", ["de/guide_de.txt en/guide_en.txt"]),
         (". .", "de en", ["a.de a.en", "b.txt b.EN.srt", "de-c.txt en_US.c.txt.gz"]),
         (". .", "pt-BR pt-PT", ["x.pt-BR.txt x.pt_PT.txt"]),
+        ("a b", "de en", ["a/x.docx b/x.docx", "a/x.md b/x.en.md", "a/y.vtt b/y.srt"]),
         (". en", "de en", ["x.txt en/x.txt"]),
     ],
 )
@@ -38,13 +40,31 @@ def test_partners_differ_only_in_a_code_and_a_suffix(matched, folders, langs, pa
 
 
 def test_what_is_left_out_is_named_and_a_doubt_is_refused(matched):
-    files = ["a/x.txt", "b/x.txt", "a/w.docx", "b/w.txt", "a/z.pdf", "b/z.pdf"]
+    files = ["a/x.txt", "b/x.txt", "a/w.po", "b/w.txt", "a/z.pdf", "b/z.pdf"]
     assert matched(files, "a b", "de en")[1] == [
         "w.txt has no partner.",
-        "files that are not text, HTML or SRT (2 .pdf, 1 .docx).",
+        "files that are not documents of one language (2 .pdf, 1 .po).",
     ]
     with pytest.raises(InputError, match="would have the same partner"):
-        matched(["a/x.html"], "a b", "de en")
+        matched(["a/w.html", "a/w.srt"], "a b", "de en")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.html", "<h1>A dog</h1><p>It <b>runs</b>.<script>go()</script>"),
+        ("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\nA dog\n\n00:03.000 --> 00:04.000\nIt runs."),
+        (
+            "a.xml",
+            '<resources><string name="a">A dog</string><string name="b">It runs.</string>'
+            "</resources>",
+        ),
+    ],
+)
+def test_a_document_gives_the_texts_that_would_be_translated(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    found = read_paragraphs(tmp_path / name, "en", None, True)
+    assert [re.sub("<.*?>", "", text) for text in found] == ["A dog", "It runs."]
 
 
 @pytest.mark.parametrize("stop", ["", "."])

@@ -31,6 +31,7 @@ class AlignSentences(Job):
     kind = "align_sentences"
     title = "aligning sentences"
     product = "corpus"
+    version = 2
 
     source: Input
     target: Input
