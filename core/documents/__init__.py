@@ -4,6 +4,7 @@
 - PO: `po_syntax` reads and edits entries, `po_plurals` and `counts` fill in their forms.
 - HTML: `html_tokens` parses, `html_blocks` finds segments, `html_text` and `html_languages` write
   them and the page's declarations, and `templates` finds the code to copy.
+- DOCX and PPTX: `office`, which lists its parts.
 - Translating in place: `document`, `inline` (codes as tags), `wrapping`, `accelerators` (`&Open`).
 - Reading: `files` (encodings), `tree` (XML), `units` (the keys of a translation memory).
 """
