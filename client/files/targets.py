@@ -91,7 +91,10 @@ def save_documents(
 
 def earlier_target(path: Path, format: str, source: Path, *, strict: bool) -> bytes | None:
     """Return the file at the path, if translations of `source` can be added to it."""
-    if not (FORMATS[format].merges and path.is_file()) or is_stream(path) or path.samefile(source):
+    if not (FORMATS[format].merges and path.is_file()) or is_stream(path):
+        return None
+    # Without its own bytes as a target, an empty catalogue would pass for a template.
+    if path.samefile(source) and not (strict and format == "po"):
         return None
     data = formats.gather(str(path), read_chunks(path), format) if strict else _read(path, format)
     return data if data.strip() else None
