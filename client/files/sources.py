@@ -7,6 +7,7 @@ from mtfarm.core.documents.project import Project
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.binary_files import refuse_binary
+from mtfarm.core.text.binary_files import refuse_binary
 
 
 def document_format(path: Path, langs: tuple[str, ...]) -> str | None:
@@ -25,6 +26,7 @@ def document_format(path: Path, langs: tuple[str, ...]) -> str | None:
             f"{path} is a memory or a corpus, not a document. To translate its sources, add it "
             f"with add_corpus and translate that corpus. {as_text * (format == 'table')}".strip()
         )
+    refuse_binary(path)
     if like := [name for name, own in FORMATS.items() if suffix in own.suffixes and own.translates]:
         raise InputError(
             f"{path} does not look like a file of texts to translate. "
