@@ -20,6 +20,8 @@ _LINE_REST = re.compile(r"[^\r\n]*+")
 _NEXT_INDENT = re.compile(r"[\r\n]++(?:( *+)\S|\Z)")
 #: The order of a date's fields in older Rails files. It is valid YAML, but libyaml refuses it.
 _SYMBOLS = re.compile(r"(?<= order:) ++\[(?: *+:(?:year|month|day) *+,?){1,3}\]")
+#: A longer key must follow a `?`.
+_MAX_KEY = 1000
 _STRING_TAGS = ("!", "tag:yaml.org,2002:str")
 _NULLS = ("", "~", "null", "Null", "NULL")
 
@@ -29,6 +31,8 @@ class Node(Entry):
     #: The column of its key or its dash, and that of its children's.
     column: int = 0
     inner_column: int = 0
+    #: Where a map's first key starts, with any `?`.
+    opening: int = 0
     #: Whether it stands within brackets or braces, and whether its children do.
     in_flow: bool = False
     is_flow: bool = False
@@ -56,6 +60,8 @@ class YamlFile(Resource):
         except yaml.reader.ReaderError as error:
             place = len(self.text.encode()[: error.position].decode(errors="ignore"))
             raise self.error(place, "YAML allows no control character") from None
+        #: How many documents it has, with those that have been added.
+        self._documents = len(self.roots)
 
     def root(self, number: int) -> Entry:
         """A document that the file lacks is an empty one at its end."""
@@ -86,7 +92,7 @@ class YamlFile(Resource):
             return self._added_in_flow(parent, after, drafts)
         if not parent.children:
             return self._filled(parent, drafts)
-        at = self._line_end(after.end) if after else parent.children[0].start
+        at = self._line_end(after.end) if after else parent.opening
         drafts = self._resolvable(drafts, parent.document, at)
         blocks = not after or self._ends_block(at, parent.inner_column)
         pieces = list(self._lines(drafts, parent.inner_column, blocks))
@@ -130,8 +136,9 @@ class YamlFile(Resource):
         if isinstance(event, yaml.CollectionStartEvent):
             node.children, node.is_list = [], isinstance(event, yaml.SequenceStartEvent)
             node.is_flow = bool(event.flow_style)
-            # The event ends at a list's dash, or just after one that is not indented.
-            node.inner_column = _column(event.end_mark) - (self.text[end : end + 1] != "-")
+            # The event ends where the first child starts, or after a dash that is not indented.
+            is_late = node.is_list and not self.text.startswith("-", end)
+            node.inner_column, node.opening = _column(event.end_mark) - is_late, end
             node.is_fixed |= node.is_flow and start == end  # `[key: value]` has no braces.
         elif isinstance(event, yaml.ScalarEvent):
             self._take_scalar(node, event)
@@ -140,11 +147,12 @@ class YamlFile(Resource):
     def _take_key(self, node: Node, key: yaml.NodeEvent, parent: Node) -> None:
         node.start, node.key_end = _span(key)
         node.key = getattr(key, "value", self.text[node.start : node.key_end])
-        if not parent.children:
-            parent.inner_column = _column(key.start_mark)
-        # A key after `?`, or one without a colon, is no model for others.
-        if not _COLON.match(self.text, node.key_end) or self.text.endswith("? ", 0, node.start):
-            node.is_fixed = parent.is_fixed = True
+        # Dumpers write a long key after `?`, with its colon on the next line.
+        if not _COLON.match(self.text, node.key_end):
+            node.is_fixed = True
+            parent.is_fixed |= (
+                parent.is_flow or node.start == node.key_end or node.value == node.end
+            )
         if parent.column < 0 and names_language(node.key, self.file.name):
             self._old_booleans = True  # Rails reads YAML 1.1.
 
@@ -157,7 +165,8 @@ class YamlFile(Resource):
             node.is_empty = event.value in _NULLS
         if event.style in ("|", ">"):
             raw = self.text[node.value : node.end]
-            last = self._line_end(node.value + len(raw.rstrip(" \t\r\n")))
+            spaces = "" if event.value.rstrip("\n").endswith(" ") else " "
+            last = self._line_end(node.value + len(raw.rstrip(f"{spaces}\r\n")))
             keeps = "+" in raw[:3]  # Then the blank lines that follow are part of its value.
             node.end = max(last, node.end - 1) if keeps else last
 
@@ -172,8 +181,9 @@ class YamlFile(Resource):
             return
         column = 0 if is_root else parent.column + self._step
         pieces = list(self._lines(drafts, column, self._ends_block(at, column)))
-        if is_root and parent.document and parent.document >= len(self.roots):
-            pieces = ["\n", "---", *pieces]
+        if is_root and parent.document >= self._documents:
+            count = parent.document and parent.document + 1 - self._documents
+            pieces, self._documents = ["\n", "---"] * count + pieces, parent.document + 1
         if is_root and self.text[at - 1 : at] in "\n":
             pieces = pieces[1:] + pieces[:1]
         if parent.value < parent.end:
@@ -221,7 +231,7 @@ class YamlFile(Resource):
             like = draft.like
             assert isinstance(like, Node)
             yield "\n" + " " * column
-            yield self._head(draft, "-")
+            yield self._head(draft, "-", "\n" + " " * column)
             if draft.children and draft.key is None and not (like.is_flow or like.properties):
                 yield " "
                 yield from islice(self._lines(draft.children, column + 2, blocks), 1, None)
@@ -236,7 +246,7 @@ class YamlFile(Resource):
 
     def _in_flow(self, drafts: Sequence[Draft]) -> Iterator[Piece]:
         for number, draft in enumerate(drafts):
-            head = self._head(draft, "").lstrip()
+            head = self._head(draft, "", " ").lstrip()
             yield ", " * bool(number) + head + " " * bool(head)
             yield from self._flow_value(draft, True)
 
@@ -251,7 +261,7 @@ class YamlFile(Resource):
         else:
             yield draft.raw or "null"
 
-    def _head(self, draft: Draft, dash: str) -> str:
+    def _head(self, draft: Draft, dash: str, gap: str) -> str:
         """Return the key with its colon, or else `dash`, and then any anchor and tag."""
         like, head = draft.like, dash
         assert isinstance(like, Node)
@@ -259,7 +269,8 @@ class YamlFile(Resource):
             raw = draft.source.text[like.start : like.key_end]
             # `404` and `true` stay as they are, since quotes would make other keys of them.
             same = draft.key == like.key and re.fullmatch(r"[\w.-]+|<<", raw)
-            head = (raw if same else self._inline(draft.key, raw, True)) + ":"
+            key = raw if same else self._inline(draft.key, raw, True)
+            head = f"{key}:" if len(key) < _MAX_KEY else f"? {key}{gap}:"
         return f"{head} {like.properties}".rstrip()
 
     def _block(self, style: str, column: int, text: str) -> str:

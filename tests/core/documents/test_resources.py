@@ -240,6 +240,7 @@ UPDATES = [
     ("yaml", "de", "en:\n  a: &a A a\n  b: *a\n  c: &c C c\n  d: *c\n", "de:\n  a: x‹\n  c: &c C C\n  d: *c›\n"),
     ("yaml", "de", "en:\n  a: A a\n", "# Mine.\n‹de:\n  a: A A\n›"),
     ("yaml", "de", "en:\n  a: A a\n", "de: # Mine.‹\n  a: A A›\n"),
+    ("yaml", "de", "a: A a\n? Long\n: B b\nc: C c\n", "‹a: A A\n›? Long\n: x‹\nc: C C›\n"),
     ("yaml", "de", "a: A a\n---\nb: B b\n", "a: x\n‹---\nb: B B\n›"),
     ("yaml", "de", "- id: a\n  translation: A a\n- id: b\n  translation: B b\n",
      "- id: b\n  translation: x‹\n- id: a\n  translation: A A›\n"),
@@ -337,6 +338,7 @@ def test_settings_and_data_are_not_taken_for_messages(tmp_path, name, text, is_m
         pytest.param("json", "[" * 100_000, "nesting", id="deep JSON"),
         pytest.param("yaml", "[" * 100_000, "nesting", id="deep YAML"),
         pytest.param("yaml", "? " + "[" * 100_000, "nesting", id="deep key"),
+        pytest.param("json", json.dumps(["Go\n" * 300_000]), "300,000 rows", id="many rows"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line(format, text, cause):
