@@ -13,6 +13,7 @@ What a module has follows from its row in `FORMATS`:
     read_side(file, lang)               if they are "keys": a `keyed.Side`, its texts by their keys
 """
 
+import gc
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -238,6 +239,13 @@ def open_document(
     document.approve_matches = approve_matches
     if existing is not None and FORMATS[format].merges:
         document.existing = open_file(f"The target of {name}", existing, format, None)
-    FORMATS[format].code.mark_up(document)
-    document.close()
+    # A reader makes many objects that stay, which the collector would go through again and again.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        FORMATS[format].code.mark_up(document)
+        document.close()
+    finally:
+        if collecting:
+            gc.enable()
     return document
