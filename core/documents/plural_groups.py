@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mtfarm.core.documents.counts import ask_with_sample, find_count, with_sample
 from mtfarm.core.documents.document import Document, Later
-from mtfarm.core.documents.units import form_context, singular_context
+from mtfarm.core.documents.units import form_context, form_name, singular_context
 from mtfarm.core.text.format_arguments import arguments, differing_arguments
 from mtfarm.core.text.inflecting_numbers import inflecting_numbers
 from mtfarm.core.text.placeholders import Grammar
@@ -112,15 +112,9 @@ def _forms(
     if "zero" in given and "zero" not in ours and theirs.get("zero", (0,)) == (0,):
         forms["zero"] = Form("zero", (), None)
     for name, numbers in theirs.items():
-        others = [number for number in numbers if number != 1]
-        serves_more = max(numbers) > 1
-        first = others[0] if serves_more and not singular_counts else numbers[0]
+        first = numbers[0] if singular_counts else next((n for n in numbers if n > 1), numbers[0])
         source = _serving(first, given, langs[0], ordinal)
         samples = tuple(n for n in numbers if _serving(n, given, langs[0], ordinal) == source)
-        label = None
-        if ordinal:
-            label = f"ordinal {name}"
-        elif serves_more or 1 not in numbers:
-            label = str(others[0]) if isinstance(others[0], int) else "fraction"
+        label = f"ordinal {name}" if ordinal else form_name(numbers)
         forms.setdefault(name, Form(source, samples, label, min(numbers) >= 1_000_000))
     return forms

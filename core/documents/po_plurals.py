@@ -6,7 +6,7 @@ from functools import partial
 from mtfarm.core.documents.counts import ask_with_sample, find_count, with_sample
 from mtfarm.core.documents.document import Document, Later, Message
 from mtfarm.core.documents.po_syntax import Entry
-from mtfarm.core.documents.units import form_context, singular_context
+from mtfarm.core.documents.units import form_context, form_name, singular_context
 from mtfarm.core.text.format_arguments import arguments, differing_arguments
 from mtfarm.core.text.inflecting_numbers import inflecting_numbers
 from mtfarm.core.text.placeholders import Grammar
@@ -34,7 +34,7 @@ def ask_forms(
         if 1 in numbers and _takes_singular(singular, plural, rule):
             text, other, samples = singular, plural, [1]
         later = document.ask_message(text, entry.context, number, other, grammar=grammar)
-        document.messages[-1].form = _name(numbers)
+        document.messages[-1].form = form_name(numbers)
         forms.append(ask_with_sample(document, later, count, samples, grammar) if count else later)
     return forms + [partial(str, had) for form, had in kept.items() if form >= len(rule)]
 
@@ -64,7 +64,7 @@ def plural_units(
         # The form for one number alone, such as Arabic's dual, need not show it.
         fits = _needs_plural(plural, plural, targets[form]) and len(numbers) == 1
         fits |= not differing_arguments(plural, targets[form])
-        if fits and 5 not in numbers and (name := _name(numbers)):
+        if fits and 5 not in numbers and (name := form_name(numbers)):
             yield form_context(context, name), plural, targets[form]
     one = targets[rule.form_of(1)] if len(rule) > 1 else ""
     if memory and singular == plural and not differing_arguments(plural, one):
@@ -91,16 +91,6 @@ def sampled_units(
         target = with_sample(targets[rule.form_of(number)], count, [number], langs[1])
         if source and target:
             yield entry.context, source.text, target.text
-
-
-def _name(numbers: Sequence[int]) -> str | None:
-    """Name a form by a number that it serves, which means the same under another header's rule.
-
-    The singular has no name. Some headers end with a form that no whole number takes.
-    """
-    if 1 in numbers and max(numbers) == 1:
-        return None
-    return next((str(number) for number in numbers if number != 1), "fraction")
 
 
 def _fractions(lang: str) -> Sequence[Number]:

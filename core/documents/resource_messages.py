@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -83,7 +84,7 @@ class Messages:
                 return grammar
         return braces.NAMED if self._shape.is_arb else None
 
-    def _grammars(self, text: str) -> list[Grammar]:
+    def _grammars(self, text: str) -> Sequence[Grammar]:
         if self._format == "strings":
             return [printf.APPLE] * ("%" in text)
         if self._format == "properties" and "{" in text:

@@ -99,7 +99,7 @@ class Shape:
         return entries
 
     def declared_languages(self) -> list[str]:
-        found = []
+        found: list[str] = []
         for root in self.resource.roots:
             found += self.languages(root)
             found += (
@@ -111,7 +111,7 @@ class Shape:
         """Yield the members of the entry at `path`, with each plural where its first form is."""
         entries = parent.children or ()
         if parent.is_list:
-            yield from (Member(key, entry) for key, entry in keyed(parent))
+            yield from (Member(key, entry) for key, entry in keyed_entries(parent))
             return
         notes, groups = (
             self._notes(parent),
@@ -154,8 +154,8 @@ class Shape:
         return entry.key == "@@locale" and entry.text is not None
 
     def _is_note(self, entry: Entry, path: str) -> bool:
-        if self.resource.format == "yaml":
-            return bool(_SETTING.fullmatch(f"{path}.{entry.key}"))
+        if self._is_nested and _SETTING.fullmatch(f"{path}.{entry.key}"):
+            return True
         if self.resource.format not in ("json", "arb"):
             return False
         is_about = entry.key.startswith("@") and (self.is_arb or entry.children is not None)
@@ -221,7 +221,7 @@ class Shape:
         return self.resource.format == "json" and "{{" in self.resource.text
 
 
-def keyed(parent: Entry) -> Sequence[tuple[str, Entry]]:
+def keyed_entries(parent: Entry) -> Sequence[tuple[str, Entry]]:
     """Return the members with their keys. An item's is its `id` if all have one, or its number."""
     entries = parent.children or ()
     if not parent.is_list:

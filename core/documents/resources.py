@@ -14,7 +14,14 @@ from mtfarm.core.documents.formats import Merged
 from mtfarm.core.documents.keyed import Side
 from mtfarm.core.documents.plural_groups import Form, Plural
 from mtfarm.core.documents.resource_messages import Messages
-from mtfarm.core.documents.resource_shapes import Group, Member, Role, Shape, entry_for, keyed
+from mtfarm.core.documents.resource_shapes import (
+    Group,
+    Member,
+    Role,
+    Shape,
+    entry_for,
+    keyed_entries,
+)
 from mtfarm.core.documents.resource_tree import Draft, Entry, Piece, Resource
 from mtfarm.core.documents.resource_values import is_text
 from mtfarm.core.errors import InputError
@@ -147,7 +154,7 @@ class _Update:
             theirs.is_empty or (theirs.children is not None and theirs.is_list == ours.is_list)
         ):
             return
-        present, drafts = dict(keyed(theirs)), list[Draft]()
+        present, drafts = dict(keyed_entries(theirs)), list[Draft]()
         after = theirs.children[-1] if theirs.children and ours.is_list else None
         for key, member, form in self._wanted(ours, path, present):
             if not (own := present.get(key)):
@@ -214,10 +221,10 @@ class _Update:
 
     def _copy(self, key: str | None, entry: Entry) -> Draft:
         text = None if entry.text is None else partial(str, entry.text)
-        children = entry.children and [
-            self._copy(None if entry.is_list else own.key, own) for own in entry.children
-        ]
-        return Draft(key, entry, self._source.resource, text, children)
+        if entry.children is None:
+            return Draft(key, entry, self._source.resource, text)
+        children = [self._copy(None if entry.is_list else own.key, own) for own in entry.children]
+        return Draft(key, entry, self._source.resource, None, children)
 
     def _text(self, member: Member | Group, form: Form | None, path: str) -> Later:
         if self._messages and isinstance(member, Group) and form:
@@ -241,7 +248,7 @@ class _Update:
         """The full keys of the target's values. It may have as `a.b` what the source nests."""
 
         def paths(parent: Entry, path: str) -> Iterator[str]:
-            for key, entry in keyed(parent):
+            for key, entry in keyed_entries(parent):
                 own = _joined(path, key)
                 yield from [own] if entry.children is None else paths(entry, own)
 

@@ -1,11 +1,12 @@
 """Turning a file's translated units into the (key, target) lines of a translation memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mtfarm.core.documents.pairs import read_units
 from mtfarm.core.documents.wrapping import cells_in, row_pairs
 from mtfarm.core.text.format_arguments import differing_arguments
+from mtfarm.core.text.plural_rules import Number
 
 #: Stands for a line break. It is a space to `str.split`.
 BREAK = "\x1e"
@@ -41,6 +42,16 @@ def singular_context(context: str, plural: str) -> str:
 def form_context(context: str, form: str) -> str:
     """The context of a translation that is right only as this form of a plural."""
     return f"{context}{_PLURAL}{_PLURAL}{form}"
+
+
+def form_name(numbers: Sequence[Number]) -> str | None:
+    """Name a plural's form by a number that it serves, which means the same in any format.
+
+    The singular has no name. Some languages have a form that no whole number takes.
+    """
+    if 1 in numbers and max(numbers) == 1:
+        return None
+    return next((str(n) for n in numbers if n != 1 and isinstance(n, int)), "fraction")
 
 
 def breaks_format(key: str, target: str) -> bool:

@@ -56,7 +56,8 @@ class YamlFile(Resource):
             self._read(yaml.parse(text, yaml.CBaseLoader))
         except yaml.MarkedYAMLError as error:
             place = error.problem_mark.index if error.problem_mark else 0
-            raise self.error(place, f"this is not valid YAML ({error.problem})") from None
+            problem = "it has a tab" if text.startswith("\t", place) else error.problem
+            raise self.error(place, f"this is not valid YAML ({problem})") from None
         except yaml.reader.ReaderError as error:
             place = len(self.text.encode()[: error.position].decode(errors="ignore"))
             raise self.error(place, "YAML allows no control character") from None
@@ -138,7 +139,7 @@ class YamlFile(Resource):
             node.is_flow = bool(event.flow_style)
             # The event ends where the first child starts, or after a dash that is not indented.
             is_late = node.is_list and not self.text.startswith("-", end)
-            node.inner_column, node.opening = _column(event.end_mark) - is_late, end
+            node.inner_column, node.opening = _end_column(event) - is_late, end
             node.is_fixed |= node.is_flow and start == end  # `[key: value]` has no braces.
         elif isinstance(event, yaml.ScalarEvent):
             self._take_scalar(node, event)
@@ -308,8 +309,9 @@ def _span(event: yaml.Event) -> tuple[int, int]:
     return event.start_mark.index, event.end_mark.index
 
 
-def _column(mark: "yaml.Mark | None") -> int:
-    return mark.column if mark else 0
+def _end_column(event: yaml.Event) -> int:
+    assert event.end_mark
+    return event.end_mark.column
 
 
 def _indent(text: str) -> int:

@@ -333,6 +333,7 @@ def test_settings_and_data_are_not_taken_for_messages(tmp_path, name, text, is_m
         ("json", "{}\n{}", "line 2: text follows"),
         ("yaml", "a: b\nc: d: e", "line 2: this is not valid YAML"),
         ("yaml", "é: b\nc: \x01", "line 2: YAML allows no control"),
+        ("yaml", "a:\n\tb: c", "line 2: .* a tab"),
         ("properties", "a=b\nc=C:\\users", r"line 2: \\u needs four"),
         ("strings", '"a" = "b";\n"c" = "d"\n', "line 2: an entry must be"),
         pytest.param("json", "[" * 100_000, "nesting", id="deep JSON"),
