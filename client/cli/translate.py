@@ -30,7 +30,7 @@ from mtfarm.cli.summary import (
     tell_skipped,
 )
 from mtfarm.cli.systems import farm_with, system_named
-from mtfarm.core.documents.formats import format_of, output_name
+from mtfarm.core.documents.formats import DOCUMENTS, format_of, output_name
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_number
 from mtfarm.core.io.plurals import counted
@@ -194,7 +194,8 @@ def _output_for(source: Path, to: str, nbest: int) -> Path:
                 "give --in-place."
             )
     elif source.is_file() and (to.endswith("/") or output.is_dir()):
-        output /= output_name(source.name)
+        format = format_of(source)  # A test set's translation is lines of text.
+        output /= output_name(source.name) + ".txt" * bool(format and format not in DOCUMENTS)
     if source.exists():
         destination(output, folder=source.is_dir() and nbest == 1)
     return output
