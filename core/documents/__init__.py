@@ -2,6 +2,8 @@
 
 - One file for each format, listed in `formats`: `po`, `xliff`, `html`, `srt`, `tmx`, `tbx`.
 - PO: `po_syntax` reads and edits entries, `po_plurals` and `counts` fill in their forms.
+- XLIFF: `xliff_units` reads its structure, `xliff_states` its states and `xliff_sizes` its limits.
+  `xliff_targets` writes targets, and `xliff_update` joins a file with an earlier translation.
 - HTML: `html_tokens` parses, `html_blocks` finds segments, `html_text` and `html_languages` write
   them and the page's declarations, and `templates` finds the code to copy.
 - DOCX and PPTX: `office`, which lists its parts.

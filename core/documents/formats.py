@@ -83,6 +83,7 @@ FORMATS = {
         pairs="units",
         declares=True,
         merges=True,
+        max_bytes=50_000_000,
     ),
     # Interface strings, in a file for each language.
     "android": Format(

@@ -130,6 +130,10 @@ class Project:
         for member in catalogues:  # Another language's catalogue shows where this one's belongs.
             if member.slot and (template := self._template_of(member)):
                 yield Assignment(template, self._path_in(member.slot))
+        for member in self.members:
+            is_xliff = member.format == "xliff" and not self.is_source(member)
+            if is_xliff and member.slot and (source := self.source_of(member)):
+                yield Assignment(source, self._path_in(member.slot))
         served = {self._template_of(member) for member in catalogues}
         for member in self.members:
             format = FORMATS[member.format]
@@ -141,7 +145,10 @@ class Project:
             elif format.is_bilingual:
                 if self.is_target(member) or (self._is_lone and not member.lang):
                     template = self._template_of(member) if member.format == "po" else None
+                    template = self.source_of(member) if member.format == "xliff" else template
                     yield Assignment(template or member, member.path)
+                elif member.format == "xliff" and member.slot and self._leads(member):
+                    yield Assignment(member, self._path_in(member.slot))
             elif member.slot and self._leads(member):
                 output = self._path_in(member.slot)
                 if format.merges or not output.exists():

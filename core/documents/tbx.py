@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from mtfarm.core.documents.files import File, check_segment, one_line
@@ -11,8 +12,9 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.text.term_status import FORBIDDEN, forbids, prefers
 
 #: Each of an entry's terms is paired with each in the other language.
-MAX_SYNONYMS = 200
+MAX_SYNONYMS = 100
 
+_PIECE = 1 << 20
 _ENTRIES = ("termEntry", "conceptEntry", "entry")
 _SECTIONS = ("langSet", "langSec", "langGroup")
 _GROUPS = ("tig", "ntig", "termSec", "termGroup")
@@ -40,20 +42,20 @@ def _units(file: File, langs: tuple[str, str]) -> Iterator[tuple[str, str, str]]
     """Yield each pair, after the mark of its target. A forbidden one needs no source."""
 
     def units() -> Iterator[tuple[str, str, str]]:
-        (root,) = stream(file.name, [file.text], None, controls=True)
-        choice, others = LocaleChoice(file.name, langs), list[tuple[str, str, str]]()
-        for entry in root.descendants(*_ENTRIES):
+        texts = (file.text[at : at + _PIECE] for at in range(0, len(file.text), _PIECE))
+        choice, others = LocaleChoice(file.name, langs), list[Iterator[tuple[str, str, str]]]()
+        for entry in stream(file.name, texts, *_ENTRIES, controls=True):
             terms = _terms_by_language(file.name, entry)
             if chosen := choice.choose(tuple(terms)):
                 pairs = _pairs(file.name, terms[chosen[0]], terms[chosen[1]])
                 if chosen[1] == langs[1]:
                     yield from pairs
                 else:  # A term's first translation is enforced, so the exact locale's come first.
-                    others += pairs
+                    others.append(pairs)
             elif len(found := choose_locales(tuple(terms), langs[1])) == 1:
                 yield from ((FORBIDDEN, "", own.text) for own in terms[found[0]] if own.forbidden)
         choice.finish()
-        yield from others
+        yield from chain.from_iterable(others)
 
     return without_controls(file.name, units())
 

@@ -17,6 +17,8 @@ from mtfarm.core.documents.omissions import warn_left_out
 from mtfarm.core.errors import InputError
 
 MAX_DEPTH = 100
+#: The most elements within one that a stream yields.
+MAX_UNIT_ELEMENTS = 1_000_000
 #: The most characters that one entity may stand for.
 MAX_ENTITY_CHARS = 10_000
 #: By how many characters the uses of entities may more than double a file.
@@ -24,7 +26,7 @@ MAX_EXPANSION = 1_000_000
 #: Expat looks at each declared attribute for each element.
 _MAX_DECLARED_ATTRIBUTES = 500
 
-_TAG = re.compile(r"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
+_TAG = re.compile(r"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*>""")
 _ATTRIBUTE = re.compile(r"""\s([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _ENTITY = re.compile(r"&([^\s#&;<]++);")
 _PREDEFINED = ("lt", "gt", "amp", "apos", "quot")
@@ -91,26 +93,24 @@ class Node:
 
 def parse(name: str, text: str, *, controls: bool = False) -> Node:
     """Return the root. With `controls`, its text may have characters that XML forbids."""
-    (root,) = _LocatingReader(name, None, controls).read([text])
+    (root,) = _LocatingReader(name, (), controls).read([text])
     return root
 
 
-def stream(
-    name: str, texts: Iterable[str], wanted: str | None, *, controls: bool = False
-) -> Iterator[Node]:
-    """Yield each `wanted` element, or else the root, without offsets. Nothing else is kept."""
+def stream(name: str, texts: Iterable[str], *wanted: str, controls: bool = False) -> Iterator[Node]:
+    """Yield each `wanted` element, without offsets. Nothing else is kept."""
     return _Reader(name, wanted, controls).read(texts)
 
 
 class _Reader:
-    def __init__(self, name: str, wanted: str | None, controls: bool) -> None:
+    def __init__(self, name: str, wanted: tuple[str, ...], controls: bool) -> None:
         self._name, self._wanted, self._allows_controls = name, wanted, controls
         #: Each open element, with its children so far if they are kept.
         self._open: list[tuple[Node, list[Node | str] | None]] = []
         self._ready: list[Node] = []
         #: The piece of the file that Expat is reading.
         self._text, self._data = "", b""
-        self._has_controls = False
+        self._has_controls, self._elements = False, 0
         self._entity_sizes: dict[str, int] = {}
         self._expansion_left, self._declared_attributes = MAX_EXPANSION, 0
         self._shared = lru_cache(1024)(lambda *own: dict(zip(own[::2], own[1::2], strict=True)))
@@ -150,7 +150,10 @@ class _Reader:
             self._refuse(f"elements nest deeper than the limit of {MAX_DEPTH}")
         node = Node(sys.intern(tag.rpartition(":")[2]), self._shared(*attributes))
         inside = self._open[-1][1] is not None if self._open else not self._wanted
-        self._open.append((node, [] if inside or node.name == self._wanted else None))
+        self._open.append((node, [] if inside or node.name in self._wanted else None))
+        self._elements = self._elements + 1 if inside else 0
+        if self._wanted and self._elements > MAX_UNIT_ELEMENTS:
+            self._refuse(f"a unit has over the limit of {MAX_UNIT_ELEMENTS:,} elements")
 
     def _end(self, _: str) -> None:
         node, children = self._open.pop()

@@ -7,6 +7,7 @@ from functools import partial
 from mtfarm.core.documents.document import Document, Later, Message, has_words
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import Merged
+from mtfarm.core.documents.inline import Part
 from mtfarm.core.documents.locales import choose_locales
 from mtfarm.core.documents.tree import CONTROL, Node, escape, without_controls
 from mtfarm.core.documents.xliff_sizes import limits_in
@@ -18,7 +19,7 @@ from mtfarm.core.errors import NoPairs
 from mtfarm.core.text.languages import is_language, normal_code
 from mtfarm.core.text.placeholders import Grammar, grammar_of_file
 
-_LANGUAGE = r"""<(?:\w++:)?+(?:%s)(?=\s)[^<]*?\s(?:%s)\s*=\s*["']([^"'<]++)"""
+_LANGUAGE = r"""<(?:\w++:)?(?:%s)(?=\s)[^<]*?\s(?:%s)\s*=\s*["']([^"'<]++)"""
 _TARGET_LANGUAGES = [
     re.compile(_LANGUAGE % ("xliff|file", "trgLang|target-language")),
     re.compile(_LANGUAGE % ("target", "xml:lang")),
@@ -54,14 +55,14 @@ def read_units(
 
 
 def mark_up(document: Document) -> None:
-    xliff = _checked(document, as_template(Xliff(document.file), document.langs))
-    if (old := document.existing) and old.text.strip() and old.text != document.file.text:
-        earlier = Document(old, document.langs)
-        file, _, document.replaces = joined(
-            xliff, _checked(earlier, as_template(Xliff(old), document.langs))
-        )
+    xliff, wordings = as_template(Xliff(document.file), document.langs)
+    _check_languages(document, xliff)
+    if document.existing and document.existing.text.strip():
+        file, _, document.replaces = joined(xliff, _earlier(document.existing, document.langs))
         del xliff
         xliff = Xliff(file)
+    else:
+        document.replaces = bool(wordings)
     _write_into(document, xliff)
     sources = (segment.source for unit in xliff.units for segment in unit.segments)
     document.labels = [text for node in sources for text in node.children if isinstance(text, str)]
@@ -69,7 +70,10 @@ def mark_up(document: Document) -> None:
     contents: dict[Segment, Later] = {}
 
     def draft_of(unit: Unit, segment: Segment) -> Draft | None:
-        if not (content := _ask(document, xliff, unit, segment)):
+        wording = wordings.get(content_of([segment.source])) if wordings else None
+        parts = xliff.parts(segment.source, segment.marker)
+        parts = [wording] if wording and segment.marker.translates else parts
+        if not (content := _ask(document, parts, unit, segment)):
             return None
         message = messages[segment] = document.messages[-1]
         contents[segment] = content
@@ -127,13 +131,20 @@ def _parts_in(xliff: Xliff, langs: tuple[str, str]) -> list[tuple[Node, bool]]:
     return chosen
 
 
-def _checked(document: Document, xliff: Xliff) -> Xliff:
+def _earlier(file: File, langs: tuple[str, str]) -> Xliff:
+    """Read an earlier target, which may be a mere copy of a template."""
+    template = as_template(xliff := Xliff(file), langs)
+    xliff = xliff if template.wordings else template.xliff
+    _check_languages(Document(file, langs), xliff)
+    return xliff
+
+
+def _check_languages(document: Document, xliff: Xliff) -> None:
     for part in xliff.files:
         for side, key in enumerate(xliff.languages):
             document.check_language(side, xliff.holder(part).get(key))
     if (code := declared_language(xliff.file)) and not is_language(code, document.langs[0]):
         document.check_language(1, code)
-    return xliff
 
 
 def _write_into(document: Document, xliff: Xliff) -> None:
@@ -141,16 +152,15 @@ def _write_into(document: Document, xliff: Xliff) -> None:
     document.encode = partial(xliff.file.encode, errors="xmlcharrefreplace")
 
 
-def _ask(document: Document, xliff: Xliff, unit: Unit, segment: Segment) -> Later | None:
-    """Request the translation of a segment's source, if it has any words to translate."""
-    parts = [
-        CONTROL.sub(_printable, part) if isinstance(part, str) else part
-        for part in xliff.parts(segment.source, segment.marker)
-    ]
-    if not has_words("".join(part for part in parts if isinstance(part, str))):
+def _ask(document: Document, parts: list[Part], unit: Unit, segment: Segment) -> Later | None:
+    """Request the translation of a segment's text, if it has any words to translate."""
+    parts = [CONTROL.sub(_printable, part) if isinstance(part, str) else part for part in parts]
+    if not has_words(text := "".join(part for part in parts if isinstance(part, str))):
         return None
-    grammar_of = partial(_grammar_of, unit)
-    reflow = not unit.preserves(segment)
+    grammar_of, reflow = partial(_grammar_of, unit), not unit.preserves(segment)
+    document.reserve(" ".join(text.split()) if reflow else text)
+    # Ten codes or named placeholders take as much memory as a text.
+    document.reserve("", (len(parts) + sum(map(text.count, "{$"))) // 10)
     return document.ask_marked(parts, escape, reflow, message=True, grammar_of=grammar_of)
 
 

@@ -12,8 +12,8 @@ from mtfarm.core.documents.tree import Node
 from mtfarm.core.documents.xliff_units import Segment, Unit, Xliff
 
 #: The attributes that set or qualify a limit, without their prefixes.
-ATTRIBUTES = ("maxwidth", "size-unit", "maxbytes", "maxlengthchars")
-ATTRIBUTES += ("sizeRestriction", "storageRestriction")
+ATTRIBUTES = ["maxwidth", "size-unit", "maxbytes", "maxlengthchars"]
+ATTRIBUTES += ["sizeRestriction", "storageRestriction"]
 
 # The default unit is the pixel. But tools that name none mean characters, and a text with too many
 # of those has too many pixels too.
@@ -42,9 +42,9 @@ _PROFILES = {
 _NUMBER = re.compile(r"\s*0*([1-9][0-9]{0,11})\s*")
 _WEBLATE = re.compile(r"max-length:(\d+)")
 _NATIVE_CODES = ("ph", "bpt", "ept", "it")
-_TAG_REST = r"""(?:[^>"']++|"[^"]*+"|'[^']*+')*+"""
+_TAG_REST = r"""(?:[^>"']++|"[^"]*+"|'[^']*+')*"""
 _MARKUP = re.compile(
-    rf"(?s)<((?:\w++:)?+(?:{'|'.join(_NATIVE_CODES)}))\b{_TAG_REST}(?<!/)>.*?</\1\s*+>|<{_TAG_REST}>"
+    rf"(?s)<((?:\w++:)?(?:{'|'.join(_NATIVE_CODES)}))\b{_TAG_REST}(?<!/)>.*?</\1\s*+>|<{_TAG_REST}>"
 )
 
 

@@ -81,9 +81,7 @@ class States:
 
     def status(self, segment: Segment) -> Status:
         stage, origin = self._stage(segment), self.origin(segment)
-        if origin is Origin.APPROVED_MEMORY and any(
-            segment.target.itertext() if segment.target else ()
-        ):
+        if origin is Origin.APPROVED_MEMORY and segment.target and segment.target.children:
             return Status.MATCHED
         if stage is _Stage.CLOSED:
             return Status.APPROVED
@@ -121,14 +119,13 @@ class States:
         if xliff.version_2:
             return Marks({"state": "translated", "subState": _SUB_STATES[origin]}, {}, {})
         approved, tool = origin is Origin.APPROVED_MEMORY, "tm" if origin else "mt"
+        level = xliff.root.get(f"{xliff.phrase}:level", "1")
         # A unit gets only the attributes that its editor has given it.
         entry = {
             "approved": "yes" if approved else "no",
             f"{xliff.memoq}:status": _MEMOQ_STATES[origin],
             f"{xliff.memoq}:percent": "100" if origin else "0",
-            f"{xliff.phrase}:confirmed": xliff.root.get(f"{xliff.phrase}:level", "1")
-            if approved
-            else "0",
+            f"{xliff.phrase}:confirmed": level if approved else "0",
             f"{xliff.phrase}:trans-origin": tool,
         }
         trados = {

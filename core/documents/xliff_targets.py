@@ -121,7 +121,7 @@ class Writer:
         if not first.is_mark:
             return self._content(first)
         source, drafted = first.entry.all("seg-source")[0], {s.source: s for s in entry.segments}
-        pieces, done = [], source.inner
+        pieces, done = list[str](), source.inner
         for mark in marks_in(source):
             if segment := drafted.get(mark):
                 pieces += text[done : mark.start], self._mark(segment, mark)

@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mtfarm.core.documents.codes import TRANSLATED, Marker, insert_original_data, pair_of, parts_of
-from mtfarm.core.documents.files import File
+from mtfarm.core.documents.files import File, check_segment
 from mtfarm.core.documents.inline import Code, Inline, Part
 from mtfarm.core.documents.tree import Node, parse
 from mtfarm.core.errors import InputError
+
+#: Memory grows with these more than with a file's size, much of which may be its skeleton.
+MAX_TAGS = 2_000_000
 
 #: The states in which a target that repeats its source is no translation.
 UNTRANSLATED = ("new", "needs-translation", "initial")
@@ -80,6 +83,8 @@ class Unit:
 
 class Xliff:
     def __init__(self, file: File) -> None:
+        if file.text.count("<") > MAX_TAGS:
+            raise InputError(f"{file.name} has over the limit of {MAX_TAGS:,} tags. Split it.")
         self.file, self.root = file, parse(file.name, file.text, controls=True)
         if self.root.name != "xliff":
             raise InputError(f"{file.name} is not XLIFF: its root is <{self.root.name}>.")
@@ -107,6 +112,7 @@ class Xliff:
     def parts(self, node: Node, marker: Marker) -> list[Part]:
         if not self._is_phrase or not marker.translates or "<" in self.content(node):
             return parts_of(node, marker)
+        check_segment(self.file.name, self.content(node))
         text, done, parts = self.file.text, node.inner, list[Part]()
         for found in _PHRASE_CODE.finditer(text, node.inner, node.close):
             code = Code(*found.span(), "open" if found[1] else "close", found[1] or found[2])

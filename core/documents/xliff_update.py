@@ -22,7 +22,8 @@ from mtfarm.core.text.languages import is_language
 _FOLLOWED = ("translate", *xliff_sizes.ATTRIBUTES)
 #: The elements by which a file's units are turned back into a document.
 _SKELETONS = ("skl", "skeleton", "reference", "tag-defs", "docinformation")
-_COMMENT = re.compile(r"<!--(?:[^-]++|-(?!-))*+")
+_COMMENT = re.compile(r"(?s)<!--.*?(?:--|\Z)")
+_KEY = re.compile(r"[^\s._]++[._]\S*\w")
 
 _Edit = tuple[int, int, str]
 
@@ -35,30 +36,50 @@ class Joined(NamedTuple):
     loses: bool
 
 
+class Template(NamedTuple):
+    xliff: Xliff
+    #: The text to translate in place of a source, as Symfony has for a key, by `content_of` that.
+    wordings: dict[str, str]
+
+
 def joined(new: Xliff, old: Xliff) -> Joined:
     return _Join(new, old).result()
 
 
-def as_template(xliff: Xliff, langs: tuple[str, str]) -> Xliff:
+def as_template(xliff: Xliff, langs: tuple[str, str]) -> Template:
     """Return the file without its targets, if it says that they are in the source's language."""
     key, text = xliff.languages[1], xliff.file.text
     holders = set(map(xliff.holder, xliff.files))
     stated = {holder.get(key) for holder in holders}
-    if not stated or not all(
-        is_language(s, langs[0]) and not is_language(s, langs[1]) for s in stated
-    ):
-        return xliff
-    segments = [segment for unit in xliff.units for segment in unit.segments]
-    for ours, theirs in (map(words_of, xliff.pair(segment)) for segment in segments):
-        if theirs and theirs != ours:
-            return xliff
+    if not all(is_language(code, langs[0]) and not is_language(code, langs[1]) for code in stated):
+        return Template(xliff, {})
+    if (wordings := _wordings(xliff)) is None:
+        return Template(xliff, {})
     edits = [_retagged(xliff, holder, {key: langs[1]}) for holder in holders]
-    for entry in {segment.entry for segment in segments}:
+    for entry in {segment.entry for unit in xliff.units for segment in unit.segments}:
         edits.append(_retagged(xliff, entry, dict.fromkeys(("state", "subState", "approved"))))
         if target := entry.first("target"):
             start = entry.inner + len(text[entry.inner : target.start].rstrip())
             edits.append((start, target.end, ""))
-    return Xliff(_edited(xliff.file, edits))
+    return Template(Xliff(_edited(xliff.file, edits)), wordings)
+
+
+def _wordings(xliff: Xliff) -> dict[str, str] | None:
+    """Return the targets that differ from their sources, or `None` if they may be translations.
+
+    They are not if their sources are keys, or if nearly all other targets are copies.
+    """
+    wordings, copies, sentences = {}, 0, 0
+    for segment in (segment for unit in xliff.units for segment in unit.segments):
+        source, target = xliff.pair(segment)
+        if words_of(source) == words_of(target):
+            copies += 1
+        elif segment.target and words_of(target):
+            if segment.target.all():
+                return None
+            wordings[content_of([segment.source])] = target
+            sentences += not _KEY.fullmatch(source.strip())
+    return wordings if 10 * sentences <= copies + len(wordings) - sentences else None
 
 
 def content_of(nodes: Iterable[Node]) -> str:
@@ -232,7 +253,7 @@ def _retagged(xliff: Xliff, node: Node, values: Mapping[str, str | None]) -> _Ed
 
 
 def _edited(file: File, edits: list[_Edit]) -> File:
-    pieces, done = [], 0
+    pieces, done = list[str](), 0
     for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
         pieces += file.text[done:start], text
         done = end

@@ -74,6 +74,8 @@ def test_a_path_names_a_language_only_where_that_is_meant(tmp_path, names, lang)
         ("es.po es_MX.po es_AR.po", "es", {"es.po": "es.po"}),
         ("pt_BR.po pt_PT.po", "pt-PT", {"pt_PT.po": "pt_PT.po"}),
         ("zh_Hans.po zh_Hant.po", "zh", {"zh_Hans.po": "zh_Hans.po"}),
+        ("m.xlf m.fr.xlf", "de", {"m.de.xlf": "m.xlf"}),
+        ("m.en.xlf m.de.xlf", "de", {"m.de.xlf": "m.en.xlf"}),
         ("a/en.json a/fr.json", "pt-BR", {"a/pt-BR.json": "a/en.json"}),
         ("en.json en-GB.json", "de", {"de.json": "en.json"}),
         (

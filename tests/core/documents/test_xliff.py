@@ -286,3 +286,10 @@ def test_languages():
     files = [version_1(unit("On", code), target=code) for code in ("de-AT", "fr", "de")]
     text = re.sub(r"</xliff>\n<xliff[^>]*>", "", "".join(files))
     assert pairs(text) == [("On", "de")] and pairs(text, ("fr", "en")) == [("fr", "On")]
+
+
+def test_a_file_in_the_source_language_words_its_keys():
+    source = version_1(unit("app.on", "On"), unit("app.off", "Off", id=2), target="en")
+    assert targets(translated(source, version_1(unit("app.on", "An")))) == ["An", "OFF"]
+    with pytest.raises(InputError, match="target language en"):
+        opened(version_1(unit("Turn it on.", "Einschalten."), target="en"))
