@@ -115,6 +115,8 @@ class Document:
         self.recalled: dict[int, str] = {}
         #: The segments with their places, if they are wanted to pair it with its translation.
         self.outline: list[Segment] | None = None
+        #: Yields the whole output, for a format that makes no edits.
+        self.pieces: Callable[[], Iterator[str]] | None = None
         #: Turns the edited text into bytes.
         self.encode: Callable[[str], bytes] = file.encode
         #: For each segment, its line in what `render` last gave.
@@ -137,7 +139,7 @@ class Document:
         self._translations = self._with_recalled(translations)
         rows = OutputLines(self._translations)
         self._written = rows.written
-        content = self.encode(text := "".join(map(rows.add, self._pieces())))
+        content = self.encode(text := "".join(map(rows.add, (self.pieces or self._pieces)())))
         self.rows = rows.within(text, content, self.file.codec)[: self.segments]
         return content
 
@@ -227,9 +229,17 @@ class Document:
 
         return write if inner._edits or inner._patches else lambda: text
 
+    def add_line(self, text: str) -> int | None:
+        """Add a line to translate and return its number, unless it has no words."""
+        if not has_words(line := unicodedata.normalize("NFC", text)):
+            return None
+        check_segment(self.file.name, line)
+        self.lines.append(line)
+        return len(self.lines) - 1
+
     def ask_rows(self, rows: Sequence[str]) -> Callable[[], list[str]]:
         """Request these rows' translation as one line, which is then wrapped over as many rows."""
-        if (number := self._add_line(" ".join(row.strip() for row in rows))) is None:
+        if (number := self.add_line(" ".join(row.strip() for row in rows))) is None:
             return lambda: [row.strip() for row in rows]
         lengths = [len(row.strip()) for row in rows]
         return lambda: spread(self.translation(number), lengths)
@@ -238,7 +248,7 @@ class Document:
         """Request a translation that keeps the text's margins and, unless `reflow`, its breaks."""
         text = _unwrapped(text) if reflow else text
         if "\n" not in text:
-            number = self._add_line(text.strip())
+            number = self.add_line(text.strip())
             return (lambda: text) if number is None else _Row(self, text, number)
         groups = sentences_in(text.split("\n"))
         asked = [self._ask_sentence(rows) for rows in groups]
@@ -332,14 +342,6 @@ class Document:
             yield write()
             done = end
         yield self.copy(done, len(self.file.text))
-
-    def _add_line(self, text: str) -> int | None:
-        """Add a line to translate and return its number, unless it has no words."""
-        if not has_words(line := unicodedata.normalize("NFC", text)):
-            return None
-        check_segment(self.file.name, line)
-        self.lines.append(line)
-        return len(self.lines) - 1
 
     def _with_recalled(self, translations: Sequence[str]) -> list[str]:
         return [self.recalled.get(number, text) for number, text in enumerate(translations)]

@@ -109,7 +109,7 @@ FORMATS = {
         "qt", (".ts",), pairs="units", shared=True, declares=True, merges=True, max_bytes=30_000_000
     ),
     # Pages.
-    "html": Format("html", (".html", ".htm", ".xhtml"), pairs="segments"),
+    "html": Format("html", (".html", ".htm", ".xhtml"), pairs="segments", max_bytes=12_000_000),
     "markdown": Format(
         "markdown", (".md", ".markdown", ".mdx"), pairs="segments", max_bytes=3_000_000
     ),
@@ -117,8 +117,8 @@ FORMATS = {
     "docx": _office((".docx", ".docm", ".dotx", ".dotm")),
     "pptx": _office((".pptx", ".pptm", ".potx", ".ppsx")),
     # Subtitles.
-    "srt": Format("srt", (".srt",), pairs="segments"),
-    "vtt": Format("vtt", (".vtt",), pairs="segments", declares=True),
+    "srt": Format("srt", (".srt",), pairs="segments", max_bytes=5_000_000),
+    "vtt": Format("vtt", (".vtt",), pairs="segments", declares=True, max_bytes=5_000_000),
     # Plain text.
     "text": Format("plain", (".txt",)),
     # Memories and term bases.
