@@ -7,6 +7,10 @@
 - HTML: `html_tokens` parses, `html_blocks` finds segments, `html_text` and `html_languages` write
   them and the page's declarations, and `templates` finds the code to copy.
 - DOCX and PPTX: `office`, which lists its parts.
+- Markdown: `markdown_blocks` and `markdown_codes` parse, `markdown_text` finds segments,
+  `markdown_writing` escapes them, `markdown_anchors` follows headings; and `front_matter`.
+- Subtitles: `srt` and `vtt` find the cues, and `subtitles` their sentences.
+- Pairing a document with its translation, by structure or by time: `outlines`.
 - Translating in place: `document`, `inline` (codes as tags), `wrapping`, `accelerators` (`&Open`).
 - Reading: `files` (encodings), `tree` (XML), `units` (the keys of a translation memory).
 """

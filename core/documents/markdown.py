@@ -6,7 +6,7 @@ A block's text is taken out of its quotes and lists, row by row, and their marke
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import accumulate, chain, pairwise, repeat
+from itertools import accumulate, chain, pairwise, repeat, zip_longest
 from typing import NamedTuple
 
 from markdown_it.common.html_blocks import block_names
@@ -33,6 +33,7 @@ _HTML_START = re.compile(
 )
 #: A template's comment, at which the reader of HTML ends a segment.
 _CUT = "{# mtfarm #}"
+_FENCE = re.compile(rf"\n```(?s:.*?)(?:\n```+\n?|\Z)|{re.escape(_CUT)}")
 
 
 class _Block(NamedTuple):
@@ -100,7 +101,7 @@ class _Reader:
 
     def _block(self, token: Token, content: str) -> _Block:
         """Find each row of a token's content at the end of its line."""
-        spans = []
+        spans: list[tuple[int, int]] = []
         for number, row in zip(_rows(token), content.split("\n"), strict=False):
             start, end = self._line(number)
             own = row.lstrip(" \t")
@@ -166,13 +167,18 @@ class _Reader:
         self._document.edit(block.start, block.end, later)
 
     def _html(self, block: _Block) -> None:
+        """Request a block of HTML, of which the reader sees no fenced code."""
         at = start.end() if (start := _HTML_START.match(block.text)) else 0
-        text = block.text[:at] + _CUT + block.text[at:] if at else block.text
-        translation, anchors = (
-            self._document.embed(text, block.start, html.mark_up),
-            self._page.anchors,
-        )
-        self._edit(block, lambda: anchors.relink(translation().replace(_CUT, "", bool(at))))
+        head, rest = block.text[:at], block.text[at:]
+        hidden = [*_FENCE.findall(head), *[""] * bool(at), *_FENCE.findall(rest)]
+        text = _FENCE.sub(_CUT, head) + _CUT * bool(at) + _FENCE.sub(_CUT, rest)
+        translation = self._document.embed(text, block.start, html.mark_up)
+
+        def write() -> str:
+            pieces = self._page.anchors.relink(translation()).split(_CUT)
+            return "".join(chain(*zip_longest(pieces, hidden, fillvalue="")))
+
+        self._edit(block, write)
 
     def _definition(self, token: Token) -> None:
         if token.meta["url"].startswith("#"):

@@ -27,7 +27,7 @@ def _between(start: str, end: str) -> str:
     return rf"{start}(?:(?!{start}|{end})(?s:.))*+{end}"
 
 
-_CODE_TAGS = "highlight|comment|code(?:block)?|mermaid|katex|math|latex|chart|goat"
+_CODE_TAGS = "highlight|comment|code(?:-?block|-toggle)?|mermaid|katex|math|latex|chart|goat"
 _COPIED = (
     r"\$\$(?:(?!\$\$|\n\n)(?s:.))*+\$\$(?: *+\(\w++\))?",
     _between(r"\\\[ *+\n", r"\\\]"),
@@ -39,8 +39,9 @@ _COPIED = (
     _between(
         rf"\{{\{{[<%]\s*+(?:{_CODE_TAGS})\s", rf"\{{\{{[<%]\s*+/\s*+(?:{_CODE_TAGS})\s*+[>%]\}}\}}"
     ),
-    # A shortcode that names a language holds code.
-    r"\{\{< *+(?P<name>[\w-]++)(?=[^<>\n]*? (?:(?:code)?lang(?:uage)?=|code=.?true))"
+    # A tab or a card that names a language holds code.
+    r"\{\{< *+(?P<name>tab(?:pane)?|card|snippet)"
+    r"(?= )(?=[^<>\n]*? (?:(?:code)?lang(?:uage)?=|code=.?true))"
     r"(?![^<>\n]*?text=.?true)(?:(?!\{\{< *+/? *+(?P=name)\b)(?s:.))*+"
     r"\{\{< *+/ *+(?P=name) *+>\}\}",
     r"\{:[^{}\n]*+\}|" + ATTRIBUTES,

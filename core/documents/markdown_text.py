@@ -20,7 +20,8 @@ from mtfarm.core.documents.markdown_writing import Draft, Speller, with_label, w
 
 _GAP = re.compile(r"[ \t\n]+")
 _TITLE = re.compile(
-    r"""\]\(\s*+(?:<(?:\\.|[^\\<>])*>|\S++)\s++(["'(])(.*)["')]\s*+\)(?:\{.*\})?""", re.DOTALL
+    r"""\]\(\s*+(?:<(?:\\.|[^\\<>])*>|\S++)\s++(["'(])(.*)["')]\s*+\)(?:\{.*\})?""",
+    re.DOTALL | re.ASCII,
 )
 _COMPONENT = re.compile(r"\{\{[<%]|\{%-?\s*(?:include|tab|hint)\b|<[A-Z][a-z]|<[^<>]*?=\{")
 _PARAMETER = re.compile(r'\s(?:title|label|alt|caption|description|summary|text)="([^"{}\\]++)"')

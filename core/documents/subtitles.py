@@ -1,6 +1,7 @@
 """What SubRip and WebVTT share: a sentence is translated whole, and wrapped over its cues again."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -182,7 +183,7 @@ class _Sentence:
             self._inline(),
             self._translation(),
         )
-        if not has_words(new) or new == inline.text:
+        if not has_words(new) or new in (inline.text, unicodedata.normalize("NFC", inline.text)):
             return document.copy(rows[0].start, rows[-1].end)
         source = "".join(document.file.text[row.start : row.end] for row in rows)
         parts = inline.arrange(new)

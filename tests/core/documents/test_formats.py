@@ -108,6 +108,16 @@ def test_a_subtitle_that_spans_cues_is_translated_whole():
     assert output == cues.format("I WENT TO THE MARKET", "AND BOUGHT BREAD.", "WHY?").encode()
 
 
+def test_a_text_keeps_its_margins_and_has_a_limit_of_lines(monkeypatch):
+    text = "  a dog \r\n\n42\n\ta a\na"
+    document = open_document("sample", text.encode(), "text", ("en", "de"), None)
+    assert document.render([line.upper() for line in document.lines]) == text.upper().encode()
+    assert (document.lines, list(document.rows)) == (["a dog", "a a", "a"], [1, 4, 5])
+    monkeypatch.setattr("mtfarm.core.documents.plain._MAX_LINES", 3)
+    with pytest.raises(InputError, match="over 3 lines"):
+        translated(text, "text")
+
+
 def test_html_changes_only_what_people_read():
     page = '<html lang="{}"><title>{}</title><script>if (a<b) go()</script>'
     page += '<p CLASS=x>{} <a href="a?b&amp;c">'

@@ -80,6 +80,9 @@ import images  # delete the page
 
 <details open>
 <summary title="«Hint»">«Show» <b>«more»</b></summary>
+```sh
+run this
+```
 
 «Press» <kbd>ctrl *c*</kbd> «in» <abbr title="«The editor»">«it»</abbr>.<!-- a remark -->
 

@@ -93,6 +93,11 @@ def test_a_sentence_goes_on_with_its_own_speaker_only():
     assert translated(source, "vtt")[0] == ["I went home and", "you stayed", "you stayed"]
 
 
+def test_an_unchanged_sentence_keeps_its_decomposed_letters():
+    source = cues("A cafe\u0301.")
+    assert translated(source, "vtt", str) == (["A café."], source)
+
+
 def test_a_rubys_reading_is_left_out():
     source = cues("<ruby>漢<rt>かん</rt>字<rt>じ</ruby>を読む")
     assert translated(source, "vtt", str, ("ja", "en")) == (["漢字を読む"], source)
