@@ -26,7 +26,7 @@ _SPELLING = re.compile(r"\\[!-/:-@\[-`{-~]|&#?\w{1,32};")
 _SPECIAL = regex.compile(
     r"[*`\[\]{~]|<(?!\s)|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|\\(?![\p{L}\p{N}]| \w)|&(?=#?\w++;)"
 )
-_RISKY = re.compile(r"[|$]|(?<=\+)\+|:(?=[a-z+-][\w+-]*:|100:)|#(?= *\Z)")
+_RISKY = re.compile(r"[|$]|(?<=\+)\+|:(?=[a-z+-][\w+-]*:|100:|//\S*+\Z)|#(?= *\Z)")
 _ROW_START = re.compile(
     r"""(?<=\n)(?:\d{1,9}(?=[.)](?!\S))|(?=[-+>#=:/!?"'(]))(.)|(?<=\n)([ie])(?=[mx]port\b)"""
 )
@@ -115,7 +115,7 @@ class Draft:
             if care is Care.ESCAPED:
                 self._flank(texts, own)
             elif care is Care.GUARDED:
-                own = [self._guarded(number, mark) for number, mark in enumerate(own)]
+                self._guard(texts)
             self._keep_apart(texts, own)
             if care:
                 texts[0] = f"\n{texts[0]}"
@@ -182,11 +182,12 @@ class Draft:
             if not texts[n] and ends and starts and marks[n - 1][-1] == marks[n][0]:
                 texts[n] = _GUARD
 
-    def _guarded(self, number: int, mark: str) -> str:
-        code = self.codes[number]
-        if code.key not in EMPHASIS:
-            return _GUARD + mark + _GUARD * (code.key != "url")
-        return _GUARD + mark + _LETTER if code.role == "open" else _LETTER + mark + _GUARD
+    def _guard(self, texts: list[str]) -> None:
+        for n, code in enumerate(self.codes):
+            inward = code.role if code.key in EMPHASIS else None
+            texts[n] += _LETTER if inward == "close" else _GUARD
+            after = _LETTER if inward == "open" else _GUARD * (code.key != "url")
+            texts[n + 1] = after + texts[n + 1]
 
     def _keep_apart(self, texts: list[str], marks: list[str]) -> None:
         """Keep a link from becoming an image, and an address from taking in the words beside it."""

@@ -246,6 +246,11 @@ def test_the_tree_stays_whatever_the_translator_writes(seed):
         ),
         ("a *b* [c](d)", "<g2>y</g2> <g1>x</g1>", "[y](d) *x*"),
         ("Some words", "", "Some words"),
+        (
+            "[A] b<!-- c --> d\n\n[a]: e",
+            "<g2></g2><g1>f</g1>",
+            "&#8203;<!-- c -->&#8203;&#8203;[&#8203;f&#8203;][A]&#8203;\n\n[a]: e",
+        ),
     ],
 )
 def test_a_translation_is_written_as_plainly_as_it_can_be(source, answer, written):
