@@ -59,10 +59,13 @@ def cancel(graph: Graph, job_id: str, project: str | None = None) -> set[str]:
 
     If it is for one `project` alone and another needs it too, the job goes on for that other.
     """
-    waiting = among(requests.c.job_id, graph.waiting_for(job_id)) & (requests.c.status == LIVE)
+    passed_on = _passed_on(graph, job_id)
+    waiting = among(requests.c.job_id, graph.waiting_for(job_id)) | passed_on
+    waiting &= requests.c.status == LIVE
     projects = set(graph.connection.scalars(sa.select(requests.c.project).where(waiting)))
     if project is None or projects <= {project}:
         graph.abort(job_id, CANCELLED)
+        _withdraw(graph, passed_on)
     else:
         _withdraw(graph, waiting & (requests.c.project == project))
     return projects
@@ -93,6 +96,19 @@ def retry(
     if job_id not in {request.job_id for request in reopened}:
         submit(graph, job_id, _in_place_of(graph, last, asker) if last else asker, retrain)
     return list({job_id: None} | {request.job_id: None for request in reopened})
+
+
+def _passed_on(graph: Graph, job_id: str) -> sa.ColumnElement[bool]:
+    """Select the requests that a system of several pairs left with its members when one failed."""
+    traits = graph.connection.scalar(sa.select(jobs.c.traits).where(jobs.c.id == job_id))
+    members, first = graph.inputs([job_id] if traits and traits.get("pairs") else []), requests.alias()
+    follows = sa.exists().where(
+        first.c.job_id == job_id,
+        first.c.id < requests.c.id,
+        first.c.client == requests.c.client,
+        first.c.project == requests.c.project,
+    )
+    return among(requests.c.job_id, members) & requests.c.name.is_(None) & follows
 
 
 def _in_place_of(graph: Graph, last: Any, asker: Request) -> Request:

@@ -204,12 +204,12 @@ class _Writer:
         # A string with `formatted="false"` may take arguments still, which are not checked.
         grammar = grammar_of_file("".join(item.itertext()), "strings.xml")
         context = entry.context(slot)
-        document.reserve(text.line)
         if not (self._asks and is_text(text)):
             draft: Later = partial(str, text.line)
         elif form:
             draft = entry.plural.ask(document, form, context, entry.number, grammar=grammar)
         else:
+            document.reserve(text.line)
             draft = document.ask_message(text.line, context, entry.number, grammar=grammar)
 
         def write() -> str:

@@ -32,10 +32,11 @@ from mtfarm.core.text.placeholders.dates import is_date_format
 #: A deferred piece of the output, which can be called once the translations are known.
 Later = Callable[[], str]
 
-#: The most rows, columns and placeholders that a reader may `reserve`. A row can take 12 kB.
-MAX_ROWS = 200_000
+#: The most rows, columns and placeholders that a reader may `reserve`. Each takes some kilobytes.
+MAX_PIECES = 400_000
 
 _WORDS = regex.compile(r"</?\w++(?:\s[^<>=]*+=[^<>]*+)?/?>(*SKIP)(*FAIL)|\p{L}")
+_PIECE = re.compile(r"[\n\t%{$<~|]|(?<! )  ")
 _LAYOUT = re.compile(r"[ \t\r\n]+")
 
 
@@ -121,8 +122,9 @@ class Document:
         self.encode: Callable[[str], bytes] = file.encode
         #: For each segment, its line in what `render` last gave.
         self.rows: Sequence[int] = ()
+        #: How much of `MAX_PIECES` its messages take.
+        self.reserved = 0
         self._translations: Sequence[str] = ()
-        self._reserved = 0
         self._written: list[int] = []
         self._edits: list[_Edit] = []
         self._patches: list[_Edit] = []
@@ -167,14 +169,17 @@ class Document:
         """Make the edits apply to an earlier target, which is then written in its own encoding."""
         self.file, self.encode = replace(target, name=self.file.name), target.encode
 
-    def reserve(self, text: str, forms: int = 1) -> None:
-        """Count a message before it is asked for, and refuse a file that has too many."""
+    def reserve(self, text: str, forms: int = 0) -> None:
+        """Count a message before it is asked for, and refuse a file that has too many.
+
+        Each of a plural's `forms` counts twice, since it is also asked for with a sample number.
+        """
         check_segment(self.file.name, text)
-        self._reserved += forms * (1 + sum(map(text.count, ("\n", "\t", "  ", "%"))))
-        if self._reserved > MAX_ROWS:
+        self.reserved += (2 * forms or 1) * (1 + len(_PIECE.findall(text)) + len(text) // 100)
+        if self.reserved > MAX_PIECES:
             raise InputError(
-                f"{self.file.name} has over {MAX_ROWS:,} texts to translate, which is the limit. "
-                "Split it."
+                f"{self.file.name} has over {MAX_PIECES:,} rows and placeholders to translate, "
+                "which is the limit. Split it."
             )
 
     def edit(self, start: int, end: int, write: Later) -> None:

@@ -111,7 +111,8 @@ def _texts(
         {(n, name): code for n, own in enumerate(side) for name, code in own.codes.items()}
         for side in (sources, targets)
     )
-    numbers, matched = {place: number for number, place in enumerate(ours, 1)}, {}
+    numbers = {place: number for number, place in enumerate(ours, 1)}
+    matched: dict[tuple[int, str], int] = {}
     for length in (2, 1):
         taken, free = set(matched.values()), defaultdict[tuple[str, ...], deque[int]](deque)
         for place, code in ours.items():

@@ -52,6 +52,7 @@ class Plural:
     ) -> Later:
         """Request one form's translation. `grammar` is that of `texts[form.source]`."""
         text, lang = self.texts[form.source], document.langs[0]
+        document.reserve(text, forms=1)
         if not form.samples:
             return document.ask_message(text, context, entry, grammar=grammar)
         plural = self.text(5, lang)

@@ -1,6 +1,5 @@
 """Gettext catalogues: their finished pairs, and translating the entries that have none."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
@@ -13,6 +12,7 @@ from mtfarm.core.documents.po_header import (
     check_language,
     is_template,
     language_in,
+    rewordings,
     rule_in,
 )
 from mtfarm.core.documents.po_plurals import are_exact, ask_forms, plural_units, sampled_units
@@ -22,10 +22,6 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import is_language
 from mtfarm.core.text.placeholders import grammar_of_flags
 from mtfarm.core.text.plural_rules import PluralForms
-
-#: The most rows, columns and placeholders to translate in one file. Each takes a few kilobytes.
-MAX_PIECES = 400_000
-_PIECE = re.compile(r"[\n\t%{$<~]|(?<! )  ")
 
 
 def declared_language(file: File) -> str | None:
@@ -67,10 +63,11 @@ def mark_up(document: Document) -> None:
     if other:
         update = Update(Catalogue(other), given, langs, template)
     else:
-        # An empty catalogue that is its own target is a language's, unless it names the source's.
-        template &= not is_own or bool(language_in(given.fields))
+        # A catalogue that is its own target is a language's, unless it is a copy of the source's.
+        template &= not is_own or (bool(language_in(given.fields)) and not rewordings(given))
         update = Update(given, None, langs, template)
-    _check_size(file.name, update)
+    for entry in (gap.entry for gap in update.gaps):
+        document.reserve(max(entry.source.texts, key=len), len(update.rule) * entry.is_plural)
     document.labels = [entry.source.texts[0] for entry in given.messages]
     update.fill(document, partial(_ask, document, update.rule))
 
@@ -85,19 +82,6 @@ def merge(new: File, old: File, langs: tuple[str, str]) -> Merged:
     settled = {entry.key for entry in theirs.messages if not needs_draft(entry, update.rule)}
     kept = sum(entry.key in settled and bool(drafted_forms(entry)) for entry in ours.messages)
     return Merged(document.render(()), kept)
-
-
-def _check_size(name: str, update: Update) -> None:
-    """Refuse what would not fit in memory. Each form is asked for twice, once with a sample."""
-    total = 0
-    for entry in (gap.entry for gap in update.gaps):
-        pieces = max(_PIECE.subn("", text)[1] + len(text) // 100 for text in entry.source.texts) + 1
-        total += pieces * (2 * len(update.rule) if entry.is_plural else 1)
-    if total > MAX_PIECES:
-        raise InputError(
-            f"{name} has over {MAX_PIECES:,} rows and placeholders to translate, which is the "
-            "limit. Split it."
-        )
 
 
 def _ask(

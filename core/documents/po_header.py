@@ -39,13 +39,18 @@ def is_template(catalogue: Catalogue, langs: tuple[str, str], *, alone: bool) ->
     target, may well be a translation if it repeats only a few.
     """
     filled = [entry for entry in catalogue.messages if any(entry.targets)]
-    reworded = sum(not {*entry.targets} <= {*entry.source.texts, ""} for entry in filled)
+    reworded = rewordings(catalogue)
     if not (stated := language_in(catalogue.fields)):
         repeats = not reworded and len(filled) == len(catalogue.messages)
         return not filled or (repeats and not (alone and (len(filled) < 5 or is_language(*langs))))
     if is_language(stated, langs[1]) or not is_language(stated, langs[0]):
         return False
     return reworded <= max(len(filled) / 2, len(catalogue.messages) / 10)
+
+
+def rewordings(catalogue: Catalogue) -> int:
+    """Count the messages whose translations have other words than their sources."""
+    return sum(not {*own.targets} <= {*own.source.texts, ""} for own in catalogue.messages)
 
 
 def check_language(catalogue: Catalogue, langs: tuple[str, str]) -> None:

@@ -210,7 +210,8 @@ class _Update:
         if not all(map(had.get, wanted)) and not (self._asks and texts[0].strip()):
             return None
         if self._asks:
-            self._document.reserve(max(texts, key=len).replace(VARIANT, "\n"), len(wanted))
+            longest = max(texts, key=len).replace(VARIANT, "\n")
+            self._document.reserve(longest, len(wanted) * source.is_plural)
         if source.is_plural:
             return self._ask_plural(source, texts, had, gap)
         return partial(_unfinished, had[0]) if had else self._ask_single(source, texts[0], gap)

@@ -9,14 +9,10 @@ from itertools import pairwise
 from mtfarm.core.documents.document import Document, Later, Message
 from mtfarm.core.documents.plural_groups import Form, Plural
 from mtfarm.core.documents.resource_shapes import Shape
-from mtfarm.core.errors import InputError
 from mtfarm.core.messages.syntaxes import as_line
 from mtfarm.core.text.placeholders import Grammar, braces, message_format, printf, sigils
 from mtfarm.core.text.spans import find_spans
 
-MAX_PIECES = 300_000
-
-_WIDE_GAP = re.compile(r"\S  ")
 #: What divides the forms of a plural whose rule is the program's: a bar, and Symfony's interval.
 _INTERVAL = r"(?:\{[\d, ]++\}|[\[\]] ?-?(?:\d++|Inf) ?, ?\+?(?:\d++|Inf|\*) ?[\[\]]) ?"
 _BAR = re.compile(rf"\A{_INTERVAL}| ?\|++ ?(?:{_INTERVAL})?")
@@ -32,28 +28,22 @@ class Messages:
 
     def __init__(self, document: Document, shape: Shape) -> None:
         self._document, self._shape = document, shape
-        self._format, self._count, self._pieces = shape.resource.format, 0, 0
+        self._format, self._count = shape.resource.format, 0
         document.labels = [entry.text for entry in shape.resource.leaves() if entry.text]
 
     def ask(self, text: str, key: str) -> Later:
-        self._admit(text)
+        self._count += 1
+        self._document.reserve(text)
         if self._format in ("json", "yaml") and (bars := _bars(text)):
             return self._ask_forms(text, key, bars)
         grammar = self._grammar(text)
         return _safe(text, key, self._document.ask_message(text, key, self._count, grammar=grammar))
 
     def ask_form(self, plural: Plural, form: Form, key: str) -> Later:
-        self._admit(text := plural.texts[form.source])
+        self._count += 1
+        text = plural.texts[form.source]
         later = plural.ask(self._document, form, key, self._count, grammar=self._grammar(text))
         return _safe(text, key, later)
-
-    def _admit(self, text: str) -> None:
-        """Count a message, and the rows, columns and forms into which it may be cut."""
-        self._count += 1
-        self._pieces += 1 + sum(map(text.count, "\n\t|")) + len(_WIDE_GAP.findall(text))
-        if self._pieces > MAX_PIECES:
-            name = self._document.file.name
-            raise InputError(f"{name} has over {MAX_PIECES:,} rows of text to translate. Split it.")
 
     def _ask_forms(self, text: str, key: str, bars: list[re.Match[str]]) -> Later:
         """Request each form alone, as the lines of one message, which a memory may have whole."""

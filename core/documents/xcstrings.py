@@ -189,7 +189,6 @@ class _Update:
         def ask(name: str) -> list[Draft]:
             first, form = len(self._document.messages), plural.forms(self._document.langs)[name]
             grammar, number = _grammar(plural.texts[form.source]), self._numbers[key]
-            self._document.reserve(plural.texts[form.source])
             value = plural.ask(self._document, form, context, number, grammar=grammar)
             return [self._state(first), self._text("value", value)]
 

@@ -82,6 +82,20 @@ def test_one_pairs_failure_leaves_the_other_pairs_running(board):
     assert board.drain() == "step other"
 
 
+@pytest.mark.parametrize("retried", [False, True])
+def test_cancelling_a_system_whose_pair_failed_stops_its_other_pairs(board, retried):
+    board.add(bad="", other="", named="")
+    board.add({"traits": {"pairs": [["en", "pl"], ["en", "ru"]]}}, top="bad other named")
+    board.ask("top")
+    board.ask("named", 0, "own")
+    board.take("bad").fail("Line 3 is bad.", final=True)
+    with board.changing() as graph:
+        if retried:
+            requests.retry(graph, "top", requests.Request())
+        assert requests.cancel(graph, "top")
+    assert board.statuses("other named") == "cancelled ready"
+
+
 def test_asking_again_revives_a_job_with_its_finished_inputs(board):
     board.add(a="", b="", c="a b")
     board.ask("c")

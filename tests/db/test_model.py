@@ -30,7 +30,7 @@ from mtfarm.db.store import LostBlob
 from mtfarm.db.tables import DONE, LIVE, READY, RUNNING, UNFINISHED, WAITING
 
 INPUTS = {"a": "", "b": "a", "c": "a", "plan": "b", "top": "plan c net", "lone": ""}
-JOBS = st.sampled_from([*INPUTS, "net"])
+JOBS = st.sampled_from([*INPUTS, "net", "pairs"])
 PROJECTS = st.sampled_from(["ana", "ben", "shared"])
 ANY = st.integers(0, 11)
 
@@ -43,6 +43,7 @@ class Farm(RuleBasedStateMachine):
             for table in (tables.requests, tables.edges, tables.jobs):
                 connection.execute(table.delete())
         specs = self.board.specs({"rerun": "retrains", "self_contained": True}, net="b")
+        specs += self.board.specs({"traits": {"pairs": [["en", "pl"]]}}, pairs="c net lone")
         with self.board.changing() as graph:
             graph.add(specs + self.board.specs(**INPUTS))
         #: Whether the network has been trained, and nobody has asked to train it again since.

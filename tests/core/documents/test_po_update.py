@@ -242,9 +242,18 @@ def test_an_empty_catalogue_that_is_its_own_target_keeps_its_header():
     assert rendered(opened(catalogue, catalogue)).startswith(header("").encode())
 
 
+def test_a_few_translations_under_a_header_that_was_copied_are_not_replaced():
+    entries = "".join(entry(f"Step {number}") for number in range(20))
+    copy = header("en", "") + entries
+    assert len(opened(copy, copy).lines) == 20
+    begun = copy + entry("Open", "Otwórz")
+    with pytest.raises(InputError, match="has the target language en.* correct its header"):
+        opened(begun, begun)
+
+
 def test_what_would_not_fit_in_memory_is_refused(monkeypatch):
     with pytest.raises(InputError, match="over 400,000 rows and placeholders"):
-        opened(header() + plural("a\\n" * 50_000))
+        opened(header() + plural("a\\n" * 49_990))
     monkeypatch.setattr("mtfarm.core.documents.po_syntax.MAX_ENTRIES", 2)
     assert opened(header() + entry("One")).lines == ["One"]
     with pytest.raises(InputError, match="over the limit of 2 entries"):

@@ -339,7 +339,7 @@ def test_settings_and_data_are_not_taken_for_messages(tmp_path, name, text, is_m
         pytest.param("json", "[" * 100_000, "nesting", id="deep JSON"),
         pytest.param("yaml", "[" * 100_000, "nesting", id="deep YAML"),
         pytest.param("yaml", "? " + "[" * 100_000, "nesting", id="deep key"),
-        pytest.param("json", json.dumps(["Go\n" * 300_000]), "300,000 rows", id="many rows"),
+        pytest.param("json", json.dumps(["Go" + "<" * 90_000] * 5), "400,000 rows", id="many rows"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line(format, text, cause):
