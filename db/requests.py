@@ -101,7 +101,8 @@ def retry(
 def _passed_on(graph: Graph, job_id: str) -> sa.ColumnElement[bool]:
     """Select the requests that a system of several pairs left with its members when one failed."""
     traits = graph.connection.scalar(sa.select(jobs.c.traits).where(jobs.c.id == job_id))
-    members, first = graph.inputs([job_id] if traits and traits.get("pairs") else []), requests.alias()
+    members = graph.inputs([job_id] if traits and traits.get("pairs") else [])
+    first = requests.alias()
     follows = sa.exists().where(
         first.c.job_id == job_id,
         first.c.id < requests.c.id,

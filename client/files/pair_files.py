@@ -66,7 +66,8 @@ def files_with_pairs(folder: Path) -> list[Path]:
 
 
 def _format(path: Path) -> str | None:
-    return format if (format := format_of(path)) and FORMATS[format].pairs else None
+    format = format_of(path)
+    return format if format and FORMATS[format].pairs else None
 
 
 def _in_folder(folder: Path, langs: tuple[str, str], encoding: str | None) -> list[PairFile]:

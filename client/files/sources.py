@@ -7,7 +7,6 @@ from mtfarm.core.documents.project import Project
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.binary_files import refuse_binary
-from mtfarm.core.text.binary_files import refuse_binary
 
 
 def document_format(path: Path, langs: tuple[str, ...]) -> str | None:

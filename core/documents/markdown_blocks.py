@@ -130,7 +130,7 @@ def imports_components(token: Token) -> bool:
 def _leaf(state: StateBlock, first: int, last: int, silent: bool) -> bool:
     """Read math, a directive, an admonition's fence, or a line of shortcodes or components."""
     start, end = state.bMarks[first] + state.tShift[first], state.eMarks[last - 1]
-    found = _leaves(state.md.options["mdx"]).match(state.src, start, end)  # type: ignore[typeddict-item]
+    found = _leaves(state.md.options["mdx"]).match(state.src, start, end)
     if not found or state.is_code_block(first):
         return False
     if silent:  # A shortcode or a component may be a word of a wrapped sentence.
