@@ -93,8 +93,8 @@ def earlier_target(path: Path, format: str, source: Path, *, strict: bool) -> by
     """Return the file at the path, if translations of `source` can be added to it."""
     if not (FORMATS[format].merges and path.is_file()) or is_stream(path):
         return None
-    # Without its own bytes as a target, an empty catalogue would pass for a template.
-    if path.samefile(source) and not (strict and format == "po"):
+    # Without its own bytes as a target, a barely begun catalogue would pass for a template.
+    if path.samefile(source) and not (strict and format in ("po", "xliff")):
         return None
     data = formats.gather(str(path), read_chunks(path), format) if strict else _read(path, format)
     return data if data.strip() else None

@@ -87,8 +87,12 @@ def ask_with_sample(
         accelerated = theirs.endswith(("&", "_")) and not ours.endswith(("&", "_"))
         return None if moved or accelerated else restored
 
+    def write() -> str:
+        translation = plain()  # Writing this also gives the segment its line in the output.
+        return inflected() or translation
+
     message.inflected = inflected
-    return lambda: inflected() or plain()
+    return write
 
 
 def _placeholders(text: str) -> list[regex.Match[str]]:

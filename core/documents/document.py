@@ -169,12 +169,14 @@ class Document:
         """Make the edits apply to an earlier target, which is then written in its own encoding."""
         self.file, self.encode = replace(target, name=self.file.name), target.encode
 
-    def reserve(self, text: str, forms: int = 0) -> None:
+    def reserve(self, text: str, forms: int = 0, codes: int = 0) -> None:
         """Count a message before it is asked for, and refuse a file that has too many.
 
         Each of a plural's `forms` counts twice, since it is also asked for with a sample number.
+        Ten inline `codes` take as much memory as a row.
         """
         check_segment(self.file.name, text)
+        self.reserved += codes // 10
         self.reserved += (2 * forms or 1) * (1 + len(_PIECE.findall(text)) + len(text) // 100)
         if self.reserved > MAX_PIECES:
             raise InputError(
@@ -284,7 +286,7 @@ class Document:
         plain, accelerator = take_accelerator(format.text if format else text, self._markers)
         groups = sentences_in(plain.split("\n"))
         # In a single unindented row, two spaces are more likely a typo than a column gap.
-        laid_out = regex.search(r"^[\s-]|\S\s*\n\s*\S|\t|   ", plain)
+        laid_out = regex.search(r"^[\s-]|\S[^\S\n]*+\n\s*+\S|\t|   ", plain)
         asked = [
             self._ask_cells(rows[0]) if laid_out and len(rows) == 1 else self._ask_sentence(rows)
             for rows in groups

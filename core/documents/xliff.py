@@ -57,8 +57,9 @@ def read_units(
 def mark_up(document: Document) -> None:
     xliff, wordings = as_template(Xliff(document.file), document.langs)
     _check_languages(document, xliff)
-    if document.existing and document.existing.text.strip():
-        file, _, document.replaces = joined(xliff, _earlier(document.existing, document.langs))
+    old = document.existing
+    if old and old.text.strip() and (wordings or old.text != document.file.text):
+        file, _, document.replaces = joined(xliff, _earlier(old, document.langs))
         del xliff
         xliff = Xliff(file)
     else:
@@ -158,9 +159,7 @@ def _ask(document: Document, parts: list[Part], unit: Unit, segment: Segment) ->
     if not has_words(text := "".join(part for part in parts if isinstance(part, str))):
         return None
     grammar_of, reflow = partial(_grammar_of, unit), not unit.preserves(segment)
-    document.reserve(" ".join(text.split()) if reflow else text)
-    # Ten codes or named placeholders take as much memory as a text.
-    document.reserve("", (len(parts) + sum(map(text.count, "{$"))) // 10)
+    document.reserve(" ".join(text.split()) if reflow else text, codes=len(parts))
     return document.ask_marked(parts, escape, reflow, message=True, grammar_of=grammar_of)
 
 

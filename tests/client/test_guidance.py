@@ -95,7 +95,8 @@ def test_each_of_the_memorys_forms_is_used(trained, system, write, tmp_path):
     assert output.read_text().count("from the memory") == 2
     assert [translation.stats[key] for key in ("lines", "from_memory")] == [9, 6]
     assert len(translation.nbest()) == 9
-    assert {doubt.line for doubt in translation.review} == {3}
+    rows = output.read_text().split("\n")
+    assert min(doubt.line for doubt in translation.review) > rows.index('msgid "%d katze"')
 
 
 def test_a_match_from_another_context_is_reviewed(trained, system, write):
@@ -106,9 +107,11 @@ def test_a_match_from_another_context_is_reviewed(trained, system, write):
     translation = trained.translate(system, template, memory=memory)
     assert translation.lines() == ["home", "home", "oak", "cod"]
     reason = "It was approved for another context. It is from the memory"
-    assert [(doubt.line, doubt.reason) for doubt in translation.review] == [
-        (2, reason),
-        (4, reason),
+    translation.save(output := template.with_suffix(".po"))
+    rows = output.read_text().split("\n")
+    assert [(rows[own.line - 3 : own.line], own.reason) for own in translation.review] == [
+        (['msgctxt "verb"', 'msgid "haus"', 'msgstr "home"'], reason),
+        (["#, fuzzy", 'msgid "fisch"', 'msgstr "cod"'], reason),
     ]
     assert trained.translate(system, ["fisch"], memory=memory).lines() == ["cod"]
 

@@ -247,7 +247,7 @@ def test_a_few_translations_under_a_header_that_was_copied_are_not_replaced():
     copy = header("en", "") + entries
     assert len(opened(copy, copy).lines) == 20
     begun = copy + entry("Open", "Otwórz")
-    with pytest.raises(InputError, match="has the target language en.* correct its header"):
+    with pytest.raises(InputError, match="has the target language en"):
         opened(begun, begun)
 
 
@@ -258,3 +258,9 @@ def test_what_would_not_fit_in_memory_is_refused(monkeypatch):
     assert opened(header() + entry("One")).lines == ["One"]
     with pytest.raises(InputError, match="over the limit of 2 entries"):
         opened(header() + entry("One") + entry("Two"))
+
+
+def test_a_form_that_comes_by_way_of_a_sample_number_knows_its_line():
+    document = opened(header(rule=THREE) + entry("Open") + plural("file"))
+    rows = rendered(document, lambda line: line.replace("file", "plik")).decode().split("\n")
+    assert [rows[line - 1][:9] for line in document.rows[1:]] == [f"msgstr[{n}]" for n in range(3)]

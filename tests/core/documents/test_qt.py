@@ -223,9 +223,9 @@ def test_finished_messages_are_pairs():
 
 
 def test_too_many_texts_are_refused(monkeypatch):
-    monkeypatch.setattr("mtfarm.core.documents.document.MAX_PIECES", 13)
+    monkeypatch.setattr("mtfarm.core.documents.document.MAX_PIECES", 9)
     assert opened(catalogue(message("Open"), plural("%n file(s)"))).segments == 3
-    with pytest.raises(InputError, match="over 13 rows"):
+    with pytest.raises(InputError, match="over 9 rows"):
         opened(catalogue(message("Open.\nClose."), plural("%n file(s)")))
 
 

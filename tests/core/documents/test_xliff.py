@@ -293,3 +293,10 @@ def test_a_file_in_the_source_language_words_its_keys():
     assert targets(translated(source, version_1(unit("app.on", "An")))) == ["An", "OFF"]
     with pytest.raises(InputError, match="target language en"):
         opened(version_1(unit("Turn it on.", "Einschalten."), target="en"))
+
+
+def test_a_few_translations_under_a_language_that_was_copied_are_not_replaced():
+    copies = [unit(f"Step {number}", f"Step {number}", id=number) for number in range(20)]
+    begun = version_1(*copies, unit("Open it", "Öffnen", id=20), target="en").encode()
+    with pytest.raises(InputError, match="has the target language en"):
+        open_document("a.de.xlf", begun, "xliff", LANGS, None, existing=begun)
