@@ -13,7 +13,7 @@ import webencodings
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.line_files import MAX_LINE_CHARS, bad_byte, find_encoding, read_chunks
 
-#: A document is read whole, and takes some twenty times its size in memory.
+#: A document is read whole. Most formats have a lower limit, which keeps a dense file within 4 GB.
 MAX_BYTES = 100_000_000
 
 _BOMS = {
@@ -67,6 +67,11 @@ class File:
         with suppress(UnicodeEncodeError):
             return self.encode(text)
         return replace(self, codec="utf-8").encode(text)
+
+    def check_density(self, signs: str, what: str, limit: int) -> None:
+        """Refuse a file with too many of these signs, which mark `what`, before it is parsed."""
+        if sum(map(self.text.count, signs)) > limit:
+            raise InputError(f"{self.name} has over the limit of {limit:,} {what}. Split it.")
 
     def line_starts(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]

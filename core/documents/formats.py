@@ -109,7 +109,7 @@ FORMATS = {
         "qt", (".ts",), pairs="units", shared=True, declares=True, merges=True, max_bytes=30_000_000
     ),
     # Pages.
-    "html": Format("html", (".html", ".htm", ".xhtml"), pairs="segments", max_bytes=12_000_000),
+    "html": Format("html", (".html", ".htm", ".xhtml"), pairs="segments", max_bytes=50_000_000),
     "markdown": Format(
         "markdown", (".md", ".markdown", ".mdx"), pairs="segments", max_bytes=3_000_000
     ),

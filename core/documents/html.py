@@ -15,6 +15,9 @@ from mtfarm.core.documents.html_tokens import FOREIGN, KEPT, PRE, READING, REFUS
 from mtfarm.core.documents.inline import Code, Piece
 from mtfarm.core.documents.templates import find_code
 
+#: Memory grows with a page's lines, tags and attributes, and little with its embedded pictures.
+MAX_MARKS = 2_000_000
+
 #: The elements that end a sentence. Any other may stand inside one, as in a browser.
 _BLOCK_NAMES = """
     address area article aside audio base blockquote body canvas caption center col colgroup
@@ -41,6 +44,7 @@ _EXPONENT = re.compile(r"(?i)(?<=\d)[.,]?<sup(?:\s[^<>]*+)?>[-−\d,]++</sup>")
 
 
 def mark_up(document: Document) -> None:
+    document.file.check_density("\n<{=", "lines, tags and attributes", MAX_MARKS)
     _Reader(document).read()
 
 

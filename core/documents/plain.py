@@ -9,16 +9,16 @@ from mtfarm.core.documents.document import Document, has_words
 from mtfarm.core.errors import InputError
 
 #: With the limit on its bytes, this keeps a file of short lines within 4 GB of memory.
-_MAX_LINES = 5_000_000
+MAX_LINES = 5_000_000
 
 _TEXT = re.compile(r"\S(?:[^\n]*\S)?")
 
 
 def mark_up(document: Document) -> None:
     file = document.file
-    if file.text.count("\n") > _MAX_LINES:
+    if file.text.count("\n") > MAX_LINES:
         raise InputError(
-            f"{file.name} has over {_MAX_LINES:,} lines, which is the limit in a folder. "
+            f"{file.name} has over {MAX_LINES:,} lines, which is the limit in a folder. "
             "Translate it alone."
         )
     for line in _TEXT.finditer(file.text):

@@ -1,6 +1,7 @@
 """Hard-wrapped text: finding its columns and sentences, and wrapping a translation like it."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
@@ -75,12 +76,14 @@ def spread(text: str, lengths: Sequence[int]) -> list[str]:
     ends = [end + row for row, end in enumerate(accumulate(lengths))]
     if ends[-1:] == [len(text)] and {(end, end + 1) for end in ends[:-1]} <= set(gaps):
         return [text[start + 1 : end] for start, end in pairwise([-1, *ends])]  # It fits exactly.
-    cuts, first = [(0, 0)], 0
+    cuts, first, total = [(0, 0)], 0, sum(lengths)
     for rows_left, reach in zip(range(len(lengths) - 1, 0, -1), accumulate(lengths), strict=False):
         if first >= len(gaps):
             break
-        ideal = len(text) * reach / sum(lengths)
-        choices = range(first, max(len(gaps) - rows_left + 1, first + 1))
+        ideal, last = len(text) * reach / total, max(len(gaps) - rows_left + 1, first + 1)
+        # No gap that is further from the nearest than the bonus can cost less.
+        near, radius = bisect_left(gaps, (ideal,), first, last), _PUNCTUATION_BONUS + 2
+        choices = range(max(first, near - radius), min(last, near + radius))
         costs = [_cost(text, gaps[n][0], ideal) for n in choices]
         first = choices[costs.index(min(costs))] + 1
         cuts.append(gaps[first - 1])

@@ -83,8 +83,7 @@ class Unit:
 
 class Xliff:
     def __init__(self, file: File) -> None:
-        if file.text.count("<") > MAX_TAGS:
-            raise InputError(f"{file.name} has over the limit of {MAX_TAGS:,} tags. Split it.")
+        file.check_density("<", "tags", MAX_TAGS)
         self.file, self.root = file, parse(file.name, file.text, controls=True)
         if self.root.name != "xliff":
             raise InputError(f"{file.name} is not XLIFF: its root is <{self.root.name}>.")

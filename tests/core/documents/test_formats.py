@@ -113,7 +113,7 @@ def test_a_text_keeps_its_margins_and_has_a_limit_of_lines(monkeypatch):
     document = open_document("sample", text.encode(), "text", ("en", "de"), None)
     assert document.render([line.upper() for line in document.lines]) == text.upper().encode()
     assert (document.lines, list(document.rows)) == (["a dog", "a a", "a"], [1, 4, 5])
-    monkeypatch.setattr("mtfarm.core.documents.plain._MAX_LINES", 3)
+    monkeypatch.setattr("mtfarm.core.documents.plain.MAX_LINES", 3)
     with pytest.raises(InputError, match="over 3 lines"):
         translated(text, "text")
 
