@@ -7,20 +7,18 @@ from functools import partial
 
 from mtfarm.core.documents.android_entries import CLOSED_NAME, LOCALE, Entry, Resources, is_text
 from mtfarm.core.documents.document import Document, Later
-from mtfarm.core.documents.files import File
+from mtfarm.core.documents.files import File, decoded_start
 from mtfarm.core.documents.formats import Merged
 from mtfarm.core.documents.keyed import Side, missing_keys
-from mtfarm.core.documents.plural_groups import Plural
-from mtfarm.core.documents.tree import with_attributes
+from mtfarm.core.documents.plural_groups import Plural, required_categories
+from mtfarm.core.documents.tree import with_attributes, with_content
 from mtfarm.core.documents.xml_edits import (
     Edit,
-    decoded_start,
     gap_before,
     insertion,
     place_after,
     root_name,
     spliced,
-    with_content,
     write_into,
 )
 from mtfarm.core.errors import InputError
@@ -189,9 +187,8 @@ class _Writer:
         """Return the slots of its translation, each with whether a person's must have it too."""
         if not entry.is_plural:
             return dict.fromkeys(entry.items, True)
-        # `other` can serve for millions.
-        samples = categories(self._document.langs[1])
-        slots = {slot: min(numbers) < 1_000_000 for slot, numbers in samples.items()}
+        lang = self._document.langs[1]
+        slots = {slot: slot in required_categories(lang) for slot in categories(lang)}
         return slots if self._asks else {own: slots[own] for own in slots if own in entry.items}
 
     def _item(self, entry: Entry, slot: str, tag: str) -> Later:

@@ -77,6 +77,12 @@ class File:
         return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
 
+def decoded_start(start: bytes) -> str:
+    """Decode a file's first bytes well enough to read its syntax."""
+    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return start.decode("utf-16" if wide else "utf-8-sig", "replace")
+
+
 def one_line(text: str) -> str:
     return _BREAK.sub(" ", text.strip())
 

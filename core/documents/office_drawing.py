@@ -4,7 +4,7 @@ import re
 
 from mtfarm.core.documents import tree
 from mtfarm.core.documents.office_paragraphs import Kind, Piece, Run, text_pieces
-from mtfarm.core.documents.office_xml import XmlPart, canonical, enclosed, proofing_tag
+from mtfarm.core.documents.office_xml import XmlPart, canonical, proofing_tag
 from mtfarm.core.documents.tree import Node
 from mtfarm.core.text.languages import is_right_to_left
 
@@ -60,8 +60,8 @@ class Drawing:
         properties = part.copy(run.inner, run.content).strip() or f"<{prefix}rPr/>"
         tag, end, rest = _MISSPELLED.sub("", properties).partition(">")
         properties = tree.with_attributes(tag + end, {"lang": self._tag}) + rest
-        text = enclosed(f"<{prefix}t>", tree.escape(piece.text))
-        return enclosed(part.text[run.start : run.inner], properties + text)
+        text = tree.with_content(f"<{prefix}t>", tree.escape(piece.text))
+        return tree.with_content(part.text[run.start : run.inner], properties + text)
 
 
 def _look(properties: Node | None) -> frozenset[str]:

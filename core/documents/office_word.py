@@ -8,7 +8,7 @@ from mtfarm.core.documents import tree
 from mtfarm.core.documents.office_fields import computes, with_fields
 from mtfarm.core.documents.office_paragraphs import Kind, Piece, Run, text_pieces
 from mtfarm.core.documents.office_properties import Properties
-from mtfarm.core.documents.office_xml import XmlPart, enclosed, find, value_of
+from mtfarm.core.documents.office_xml import XmlPart, find, value_of
 from mtfarm.core.documents.tree import Node
 
 DELETIONS = {"del", "moveFrom"}
@@ -75,7 +75,7 @@ class Word:
             xml = part.copy(piece.start, piece.end)
             if run := piece.run:
                 properties = part.copy(run.inner, run.content)
-                xml = enclosed(part.text[run.start : run.inner], properties + xml)
+                xml = tree.with_content(part.text[run.start : run.inner], properties + xml)
             written.append(xml)
         return "".join(written)
 
@@ -129,7 +129,7 @@ class Word:
         texts = [_text_element(prefix, own) for own in text.split(_NO_BREAK_HYPHEN)]
         content = f"<{prefix}noBreakHyphen/>".join(texts)
         properties = self._properties.of_run(properties, prefix, flag)
-        return enclosed(part.text[run.start : run.inner], properties + content)
+        return tree.with_content(part.text[run.start : run.inner], properties + content)
 
 
 def _code(node: Node, run: Run | None) -> Piece:
@@ -150,4 +150,4 @@ def _text_element(prefix: str, text: str) -> str:
     """Return the element for a text. Without `xml:space`, Word would drop its outer spaces."""
     text = tree.escape(text)
     space = ' xml:space="preserve"' * (text != " ".join(text.split()))
-    return text and enclosed(f"<{prefix}t{space}>", text)
+    return text and tree.with_content(f"<{prefix}t{space}>", text)

@@ -12,7 +12,7 @@ from mtfarm.core.documents import tree
 from mtfarm.core.documents.document import Later
 from mtfarm.core.documents.tree import Node
 
-_NAME = re.compile(r"<(([^\s:/>]++:)?[^\s/>]++)")
+_PREFIX = re.compile(r"<([^\s:/>]++:)")
 
 #: The languages whose tags in Office name a script.
 _TWO_SCRIPTS = {"az", "bs", "sr", "tg", "uz"}
@@ -68,17 +68,11 @@ class XmlPart:
         )
 
     def _filled(self, start: int, inner: int, content: Later) -> str:
-        return enclosed(self.text[start:inner], content())
+        return tree.with_content(self.text[start:inner], content())
 
 
 def prefix_of(xml: str, start: int = 0) -> str:
-    return (name[2] or "") if (name := _NAME.match(xml, start)) else ""
-
-
-def enclosed(tag: str, content: str) -> str:
-    """Return the element that has this start tag, or empty tag, and this content."""
-    name = found[1] if (found := _NAME.match(tag)) else ""
-    return f"{tag.removesuffix('>').removesuffix('/')}>{content}</{name}>"
+    return prefix[1] if (prefix := _PREFIX.match(xml, start)) else ""
 
 
 def with_children(xml: str, order: Sequence[str], changes: Mapping[str, str]) -> str:
@@ -96,7 +90,11 @@ def with_children(xml: str, order: Sequence[str], changes: Mapping[str, str]) ->
             place = max((n for n, old in enumerate(children, 1) if old[0] in earlier), default=0)
             children.insert(place, (name, own))
     content = "".join(own for _, own in children) + xml[done : node.close]
-    return xml if content == xml[node.inner : node.close] else enclosed(xml[: node.inner], content)
+    return (
+        xml
+        if content == xml[node.inner : node.close]
+        else tree.with_content(xml[: node.inner], content)
+    )
 
 
 def find(node: Node, *path: str) -> Node | None:

@@ -1,6 +1,6 @@
 """Plurals that a file keeps as a text for each CLDR category, as Android, Rails and i18next do."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -95,6 +95,15 @@ class Plural:
         return self.texts[_serving(number, tuple(self.texts), lang, self.ordinal)]
 
 
+def required_categories(lang: str) -> list[str]:
+    """Return the categories that a person's plural needs. `other` can serve for millions."""
+    return [name for name, numbers in categories(lang).items() if not _is_optional(numbers)]
+
+
+def _is_optional(numbers: Sequence[Number]) -> bool:
+    return min(numbers) >= 1_000_000
+
+
 @lru_cache(maxsize=1024)
 def _serving(number: Number, given: tuple[str, ...], lang: str, ordinal: bool) -> str:
     """Return the one of the `given` categories that serves this number."""
@@ -117,5 +126,5 @@ def _forms(
         source = _serving(first, given, langs[0], ordinal)
         samples = tuple(n for n in numbers if _serving(n, given, langs[0], ordinal) == source)
         label = f"ordinal {name}" if ordinal else form_name(numbers)
-        forms.setdefault(name, Form(source, samples, label, min(numbers) >= 1_000_000))
+        forms.setdefault(name, Form(source, samples, label, _is_optional(numbers)))
     return forms

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from mtfarm.core.documents.document import Document, Later, Message
-from mtfarm.core.documents.files import File
+from mtfarm.core.documents.files import File, decoded_start
 from mtfarm.core.documents.formats import Merged
 from mtfarm.core.documents.html_languages import text_direction
 from mtfarm.core.documents.keyed import missing_keys
@@ -17,7 +17,6 @@ from mtfarm.core.documents.rich_text import escaped_like, split_head
 from mtfarm.core.documents.tree import Node, with_attributes
 from mtfarm.core.documents.xml_edits import (
     Edit,
-    decoded_start,
     gap_before,
     insertion,
     root_name,

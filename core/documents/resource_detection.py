@@ -1,6 +1,5 @@
 """Telling a file of messages from the settings and data that have the same suffix."""
 
-import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from contextlib import suppress
 
 import regex
 
-from mtfarm.core.documents.files import File
+from mtfarm.core.documents.files import File, decoded_start
 from mtfarm.core.documents.resource_shapes import Member, Role, Shape, names_language
 from mtfarm.core.documents.resource_tree import Entry, Resource
 from mtfarm.core.documents.resource_values import is_text
@@ -46,8 +45,7 @@ _CODE = re.compile(
 
 def recognizes(syntax: type[Resource], name: str, start: bytes) -> bool:
     """Whether a file of this name, which starts with these bytes, has messages for people."""
-    utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    resource = syntax(File(name, start.decode("utf-16" if utf16 else "utf-8-sig", "replace")))
+    resource = syntax(File(name, decoded_start(start)))
     with suppress(InputError):  # The start may end anywhere, and what it has so far will do.
         resource.parse()
     shape, stem = Shape(resource, "en"), name.rpartition(".")[0]

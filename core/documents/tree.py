@@ -27,6 +27,7 @@ MAX_EXPANSION = 1_000_000
 _MAX_DECLARED_ATTRIBUTES = 500
 
 _TAG = re.compile(r"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*>""")
+_TAG_NAME = re.compile(r"<([^\s/>]++)")
 _ATTRIBUTE = re.compile(r"""\s([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _ENTITY = re.compile(r"&([^\s#&;<]++);")
 _PREDEFINED = ("lt", "gt", "amp", "apos", "quot")
@@ -262,6 +263,17 @@ def without_controls(
             yield unit
     if count:
         warn_left_out(name, count, f"with a control character, which XML forbids: {example!r}")
+
+
+def name_in(tag: str) -> str:
+    """Return a start tag's name, with its namespace prefix."""
+    return found[1] if (found := _TAG_NAME.match(tag)) else ""
+
+
+def with_content(tag: str, content: str) -> str:
+    """Return the element that has this start tag, or this empty-element tag, and this content."""
+    start = f"{tag[:-2].rstrip()}>" if tag.endswith("/>") else tag
+    return f"{start}{content}</{name_in(tag)}>"
 
 
 def with_attributes(tag: str, values: Mapping[str, str | None]) -> str:

@@ -11,13 +11,12 @@ from mtfarm.core.documents.document import Document, Later
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import Merged
 from mtfarm.core.documents.keyed import keyed_units, missing_keys
-from mtfarm.core.documents.plural_groups import Plural
+from mtfarm.core.documents.plural_groups import Plural, required_categories
 from mtfarm.core.documents.resource_tree import Draft, Edit, Entry
 from mtfarm.core.documents.xcstrings_syntax import UNITS, Catalogue, text_of
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.placeholders import Grammar, printf
 from mtfarm.core.text.placeholders.grammar import placeholders_in
-from mtfarm.core.text.plural_rules import categories
 
 #: A key such as `account.edit-title` or `edit_title` names a text, and is none.
 _NAME = re.compile(r"[a-zA-Z][\w%@-]++(?:\.[\w%@-]{2,}+)+|[a-zA-Z0-9]++_\w++")
@@ -94,8 +93,7 @@ class _Update:
         self._document, self._ours, self._target, self._asks = document, ours, target, asks
         self._source_code = ours.code_of(document.langs[0], any_region=True)
         self._given_code, self._code = (own.code_of(document.langs[1]) for own in (ours, target))
-        #: The categories that a person's plural needs. `other` can serve for millions.
-        self._required = {n for n, own in categories(document.langs[1]).items() if min(own) < 10**6}
+        self._required = required_categories(document.langs[1])
         self._numbers = {key: number for number, key in enumerate(ours.strings, 1)}
         document.write_into(target.file)
 

@@ -15,6 +15,7 @@ from mtfarm.core.documents.xliff_states import Origin, States, Status
 from mtfarm.core.documents.xliff_targets import Draft, Writer
 from mtfarm.core.documents.xliff_units import Segment, Unit, Xliff, words_of
 from mtfarm.core.documents.xliff_update import as_template, content_of, joined
+from mtfarm.core.documents.xml_edits import write_into
 from mtfarm.core.errors import NoPairs
 from mtfarm.core.text.languages import is_language, normal_code
 from mtfarm.core.text.placeholders import Grammar, grammar_of_file
@@ -64,7 +65,7 @@ def mark_up(document: Document) -> None:
         xliff = Xliff(file)
     else:
         document.replaces = bool(wordings)
-    _write_into(document, xliff)
+    write_into(document, xliff.file)
     sources = (segment.source for unit in xliff.units for segment in unit.segments)
     document.labels = [text for node in sources for text in node.children if isinstance(text, str)]
     messages: dict[Segment, Message] = {}
@@ -101,7 +102,7 @@ def merge(new: File, old: File, langs: tuple[str, str]) -> Merged:
                 content, origin = given.content(segment.target), states.origin(segment) or 0
                 drafts[_key(unit, segment)] = Draft(partial(str, content), partial(Origin, origin))
     document, xliff = Document(file, (langs[0], lang or langs[1])), Xliff(file)
-    _write_into(document, xliff)
+    write_into(document, xliff.file)
     Writer(document, xliff, States(xliff)).fill(lambda *place: drafts.get(_key(*place)))
     return Merged(document.render(()), kept)
 
@@ -146,11 +147,6 @@ def _check_languages(document: Document, xliff: Xliff) -> None:
             document.check_language(side, xliff.holder(part).get(key))
     if (code := declared_language(xliff.file)) and not is_language(code, document.langs[0]):
         document.check_language(1, code)
-
-
-def _write_into(document: Document, xliff: Xliff) -> None:
-    document.write_into(xliff.file)
-    document.encode = partial(xliff.file.encode, errors="xmlcharrefreplace")
 
 
 def _ask(document: Document, parts: list[Part], unit: Unit, segment: Segment) -> Later | None:

@@ -1,12 +1,11 @@
 """Writing new targets into an XLIFF file, with the marks that say where each is from."""
 
-import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
 from mtfarm.core.documents.document import Document, Later
-from mtfarm.core.documents.tree import Node, with_attributes
+from mtfarm.core.documents.tree import Node, name_in, with_attributes, with_content
 from mtfarm.core.documents.xliff_states import Origin, States, Status, checksum_comment
 from mtfarm.core.documents.xliff_units import Segment, Unit, Xliff, marks_in
 
@@ -99,21 +98,21 @@ class Writer:
         return self._states.marks(segment, self._drafts[segment].origin()).trados
 
     def _mark(self, segment: Segment, mark: Node) -> str:
-        return _element(self._tag(mark), self._content(segment))
+        return with_content(self._tag(mark), self._content(segment))
 
     def _target(self, entry: _Entry, target: Node) -> str:
         tag = with_attributes(self._tag(target), self._target_marks(entry))
-        return _element(tag, self._whole_content(entry))
+        return with_content(tag, self._whole_content(entry))
 
     def _added_target(self, entry: _Entry) -> str:
         """Return a `<target>` that has the source's namespace prefix, indent and `xml:space`."""
         holder = entry.segments[0].entry
         source = holder.all("source")[0]
-        name = _name_in(self._tag(source)).replace("source", "target")
+        name = name_in(self._tag(source)).replace("source", "target")
         values = {"xml:space": source.attributes.get("xml:space")} | self._target_marks(entry)
         before = self._xliff.file.text[holder.inner : source.start]
         tag = with_attributes(f"<{name}>", values)
-        return before[len(before.rstrip()) :] + _element(tag, self._whole_content(entry))
+        return before[len(before.rstrip()) :] + with_content(tag, self._whole_content(entry))
 
     def _whole_content(self, entry: _Entry) -> str:
         """Return the only segment's content, or the `seg-source`'s with the drafts in it."""
@@ -140,13 +139,3 @@ class Writer:
 
     def _tag(self, node: Node) -> str:
         return self._xliff.file.text[node.start : node.inner]
-
-
-def _element(tag: str, content: str) -> str:
-    start = f"{tag[:-2].rstrip()}>" if tag.endswith("/>") else tag
-    return f"{start}{content}</{_name_in(tag)}>"
-
-
-def _name_in(tag: str) -> str:
-    """Return the tag's name, with its namespace prefix."""
-    return re.split(r"[\s/>]", tag[1:], maxsplit=1)[0]

@@ -1,6 +1,5 @@
-"""Adding elements to an XML file in its own layout, and telling one by its first bytes."""
+"""Adding elements to an XML file in its own layout, and telling one by its root."""
 
-import codecs
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from mtfarm.core.documents.document import Document, Later
 from mtfarm.core.documents.files import File
-from mtfarm.core.documents.tree import Node, parse
+from mtfarm.core.documents.tree import Node, parse, with_content
 from mtfarm.core.errors import InputError
 
 _ROOT = re.compile(
@@ -17,7 +16,6 @@ _ROOT = re.compile(
     < ([\w:.-]++)""",
     re.VERBOSE | re.DOTALL,
 )
-_TAG_NAME = re.compile(r"<([^\s/>]++)")
 _REMARK = re.compile(r"[ \t]{0,100}+(?><!--[^\n]{0,500}?-->)(?=[ \t\r]{0,100}+\n)")
 _MAX_INDENT = 100
 
@@ -26,12 +24,6 @@ class Edit(NamedTuple):
     start: int
     end: int
     write: Later
-
-
-def decoded_start(start: bytes) -> str:
-    """Decode a file's first bytes well enough to read its markup."""
-    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return start.decode("utf-16" if wide else "utf-8-sig", "replace")
 
 
 def root_name(start: str) -> str | None:
@@ -53,12 +45,6 @@ def write_into(document: Document, target: File) -> None:
     """Make the edits apply to this file. What its encoding lacks becomes a character reference."""
     document.write_into(target)
     document.encode = partial(target.encode, errors="xmlcharrefreplace")
-
-
-def with_content(tag: str, content: str) -> str:
-    """Return the element that has this start tag, or this empty-element tag, and this content."""
-    start = tag[:-2].rstrip() + ">" if tag.endswith("/>") else tag
-    return f"{start}{content}</{_TAG_NAME.findall(tag)[0]}>"
 
 
 def gap_before(text: str, place: int) -> str:
