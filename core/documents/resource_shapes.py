@@ -248,6 +248,15 @@ def entry_for(languages: Mapping[str, Entry], lang: str) -> Entry | None:
     return languages[(exact or found)[0]] if found else None
 
 
+def target_entry(languages: Mapping[str, Entry], lang: str) -> Entry | None:
+    """Return the entry to fill in. Among several languages, that is never another region's."""
+    region = langcodes.Language.get(lang).territory
+    if region and len(languages) > 1:
+        regions = {key: langcodes.Language.get(key).territory for key in languages}
+        languages = {key: own for key, own in languages.items() if regions[key] in (None, region)}
+    return entry_for(languages, lang)
+
+
 def _numbered_keys(stem: str, lang: str) -> dict[str, str]:
     """Return the category of each of the keys that i18next had before version 21."""
     samples = (own[0] for own in categories(lang).values())

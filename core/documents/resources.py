@@ -4,7 +4,7 @@ A first translation edits the source's values in place. An update walks the sour
 together, and writes each missing entry in the target's style. Merging is an update from a draft.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -21,6 +21,7 @@ from mtfarm.core.documents.resource_shapes import (
     Shape,
     entry_for,
     keyed_entries,
+    target_entry,
 )
 from mtfarm.core.documents.resource_tree import Draft, Entry, Piece, Resource
 from mtfarm.core.documents.resource_values import is_text
@@ -141,7 +142,7 @@ class _Update:
             root = self._file.root(number)
             languages = self._target.languages(root)
             has_key = top is not self._source.resource.roots[number]
-            if own := entry_for(languages, self._target.lang):
+            if own := target_entry(languages, self._target.lang):
                 self._update(top, own, path)
             elif not (languages or (has_key and not root.children)):
                 self._update(top, root, path)
@@ -252,7 +253,8 @@ class _Update:
                 own = _joined(path, key)
                 yield from [own] if entry.children is None else paths(entry, own)
 
-        return {own for _, top, path in _tops(self._target) for own in paths(top, path)}
+        tops = _tops(self._target, target_entry)
+        return {own for _, top, path in tops for own in paths(top, path)}
 
 
 def _read(syntax: type[Resource], file: File, lang: str) -> Shape:
@@ -275,11 +277,13 @@ def _other_language(shape: Shape) -> str | None:
     )
 
 
-def _tops(shape: Shape) -> Iterator[tuple[int, Entry, str]]:
+def _tops(
+    shape: Shape, choose: Callable[[Mapping[str, Entry], str], Entry | None] = entry_for
+) -> Iterator[tuple[int, Entry, str]]:
     """Yield each document's number, the entry that holds its messages, and the path of that."""
     for number, root in enumerate(shape.resource.roots):
         languages = shape.languages(root)
-        if top := entry_for(languages, shape.lang) if languages else root:
+        if top := choose(languages, shape.lang) if languages else root:
             yield number, top, f"#{number + 1}" if number and not languages else ""
 
 

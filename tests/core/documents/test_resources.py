@@ -351,3 +351,10 @@ def test_aliases_are_never_expanded():
     rows = (f"k{n + 1}: &k{n + 1} [{', '.join([f'*k{n}'] * 9)}]\n" for n in range(40))
     bomb = "k0: &k0 Laugh\n" + "".join(rows)
     assert opened("yaml", bomb).lines == opened("yaml", bomb, existing="z: 1").lines == ["Laugh"]
+
+
+def test_another_regions_section_is_not_filled_in():
+    text = "en:\n  a: Open\n  b: Close\npt-BR:\n  a: Abrir\n"
+    document = formats.open_document("a.yml", text.encode(), "yaml", ("en", "pt-PT"), None)
+    output = document.render([line.upper() for line in document.lines]).decode()
+    assert output == f"{text}pt-PT:\n  a: OPEN\n  b: CLOSE\n"
