@@ -1,10 +1,11 @@
 """How the time and the memory of reading and writing a document grow with its size.
 
-    python bench/documents.py [--kilobytes 100] [--formats po html]
+    python bench/documents.py [--kilobytes 20] [--formats po html]
 
-Each format gets an ordinary file and some dense or odd ones, at that size and at ten times it. A
-child process reads each, and writes it changed. The last column continues the memory's growth to
-the first limit that such a file meets. An Office file's size is that of its XML.
+Each format gets some dense or odd files of that size, and an ordinary one of ten times it. A child
+process reads each and writes it changed, and another does the same with one ten times as large.
+The table has the second's cost, and how many times the first's that is. Its last column continues
+the memory's growth to the first limit that such a file meets. An Office file's size is its XML's.
 """
 
 import argparse
@@ -205,14 +206,15 @@ def bomb(format: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kilobytes", type=int, default=100)
+    parser.add_argument("--kilobytes", type=int, default=20)
     parser.add_argument("--formats", nargs="+", default=DOCUMENTS, choices=DOCUMENTS)
     options = parser.parse_args()
-    sizes = 1000 * options.kilobytes, 10_000 * options.kilobytes
     print("| Format | File | Seconds | Times | MB | Times | Largest file, MB | Its memory, GB |")
     print("|---" * 8 + "|")
     for format in options.formats:
         for shape in SHAPES[format][1]:
+            size = options.kilobytes * (10_000 if shape == "ordinary" else 1000)
+            sizes = size, 10 * size
             translate(format, generate(format, shape, 500))
             small, large = (in_child(cost_of, format, shape, size) for size in sizes)
             growth = (large.megabytes - small.megabytes) / (large.share - small.share)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import regex
 
 from mtfarm.core.documents.accelerators import markers_in, take_accelerator
+from mtfarm.core.documents.collector import collector_paused
 from mtfarm.core.documents.files import File, check_segment, one_line
 from mtfarm.core.documents.format_strings import FormatString
 from mtfarm.core.documents.inline import Code, Inline, Part
@@ -136,6 +137,7 @@ class Document:
             ask()
         del self.messages[messages:]
 
+    @collector_paused()
     def render(self, translations: Sequence[str]) -> bytes:
         """The file with a translation for each of `lines`."""
         self._translations = self._with_recalled(translations)
@@ -145,6 +147,7 @@ class Document:
         self.rows = rows.within(text, content, self.file.codec)[: self.segments]
         return content
 
+    @collector_paused()
     def with_matches(self, translations: Sequence[str]) -> list[str]:
         """Return the segments' translations. A message's match or inflected form fills its own."""
         self._translations = self._with_recalled(translations)

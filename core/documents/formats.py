@@ -13,7 +13,6 @@ What a module has follows from its row in `FORMATS`:
     read_side(file, lang)               if they are "keys": a `keyed.Side`, its texts by their keys
 """
 
-import gc
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -24,6 +23,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from mtfarm.core.documents.collector import collector_paused
 from mtfarm.core.documents.files import MAX_BYTES, File
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
@@ -240,13 +240,7 @@ def open_document(
     document.approve_matches = approve_matches
     if existing is not None and FORMATS[format].merges:
         document.existing = open_file(f"The target of {name}", existing, format, None)
-    # A reader makes many objects that stay, which the collector would go through again and again.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with collector_paused():
         FORMATS[format].code.mark_up(document)
         document.close()
-    finally:
-        if collecting:
-            gc.enable()
     return document
