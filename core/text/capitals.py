@@ -35,8 +35,12 @@ _MINOR_WORDS = frozenset(
 )
 _STRESSED = frozenset("ALL AND ANY ARE NEW NO NOT NOW OFF ONE OUT THE YOU".split())  # noqa: SIM905
 
-#: A word that is no part of a file's name, of an identifier or of a word with an apostrophe.
-_WORD = regex.compile(r"(?<![\w\\]|\w['’.])\p{L}[\p{L}\p{M}]*+(?![\w\\]|\.\w)")
+#: A word that is no part of a file's name, of an identifier or of a word with an apostrophe. Nor
+#: is it a unit or a key, whose capital has a meaning: `°C`, `5 V`, `Ctrl+C`.
+_WORD = regex.compile(
+    rf"(?<![\w\\°]|\w['’.])(?!(?<=[{MARKS}] ?|\w\+)[B-HJ-Z]\b)"
+    r"\p{L}[\p{L}\p{M}]*+(?![\w\\]|\.\w)"
+)
 #: A manual writes the name of a class in italics: `*Process*`.
 _ITALIC = regex.compile(r"(?<=(?<!\*)\*)")
 _QUOTE = r"""["'“”„‘‚«»「]"""

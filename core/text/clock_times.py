@@ -13,12 +13,13 @@ from mtfarm.core.text.languages import base_language
 from mtfarm.core.text.number_styles import NumberStyle, locale_of
 
 #: A quick test for a text that may have a time with `a.m.` or `p.m.`
-HALF_DAY = re.compile(r"[0-9](?:\s|<[^<>]*+>|&\w++;)*[aApP]\.?\s?[mM]\b")
+HALF_DAY = re.compile(r"[0-9](?:\s|<[^<>]*+>|&\w++;|o['’]clock)*[aApP]\.?\s?[mM]\b")
 
 _TIME = regex.compile(
     r"(?<![\p{Lu}\p{Ll}\d_\p{Sc}]|\d[.,:])(?P<hour>[01]?[0-9]|2[0-4])"
     r"(?:(?P<sign>[:.]|\s?[hu時时点點시]\s?)(?P<minutes>[0-5][0-9](?::[0-5][0-9])?))?(?![.,:]?\d)"
-    r"(?:(?P<gap>\s*+)(?P<half>[aApP])(?:(?P<dot>\.)(?:\s(?=[mM]\b))?)?[mM](?(dot)\.?|(?![\p{Lu}\p{Ll}\d])))?"
+    r"(?:(?P<gap>\s*+(?:o['’]clock\s++)?)"
+    r"(?P<half>[aApP])(?:(?P<dot>\.)(?:\s(?=[mM]\b))?)?[mM](?(dot)\.?|(?![\p{Lu}\p{Ll}\d])))?"
 )
 _UNIT = regex.compile(
     r"(?i)\s?(?:(?:uhr|h|hs|hrs|heures?|horas?|uur|ore|óra\w*|hod\w*|час\w*|godz\w*)\b|[時时点點시])"
@@ -145,6 +146,8 @@ def _on_clock(
     elif "\n" not in text:  # Markup inside a time must stay.
         at_end = time.final and not any(map(str.isalnum, target[time.end : time.end + _REACH]))
         stop = time.final and (original.final or (at_end and source.rstrip().endswith(".")))
+        # In a text in capitals, the next sentence's first word may look like a time zone.
+        stop = stop or (original.final and text[-1] == "." and target.isupper())
         touches = target[time.end : time.end + 1].lower().islower()
         ending = "." * stop + " " * touches
         yield time.start, time.end, _written(time, "", target, time.end, style) + ending
@@ -196,12 +199,13 @@ def _names_the_half(target: str, time: Time, lang: str) -> bool:
 @lru_cache(maxsize=64)
 def _later_periods(lang: str) -> regex.Pattern[str]:
     """Return a pattern for the language's own words for the parts of the day from noon on."""
-    locale, names = locale_of(lang), set()
+    locale, names, early = locale_of(lang), set[str](), set[str]()
     for context in locale.day_periods.values() if locale else ():
         for width in "abbreviated", "wide":
-            periods = context[width].items()
-            names |= {name for key, name in periods if not key.startswith(("am", "morning"))}
-    names = {name for name in names if not re.fullmatch(r"(?i)p\W*m\W*", name)}
+            for key, name in context[width].items():
+                (early if key.startswith(("am", "morning")) else names).add(name)
+    # The French night is `du matin`.
+    names = {name for name in names - early if not re.fullmatch(r"(?i)p\W*m\W*", name)}
     short = {name for name in names if len(name) < 4 and name.lower().islower()}
     return regex.compile(
         r"(?i)\L<long>|(?<!\w)\L<short>(?!\w)", long=names - short or ["\0"], short=short or ["\0"]

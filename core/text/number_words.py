@@ -27,7 +27,8 @@ SYMBOLS = _words(
     "dl l L hl cc gal tsp tbsp fl ns µs μs ms s sec secs min mins h hr hrs yr yrs mph kph kmh rpm "
     "fps Hz kHz MHz GHz mV V kV mA mAh Ah mW W kW MW GW Wh kWh MWh GWh TWh kJ MJ cal kcal hp PS Nm "
     "kN Pa hPa kPa MPa mbar psi mmHg dB mol mmol ppm IU kB KB MB GB TB PB KiB MiB GiB TiB kb Mb Gb "
-    "kbit Mbit Gbit kbps Mbps Gbps MP px pt em rem dpi x X k K M B bn mn mln tn Mio Mrd pct pp bps"
+    "kbit Mbit Gbit kbps Mbps Gbps MP px pt em rem dpi x X k K M B bn mn mln tn Mio Mrd pct pp bps "
+    "pF nF µF μF mH µH μH Ω kΩ MΩ µA μA µV μV kVA dBm mSv µSv μSv Gy Bq µmol μmol nmol mEq mM lm lx"
 )
 
 #: What follows is an identifier. One that is a common word somewhere needs its stop or capitals.

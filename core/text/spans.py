@@ -53,6 +53,9 @@ _DOLLAR = (
 )
 _FIRST = rf"(?=\$1){_DOLLAR}(?<=\$1)"  # Either end fails fast, as a lookbehind reads backwards.
 
+#: A terminal's colour, with its escape as a character or as a program's source writes that.
+COLOUR = re.compile(r"(?:\x1b|\\(?:e|033|x1[bB]))\[[\d;]*+m")
+
 _KINDS = {
     "code": [
         r"```[^`]++```",
@@ -118,7 +121,7 @@ _KINDS = {
     ],
     "symbol": [
         r"\|{3,}+",
-        r"\x1b\[[\d;]*+m",  # A terminal's colour.
+        COLOUR.pattern,
         r"(?:[\d#*]\ufe0f?\u20e3|[\p{Extended_Pictographic}\p{Regional_Indicator}]"
         r"[\p{Emoji_Modifier}\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*+)++",
         rf"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff\ufffe\uffff▁￭￨{MARKS}]++",

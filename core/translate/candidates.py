@@ -18,6 +18,7 @@ from mtfarm.core.translate.line_lists import Option
 from mtfarm.core.translate.numbers import localized
 from mtfarm.core.translate.remasking import filled
 from mtfarm.core.translate.restyle import restyled
+from mtfarm.core.translate.span_spacing import respaced
 from mtfarm.core.translate.tag_repair import is_intact, repair
 from mtfarm.core.translate.terms import missing, respelled, substituted, with_term_links
 
@@ -145,6 +146,7 @@ def _options(
                 text = repair(text, form) if text else text
             if not (mend or is_intact(text, form)) or not _has_text(text, form):
                 continue
+            text = respaced(text, form, rules.target_lang)
         if links and text != hypothesis.text:
             links = relink(links, hypothesis.text, text)
         if terms and links:

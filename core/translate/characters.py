@@ -6,7 +6,7 @@ or sign with no near form, is protected like a placeholder.
 """
 
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import regex
 
@@ -20,8 +20,12 @@ from mtfarm.core.translate.remasking import Range, filled
 _ALIKE = ['"“”„«»', "'’‘‚", "-–—‐‑", ",，、", ".。…"]
 _STOPS = "?!:;？！：；"
 
-_WORD = regex.compile(rf"(?V1)[{UNSPACED}]\p{{M}}*|[\p{{L}}\p{{M}}\p{{N}}--[{UNSPACED}]]+|\S")
+_WORD = regex.compile(
+    rf"(?V1)[{UNSPACED}]\p{{M}}*|[\p{{L}}\p{{M}}\p{{N}}--[{UNSPACED}]]+|°[CF]\b|\S"
+)
 _LONGEST_UNIT = 4
+_PER_UNIT = regex.compile(r"(?<=[µμ][a-zA-Z]{1,3})/[a-zA-Z]{1,3}\b")
+_CURRENCY_CODE = regex.compile("[A-Z]{3} ")
 
 
 class Alphabet:
@@ -59,27 +63,33 @@ def unreadable(sentence: Sentence, alphabet: Alphabet) -> list[Range]:
             if word.end() == len(text) and word[0] in _STOPS:
                 continue
             touches = found and found[-1][1] == word.start()
-            found.append((found.pop()[0] if touches else word.start(), word.end()))
-    return list(with_their_numbers(sentence, found))
+            end = rate.end() if (rate := _PER_UNIT.match(text, word.end())) else word.end()
+            found.append((found.pop()[0] if touches else word.start(), end))
+    return with_their_numbers(sentence, found)
 
 
-def with_their_numbers(sentence: Sentence, ranges: list[Range]) -> Iterator[Range]:
+def with_their_numbers(sentence: Sentence, ranges: list[Range]) -> list[Range]:
     """Widen each short range, such as a unit or a currency sign, over the number beside it."""
-    text, done = sentence.text, 0
+    text, found = sentence.text, list[Range]()
 
     def is_number(place: int) -> bool:
-        mark = text[place : place + 1] if place >= done else ""
-        return bool(mark) and mark in MARKS and is_numeral(filled(sentence, mark))
+        mark = text[place : place + 1] if place >= 0 else ""
+        return bool(mark) and mark in MARKS and is_numeral(filled(sentence, mark).lstrip("−±"))
 
     for start, end in ranges:
-        if end - start <= _LONGEST_UNIT and not regex.match(r"(?![%‰])\p{P}", text[start]):
+        unit = text[start:end].partition("/")[0]
+        if 0 < len(unit) <= _LONGEST_UNIT and not regex.match(r"(?![%‰])\p{P}", unit):
             before = start - 1 - text[:start].endswith((" ", "\xa0", "\u202f"))
             if is_number(end):
                 end += 1
             elif is_number(before):
                 start = before
-        if start >= done:
-            yield start, (done := end)
+            elif _CURRENCY_CODE.fullmatch(text, start, end + 1) and is_number(end + 1):
+                end += 2
+        if found and start < found[-1][1]:  # A number between two signs, as in `−40 °F`.
+            start, end = found[-1][0], max(end, found.pop()[1])
+        found.append((start, end))
+    return found
 
 
 class Folded:
@@ -92,9 +102,7 @@ class Folded:
         self.text = text.removesuffix(self._stop).translate(forms) + "." * bool(self._stop)
         words = {word for word in _WORD.findall(text) if word[0].isalpha()}
         self._spellings = {
-            folded: word
-            for word in sorted(words)
-            if (folded := word.translate(forms)) not in words and folded != word.lower()
+            folded: word for word in sorted(words) if (folded := word.translate(forms)) not in words
         }
 
     def restore(self, text: str) -> str:

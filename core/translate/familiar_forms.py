@@ -50,6 +50,9 @@ class FamiliarForms:
         if text != sentence.text:
             written = sentence.written or filled(sentence, sentence.text)
             sentence = replace(sentence, text=text, written=written, lowered=lowered)
+        if self._widely_read and "“" in text and not _has_straight_quotes(sentence):
+            written = sentence.written or filled(sentence, text)
+            return replace(sentence, written=written, quotes="curly")
         if not sentence.written or (straight := _has_straight_quotes(sentence)) == ('"' in text):
             return sentence
         # A system of ours writes its translators' quotes, if its corpus had any.

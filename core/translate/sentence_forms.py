@@ -17,8 +17,14 @@ from mtfarm.core.translate.characters import Alphabet, unreadable, with_their_nu
 from mtfarm.core.translate.engine import Carries
 from mtfarm.core.translate.familiar_forms import FamiliarForms
 from mtfarm.core.translate.glossary import Glossary
-from mtfarm.core.translate.numbers import is_numeral, with_whole_numbers
+from mtfarm.core.translate.numbers import compound_numbers, is_numeral, with_whole_numbers
 from mtfarm.core.translate.remasking import Range, filled, protecting, releasing
+
+#: A word with a digit in it, such as `H2O`, `m2` or `1e-5`. Masking leaves those as text.
+_WITH_DIGIT = (
+    r"(?<![\p{Lu}\p{Ll}\d])(?=[a-zA-Z]*+\d)[a-zA-Z\d]++(?!\p{Ll})"
+    rf"(?:(?<=\d[eE])-[{MARKS}])?"
+)
 
 
 class Forms:
@@ -43,6 +49,8 @@ class Forms:
         sentence = self._readable(sentence)
         if not sentence.spans:
             return sentence
+        if self._carries is not Carries.NOTHING:
+            sentence = self._with_compounds(sentence)
         marks = [mark.span() for mark in MARK.finditer(sentence.text)]
         if self._carries is not Carries.NOTHING:
             counts = counts_in(sentence.text, sentence.spans, self._rules.target_lang)
@@ -54,15 +62,18 @@ class Forms:
 
     def guarded(self, sentence: Sentence, signs: Sequence[str]) -> Sentence:
         sentence = self._readable(sentence)
-        if not signs:
-            return sentence
         pattern = regex.compile(
-            rf"(?<=[{MARKS}\d]\s?)\L<units>(?!\p{{L}})|\L<signs>",
+            rf"(?<=[{MARKS}\d]\s?)\L<units>(?:/\L<units>)?(?!\p{{L}})"
+            rf"|\b\L<units>(?= ?[{MARKS}])|\L<signs>|{_WITH_DIGIT}",
             units=[sign for sign in signs if sign[0].isalpha()] or ["\0"],
             signs=[sign for sign in signs if not sign[0].isalpha()] or ["\0"],
         )
         found = self._outside_terms(sentence, [s.span() for s in pattern.finditer(sentence.text)])
-        return protecting(sentence, with_their_numbers(sentence, found))
+        return self._with_compounds(protecting(sentence, with_their_numbers(sentence, found)))
+
+    def _with_compounds(self, sentence: Sentence) -> Sentence:
+        found = compound_numbers(sentence)
+        return protecting(sentence, self._outside_terms(sentence, found)) if found else sentence
 
     def _readable(self, sentence: Sentence) -> Sentence:
         """Protect whole numbers, and whatever the engine's vocabulary lacks."""

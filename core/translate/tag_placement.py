@@ -143,6 +143,8 @@ class Placement:
         linked = {j for i in own for j in links.targets[i]}
         if self._is_drop_cap(child) and (letter := self._first_letter(parent, placed)):
             return letter
+        if ending := self._ordinal_ending(child, parent, placed):
+            return ending
         if not linked:
             return None
         reach = Stretch(bounds[min(linked)], bounds[max(linked) + 1])
@@ -176,6 +178,24 @@ class Placement:
             return None
         letter = Stretch(target.bounds[word], target.letter_end(target.bounds[word]))
         return letter if letter in _holes(parent.target, placed, letter) else None
+
+    def _ordinal_ending(
+        self, child: _Element, parent: _Element, placed: list[_Element]
+    ) -> Stretch | None:
+        """For the `st` of `1st`, return what touches that number in the translation: `er`, `.`."""
+        source, target, start = self._source, self._target, child.source.start
+        digits = source.characters[source.bounds[source.at(start)] : start]
+        if not (digits.isdecimal() and source.characters[start : child.source.end].isalpha()):
+            return None
+        for j in target.within(*parent.target):
+            at = target.bounds[j] + len(digits)
+            is_copy = target.characters.startswith(digits, target.bounds[j])
+            if is_copy and at < parent.target.end and not target.gap(at):
+                ending = Stretch(at, target.bounds[target.at(at) + 1])
+                is_free = ending in _holes(parent.target, placed, ending)
+                if is_free and not target.characters[at].isdecimal():
+                    return ending
+        return None
 
     def _gain(self, token: int, own: range) -> float:
         """Return how far a target token belongs with these source tokens."""

@@ -16,7 +16,7 @@ from itertools import groupby
 import regex
 
 from mtfarm.core.text.masking import BLOCK, MARK, mask
-from mtfarm.core.text.spans import UNSPACED, UNSPACED_CHARACTER
+from mtfarm.core.text.spans import COLOUR, UNSPACED, UNSPACED_CHARACTER
 from mtfarm.core.text.tags import native_code, parse_code, parse_tag
 
 _NAME = re.compile(r"<(\w[\w:.-]*+)[^<>]*+>")
@@ -24,6 +24,8 @@ _ATTRIBUTE = re.compile(r"""\s([\w:-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
 #: XLIFF's codes: those without content, and those that hold what they stand for.
 _EMPTY_CODES, _FULL_CODES = {"x", "bx", "ex", "sc", "ec", "sm", "ph"}, {"bpt", "ept", "it", "ph"}
 _VOID, _BREAKS = {"img", "input", "link", "meta", "wbr"}, {"br", "hr"}
+#: The end of a terminal's code that turns a colour or a style off.
+_RESET = re.compile(r"\[(?:0*+|2[2-9]|[34]9)m")
 #: Elements whose words never run into a neighbour's.
 _CONTROLS = {"a", "button", "label", "["}
 
@@ -95,7 +97,7 @@ def remove_tags(line: str, patterns: tuple[str, ...], keep_pairs: bool) -> Tagge
 
     With `keep_pairs`, tags that start or end an element stay, unless they would split a word.
     """
-    if "<" not in line and "](" not in line:
+    if "<" not in line and "](" not in line and not ("[" in line and COLOUR.search(line)):
         return None
     bare, tags = _find_tags(line, patterns)
     _pair(tags)
@@ -153,7 +155,7 @@ def _spans(line: str, patterns: tuple[str, ...]) -> Iterator[tuple[int, int]]:
     """Yield the places of the protected spans that may be inline tags."""
     masked, shift = mask(line, patterns), 0
     for slot, span in zip(MARK.finditer(masked.text), masked.spans, strict=False):
-        if slot[0] != BLOCK and (span == "[" or span.startswith(("<", "]("))):
+        if slot[0] != BLOCK and (span == "[" or span.startswith(("<", "](")) or COLOUR.match(span)):
             yield slot.start() + shift, slot.start() + shift + len(span)
         shift += len(span) - 1
 
@@ -161,6 +163,8 @@ def _spans(line: str, patterns: tuple[str, ...]) -> Iterator[tuple[int, int]]:
 def _read(line: str, start: int, end: int) -> Tag | None:
     """Return the tag that this span starts. The name of a half of XLIFF's begins with `=`."""
     span = line[start:end]
+    if COLOUR.fullmatch(span):
+        return Tag(span, 0, "=colour", bool(_RESET.search(span)))
     name, half = found[1].lower() if (found := _NAME.fullmatch(span)) else "", parse_tag(span)
     content, close = "", line.find("<", end) if half else end
     if half and name in _FULL_CODES and line.startswith(f"</{name}>", close):

@@ -21,6 +21,8 @@ _PROSE = "entity", "option", "name", "parameter"
 _WORD = regex.compile(
     rf"(?V1)[{UNSPACED}]\p{{M}}*|[{MARKS}]|[\w--[{UNSPACED}]](?:['’-]?[\w--[{UNSPACED}]])*"
 )
+#: A template's statement, such as `{% if x %}` or `{{#each}}`. Its variables must stay inside it.
+_STATEMENT = re.compile(r"\{%|\{\{[#/^]")
 _SIGN = regex.compile(r"[\p{Sc}%‰°#§]")
 _LOOSE_SPACE = re.compile(r" (?= |[,.](?: |$))")
 
@@ -70,6 +72,8 @@ def _emptied(text: str, sentence: Sentence) -> str:
 def _positional(sentence: Sentence) -> list[int]:
     """The spans that keep their order. If one is a tag, as `<a href="%s">` is, all tags do."""
     found = [index for index, span in enumerate(sentence.spans) if is_positional(span)]
+    if any(map(_STATEMENT.match, sentence.spans)):
+        found = sorted({*found, *(n for n, span in enumerate(sentence.spans) if span[0] == "{")})
     if len(found) > 1 and any(parse_tag(sentence.spans[index]) for index in found):
         return sorted({*found, *pair_tags(sentence.spans)})
     return found

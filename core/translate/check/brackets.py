@@ -10,9 +10,13 @@ _QUOTES = '"“”„‟«»「」『』《》'
 
 #: Hebrew writes abbreviations with a quote mark before the last letter.
 _ABBREVIATION = re.compile('(?<=[א-ת])"(?=[א-ת]{1,2}\\b)')
+#: A single quote that opens before a placeholder and never closes. Others may be apostrophes.
+_OPEN_SINGLE = re.compile(r"(?<![^\s(])['‘‚]\ufffc[^'‘’]*+\Z")
 
 
 def unbalanced(source: str, target: str) -> list[Fault]:
+    if "\ufffc" in target and _OPEN_SINGLE.search(target) and not _OPEN_SINGLE.search(source):
+        return fault_of("bracket", "A quote or bracket is unbalanced", ["' '"])
     if not (theirs := "".join(_ANY.findall(target))):
         return []
     if (ours := "".join(_ANY.findall(source))) == theirs:

@@ -40,7 +40,9 @@ class Letters:
         return cls(source, foreign, names[:_FOLLOWED]) if foreign or names else None
 
     def lost(self, target: str) -> list[Fault]:
-        lost = [word for word in self._foreign if word not in target]
+        lost = [
+            word for word in self._foreign if word not in target and not _is_shouted(word, target)
+        ]
         for name in self._names:
             if name not in target:
                 for remains in _damaged(name):
@@ -83,6 +85,11 @@ def _damaged(name: str) -> list[str]:
 
     found = forms(sorted(set(_ACCENTED.findall(name)))[:6])
     return [form for form in set(found) if len(form) > 2 or (form and len(name) - len(form) > 1)]
+
+
+def _is_shouted(word: str, target: str) -> bool:
+    """Whether the word is there in capitals. A single letter, such as `π`, then means another."""
+    return len(word) > 1 and word.upper() in target
 
 
 def _has(text: str, word: str) -> bool:

@@ -15,7 +15,8 @@ _NUMERAL = re.compile(
     r"(?=[\d.¼-¾⅐-⅞])(?:"
     r"(?P<hour>[01]?\d|2[0-4])"
     r"(?:(?::| ?h ?|[時时点點]|시 ?| Uhr )(?P<minute>[0-5]\d)(?![\d:]|[.,]\d)"
-    r"|(?:\.(?P<dotted>[0-5]\d))?(?=\s?[aApP]\.?\s?[mM]\b))"
+    r"|(?P<half_past>[時时点點]半|시 ?반)"
+    r"|(?:\.(?P<dotted>[0-5]\d))?(?: o['’]clock)?(?=\s?[aApP]\.?\s?[mM]\b))"
     r"(?:\s?(?P<half>[aApP])\.?\s?[mM]\b)?"
     rf"|(?:(?P<whole>\d{{1,6}}) ?)?(?:(?P<vulgar>[{_VULGAR}])"
     r"|(?<![\d/])(?P<above>[1-7])[/⁄](?P<below>[2-8])(?![\d/]))"
@@ -77,6 +78,7 @@ def _numerals(text: str, decimal_sign: str) -> Iterator[Numeral]:
             _read_digits(numeral, digits, decimal_sign, text[found.end() : found.end() + 1])
         elif found["hour"]:
             hour, minute = int(found["hour"]), int(found["minute"] or found["dotted"] or 0)
+            minute += 30 * bool(found["half_past"])
             numeral.time, numeral.half = (hour, minute), (found["half"] or "").lower()
             if not numeral.half:  # It may be a score, a ratio or a verse.
                 numeral.parts = _parts(numeral, [found["hour"], found["minute"] or "0"])

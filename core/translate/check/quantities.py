@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.translate.check.fault import Fault, fault_of
+from mtfarm.core.translate.check.half_days import in_other_half, spelled_hours
 from mtfarm.core.translate.check.locales import Language, spellings
 from mtfarm.core.translate.check.numerals import HAS_NUMERAL, Numeral, read_numerals
 from mtfarm.core.translate.check.word_lists import HALVES
@@ -50,6 +51,8 @@ class Quantities:
         ours, theirs = self._numerals, read_numerals(target, self._into, self._decimal_sign())
         if changed := self._changed_versions(theirs, target):
             return fault_of("number", "A number differs", changed)
+        if shifted := in_other_half(ours, self._source, theirs, target, self._from, self._into):
+            return fault_of("number", "A time is in the other half of the day", shifted)
         if [n.readings or n.text for n in ours] == [n.readings or n.text for n in theirs]:
             return []
         lost, extra = _unmatched(ours, theirs)
@@ -197,7 +200,7 @@ def _is_in_words(numeral: Numeral, text: str, lang: Language) -> bool:
     """Whether the text, in lower case, spells the number or names it as a month."""
     values = [numeral.value, *numeral.readings]
     if numeral.time and numeral.value is None and not numeral.time[1]:
-        values += numeral.time[0], numeral.time[0] % 12
+        values += spelled_hours(numeral.time[0], numeral.half, text, lang)
     for value in dict.fromkeys(values):
         if isinstance(value, Fraction) and value.denominator > 1:
             if value.denominator in (2, 4) and HALVES.search(text):

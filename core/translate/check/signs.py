@@ -61,6 +61,10 @@ _VULGAR = re.compile("[¼-¾⅐-⅞]")
 _AFTER_NUMBER = re.compile(
     r"(?<=[\d½¼¾])[ \xa0\u202f-]?((?:° ?)?[^\W\d]{1,15}+(?:/[hч]\b)?)(?![\d'’])"
 )
+#: The two units of a rate, as in `5 mg/kg`.
+_PER = re.compile(r"\d[ \xa0\u202f]?([^\W\d]{1,3})/([^\W\d]{1,3})\b")
+_CODE = re.compile(r"(?<=\d )[A-Z]{3}\b|\b[A-Z]{3}(?= ?\d)")
+_CODE_SIGNS = {code: sign for sign, codes in _CURRENCIES.items() for code in codes.split()}
 _RANGE = re.compile(r"\d(?: ?[-–~〜/、] ?|, | [^\W\d]{1,16} |から|[至到])\d")
 _MINUS = re.compile(r"(?<!\d)[-–−‑] ?\d|(?i:minus|moins|menos|meno|минус|negativ)|マイナス|零下|负")
 _VARIANTS = re.compile("[！-～￠-￦℃℉µ٪㎀-㏟]")
@@ -75,17 +79,20 @@ class Signs:
         #: How often each sign occurs, and each unit with a way in which the source writes it.
         self._signs, self._units = Counter(map(_usual, found)), Counter[tuple[str, str]]()
         symbols = []
-        for written in _AFTER_NUMBER.findall(source):
+        rates = _PER.findall(source) if "/" in source else []
+        self._rates = {(_usual(a).lower(), b.lower()) for a, b in rates if b.lower() in _UNITS}
+        for written in _AFTER_NUMBER.findall(source) + [per for _, per in rates]:
             name = _usual(written).lower().replace(" ", "")
             name = {"kms": "km", "kgs": "kg", "lbs": "lb"}.get(name, name)
             if (symbol := _symbols(own).get(name)) and _CASED.get(name, written) == written:
                 self._units[symbol, written] += 1
                 self._signs.subtract(sign for sign in symbol if sign in self._signs)
                 symbols += [written] * (len(name) <= 4)
-        self._signs = +self._signs
+        codes = [code for code in _CODE.findall(source) if code in _CODE_SIGNS]
+        self._signs = +self._signs + Counter(_CODE_SIGNS[code] for code in codes)
         signs = (sign for sign in found if sign not in "-–")
         #: What a second try should protect.
-        self.written = list(dict.fromkeys([*symbols, *signs, *_VULGAR.findall(source)]))
+        self.written = list(dict.fromkeys([*symbols, *codes, *signs, *_VULGAR.findall(source)]))
 
     def lost(self, target: str) -> list[Fault]:
         if not (self._signs or self._units):
@@ -112,6 +119,11 @@ class Signs:
             for (symbol, written), wanted in self._units.items()
             if lacks(_unit_pattern(symbol, self._into), wanted)
         ]
+        units += (
+            f"{unit}/{per}"
+            for unit, per in sorted(self._rates)
+            if f"{unit}/{per}" not in target and (f"{unit}/ " in target or f"/{per}" in target)
+        )
         return fault_of("sign", "A sign is missing", signs) + fault_of(
             "unit", "A unit differs", units
         )

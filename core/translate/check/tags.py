@@ -38,7 +38,8 @@ def _elements(side: Scanned) -> _Elements:
     for code in side.codes:
         if code.kind != "tag" or not (named := _NAME.match(code.text)):
             continue
-        pieces += bool(_CONTENT.search(side.text, done, code.start))
+        is_ordinal = code.text == "</sup>" and side.text[done : code.start] == "."  # German `1.`
+        pieces += bool(is_ordinal or _CONTENT.search(side.text, done, code.start))
         done, name, tag = code.start + len(code.text), named[1], _FOR_PEOPLE.sub(r"\1", code.text)
         found.tags[tag] += 1
         if tag[1] != "/":
