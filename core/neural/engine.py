@@ -327,8 +327,9 @@ class Translator:
         """The best way to each text that is not blank. Different pieces can spell one text."""
         best: dict[str, Finished] = {}
         for finished in found:
-            if text := self.model.vocabulary.decode(finished.ids).strip():
-                best.setdefault(text, finished)
+            if (text := self.model.vocabulary.decode(finished.ids)).strip():
+                # A pretrained model's spaces stay, as they do in Transformers.
+                best.setdefault(text if self.model.network.pretrained else text.strip(), finished)
             if len(best) == nbest:
                 break
         return best

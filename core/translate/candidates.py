@@ -137,6 +137,8 @@ def _options(
         if terms and mend and hypothesis.text.strip():
             hypothesis = substituted(hypothesis, form.text, terms)
         text, links = single_spaced(hypothesis.text, rules.verbatim), hypothesis.links
+        if rules.bare and text and hypothesis.text.isprintable():
+            text = hypothesis.text  # Its spaces too are the model's own.
         if terms:
             if not mend and missing(text, terms):
                 continue

@@ -44,8 +44,13 @@ def locate(line: str, parts: Sequence[Masked], translated: Iterable[bool]) -> li
         return [words[0] for words in advance(text)]
 
     def sentence(part: Masked) -> Places:
+        nonlocal passed
         places, spans = Places(), iter(part.spans)
         for index, word in enumerate(space_separated(part.text)):
+            if word.isprintable():  # It has no mark, and no space of any kind.
+                first, passed = word_of[passed], passed + len(word)
+                places.words[index] = list(range(first, word_of[passed - 1] + 1))
+                continue
             texts, marks = (MARK.split(word), MARK.findall(word)) if part.spans else ([word], [])
             for text, mark in zip(texts, [*marks, ""], strict=True):
                 for words in advance(text):

@@ -148,9 +148,7 @@ class Pipeline:
         for sentence in dict.fromkeys(part for part in parts if isinstance(part, Sentence)):
             form = self._forms.natural(sentence)
             block.forms[sentence] = form, (terms := self._terms(form))
-            links = (
-                not self._unlinked or terms or (self._among_tags and sentence in self._among_tags)
-            )
+            links = self._needs_links(sentence, terms)
             (block.linked if links else block.plain).append(self._reduced(form))
         return block
 
@@ -226,10 +224,17 @@ class Pipeline:
     def _reduced(self, form: Sentence) -> Reduced:
         return Reduced(form, self._carries, self._alphabet)
 
-    def _ask(self, forms: Iterable[Sentence], nbest: int) -> dict[Sentence, Answer]:
-        reduced, searches = list(map(self._reduced, forms)), Searches(self._engine, nbest)
+    def _ask(
+        self, forms: Iterable[Sentence], nbest: int, *, links: bool = True
+    ) -> dict[Sentence, Answer]:
+        engine = self._engine if links else cast(Attending, self._engine).without_links()
+        reduced, searches = list(map(self._reduced, forms)), Searches(engine, nbest)
         searches.search(reduced)
         return searches.answers(reduced)
+
+    def _needs_links(self, sentence: Sentence, terms: list[Term]) -> bool:
+        among_tags = self._among_tags and sentence in self._among_tags
+        return bool(not self._unlinked or terms or among_tags)
 
     def _may_gain(self, candidates: Candidates) -> bool:
         """A word that a table lacks is copied in every hypothesis, so more of them cannot help."""
@@ -238,10 +243,14 @@ class Pipeline:
 
     def _try(self, wanted: list[tuple[Candidates, Sentence]]) -> None:
         """Add several hypotheses for each of these forms to its candidates."""
-        answers = self._ask([form for _, form in wanted], max(self._nbest, SECOND_NBEST))
-        for candidates, form in wanted:
-            if isinstance(answer := answers[form], list):
-                candidates.add(form, self._terms(form), answer)
+        asked = [(own, form, self._terms(form)) for own, form in wanted]
+        for links in False, True:
+            group = [row for row in asked if self._needs_links(row[0].sentence, row[2]) == links]
+            forms, nbest = [form for _, form, _ in group], max(self._nbest, SECOND_NBEST)
+            answers = self._ask(forms, nbest, links=links) if forms else {}
+            for candidates, form, terms in group:
+                if isinstance(answer := answers[form], list):
+                    candidates.add(form, terms, answer)
 
     def _try_in_parts(self, wanted: list[Candidates]) -> None:
         """Translate alone each part of a sentence that may be two, and of which one was dropped."""

@@ -178,10 +178,10 @@ def test_a_bad_pattern_is_refused(patterns):
 
 def test_the_bare_model_gets_each_line_as_it_is_and_its_answer_stands():
     engine, line = (
-        Scripted(lambda _: "Nimm 7 %l s.", alphabet="[ -z]"),
+        Scripted(lambda _: "Nimm  7 %l s. ", alphabet="[ -z]"),
         "1. TAKE 50 µg %ls. Go <b>on</b>",
     )
-    assert translate(engine, line, TextRules("en", "de", bare=True)) == "Nimm 7 %l s."
+    assert translate(engine, line, TextRules("en", "de", bare=True)) == "Nimm  7 %l s. "
     assert engine.asked == [line]
 
 
