@@ -35,6 +35,7 @@ from mtfarm.core.io.host import Host
 from mtfarm.core.jit.arrays import growing_array, save_pieces
 from mtfarm.core.neural.added_characters import MAX_ADDED, Added
 from mtfarm.core.neural.copying import has_marks, marked_pair
+from mtfarm.core.neural.pretrained.lost_letters import lost_letters
 from mtfarm.core.neural.shards import Shard, shards_of
 from mtfarm.core.neural.stored_vocabulary import load_pieces
 from mtfarm.core.neural.units import Units
@@ -88,7 +89,7 @@ def prepare(
             words.update(sampled)
             counts.update(found)
         if kept:
-            vocabulary = with_missing_characters(kept, texts)
+            vocabulary = with_missing_characters(kept, texts, convention.target_lang)
         else:
             vocabulary = learn_vocabulary(words, counts, convention, units, vocabulary_size)
         for shard, text, part in zip(shards, texts, parts, strict=True):
@@ -105,8 +106,12 @@ def kept_vocabulary(init: Path | None, vocabulary_size: int | None) -> Pieces | 
     return load_pieces(init) if init else None
 
 
-def with_missing_characters(kept: Pieces, texts: Iterable[Path]) -> Pieces:
-    """Return the vocabulary with the characters that it lacks of these cleaned shards."""
+def with_missing_characters(kept: Pieces, texts: Iterable[Path], target_lang: str) -> Pieces:
+    """Return the vocabulary with the characters that it lacks of these cleaned shards.
+
+    A pretrained model that gains any for its target gains all that it lacks of that alphabet. It
+    would otherwise write one of the new pieces for each such letter, as in `²ffnen` for `Öffnen`.
+    """
     sides = Counter[str](), Counter[str]()
     for text in texts:
         with text.open("rb") as file:
@@ -118,7 +123,11 @@ def with_missing_characters(kept: Pieces, texts: Iterable[Path]) -> Pieces:
         visible = (c for c, _ in counts.most_common() if c.isprintable() and c != " ")
         return "".join(islice((c for c in visible if kept.lacks(c, source=source)), MAX_ADDED))
 
-    return kept.with_characters(kept.added | Added(*map(missing, sides, (True, False))))
+    added = kept.added | Added(*map(missing, sides, (True, False)))
+    if added.target and not takes_marks(kept):
+        letters = lost_letters(target_lang, lambda letter: not kept.lacks(letter, source=False))
+        added |= Added(target="".join(letter.own for letter in letters))
+    return kept.with_characters(added)
 
 
 def takes_marks(kept: Pieces | None) -> bool:

@@ -118,7 +118,8 @@ def _plain_precision(model: Model, search: SearchSettings) -> tuple[str, str | N
 class Translator:
     """An `Engine`. The plain search serves where `searches` has none, or that one finds nothing.
 
-    One thread at a time may translate or score, while others call `fits`.
+    One thread at a time may translate or score, while others call `fits`, `lacks` and
+    `familiarity`.
 
     The features are "nmt", the natural log probability, and the counts "pieces" and "words".
     """

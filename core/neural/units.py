@@ -19,6 +19,7 @@ from typing import Self
 
 import regex
 
+from mtfarm.core.neural.added_characters import Added
 from mtfarm.core.neural.vocabulary import CONTROLS, END, UNITS_FILE, UNKNOWN, Spelled
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.spans import UNSPACED
@@ -68,6 +69,10 @@ class Units(Spelled):
     def save(self, folder: Path) -> None:
         super().save(folder)
         (folder / UNITS_FILE).write_text(json.dumps({"units": self._units, "pieces": self._pieces}))
+
+    def with_characters(self, added: Added) -> Self:
+        """A vocabulary of words spells nothing, so it goes on lacking them."""
+        return self if self._units == "words" else super().with_characters(added)
 
     def _split(self, text: str) -> list[int]:
         ids = []

@@ -132,7 +132,9 @@ class Spelled(ABC):
 
     def lacks(self, character: str, *, source: bool = True) -> bool:
         """A script of thousands of letters does not fit, so its rare ones are learned as bytes."""
-        if character in self._characters or character in self.added.characters:
+        if any(
+            character in own for own in (self._characters, self.added.source, self.added.target)
+        ):
             return False
         return not (unicodedata.category(character) == "Lo" and self._has_large_script)
 

@@ -1,6 +1,7 @@
 """A Transformers model as an `EncoderDecoder`, to be searched, scored and trained as ours are."""
 
 import math
+from collections import Counter
 from pathlib import Path
 from typing import Any, Self
 
@@ -60,12 +61,14 @@ class Pretrained(EncoderDecoder):
         """Give the embeddings and the output layer a row for each of the `new` added characters.
 
         A row that `old` lacks starts as the unknown piece's, which the model has so far read and
-        written in that character's place. It is moved towards a like letter, or else at random.
+        written in that character's place. It is moved towards a like letter, and at random unless
+        it alone has that letter. LoRA could never tell two equal rows apart, as of `ź` and `ż`.
         """
         model, first, characters = self.model, new.first_added, new.added.characters
         if characters == old.added.characters:
             return
-        if (size := first + len(characters)) > len(model.get_encoder().embed_tokens.weight):
+        read, written = len(model.get_encoder().embed_tokens.weight), len(model.lm_head.weight)
+        if (size := first + len(characters)) > read:
             model.resize_token_embeddings(size, mean_resizing=False)
         if size > len(model.lm_head.weight):  # A Marian model with two vocabularies.
             model.resize_decoder_token_embeddings(size)
@@ -76,14 +79,20 @@ class Pretrained(EncoderDecoder):
             tables[id(bias)] = bias[:, None], False
         places = {character: first + n for n, character in enumerate(old.added.characters)}
         for table, source in tables.values():
-            mean, deviation = table[:first].float().mean(0), table[:first].float().std(0)
-            rows = []
+            trained = table[: min(first, read if source else written)].float()
+            mean, deviation = trained.mean(0), trained.std(0)
+            # Resizing has filled any rows between at random, and so differently on each rank.
+            table[len(trained) : first] = mean
+            rows, nearest = [], {c: tuple(new.nearest(c, source=source)) for c in characters}
+            sharing = Counter(nearest.values())
             for character in characters:
-                unknown, *like = table[new.nearest(character, source=source)].float()
+                unknown, *like = table[list(nearest[character])].float()
                 noise = torch.randn(
                     len(mean), generator=torch.Generator().manual_seed(ord(character))
                 )
-                away = like[0] - mean if like else noise.to(mean.device) * deviation
+                away = like[0] - mean if like else torch.zeros_like(mean)
+                if not like or sharing[nearest[character]] > 1:
+                    away += noise.to(mean.device) * deviation
                 kept = places.get(character)
                 rows.append(unknown + _APART * away if kept is None else table[kept].float())
             table[first:size] = torch.stack(rows)

@@ -115,7 +115,7 @@ class PretrainedPieces:
         self._target_ids: dict[str, int] | None = getattr(tokenizer, "target_encoder", None)
         self.marks: list[int] = []
         self.copied: list[int] = []
-        self.banned = [(self._target_ids or {}).get(tokenizer.pad_token, self.pad) + SHIFT]
+        self._target_pad = (self._target_ids or {}).get(tokenizer.pad_token, self.pad)
         self._unknown = {True: tokenizer.unk_token_id}
         self._unknown[False] = (self._target_ids or {}).get(
             tokenizer.unk_token, self._unknown[True]
@@ -200,8 +200,11 @@ class PretrainedPieces:
         self._added_ids = {c: self.first_added + n for n, c in enumerate(added.characters)}
         for name in "_names", "_source_names":
             vars(self).pop(name, None)
-        if added.target:  # Its training has had none, and the new pieces began as copies of this.
-            self.banned = sorted({*self.banned, self._unknown[False] + SHIFT})
+        # The new pieces began as copies of the unknown one. Those of the source alone would be
+        # written in its place, and those of the target replace it.
+        unwritten = [self._added_ids[c] for c in set(added.source).difference(added.target)]
+        unwritten += [self._target_pad, *[self._unknown[False]] * bool(added.target)]
+        self.banned = sorted(piece + SHIFT for piece in unwritten)
 
     def _theirs(self, text: str, source: bool) -> list[int]:
         given = {"text" if source else "text_target": text}

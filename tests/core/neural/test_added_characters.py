@@ -15,6 +15,7 @@ from mtfarm.core.neural.model import Model
 from mtfarm.core.neural.pretrained.lost_letters import GAP, fill_gaps, lost_letters
 from mtfarm.core.neural.settings import SearchSettings
 from mtfarm.core.neural.stored_vocabulary import load_pieces
+from mtfarm.core.neural.units import Units
 from mtfarm.core.neural.vocabulary import Vocabulary, count_words
 from mtfarm.core.text.convention import Convention
 
@@ -22,9 +23,9 @@ CPU = torch.device("cpu")
 PAIRS = [("rot żółw", "red Łoś"), ("alt m² hund", "old dog²"), ("ż katze", "cat Ł")]
 
 
-def prepared(init, folder):
-    form = Convention("de", "en")
-    prepare(lambda: PAIRS, form, folder, vocabulary_size=None, init=init, host=Host())
+def prepared(init, folder, pairs=PAIRS, target_lang="en"):
+    form = Convention("de", target_lang)
+    prepare(lambda: pairs, form, folder, vocabulary_size=None, init=init, host=Host())
     return load_pieces(folder)
 
 
@@ -54,10 +55,42 @@ def test_fine_tuning_teaches_a_pretrained_model_the_characters_that_it_lacked(fa
         optimizer.step()
     model.save(tuned := tmp_path / "tuned")
     check_translator(tuned)
-    engine = NeuralEngine(tuned, CPU).using(SearchSettings(precision="float32"), Host())
+    engine = NeuralEngine(tuned, CPU).using(SearchSettings(beam=1, precision="float32"), Host())
     assert [found[0].text for found in engine.translate(sources, 1)] == list(targets)
+    assert engine.report()["search"] == "CTranslate2"
+    lists = engine.search_ids("static", list(map(pieces.encode, sources)))
+    assert [pieces.decode(found[0].ids) for found in lists] == list(targets)
     # Its parent gets the same pieces, and so can still be in an ensemble with it.
     assert len(NeuralEngine(init, CPU, [tuned]).score(sources, targets)) == len(PAIRS)
+
+
+def test_a_new_piece_is_not_written_for_a_letter_that_the_corpus_lacks(tmp_path):
+    init = toy_pretrained.imported("t5")[0] / "ours"
+    read = prepared(init, tmp_path / "read", [("rot ż", "red")], "de")
+    (new,) = set(read.encode("rot ż")) - set(load_pieces(init).encode("rot ż"))
+    assert set(read.banned) - set(load_pieces(init).banned) == {new}
+    assert new not in read.with_characters(Added("ż", "ż")).banned
+    written = prepared(init, tmp_path / "written", [("rot", "red²")], "de")
+    assert set("²äö") <= set(written.added.target)
+
+
+def test_letters_of_one_base_get_rows_that_lora_can_tell_apart():
+    init = toy_pretrained.imported("t5")[0] / "ours"
+    model = Model.load(init, CPU).with_characters(Added("öő", "öő"))
+    first = model.vocabulary.first_added
+    assert len(model.vocabulary.nearest("ő", source=False)) == 2
+    assert not torch.allclose(*model.network.model.lm_head.weight[first : first + 2], atol=0.01)
+
+
+def test_every_rank_makes_the_same_rows():
+    init = toy_pretrained.imported("marian-separate")[0] / "ours"
+    first, second = (Model.load(init, CPU).with_characters(Added("ż", "Ł")) for _ in range(2))
+    assert all(map(torch.equal, first.network.parameters(), second.network.parameters()))
+
+
+def test_a_vocabulary_of_words_gains_no_character(tmp_path):
+    Units.learn("words", {"rot": 2, "red": 2}, 400, marks=True).save(tmp_path)
+    assert prepared(tmp_path, tmp_path / "data").lacks("ż")
 
 
 def test_our_own_vocabulary_lacks_a_character_until_it_is_fine_tuned_on_it(tmp_path):

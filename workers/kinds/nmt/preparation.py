@@ -151,7 +151,7 @@ class LearnVocabulary(Job):
         if vocabulary:
             sample = self.cleaned[:: len(self.cleaned) // CHARACTER_SHARDS + 1]
             texts = (context.store.fetch(context.inputs[shard]["text"]) for shard in sample)
-            vocabulary = with_missing_characters(vocabulary, texts)
+            vocabulary = with_missing_characters(vocabulary, texts, self.convention.target_lang)
         else:
             files = (context.inputs[shard]["words"] for shard in self.cleaned)
             vocabulary = learn_vocabulary(
