@@ -100,6 +100,7 @@ CASES = {
         ("On 3/5/2021", ["Am 5. März 2021"], ["Am 5. März 2012"]),
         ("2 men left", ["Zwei Männer gingen"], ["Männer gingen", "Drei Männer gingen"]),
         ("Forty men left", ["40 Männer gingen"], ["400 Männer gingen"]),
+        ("In 2000-08", ["Von 2000 bis 2008"], ["Von 2000 bis 2009"]),
         ("In the 1990s", ["In den 90er Jahren"], ["In den 80er Jahren"]),
         ("Pay 1.5 million", ["Zahl 1,5 Mio.", "Zahl 1.500.000"], ["Zahl 1,5 Milliarden"]),
         ("Pay 2 billion", ["Zahl 2 Milliarden"], ["Zahl 2 Billionen", "Zahl 2"]),
@@ -131,9 +132,15 @@ CASES = {
         ("It has 50 m²", ["Es hat 50 Quadratmeter", "Es hat 50 qm"], ["Es hat 50 m"]),
         ("It is 20 °C", ["Es sind 20°C", "Es sind 20 Grad"], ["Es sind 20 °F", "Es sind 20 C"]),
     ],
+    ("unit", "de", "en"): [
+        ("Ich bin 2 m groß", ["I'm 2 m tall"], ["I'm 2 tall"]),
+        ("Erst 5 km, dann fast 9 Kilometer", [], ["First 5 km, and then almost 9"]),
+        ("Nimm 5 µl", ["Take 5 μl"], ["Take 5 l"]),
+    ],
     ("unit", "en", "ru"): [("Go 5 km", ["Иди 5 км", "Иди 5 километров"], ["Иди 5 м"])],
     ("character", "en", "de"): [
         ("Mr. Dvořák left", ["Herr Dvořák ging"], ["Herr Dvoák ging", "Herr Dvo ák ging"]),
+        ("It is by Dvořák", ["Es ist Dvořák's"], ["Es ist Dvoák's"]),
         ("He is in Łódź", ["Er ist in Lodz"], ["Er ist in ód"]),
         ("It said 出口", ["Da stand 出口"], ["Da stand"]),
         ("He left", ["Er ging"], ["Er ⁇ ging"]),
@@ -151,6 +158,7 @@ CASES = {
             ],
             ["Dr. Smith kam um 17.00 Uhr an."],
         ),
+        ("The bus left early.", [], ["", "."]),
         ("The bus left at 4 p.m. It was full.", [], ["Der Bus fuhr um 16 Uhr ab."]),
     ],
     ("untranslated", "en", "de"): [
@@ -158,17 +166,37 @@ CASES = {
         ("He walks through the park", ["Er geht im Park"], ["Er geht through the Park"]),
         ("He read Lord of the Rings", ["Er las Lord of the Rings"], []),
         ('Click "keep the file" now', ["Klicke jetzt auf „keep the file“"], []),
+        ("He opens a window", ["Er öffnet ein Fenster"], ["Er öffnet ein window"]),
+        ("A private online robust net", ["Das private Netz ist online und robust"], []),
     ],
+    ("untranslated", "de", "en"): [
+        ("Er sah die Regierung", ["He saw the government"], ["He saw the Regierung"]),
+        ("Er las die Berliner Zeitung bei Samsung", ["At Samsung he read Berliner Zeitung"], []),
+    ],
+    ("untranslated", "en", "es"): [
+        ("A software option", ["Una opción de software"], ["Una option de software"])
+    ],
+    ("untranslated", "de", "nl"): [("Das ist logisch", ["Dat is logisch"], [])],
     ("negation", "en", "de"): [
         ("Do not open it", ["Nicht öffnen", "Öffnen verboten"], ["Öffne es"]),
         ("It isn't possible", ["Es ist unmöglich"], ["Es ist möglich"]),
-        ("Not only he left", ["Auch andere gingen"], []),
+        ("Not only he left", ["Auch andere gingen", "Nicht nur er ging"], ["Nur er ging"]),
+        ("It is not needed", ["Es ist unnötig"], ["Es ist unbedingt nötig"]),
+    ],
+    ("negation", "en", "fr"): [
+        (
+            "It is not here. Why not add it?",
+            ["Il n'est pas ici. Pourquoi ne pas l'ajouter ?", "Il n'est pas ici. L'ajouter ?"],
+            ["Il est ici. Pourquoi ne pas l'ajouter ?"],
+        ),
+        ("I do not go, I do not eat", [], ["Je ne pars pas, je mange"]),
     ],
     ("negation", "de", "ja"): [("Es geht nicht", ["できません"], ["できます"])],
     ("repetition", "en", "de"): [
         ("He walks home", [], ["Er geht geht heim", "Er geht heim er geht heim"]),
         ("It is very very good", ["Es ist sehr sehr gut"], []),
         ("Women who love them", ["Frauen, die die lieben"], []),
+        ("Larger than that of Rome", ["Größer als der der Stadt Rom"], []),
     ],
 }
 ROWS = [(*key, *row) for key, rows in CASES.items() for row in rows]

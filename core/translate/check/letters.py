@@ -93,4 +93,4 @@ def _is_shouted(word: str, target: str) -> bool:
 
 
 def _has(text: str, word: str) -> bool:
-    return re.search(rf"(?<![\w'’]){re.escape(word)}(?![\w'’])", text) is not None
+    return re.search(rf"(?<![\w'’]){re.escape(word)}(?!\w|['’](?!s\b))", text) is not None

@@ -9,7 +9,14 @@ from functools import cache
 
 from mtfarm.core.translate.check.fault import Fault, fault_of
 from mtfarm.core.translate.check.locales import Language
-from mtfarm.core.translate.check.negators import IDIOMS, NEGATORS, SINGLE_NEGATION
+from mtfarm.core.translate.check.negators import (
+    IDIOMS,
+    NEGATORS,
+    NOT_ONLY,
+    ONLY,
+    PARTICLES,
+    SINGLE_NEGATION,
+)
 
 _CLAUSE = re.compile(r"[^.,;:!?。、，！？]+.?")
 _LETTER = r"[^\W\d]"
@@ -28,21 +35,40 @@ def lost_negation(
         and "’" not in source
     ):
         return []
-    source = IDIOMS.sub(" ", source.lower())
-    if "?" in source or "？" in source:  # "Isn't it late?" is also "Ist es schon spät?"
-        source = " ".join(part for part in _CLAUSE.findall(source) if part[-1] not in "?？")
+    source, target = IDIOMS.sub(" ", source.lower()), target.lower()
+    if not ONLY.search(target):
+        source = NOT_ONLY.sub(" ", source)
+    source, asked = _divided(source)  # "Isn't it late?" is also "Ist es schon spät?"
     if not (found := _sure(own).findall(source)):
         return []
-    wanted, target = len(found), target.lower()
+    wanted = len(found)
     if wanted > 1 and own.code not in SINGLE_NEGATION:
         wanted = sum(bool(_sure(own).search(part)) for part in _CLAUSE.findall(source))
-    if (kept := len(_sure(other).findall(target))) >= wanted:
+    # A negation that translates one in a question stands for no other.
+    echoed = min(_count(asked, own), _count(_divided(target)[1], other))
+    if (kept := _count(target, other) - echoed) >= wanted:
         return []
     # The source's own "without" accounts for one in the translation.
-    spare = len(_possible(other).findall(target)) - kept
+    spare = len(_possible(other).findall(target)) - len(_sure(other).findall(target))
     spare -= len(_possible(own).findall(source)) - len(found)
     lost = kept + max(spare, 0) < wanted
     return fault_of("negation", "A negation is missing", found) if lost else []
+
+
+def _divided(text: str) -> tuple[str, str]:
+    """Return the clauses that state something, and those that ask."""
+    if "?" not in text and "？" not in text:
+        return text, ""
+    clauses = _CLAUSE.findall(text)
+    stated = " ".join(part for part in clauses if part[-1] not in "?？")
+    return stated, " ".join(part for part in clauses if part[-1] in "?？")
+
+
+def _count(text: str, lang: Language) -> int:
+    """Count the sure negations, of which "ne … pas" is one."""
+    found, particle = _sure(lang).findall(text), PARTICLES.get(lang.code)
+    particles = sum(bool(particle.fullmatch(word)) for word in found) if particle else 0
+    return max(particles, len(found) - particles)
 
 
 @cache

@@ -6,20 +6,22 @@ import re
 #: translator may use in their place. In those, `*` stands for any letters.
 NEGATORS = {
     "en": (
-        "not never cannot nothing nobody neither none no(?=\\s[a-z]) *n't",
-        "no nor non* without nowhere hardly barely scarcely lack* fail* den(?:y|ie[sd]) "
-        "refus* avoid* prevent* miss(?:ing|ed) absen* *less only instead "
+        "not never cannot nothing nobody neither none no(?=\\s[a-z\\x2a\ufffc]) *n't",
+        "no nor non(?!etheless)* without nowhere hardly barely scarcely lack* fail* refus* "
+        "den(?:y|ie[sd]) avoid* prevent* miss(?:ing|ed) absen* (?!neverthe|regard)*less instead "
         "rather stop* wrong dont doesnt didnt cant isnt wont "
-        "un(?!der|it|ion|ivers|iq|iform|cle)* im(?:poss|prop|pati|perf|mut|prac)* "
+        "un(?!der|it|ion|ivers|iq|iform|cle|fortun|icode|ix|animo|veil|doubt|do\\b)* "
+        "im(?:poss|prop|pati|perf|mut|prac)* "
         "in(?:val|corr|comp|suff|adeq|act|acc|appr|cons|eff|elig|capa|vis|abil|edi|exp|tol|dep)* "
-        "ir(?:re|ra)* il(?:leg|log)* dis(?:a|l|sat|cont|reg|hon)*",
+        "ir(?:re|ra)* il(?:leg|log)* dis(?:a(?!st|dv|pp[eo])|l|sat|cont|reg|hon)*",
     ),
     "de": (
         "nicht nie niemals nichts niemand kein keine keinen keinem keiner keines weder "
         "keinerlei keineswegs mitnichten",
-        "nicht* kein* niemand* nirgend* nein ohne kaum weder nur ned verzicht* *los(?:e[nmrs]?)? "
-        "*frei(?:e[nmrs]?)? fehl* mangel* außer statt anstatt falsch* verbot* verm[ei]* "
-        "un(?!d|ter|s\\b|ser|ion|ivers)* ausgeschlossen* verhinder* verweiger* sofern",
+        "nicht* kein* niemand* nirgend* nein ohne kaum weder ned verzicht* *los(?:e[nmrs]?)? "
+        "*frei(?:e[nmrs]?)? fehl(?!er)* mangel* außer statt anstatt falsch* verbot* verm[ei]* "
+        "un(?!d|ter|s\\b|ser|ion|ivers|bedingt|gar|gefähr|fall|fäll|mittelbar|iform)* "
+        "ausgeschlossen* verhinder* verweiger* sofern",
     ),
     "fr": (
         "ne pas jamais aucun aucune n'[^\\W\\d]+",
@@ -28,9 +30,9 @@ NEGATORS = {
     ),
     "es": (
         "no nunca jamás nadie ningún ninguna ninguno tampoco",
-        "ni nada sin ning* apenas s[oó]lo salvo falt* fall* evit* carec* impid* "
+        "ni nada sin ning* apenas salvo falt* fall* evit* carec* impid* "
         "imposib* in(?:v[aá]l|corr|comp|sufi|act|exis|[uú]til|capa|nec|def|mut)* "
-        "des(?:con|act|hab|aut)* lugar vez",
+        "des(?:con|act|hab|aut)* (?<=en\\s)(?:lugar|vez) i(?:limit|legal|rre)*",
     ),
     "it": (
         "non nessun nessuno nessuna niente",
@@ -133,12 +135,34 @@ NEGATORS = {
 #: In other languages a clause may negate once with several words, as in "ne … jamais".
 SINGLE_NEGATION = {"en", "de", "nl", "sv", "da", "nb"}
 
+#: The particle that goes with a language's other negating words, and then negates only once.
+PARTICLES = {
+    lang: re.compile(particle)
+    for lang, particle in {
+        "fr": "ne|n\\W.*",
+        "es": "no",
+        "it": "non",
+        "pt": "não",
+        "pl": "nie",
+        "ru": "не",
+        "uk": "не",
+    }.items()
+}
+
+#: A translation needs no negation for "not only", unless it keeps the "only".
+NOT_ONLY = re.compile(
+    r"(?:\bnot|n['’]t) (?:only|just)\b"
+    r"|\b(?:nicht (?:nur|allein)|no (?:s[oó]lo|solamente)|non solo|não só|niet alleen|не только"
+    r"|nie tylko)\b"
+)
+ONLY = re.compile(r"\b(?:only|just|nur|seulement|s[oó]lo|solamente|só|alleen|только|tylko)\b")
+
 #: Phrases in which such a word negates nothing that a translation must negate.
 IDIOMS = re.compile(
-    r"\b(?:not (?:only|just|least|until|to mention)|(?:or|if) not(?! \w)|nothing but|never mind"
+    r"\b(?:not (?:least|until|to mention)|(?:or|if) not(?! \w)|nothing but|never mind"
     r"|no (?:matter|doubt|(?:later|less|more|fewer) than)|but not limited"
     r"|n['’]t (?:wait|until)"
-    r"|nicht (?:nur|zuletzt|allein|selten)|oder nicht|nichts (?:als|anderes)"
-    r"|no (?:s[oó]lo|solamente|obstante)|o no|non solo|não só|niet alleen|не только|nie tylko)\b"
+    r"|nicht (?:zuletzt|selten)|oder nicht|nichts (?:als|anderes)"
+    r"|no obstante|o no)\b"
     r"|\bn(?:e |['’])(?:(?!pas|jamais|plus)\w+ ){1,3}qu[e'’]|n['’]importe"
 )

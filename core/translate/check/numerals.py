@@ -29,6 +29,7 @@ _DATE = re.compile(
     r"\d\d?\.\d\d?\.(?:(?:19|20)\d\d|0\d)|[0-3]\d\.[01]?\d\.\d\d|\d{4}\.\d\d?\.\d\d?"
 )
 _DECADE = re.compile(r"['’]?s\b|-?er|年代|-?[хе]\b|-tal|'erne")
+_RANGE_END = re.compile(r".[-–/]\Z|\d{4} [^\W\d]{1,8} \Z")
 _ARABIC = str.maketrans("٫٬", ".'")
 
 #: A longer run of digits is an identifier, and has no value.
@@ -136,12 +137,12 @@ def _parts(whole: Numeral, pieces: list[str]) -> list[Numeral]:
 
 
 def _add_short_year(numeral: Numeral, text: str) -> None:
-    """Let `1990s` equal `90er`, and `2010-2011` equal `2010-11`."""
+    """Let `1990s` equal `90er`, and `2010-2011` or `2010 to 2011` equal `2010-11`."""
     if not isinstance(year := numeral.value, int) or not (1900 <= year < 2100 or 20 <= year < 100):
         return
     if year % 10 == 0 and _DECADE.match(text, numeral.end):
         numeral.readings.append(year % 100 if year > 100 else 1900 + year)
-    elif year > 100 and numeral.start > 1 and text[numeral.start - 1] in "-–/":
+    elif year > 100 and _RANGE_END.search(text, max(numeral.start - 16, 0), numeral.start):
         numeral.readings.append(year % 100)
 
 

@@ -11,6 +11,7 @@ _LENGTHS = {"de": 1.15, "fr": 1.17, "es": 1.13, "it": 1.13, "pt": 1.08, "nl": 1.
 _LENGTHS |= {"ru": 1.08, "pl": 1.08, "ro": 1.1, "hu": 1.08, "ca": 1.12, "bg": 1.08, "uk": 1.05}
 _LENGTHS |= {"zh": 0.33, "yue": 0.33, "ja": 0.52, "ko": 0.55, "ar": 0.87, "he": 0.78, "am": 0.65}
 
+_WORD = re.compile(r"\w+")
 _MAY_DIVIDE = re.compile(r"[.!?。！？।؟][^\w.!?。！？।؟]*+\w")
 _STOP = re.compile(
     r"""[.!?।؟](?<![.!?]{2})[.!?]*+["”“’»)*\ufffc]{0,3}+\s++(?=["“„‘«(¿¡*\s]{0,3}+([\w\ufffc]))"""
@@ -33,6 +34,8 @@ _SHORTEST = 8
 def dropped_sentence(
     source: str, target: str, own: Language, other: Language, caseless: bool
 ) -> list[Fault]:
+    if not _WORD.search(target) and len(_WORD.findall(source[:1000])) > 2:
+        return [Fault("omission", "It has no words")]
     if not _MAY_DIVIDE.search(source):
         return []
     if len(ours := _sentences(source, own, caseless)) < 2 and not _MAY_BE_TWO.search(source):

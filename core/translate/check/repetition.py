@@ -13,6 +13,8 @@ _LONGEST = 60
 #: Words that grammar doubles, and German's, which it doubles after a comma: "Frauen, die die…".
 _DOUBLED = {"that", "had", "nous", "vous", "sie", "dat", "het", "je", "det"}
 _RELATIVES = {"die", "der", "das", "den", "dem"}
+#: It also does after these: "größer als der der USA".
+_CONJUNCTIONS = {"und", "oder", "als", "wie"}
 
 #: Languages that double any word, for a plural or for stress.
 _REDUPLICATING = {"id", "ms", "tl", "fil", "tr", "hi", "bn", "ur", "vi", "sw"}
@@ -48,7 +50,9 @@ def _doubled_word(tokens: list[str], lang: Language) -> str | None:
     """Find a word that comes twice with nothing between, unlike "very, very"."""
     for at, (word, after) in enumerate(pairwise(tokens)):
         if word[0].isalpha() and word in (after, after.rstrip(".,;:!?")):
-            relative = word in _RELATIVES and "," in "".join(tokens[max(at - 2, 0) : at])
+            before = tokens[max(at - 2, 0) : at]
+            follows = "," in "".join(before) or not _CONJUNCTIONS.isdisjoint(before)
+            relative = word in _RELATIVES and follows
             allowed = relative or word in _DOUBLED or lang.code in _REDUPLICATING
             if not allowed or tokens[at + 2 : at + 3] == [word]:
                 return f"{word} {word}"

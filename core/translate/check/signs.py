@@ -36,6 +36,7 @@ _UNITS = {
 }
 #: CLDR has no names for these.
 _UNITS |= dict.fromkeys(("db", "mah", "wh", "mwh", "gwh", "kv", "ppm", "dpi", "mbit", "gbit"), "")
+_UNITS |= dict.fromkeys(("μl", "mbar", "mpa", "mv", "twh", "kbit", "kib", "mib", "gib", "mmol"), "")
 #: Of these symbols, only this case is the unit: `5G` is a network.
 _CASED = {"g": "g", "m": "m", "t": "t", "w": "W", "v": "V", "ma": "mA", "ha": "ha"}
 _NAMED_SIGNS = {"%": "concentr-percent", "‰": "concentr-permille", "°": "angle-degree"}
@@ -76,8 +77,8 @@ class Signs:
     def __init__(self, source: str, own: Language, other: Language) -> None:
         self._source, self._into = source, other
         found = _SIGN.findall(source) if _MAY_HAVE_SIGN.search(source) else []
-        #: How often each sign occurs, and each unit with a way in which the source writes it.
-        self._signs, self._units = Counter(map(_usual, found)), Counter[tuple[str, str]]()
+        #: How often each sign occurs, and each unit as the source writes it each time.
+        self._signs, self._units = Counter(map(_usual, found)), dict[str, list[str]]()
         symbols = []
         rates = _PER.findall(source) if "/" in source else []
         self._rates = {(_usual(a).lower(), b.lower()) for a, b in rates if b.lower() in _UNITS}
@@ -85,7 +86,7 @@ class Signs:
             name = _usual(written).lower().replace(" ", "")
             name = {"kms": "km", "kgs": "kg", "lbs": "lb"}.get(name, name)
             if (symbol := _symbols(own).get(name)) and _CASED.get(name, written) == written:
-                self._units[symbol, written] += 1
+                self._units.setdefault(symbol, []).append(written)
                 self._signs.subtract(sign for sign in symbol if sign in self._signs)
                 symbols += [written] * (len(name) <= 4)
         codes = [code for code in _CODE.findall(source) if code in _CODE_SIGNS]
@@ -115,9 +116,9 @@ class Signs:
             if not (names := _sign_pattern(sign, self._into)) or lacks(names, wanted)
         ]
         units = [
-            written
-            for (symbol, written), wanted in self._units.items()
-            if lacks(_unit_pattern(symbol, self._into), wanted)
+            written[0]
+            for symbol, written in self._units.items()
+            if lacks(_unit_pattern(symbol, self._into), len(written))
         ]
         units += (
             f"{unit}/{per}"
@@ -193,5 +194,6 @@ def _any_of(symbols: Iterable[str], names: Iterable[str], lang: Language) -> str
         else rf"(?<![ァ-ー毫微千厘]){re.escape(name)}"
         for name in names
     )
-    whole = (rf"{re.escape(symbol.rstrip('.'))}s?(?!{letter})" for symbol in symbols)
+    # The end of "don't" or "I'm" is no symbol.
+    whole = (rf"(?<!\w['’]){re.escape(own.rstrip('.'))}s?(?!{letter})" for own in symbols)
     return rf"(?:(?<!{letter})|(?=[°º]))(?:{'|'.join([*whole, *stems])})"

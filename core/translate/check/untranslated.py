@@ -1,7 +1,7 @@
 """Whether a translation has kept words of its source's language.
 
 Languages share many words, and translators keep names, titles and jargon. So copied words count
-only if they are in lower case, outside quotes, and either several or plainly foreign.
+only if they are no names, outside quotes, and either several or plainly foreign.
 """
 
 import re
@@ -10,7 +10,13 @@ from itertools import pairwise
 
 from mtfarm.core.translate.check.fault import Fault, fault_of
 from mtfarm.core.translate.check.locales import Language
-from mtfarm.core.translate.check.word_lists import FUNCTION_WORDS, SPELLINGS
+from mtfarm.core.translate.check.word_lists import (
+    FUNCTION_WORDS,
+    GERMAN_NOUN,
+    KINDRED,
+    SPELLINGS,
+    SPELLINGS_TO,
+)
 
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uac00-\ud7af]+")
 _QUOTED = re.compile(r"""["“„«*][^"“”„«»*]{1,80}["”“»*]|(?<!\w)['‘][^'‘’]{1,80}['’](?!\w)""")
@@ -42,6 +48,9 @@ def left_untranslated(
     if ours == theirs and (len(shared) > 1 or not telling.isdisjoint(map(str.lower, ours))):
         return [Fault("untranslated", "It is the same as its source")] * (len(ours) > 2)
     foreign = set[str]() if caseless else _plainly_foreign(shared, own, other)
+    if own.code == "de" and other.code == "en":
+        shared |= (nouns := _german_nouns(ours, theirs))
+        foreign |= nouns
     if len(shared) < _RUN and not foreign and telling.isdisjoint(shared):
         return []
     telling = telling - FUNCTION_WORDS.get(other.code, _NONE) | foreign
@@ -63,8 +72,16 @@ def _plainly_foreign(words: set[str], own: Language, other: Language) -> set[str
     long = {word for word in words if len(word) > 4}
     if not long or (own.script != other.script and other.script not in ("Jpan", "Kore")):
         return long
-    spelling = SPELLINGS.get(own.code)
-    return {word for word in long if spelling.search(word)} if spelling else set()
+    if any({own.code, other.code} <= group for group in KINDRED):
+        return set()
+    spellings = filter(None, (SPELLINGS.get(own.code), SPELLINGS_TO.get((own.code, other.code))))
+    return {word for spelling in spellings for word in long if spelling.search(word)}
+
+
+def _german_nouns(ours: list[str], theirs: list[str]) -> set[str]:
+    """Return the copied common nouns. One that follows a capital is part of a name."""
+    copied = set(ours).intersection(word for before, word in pairwise(theirs) if before.islower())
+    return {word for word in copied if word.isalpha() and GERMAN_NOUN.search(word)}
 
 
 def _is_common_word(word: str) -> bool:

@@ -49,6 +49,27 @@ SPELLINGS = {
     "fr": re.compile(r"eux$|euses?$|aient$|ées$"),
 }
 
+#: Those that mark it only to a reader of the second language.
+SPELLINGS_TO = {
+    ("en", "es"): re.compile(r"(?:[ts]ion|ment|ure|ize)s?$|(?:[aeo]r|[cgt])y$|(?<!py)th|ph"),
+    ("de", "en"): re.compile(r"[äöü]|...(?<!gold|fall)en$|..(?:[^aeious]te|ert|ig)$"),
+    ("es", "en"): re.compile(
+        r"(?:[ai]d[ao]|mente|[ae]ncia|miento|iv[ao]|[ao]ri[ao]|ic[ao]|dade|[aeiou]r[aá]n)s?$"
+    ),
+}
+SPELLINGS_TO["en", "pt"] = SPELLINGS_TO["en", "es"]
+# German borrows nouns, which get a capital. So in lower case it shares only a few adjectives.
+SPELLINGS_TO["en", "de"] = re.compile(
+    r"^(?!(?:o(?:n|ff)line|orange|golden|fallen|bitter|clever|gratis|versus|abrupt|robust|remote)$)"
+    r".{6,}(?<!al|ar|nt)(?<![aiu]te|[ai]ne|ive|[abip]le|eme|ose|rre|ern)$"
+)
+
+#: Languages that spell too many of their words alike for spelling to tell them apart.
+KINDRED = [{"de", "nl", "lb", "af"}, {"es", "pt", "gl", "it", "ca"}]
+
+#: German's common nouns have a capital, as names do, but these endings are theirs alone.
+GERMAN_NOUN = re.compile(r"(?<=\w{5})(?:ung|heit|keit|schaft|tät)(?:en)?$|ionen$|nisse$")
+
 #: More words that stand for a number.
 NUMBER_WORDS = {
     "en": {0: "no none nil midnight", 1: "a an once single", 2: "twice both double couple pair"}
