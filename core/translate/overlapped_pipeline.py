@@ -1,8 +1,8 @@
 """The pipeline for an engine on a GPU, where text processing overlaps the search.
 
 The lines go in blocks. While the caller's thread searches one block, a second thread prepares the
-next and finishes the last. That thread calls only the engine's `fits`, in which a neural engine
-also encodes the sentence for the search.
+next and finishes the last. That thread calls only the engine's `lacks`, `familiarity` and `fits`,
+in which a neural engine also encodes the sentence for the search.
 """
 
 import sys

@@ -147,6 +147,8 @@ class Pipeline:
         parts = (part for parts in block.segmented for part in parts)
         for sentence in dict.fromkeys(part for part in parts if isinstance(part, Sentence)):
             form = self._forms.natural(sentence)
+            if len(form.text) > len(sentence.text) and not self._fits(form.text):
+                form = self._forms.guarded(sentence, ())  # Its numbers are too long to be read.
             block.forms[sentence] = form, (terms := self._terms(form))
             links = self._needs_links(sentence, terms)
             (block.linked if links else block.plain).append(self._reduced(form))

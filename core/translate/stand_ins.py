@@ -18,6 +18,8 @@ from mtfarm.core.translate.engine import Carries, Hypothesis
 from mtfarm.core.translate.line_links import relink
 
 _LETTER = regex.compile(rf"(?![{UNSPACED}])[\w{MARKS}]")
+#: What would become part of a name that it follows, as the `.5` of `{0}.5` would.
+_GOES_ON = regex.compile(rf"{_LETTER.pattern}|[.,]\d")
 _OPENS, _CLOSES = regex.compile(r"[\p{Ps}¿¡]+"), regex.compile(r"[\p{Pe},.;:!?…]+")
 
 
@@ -56,20 +58,30 @@ class Reduced:
     def _reduce(self, text: str) -> str:
         def stand_in(mark: re.Match[str]) -> str:
             found = self._stand_ins[mark[0]]
-            before, after = text[: mark.start()][-1:], text[mark.end() :][:1]
-            return " " * bool(_LETTER.match(before)) + found + " " * bool(_LETTER.match(after))
+            before = mark.start() and _LETTER.match(text, mark.start() - 1)
+            return " " * bool(before) + found + " " * bool(_GOES_ON.match(text, mark.end()))
 
         return MARK.sub(stand_in, text)
 
     def _with_marks(self, text: str) -> str:
         for mark, name in self._stand_ins.items():
-            text = re.sub(rf"(?i){name[0]} ?{name[1:]}(?![.,]?\d)", mark, text)
+            # An engine may respell a name as `x 1`, but the end of `prix 1` is none.
+            exact, loose = name, rf"(?i)(?<![a-zà-ÿ]){name[0]} ?{name[1:]}"
+            for pattern in exact, loose:
+                text, count = re.subn(rf"{pattern}(?![.,]?\d)", mark, text)
+                if count:
+                    break
         return text
 
     def _closed_up(self, text: str) -> str:
-        """Remove the spaces that an engine put round marks which are really punctuation."""
+        """Remove the spaces that an engine put round marks which are really punctuation.
+
+        Also remove the one that `_reduce` put before the rest of a number.
+        """
         source = self.sentence.text
         for mark, span in zip(MARKS, self.sentence.spans, strict=False):
+            if digits := re.search(rf"{mark}([.,]\d)", source):
+                text = text.replace(f"{mark} {digits[1]}", digits[0])
             if _OPENS.fullmatch(span) and f"{mark} " not in source:
                 text = text.replace(f"{mark} ", mark)
             elif _CLOSES.fullmatch(span) and f" {mark}" not in source:
@@ -79,5 +91,5 @@ class Reduced:
 
 def _stand_ins(sentence: Sentence) -> dict[str, str]:
     """Return the name that the engine gets for each mark."""
-    letter = next((c for c in "XYZ" if not re.search(rf"(?i){c} ?\d", sentence.text)), "Q")
+    letter = next((c for c in "XYZQ" if not re.search(rf"(?i){c} ?\d", sentence.text)), "J")
     return {mark: f"{letter}{n}" for n, mark in enumerate(MARKS[: len(sentence.spans)], 1)}
