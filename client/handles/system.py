@@ -109,7 +109,7 @@ class System(Handle):
         `glossary` and `memory` are each a corpus, or files or a folder that `add_corpus` reads.
         They are merged with any that the system has, and win over those.
         `protect` is one or more regular expressions for more text to copy, or `False` for the bare
-        model, with nothing protected, split or checked.
+        model, with nothing protected, split or tried again.
         `weights` replace those of the features that they name. A rescored system passes the
         settings that are not its own to the system that it reranks, and waits to be made for that.
 

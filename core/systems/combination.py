@@ -52,12 +52,13 @@ class Combination(System):
                 chosen, result.failures[line] = found[0], below[0].failures[line]
             else:
                 chosen = vote(source, votes)
+            # A member's features are not the combination's, and would mislead its tuning.
+            bests = [[replace(own[0], features={})] for own in votes if own is not blank]
             if not rules.verbatim:
                 chosen = _localized(source, chosen, votes, rules)
-                bests = (own[:1] for own in votes if own is not blank)
                 chosen = without_losses(source, [chosen, *bests], rules)
             if glossary:
-                chosen = with_terms(source, [chosen, *(own[:1] for own in found)], glossary)
+                chosen = with_terms(source, [chosen, *bests], glossary)
             result.lists.append(_marked_cut(chosen, found))
             runtime.host.progress(line + 1, len(task.lines))
         return result

@@ -26,6 +26,12 @@ def test_the_bare_model_protects_nothing_until_it_is_asked_to_again(trained):
     assert "%s" in trained.translate(bare.with_options(protect=True), [line]).lines()[0]
 
 
+def test_an_ensemble_has_its_members_patterns(trained):
+    toy = trained.get("toy")
+    ensemble = trained.ensemble([toy, toy.with_options(protect="hund")])
+    assert "hund" in trained.translate(ensemble, [LINE]).lines()[0].split()
+
+
 def test_a_bad_pattern_is_refused_at_the_call(trained):
     with pytest.raises(mtfarm.InputError, match="not a regular expression"):
         trained.get("toy").with_options(protect=["(a"])

@@ -2,11 +2,15 @@
 
 import random
 import re
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 
 from mtfarm.core.errors import InputError
+from mtfarm.core.io.host import Host
+from mtfarm.core.systems.base import Task, Translated
+from mtfarm.core.systems.mbr import MbrSystem
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.patterns import check_patterns
 from mtfarm.core.text.rules import TextRules
@@ -151,6 +155,26 @@ def test_a_number_that_every_hypothesis_changes_is_protected_with_its_unit():
     assert translate(engine, "Take 1,500 mg.") == "Nimm 1.500 mg ein."
 
 
+@pytest.mark.parametrize("line", ["Get version {0}.5 now.", "Pay %d,000 now.", "Box X1 has {0}."])
+def test_a_name_for_a_span_is_told_from_the_text_beside_it(line):
+    engine = Scripted(str)
+    assert translate(engine, line, TextRules("en", "en-GB")) == line
+    assert len(engine.asked) == 1
+
+
+def test_a_word_that_ends_like_a_name_for_a_span_is_left_alone():
+    for answer in "Le prix 1 de X1.", "Le prix 1 de x 1.":
+        engine = Scripted(lambda _, answer=answer: answer)
+        assert translate(engine, "The price 1 of %s.", TextRules("en", "fr")) == "Le prix 1 de %s."
+
+
+def test_a_number_that_is_too_long_for_the_engine_stays_protected():
+    engine, line = Scripted(str), f"Take {'1' * 500} now."
+    engine.fits = lambda sentence: len(sentence) < 100
+    assert translate(engine, line) == line
+    assert engine.asked[0] == "Take X1 now."
+
+
 def test_a_dropped_sentence_is_translated_alone():
     german = {
         "We all went to see the old plan B.": "Wir gingen alle, um den alten Plan B zu sehen.",
@@ -158,6 +182,19 @@ def test_a_dropped_sentence_is_translated_alone():
     }
     engine = Scripted(lambda text: next(german[key] for key in german if text.startswith(key)))
     assert translate(engine, " ".join(german)) == " ".join(german.values())
+
+
+def test_a_combination_that_loses_a_number_takes_a_members_text_but_not_its_features():
+    class Careless(MbrSystem):
+        def voting(self, nbest, runtime):
+            return lambda source, votes: [Hypothesis("Nimm 15 mit.", 0.0, {"words": 3.0})]
+
+    system = Careless({"convention": {"source_lang": "en", "target_lang": "de"}})
+    member = Translated([[Hypothesis("Nimm 150 mit.", -1.0, {"words": 3.0, "nmt": -9.0})]])
+    ((best,),) = system.step(
+        Task(["Take 150 along."]), [member], SimpleNamespace(host=Host())
+    ).lists
+    assert (best.text, best.features) == ("Nimm 150 mit.", {})
 
 
 def test_a_users_patterns_are_protected_too():

@@ -9,7 +9,7 @@ from mtfarm.core.align.settings import MAX_WORDS, AlignSettings
 from mtfarm.core.combine.settings import ConfusionSettings, RiskSettings, first_weights
 from mtfarm.core.errors import InputError
 from mtfarm.core.systems import System
-from mtfarm.core.systems.base import form_of
+from mtfarm.core.systems.base import form_of, joint_protection
 from mtfarm.core.systems.confusion import ConfusionSystem
 from mtfarm.core.systems.ensemble import EnsembleSystem
 from mtfarm.core.systems.mbr import MbrSystem
@@ -65,6 +65,8 @@ class Ensemble(Combination, InstantJob):
                 "or fine-tune one of them, or else use combine."
             )
         system = self.system(inputs, trees[0]["search"])
+        if protect := joint_protection(*(tree.get("protect") for tree in trees)):
+            system["protect"] = protect
         return Result(system, {"members": len(trees)})
 
 
