@@ -82,7 +82,7 @@ SHAPES: dict[str, tuple[str, dict[str, str | tuple[str, str]]]] = {
     "arb": (JSON, {"ordinary": f'  "error@": "{TEXT}",\n', "dense": '"@":"a {b}",'}),
     "yaml": ("en:\n*", {"ordinary": f"  error_@: {TEXT}\n", "dense": " a@: [A,B]\n"}),
     "properties": ("*", {"ordinary": f"error.@ = {TEXT}\n", "dense": "@=A\n"}),
-    "strings": ("*", {"ordinary": f'"error.@" = "{TEXT}";\n', "dense": "A@;"}),
+    "strings": ("*", {"ordinary": f'"error.@" = "{TEXT}";\n', "dense": '"a @";'}),
     "xcstrings": (XCSTRINGS, {"ordinary": f'\n    "{TEXT}" : {{\n\n    }},', "dense": '"a@":{},'}),
     "ts": (
         QT,
@@ -215,7 +215,6 @@ def main() -> None:
         for shape in SHAPES[format][1]:
             size = options.kilobytes * (10_000 if shape == "ordinary" else 1000)
             sizes = size, 10 * size
-            translate(format, generate(format, shape, 500))
             small, large = (in_child(cost_of, format, shape, size) for size in sizes)
             growth = (large.megabytes - small.megabytes) / (large.share - small.share)
             print(
