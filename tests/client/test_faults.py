@@ -72,6 +72,7 @@ def test_the_command_counts_faults_and_can_fail_on_them(trained, system, run, wr
     result = json.loads(done.stdout)
     assert "house 6" in (tmp_path / "a.po").read_text() and "A number differs" in done.stderr
     counts = {"segments": 3, "translated": 1, "from_memory": 2, "faults": 1, "failures": 0}
+    counts |= {"redrafted": 0, "skipped": 0}
     assert (result["counts"], result["files"]) == (counts, [{"name": "a.po", "segments": 3}])
     assert [(f["file"], f["line"], f["context"]) for f in result["faults"]] == [("a.po", 3, "b")]
     assert ["1 of 3 translations has a fault" in own for own in result["warnings"]] == [True]
