@@ -74,7 +74,7 @@ def tell_skipped(skipped: list[Skipped], *, listed: bool) -> None:
     for file, reason in skipped if listed else ():
         tell(f"Skipped {file}: {reason}")
     reasons = Counter(re.sub(r"^in \S+$", "in another language", own.reason) for own in skipped)
-    if counts := "; ".join(f"{number:,} {reason}" for reason, number in reasons.most_common()):
+    if counts := "; ".join(f"{reason}: {number:,}" for reason, number in reasons.most_common()):
         advice = "" if listed else " --list-skipped names them."
         tell(f"Skipped {counted(len(skipped), 'file')} ({counts}).{advice}")
 

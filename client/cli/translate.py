@@ -1,5 +1,6 @@
 """The command that translates."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -155,26 +156,30 @@ def translate(
         # This waits for the reviews before any file changes.
         listed, share = as_json or fail_on_fault, review_share if sheet else None
         doubts, faults = _reviewed(translations, share, listed)
+        changed = None
         if nbest > 1:
             translations[0].save_nbest(output)
-        elif len(translations) > 1:
-            save_together(translations, output, overwrite)
+        elif in_place or len(translations) > 1:
+            changed = save_together(translations, output, overwrite)
         else:
             translations[0].save(output, overwrite=overwrite)
         if sheet:
             doubts.save(sheet)
-        shown = path if in_place else output
+        shown = _filled(path, translations) if in_place else output
         for translation, count in zip(translations, faults, strict=True):
             summarize(translation, shown, count, named=len(chosen.pairs) > 1)
+        if in_place:
+            tell(f"{counted(changed, 'file') if changed else 'No file'} changed.")
         skipped = skipped_by_all(translations)
         tell_skipped(skipped, listed=list_skipped)
         if glossary and len(chosen.pairs) == 1:
             tell(glossary_use(translations[0], chosen.stats["glossary"]))
+        has_segments = any(own.stats["lines"] for own in translations)
         if review:
             tell(f"Wrote {review}: {counted(len(doubts), 'segment')} to check.")
         elif fail_on_fault and any(faults):
             tell(str(doubts))
-        elif output != STANDARD_OUTPUT and "files" in translations[0].stats:
+        elif output != STANDARD_OUTPUT and "files" in translations[0].stats and has_segments:
             tell("For a sheet of the segments to check first, add --review check.csv.")
         if as_json:
             print_json(describe(translations, shown, doubts, skipped, warned))
@@ -199,6 +204,15 @@ def _output_for(source: Path, to: str, nbest: int) -> Path:
     if source.exists():
         destination(output, folder=source.is_dir() and nbest == 1)
     return output
+
+
+def _filled(given: Path, translations: list["mtfarm.Translation"]) -> Path:
+    """Return the given path if it has all the outputs, or else the nearest that does."""
+    from mtfarm.files.targets import output_files
+
+    files = (output_files(own._result, cast(Path, own._tree)) for own in translations)
+    common = Path(os.path.commonpath([file for own in files for file in own]))
+    return given if common.is_relative_to(given.absolute()) else Path(os.path.relpath(common))
 
 
 def _guided(

@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from mtfarm.core.documents import formats
+from mtfarm.core.documents.assignments import Assignment, assign
 from mtfarm.core.documents.files import declared
 from mtfarm.core.documents.folders import Skipped
 from mtfarm.core.documents.formats import FORMATS
-from mtfarm.core.documents.project import Assignment, Project
+from mtfarm.core.documents.project import Project
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.plurals import counted
 from mtfarm.core.text.line_files import read_chunks
@@ -64,7 +65,7 @@ class Documents:
     def add_in_place(self, top: Path, format: str | None) -> Path:
         """Add what fills in the target language's own files. Return the folder that they are in."""
         project, self._in_place = self._project(top, format), True
-        for assignment in project.in_place():
+        for assignment in assign(project):
             name = project.name(assignment.output)
             self._try(name, partial(self._add_own, name, assignment))
         self._finish(top, project)
@@ -86,6 +87,8 @@ class Documents:
             found = formats.format_of(path)
             if format and not top.is_dir():
                 return format
+            if not format and formats.is_for_a_program(path):
+                return None
             if format == "text" and not found and path.suffix:
                 return format if formats.is_plain_text(path, self._langs[:1]) else None
             if format and not found and path.suffix.lower() in FORMATS[format].suffixes:
@@ -111,6 +114,11 @@ class Documents:
         if self._refused:
             raise InputError(f"No file in {top} can be translated. {self._refused[0]['cause']}")
         examples = "; ".join(f"{file}: {reason}" for file, reason in sorted(self._skipped)[:3])
+        if project.is_lone and self._skipped:
+            raise NothingToTranslate(
+                f"{top} cannot be translated {'→'.join(self._langs)} in place "
+                f"({self._skipped[0].reason}). Translate it into another file."
+            )
         skipped = f" Skipped: {counted(len(self._skipped), 'file')}, such as {examples}."
         raise NothingToTranslate(
             f"{top} has no file to translate {'→'.join(self._langs)}.{skipped * bool(examples)}"

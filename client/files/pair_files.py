@@ -1,15 +1,20 @@
 """Finding the files of a corpus, a glossary or a memory among the files and folders given."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
+from mtfarm.core.documents.files import file_encoding
 from mtfarm.core.documents.folders import LINKED, list_folder
 from mtfarm.core.documents.formats import FORMATS, format_of, format_of_pairs
-from mtfarm.core.documents.paths import Layout
-from mtfarm.core.documents.project import Project
+from mtfarm.core.documents.pairs import read_pairs
+from mtfarm.core.documents.paths import Layout, Slot
+from mtfarm.core.documents.project import Member, Project
 from mtfarm.core.documents.sheets import is_review_sheet
 from mtfarm.core.errors import InputError, NoPairs
+from mtfarm.core.text.headers import header_columns
 from mtfarm.core.text.languages import base_language, is_language
+from mtfarm.core.text.line_files import read_lines
 from mtfarm.report.notices import warn_of
 
 _SHEET_LEFT_OUT = (
@@ -81,13 +86,14 @@ def _in_folder(folder: Path, langs: tuple[str, str], encoding: str | None) -> li
         if member.format == "mo" and member.path.with_suffix(".po").exists():
             continue
         if not FORMATS[member.format].is_bilingual:
-            if project.is_target(member) and (source := project.source_of(member)):
-                found.append(PairFile(member.path, source.path))
+            if project.is_target(member) and (source := _source_of(member, project, langs)):
+                found.append(PairFile(member.path, source))
         elif project.is_target(member) or not member.lang or (member in reverse and not has_target):
             found.append(PairFile(member.path))
     for file, reason in project.skipped:
         if "cannot be read" in reason or reason == LINKED:
             warn_of(str(folder), {"warnings": [f"{file} is left out: {reason}."]})
+    found = [own for own in found if not _is_stray(own, folder, langs, encoding)]
     if not found:
         others = ", ".join(sorted({own.lang for own in project.members if own.lang}))
         raise NoPairs(
@@ -95,6 +101,45 @@ def _in_folder(folder: Path, langs: tuple[str, str], encoding: str | None) -> li
             f"catalogue, a TMX file or a table.{f' Its files are in {others:.200}.' * bool(others)}"
         )
     return found
+
+
+def _source_of(member: Member, project: Project, langs: tuple[str, str]) -> Path | None:
+    """Return a translation's source, which is outside the folder if that is one language's."""
+    if source := project.source_of(member):
+        return source.path
+    is_outside = member.slot and not member.slot.folder.is_relative_to(project.root.absolute())
+    return _source_at(member.slot, langs) if is_outside else None
+
+
+def _source_at(slot: Slot | None, langs: tuple[str, str]) -> Path | None:
+    if not (slot and slot.lang and is_language(slot.lang, langs[1])):
+        return None
+    codes = slot.spelled(langs[0]), slot.spelled(base_language(langs[0])), "", "Base"
+    return next(filter(Path.is_file, map(slot.path_with, codes)), None)
+
+
+def _is_stray(file: PairFile, folder: Path, langs: tuple[str, str], encoding: str | None) -> bool:
+    """Whether to leave a folder's file out, with a warning.
+
+    A page may have drifted from its source, and most of a repository's tables are other data.
+    """
+    format = format_of_pairs(file.path)
+    try:
+        if FORMATS[format].pairs == "segments":
+            own = file_encoding(file.path, encoding, format, shared=True)
+            next(read_pairs(file.path, langs, own, file.source), None)
+        elif format == "table" and (folder / ".git").exists():
+            _check_header(file.path, langs, file_encoding(file.path, encoding, shared=True))
+    except InputError as error:
+        warn_of(str(file.path), {"warnings": [f"It is left out. {error}"]})
+        return True
+    return False
+
+
+def _check_header(table: Path, langs: tuple[str, str], encoding: str | None) -> None:
+    cells = re.split("[,;\t]", next(read_lines(table, encoding), "").replace('"', ""))
+    if not header_columns(cells, langs, "Its first row"):
+        raise InputError(f"It has no header for {' and '.join(langs)}. To use it, give it by name.")
 
 
 def _check_language(path: Path, format: str, langs: tuple[str, str], encoding: str | None) -> None:
@@ -124,11 +169,8 @@ def _with_partner(
             if theirs and not is_language(theirs, langs[1]):
                 raise InputError(f"{following[0]} is in {theirs}, not {langs[1]}.")
             return PairFile(following.pop(0), path)
-    slot = Layout(path.absolute().parent.parent, langs).slot(path)
-    if slot and slot.lang and is_language(slot.lang, langs[1]):
-        codes = slot.spelled(langs[0]), slot.spelled(base_language(langs[0])), "", "Base"
-        if source := next(filter(Path.is_file, map(slot.path_with, codes)), None):
-            return PairFile(path, source)
+    if source := _source_at(Layout(path.absolute().parent.parent, langs).slot(path), langs):
+        return PairFile(path, source)
     raise InputError(
         f"{path} has only one language. Give the file in {langs[0]}, and then that in {langs[1]}."
     )

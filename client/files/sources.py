@@ -3,10 +3,14 @@
 from pathlib import Path
 
 from mtfarm.core.documents.formats import FORMATS, format_of, format_of_pairs, is_plain_text
+from mtfarm.core.documents.paths import PROGRAM_SUFFIXES, language_of
 from mtfarm.core.documents.project import Project
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.binary_files import refuse_binary
+
+#: The formats whose files are told from settings and data only by a guess.
+_MESSAGE_FILES = "json", "yaml", "properties"
 
 
 def document_format(path: Path, langs: tuple[str, ...]) -> str | None:
@@ -25,12 +29,13 @@ def document_format(path: Path, langs: tuple[str, ...]) -> str | None:
             f"{path} is a memory or a corpus, not a document. To translate its sources, add it "
             f"with add_corpus and translate that corpus. {as_text * (format == 'table')}".strip()
         )
-    refuse_binary(path)
-    if like := [name for name, own in FORMATS.items() if suffix in own.suffixes and own.translates]:
+    if like := [name for name in _MESSAGE_FILES if suffix in FORMATS[name].suffixes]:
         raise InputError(
             f"{path} does not look like a file of texts to translate. "
             f'If it is one, give format="{like[0]}".'
         )
+    if (lang := language_of(suffix[1:])) and lang not in PROGRAM_SUFFIXES:
+        as_text = f"If {suffix} means that it is in {lang}, use another system. {as_text}"
     raise InputError(
         f"{path} has a format that mtfarm does not know, and translating it as prose would damage "
         f"its structure. Convert it to XLIFF. {as_text}"

@@ -49,10 +49,11 @@ def output_files(result: Json, path: Path) -> list[Path]:
 
 def save_documents(
     store: Store, translations: Sequence[tuple[Json, tuple[str, str]]], path: Path, overwrite: bool
-) -> None:
+) -> int:
     """Write every file of these results, each with its languages, or else none.
 
-    Only `overwrite`, or a translation in place, lets a file replace its own original.
+    Returns how many files have changed. Only `overwrite`, or a translation in place, lets a file
+    replace its own original.
     """
     targets: dict[Path, _Target] = {}
     for result, langs in translations:
@@ -87,6 +88,7 @@ def save_documents(
             draft = save.draft(file, includes=note, extends=target.extends)
             with writing(draft) as opened, compression.compressing(opened, file.suffix) as stream:
                 stream.write(target.content)
+    return sum(target.content != target.earlier for target in targets.values())
 
 
 def earlier_target(path: Path, format: str, source: Path, *, strict: bool) -> bytes | None:

@@ -193,20 +193,20 @@ class Translation(Text):
         return Ref(params["system"]["$job"]), Ref(params["source"]["$job"])
 
 
-def save_together(translations: Sequence[Translation], path: Path, overwrite: bool) -> None:
-    """Write the documents of all these translations, which may be of several languages, or none."""
+def save_together(translations: Sequence[Translation], path: Path, overwrite: bool) -> int:
+    """Write all these translations' documents or none. Return how many files have changed."""
     session = translations[0]._session
     for own in translations:
         if not (overwrite or (result := session.wait(own.id).result).get("in_place")):
             own._spare_inputs(output_files(result, path))
 
-    def save() -> None:
+    def save() -> int:
         langs = (
             views.job(session.database, own._asked()[0].id).traits["langs"] for own in translations
         )
         results = [
             (own._result, (pair[0], pair[1])) for own, pair in zip(translations, langs, strict=True)
         ]
-        save_documents(session.store, results, path, overwrite)
+        return save_documents(session.store, results, path, overwrite)
 
-    session.reading(save)
+    return session.reading(save)

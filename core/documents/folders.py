@@ -7,6 +7,18 @@ from typing import NamedTuple
 
 LINKED = "a link to a folder"
 
+#: Folders that a package manager or a build fills: by their names alone, by a file that they have,
+#: or by their names and a file beside them.
+_INSTALLED = {"node_modules", "bower_components", "site-packages", "dist-packages", "__pycache__"}
+_SIGNS_INSIDE = "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"
+_SIGNS_BESIDE = {
+    "vendor": ("composer.json", "go.mod", "Gemfile"),
+    "Pods": ("Podfile",),
+    "build": ("build.gradle", "build.gradle.kts", "pubspec.yaml", "package.json"),
+    "dist": ("package.json",),
+    "target": ("pom.xml",),
+}
+
 
 class Skipped(NamedTuple):
     """An entry of a folder that is not read, by its path from that folder."""
@@ -54,7 +66,14 @@ def _reason(path: Path) -> str | None:
         return "its name is not UTF-8"
     try:
         if path.is_dir():
-            return LINKED if path.is_symlink() else None
+            installed = "installed packages or a build" if _is_installed(path) else None
+            return LINKED if path.is_symlink() else installed
         return "" if path.is_file() else "a broken link" if path.is_symlink() else "not a file"
     except OSError as error:
         return f"it cannot be read ({error.strerror})"
+
+
+def _is_installed(folder: Path) -> bool:
+    signs = [folder / name for name in _SIGNS_INSIDE]
+    signs += map(folder.with_name, _SIGNS_BESIDE.get(folder.name, ()))
+    return folder.name in _INSTALLED or any(map(os.path.exists, signs))

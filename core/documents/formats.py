@@ -156,6 +156,13 @@ _PLAIN_SUFFIXES |= {
 _PLAIN_SUFFIXES |= {"mono", "sys", "pred", "lines", "seg", "utf8", "lower", "filtered", "dedup"}
 
 _TEMPLATE = re.compile(r"(?i)\.pot(?=(?:\.(?:gz|bz2|xz|zst))?$)")
+_LANGUAGE_FOLDER = re.compile(
+    r"(?i)(?:_?locales?|i18n|l10n|langs?|languages|translations|messages)/[a-z]{2}(?:[_-]\w+)*"
+)
+_PROGRAMS_TEXT = re.compile(
+    r"(?:requirements/.*|.*/(?:CMakeLists|robots|(?:app-)?ads|constraints|runtime|meson_options"
+    r"|conanfile|(?:\w+[-_])?requirements(?:[-_.]\w+)?))\.txt"
+)
 _BACKUP = re.compile(r"(?<=.)\.\d+\.bak$")
 
 
@@ -171,9 +178,21 @@ def format_of(path: Path) -> str | None:
         names = [
             n
             for n in sorted(names, key=lambda name: not FORMATS[name].columns)  # Corpora first.
-            if not FORMATS[n].shared or FORMATS[n].code.recognizes(path.name, start)
+            if not FORMATS[n].shared or FORMATS[n].code.recognizes(_telling_name(path), start)
         ]
     return next(iter(names), None)
+
+
+def _telling_name(path: Path) -> str:
+    """Return the name by which to judge a file. `locales/en/config.json` counts as `en.json`."""
+    folder = path.absolute().parent
+    is_message_file = _LANGUAGE_FOLDER.fullmatch(f"{folder.parent.name}/{folder.name}")
+    return folder.name + path.suffix if is_message_file else path.name
+
+
+def is_for_a_program(path: Path) -> bool:
+    """Whether it is one of the `.txt` files that tools read, such as `requirements.txt`."""
+    return bool(_PROGRAMS_TEXT.fullmatch(f"{path.parent.name}/{path.name}"))
 
 
 def format_of_pairs(path: Path) -> str:
@@ -190,7 +209,7 @@ def is_plain_text(path: Path, langs: tuple[str, ...]) -> bool:
     """Whether its name says that it is lines of text: by a language's code, for instance."""
     suffix = compression.inner_suffix(Path(_BACKUP.sub("", path.name)))[1:]
     if suffix.rstrip("0123456789") in _PLAIN_SUFFIXES or not re.fullmatch(
-        r"[\w-]*[a-z][\w-]*", suffix
+        r"(?=.*[a-z])[\w-]+[~+#]*", suffix
     ):
         return True
     codes = suffix, *suffix.split("-")  # As in `test.de-en`.

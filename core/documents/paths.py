@@ -32,6 +32,10 @@ _LONG_CODES |= {"sco", "szl", "tok", "udm", "yue", "zgh"}
 #: So many codes side by side are no accident.
 _MANY = 3
 
+#: Codes that are more often English words or the suffixes of programs, and so prove nothing.
+_WORDS = {"am", "an", "as", "be", "hi", "id", "io", "is", "my", "no", "or", "os", "so", "to"}
+PROGRAM_SUFFIXES = {"sh", "ts"}
+
 #: The suffixes of the formats whose tools write `pt_BR`, and not `pt-BR`.
 _UNDERSCORED = {".po", ".pot", ".mo", ".properties", ".arb", ".ts"}
 
@@ -52,6 +56,16 @@ class Slot:
     def family(self) -> tuple[str, str]:
         """What the paths of one file in all its languages have in common."""
         return self.before, self.after
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        """What all files have in common that must spell a language alike, as in one folder."""
+        return self.before, self.joint, self.after.partition("/")[0]
+
+    @property
+    def folder(self) -> Path:
+        """The folder that has all the languages."""
+        return Path(self.before.rpartition("/")[0] or "/")
 
     def path_with(self, written: str) -> Path:
         return Path(self.before + written + self.after)
@@ -82,7 +96,7 @@ class Layout:
     def slot(self, path: Path) -> Slot | None:
         path = path.absolute()
         folders = [own for own in path.parents if own.is_relative_to(self._outside)][:-1]
-        for folder in folders[:2]:
+        for folder in [*folders[:2], *(own for own in folders[2:] if _has_catalogues(own, path))]:
             if found := _certain_slot(folder, path):
                 return found
         in_name = list(_slots_in_name(path))
@@ -96,18 +110,23 @@ class Layout:
         return None
 
     def _is_language(self, slot: Slot, path: Path) -> bool:
-        is_catalogue = compression.inner_suffix(path) in (".po", ".mo", ".ts", ".arb")
+        suffix = compression.inner_suffix(path)
+        is_catalogue, may_be_word = suffix in (".po", ".mo", ".ts", ".arb"), slot.lang in _WORDS
         if "/" in slot.after:
             beside = self._folder_languages(Path(slot.before))
         elif (
-            slot.joint == "."
+            (slot.joint == "." and slot.lang not in PROGRAM_SUFFIXES)
             or (is_catalogue and slot.joint != "-")
-            or (slot.joint and slot.path_with("").exists())
+            or (
+                slot.joint
+                and (suffix == ".properties" or not may_be_word)
+                and slot.path_with("").exists()
+            )
         ):
             return True
         else:
             beside = self._file_languages(path.parent)[slot.family]
-        if len(beside) >= _MANY or "-" in (slot.lang or ""):
+        if (len(beside) >= _MANY and beside - _WORDS - PROGRAM_SUFFIXES) or _is_locale(slot):
             return True
         # After a hyphen or an underscore, the target's code alone may be a word, as in `use-it`.
         own = self._langs[: 1 if slot.joint and len(beside) == 1 else 2]
@@ -115,7 +134,7 @@ class Layout:
 
     def _folder_languages(self, folder: Path) -> set[str | None]:
         if folder not in self._folders:
-            self._folders[folder] = {_language(own.name) for own in folder.glob("*/")} - {None}
+            self._folders[folder] = {language_of(own.name) for own in folder.glob("*/")} - {None}
         return self._folders[folder]
 
     def _file_languages(self, folder: Path) -> dict[tuple[str, str], set[str | None]]:
@@ -139,16 +158,36 @@ def best_locale(wanted: str, found: set[str]) -> str | None:
     return usual[0] if usual else like[0] if len(like) == 1 else None
 
 
+def is_same_locale(one: str, other: str) -> bool:
+    """Whether two tags differ only in what goes without saying, as `pl` and `pl-PL` do."""
+    ours, theirs = (langcodes.Language.get(code).maximize() for code in (one, other))
+    same_place = (ours.script, ours.territory) == (theirs.script, theirs.territory)
+    return same_place and is_language(one, other)
+
+
+def _is_locale(slot: Slot) -> bool:
+    """Whether it has a script or a region, and is not two words such as `to-do`."""
+    if not slot.lang or "-" not in slot.lang:
+        return False
+    tag = langcodes.Language.get(slot.lang).maximize()
+    names = f"{tag.language}_{tag.territory}", f"{tag.language}_{tag.script}_{tag.territory}"
+    return not slot.written.islower() or any(map(localedata.exists, names))
+
+
+def _has_catalogues(folder: Path, path: Path) -> bool:
+    return path.is_relative_to(folder / "LC_MESSAGES")
+
+
 def _certain_slot(folder: Path, path: Path) -> Slot | None:
     name, after = folder.name, str(path).removeprefix(str(folder))
-    if after.startswith("/LC_MESSAGES/"):
+    if _has_catalogues(folder, path):
         return Slot(f"{folder.parent}/", name, after, normal_code(name))
     if (code := name.removesuffix(".lproj")) != name:
         lang = None if code == "Base" else normal_code(code)
         return Slot(f"{folder.parent}/", code, f".lproj{after}", lang)
     if (found := _ANDROID.match(name)) and name[found.end() :][:1] in ("", "-"):
         code = found[1].removeprefix("-").removeprefix("b+").replace("+", "-")
-        lang = _language(re.sub("-r(?=[A-Z]{2})", "-", code))
+        lang = language_of(re.sub("-r(?=[A-Z]{2})", "-", code))
         start, end = found.span(1) if lang else (found.start(1),) * 2
         if path.suffix == ".xml":
             return Slot(
@@ -169,14 +208,15 @@ def _slot_at(part: Path, path: Path, start: int, end: int) -> Slot | None:
     """Return the slot at that place in the name of `part`. Past the start, it has a joint."""
     written, after = part.name[start:end], str(path).removeprefix(str(part))
     joint = written[:1] if start else ""
-    if not (lang := _language(written.removeprefix(joint))):
+    if not (lang := language_of(written.removeprefix(joint))):
         return None
     before = f"{part.parent}/{part.name[:start]}"
     return Slot(before, written, part.name[end:] + after, lang, joint)
 
 
 @lru_cache(maxsize=4096)
-def _language(code: str) -> str | None:
+def language_of(code: str) -> str | None:
+    """Return the normalized tag that a part of a name could be."""
     if not _WHOLE.fullmatch(code):
         return None
     base, tag = re.split("[_@-]", code)[0], normal_code(code)

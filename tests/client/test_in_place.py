@@ -27,6 +27,7 @@ def project(tmp_path):
         "web/en.json": '{\n  "a": "ancient oak"\n}\n',
         "package.json": '{"name": "app", "version": "1.0.0", "dependencies": {"a": "^1"}}\n',
         "main.py": "print('rot hund')\n",
+        "requirements.txt": "hund>=1\n",
     }
     for name, text in files.items():
         (path := tmp_path / "app" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -53,7 +54,9 @@ def test_a_project_gets_only_what_its_target_language_lacks(trained, project, tm
         "locale/sv/LC_MESSAGES/app.po": "in sv",
         "main.py": "not a format to translate",
         "package.json": "not a format to translate",
+        "requirements.txt": "not a format to translate",
     }
+    assert "2 files changed." in result.stderr
     translation = trained.translate(trained.get("toy"), project, in_place=True)
     for doubt in translation.review_with(share=1):
         assert doubt.translation in after[doubt.file].splitlines()[doubt.line - 1]
@@ -71,6 +74,25 @@ def test_a_tree_as_a_corpus_gives_only_the_pairs_of_its_two_languages(trained, p
         trained.translate(trained.get("toy"), project / "locale/sv/LC_MESSAGES/app.po")
 
 
+def test_a_repositorys_data_and_drifted_pages_are_no_pairs(trained, project):
+    (project / ".git").mkdir()
+    (project / "users.csv").write_text("id,name\n1,Bob\n")
+    (project / "terms.csv").write_text("en,de\ncat,katze\n")
+    (project / "guide.de.md").write_text("# hund\n\nkatze\n")
+    (project / "guide.en.md").write_text("dog\n")
+    with pytest.warns(UserWarning, match="It is left out") as warned:
+        corpus = trained.add_corpus(project, langs=("de", "en"))
+    assert len(warned) == 2
+    assert corpus.target.lines() == ["crimson hound", "cat", "ancient oak"]
+
+
+def test_one_languages_folder_is_paired_with_the_sources_beside_it(trained, tmp_path):
+    for lang, text in {"de": "alt baum", "en": "ancient oak"}.items():
+        (tmp_path / lang).mkdir()
+        (tmp_path / lang / "app.json").write_text(json.dumps({"a": text}))
+    assert trained.add_corpus(tmp_path / "en", langs=("de", "en")).source.lines() == ["alt baum"]
+
+
 def test_an_edit_after_the_translation_is_kept(trained, project):
     translation = trained.translate(trained.get("toy"), project, in_place=True).wait()
     (project / "web/en.json").write_text(edited := '{"a": "old oak", "b": "cottage"}\n')
@@ -85,6 +107,8 @@ def test_an_edit_after_the_translation_is_kept(trained, project):
         ("package.json", 'give format="json"'),
         ("terms.csv", "a memory or a corpus"),
         ("paper.pdf", "PDF"),
+        ("pom.xml", "does not know"),
+        ("news.fr", "in fr, use another system"),
     ],
 )
 def test_unknown_structure_is_refused(trained, project, name, message):
