@@ -85,8 +85,9 @@ def describe(
     review: "mtfarm.Review",
     skipped: list[Skipped],
     warned: list[str],
+    renamed: str | None,
 ) -> dict[str, Any]:
-    """Return what `translate --json` prints."""
+    """Return what `translate --json` prints. `renamed` is the name of a lone file's output."""
     from mtfarm.files.targets import name_of
 
     failures = [failure for own in translations for failure in own.failures]
@@ -96,7 +97,7 @@ def describe(
         stats, documents = translation.stats, translation._result.get("documents", ())
         counts.update(segments=stats["lines"], translated=stats.get("translated", stats["lines"]))
         counts.update({key: stats.get(key, 0) for key in ("from_memory", "redrafted")})
-        files += ({"name": name_of(own), "segments": own["lines"]} for own in documents)
+        files += ({"name": renamed or name_of(own), "segments": own["lines"]} for own in documents)
     counts.update(faults=len(faults), failures=len(failures), skipped=len(skipped))
     return {
         "id": translations[0].id,

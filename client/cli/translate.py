@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -98,7 +99,7 @@ def translate(
 ) -> None:
     """Translate a text, a document, a folder of them, or a project in place."""
     from mtfarm.core.text.line_files import decode_lines
-    from mtfarm.files.destinations import STANDARD_OUTPUT, destination, place_of
+    from mtfarm.files.destinations import STANDARD_OUTPUT, destination, is_stream, place_of
     from mtfarm.files.edits import note_inputs
     from mtfarm.files.origins import check_output
     from mtfarm.handles.translation import save_together
@@ -156,6 +157,12 @@ def translate(
         # This waits for the reviews before any file changes.
         listed, share = as_json or fail_on_fault, review_share if sheet else None
         doubts, faults = _reviewed(translations, share, listed)
+        # A lone file's lines are those of the output, whatever that is called.
+        is_renamed = not (in_place or path.is_dir() or is_stream(output))
+        renamed = output.name if is_renamed else None
+        doubts[:] = (
+            replace(doubt, file=doubt.file and (renamed or doubt.file)) for doubt in doubts
+        )
         changed = None
         if nbest > 1:
             translations[0].save_nbest(output)
@@ -182,7 +189,7 @@ def translate(
         elif output != STANDARD_OUTPUT and "files" in translations[0].stats and has_segments:
             tell("For a sheet of the segments to check first, add --review check.csv.")
         if as_json:
-            print_json(describe(translations, shown, doubts, skipped, warned))
+            print_json(describe(translations, shown, doubts, skipped, warned, renamed))
         if refused := sum(not failure.line for own in translations for failure in own.failures):
             raise InputError(f"{refused} of the files were left out. The others are in {shown}.")
         if fail_on_fault and any(faults):

@@ -30,6 +30,8 @@ class _Target:
     keeps: bool = False
     #: Whether the new content has all the text of the earlier, which then needs no backup.
     extends: bool = True
+    #: Whether it drops the translation of a source that has changed or gone.
+    replaces: bool = False
 
 
 def name_of(document: Json) -> str:
@@ -77,6 +79,7 @@ def save_documents(
                 content, kept = _merged(file, content, target.content, format, langs)
             unseen = target.content == target.earlier and not is_known
             target.extends &= bool(result.get("in_place")) and not (unseen or document["replaces"])
+            target.replaces |= bool(document.get("replaces"))
             target.content, target.keeps = content, target.keeps or bool(kept)
     with saving(store) as save:
         for file, target in targets.items():
@@ -84,7 +87,8 @@ def save_documents(
                 continue
             digest = hashlib.sha256(target.earlier).hexdigest()
             keeps = target.keeps and not is_own_output(store, file, digest)
-            note = "Its finished translations stay in the new file." * keeps
+            but = ", but for those whose source has changed" * target.replaces
+            note = f"Its finished translations stay in the new file{but}." * keeps
             draft = save.draft(file, includes=note, extends=target.extends)
             with writing(draft) as opened, compression.compressing(opened, file.suffix) as stream:
                 stream.write(target.content)

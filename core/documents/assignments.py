@@ -99,8 +99,9 @@ class _Planner:
         return member.in_language
 
     def _from_source(self, source: Member, slot: Slot) -> Iterator[Assignment]:
+        """An existing page stays, and so do a Qt file's messages, which are `lupdate`'s to set."""
         output = self._project.target_path(slot)
-        if FORMATS[source.format].merges or not os.path.lexists(output):
+        if (FORMATS[source.format].merges and source.format != "ts") or not os.path.lexists(output):
             yield Assignment(source, output)
 
     def _source_of(self, member: Member) -> Member | None:

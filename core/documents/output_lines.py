@@ -1,5 +1,6 @@
 """The line of a translated document on which each segment stands, for an editor to jump to."""
 
+import re
 from array import array
 from collections.abc import Sequence
 
@@ -7,6 +8,8 @@ from rapidfuzz.distance import Indel
 
 #: How much of a translation's start is looked for, and how far beyond the last one that was found.
 _START_CHARS, _REACH = 24, 5_000
+
+_TAG, _WORD = re.compile("<[^<>]*>"), re.compile(r"\w+")
 
 
 class OutputLines:
@@ -22,8 +25,7 @@ class OutputLines:
         at, after, line = 0, 0, self._line
         for number in self.written:
             if not self._lines[number]:
-                start = self._translations[number][:_START_CHARS].partition("<")[0].strip()
-                if start and (found := piece.find(start, after, after + _REACH)) >= 0:
+                if (found := _find(self._translations[number], piece, after)) >= 0:
                     line, at, after = line + piece.count("\n", at, found), found, found + 1
                 self._lines[number] = line
         self.written.clear()
@@ -49,3 +51,14 @@ class OutputLines:
             steps = range(edit.src_end - edit.src_start)
             moved += (min(edit.dest_start + step, edit.dest_end) + 1 for step in steps)
         return [moved[line - 1] for line in lines]
+
+
+def _find(translation: str, piece: str, after: int) -> int:
+    """Return where the translation starts in the piece, or -1.
+
+    Escapes, tags and line breaks may cut its start, and then one of its first words will do.
+    """
+    start = _TAG.sub("<", translation[: 10 * _START_CHARS]).lstrip("< ")[:_START_CHARS]
+    words = sorted(_WORD.findall(start), key=len, reverse=True)
+    sought = filter(None, [start.partition("<")[0].strip(), *words])
+    return next((at for own in sought if (at := piece.find(own, after, after + _REACH)) >= 0), -1)

@@ -1,5 +1,6 @@
 """Turning a file's translated units into the (key, target) lines of a translation memory."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,6 +17,7 @@ CONTEXT = "\x04"
 _ANY = "\x05"
 #: Comes before the plural in the context of a singular, as in gettext's own keys.
 _PLURAL = "\0"
+_SHOWN_FORM = re.compile(r" ?\(form for (\d{1,9}|fraction)\)\Z")
 
 #: How many whole units are buffered behind their rows and columns, so a large file still streams.
 _BUFFERED = 100_000
@@ -42,6 +44,19 @@ def singular_context(context: str, plural: str) -> str:
 def form_context(context: str, form: str) -> str:
     """The context of a translation that is right only as this form of a plural."""
     return f"{context}{_PLURAL}{_PLURAL}{form}"
+
+
+def shown_context(context: str, form: str) -> str:
+    """The context by which a review tells apart the forms of a plural, which have one source."""
+    return f"{context} (form for {form})".lstrip()
+
+
+def sheet_context(shown: str) -> str:
+    """The context of a review sheet's row. As in any memory, the form for 5 is the general one."""
+    if not (found := _SHOWN_FORM.search(shown)):
+        return shown
+    context = shown[: found.start()]
+    return context if found[1] == "5" else form_context(context, found[1])
 
 
 def form_name(numbers: Sequence[Number]) -> str | None:

@@ -93,6 +93,15 @@ def test_one_languages_folder_is_paired_with_the_sources_beside_it(trained, tmp_
     assert trained.add_corpus(tmp_path / "en", langs=("de", "en")).source.lines() == ["alt baum"]
 
 
+def test_a_sheet_names_the_output_as_it_was_saved(trained, project, tmp_path):
+    arguments = ["translate", "toy", project / "web/de.json", "-o", tmp_path / "en.json", "--json"]
+    options = ["--review", tmp_path / "check.csv", "--review-share", "1"]
+    options += ["--home", trained._session.settings.home]
+    result = CliRunner().invoke(app, list(map(str, arguments + options)), catch_exceptions=False)
+    assert json.loads(result.stdout)["files"] == [{"name": "en.json", "segments": 2}]
+    assert '"en.json",3,"b"' in (tmp_path / "check.csv").read_text()
+
+
 def test_an_edit_after_the_translation_is_kept(trained, project):
     translation = trained.translate(trained.get("toy"), project, in_place=True).wait()
     (project / "web/en.json").write_text(edited := '{"a": "old oak", "b": "cottage"}\n')

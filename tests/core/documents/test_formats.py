@@ -8,6 +8,7 @@ import pytest
 from mtfarm.core.documents.formats import format_of, open_document
 from mtfarm.core.documents.pairs import read_pairs
 from mtfarm.core.documents.tmx import write_pairs
+from mtfarm.core.documents.units import form_context, in_context, memory_pairs, shown_context
 from mtfarm.core.errors import InputError
 
 
@@ -106,6 +107,29 @@ def test_a_subtitle_that_spans_cues_is_translated_whole():
     lines, output = translated(source, "srt")
     assert lines == ["I went to the market and bought bread.", "Why?"]
     assert output == cues.format("I WENT TO THE MARKET", "AND BOUGHT BREAD.", "WHY?").encode()
+
+
+def test_each_form_of_a_plural_has_its_own_line():
+    text = 'msgid "&Open"\nmsgstr ""\n\nmsgid "%d egg"\nmsgid_plural "%d eggs"\nmsgstr[0] ""\n'
+    document = open_document("sample", text.encode(), "po", ("en", "pl"), None)
+    rows = document.render(list(map(shout, document.lines))).decode().splitlines()
+    assert [rows[row - 1] for row in document.rows] == [
+        'msgstr "&OPEN"',
+        'msgstr[0] "%d EGG"',
+        'msgstr[1] "%d EGGS"',
+        'msgstr[2] "%d EGGS"',
+    ]
+
+
+def test_a_sheet_as_a_memory_keeps_a_plurals_forms_apart(tmp_path):
+    forms = {"2": "%d jajka", "5": "%d jajek"}
+    rows = (f"{shown_context('food', form)},,%d eggs,{text}" for form, text in forms.items())
+    (sheet := tmp_path / "a.csv").write_text(
+        "\n".join(["context,reason,source,translation", *rows])
+    )
+    memory = dict(memory_pairs(sheet, ("en", "pl"), None))
+    assert memory[in_context(form_context("food", "2"), "%d eggs")] == "%d jajka"
+    assert memory[in_context("food", "%d eggs")] == "%d jajek"
 
 
 def test_a_text_keeps_its_margins_and_has_a_limit_of_lines(monkeypatch):

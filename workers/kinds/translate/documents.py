@@ -236,7 +236,15 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
 
 
 def _notes(document: "Document", remembered: set[int], start: int) -> Iterator[list[Any]]:
-    places = {n: (m.entry, m.context) for m in document.messages for n in m.lines}
+    from mtfarm.core.documents.units import shown_context
+
+    forms = Counter((m.entry, m.context, m.text) for m in document.messages if m.form)
+
+    def context(m: "Message") -> str:
+        is_ambiguous = forms[m.entry, m.context, m.text] > 1 and not m.plural
+        return shown_context(m.context, m.form) if m.form and is_ambiguous else m.context
+
+    places = {n: (m.entry, context(m)) for m in document.messages for n in m.lines}
     places = {n: place for n, place in places.items() if any(place)}
     for line in sorted(places.keys() | remembered):
         yield [start + line, *places.get(line, (None, "")), line in remembered]
