@@ -39,17 +39,21 @@ def _options(
     pass
 
 
+def _with_options(message: object) -> str:
+    """Spell the Python arguments that a message advises as the command's options."""
+    text = str(message).replace("encoding=", "--encoding=").replace("overwrite=True", "--overwrite")
+    return re.sub(r'\bformat="(\w+)"', r"--format \1", text)
+
+
 def main() -> None:
     """Exits with 2 for bad input, and with 1 when a job, a disk or the database fails."""
     gc.set_threshold(50_000)  # A short command would spend a fifth of its time collecting.
     atexit.register(gc.freeze)
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {_with_options(message)}\n"
     try:
         app(prog_name="mtfarm")
     except InputError as error:
-        message = str(error).replace("encoding=", "--encoding=")
-        message = re.sub(r'\bformat="(\w+)"', r"--format \1", message)
-        tell(f"Error: {message.replace('overwrite=True', '--overwrite')}")
+        tell(f"Error: {_with_options(error)}")
         sys.exit(2)
     except Exception as error:
         from sqlalchemy.exc import OperationalError

@@ -64,10 +64,12 @@ class Documents:
 
     def add_in_place(self, top: Path, format: str | None) -> Path:
         """Add what fills in the target language's own files. Return the folder that they are in."""
+        if not top.exists():
+            raise InputError(f"{top} does not exist. Looked for {top.absolute()}.")
         project, self._in_place = self._project(top, format), True
         for assignment in assign(project):
             name = project.name(assignment.output)
-            self._try(name, partial(self._add_own, name, assignment))
+            self._try(name, partial(self._add_own, project, assignment))
         self._finish(top, project)
         return project.root
 
@@ -124,12 +126,12 @@ class Documents:
             f"{top} has no file to translate {'→'.join(self._langs)}.{skipped * bool(examples)}"
         )
 
-    def _add_own(self, name: str, assignment: Assignment) -> None:
+    def _add_own(self, project: Project, assignment: Assignment) -> None:
         member, output = assignment
         added = len(self._files)
-        self._add(name, member.path, member.format, output, strict=True)
+        self._add(project.name(member.path), member.path, member.format, output, strict=True)
         for file in self._files[added:]:
-            file["output"] = name
+            file["output"] = project.name(output)
 
     def _add(
         self, name: str, path: Path, format: str, existing: Path | None, *, strict: bool = False

@@ -32,6 +32,8 @@ class _Target:
     extends: bool = True
     #: Whether it drops the translation of a source that has changed or gone.
     replaces: bool = False
+    #: Why the earlier content could not be joined with the new, if it could not.
+    unreadable: str = ""
 
 
 def name_of(document: Json) -> str:
@@ -76,7 +78,11 @@ def save_documents(
             kept = int(digest == document.get("existing"))
             is_known = is_original or digest == document.get("existing")
             if target.content and not is_known and FORMATS[format].merges:
-                content, kept = _merged(file, content, target.content, format, langs)
+                check_language(file, target.content, format, langs)
+                try:
+                    content, kept = _merged(file, content, target.content, format, langs)
+                except InputError as error:  # What cannot be parsed is only backed up.
+                    target.unreadable = str(error)
             unseen = target.content == target.earlier and not is_known
             target.extends &= bool(result.get("in_place")) and not (unseen or document["replaces"])
             target.replaces |= bool(document.get("replaces"))
@@ -89,6 +95,8 @@ def save_documents(
             keeps = target.keeps and not is_own_output(store, file, digest)
             but = ", but for those whose source has changed" * target.replaces
             note = f"Its finished translations stay in the new file{but}." * keeps
+            if target.unreadable:
+                note = f"None of its translations is in the new file. {target.unreadable}"
             draft = save.draft(file, includes=note, extends=target.extends)
             with writing(draft) as opened, compression.compressing(opened, file.suffix) as stream:
                 stream.write(target.content)
@@ -128,9 +136,6 @@ def _read(file: Path, format: str) -> bytes:
 
 
 def _merged(file: Path, new: bytes, old: bytes, format: str, langs: tuple[str, str]) -> Merged:
-    check_language(file, old, format, langs)
-    with suppress(InputError):  # What cannot be parsed is only backed up.
-        both = (formats.open_file(str(file), content, format, None) for content in (new, old))
-        merged: Merged = FORMATS[format].code.merge(*both, langs)
-        return merged
-    return Merged(new, 0)
+    both = (formats.open_file(str(file), content, format, None) for content in (new, old))
+    merged: Merged = FORMATS[format].code.merge(*both, langs)
+    return merged

@@ -30,7 +30,7 @@ def assign(project: Project) -> list[Assignment]:
     The project's root then has every output in it, though it was one language's folder.
     """
     given = list(project.members)
-    if project.is_lone:
+    if project.is_lone and given:
         project.add_relatives()
     planner, paths = _Planner(project), {member.path.absolute() for member in given}
     found, obstacles = dict[str, Assignment](), dict[Member, str]()

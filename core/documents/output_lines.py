@@ -59,6 +59,6 @@ def _find(translation: str, piece: str, after: int) -> int:
     Escapes, tags and line breaks may cut its start, and then one of its first words will do.
     """
     start = _TAG.sub("<", translation[: 10 * _START_CHARS]).lstrip("< ")[:_START_CHARS]
-    words = sorted(_WORD.findall(start), key=len, reverse=True)
+    words = sorted(_WORD.findall(start), key=lambda word: len(word) < 3)
     sought = filter(None, [start.partition("<")[0].strip(), *words])
     return next((at for own in sought if (at := piece.find(own, after, after + _REACH)) >= 0), -1)

@@ -102,6 +102,18 @@ def test_a_sheet_names_the_output_as_it_was_saved(trained, project, tmp_path):
     assert '"en.json",3,"b"' in (tmp_path / "check.csv").read_text()
 
 
+def test_a_broken_or_missing_file_is_named(trained, project):
+    system, source, target = trained.get("toy"), project / "web/de.json", project / "web/en.json"
+    with pytest.raises(mtfarm.InputError, match="does not exist"):
+        trained.translate(system, project / "nowhere", in_place=True)
+    target.write_text('{"a": "ancient oak"')
+    with pytest.warns(UserWarning, match=r"None of its translations.*en\.json, line 1"):
+        trained.translate(system, source).save(target)
+    source.write_text('{"a": "alt baum"')
+    with pytest.raises(mtfarm.InputError, match=r"translated\. de\.json, line 1"):
+        trained.translate(system, source.parent, in_place=True)
+
+
 def test_an_edit_after_the_translation_is_kept(trained, project):
     translation = trained.translate(trained.get("toy"), project, in_place=True).wait()
     (project / "web/en.json").write_text(edited := '{"a": "old oak", "b": "cottage"}\n')

@@ -241,7 +241,7 @@ def _notes(document: "Document", remembered: set[int], start: int) -> Iterator[l
     forms = Counter((m.entry, m.context, m.text) for m in document.messages if m.form)
 
     def context(m: "Message") -> str:
-        is_ambiguous = forms[m.entry, m.context, m.text] > 1 and not m.plural
+        is_ambiguous = forms[m.entry, m.context, m.text] > 1 and m.plural in (None, m.text)
         return shown_context(m.context, m.form) if m.form and is_ambiguous else m.context
 
     places = {n: (m.entry, context(m)) for m in document.messages for n in m.lines}
