@@ -10,6 +10,7 @@ from mtfarm.core.documents.pairs import read_pairs
 from mtfarm.core.documents.tmx import write_pairs
 from mtfarm.core.documents.units import form_context, in_context, memory_pairs, shown_context
 from mtfarm.core.errors import InputError
+from mtfarm.workers.kinds.translate.documents import _notes
 
 
 def shout(line):
@@ -119,6 +120,15 @@ def test_each_form_of_a_plural_has_its_own_line():
         'msgstr[1] "%d EGGS"',
         'msgstr[2] "%d EGGS"',
     ]
+
+
+def test_a_review_tells_apart_the_forms_that_have_one_source():
+    data = b'{"egg_one": "{{count}} egg", "egg_other": "{{count}} eggs"}'
+    document = open_document("en.json", data, "json", ("en", "pl"), None)
+    contexts = [
+        context.removeprefix("egg_other") for _, _, context, _ in _notes(document, set(), 0)
+    ]
+    assert contexts == ["", " (form for 2)", " (form for 5)", " (form for fraction)"]
 
 
 def test_a_sheet_as_a_memory_keeps_a_plurals_forms_apart(tmp_path):

@@ -238,10 +238,10 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
 def _notes(document: "Document", remembered: set[int], start: int) -> Iterator[list[Any]]:
     from mtfarm.core.documents.units import shown_context
 
-    forms = Counter((m.entry, m.context, m.text) for m in document.messages if m.form)
+    forms = Counter((m.context, m.text) for m in document.messages if m.form)
 
     def context(m: "Message") -> str:
-        is_ambiguous = forms[m.entry, m.context, m.text] > 1 and m.plural in (None, m.text)
+        is_ambiguous = forms[m.context, m.text] > 1 and m.plural in (None, m.text)
         return shown_context(m.context, m.form) if m.form and is_ambiguous else m.context
 
     places = {n: (m.entry, context(m)) for m in document.messages for n in m.lines}
