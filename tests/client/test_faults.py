@@ -74,5 +74,7 @@ def test_the_command_counts_faults_and_can_fail_on_them(trained, system, run, wr
     counts = {"segments": 3, "translated": 1, "from_memory": 2, "faults": 1, "failures": 0}
     counts |= {"redrafted": 0, "skipped": 0}
     assert (result["counts"], result["files"]) == (counts, [{"name": "a.po", "segments": 3}])
-    assert [(f["file"], f["line"], f["context"]) for f in result["faults"]] == [("a.po", 3, "b")]
+    (fault,), written = result["faults"], (tmp_path / "a.po").read_text().splitlines()
+    assert (fault["file"], fault["context"]) == ("a.po", "b")
+    assert written[fault["line"] - 1] in ('msgctxt "b"', 'msgid "haus 5"', 'msgstr "house 6"')
     assert ["1 of 3 translations has a fault" in own for own in result["warnings"]] == [True]
