@@ -111,7 +111,8 @@ class Layout:
 
     def _is_language(self, slot: Slot, path: Path) -> bool:
         suffix = compression.inner_suffix(path)
-        is_catalogue, may_be_word = suffix in (".po", ".mo", ".ts", ".arb"), slot.lang in _WORDS
+        is_catalogue = suffix in (".po", ".mo", ".ts", ".arb")
+        may_be_word = slot.lang in _WORDS and not is_language(slot.lang or "", self._langs[1])
         if "/" in slot.after:
             beside = self._folder_languages(Path(slot.before))
         elif (

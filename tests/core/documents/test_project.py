@@ -115,6 +115,7 @@ def test_a_path_names_a_language_only_where_that_is_meant(tmp_path, names, lang)
             {"pl/LC_MESSAGES/a.po": "templates/LC_MESSAGES/a.pot"},
         ),
         ("a.pot pl.po x/y/pl.po", "pl", {"pl.po": "a.pot", "x/y/pl.po": "x/y/pl.po"}),
+        ("m.json m_id.json", "id", {"m_id.json": "m.json"}),
         ("a.md a.fr.md b.md", "de", {"a.de.md": "a.md"}),
         ("app_en.ts app_fr.ts", "de", {"app_de.ts": "app_en.ts"}),
         ("app_en.ts app_de.ts", "de", {"app_de.ts": "app_de.ts"}),
