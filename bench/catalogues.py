@@ -17,7 +17,7 @@ from pathlib import Path
 import mtfarm
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import open_document
-from mtfarm.core.documents.po_syntax import Catalogue
+from mtfarm.core.documents.gettext.po_syntax import Catalogue
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.marks import MARKS, Pairs
 from mtfarm.core.translate.engine import Carries, Hypothesis

@@ -20,16 +20,13 @@ from io import BytesIO
 from itertools import count
 from typing import Any, NamedTuple
 
-from mtfarm.core.documents import (
-    document,
-    html,
-    office,
-    office_package,
-    plain,
-    resource_tree,
-    xliff_units,
-)
+from mtfarm.core.documents import document, plain
 from mtfarm.core.documents.formats import DOCUMENTS, FORMATS, open_document
+from mtfarm.core.documents.html import html
+from mtfarm.core.documents.office import office
+from mtfarm.core.documents.office import package as office_package
+from mtfarm.core.documents.resources import tree as resource_tree
+from mtfarm.core.documents.xliff import units
 from mtfarm.core.errors import InputError
 
 LANGS = ("en", "pl")
@@ -123,7 +120,7 @@ SHAPES: dict[str, tuple[str, dict[str, str | tuple[str, str]]]] = {
 #: The signs of which a file may have only so many.
 COUNTED = {
     "html": (b"\n<{=", html.MAX_MARKS),
-    "xliff": (b"<", xliff_units.MAX_TAGS),
+    "xliff": (b"<", units.MAX_TAGS),
     "text": (b"\n", plain.MAX_LINES),
 }
 

@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mtfarm.core.documents.folders import Skipped as Skipped
+    from mtfarm.core.documents.project.folders import Skipped as Skipped
     from mtfarm.core.errors import InputError as InputError
     from mtfarm.farm import Farm as Farm
     from mtfarm.farm import connect as connect
@@ -53,7 +53,7 @@ _HOMES = {
     "Translation": "handles.translation",
     "Dropped": "handles.corpora",
     "Failure": "handles.translation",
-    "Skipped": "core.documents.folders",
+    "Skipped": "core.documents.project.folders",
     "Hypothesis": "handles.translation",
     "Match": "handles.corpora",
     "Review": "handles.review",

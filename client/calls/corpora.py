@@ -14,9 +14,9 @@ from mtfarm.calls.arguments import (
     paths_among,
     title_of,
 )
-from mtfarm.core.documents.corpus_segments import Choice
+from mtfarm.core.documents.corpora.line_inputs import are_documents
+from mtfarm.core.documents.corpora.segments import Choice
 from mtfarm.core.documents.formats import FORMATS, format_of_pairs
-from mtfarm.core.documents.line_inputs import are_documents
 from mtfarm.core.errors import InputError, NoPairs
 from mtfarm.core.io.checks import check_flag
 from mtfarm.core.text.languages import parse_language, same_language

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import mtfarm
-from mtfarm.core.documents.folders import Skipped
+from mtfarm.core.documents.project.folders import Skipped
 from mtfarm.core.io.plurals import counted
 
 #: How many segments are searched to say whether a glossary matches.

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from mtfarm.core.documents import formats
-from mtfarm.core.documents.assignments import Assignment, assign
 from mtfarm.core.documents.files import declared
-from mtfarm.core.documents.folders import Skipped
 from mtfarm.core.documents.formats import FORMATS
-from mtfarm.core.documents.project import Project
+from mtfarm.core.documents.project.assignments import Assignment, assign
+from mtfarm.core.documents.project.folders import Skipped
+from mtfarm.core.documents.project.project import Project
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.plurals import counted
 from mtfarm.core.text.line_files import read_chunks

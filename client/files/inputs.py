@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from mtfarm.calls.arguments import FilePath, check_path
 from mtfarm.core.documents import formats
-from mtfarm.core.documents.corpus_segments import Choice, read_one
+from mtfarm.core.documents.corpora.line_inputs import format_of_lines
+from mtfarm.core.documents.corpora.segments import Choice, read_one
 from mtfarm.core.documents.files import file_encoding
-from mtfarm.core.documents.line_inputs import format_of_lines
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.line_files import check_lines, read_lines, write_lines
 from mtfarm.core.translate.moses_nbest import is_nbest, parse_nbest

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mtfarm.core.documents.files import file_encoding
 from mtfarm.core.documents.formats import FORMATS, format_of_pairs
-from mtfarm.core.documents.pairs import read_pairs
-from mtfarm.core.documents.project import Project
+from mtfarm.core.documents.pairs.reading import read_pairs
+from mtfarm.core.documents.project.project import Project
 from mtfarm.core.errors import InputError, NoPairs
 from mtfarm.core.text.language_pairs import Pair, spelled
 from mtfarm.core.text.languages import is_language

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mtfarm.core.documents.files import file_encoding
-from mtfarm.core.documents.folders import LINKED, list_folder
 from mtfarm.core.documents.formats import FORMATS, format_of, format_of_pairs
-from mtfarm.core.documents.pairs import read_pairs
-from mtfarm.core.documents.paths import Layout, Slot
-from mtfarm.core.documents.project import Member, Project
-from mtfarm.core.documents.sheets import is_review_sheet
+from mtfarm.core.documents.pairs.reading import read_pairs
+from mtfarm.core.documents.pairs.sheets import is_review_sheet
+from mtfarm.core.documents.project.folders import LINKED, list_folder
+from mtfarm.core.documents.project.paths import Layout, Slot
+from mtfarm.core.documents.project.project import Member, Project
 from mtfarm.core.errors import InputError, NoPairs
 from mtfarm.core.text.headers import header_columns
 from mtfarm.core.text.languages import base_language, is_language

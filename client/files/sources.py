@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from mtfarm.core.documents.formats import FORMATS, format_of, format_of_pairs, is_plain_text
-from mtfarm.core.documents.paths import PROGRAM_SUFFIXES, language_of
-from mtfarm.core.documents.project import Project
+from mtfarm.core.documents.project.paths import PROGRAM_SUFFIXES, language_of
+from mtfarm.core.documents.project.project import Project
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.binary_files import refuse_binary

@@ -5,10 +5,10 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Literal
 
-from mtfarm.core.documents.corpus_segments import Rows, read_both
+from mtfarm.core.documents.corpora.segments import Rows, read_both
 from mtfarm.core.documents.files import file_encoding
 from mtfarm.core.documents.formats import FORMATS, format_of_pairs
-from mtfarm.core.documents.omissions import collecting
+from mtfarm.core.documents.xml.omissions import collecting
 from mtfarm.core.errors import NoPairs
 from mtfarm.core.io.plurals import counted
 from mtfarm.db.store import Store
@@ -68,7 +68,11 @@ def store_pairs(
 def _pairs(
     file: PairFile, langs: tuple[str, str], encoding: str | None, use: Use
 ) -> Iterator[tuple[str, str]]:
-    from mtfarm.core.documents import pairs, units
+    from mtfarm.core.documents.pairs import reading, units
 
-    read = {"corpus": pairs.read_pairs, "glossary": pairs.read_terms, "memory": units.memory_pairs}
+    read = {
+        "corpus": reading.read_pairs,
+        "glossary": reading.read_terms,
+        "memory": units.memory_pairs,
+    }
     return read[use](file.path, langs, encoding, file.source)

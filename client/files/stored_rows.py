@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import TypedDict
 
-from mtfarm.core.documents.corpus_records import json_line
-from mtfarm.core.documents.corpus_segments import Row
+from mtfarm.core.documents.corpora.records import json_line
+from mtfarm.core.documents.corpora.segments import Row
 from mtfarm.core.errors import InputError
 from mtfarm.db.store import Store
 from mtfarm.workers.columns import BLANK, read_columns

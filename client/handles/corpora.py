@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, cast
 
 from mtfarm.calls.arguments import FilePath, check_handle, check_match
-from mtfarm.core.documents import corpus_parquet, formats
-from mtfarm.core.documents.corpus_records import json_line, record_of
+from mtfarm.core.documents import formats
+from mtfarm.core.documents.corpora import parquet
+from mtfarm.core.documents.corpora.records import json_line, record_of
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_integer
 from mtfarm.core.text import compression
@@ -140,7 +141,7 @@ class Corpus(Handle):
             elif compression.inner_suffix(path) in (".jsonl", ".ndjson"):
                 self._session.reading(lambda: write_lines(draft, map(json_line, self._rows())))
             elif path.suffix.lower() == ".parquet":
-                self._session.reading(lambda: corpus_parquet.write_records(draft, self._rows))
+                self._session.reading(lambda: parquet.write_records(draft, self._rows))
             else:
                 raise InputError(
                     "Give a path for each side, or one that ends in .tmx, .jsonl or .parquet, "
@@ -188,7 +189,7 @@ class Corpus(Handle):
         return (record_of(lines, columns, self.langs) for lines, columns in rows)
 
     def _tmx(self) -> Iterator[str]:
-        from mtfarm.core.documents.tmx import write_pairs
+        from mtfarm.core.documents.corpora.tmx import write_pairs
 
         return write_pairs(zip(self.source, self.target, strict=True), self.langs)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mtfarm.calls.arguments import FilePath
-from mtfarm.core.documents.folders import Skipped
+from mtfarm.core.documents.project.folders import Skipped
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_number
 from mtfarm.core.io.host import Host

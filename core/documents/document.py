@@ -14,15 +14,15 @@ from typing import NamedTuple
 
 import regex
 
-from mtfarm.core.documents.accelerators import markers_in, take_accelerator
 from mtfarm.core.documents.collector import collector_paused
 from mtfarm.core.documents.files import File, check_segment, one_line
-from mtfarm.core.documents.format_strings import FormatString
-from mtfarm.core.documents.inline import Code, Inline, Part
-from mtfarm.core.documents.outlines import Segment
-from mtfarm.core.documents.output_lines import OutputLines
-from mtfarm.core.documents.sizes import SizeLimit
-from mtfarm.core.documents.wrapping import cells_in, sentences_in, spread
+from mtfarm.core.documents.segments.accelerators import markers_in, take_accelerator
+from mtfarm.core.documents.segments.format_strings import FormatString
+from mtfarm.core.documents.segments.inline import Code, Inline, Part
+from mtfarm.core.documents.segments.outlines import Segment
+from mtfarm.core.documents.segments.output_lines import OutputLines
+from mtfarm.core.documents.segments.sizes import SizeLimit
+from mtfarm.core.documents.segments.wrapping import cells_in, sentences_in, spread
 from mtfarm.core.errors import InputError
 from mtfarm.core.messages.syntaxes import as_line
 from mtfarm.core.messages.tree import LINE_BREAK

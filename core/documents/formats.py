@@ -9,7 +9,7 @@ What a module has follows from its row in `FORMATS`:
     merge(new, old, langs)              if it `merges`: a draft `Merged` with an earlier target
     read_units(file, langs, memory)     if its `pairs` are "units": each context, source and target
     stream_units(path, langs, encoding, memory)   the same, for a "stream" that is not read whole
-    read_segments(path, langs, encoding)          if it has `columns`: see `corpus_segments`
+    read_segments(path, langs, encoding)          if it has `columns`: see `corpora.segments`
     read_side(file, lang)               if they are "keys": a `keyed.Side`, its texts by their keys
 """
 
@@ -71,14 +71,16 @@ class Merged(NamedTuple):
 _corpus = partial(Format, translates=False, pairs="stream", columns=True)
 
 
-_office = partial(Format, "office", pairs="segments", binary=True, shared=True, max_bytes=3 * 10**8)
+_office = partial(
+    Format, "office.office", pairs="segments", binary=True, shared=True, max_bytes=3 * 10**8
+)
 _resources = partial(Format, pairs="keys", merges=True, max_bytes=10_000_000)
 _gettext = partial(Format, pairs="units", declares=True, max_bytes=30_000_000)
 
 FORMATS = {
-    "po": _gettext("po", (".po", ".pot"), merges=True),
+    "po": _gettext("gettext.po", (".po", ".pot"), merges=True),
     "xliff": Format(
-        "xliff",
+        "xliff.xliff",
         (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"),
         pairs="units",
         declares=True,
@@ -87,7 +89,7 @@ FORMATS = {
     ),
     # Interface strings, in a file for each language.
     "android": Format(
-        "android",
+        "apps.android",
         (".xml",),
         pairs="keys",
         shared=True,
@@ -96,40 +98,48 @@ FORMATS = {
         sparse=True,
         max_bytes=5_000_000,
     ),
-    "json": _resources("json", (".json", ".jsonc"), shared=True, declares=True),
-    "arb": _resources("arb", (".arb",), declares=True),
-    "yaml": _resources("yaml", (".yml", ".yaml"), shared=True, declares=True),
-    "properties": _resources("properties", (".properties",), shared=True),
-    "strings": _resources("strings", (".strings",)),
+    "json": _resources("resources.json", (".json", ".jsonc"), shared=True, declares=True),
+    "arb": _resources("resources.arb", (".arb",), declares=True),
+    "yaml": _resources("resources.yaml", (".yml", ".yaml"), shared=True, declares=True),
+    "properties": _resources("resources.properties", (".properties",), shared=True),
+    "strings": _resources("resources.strings", (".strings",)),
     # Interface strings, with their translations.
     "xcstrings": Format(
-        "xcstrings", (".xcstrings",), pairs="units", merges=True, max_bytes=50_000_000
+        "apps.xcstrings", (".xcstrings",), pairs="units", merges=True, max_bytes=50_000_000
     ),
     "ts": Format(
-        "qt", (".ts",), pairs="units", shared=True, declares=True, merges=True, max_bytes=30_000_000
+        "apps.qt",
+        (".ts",),
+        pairs="units",
+        shared=True,
+        declares=True,
+        merges=True,
+        max_bytes=30_000_000,
     ),
     # Pages.
-    "html": Format("html", (".html", ".htm", ".xhtml"), pairs="segments", max_bytes=50_000_000),
+    "html": Format(
+        "html.html", (".html", ".htm", ".xhtml"), pairs="segments", max_bytes=50_000_000
+    ),
     "markdown": Format(
-        "markdown", (".md", ".markdown", ".mdx"), pairs="segments", max_bytes=3_000_000
+        "markdown.markdown", (".md", ".markdown", ".mdx"), pairs="segments", max_bytes=3_000_000
     ),
     # Office documents.
     "docx": _office((".docx", ".docm", ".dotx", ".dotm")),
     "pptx": _office((".pptx", ".pptm", ".potx", ".ppsx")),
     # Subtitles.
-    "srt": Format("srt", (".srt",), pairs="segments", max_bytes=5_000_000),
-    "vtt": Format("vtt", (".vtt",), pairs="segments", declares=True, max_bytes=5_000_000),
+    "srt": Format("subtitles.srt", (".srt",), pairs="segments", max_bytes=5_000_000),
+    "vtt": Format("subtitles.vtt", (".vtt",), pairs="segments", declares=True, max_bytes=5_000_000),
     # Plain text.
     "text": Format("plain", (".txt",)),
     # Memories and term bases.
-    "mo": _gettext("mo", (".mo", ".gmo"), translates=False, binary=True),
-    "tmx": Format("tmx", (".tmx",), translates=False, pairs="stream"),
-    "tbx": Format("tbx", (".tbx",), translates=False, pairs="units"),
+    "mo": _gettext("gettext.mo", (".mo", ".gmo"), translates=False, binary=True),
+    "tmx": Format("corpora.tmx", (".tmx",), translates=False, pairs="stream"),
+    "tbx": Format("corpora.tbx", (".tbx",), translates=False, pairs="units"),
     # Corpora.
-    "table": Format("table", (".csv", ".tsv"), translates=False, pairs="stream"),
-    "jsonl": _corpus("corpus_jsonl", (".jsonl", ".ndjson", ".json"), shared=True),
-    "parquet": _corpus("corpus_parquet", (".parquet",)),
-    "wmt": _corpus("corpus_wmt", (".sgm", ".sgml", ".xml"), shared=True, max_bytes=20_000_000),
+    "table": Format("corpora.table", (".csv", ".tsv"), translates=False, pairs="stream"),
+    "jsonl": _corpus("corpora.jsonl", (".jsonl", ".ndjson", ".json"), shared=True),
+    "parquet": _corpus("corpora.parquet", (".parquet",)),
+    "wmt": _corpus("corpora.wmt", (".sgm", ".sgml", ".xml"), shared=True, max_bytes=20_000_000),
 }
 
 #: The formats that can be translated.

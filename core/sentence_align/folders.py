@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mtfarm.core.documents import formats
-from mtfarm.core.documents.folders import list_folder
+from mtfarm.core.documents.project.folders import list_folder
 from mtfarm.core.errors import InputError
 from mtfarm.core.text import compression
 from mtfarm.core.text.languages import base_language

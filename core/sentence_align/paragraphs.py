@@ -8,7 +8,7 @@ from statistics import median
 
 from mtfarm.core.documents import formats
 from mtfarm.core.documents.files import file_encoding
-from mtfarm.core.documents.wrapping import ends_sentence, runs_on
+from mtfarm.core.documents.segments.wrapping import ends_sentence, runs_on
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.languages import spaces_words
 from mtfarm.core.text.line_files import MAX_LINE_CHARS, read_chunks, read_lines

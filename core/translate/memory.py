@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtfarm.core.documents.files import one_line
-from mtfarm.core.documents.units import BREAK, CONTEXT, borrowed, breaks_format
-from mtfarm.core.documents.unused import UnusedUnits
+from mtfarm.core.documents.pairs.units import BREAK, CONTEXT, borrowed, breaks_format
+from mtfarm.core.documents.pairs.unused import UnusedUnits
 from mtfarm.core.text.hashes import Hashes, line_hashes, look_up
 from mtfarm.core.text.typography import typographic_key
 

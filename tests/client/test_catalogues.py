@@ -10,8 +10,8 @@ from toy_text import write_corpus
 
 import mtfarm
 from mtfarm.core.documents.files import File
-from mtfarm.core.documents.pairs import read_units
-from mtfarm.core.documents.po_syntax import Catalogue
+from mtfarm.core.documents.gettext.po_syntax import Catalogue
+from mtfarm.core.documents.pairs.reading import read_units
 from mtfarm.core.text.plural_rules import usual_plural_forms
 from mtfarm.files import inputs
 

@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mtfarm.core.documents import android
+from mtfarm.core.documents.apps import android
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import format_of, open_document
-from mtfarm.core.documents.pairs import read_pairs
+from mtfarm.core.documents.pairs.reading import read_pairs
 from mtfarm.core.errors import InputError
 
 XLIFF = ' xmlns:xliff="urn:oasis:names:tc:xliff:document:1.2"'

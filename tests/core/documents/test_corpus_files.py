@@ -10,10 +10,10 @@ import pyarrow.parquet as pq
 import pytest
 from sacrebleu.dataset.wmt_xml import WMTXMLDataset
 
-from mtfarm.core.documents import corpus_jsonl, corpus_parquet
-from mtfarm.core.documents.corpus_segments import read_both, read_one
+from mtfarm.core.documents.corpora import jsonl, parquet
+from mtfarm.core.documents.corpora.line_inputs import format_of_lines
+from mtfarm.core.documents.corpora.segments import read_both, read_one
 from mtfarm.core.documents.formats import FORMATS, format_of
-from mtfarm.core.documents.line_inputs import format_of_lines
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.line_files import read_lines
 
@@ -195,7 +195,7 @@ def test_messages_are_no_corpus(write, messages):
     ids=lambda value: value if len(value) < 45 else "",
 )
 def test_bad_json(write, content, message, monkeypatch):
-    monkeypatch.setattr(corpus_jsonl, "MAX_RECORD_CHARS", 200_000)
+    monkeypatch.setattr(jsonl, "MAX_RECORD_CHARS", 200_000)
     with pytest.raises(InputError, match=message):
         both(write("a.jsonl", content))
 
@@ -211,7 +211,7 @@ def test_parquet_with_structs_maps_times_and_bytes(tmp_path):
         "__index_level_0__": [5, 6],
     }
     pq.write_table(pa.table(table), path := tmp_path / "a.parquet", row_group_size=1)
-    rows = read_both(corpus_parquet.read_segments, path, EN_DE, None)
+    rows = read_both(parquet.read_segments, path, EN_DE, None)
     columns = {
         "notes": {"k": 1},
         "day": "2020-01-02",
@@ -227,7 +227,7 @@ def test_parquet_with_structs_maps_times_and_bytes(tmp_path):
 
 def test_columns_of_mixed_types_are_saved_as_text(tmp_path):
     records = [{"a": 1, "b": 1, "c": {"x": [1]}, "d": {}}, {"a": "x", "b": 0.5, "c": {"y": True}}]
-    corpus_parquet.write_records(path := tmp_path / "a.parquet", lambda: iter(records))
+    parquet.write_records(path := tmp_path / "a.parquet", lambda: iter(records))
     assert pq.read_table(path).to_pydict() == {
         "a": ["1", "x"],
         "b": [1.0, 0.5],

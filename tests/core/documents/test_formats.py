@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from mtfarm.core.documents.corpora.tmx import write_pairs
 from mtfarm.core.documents.formats import format_of, open_document
-from mtfarm.core.documents.pairs import read_pairs
-from mtfarm.core.documents.tmx import write_pairs
-from mtfarm.core.documents.units import form_context, in_context, memory_pairs, shown_context
+from mtfarm.core.documents.pairs.reading import read_pairs
+from mtfarm.core.documents.pairs.units import form_context, in_context, memory_pairs, shown_context
 from mtfarm.core.errors import InputError
 from mtfarm.workers.kinds.translate.documents import _notes
 

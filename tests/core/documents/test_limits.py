@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from mtfarm.core.documents import wrapping
 from mtfarm.core.documents.formats import open_document
+from mtfarm.core.documents.segments import wrapping
 from mtfarm.core.errors import InputError
 
 

@@ -7,9 +7,9 @@ import yaml
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from mtfarm.core.documents import markdown_blocks
 from mtfarm.core.documents.formats import open_document
-from mtfarm.core.documents.pairs import read_pairs
+from mtfarm.core.documents.markdown import blocks
+from mtfarm.core.documents.pairs.reading import read_pairs
 from mtfarm.core.errors import InputError
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -281,7 +281,7 @@ def test_a_rule_and_a_heading_are_no_front_matter_and_a_broken_one_is_refused():
 def test_deep_nesting_and_a_table_of_filled_up_cells_are_refused(monkeypatch):
     with pytest.raises(InputError, match="limit of 100 levels"):
         translated(">" * 200 + " lost")
-    monkeypatch.setattr(markdown_blocks, "_MAX_TOKENS", 1000)
+    monkeypatch.setattr(blocks, "_MAX_TOKENS", 1000)
     with pytest.raises(InputError, match="blocks and cells"):
         translated("a|" * 30 + "\n" + "-|" * 30 + "\n" + "b\n" * 30)
 

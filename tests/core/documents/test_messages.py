@@ -6,7 +6,7 @@ import re
 import pytest
 
 from mtfarm.core.documents.formats import open_document, output_name
-from mtfarm.core.documents.pairs import read_pairs
+from mtfarm.core.documents.pairs.reading import read_pairs
 from mtfarm.core.text.format_arguments import differing_arguments
 
 HEADER = 'msgid ""\nmsgstr ""\n"Language: es\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n'

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from mtfarm.core.documents import mo
-from mtfarm.core.documents.pairs import read_units
+from mtfarm.core.documents.gettext import mo
+from mtfarm.core.documents.pairs.reading import read_units
 from mtfarm.core.errors import InputError
 
 PO = r"""

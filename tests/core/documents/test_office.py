@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mtfarm.core.documents import office_package
 from mtfarm.core.documents.formats import format_of, open_document
-from mtfarm.core.documents.pairs import read_pairs
+from mtfarm.core.documents.office import package as office_package
+from mtfarm.core.documents.pairs.reading import read_pairs
 from mtfarm.core.errors import InputError
 from mtfarm.core.sentence_align.paragraphs import read_paragraphs
 

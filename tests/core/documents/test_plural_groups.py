@@ -4,9 +4,9 @@ import pytest
 
 from mtfarm.core.documents.document import Document
 from mtfarm.core.documents.files import File
-from mtfarm.core.documents.keyed import keyed_units, missing_keys
-from mtfarm.core.documents.plural_groups import Plural
-from mtfarm.core.documents.units import form_context
+from mtfarm.core.documents.pairs.keyed import keyed_units, missing_keys
+from mtfarm.core.documents.pairs.units import form_context
+from mtfarm.core.documents.plurals.groups import Plural
 
 PAGES = Plural({"one": "%d page", "other": "%d pages"})
 RUSSIAN = {"one": "%d страница", "few": "%d страницы", "many": "%d страниц", "other": "%d стр."}

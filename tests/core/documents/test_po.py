@@ -8,12 +8,12 @@ import subprocess
 
 import pytest
 
-from mtfarm.core.documents.counts import find_count
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import open_document
-from mtfarm.core.documents.pairs import read_pairs
-from mtfarm.core.documents.po import declared_language
-from mtfarm.core.documents.po_syntax import Catalogue
+from mtfarm.core.documents.gettext.po import declared_language
+from mtfarm.core.documents.gettext.po_syntax import Catalogue
+from mtfarm.core.documents.pairs.reading import read_pairs
+from mtfarm.core.documents.plurals.counts import find_count
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.plural_rules import usual_plural_forms
 

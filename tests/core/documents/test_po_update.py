@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from mtfarm.core.documents import po
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import open_document
-from mtfarm.core.documents.po_syntax import Catalogue
+from mtfarm.core.documents.gettext import po
+from mtfarm.core.documents.gettext.po_syntax import Catalogue
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.plural_rules import usual_plural_forms
 
@@ -254,7 +254,7 @@ def test_a_few_translations_under_a_header_that_was_copied_are_not_replaced():
 def test_what_would_not_fit_in_memory_is_refused(monkeypatch):
     with pytest.raises(InputError, match="over 400,000 rows and placeholders"):
         opened(header() + plural("a\\n" * 49_990))
-    monkeypatch.setattr("mtfarm.core.documents.po_syntax.MAX_ENTRIES", 2)
+    monkeypatch.setattr("mtfarm.core.documents.gettext.po_syntax.MAX_ENTRIES", 2)
     assert opened(header() + entry("One")).lines == ["One"]
     with pytest.raises(InputError, match="over the limit of 2 entries"):
         opened(header() + entry("One") + entry("Two"))

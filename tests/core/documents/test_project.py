@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from mtfarm.core.documents.assignments import assign
-from mtfarm.core.documents.folders import list_folder
 from mtfarm.core.documents.formats import is_plain_text
-from mtfarm.core.documents.paths import Layout, best_locale
-from mtfarm.core.documents.project import Project
+from mtfarm.core.documents.project.assignments import assign
+from mtfarm.core.documents.project.folders import list_folder
+from mtfarm.core.documents.project.paths import Layout, best_locale
+from mtfarm.core.documents.project.project import Project
 
 CONTENT = {
     ".po": 'msgid "Open"\nmsgstr ""\n',

@@ -5,11 +5,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mtfarm.core.documents import qt
+from mtfarm.core.documents.apps import qt
+from mtfarm.core.documents.apps.qt_plurals import qt_plural_forms
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import format_of, open_document
-from mtfarm.core.documents.qt_plurals import qt_plural_forms
-from mtfarm.core.documents.units import form_context
+from mtfarm.core.documents.pairs.units import form_context
 from mtfarm.core.errors import InputError
 
 EMPTY = '<translation type="unfinished"></translation>'

@@ -11,7 +11,7 @@ import yaml
 
 from mtfarm.core.documents import formats
 from mtfarm.core.documents.files import File
-from mtfarm.core.documents.pairs import read_pairs, read_units
+from mtfarm.core.documents.pairs.reading import read_pairs, read_units
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.translate.whole_lines import translate_whole

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from mtfarm.core.documents.formats import FORMATS, open_document, open_file
-from mtfarm.core.documents.pairs import read_pairs
+from mtfarm.core.documents.pairs.reading import read_pairs
 from mtfarm.core.errors import InputError
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from mtfarm.core.documents.pairs import read_pairs, read_terms, read_units
-from mtfarm.core.documents.tmx import write_pairs
+from mtfarm.core.documents.corpora.tmx import write_pairs
+from mtfarm.core.documents.pairs.reading import read_pairs, read_terms, read_units
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.term_status import FORBIDDEN

@@ -2,7 +2,7 @@ import tracemalloc
 
 import pytest
 
-from mtfarm.core.documents.tree import escape, parse, stream
+from mtfarm.core.documents.xml.tree import escape, parse, stream
 from mtfarm.core.errors import InputError
 
 

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from mtfarm.core.documents import xcstrings
+from mtfarm.core.documents.apps import xcstrings
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import open_document
-from mtfarm.core.documents.units import form_context
+from mtfarm.core.documents.pairs.units import form_context
 from mtfarm.core.errors import InputError
 
 

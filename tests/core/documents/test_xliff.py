@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mtfarm.core.documents import xliff
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import open_document
+from mtfarm.core.documents.xliff import xliff
 from mtfarm.core.errors import InputError
 
 LANGS = ("en", "de")

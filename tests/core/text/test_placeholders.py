@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from mtfarm.core.documents.format_strings import FormatString
+from mtfarm.core.documents.segments.format_strings import FormatString
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.format_arguments import differing_arguments, is_positional
 from mtfarm.core.text.masking import ATOM, Masked, mask, unmask

@@ -99,7 +99,7 @@ class IndexMemory(Job):
     corpus: Input
 
     def run(self, context: Context) -> Result:
-        from mtfarm.core.documents.units import CONTEXT
+        from mtfarm.core.documents.pairs.units import CONTEXT
         from mtfarm.core.translate.memory import write_memory
 
         def pairs() -> Iterator[tuple[str, str]]:

@@ -187,7 +187,12 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
     if not (layers := system_of(system).layers("memory")):
         return {}
     from mtfarm.core.documents.files import one_line
-    from mtfarm.core.documents.units import borrowed, form_context, in_context, singular_context
+    from mtfarm.core.documents.pairs.units import (
+        borrowed,
+        form_context,
+        in_context,
+        singular_context,
+    )
 
     memories, form = [load_memory(stored, runtime) for stored in layers], system["convention"]
 
@@ -236,7 +241,7 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
 
 
 def _notes(document: "Document", remembered: set[int], start: int) -> Iterator[list[Any]]:
-    from mtfarm.core.documents.units import shown_context
+    from mtfarm.core.documents.pairs.units import shown_context
 
     forms = Counter((m.context, m.text) for m in document.messages if m.form)
 

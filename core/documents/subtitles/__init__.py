@@ -1,0 +1,1 @@
+"""Subtitles. `srt` and `vtt` find a file's cues, and `cues` translates the sentences in them."""
