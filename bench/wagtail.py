@@ -1,4 +1,4 @@
-"""Train on a project's older release and fill in a newer one, in two commands, and check the result.
+"""Train on a project's older release and fill in a newer one in two commands, and check it.
 
     python bench/wagtail.py OLD NEW [--langs pl,ru,ja,de,fr] [--minutes 5]
 
