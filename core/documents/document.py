@@ -36,6 +36,8 @@ Later = Callable[[], str]
 #: The most rows, columns and placeholders that a reader may `reserve`. Each takes some kilobytes.
 MAX_PIECES = 400_000
 
+_UNWRITTEN = "The file keeps the source, since this translation would break its markup"
+
 _WORDS = regex.compile(r"</?\w++(?:\s[^<>=]*+=[^<>]*+)?/?>(*SKIP)(*FAIL)|\p{L}")
 _PIECE = re.compile(r"[\n\t%{$<~|]|(?<! )  ")
 _LAYOUT = re.compile(r"[ \t\r\n]+")
@@ -104,6 +106,8 @@ class Document:
         self.approve_matches = False
         #: Whether the output lacks text that a person may have written in the file that it updates.
         self.replaces = False
+        #: The lines whose source stays, since their translation would break the file's structure.
+        self.unwritten: set[int] = set()
         #: How many earlier drafts and outdated entries it drafts again.
         self.redrafted = 0
         self.lines: list[str] = []
@@ -163,10 +167,11 @@ class Document:
                 texts[own] = cells
         return texts
 
-    def too_long(self) -> dict[int, str]:
-        """Map the first line of each message that `render` left over a limit to its fault."""
+    def unfit(self) -> dict[int, str]:
+        """Map each line whose translation `render` could not fit into the file to the reason."""
         limits = ((m.lines[0], limit) for m in self.messages if m.lines for limit in m.limits)
-        return {line: fault for line, limit in limits if (fault := limit.fault())}
+        too_long = {line: fault for line, limit in limits if (fault := limit.fault())}
+        return too_long | dict.fromkeys(self.unwritten, _UNWRITTEN)
 
     def write_into(self, target: File) -> None:
         """Make the edits apply to an earlier target, which is then written in its own encoding."""

@@ -45,7 +45,7 @@ class Origins(NamedTuple):
     #: The lines that were copied because translating them failed, each with the cause.
     failed: Mapping[int, str]
     #: The lines that are over a limit which their document sets, each with the reason.
-    too_long: Mapping[int, str] = {}
+    unfit: Mapping[int, str] = {}
 
 
 class Row(NamedTuple):
@@ -90,8 +90,8 @@ def review_rows(
         else:
             found = [Fault("cut", "It was cut off at the model's length limit")] * bool(cut[line])
             found += check.faults(*pair, approved=approved) if origins.suspect[line] else ()
-        if line in origins.too_long:
-            found.append(Fault("size", origins.too_long[line]))
+        if line in origins.unfit:
+            found.append(Fault("size", origins.unfit[line]))
         if found:
             faulty[line] = True
             weight = sum(WEIGHTS.get(fault.kind, _LEAST_WEIGHT) for fault in found)

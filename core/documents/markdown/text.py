@@ -57,11 +57,11 @@ class _Segment(NamedTuple):
 class Text:
     """The translation of inline Markdown in the block at `start`. Call it to get its Markdown."""
 
-    __slots__ = "_codes", "_frame", "_inner", "_page", "_segments", "_text"
+    __slots__ = "_codes", "_first", "_frame", "_inner", "_page", "_segments", "_text"
 
     def __init__(self, page: Page, text: str, frame: Frame, start: int) -> None:
         self._page, self._text, self._frame = page, text, frame
-        self._codes = tuple(page.syntax.codes(text))
+        self._codes, self._first = tuple(page.syntax.codes(text)), len(page.document.lines)
         pieces = self._pieces(0, len(text), self._codes)
         runs = (list(run) for is_block, run in groupby(pieces, _is_block) if not is_block)
         self._segments = [self._ask(own, start) for run in runs for own in segments_of(run, text)]
@@ -81,6 +81,7 @@ class Text:
             for text in draft.attempts(self._spell, Speller(source, self._frame.escaped)):
                 if self._is_read_back(text, draft.codes):
                     return text
+            self._page.document.unwritten.add(self._first)
         return (
             Draft(self._raw_parts(), self._text).with_codes(self._spell)
             if self._inner

@@ -298,3 +298,10 @@ def test_a_page_and_its_translation_give_pairs_if_their_structure_agrees(tmp_pat
         InputError, match=r"line 3 has a paragraph, where .*line 5 has a paragraph after"
     ):
         list(read_pairs(target, ("en", "de"), None, source))
+
+
+def test_a_block_that_no_spelling_keeps_intact_stays_and_is_a_fault(monkeypatch):
+    monkeypatch.setattr("mtfarm.core.documents.markdown.writing.Draft.attempts", lambda *_: ())
+    document = open_document("a.md", b"Same.\n\nA *red* dog.\n", "markdown", ("en", "de"), None)
+    assert document.render(["Same.", "Ein <g1>roter</g1> Hund."]) == b"Same.\n\nA *red* dog.\n"
+    assert list(document.unfit()) == [1]

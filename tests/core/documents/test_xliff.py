@@ -229,7 +229,7 @@ def test_a_match_is_marked_as_one_and_may_be_approved(text):
 def test_a_translation_over_a_limit_is_a_fault(text, size):
     document = opened(text)
     document.render(list(map(shout, document.lines)))
-    assert [size in fault for fault in document.too_long().values()] == [True] * bool(size)
+    assert [size in fault for fault in document.unfit().values()] == [True] * bool(size)
 
 
 def reviewed():

@@ -8,7 +8,7 @@ find.
 Only here is a message whole and in its context, so here the memory is asked for it. Its match then
 stands in the lines too. The result's `notes` have a record `[line, entry, context, remembered]` for
 each line that is of a catalogue or from the memory. If any line has a match that was approved for
-another context, `borrowed` has the numbers of those lines. `too_long` has a record
+another context, `borrowed` has the numbers of those lines. `unfit` has a record
 `[line, reason]` for each that is over a limit which its file sets.
 
 A catalogue's plurals are also translated with sample numbers, in lines that follow its segments. A
@@ -71,7 +71,7 @@ class WriteDocuments(Job):
         lines, writer = read_text(store, translation), ChunkWriter(store)
         documents, notes, borrowed, done = [], list[list[Any]](), list[int](), 0
         distinct, faults, rows, redrafted = set[int](), list[int](), array("l"), 0
-        too_long: dict[int, str] = {}
+        unfit: dict[int, str] = {}
         check = line_check(system_of(context.inputs[self.system]), context.runtime)
         flags = iter(read_flags(store, translation.get("faults"), translation["lines"]))
         for number, given in enumerate(self.files):
@@ -88,10 +88,8 @@ class WriteDocuments(Job):
                     faulty[n] = bool(
                         check.faults(document.lines[n], text, approved=n in remembered)
                     )
-            too_long |= {done + n: fault for n, fault in document.too_long().items()}
-            faults += (
-                done + n for n in range(document.segments) if faulty[n] or done + n in too_long
-            )
+            unfit |= {done + n: fault for n, fault in document.unfit().items()}
+            faults += (done + n for n in range(document.segments) if faulty[n] or done + n in unfit)
             notes += _notes(document, set(remembered), done)
             borrowed += (done + line for line in sorted(remembered) if remembered[line])
             done += document.segments
@@ -110,8 +108,8 @@ class WriteDocuments(Job):
             "rows": keep_records(context, "rows.jsonl", rows),
             "remembered": None,  # The notes have it.
         }
-        if too_long:
-            more["too_long"] = keep_records(context, "too_long.jsonl", too_long.items())
+        if unfit:
+            more["unfit"] = keep_records(context, "unfit.jsonl", unfit.items())
         if borrowed:
             more["borrowed"] = keep_records(context, "borrowed.jsonl", borrowed)
         stats = self._stats(context.inputs.stats(self.translation), sum(n[3] for n in notes))

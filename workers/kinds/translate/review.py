@@ -53,8 +53,8 @@ class Review(Job):
             return zip(sources, read_text(store, translation), strict=True)
 
         best = (found[0] for found in lists_of(store, translation, links=False))
-        too_long = read_records(store, translation["too_long"]) if "too_long" in translation else ()
-        origins = Origins(remembered, borrowed, suspect, failed, dict(too_long))
+        unfit = read_records(store, translation["unfit"]) if "unfit" in translation else ()
+        origins = Origins(remembered, borrowed, suspect, failed, dict(unfit))
         check = line_check(system_of(system), context.runtime)
         rows = review_rows(pairs, best, origins, check, self.share, context)
         file = keep_records(context, "review.jsonl", rows)
