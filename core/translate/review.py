@@ -44,7 +44,7 @@ class Origins(NamedTuple):
     suspect: Flags
     #: The lines that were copied because translating them failed, each with the cause.
     failed: Mapping[int, str]
-    #: The lines that are over a limit which their document sets, each with the reason.
+    #: The lines that do not fit their document, as by a limit that it sets, each with the reason.
     unfit: Mapping[int, str] = {}
 
 
