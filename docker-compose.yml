@@ -35,7 +35,8 @@ x-worker: &worker
   stop_grace_period: 630s
   volumes:
     - cache:/cache
-    - type: bind
+    - &store
+      type: bind
       source: ${MTFARM_STORE:?see .env.example}
       target: /store
       # Docker would create a missing folder for root, and nobody else could write to it.
@@ -90,6 +91,25 @@ services:
     ports: ["${FARM_ADDRESS:-127.0.0.1}:${FLOWER_PORT:-5555}:5555"]
     volumes: ["flower:/cache"]
 
+  # Serves a system to translators' tools. It refuses to start without SERVE_KEY, which the other
+  # services do not need.
+  server:
+    <<: *mtfarm
+    profiles: [serve]
+    command:
+      - serve
+      - ${SERVE_SYSTEM:-best}
+      - --address=0.0.0.0
+      - --port=8500
+      - --corrections=/corrections/corrections.jsonl
+    environment:
+      <<: *settings
+      MTFARM_SERVE_KEY: ${SERVE_KEY:-}
+    ports: ["${FARM_ADDRESS:-127.0.0.1}:${SERVE_PORT:-8500}:8500"]
+    volumes: ["cache:/cache", "corrections:/corrections", *store]
+    # Longer than the requests that are under way are given to finish.
+    stop_grace_period: 40s
+
   cpu-worker:
     <<: *worker
     command: [worker, --queue=cpu]
@@ -113,6 +133,7 @@ services:
 
 volumes:
   cache:
+  corrections:
   flower:
   postgres:
   redis:

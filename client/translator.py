@@ -13,7 +13,7 @@ from mtfarm.core.io.checks import check_choice
 from mtfarm.core.io.forks import after_fork, unforked
 from mtfarm.core.io.host import Host
 from mtfarm.core.systems import in_process, system_of
-from mtfarm.core.systems.base import System, Task
+from mtfarm.core.systems.base import System, Task, Translated
 from mtfarm.core.systems.faults import failed_checks
 from mtfarm.core.systems.runtime import Files, Json, Runtime, Tools
 from mtfarm.core.systems.saved.folder import FILE, load_system
@@ -76,10 +76,7 @@ class Translator:
         texts, failures, cut, notices = list[str](), dict[int, str](), list[int](), list[str]()
         faults: dict[int, str] = {}
         for start in range(0, len(sources), size):
-            with self._turn, unforked():
-                task = Task(sources[start : start + size])
-                found = in_process.translate(self._system, task, self._runtime)
-                failed = failed_checks(self._system, task, found, self._runtime) or {}
+            found, failed = self._run(Task(sources[start : start + size]))
             faults |= {start + n: reason for n, reason in failed.items()}
             texts += (own[0].text for own in found.lists)
             failures |= {start + n: cause for n, (_, cause) in found.failures.items()}
@@ -105,6 +102,12 @@ class Translator:
         for notice in dict.fromkeys(notices):
             warnings.warn(notice, stacklevel=2)
         return texts
+
+    def _run(self, task: Task) -> tuple[Translated, dict[int, str]]:
+        """Return the lists, and the reason for each line that fails the check. It never warns."""
+        with self._turn, unforked():
+            found = in_process.translate(self._system, task, self._runtime)
+            return found, failed_checks(self._system, task, found, self._runtime) or {}
 
     def _leave_parent(self) -> None:
         """In a forked child, the thread whose turn it was does not exist."""
@@ -135,6 +138,14 @@ def load(
             raise InputError(f"{path} has {spelled(pairs)}. Choose one, as with langs={pairs[0]}.")
         pair = choose_pair(pairs, *wanted, str(path)) if wanted else pairs[0]
         return Translator(directions[pair].tree, files, device)
+
+
+def load_pairs(folder: Path, device: str | None) -> list[Translator]:
+    """Load every language pair of a saved system."""
+    with tempfile.TemporaryDirectory(prefix="mtfarm-") as scratch:
+        files = LinkedFiles(Path(scratch))
+        directions = system_of(load_system(files, folder)).directions
+        return [Translator(own.tree, files, device) for own in directions.values()]
 
 
 def _uses_gpu(system: System, device: str | None) -> bool:

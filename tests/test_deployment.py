@@ -21,6 +21,8 @@ from mtfarm.cli import app
 from mtfarm.db import roster
 from mtfarm.db.database import Database
 from mtfarm.report.doctor import examine
+from mtfarm.server.app import STOP_SECONDS
+from mtfarm.server.listener import KEY_VARIABLE
 from mtfarm.workers.runtime.settings import QUEUES, Settings
 from mtfarm.workers.runtime.slot import GRACE, SAVING_GRACE
 
@@ -85,9 +87,17 @@ def test_flower_listens_on_its_published_port_with_the_password(monkeypatch):
     }
 
 
+def test_the_server_is_optional_and_keeps_its_corrections_in_a_volume():
+    server, given = SERVICES["server"], options(SERVICES["server"])
+    assert server["profiles"] == ["serve"] and KEY_VARIABLE in server["environment"]
+    assert (given["address"], str(given["port"])) == ("0.0.0.0", server["ports"][0].split(":")[2])
+    assert f"corrections:{Path(given['corrections']).parent}" in server["volumes"]
+    assert float(server["stop_grace_period"].removesuffix("s")) > STOP_SECONDS
+
+
 def test_ports_are_published_on_loopback():
     ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
-    assert [port.split(":")[0] for port in ports] == ["127.0.0.1"] * 3
+    assert [port.split(":")[0] for port in ports] == ["127.0.0.1"] * 4
     assert shell_environment()["FARM_ADDRESS"] == "127.0.0.1"
 
 

@@ -47,7 +47,7 @@ def test_the_wheel_has_every_module_and_data_file_and_nothing_else(wheel):
 
 
 def test_the_dependencies_are_what_the_source_imports():
-    modules = {"flower", "psycopg"}  # One is run, and SQLAlchemy loads the other.
+    modules = {"flower", "psycopg", "python_multipart"}  # One is run, and libraries load the rest.
     for file in (file for file in SOURCES.values() if file.suffix == ".py"):
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.ImportFrom):
@@ -57,7 +57,8 @@ def test_the_dependencies_are_what_the_source_imports():
     foreign = {name.split(".")[0] for name in modules} - sys.stdlib_module_names - {"mtfarm"}
     providers = packages_distributions()
     used = {providers[name][0].lower().replace("_", "-") for name in foreign}
-    declared = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["parquet"]
+    extras = PROJECT["optional-dependencies"]
+    declared = PROJECT["dependencies"] + extras["parquet"] + extras["serve"]
     bounded = (re.match(r"([\w-]+)(\[\w+\])?>=", line) for line in declared)
     assert {match[1] for match in bounded if match} == used
 

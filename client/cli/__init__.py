@@ -11,7 +11,7 @@ import typer
 from typer import Option
 
 import mtfarm
-from mtfarm.cli import catalogue, jobs, train, translate, upkeep, work
+from mtfarm.cli import catalogue, jobs, serve, train, translate, upkeep, work
 from mtfarm.cli.summary import tell
 from mtfarm.core.errors import InputError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for commands in (train, translate, work, catalogue, jobs, upkeep):
+for commands in (train, translate, serve, work, catalogue, jobs, upkeep):
     app.add_typer(commands.app)
 
 

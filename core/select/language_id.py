@@ -5,6 +5,7 @@ foreign only if its words, without code and addresses, make its own language ver
 """
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -56,6 +57,12 @@ def is_foreign(text: str, lang: str) -> bool:
         return False
     ranked: list[tuple[str, float]] = _identifier().rank(prose)
     return ranked[0][1] > MIN_ODDS * sum(p for label, p in ranked if label in {*labels, "zxx"})
+
+
+def probabilities(text: str, langs: Iterable[str]) -> dict[str, float]:
+    """Return how likely the text is to be in each of these languages, out of all that are known."""
+    ranked: dict[str, float] = dict(_identifier().rank(text))
+    return {lang: sum(ranked[label] for label in _labels(lang)) for lang in langs}
 
 
 def likeliest(text: str) -> str:

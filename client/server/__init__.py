@@ -1,0 +1,1 @@
+"""`mtfarm serve`: loaded systems behind the protocols that translators' tools speak."""
