@@ -16,11 +16,13 @@ import sys
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from http.client import HTTPConnection
 
+import psutil
 from measure import CORES
 
 import mtfarm
@@ -41,28 +43,31 @@ def client(address: str, langs: tuple[str, str], lines: list[str]) -> list[float
     return times
 
 
-def compare(address: str, options: argparse.Namespace) -> None:
+def timed(process: psutil.Process, work: Callable[[], object]) -> tuple[float, float]:
+    """Return the seconds that the work took, and those that the process spent on a core."""
+    started, used = time.perf_counter(), sum(process.cpu_times()[:2])
+    work()
+    return time.perf_counter() - started, sum(process.cpu_times()[:2]) - used
+
+
+def compare(address: str, server: psutil.Process, options: argparse.Namespace) -> None:
     translator, lines = mtfarm.load(options.folder, device="cpu"), list(read_lines(options.text))
-    ask = partial(client, address, translator.langs)
+    ask, count = partial(client, address, translator.langs), len(lines)
     translator.translate(lines[:20])
-    shares = [lines[n :: options.clients] for n in range(options.clients)]
-    print(f"{len(lines):,} sentences, on {CORES} cores")
+    shares, alone = [lines[n :: options.clients] for n in range(options.clients)], list[float]()
+    print(f"{count:,} sentences, on {CORES} cores")
     for _ in range(options.rounds):
-        started = time.perf_counter()
-        translator.translate(lines)
-        between = time.perf_counter()
+        alone.clear()
+        bulk, bulk_cpu = timed(psutil.Process(), lambda: translator.translate(lines))
         with ThreadPoolExecutor(options.clients) as pool:
-            together = [own for times in pool.map(ask, shares) for own in times]
-        bulk, served = (
-            len(lines) / (between - started),
-            len(lines) / (time.perf_counter() - between),
-        )
-        alone = ask(lines[:100])
+            served, served_cpu = timed(server, lambda: list(pool.map(ask, shares)))
+        _, alone_cpu = timed(server, lambda: alone.extend(ask(lines[:100])))
         print(
-            f"Bulk {bulk:.0f} sentences a second. {options.clients} clients {served:.0f}, or "
-            f"{served / bulk:.0%}, with a median of {statistics.median(together):.0f} ms. "
-            f"One client: median {statistics.median(alone):.1f} ms. "
-            f"Load average {os.getloadavg()[0]:.1f}."
+            f"Sentences a second: bulk {count / bulk:.0f}, and {options.clients} clients "
+            f"{count / served:.0f}, or {bulk / served:.0%} ({bulk_cpu / served_cpu:.0%} by CPU "
+            f"time). One client: median {statistics.median(alone):.1f} ms (mean CPU time "
+            f"{1000 * alone_cpu / len(alone):.1f} ms). Load average {os.getloadavg()[0]:.1f}.",
+            flush=True,
         )
 
 
@@ -82,7 +87,7 @@ def main() -> None:
         try:
             if not (server.stdout and (said := server.stdout.readline())):
                 sys.exit("The server did not start.")
-            compare(said.strip().rpartition("/")[2], options)
+            compare(said.strip().rpartition("/")[2], psutil.Process(server.pid), options)
         finally:
             server.terminate()
 

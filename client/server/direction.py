@@ -1,6 +1,7 @@
 """One language pair of a served system, with its queue and its corrections."""
 
 import asyncio
+import re
 import threading
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -21,6 +22,9 @@ from mtfarm.translator import Translator
 
 #: Requests of more characters are segmented in a thread, so that others are answered meanwhile.
 _SHORT_CHARS = 2_000
+
+#: What Weblate sends in place of a message's placeholder, and needs back unchanged.
+_WEBLATES_MARK = re.compile(r"\[X\d+X\]")
 
 
 class Direction:
@@ -81,7 +85,10 @@ class Direction:
             if (target := self._approved.get(_key(line)))
         }
         if rest := [line for line in dict.fromkeys(lines) if line not in answers]:
-            found, faults = self._translator._run(Task(list(check_lines(rest)), nbest))
+            has_marks = any(map(_WEBLATES_MARK.search, rest))
+            protect = {"patterns": [_WEBLATES_MARK.pattern]} if has_marks else None
+            task = Task(list(check_lines(rest)), nbest, protect=protect)
+            found, faults = self._translator._run(task)
             for number, (line, own) in enumerate(zip(rest, found.lists, strict=True)):
                 if number in found.failures:  # Its cause may quote another client's line.
                     faults[number] = "The engine failed, so the text was copied untranslated."

@@ -129,6 +129,15 @@ def test_libretranslates_requests_in_every_encoding(start):
     assert counted in client.ask("/metrics").value
 
 
+def test_weblate_can_save_its_settings_and_gets_its_marks_back(start):
+    toy = Toy()
+    toy.words = WORDS | {"X4X": "lost"}
+    client = start(toy)
+    assert client.translate(["test"], source="en", target="de") == ["test"]
+    assert client.post(["tests"], source="en", target="de").status == 400
+    assert client.translate(["Der [X4X] schläft."]) == ["The [X4X] sleeps."]
+
+
 def test_line_breaks_and_html_keep_their_shape(start):
     client = start(toy := Toy())
     assert client.translate("Der Hund\nschläft.\n\n  Kater\n") == "The dog\nsleeps.\n\n  cat\n"
