@@ -34,8 +34,8 @@ farm.select(clean := farm.get('clean'), like=like, words=clean.stats['source_wor
 }
 
 
-def varied(lang: str) -> Iterator[str]:
-    lines = [line.split() for line in read_lines(NEWS / f"train.{lang}.gz")]
+def varied(file: Path) -> Iterator[str]:
+    lines = [line.split() for line in read_lines(file)]
     rare = [word for word, n in Counter(w for line in lines for w in line).items() if n <= 3]
     for copy in count():
         ending = string.ascii_lowercase[copy % 26] * (1 + copy // 26)
@@ -55,7 +55,8 @@ def main() -> None:
     seconds: dict[str, float] = {}
     for pairs in (options.pairs // 10, options.pairs):
         for lang in ("es", "en"):
-            write_lines(whole := folder / f"corpus.{lang}", islice(varied(lang), pairs))
+            lines = varied(NEWS / f"train.{lang}.gz")
+            write_lines(whole := folder / f"corpus.{lang}", islice(lines, pairs))
             write_lines(folder / f"fifth.{lang}", islice(read_lines(whole), pairs // 5))
         words = {word for line in read_lines(whole) for word in line.split()}
         print(f"{pairs:,} pairs, with {len(words):,} distinct English words", flush=True)

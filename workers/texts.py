@@ -39,10 +39,13 @@ class ChunkWriter:
         return self._chunks
 
     def _flush(self) -> None:
-        blob = self._store.put_bytes(("\n".join(self._lines) + "\n").encode())
-        words = _count_words(self._lines)
-        self._chunks.append({"file": blob, "lines": len(self._lines), "words": words})
+        self._chunks.append(write_chunk(self._store, self._lines))
         self._lines, self._chars = [], 0
+
+
+def write_chunk(store: Store, lines: list[str]) -> Json:
+    blob = store.put_bytes(("\n".join(lines) + "\n").encode())
+    return {"file": blob, "lines": len(lines), "words": _count_words(lines)}
 
 
 def _count_words(lines: list[str]) -> int:

@@ -36,7 +36,7 @@ from mtfarm.core.documents.formats import DOCUMENTS, format_of, output_name
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.checks import check_number
 from mtfarm.core.io.plurals import counted
-from mtfarm.core.translate.settings import REVIEW_SHARE
+from mtfarm.core.translate.settings import FUZZY, LEAST_FUZZY, REVIEW_SHARE
 
 app = Typer()
 
@@ -66,6 +66,10 @@ def translate(
     ] = None,
     glossary_encoding: Annotated[str | None, Option(help="If it is not UTF-8.")] = None,
     memory_encoding: Annotated[str | None, Option(help="If it is not UTF-8.")] = None,
+    fuzzy: Annotated[
+        float | None,
+        Option(help=f"The least similarity of a near match. Default: {FUZZY}. 0 uses none."),
+    ] = None,
     approve_matches: Annotated[
         bool, Option("--approve-matches", help="Leave the memory's exact matches approved.")
     ] = False,
@@ -121,6 +125,8 @@ def translate(
     if protect and bare:
         raise InputError("--bare protects nothing, so leave out either it or --protect.")
     check_number("--review-share", review_share, 0, 1)
+    if fuzzy:
+        check_number("--fuzzy", fuzzy, LEAST_FUZZY, 1)
     if not format and path.is_file() and format_of(path) == "tmx":
         raise InputError(
             f"{source} is a memory, not a document. Give it as --memory, or to mtfarm train."
@@ -135,6 +141,8 @@ def translate(
             chosen = chosen.with_options(beam=beam)
         if protect or bare:
             chosen = chosen.with_options(protect=protect or False)
+        if fuzzy is not None:
+            chosen = chosen.with_options(fuzzy=fuzzy or False)
         chosen = _guided(chosen, "glossary", glossary, glossary_encoding)
         chosen = _guided(chosen, "memory", memory, memory_encoding)
         if source == "-":  # It may be a file, as in `< file`.

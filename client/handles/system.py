@@ -37,6 +37,7 @@ from mtfarm.core.systems.table import TableSystem
 from mtfarm.core.text.language_pairs import Pair, choose_pair, closest_pairs
 from mtfarm.core.text.line_files import check_lines
 from mtfarm.core.text.patterns import check_patterns
+from mtfarm.core.translate.settings import FUZZY, LEAST_FUZZY
 from mtfarm.db import views
 from mtfarm.db.store import Store
 from mtfarm.files.conversions import convert
@@ -97,6 +98,7 @@ class System(Handle):
         *,
         glossary: Pairs | None = None,
         memory: Pairs | None = None,
+        fuzzy: float | bool | None = None,
         protect: Patterns | bool | None = None,
         weights: Mapping[str, float] | None = None,
         encoding: str | None = None,
@@ -108,6 +110,7 @@ class System(Handle):
 
         `glossary` and `memory` are each a corpus, or files or a folder that `add_corpus` reads.
         They are merged with any that the system has, and win over those.
+        `fuzzy` is the least similarity of a memory's near match that is used, or `False` for none.
         `protect` is one or more regular expressions for more text to copy, or `False` for the bare
         model, with nothing protected, split or tried again.
         `weights` replace those of the features that they name. A rescored system passes the
@@ -120,9 +123,9 @@ class System(Handle):
         guidance = {key: given for key, given in guidance.items() if given is not None}
         found = read_guidance(self, guidance, encoding)
         if self._traits.pairs:
-            every = search or weights is not None or protect is not None
+            every = search or weights is not None or protect is not None or fuzzy is not None
             members = tuple(
-                own._changed(search, weights, protect, found[pair])
+                own._changed(search, weights, protect, fuzzy, found[pair])
                 if every or found[pair]
                 else own._ref
                 for pair, own in self._directions.items()
@@ -130,9 +133,10 @@ class System(Handle):
             unchanged = tuple(n for n, member in enumerate(members) if isinstance(member, Ref))
             job: Job = Bundle(members, unchanged)
         else:
-            job = self._changed(search, weights, protect, found[self.langs])
+            job = self._changed(search, weights, protect, fuzzy, found[self.langs])
         notes = [f"{key}={search[key]}" for key in sorted(search)] + ["reweighted"] * bool(weights)
         notes += [] if protect is None else ["bare" if protect is False else "protected"]
+        notes += [] if fuzzy is None else [f"fuzzy={fuzzy}"]
         notes += [f"with {title_of(listed(given)[0])}" for given in guidance.values() if given]
         subject, given = " ".join([self._label, *notes]), [*listed(glossary), *listed(memory)]
         return System._ask(self._session, job, subject, name, priority, given)
@@ -273,15 +277,18 @@ class System(Handle):
         search: Json,
         weights: Mapping[str, float] | None,
         protect: Patterns | bool | None,
+        fuzzy: float | bool | None,
         guidance: Mapping[str, Input],
     ) -> Job:
         changed = {} if weights is None else self._checked_weights(weights)
-        job = replace(self._searching(search, changed), protect=_protection(protect))
+        job = self._searching(search, changed)
+        job = replace(job, protect=_protection(protect), fuzzy=self._threshold(fuzzy))
         if not guidance:
             return job
         system, memory = self._known._ref, guidance.get("memory")
-        base = job if search or changed or protect is not None else system
-        guide = Guide(base, guidance.get("glossary"), memory and IndexMemory(memory))
+        base = job if search or changed or protect is not None or job.fuzzy else system
+        indexed = memory and IndexMemory(memory, near=not self._traits.tokenized)
+        guide = Guide(base, guidance.get("glossary"), indexed)
         return merging(self._session.database, guide, system)
 
     def _searching(self, search: Json, weights: dict[str, float]) -> WithOptions:
@@ -300,6 +307,13 @@ class System(Handle):
         settings = settings_from(kind, search)
         options = {key: getattr(settings, key) for key in sorted(search)}
         return WithOptions(system._ref, options, weights, base)
+
+    def _threshold(self, fuzzy: float | bool | None) -> Json | None:
+        if fuzzy is None or fuzzy is False:
+            return None if fuzzy is None else {"least": False}
+        if self._traits.tokenized:
+            raise InputError(f"{self._label} is tokenized, and only raw text has near matches.")
+        return {"least": FUZZY if fuzzy is True else check_number("fuzzy", fuzzy, LEAST_FUZZY, 1)}
 
     def _checked_weights(self, weights: Mapping[str, float]) -> dict[str, float]:
         if not self._engine.tunable():

@@ -3,8 +3,9 @@
     {"format", "engine", "convention", "search", "seen"}
 
 `seen` holds fingerprints of the sentences that it was trained on. It may have a `glossary`, a
-`memory`, rules for `text` and what to `protect`, and its class names any further `keys`. Each
-system or scorer that it is made of is a part: the id of a `job`, and that job's result, the `tree`.
+`memory`, a `fuzzy` threshold, rules for `text` and what to `protect`, and its class names any
+further `keys`. Each system or scorer that it is made of is a part: the id of a `job`, and that
+job's result, the `tree`.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -33,12 +34,13 @@ ENGINES: dict[str, type["System"]] = {}
 
 @dataclass(frozen=True)
 class Task:
-    """Lines to translate, the size of their lists, and the `glossary` and `protect` for them."""
+    """Lines to translate, the size of their lists, and the settings of the systems above."""
 
     lines: Sequence[str]
     nbest: int = 1
     glossary: Json | None = None
     protect: Json | None = None
+    fuzzy: Json | None = None
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,7 @@ class System:
             yield from () if "words" in part["tree"] else system_of(part["tree"]).walk()
 
     def layers(self, key: str) -> list[Json]:
-        """Return its "glossary", "memory" or "protect", and then those of any that it reranks."""
+        """Return its value of a key such as "memory", and then those of any that it reranks."""
         return [self.tree[key]] if self.tree.get(key) else []
 
     def most_lines(self, nbest: int) -> int:

@@ -2,22 +2,39 @@
 
 A glossary's `sides` are the two texts of its terms, and a stack of glossaries has two for each. A
 target that is forbidden starts with `term_status.FORBIDDEN`. The glossary reaches every engine
-under the system. A memory has its `files`, and answers before any of them.
+under the system. A memory has its `files`, and answers before any of them. For near matches it also
+has `indexes`, each with its `files` and the newest last, unless it is tokenized or 0.1.0 made it.
+A system's `fuzzy` has the `least` similarity that is used, or `False`. The outermost one decides.
+
+To give corrections to a system that is loaded in this process, use `with_pairs`.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from mtfarm.core.systems.base import System, Translated
+from mtfarm.core.systems.base import System, Task, Translated, system_of
 from mtfarm.core.systems.runtime import Files, Json, Runtime
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.translate.engine import Hypothesis
+from mtfarm.core.translate.settings import FUZZY
 
 if TYPE_CHECKING:
     from mtfarm.core.translate.glossary import Glossary
+    from mtfarm.core.translate.match_index import MatchIndex
     from mtfarm.core.translate.memory import Memory
+    from mtfarm.core.translate.near_matches import MatchFinder
+
+
+class _Added(NamedTuple):
+    """A layer of a memory that exists only in this process."""
+
+    pairs: list[tuple[str, str]]
+    memory: "Memory"
+    match_index: "MatchIndex"
 
 
 def stacked(*glossaries: Json | None) -> Json | None:
@@ -49,9 +66,76 @@ def load_glossary(
 
 
 def load_memory(stored: Json, runtime: Runtime) -> "Memory":
-    from mtfarm.core.translate.memory import Memory
+    from mtfarm.core.translate.memory import LayeredMemory, Memory
 
-    return runtime.model(Memory, runtime.folder(stored["files"]))
+    own = [runtime.model(Memory, runtime.folder(stored["files"]))] if "files" in stored else []
+    return LayeredMemory(own + [layer.memory for layer in stored.get("added", ())])
+
+
+def load_indexes(stored: Json, runtime: Runtime) -> list["MatchIndex"]:
+    from mtfarm.core.translate.match_index import MatchIndex
+
+    folders = (runtime.folder(index["files"]) for index in stored.get("indexes", ()))
+    own = [runtime.model(MatchIndex, folder) for folder in folders]
+    return own + [layer.match_index for layer in stored.get("added", ())]
+
+
+def with_pairs(system: System, pairs: Iterable[tuple[str, str]]) -> System:
+    """Return the system with these (source, target) pairs on top of its memory, if it has one.
+
+    They count at once, as exact and as near matches, and the last pair with a source wins. As in
+    any memory, one that would break its source's format is not used. The result translates with
+    the runtime of `system`, which is unchanged, and can be given more pairs in turn. It cannot be
+    stored or saved. A call takes time in proportion to its pairs, on average.
+    """
+    from mtfarm.core.text.casing import lower
+    from mtfarm.core.translate.match_index import MatchIndex, write_index
+    from mtfarm.core.translate.memory import Memory, write_memory
+
+    form, stored = system.convention, system.tree.get("memory") or {}
+    added, layers = list(pairs), list(stored.get("added", ()))
+    if form.lowercase:
+        added = [(lower(s, form.source_lang), lower(t, form.target_lang)) for s, t in added]
+    # Each layer is over twice as large as the next, so there are few to search.
+    while layers and len(layers[-1].pairs) <= 2 * len(added):
+        added = layers.pop().pairs + added
+    with tempfile.TemporaryDirectory(prefix="mtfarm-") as scratch:
+        write_memory(added, folder := Path(scratch))
+        write_index((source for source, _ in added), form.source_lang, folder)
+        layers.append(_Added(added, Memory(folder), MatchIndex(folder)))
+    return type(system)(system.tree | {"memory": stored | {"added": layers}})
+
+
+def match_finder(
+    system: System, stored: Json, runtime: Runtime, task: Task
+) -> "MatchFinder | None":
+    """Return what finds near matches in one of the system's memories, if it is to use them."""
+    least = next(filter(None, [task.fuzzy, *system.layers("fuzzy")]), {"least": FUZZY})["least"]
+    if not (least and stored.keys() & {"indexes", "added"}) or system.rules_for(task).verbatim:
+        return None
+    if any(own.by_place for own in system.walk()):  # It could not translate a match's source.
+        return None
+    from mtfarm.core.translate.near_matches import MatchFinder
+
+    memory, indexes = load_memory(stored, runtime), load_indexes(stored, runtime)
+    return MatchFinder(memory, indexes, system.convention, least)
+
+
+def without_unused_indexes(system: System, outer: Json | None = None) -> Json:
+    """Return its tree without the indexes, and so the sources, that `fuzzy=False` leaves unused."""
+    tree, fuzzy = dict(system.tree), outer or next(iter(system.layers("fuzzy")), None)
+    if fuzzy and not fuzzy["least"] and tree.get("memory"):
+        tree["memory"] = {"files": tree["memory"]["files"]}
+
+    def rewritten(part: Json) -> Json:
+        below = outer or tree.get("fuzzy")
+        return part | {"tree": without_unused_indexes(system_of(part["tree"]), below)}
+
+    if "base" in tree:
+        tree["base"] = rewritten(tree["base"])
+    if "members" in tree:
+        tree["members"] = list(map(rewritten, tree["members"]))
+    return tree
 
 
 def remembered(system: System, lines: Sequence[str], runtime: Runtime) -> dict[int, str]:

@@ -3,13 +3,8 @@
 from dataclasses import replace
 
 from mtfarm.core.systems.base import System, Task, Translated, joint_protection, system_of
-from mtfarm.core.systems.guidance import (
-    load_glossary,
-    load_memory,
-    remembered,
-    stacked,
-    with_remembered,
-)
+from mtfarm.core.systems.guidance import load_glossary, load_indexes, load_memory, stacked
+from mtfarm.core.systems.recall import Recall
 from mtfarm.core.systems.runtime import Json, Runtime
 
 
@@ -20,6 +15,7 @@ def load_tree(system: System, runtime: Runtime, outer: Json | None = None) -> No
         load_glossary(glossary, system.convention, runtime)
     if memory := system.tree.get("memory"):
         load_memory(memory, runtime)
+        load_indexes(memory, runtime)
     system.load(runtime)
     for part, _ in system.children:
         load_tree(system_of(part["tree"]), runtime, glossary)
@@ -27,13 +23,14 @@ def load_tree(system: System, runtime: Runtime, outer: Json | None = None) -> No
 
 def translate(system: System, task: Task, runtime: Runtime) -> Translated:
     """Answer from the memory, or else run the children's steps and then the system's own."""
-    if found := remembered(system, task.lines, runtime):
-        rest = replace(task, lines=[line for n, line in enumerate(task.lines) if n not in found])
-        others = translate(system.without_memory(), rest, runtime) if rest.lines else Translated([])
-        return with_remembered(found, others)
+    if (recall := Recall(system, task, runtime)).exact or recall.near:
+        rest = replace(task, lines=recall.sources)
+        drafts = translate(system.without_memory(), rest, runtime) if rest.lines else Translated([])
+        return recall.answer(drafts)
     glossary = stacked(task.glossary, system.tree.get("glossary"))
     protect = joint_protection(task.protect, system.tree.get("protect"))
-    task = replace(task, glossary=glossary, protect=protect)
+    fuzzy = task.fuzzy or system.tree.get("fuzzy")
+    task = replace(task, glossary=glossary, protect=protect, fuzzy=fuzzy)
     below = [
         translate(system_of(part["tree"]), replace(task, nbest=nbest), runtime)
         for part, nbest in system.children

@@ -94,6 +94,16 @@ class Memory:
         }
 
 
+class LayeredMemory(Memory):
+    """Memories on top of each other. The last that has a source answers."""
+
+    def __init__(self, layers: Sequence[Memory]) -> None:
+        self._layers = layers
+
+    def recall_whole(self, sources: Sequence[str]) -> dict[int, str]:
+        return {n: text for own in self._layers for n, text in own.recall_whole(sources).items()}
+
+
 def _plain(line: str) -> str:
     return " ".join(line.split())
 

@@ -16,6 +16,7 @@ from mtfarm.core.errors import InputError
 from mtfarm.core.io.checksums import file_hash
 from mtfarm.core.io.folders import replacing_folder
 from mtfarm.core.systems.base import ENGINES, System, system_of
+from mtfarm.core.systems.guidance import without_unused_indexes
 from mtfarm.core.systems.runtime import Files, Json
 from mtfarm.core.systems.saved.process import run_beside
 from mtfarm.core.systems.saved.system_file import FILE as FILE
@@ -47,6 +48,7 @@ def save_system(
     and so is another system, unless it is `ours`: an earlier output of the caller's.
     """
     _check_portable(system)
+    tree = without_unused_indexes(system_of(system))
     if folder.exists() and not _may_replace(folder):
         raise InputError(f"{folder} exists, and is not only a saved system. Name a new folder.")
 
@@ -57,7 +59,7 @@ def save_system(
         return None if same else "it is another system, and may be the only copy"
 
     with replacing_folder(folder, why_keep) as draft:
-        write_system_file(draft, _Parts(store, system, draft).write(), recipe)
+        write_system_file(draft, _Parts(store, tree, draft).write(), recipe)
 
 
 def read_recipe(folder: Path) -> Json | None:

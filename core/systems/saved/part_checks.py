@@ -22,6 +22,7 @@ from mtfarm.core.phrase.table import PhraseTable
 from mtfarm.core.systems.runtime import Json
 from mtfarm.core.text.convention import Convention
 from mtfarm.core.text.encoded import load_array
+from mtfarm.core.translate.match_index import check_index
 from mtfarm.core.translate.nbest_file import load_lists
 
 _Found = TypeVar("_Found")
@@ -51,6 +52,9 @@ class PartChecks:
 
     def memory(self, part: Json) -> None:
         self.run(_check_memory, part)
+
+    def match_index(self, part: Json) -> None:
+        self.run(check_index, part)
 
     def translator(self, part: Json) -> Convention:
         from mtfarm.core.neural.integrity import check_translator

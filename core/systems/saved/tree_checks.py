@@ -24,6 +24,7 @@ from mtfarm.core.text.languages import parse_language, same_language
 from mtfarm.core.text.patterns import check_patterns
 from mtfarm.core.text.rules import NUMBER_FIELDS
 from mtfarm.core.text.tokenizer import Tokenizer
+from mtfarm.core.translate.settings import LEAST_FUZZY
 
 _MAX_WEIGHT = 1e30
 
@@ -59,7 +60,7 @@ class TreeChecks:
         check_choice("engine", tree["engine"], engines)
         system = ENGINES[tree["engine"]](tree)
         keys = " ".join(["format engine convention search seen", *system.keys])
-        self.keys(tree, keys, optional={"glossary", "memory", "text", "protect"})
+        self.keys(tree, keys, optional={"glossary", "memory", "text", "protect", "fuzzy"})
         check_integer("format", tree["format"], 1, FORMAT)
         required = (each.name for each in fields(system.search) if "legacy" not in each.metadata)
         self.keys(tree["search"], " ".join(required), optional=tree["search"])
@@ -80,8 +81,11 @@ class TreeChecks:
         if "glossary" in tree:
             self._glossary(tree["glossary"])
         if "memory" in tree:
-            self.keys(tree["memory"], "files")
-            self.parts.memory(tree["memory"]["files"])
+            self._memory(tree["memory"])
+        if "fuzzy" in tree:
+            self.keys(tree["fuzzy"], "least")
+            if (least := tree["fuzzy"]["least"]) is not False:
+                check_number("fuzzy", least, LEAST_FUZZY, 1)
         system.check(self)
         return system
 
@@ -174,6 +178,13 @@ class TreeChecks:
     def _seen(self, tree: Json) -> None:
         for part in self.listed(tree, "seen"):
             self.parts.fingerprints(part)
+
+    def _memory(self, memory: Json) -> None:
+        self.keys(memory, "files", optional={"indexes"})
+        self.parts.memory(memory["files"])
+        for index in self.listed({"indexes": []} | memory, "indexes"):
+            self.keys(index, "files")
+            self.parts.match_index(index["files"])
 
     def _glossary(self, glossary: Json) -> None:
         self.keys(glossary, "sides")

@@ -1,8 +1,8 @@
 """Giving a system a glossary and a memory, and answering a shard from that memory."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from mtfarm.core.errors import InputError
@@ -10,7 +10,8 @@ from mtfarm.core.io.plurals import counted
 from mtfarm.core.systems import system_of
 from mtfarm.core.systems.base import Task, Translated
 from mtfarm.core.systems.faults import failed_checks
-from mtfarm.core.systems.guidance import read_terms, remembered, stacked, with_remembered
+from mtfarm.core.systems.guidance import read_terms, stacked
+from mtfarm.core.systems.recall import Recall
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.translate.shards import Shard, read_shard, shard_result
@@ -18,6 +19,9 @@ from mtfarm.workers.texts import manifest, read_text, write_chunks
 
 #: A glossary is held in memory by every job that uses it.
 MAX_TERMS = 200_000
+
+#: Each layer of a memory's index is searched. With more than these, all but the first become one.
+MAX_LAYERS = 6
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,30 @@ class MergeGuidance(Job):
                 folders = [store.fetch_folder(memory["files"]) for memory in memories]
                 stats["memory"] = merge_memories(folders, folder := context.folder("memory"))
                 system["memory"] = {"files": context.keep_folder(folder)}
+                if indexes := [own for memory in memories for own in memory.get("indexes", ())]:
+                    lang = system["convention"]["source_lang"]
+                    system["memory"]["indexes"] = _few_layers(context, indexes, lang)
+        if thresholds := [tree["fuzzy"] for tree in trees if "fuzzy" in tree]:
+            system["fuzzy"] = thresholds[-1]
         return Result(system, stats)
+
+
+def _few_layers(context: Context, indexes: list[Json], lang: str) -> list[Json]:
+    from mtfarm.core.translate.match_index import MatchIndex
+
+    layers = [index for n, index in enumerate(indexes) if index not in indexes[n + 1 :]]
+    if len(layers) <= MAX_LAYERS:
+        return layers
+    folders = (context.store.fetch_folder(index["files"]) for index in layers[1:])
+    sources = (source for folder in folders for source in MatchIndex(folder).sources())
+    return [layers[0], _keep_index(context, sources, lang)]
+
+
+def _keep_index(context: Context, sources: Iterable[str], lang: str) -> Json:
+    from mtfarm.core.translate.match_index import write_index
+
+    write_index(sources, lang, folder := context.folder("index"))
+    return {"files": context.keep_folder(folder)}
 
 
 def _checked_size(terms: int) -> int:
@@ -93,10 +120,13 @@ def _checked_size(terms: int) -> int:
 
 @dataclass(frozen=True)
 class IndexMemory(Job):
+    """With `near`, it also writes the index of near matches."""
+
     kind = "index_memory"
     title = "preparing"
 
     corpus: Input
+    near: bool = field(default=False, metadata={"legacy": False})
 
     def run(self, context: Context) -> Result:
         from mtfarm.core.documents.pairs.units import CONTEXT
@@ -122,13 +152,20 @@ class IndexMemory(Job):
                 f"The memory has several translations for {counted(len(conflicting), 'source')}, "
                 f"such as {example(conflicting)[0]}. The last one is used."
             )
-        stats = {"sources": count, "warnings": warnings}
-        return Result({"files": context.keep_folder(folder)}, stats)
+        memory: Json = {"files": context.keep_folder(folder)}
+        if self.near:
+            text = context.inputs[self.corpus]["sides"][0]
+            sources = (key.rpartition(CONTEXT)[2] for key in read_text(context.store, text))
+            memory["indexes"] = [_keep_index(context, sources, text["lang"])]
+        return Result(memory, {"sources": count, "warnings": warnings})
 
 
 @dataclass(frozen=True)
 class RememberShard(Job):
-    """`rest` has the lists of the lines that the memory lacks."""
+    """`rest` has the lists of the `Recall.sources`.
+
+    The last three fields are the settings of the systems above, where near matches depend on them.
+    """
 
     kind = "remember_shard"
     title = "translating"
@@ -137,16 +174,25 @@ class RememberShard(Job):
     system: Input
     shard: Shard
     rest: Input | None
+    glossary: Json | None = field(default=None, metadata={"legacy": None})
+    protect: Json | None = field(default=None, metadata={"legacy": None})
+    fuzzy: Json | None = field(default=None, metadata={"legacy": None})
 
     def run(self, context: Context) -> Result:
         system, started = system_of(context.inputs[self.system]), time.monotonic()
         lines = self.shard.read(context.store, system.convention.source_lang)
-        found = remembered(system, lines, context.runtime)
-        rest = read_shard(context, self.rest, links=True) if self.rest else Translated([])
-        steps = [self.rest] if self.rest else []
-        if self.rest and (failed := context.inputs[self.rest].get("failed_check")) is not None:
-            rest = replace(rest, passed=set(range(len(rest.lists))).difference(failed))
-        whole = with_remembered(found, rest)
-        failed = failed_checks(system, Task(lines), whole, context.runtime)
+        task = Task(lines, 1, self.glossary, self.protect, self.fuzzy)
+        recall, (drafts, steps) = Recall(system, task, context.runtime), self._drafts(context)
+        whole = recall.answer(drafts)
+        failed = failed_checks(system, task, whole, context.runtime)
         result = shard_result(context, whole, started, steps, failed)
-        return Result(result.value | {"remembered": sorted(found)}, result.stats)
+        return Result(result.value | {"remembered": sorted(recall.exact)}, result.stats)
+
+    def _drafts(self, context: Context) -> tuple[Translated, list[Input]]:
+        """Return the engine's lists, and the jobs whose time counts as this shard's."""
+        if not self.rest:
+            return Translated([]), []
+        rest = read_shard(context, self.rest, links=True)
+        if (failed := context.inputs[self.rest].get("failed_check")) is not None:
+            rest = replace(rest, passed=set(range(len(rest.lists))).difference(failed))
+        return rest, [self.rest]

@@ -25,6 +25,7 @@ class WithOptions(InstantJob):
     weights: Json
     base: Input | None
     protect: Json | None = field(default=None, metadata={"legacy": None})
+    fuzzy: Json | None = field(default=None, metadata={"legacy": None})
 
     @property
     def traits(self) -> Traits:
@@ -39,6 +40,8 @@ class WithOptions(InstantJob):
             changes["base"] = {"job": self.base.id, "tree": inputs[self.base]}
         if self.protect:
             changes["protect"] = joint_protection(self.protect, system.get("protect"))
+        if self.fuzzy:
+            changes["fuzzy"] = self.fuzzy
         if self.weights:
             if odd := sorted(self.weights.keys() - system["weights"].keys()):
                 names = ", ".join(system["weights"])

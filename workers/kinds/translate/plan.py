@@ -8,9 +8,10 @@ from typing import ClassVar
 
 from mtfarm.core.io.host import Host
 from mtfarm.core.systems import system_of
-from mtfarm.core.systems.base import joint_protection
-from mtfarm.core.systems.guidance import remembered, stacked
+from mtfarm.core.systems.base import Task, joint_protection
+from mtfarm.core.systems.guidance import stacked
 from mtfarm.core.systems.outputs import OutputsSystem
+from mtfarm.core.systems.recall import Recall
 from mtfarm.core.systems.rescored import RescoredSystem
 from mtfarm.core.systems.tool import ToolSystem
 from mtfarm.db.store import Store
@@ -24,7 +25,7 @@ from mtfarm.workers.kinds.translate.rescore_shard import RerankShard, ScoreShard
 from mtfarm.workers.kinds.translate.shard_sizes import sized_for
 from mtfarm.workers.kinds.translate.shards import CombineShard, Shard, TranslateShard, shards_of
 from mtfarm.workers.model_cache import WarmRuntime
-from mtfarm.workers.texts import manifest
+from mtfarm.workers.texts import manifest, write_chunk
 
 #: What `plan_shard` may return, or put under that.
 SHARD_KINDS = (
@@ -65,23 +66,26 @@ def plan_shard(
     store: Store,
     outer: Json | None = None,
     protect: Json | None = None,
+    fuzzy: Json | None = None,
 ) -> Job:
     """The job that gives a shard's lists. Each step is named by its own part of the tree.
 
-    `outer` is the glossary of the systems above this one, which wins over its own, and `protect` is
-    what they protect.
+    `outer` is the glossary of the systems above this one, which wins over its own. `protect` is
+    what they protect, and `fuzzy` their threshold for near matches.
     """
     own, glossary = system_of(tree), stacked(outer, tree.get("glossary"))
     lines = shard.read(store, own.convention.source_lang) if tree.get("memory") else []
-    if found := remembered(own, lines, WarmRuntime(store, Host())):
-        rest, engine = shard.without(found), own.without_memory().tree
-        lists = (
-            plan_shard(system, engine, rest, nbest, store, outer, protect) if rest.numbers else None
-        )
-        return RememberShard(system, shard, lists)
-    protect = joint_protection(protect, tree.get("protect"))
+    above = outer, protect, fuzzy
+    recall = Recall(own, Task(lines, nbest, *above), WarmRuntime(store, Host()))
+    if recall.exact or recall.near:
+        rest, engine = shard.without(recall.exact), own.without_memory().tree
+        if recall.near:
+            rest = Shard(write_chunk(store, recall.sources), 0, len(recall.sources), False)
+        lists = plan_shard(system, engine, rest, nbest, store, *above) if rest.lines else None
+        return RememberShard(system, shard, lists, *(above if "indexes" in tree["memory"] else ()))
+    protect, fuzzy = joint_protection(protect, tree.get("protect")), fuzzy or tree.get("fuzzy")
     below = tuple(
-        plan_shard(Ref(part["job"]), part["tree"], shard, size, store, glossary, protect)
+        plan_shard(Ref(part["job"]), part["tree"], shard, size, store, glossary, protect, fuzzy)
         for part, size in own.children
     )
     match own:
