@@ -2,7 +2,7 @@
 
     MTFARM_TEST_DATA=… python bench/matches.py [quality documents index] [--test] [--segments N]
 
-The system is phrase-based, trained on the memory of python-docs-update alone and tuned on dev. A
+The system is phrase-based, trained on the memory of python-docs-update alone and briefly tuned. A
 line's band is that of its nearest source in the memory, by the edit similarity of the words between
 spaces. The index is of the memory grown as `scale.py` grows a corpus.
 """
@@ -77,7 +77,8 @@ def documents(guided) -> None:
     translator = guided.load()
     fixed, system, texts = translator.translate(sources), translator._system, {}
     for _, own in groupby(sorted(range(len(names)), key=names.__getitem__), names.__getitem__):
-        task = Task([sources[n] for n in (numbers := list(own))])
+        numbers = list(own)
+        task = Task([sources[n] for n in numbers])
         lists = in_process.translate(system, task, translator._runtime).lists
         texts |= {n: found[0].text for n, found in zip(numbers, lists, strict=True)}
         system = with_pairs(system, [(sources[n], references[n]) for n in numbers])
@@ -106,7 +107,6 @@ def main() -> None:
     parser = options_of(__doc__)
     parser.add_argument("parts", nargs="*", default=["quality", "documents", "index"])
     parser.add_argument("--segments", type=int, default=1_000_000)
-    parser.add_argument("--iterations", type=int, default=3, help="of tuning")
     options = parser.parse_args()
     part = "test" if options.test else "dev"
     if {"quality", "documents"} & set(options.parts):
@@ -115,9 +115,7 @@ def main() -> None:
                 farm.add_corpus(*(file_of(f"{name}.{lang}") for lang in LANGS), langs=LANGS)
                 for name in ("memory", "dev")
             )
-            plain = farm.train_phrase(memory, name="phrase")
-            if options.iterations:
-                plain = farm.tune(plain, dev, iterations=options.iterations, name="tuned")
+            plain = farm.tune(farm.train_phrase(memory), dev, iterations=3, nbest=30)
             guided = plain.with_options(memory=memory)
             if "quality" in options.parts:
                 quality(farm, plain, guided, part)

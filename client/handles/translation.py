@@ -103,12 +103,13 @@ class Translation(Text):
         job = review_jobs.Review(*self._asked(), self._ref, check_number("share", share, 0, 1))
         handle = Handle._ask(session, job, self._label)
         rows = session.reading(lambda: review_jobs.worst_first(session.store, handle._result))
+        matches = session.reading(lambda: review_jobs.matches_of(session.store, handle._result))
         review = Review()
         review._store = session.store
         for line, source, text, reasons, fault, score in rows:
             number, file, context = place(line)
-            reason = ". ".join(reasons)
-            review.append(Doubt(number, reason, source, text, file, context, fault, score))
+            reason, match = ". ".join(reasons), matches.get(line, ())
+            review.append(Doubt(number, reason, source, text, file, context, fault, score, *match))
         return review
 
     def save(self, path: FilePath | None = None, *, overwrite: bool = False) -> None:

@@ -29,6 +29,7 @@ from mtfarm.core.messages.tree import LINE_BREAK
 from mtfarm.core.text.languages import is_language
 from mtfarm.core.text.placeholders import Grammar
 from mtfarm.core.text.placeholders.dates import is_date_format
+from mtfarm.core.text.similarity import NearMatch
 
 #: A deferred piece of the output, which can be called once the translations are known.
 Later = Callable[[], str]
@@ -75,6 +76,8 @@ class Message:
     format: FormatString | None = None
     #: The memory's translation of the whole message, if it has one.
     match: str | None = None
+    #: The memory's near match, from which it is drafted.
+    near: NearMatch | None = None
     #: Whether the memory translates it, either whole or line by line.
     remembered: bool = False
     #: Whether its match was approved for another context.

@@ -11,7 +11,7 @@ To give corrections to a system that is loaded in this process, use `with_pairs`
 
 import json
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,6 +23,7 @@ from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.core.translate.settings import FUZZY
 
 if TYPE_CHECKING:
+    from mtfarm.core.text.similarity import NearMatch
     from mtfarm.core.translate.glossary import Glossary
     from mtfarm.core.translate.match_index import MatchIndex
     from mtfarm.core.translate.memory import Memory
@@ -119,6 +120,18 @@ def match_finder(
 
     memory, indexes = load_memory(stored, runtime), load_indexes(stored, runtime)
     return MatchFinder(memory, indexes, system.convention, least)
+
+
+def near_matches(system: System, runtime: Runtime) -> Callable[[str], list["NearMatch"]] | None:
+    """Return what gives the near matches that a line's translation drew on, if any line's did."""
+    found = (match_finder(system, stored, runtime, Task(())) for stored in system.layers("memory"))
+    finders = list(filter(None, found))
+
+    def matches(line: str) -> list["NearMatch"]:
+        first = next(filter(None, (finder.matches(line) for finder in finders)), ())
+        return [match for _, match in first]
+
+    return matches if finders else None
 
 
 def without_unused_indexes(system: System, outer: Json | None = None) -> Json:

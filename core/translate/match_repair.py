@@ -37,7 +37,7 @@ class _Text(NamedTuple):
 
 
 class _Edit(NamedTuple):
-    """It replaces the old draft's tokens from `start` to `end`, and adds `growth` to their count."""
+    """It replaces the old draft's tokens from `start` to `end`, with `growth` more."""
 
     start: int
     end: int

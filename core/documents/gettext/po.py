@@ -6,7 +6,14 @@ from functools import partial
 from mtfarm.core.documents.document import Document, Later, Message
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import Merged
-from mtfarm.core.documents.gettext.po_drafts import REMEMBERED, Draft, drafted_forms, needs_draft
+from mtfarm.core.documents.gettext.po_drafts import (
+    REMEMBERED,
+    Draft,
+    drafted_forms,
+    match_notes,
+    match_notes_in,
+    needs_draft,
+)
 from mtfarm.core.documents.gettext.po_header import (
     DEFAULT_RULE,
     check_language,
@@ -105,7 +112,8 @@ def _ask(
 def _answer(document: Document, forms: list[Later], messages: list[Message]) -> Draft:
     remembered = bool(messages) and all(message.remembered for message in messages)
     approved = document.approve_matches and remembered and are_exact(messages)
-    return Draft([form() for form in forms], remembered, approved)
+    near = next((message.near for message in messages if message.near), None)
+    return Draft([form() for form in forms], remembered, approved, match_notes(near))
 
 
 def _take(gap: Gap, _: int, kept: Mapping[int, str]) -> Callable[[], Draft] | None:
@@ -114,4 +122,5 @@ def _take(gap: Gap, _: int, kept: Mapping[int, str]) -> Callable[[], Draft] | No
         return None
     forms = [kept.get(form, text) for form, text in enumerate(offer.targets)]
     forms += [text for form, text in kept.items() if form >= len(forms)]
-    return partial(Draft, forms, REMEMBERED in offer.notes, not offer.fuzzy)
+    match = match_notes_in(offer.notes)
+    return partial(Draft, forms, REMEMBERED in offer.notes, not offer.fuzzy, match)

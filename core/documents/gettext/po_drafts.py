@@ -11,10 +11,13 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from mtfarm.core.documents.gettext.po_syntax import Entry
+from mtfarm.core.documents.xml.tree import CONTROL
 from mtfarm.core.text.plural_rules import PluralForms
+from mtfarm.core.text.similarity import NearMatch
 
 REMEMBERED = "# mtfarm: from the memory"
 _DRAFT = re.compile(r"#\s*mtfarm: draft ([0-9a-f]{8})(?: of forms? ([0-9, ]{1,30}))?\s*")
+_MATCH = re.compile(r"#\s*mtfarm: (?:\d{1,3}% match|approved as): ")
 
 
 class Draft(NamedTuple):
@@ -24,6 +27,8 @@ class Draft(NamedTuple):
     #: Whether the new forms are from a memory.
     remembered: bool
     approved: bool
+    #: The comments that show its near match.
+    match: Sequence[str] = ()
 
 
 def marked(notes: Sequence[str], draft: Draft, kept: Collection[int]) -> list[str]:
@@ -33,11 +38,24 @@ def marked(notes: Sequence[str], draft: Draft, kept: Collection[int]) -> list[st
     if drafted and not draft.approved:
         which = f" of form{'s' * (len(drafted) > 1)} {', '.join(drafted)}" if kept else ""
         notes.append(f"# mtfarm: draft {_hash(draft.forms)}{which}")
-    return notes + [REMEMBERED] * draft.remembered
+    return notes + [REMEMBERED] * draft.remembered + list(draft.match)
+
+
+def match_notes(match: NearMatch | None) -> list[str]:
+    """Return the comments that show a near match, each on one line."""
+    if not match:
+        return []
+    rows = f"{match.percent}% match: {match.source}", f"approved as: {match.target}"
+    return [" ".join(["# mtfarm:", *CONTROL.sub(" ", row).split()]) for row in rows]
+
+
+def match_notes_in(notes: Sequence[str]) -> list[str]:
+    return list(filter(_MATCH.match, notes))
 
 
 def unmarked(notes: Sequence[str]) -> list[str]:
-    return [note for note in notes if note.rstrip() != REMEMBERED and not _DRAFT.fullmatch(note)]
+    others = (note for note in notes if not (_DRAFT.fullmatch(note) or _MATCH.match(note)))
+    return [note for note in others if note.rstrip() != REMEMBERED]
 
 
 def drafted_forms(entry: Entry) -> set[int]:

@@ -12,7 +12,7 @@ from operator import attrgetter
 
 from mtfarm.core.documents.document import Document, Later
 from mtfarm.core.documents.gettext import po_drafts, po_header
-from mtfarm.core.documents.gettext.po_drafts import Draft
+from mtfarm.core.documents.gettext.po_drafts import Draft, match_notes_in
 from mtfarm.core.documents.gettext.po_syntax import Catalogue, Entry, Key
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.format_arguments import differing_arguments
@@ -103,7 +103,8 @@ class Update:
         forms = tuple(po_header.in_rule(entry.targets, self._given_rule, self.rule))
         notes, flags = list(entry.notes), entry.flags
         if po_drafts.drafted_forms(entry):
-            notes = po_drafts.marked(notes, Draft(forms, po_drafts.REMEMBERED in notes, False), ())
+            draft = Draft(forms, po_drafts.REMEMBERED in notes, False, match_notes_in(notes))
+            notes = po_drafts.marked(notes, draft, ())
         if not po_header.refines(self.rule, self._given_rule):
             flags = ("fuzzy", *flags)
         return replace(entry, targets=forms, notes=tuple(notes), flags=flags)

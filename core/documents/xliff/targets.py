@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from mtfarm.core.documents.document import Document, Later
+from mtfarm.core.documents.xliff.matches import LaterMatch, id_of, show_matches
 from mtfarm.core.documents.xliff.states import Origin, States, Status, checksum_comment
 from mtfarm.core.documents.xliff.units import Segment, Unit, Xliff, marks_in
 from mtfarm.core.documents.xml.tree import Node, name_in, with_attributes, with_content
@@ -15,6 +16,7 @@ class Draft(NamedTuple):
 
     content: Later
     origin: Callable[[], Origin]
+    match: LaterMatch
 
 
 class _Entry(NamedTuple):
@@ -39,6 +41,9 @@ class Writer:
                 shared = [unit.segments] if unit.node.name == "trans-unit" else zip(unit.segments)
                 for segments in shared:
                     self._fill_entry(unit, segments, draft_of)
+                drafted = {s: self._drafts[s].match for s in unit.segments if s in self._drafts}
+                if drafted and not self._xliff.is_editors:  # Those show their own matches.
+                    show_matches(self._document, self._xliff, unit, drafted)
             named = holder.get(key := self._xliff.languages[1])
             if len(self._drafts) > before and not named and not (before and holder is not part):
                 self._patch(holder, partial(dict, {key: self._document.langs[1]}))
@@ -64,12 +69,12 @@ class Writer:
                 if status is Status.DRAFT:
                     self._checksums[segment] = self._states.checksum_of(segment)
         if drafted:
-            self._write(_Entry(tuple(drafted), highest))
+            self._write(unit, _Entry(tuple(drafted), highest))
 
-    def _write(self, entry: _Entry) -> None:
+    def _write(self, unit: Unit, entry: _Entry) -> None:
         first = entry.segments[0]
         if self._states.marks(first, Origin.ENGINE).entry:
-            self._patch(first.entry, lambda: self._states.marks(first, self._origin(entry)).entry)
+            self._patch(first.entry, partial(self._entry_marks, unit, entry))
         for segment in entry.segments:
             if segment.trados:
                 self._patch(segment.trados, partial(self._trados_marks, segment))
@@ -90,6 +95,11 @@ class Writer:
 
     def _origin(self, entry: _Entry) -> Origin:
         return min(entry.highest, *(self._drafts[own].origin() for own in entry.segments))
+
+    def _entry_marks(self, unit: Unit, entry: _Entry) -> dict[str, str | None]:
+        marks = self._states.marks(first := entry.segments[0], self._origin(entry)).entry
+        is_referred_to = self._xliff.version_2 and self._drafts[first].match()
+        return {**marks, "id": id_of(unit, first)} if is_referred_to else marks
 
     def _target_marks(self, entry: _Entry) -> dict[str, str | None]:
         return self._states.marks(entry.segments[0], self._origin(entry)).target

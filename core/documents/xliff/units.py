@@ -24,6 +24,7 @@ MAX_TAGS = 2_000_000
 UNTRANSLATED = ("new", "needs-translation", "initial")
 
 _MEMOQ, _PHRASE = "MQXliff", "http://www.memsource.com/mxlf/2.0"
+_TRADOS = "http://sdl.com/FileTypes/SdlXliff/1.0"
 
 #: Phrase writes a pair of codes into the text, as `{1>bold<1}` or `{b>bold<b}`.
 _PHRASE_CODE = re.compile(r"\{([\w^]{1,5})(?:>|&gt;)|&lt;([\w^]{1,5})\}")
@@ -101,6 +102,8 @@ class Xliff:
         #: The prefixes of these two editors' attributes.
         self.memoq, self.phrase = prefixes.get(_MEMOQ, "mq"), prefixes.get(_PHRASE, "m")
         self._is_phrase = _PHRASE in prefixes
+        #: Whether it is the working file of memoQ, Phrase or Trados.
+        self.is_editors = bool(prefixes.keys() & {_MEMOQ, _PHRASE, _TRADOS})
         self.files = {part: list(_units(part, (part,))) for part in self.root.all("file")}
 
     @property

@@ -8,6 +8,7 @@ from mtfarm.core.documents.document import Document, Later, Message, has_words
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import Merged
 from mtfarm.core.documents.segments.inline import Part
+from mtfarm.core.documents.xliff.matches import shown_match
 from mtfarm.core.documents.xliff.sizes import limits_in
 from mtfarm.core.documents.xliff.states import Origin, States, Status
 from mtfarm.core.documents.xliff.targets import Draft, Writer
@@ -80,7 +81,7 @@ def mark_up(document: Document) -> None:
         message = messages[segment] = document.messages[-1]
         contents[segment] = content
         approves = document.approve_matches and not _PLURAL_FORM.search(unit.node.get("id"))
-        return Draft(content, partial(_origin_of, message, approves))
+        return Draft(content, partial(_origin_of, message, approves), lambda: message.near)
 
     Writer(document, xliff, States(xliff)).fill(draft_of)
     for part in xliff.files:
@@ -100,7 +101,8 @@ def merge(new: File, old: File, langs: tuple[str, str]) -> Merged:
         for segment in unit.segments:
             if segment.target and states.status(segment) in (Status.DRAFT, Status.MATCHED):
                 content, origin = given.content(segment.target), states.origin(segment) or 0
-                drafts[_key(unit, segment)] = Draft(partial(str, content), partial(Origin, origin))
+                later = partial(str, content), partial(Origin, origin)
+                drafts[_key(unit, segment)] = Draft(*later, partial(shown_match, unit, segment))
     document, xliff = Document(file, (langs[0], lang or langs[1])), Xliff(file)
     write_into(document, xliff.file)
     Writer(document, xliff, States(xliff)).fill(lambda *place: drafts.get(_key(*place)))

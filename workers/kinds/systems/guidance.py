@@ -182,17 +182,18 @@ class RememberShard(Job):
         system, started = system_of(context.inputs[self.system]), time.monotonic()
         lines = self.shard.read(context.store, system.convention.source_lang)
         task = Task(lines, 1, self.glossary, self.protect, self.fuzzy)
-        recall, (drafts, steps) = Recall(system, task, context.runtime), self._drafts(context)
+        recall = Recall(system, task, context.runtime)
+        drafts, steps, more = self._drafts(context, recall)
         whole = recall.answer(drafts)
         failed = failed_checks(system, task, whole, context.runtime)
         result = shard_result(context, whole, started, steps, failed)
-        return Result(result.value | {"remembered": sorted(recall.exact)}, result.stats)
+        return Result(result.value | more | {"remembered": sorted(recall.exact)}, result.stats)
 
-    def _drafts(self, context: Context) -> tuple[Translated, list[Input]]:
-        """Return the engine's lists, and the jobs whose time counts as this shard's."""
+    def _drafts(self, context: Context, recall: Recall) -> tuple[Translated, list[Input], Json]:
+        """Return the engine's lists, the jobs whose time counts here, and more for the result."""
         if not self.rest:
-            return Translated([]), []
+            return Translated([]), [], {}
         rest = read_shard(context, self.rest, links=True)
         if (failed := context.inputs[self.rest].get("failed_check")) is not None:
             rest = replace(rest, passed=set(range(len(rest.lists))).difference(failed))
-        return rest, [self.rest]
+        return rest, [self.rest], {}

@@ -29,10 +29,17 @@ from mtfarm.workers.job import (
     decode_fields,
     encode_fields,
 )
+from mtfarm.workers.kinds.translate.drafts import Drafter, DraftSources, RememberDrafts
 from mtfarm.workers.kinds.translate.faults import keep_numbers, with_faults
 from mtfarm.workers.kinds.translate.plan import SHARD_KINDS, Translate, plan_shard, translated
 from mtfarm.workers.kinds.translate.shard_sizes import sized_for
-from mtfarm.workers.kinds.translate.shards import Shard, read_lists, read_shard, shards_of
+from mtfarm.workers.kinds.translate.shards import (
+    Shard,
+    lists_in_order,
+    read_lists,
+    read_shard,
+    shards_of,
+)
 from mtfarm.workers.records import keep_array, keep_records, read_array, read_records
 from mtfarm.workers.texts import CHUNK_LINES, read_chunk, read_text, write_chunks
 
@@ -50,7 +57,10 @@ _RAW_SOURCE = (
 @dataclass(frozen=True)
 class TranslateChanges(Translate):
     kind = "translate_changes"
-    plans = (*SHARD_KINDS, "translate", "join_changes")
+    plans = (
+        *(*SHARD_KINDS, "translate", "join_changes"),
+        *("drafter", "draft_sources", "translate_changes", "remember_drafts"),
+    )
     recalls = "system"
 
     def run(self, context: Context) -> Job:
@@ -75,10 +85,22 @@ class TranslateChanges(Translate):
             if len(skipped := pending.skipped(start, count := shard.end - shard.start)) < count:
                 new.append(shard.without(skipped))
             start += count
-        new = sized_for(new, tree, self.nbest, context.farm["capacity"])
-        jobs = [plan_shard(self.system, tree, shard, self.nbest, store) for shard in new]
+        if "indexes" in tree.get("memory", {}):
+            jobs = self._from_drafts(tree, new)
+        else:
+            new = sized_for(new, tree, self.nbest, context.farm["capacity"])
+            jobs = [plan_shard(self.system, tree, shard, self.nbest, store) for shard in new]
         parts: list[Input] = [*jobs, *map(Ref, old)]
         return JoinChanges(self.system, self.source, tuple(parts), (*new, *old.values()), len(new))
+
+    def _from_drafts(self, tree: Json, shards: list[Shard]) -> list[Job]:
+        sources = DraftSources(self.system, self.source, tuple(shards))
+        engine = Drafter({key: value for key, value in tree.items() if key != "memory"})
+        drafts = TranslateChanges(engine, sources, self.nbest)
+        return [
+            RememberDrafts(self.system, shard, drafts, sources=sources, number=number)
+            for number, shard in enumerate(shards)
+        ]
 
 
 @dataclass(frozen=True)
@@ -110,6 +132,7 @@ class JoinChanges(Job):
         failed = assembly.lines_at(causes)
         failures = [[n, *causes[parts[n]][rows[n]]] for n in failed.nonzero()[0].tolist()]
         from_memory = assembly.lines_at(result.get("remembered", ()) for result in results)
+        reused = assembly.lines_at(result.get("reused", ()) for result in results)
         cut = assembly.lines_at(result.get("cut", ()) for result in results)
 
         def texts(part: int) -> list[str]:
@@ -118,7 +141,7 @@ class JoinChanges(Job):
         stats = {
             "lines": len(rows),
             "failures": len(failures),
-            "translated": assembly.count_distinct((parts < self.new) & ~from_memory),
+            "translated": assembly.count_distinct((parts < self.new) & ~from_memory & ~reused),
             "from_memory": int(from_memory.sum()),
             "shards": self.new,
         }
@@ -170,17 +193,11 @@ class JoinChanges(Job):
 
 def lists_of(store: Store, translation: Json, *, links: bool) -> Iterator[list[Hypothesis]]:
     """Yield the n-best list of each line of any translation."""
-    from mtfarm.core.translate.reuse import in_order
-
-    if "order" not in translation:
+    if "order" in translation:
+        order = read_array(store, translation["order"])
+        found = lists_in_order(store, translation, order, links=links)
+    else:
         found = read_lists(store, translation["hypotheses"], links=links)
-        return without_samples(found, translation)
-
-    def lists(part: int) -> list[list[Hypothesis]]:
-        return list(read_lists(store, [translation["parts"][part]["hypotheses"]], links=links))
-
-    sizes = (decode_fields(Shard, part["shard"]).lines for part in translation["parts"])
-    found = in_order(read_array(store, translation["order"]), lists, max([1_000, *sizes]))
     return without_samples(found, translation)
 
 

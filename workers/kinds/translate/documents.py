@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING, Any
 
 from mtfarm.core.systems import system_of
 from mtfarm.core.systems.faults import line_check
-from mtfarm.core.systems.guidance import load_memory
+from mtfarm.core.systems.guidance import load_memory, near_matches
 from mtfarm.core.systems.runtime import Runtime
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
@@ -79,6 +79,7 @@ class WriteDocuments(Job):
             document = self._open(store, given)
             remembered = _recall(document, context.inputs[self.system], context.runtime)
             remembered = {n: own for n, own in remembered.items() if n < document.segments}
+            _find_near_matches(document, context.inputs[self.system], context.runtime)
             texts = list(islice(lines, given["lines"]))
             file = store.put_bytes(document.render(texts))
             faulty = list(islice(flags, len(texts)))
@@ -238,6 +239,18 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
         message.remembered = known or message.match is not None
         message.borrowed = message.match is not None and number not in own
     return remembered
+
+
+def _find_near_matches(document: "Document", system: Json, runtime: Runtime) -> None:
+    """Give each message that is drafted the near matches of its lines."""
+    from mtfarm.core.text.similarity import joined_matches
+
+    drafted = [message for message in document.messages if not message.remembered]
+    if drafted and (find := near_matches(system_of(system), runtime)):
+        for message in drafted:
+            lines = [document.lines[number] for number in message.lines]
+            matches = [match for line in lines for match in find(line)]
+            message.near = joined_matches(" ".join(lines), matches)
 
 
 def _notes(document: "Document", remembered: set[int], start: int) -> Iterator[list[Any]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from mtfarm.core.systems import system_of
 from mtfarm.core.systems.faults import line_check
+from mtfarm.core.systems.guidance import near_matches
 from mtfarm.core.translate.settings import REVIEW_SHARE
 from mtfarm.db.store import Store
 from mtfarm.workers.context import Context
@@ -28,6 +29,7 @@ class Review(Job):
     share: float = REVIEW_SHARE
 
     def run(self, context: Context) -> Result:
+        from mtfarm.core.text.similarity import joined_matches
         from mtfarm.core.translate.review import Origins, review_rows
 
         store, inputs = context.store, context.inputs
@@ -59,7 +61,19 @@ class Review(Job):
         rows = review_rows(pairs, best, origins, check, self.share, context)
         file = keep_records(context, "review.jsonl", rows)
         faults = sum(fault for *_, fault, _ in read_records(store, file))
-        return Result({"lines": file}, {"faults": faults})
+        result = {"lines": file}
+        if find := near_matches(system_of(system), context.runtime):
+            drafts = (row[:2] for row in read_records(store, file) if not remembered[row[0]])
+            matches = ((line, joined_matches(text, find(text))) for line, text in drafts)
+            records = ([line, *match] for line, match in matches if match)
+            result["matches"] = keep_records(context, "matches.jsonl", records)
+        return Result(result, {"faults": faults})
+
+
+def matches_of(store: Store, review: Json) -> dict[int, list[Any]]:
+    """Map each of a review's lines that has a near match to its source, target and similarity."""
+    records = read_records(store, review["matches"]) if "matches" in review else ()
+    return {line: match for line, *match in records}
 
 
 def worst_first(store: Store, review: Json) -> list[Any]:

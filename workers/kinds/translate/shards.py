@@ -10,7 +10,7 @@ checked its translations, `failed_check` has the numbers of any other lines that
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from mtfarm.core.systems import engine_named, system_of
 from mtfarm.core.systems.base import Task, Translated
@@ -19,9 +19,13 @@ from mtfarm.core.translate.engine import Hypothesis
 from mtfarm.db.store import Blob, Store
 from mtfarm.workers.context import Context
 from mtfarm.workers.device_stats import gathered
-from mtfarm.workers.job import Input, Job, Json, Result
+from mtfarm.workers.job import Input, Job, Json, Result, decode_fields
 from mtfarm.workers.records import keep_records, read_records
 from mtfarm.workers.texts import lowered, pick_lines, write_chunks
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 #: The usual size of a shard. A GPU gets several as one: see `shard_sizes.py`.
 SHARD_LINES = 500
@@ -177,3 +181,16 @@ def read_lists(store: Store, files: Sequence[Blob], *, links: bool) -> Iterator[
 
     for blob in files:
         yield from load_lists(store.fetch(blob), links=links)
+
+
+def lists_in_order(
+    store: Store, translation: Json, order: "NDArray[np.int64]", *, links: bool
+) -> Iterator[list[Hypothesis]]:
+    """Yield the n-best lists of a translation that has `parts`, for its `order` or some of it."""
+    from mtfarm.core.translate.reuse import in_order
+
+    def lists(part: int) -> list[list[Hypothesis]]:
+        return list(read_lists(store, [translation["parts"][part]["hypotheses"]], links=links))
+
+    sizes = (decode_fields(Shard, part["shard"]).lines for part in translation["parts"])
+    return in_order(order, lists, max([1_000, *sizes]))
