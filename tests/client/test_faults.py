@@ -66,7 +66,7 @@ def test_the_command_counts_faults_and_can_fail_on_them(trained, system, run, wr
 
     # The memory mends the fault in one message, and brings one into another.
     write("m.po", entry(COPIED, "that too", "a") + entry("haus 5", "house 6", "b"))
-    write("a.pot", entry(SOUND) + entry(COPIED, "", "a") + entry("haus 5", "", "b"))
+    write("a.pot", entry("blau hund") + entry(COPIED, "", "a") + entry("haus 5", "", "b"))
     options = "a.pot", "-o", "a.po", "--memory", "m.po", "--fail-on-fault", "--json"
     done = run(*command, *options, code=3)
     result = json.loads(done.stdout)

@@ -49,7 +49,7 @@ def test_the_approved_wording_is_kept_and_shown(farm, plain, write, tmp_path):
 
     # An evaluation plans its shards in another way.
     sides = (write(name, "\n".join(own) + "\n") for name, own in (("t.de", LINES), ("t.en", NEAR)))
-    (row,) = farm.evaluate(system, farm.add_corpus(*sides, langs=("de", "en"))).rows
+    (row,) = farm.evaluate(system, farm.add_corpus(*sides, langs=("de", "en"))).rows()
     assert row["bleu"] == pytest.approx(100)
 
     correction = write("c.tsv", "de\ten\nblau katze klein baum\tazure cat tiny tree\n")
