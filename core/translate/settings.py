@@ -4,7 +4,7 @@
 REVIEW_SHARE = 0.1
 
 #: The least similarity of a near match that is used, unless `fuzzy=` says otherwise.
-FUZZY = 0.6
+FUZZY = 0.7
 
 #: The lowest value of `fuzzy=`.
 LEAST_FUZZY = 0.1

@@ -17,7 +17,7 @@ document counts those as its `samples`, and the result's text and line numbers l
 
 from array import array
 from collections import ChainMap, Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any
@@ -79,7 +79,7 @@ class WriteDocuments(Job):
             document = self._open(store, given)
             remembered = _recall(document, context.inputs[self.system], context.runtime)
             remembered = {n: own for n, own in remembered.items() if n < document.segments}
-            _find_near_matches(document, context.inputs[self.system], context.runtime)
+            _find_near(document, remembered, context.inputs[self.system], context.runtime)
             texts = list(islice(lines, given["lines"]))
             file = store.put_bytes(document.render(texts))
             faulty = list(islice(flags, len(texts)))
@@ -241,14 +241,14 @@ def _recall(document: "Document", system: Json, runtime: Runtime) -> dict[int, b
     return remembered
 
 
-def _find_near_matches(document: "Document", system: Json, runtime: Runtime) -> None:
-    """Give each message that is drafted the near matches of its lines."""
+def _find_near(document: "Document", known: Container[int], system: Json, runtime: Runtime) -> None:
+    """Give each message that is drafted the near matches of its lines that are not `known`."""
     from mtfarm.core.text.similarity import joined_matches
 
     drafted = [message for message in document.messages if not message.remembered]
     if drafted and (find := near_matches(system_of(system), runtime)):
         for message in drafted:
-            lines = [document.lines[number] for number in message.lines]
+            lines = [document.lines[number] for number in message.lines if number not in known]
             matches = [match for line in lines for match in find(line)]
             message.near = joined_matches(" ".join(lines), matches)
 
