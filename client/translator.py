@@ -15,6 +15,7 @@ from mtfarm.core.io.host import Host
 from mtfarm.core.systems import in_process, system_of
 from mtfarm.core.systems.base import System, Task, Translated
 from mtfarm.core.systems.faults import failed_checks
+from mtfarm.core.systems.guidance import with_pairs
 from mtfarm.core.systems.runtime import Files, Json, Runtime, Tools
 from mtfarm.core.systems.saved.folder import FILE, load_system
 from mtfarm.core.systems.saved.linked_files import LinkedFiles
@@ -108,6 +109,11 @@ class Translator:
         with self._turn, unforked():
             found = in_process.translate(self._system, task, self._runtime)
             return found, failed_checks(self._system, task, found, self._runtime) or {}
+
+    def _remember(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """Put pairs on top of its memory, as exact and as near matches."""
+        with self._turn, unforked():
+            self._system = with_pairs(self._system, pairs)
 
     def _leave_parent(self) -> None:
         """In a forked child, the thread whose turn it was does not exist."""

@@ -39,7 +39,10 @@ class Direction:
     ) -> None:
         self.langs, self.queue = translator.langs, Batcher(self._translate_lines, metrics)
         self._translator, self._corrections, self._owns = translator, corrections, owns
+        #: Corrections of whole texts, which keep their line breaks and need no turn in the queue.
         self._approved: dict[str, str] = {}
+        #: The same as lines, which the translator's thread has yet to put into its memory.
+        self._pending: list[tuple[str, str]] = []
         #: How many of the corrections it has seen.
         self._learned, self._learning = 0, threading.Lock()
         self._notices = set[str]()
@@ -55,6 +58,7 @@ class Direction:
                 if source and target and self._owns((source_lang, target_lang)):
                     pairs = [*row_pairs(source, target), (source, target)]
                     self._approved |= {_key(ours): theirs.strip() for ours, theirs in pairs}
+                    self._pending += [(_key(ours), one_line(theirs)) for ours, theirs in pairs]
                 self._learned += 1
 
     async def translate(
@@ -79,27 +83,25 @@ class Direction:
         return segmented(text, self.langs, html=html)
 
     def _translate_lines(self, lines: list[str], nbest: int) -> list[Answer]:
-        answers = {
-            line: Answer([line.replace(line.strip(), one_line(target), 1)])
-            for line in lines
-            if (target := self._approved.get(_key(line)))
-        }
-        if rest := [line for line in dict.fromkeys(lines) if line not in answers]:
-            has_marks = any(map(_WEBLATES_MARK.search, rest))
-            protect = {"patterns": [_WEBLATES_MARK.pattern]} if has_marks else None
-            task = Task(list(check_lines(rest)), nbest, protect=protect)
-            found, faults = self._translator._run(task)
-            for number, (line, own) in enumerate(zip(rest, found.lists, strict=True)):
-                if number in found.failures:  # Its cause may quote another client's line.
-                    faults[number] = "The engine failed, so the text was copied untranslated."
-                elif own[0].cut:
-                    faults[number] = "The translation was cut off at the model's length limit."
-                reasons = [faults[number]] if number in faults else []
-                answers[line] = Answer([hypothesis.text for hypothesis in own], reasons)
-            notices = {said for report in found.reports for said in report.get("fallbacks", ())}
-            for notice in sorted(notices - self._notices):
-                log.warning("%s", notice)
-            self._notices |= notices
+        if new := self._pending[:]:
+            self._translator._remember(new)
+            del self._pending[: len(new)]
+        distinct, answers = list(dict.fromkeys(lines)), {}
+        has_marks = any(map(_WEBLATES_MARK.search, distinct))
+        protect = {"patterns": [_WEBLATES_MARK.pattern]} if has_marks else None
+        task = Task(list(check_lines(distinct)), nbest, protect=protect)
+        found, faults = self._translator._run(task)
+        for number, (line, own) in enumerate(zip(distinct, found.lists, strict=True)):
+            if number in found.failures:  # Its cause may quote another client's line.
+                faults[number] = "The engine failed, so the text was copied untranslated."
+            elif own[0].cut:
+                faults[number] = "The translation was cut off at the model's length limit."
+            reasons = [faults[number]] if number in faults else []
+            answers[line] = Answer([hypothesis.text for hypothesis in own], reasons)
+        notices = {said for report in found.reports for said in report.get("fallbacks", ())}
+        for notice in sorted(notices - self._notices):
+            log.warning("%s", notice)
+        self._notices |= notices
         return [answers[line] for line in lines]
 
 

@@ -255,6 +255,14 @@ def test_corrections_count_at_once_and_are_an_ordinary_memory(start, tmp_path):
     assert [(source, target) for _, source, target in units] == made
 
 
+def test_a_correction_changes_a_similar_sentence(start):
+    client, source = start(), "Der Hund schläft in Berlin, Paris, London."
+    similar = source.replace("Hund", "Kater")
+    assert client.translate(similar) == "The cat sleeps in Berlin, Paris, London."
+    client.post(source, "/suggest", s="The dog naps in Berlin, Paris, London.")
+    assert client.translate(similar) == "The cat naps in Berlin, Paris, London."
+
+
 def test_a_crash_or_an_editor_loses_no_correction(tmp_path, monkeypatch):
     first, second = Correction("de", "en", "ä", "a"), Correction("de", "en", "b", "b")
     Corrections(file := tmp_path / "new/own.jsonl").add(first)
