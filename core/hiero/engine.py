@@ -1,5 +1,6 @@
 """A synchronous grammar and language models as a translation engine."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from mtfarm.core.hiero.settings import PENALTIES, ChartSettings
 from mtfarm.core.io.host import Host
 from mtfarm.core.jit.arrays import ranges
 from mtfarm.core.lm.query import CELL, NgramModel
-from mtfarm.core.phrase.decoder_base import Forced, TableDecoder, TableModel
+from mtfarm.core.phrase.decoder_base import Avoids, Forced, TableDecoder, TableModel
 from mtfarm.core.phrase.detokenize import spell
 from mtfarm.core.phrase.features.catalog import check_weights
 from mtfarm.core.phrase.joint_model import JointModel
@@ -96,27 +97,42 @@ class ChartDecoder(TableDecoder):
         return list(self._search(self.model.split(sentence), (), pairs, 1).tree(labels, spans))
 
     def _translate(
-        self, sentence: str, forced: Sequence[Forced], pairs: Pairs, nbest: int
+        self,
+        sentence: str,
+        forced: Sequence[Forced],
+        pairs: Pairs,
+        nbest: int,
+        avoids: Avoids = None,
     ) -> list[Hypothesis]:
         model, split = self.model, self.model.split(sentence)
-        chart, sides = self._search(split, forced, pairs, nbest), (model.source, model.target)
+        chart = self._search(split, forced, pairs, nbest, avoids)
+        sides = model.source, model.target
         return spell(chart.readings(), chart.piece, split, sides, model.feature_names)
 
-    def _search(self, split: Split, forced: Sequence[Forced], pairs: Pairs, nbest: int) -> Chart:
+    def _search(
+        self,
+        split: Split,
+        forced: Sequence[Forced],
+        pairs: Pairs,
+        nbest: int,
+        avoids: Avoids = None,
+    ) -> Chart:
         model, table, settings = self.model, self.model.table, self.search
         given, zones = self._constraints(split, forced, pairs)
         words, given = model.with_copies(split.tokens, given)
-        spans = np.array([rule[:2] for rule in given], np.int64).reshape(-1, 2)
+        choices = Counter(rule[:2] for rule in given)
+        spans = np.array(list(choices), np.int64).reshape(-1, 2)
         forest = parse(table.arrays, model.labels, words, spans, zones, settings.max_span)
 
         places = np.unique(forest.edges[forest.edges[:, 1] >= 0, 1])
         firsts, ends = table.arrays.entry_starts[places], table.arrays.entry_starts[places + 1]
         matches = Matches(0, 0, ranges(firsts, ends - firsts))
         options = Options.of(table, split.tokens, matches, [*given, Given(0, 0, GAPS)])
-        rules, values = self._rules(options)
+        rules, values = self._rules(options.avoiding(avoids))
         models, sentences = self._models, tuple(j.sentence(options) for j in model.joints.values())
         joints = Joints(sentences, self._joint_weights) if sentences else None
-        rules = rank(forest, places, ends - firsts, rules, models, settings.table_limit)
+        sizes = np.append(ends - firsts, [*choices.values(), 1])
+        rules = rank(forest, places, sizes, rules, models, settings.table_limit)
         derivations, goal = search(forest, rules, models, joints, settings.beam)
         found = best_derivations(derivations, goal, rules, nbest)
         return Chart(forest, options, rules, values, models, sentences, split.marks, *found)

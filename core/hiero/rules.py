@@ -36,6 +36,8 @@ def feature_values(options: Options, symbols: NDArray[np.int32]) -> NDArray[np.f
     words[:] = -np.diff(starts_of(symbols >= 0)[options.word_starts])
     rules[:-1], glue[-1] = 1, 1
     unknown[len(options.entries) :] = [UNKNOWN_PENALTY * rule.unknown for rule in options.given]
+    if options.avoided is not None:
+        unknown[: len(options.entries)] = UNKNOWN_PENALTY * options.avoided
     return values
 
 
@@ -49,10 +51,10 @@ def rank(
 ) -> Rules:
     """Rank each edge's rules by estimated score, and keep the best `limit`.
 
-    `unranked` has the rules of the trie nodes `places`, `sizes` for each, and then the given ones.
+    `unranked` has the rules of the trie nodes `places`, and then those of each given span and
+    the glue rule. `sizes` has the number of rules in each of these groups.
     """
-    given = len(unranked.scores) - int(sizes.sum())
-    starts = starts_of(np.append(sizes, np.ones(given, np.int64)))
+    given, starts = len(sizes) - len(places), starts_of(sizes)
     estimates = unranked.scores + _lm_estimates(unranked, models)
     ranked = np.lexsort((-estimates, np.repeat(np.arange(len(starts) - 1), np.diff(starts))))
     own = forest.edges[:, 1]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, count
 from pathlib import Path
@@ -19,12 +19,16 @@ from mtfarm.core.phrase.joint_model import JointModel
 from mtfarm.core.phrase.options import Given, Options
 from mtfarm.core.phrase.settings import MAX_WORDS
 from mtfarm.core.phrase.table import PhraseTable
+from mtfarm.core.phrase.term_forms import Scores, TermForms, Tokens
 from mtfarm.core.phrase.zones import NO_ZONES, Zones, find_zones
 from mtfarm.core.text.marks import Pairs
 from mtfarm.core.text.tokenizer import JOINER, MARK_TOKENS, SPACE, Split, Tokenizer
 from mtfarm.core.translate.engine import Carries, Hypothesis, Term
 
 _FORESEEN = 100
+
+#: Says whether a target word is to be avoided.
+Avoids = Callable[[str], bool] | None
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Forced:
     start: int
     end: int
     target: str
+    #: Any forms of the target among which the search chooses instead, with their table scores.
+    forms: Mapping[Tokens, Scores] | None = None
 
 
 class TableModel:
@@ -52,6 +58,7 @@ class TableModel:
         #: Each source word's number of translations, which truecasing uses as its frequency.
         self._evidence = np.zeros(len(self._source_ids), np.int64)
         self._roots: list[int] = []
+        self._forms = TermForms(self._target_ids, target, len(self.table.score_names))
 
     def split(self, sentence: str) -> Split:
         """Tokenize and truecase a sentence into the tokens that the search translates."""
@@ -63,10 +70,20 @@ class TableModel:
         A word that the table has only within phrases counts a half.
         """
         if " " in text:
-            return sum(self._count_phrase(root, text.split(" ")) for root in self._roots)
+            return sum(len(self._entries(root, text.split(" "))) for root in self._roots)
         joiners = ("",) if text[0].isalpha() else ("", JOINER)
         counts = (self._count(left + text + right) for left in joiners for right in joiners)
         return float(sum(max(count - 1, 0.5) for count in counts if count))
+
+    def forms_of(self, term: Term, source: Sequence[str], avoids: Avoids) -> dict[Tokens, Scores]:
+        """Return the forms that may translate a term, whose tokens are `source`."""
+        arrays, words = self.table.arrays, self.table.target_words
+        entries: dict[Tokens, Scores] = {}
+        for entry in (n for root in self._roots for n in self._entries(root, source)):
+            start = arrays.target_offsets.item(entry)
+            ids = arrays.targets[start : start + arrays.target_lengths.item(entry)].tolist()
+            entries.setdefault(tuple(words[n] for n in ids), tuple(arrays.scores[entry].tolist()))
+        return self._forms.of(term, entries, avoids)
 
     def word_numbers(self, options: Options) -> NDArray[np.int32]:
         """Return an id for each of the options' target words. Equal words have equal ids."""
@@ -85,15 +102,16 @@ class TableModel:
             counts = arrays.entry_starts[nodes + 1] - arrays.entry_starts[nodes]
             self._evidence[arrays.edge_words[edges]] += counts
 
-    def _count_phrase(self, node: int, words: list[str]) -> int:
+    def _entries(self, node: int, words: Sequence[str]) -> range:
+        """Return the entries of the phrase that these words lead to from a node of the trie."""
         arrays = self.table.arrays
         for word in (self._source_ids.get(word, -1) for word in words):
             first, end = arrays.edge_starts[node : node + 2]
             edge = first + arrays.edge_words[first:end].searchsorted(word)
             if edge == end or arrays.edge_words[edge] != word:
-                return 0
+                return range(0)
             node = arrays.edge_nodes[edge]
-        return int(arrays.entry_starts[node + 1] - arrays.entry_starts[node])
+        return range(*arrays.entry_starts[node : node + 2].tolist())
 
     def _count(self, token: str) -> float:
         return self._evidence[self._source_ids[token]] + 1 if token in self._source_ids else 0
@@ -129,7 +147,7 @@ class TableDecoder(ABC):
         return results
 
     def constrain(
-        self, sentence: str, terms: Sequence[Term], nbest: int, pairs: Pairs
+        self, sentence: str, terms: Sequence[Term], nbest: int, pairs: Pairs, avoids: Avoids = None
     ) -> list[Hypothesis]:
         """Translate with glossary terms forced, except any term that is only part of a token."""
         # Places are counted in characters that are not spaces.
@@ -137,14 +155,14 @@ class TableDecoder(ABC):
         if not self.model.source.tokenized:
             tokens = [token.strip(JOINER + SPACE) for token in tokens]
         bounds = list(accumulate((len("".join(token.split())) for token in tokens), initial=0))
-        forced = []
+        forced, cased = [], self.model.split(sentence).tokens
         for term in terms:
             start, end = (len("".join(sentence[:at].split())) for at in (term.start, term.end))
             if start in bounds and end in bounds:
-                forced.append(
-                    Forced(bisect_right(bounds, start) - 1, bounds.index(end), term.targets[0])
-                )
-        return self._translate(sentence, forced, pairs, nbest)
+                first, last = bisect_right(bounds, start) - 1, bounds.index(end)
+                forms = self.model.forms_of(term, cased[first:last], avoids) if term.lang else None
+                forced.append(Forced(first, last, term.targets[0], forms))
+        return self._translate(sentence, forced, pairs, nbest, avoids)
 
     def _foreseen(self, sentences: Sequence[str]) -> Iterator[str]:
         for first in range(0, len(sentences), _FORESEEN):
@@ -156,7 +174,12 @@ class TableDecoder(ABC):
 
     @abstractmethod
     def _translate(
-        self, sentence: str, forced: Sequence[Forced], pairs: Pairs, nbest: int
+        self,
+        sentence: str,
+        forced: Sequence[Forced],
+        pairs: Pairs,
+        nbest: int,
+        avoids: Avoids = None,
     ) -> list[Hypothesis]: ...
 
     def _constraints(
@@ -186,6 +209,7 @@ def _given(forced: Sequence[Forced], split: Split, words: Tokenizer) -> list[Giv
             raise InputError(
                 f"{span} makes or loses a protected span. Give it the source's {marks}."
             )
-        given.append(Given(span.start, span.end, target))
+        forms = span.forms or {tuple(target): ()}
+        given += (Given(span.start, span.end, own, scores=forms[own]) for own in forms)
         free = span.end
     return given

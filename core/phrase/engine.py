@@ -9,7 +9,7 @@ import numpy as np
 
 from mtfarm.core.errors import InputError
 from mtfarm.core.io.host import Host
-from mtfarm.core.phrase.decoder_base import Forced, TableDecoder, TableModel
+from mtfarm.core.phrase.decoder_base import Avoids, Forced, TableDecoder, TableModel
 from mtfarm.core.phrase.detokenize import numbered_target, option_piece, spell
 from mtfarm.core.phrase.features.base import Models
 from mtfarm.core.phrase.features.catalog import WeightedFeatures, load_features
@@ -87,14 +87,22 @@ class Decoder(TableDecoder):
         self._lookup.foresee(self.model.split(sentence).tokens for sentence in sentences)
 
     def _translate(
-        self, sentence: str, forced: Sequence[Forced], pairs: Pairs, nbest: int
+        self,
+        sentence: str,
+        forced: Sequence[Forced],
+        pairs: Pairs,
+        nbest: int,
+        avoids: Avoids = None,
     ) -> list[Hypothesis]:
         model, split = self.model, self.model.split(sentence)
-        graph = self._search(split, forced, pairs)
+        graph = self._search(split, forced, pairs, avoids)
         derivations = best_derivations(graph, model.word_numbers(graph.options), nbest)
         piece = partial(option_piece, graph.options, split.marks)
         return spell(derivations, piece, split, (model.source, model.target), self.features.names)
 
-    def _search(self, split: Split, forced: Sequence[Forced], pairs: Pairs) -> SearchGraph:
+    def _search(
+        self, split: Split, forced: Sequence[Forced], pairs: Pairs, avoids: Avoids = None
+    ) -> SearchGraph:
         given, zones = self._constraints(split, forced, pairs)
-        return search(self._lookup.options(split.tokens, given), zones, self.features, self.search)
+        options = self._lookup.options(split.tokens, given).avoiding(avoids)
+        return search(options, zones, self.features, self.search)

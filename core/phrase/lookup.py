@@ -46,7 +46,7 @@ class Lookup:
         self._rank(words, self._phrases(words, ends))
 
     def options(self, source: Sequence[str], forced: Sequence[Given]) -> Options:
-        """Return a sentence's translation options. A forced span has only the forced one."""
+        """Return a sentence's translation options. A forced span has only the forced ones."""
         taken = [place for option in forced for place in range(option.start, option.end)]
         phrases = self._phrases(source, taken)
         self._rank(source, phrases)

@@ -3,8 +3,8 @@
 They come from the table, from forced translations, and from copying a word that has no other.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -29,6 +29,8 @@ class Given(NamedTuple):
     end: int
     target: Sequence[str]
     unknown: bool = False
+    #: What stands for the table's scores. Without any, they are 0.
+    scores: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Options:
     word_starts: NDArray[np.int64]
     table_words: NDArray[np.int32]
     given_words: Sequence[str]
+    #: Which of the `entries` have a word to avoid. Each costs as much as an unknown word.
+    avoided: NDArray[np.bool_] | None = None
     #: A cache in which features keep what they compute for this sentence.
     notes: dict[object, Any] = field(default_factory=dict)
 
@@ -70,6 +74,16 @@ class Options:
             word_starts[n + 1] = word_starts[n] + len(option.target)
         given_words = [word for option in given for word in option.target]
         return cls(table, source, starts, ends, entries, given, word_starts, words, given_words)
+
+    def avoiding(self, avoids: Callable[[str], bool] | None) -> Self:
+        """Return the options with `avoided` set, for the words that `avoids` names."""
+        if not avoids:
+            return self
+        ids = [
+            n for n in np.unique(self.table_words).tolist() if avoids(self.table.target_words[n])
+        ]
+        counts = np.append(0, np.isin(self.table_words, ids).cumsum())
+        return replace(self, avoided=np.diff(counts[self.word_starts[: len(self.entries) + 1]]) > 0)
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -13,6 +13,8 @@ from mtfarm.core.text.rules import TextRules
 from mtfarm.core.text.segments import Sentence, single_spaced
 from mtfarm.core.translate.check import Check, Fault
 from mtfarm.core.translate.engine import Hypothesis, Term
+from mtfarm.core.translate.glossary import Glossary
+from mtfarm.core.translate.line_check import LineCheck
 from mtfarm.core.translate.line_links import relink
 from mtfarm.core.translate.line_lists import Option
 from mtfarm.core.translate.numbers import localized
@@ -20,7 +22,8 @@ from mtfarm.core.translate.remasking import filled
 from mtfarm.core.translate.restyle import restyled
 from mtfarm.core.translate.span_spacing import respaced
 from mtfarm.core.translate.tag_repair import is_intact, repair
-from mtfarm.core.translate.terms import missing, respelled, substituted, with_term_links
+from mtfarm.core.translate.term_places import missing
+from mtfarm.core.translate.terms import respelled, substituted, with_term_links
 
 #: How many of an answer's hypotheses are checked in full, in search of one without a fault.
 _CHECKED = 8
@@ -33,12 +36,19 @@ class _Choice(NamedTuple):
     losses: int
     faults: list[Fault]
 
+    @property
+    def is_barred(self) -> bool:
+        """Whether it has a forbidden term. An option never lacks a term."""
+        return any(fault.kind == "term" for fault in self.faults)
+
 
 class Candidates:
     """The answers for one `sentence`, in whatever forms the engine got it."""
 
-    def __init__(self, sentence: Sentence, rules: TextRules) -> None:
+    def __init__(self, sentence: Sentence, rules: TextRules, glossary: Glossary | None) -> None:
         self.sentence, self._rules = sentence, rules
+        self._forbidden = LineCheck(rules, glossary).forbidden
+        self._steers = bool(glossary and glossary.steers)
         self._answers: list[tuple[Sentence, list[Term], list[Hypothesis]]] = []
         self._choices: list[_Choice] = []
         #: The source and a translation of it that has passed the check, once one has.
@@ -74,6 +84,10 @@ class Candidates:
         """Whether any candidate has no fault, other than of these kinds."""
         return any(all(fault.kind in but for fault in own.faults) for own in self._choices)
 
+    def has_terms(self) -> bool:
+        """Whether any candidate loses nothing, and has all its terms and no forbidden one."""
+        return any(not (own.losses or own.is_barred) for own in self._choices)
+
     def loses(self) -> bool:
         """Whether every candidate has lost a placeholder, a tag, a number or a sign."""
         return not self._rules.verbatim and all(own.losses for own in self._choices)
@@ -100,12 +114,15 @@ class Candidates:
         for rank, option in enumerate(options[:_CHECKED]):
             faults = self.check.faults(text := self._finished(option))
             losses = len(self.check.losses(text)) if faults else 0
+            faults = faults + self._forbidden(self.source, text)
             checked.append(_Choice(options[rank:], losses, faults))
             if not faults:
                 self.passed = self.source, text
                 break
-        (first, *rest), losses, faults = min(checked, key=_gravity)
+        (first, *rest), losses, faults = best = min(checked, key=_gravity)
         rest = [own for own in rest if len(self.check.losses(self._finished(own))) <= losses]
+        if self._steers and not best.is_barred:
+            rest = [own for own in rest if not self._forbidden(self.source, self._finished(own))]
         self._choices.append(_Choice([first, *rest], losses, faults))
 
     def _finished(self, option: Option) -> str:
@@ -122,10 +139,10 @@ def without_losses(
     return next(filter(None, kept), lists[0])
 
 
-def _gravity(choice: _Choice) -> tuple[int, int, int]:
+def _gravity(choice: _Choice) -> tuple[int, int, int, bool]:
     """Of translations that all lose something, the one with more spans has lost none of those."""
     guarded = len(choice.options[0].spans) if choice.losses else 0
-    return choice.losses, -guarded, len(choice.faults)
+    return choice.losses, -guarded, len(choice.faults), choice.is_barred
 
 
 def _options(

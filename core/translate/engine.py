@@ -1,6 +1,6 @@
 """The interface between the text pipeline and a translation engine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol, runtime_checkable
@@ -28,12 +28,16 @@ class Hypothesis:
 class Term:
     """The characters from `start` to `end` of a sentence must become the first of `targets`.
 
-    A translation that has one of the others instead is also right.
+    A translation that has one of the others instead is also right, and so is any form that they
+    have in `lang`. Without that, they have only the listed form.
     """
 
     start: int
     end: int
     targets: tuple[str, ...]
+    lang: str | None = None
+    #: Whether the source has another form than the listed one, such as its plural.
+    inflected: bool = False
 
 
 class Carries(Enum):
@@ -66,9 +70,22 @@ class Forcing(Engine, Protocol):
     """What an engine that carries everything can also do."""
 
     def constrain(
-        self, sentence: str, terms: Sequence[Term], nbest: int, pairs: Pairs
+        self,
+        sentence: str,
+        terms: Sequence[Term],
+        nbest: int,
+        pairs: Pairs,
+        avoids: Callable[[str], bool] | None,
     ) -> list[Hypothesis]:
-        """Hypotheses that have the terms' targets, if it can find any."""
+        """Hypotheses that have the terms, if it can find any, and few words that `avoids` names."""
+
+
+@runtime_checkable
+class Scoring(Protocol):
+    """An engine that can score any translation."""
+
+    def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
+        """log p(target | source) for each pair."""
 
 
 @runtime_checkable

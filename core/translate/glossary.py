@@ -1,7 +1,8 @@
 """A glossary, and finding its terms in a source.
 
-Terms match whole words, in any case, the longest first. An acronym matches only in capitals. A pair
-whose target starts with `FORBIDDEN` names a term to avoid, and its source may be empty.
+Terms match whole words, in any case and inflection, the longest first. An acronym matches only in
+capitals. A pair whose target starts with `FORBIDDEN` names a term to avoid, and its source may be
+empty. In tokenized text, terms have only the forms that are listed.
 """
 
 import re
@@ -11,6 +12,12 @@ from dataclasses import dataclass, replace
 
 from mtfarm.core.text import casing
 from mtfarm.core.text.convention import Convention
+from mtfarm.core.text.inflection import (
+    inflects_only_for_number,
+    regular_plural,
+    strict_inflection,
+    wide_inflection,
+)
 from mtfarm.core.text.marks import MARKS
 from mtfarm.core.text.masking import MARK, Masked, mask
 from mtfarm.core.text.segments import Sentence, mask_line, segment
@@ -18,8 +25,10 @@ from mtfarm.core.text.term_status import FORBIDDEN
 from mtfarm.core.text.typography import normalized_source, typographic_key
 from mtfarm.core.translate.engine import Hypothesis, Term
 from mtfarm.core.translate.forbidden_terms import ForbiddenTerms
+from mtfarm.core.translate.term_index import TOKEN, Key, TermIndex, key_of
 from mtfarm.core.translate.term_names import TranslatedNames
-from mtfarm.core.translate.terms import CORE, TOKEN, Key, capitalized, key_of, missing
+from mtfarm.core.translate.term_places import missing
+from mtfarm.core.translate.terms import CORE, capitalized
 
 #: File names, paths and contractions, of which a part is no term.
 _NAME = re.compile(
@@ -32,6 +41,7 @@ _NAME = re.compile(
 class _Entry:
     source: str
     target: str
+    key: Key
 
 
 class Glossary:
@@ -39,9 +49,9 @@ class Glossary:
 
     def __init__(self, pairs: Iterable[tuple[str, str]], convention: Convention) -> None:
         self._convention, self.names = convention, TranslatedNames()
-        self._entries: dict[Key, list[_Entry]] = {}
-        #: The lengths of the terms that start with each token.
-        self._lengths: dict[str, set[int]] = {}
+        self._lang = None if convention.tokenized else convention.target_lang
+        sources = strict_inflection(self._lang and convention.source_lang)
+        self._entries = TermIndex[_Entry](sources)
         self._words = set[str]()
         barred, allowed = list[tuple[str, str]](), list[str]()
         for pair in pairs:
@@ -54,24 +64,25 @@ class Glossary:
                 allowed.append(target)
                 self._words.update(TOKEN.findall(source))
                 key = _source_key(Masked(source) if convention.tokenized else mask(source))
-                self._entries.setdefault(key, []).append(_Entry(source, target))
-                self._lengths.setdefault(key[0], set()).add(len(key))
+                self._entries.add(key, _Entry(source, target, key))
                 if not convention.tokenized and (named := self.names.add(source, target)):
-                    key = _source_key(named)
-                    self._entries.setdefault(key, []).append(_Entry(source, target))
-                    self._lengths.setdefault(key[0], set()).add(len(key))
-        self.forbidden = ForbiddenTerms(barred, allowed)
+                    self._entries.add(key := _source_key(named), _Entry(source, target, key))
+        self.forbidden = ForbiddenTerms(barred, allowed, (sources, wide_inflection(self._lang)))
+
+    @property
+    def steers(self) -> bool:
+        """Whether there are terms for translations to avoid. In tokenized text none does."""
+        return bool(self.forbidden and self._lang)
 
     def find(self, sentence: Sentence) -> list[Term]:
         """The terms, in order. A target has marks for the spans that it shares with its source."""
+        return sorted((term for term, _ in self._found(sentence)), key=lambda term: term.start)
+
+    def _found(self, sentence: Sentence) -> Iterator[tuple[Term, Key]]:
+        """Yield each term, the longest first, with the key of its entry."""
         tokens = list(TOKEN.finditer(sentence.text))
-        keys, terms, taken = key_of(tokens, sentence.spans), [], set[int]()
-        places = [
-            range(first, first + length)
-            for first, key in enumerate(keys)
-            for length in self._lengths.get(key, ())
-            if first + length <= len(keys) and keys[first : first + length] in self._entries
-        ]
+        keys, taken = key_of(tokens, sentence.spans), set[int]()
+        places = dict(self._entries.matches(keys))
         names = [name.span() for name in _NAME.finditer(sentence.text)] if places else []
         first_word = (core.start() if (core := CORE.search(sentence.text)) else 0) if places else 0
         for place in sorted(places, key=lambda p: tokens[p[0]].start() - tokens[p[-1]].end()):
@@ -79,13 +90,16 @@ class Glossary:
             nearest = bisect_right(names, start, key=lambda name: name[0])
             if nearest and end <= (name := names[nearest - 1])[1] and name != (start, end):
                 continue
-            entries = self._entries[keys[place.start : place.stop]]
+            if not taken.isdisjoint(place):
+                continue
             text, leads = sentence.text[start:end], start <= first_word
-            targets = taken.isdisjoint(place) and self._targets(entries, sentence, text, leads)
-            if targets:
-                taken.update(place)
-                terms.append(Term(start, end, targets))
-        return sorted(terms, key=lambda term: term.start)
+            written = keys[place.start : place.stop]
+            for inflected in False, True:  # A form that is listed wins.
+                entries = [own for own in places[place] if (own.key != written) == inflected]
+                if targets := self._targets(entries, sentence, text, leads, inflected):
+                    taken.update(place)
+                    yield Term(start, end, targets, self._lang, inflected), entries[0].key
+                    break
 
     def spells(self, word: str) -> bool:
         """Whether a term has this word, in this case."""
@@ -103,23 +117,34 @@ class Glossary:
                     terms.append(replace(term, targets=targets))
         return terms
 
+    def forbidden_in(self, source: str, target: str) -> list[str]:
+        """The forbidden terms that this translation of a line has."""
+        if not self.forbidden:
+            return []
+        return self.forbidden.found_in(source, target, lambda: self.in_line(source))
+
     def count_in(self, lines: Iterable[str]) -> int:
         """How many different terms these lines have."""
         parts = (part for line in lines for part in segment(line, self._convention, lambda _: True))
         sentences = (self.names.released(part) for part in parts if isinstance(part, Sentence))
-        return len({s.text[t.start : t.end].casefold() for s in sentences for t in self.find(s)})
+        return len({key for sentence in sentences for _, key in self._found(sentence)})
 
     def _targets(
-        self, entries: list[_Entry], sentence: Sentence, text: str, leads: bool
+        self, entries: list[_Entry], sentence: Sentence, text: str, leads: bool, inflected: bool
     ) -> tuple[str, ...]:
         """Return the targets for this `text`, which `leads` if no word comes before it."""
         form = self._convention
         lang, caseless = form.target_lang, sentence.capitals or form.lowercase
         marks = {m: sentence.spans[MARKS.index(m)] for m in MARK.findall(text) if sentence.spans}
         targets = []
-        for entry in [entry for entry in entries if entry.source == text] or entries:
-            target = entry.target
-            if casing.in_capitals(entry.source) and not (caseless or casing.in_capitals(text)):
+        plural = inflected and inflects_only_for_number(form.source_lang)
+        pairs = [
+            (own, target)
+            for own in [own for own in entries if own.source == text] or entries
+            for target in ([regular_plural(own.target, lang)] if plural else []) + [own.target]
+        ]
+        for entry, target in pairs:
+            if casing.in_capitals(entry.source) and not _is_acronym(text, caseless, inflected):
                 continue
             if form.lowercase:
                 target = casing.lower(target, lang)
@@ -155,10 +180,24 @@ def merge_terms(glossaries: Iterable[Iterable[tuple[str, str]]]) -> Iterator[tup
 
 
 def with_terms(line: str, lists: list[list[Hypothesis]], glossary: Glossary) -> list[Hypothesis]:
-    """The hypotheses that have the line's terms, of the first list with any. Or else the first."""
+    """The hypotheses that have the line's terms, of the first list with any. Or else the first.
+
+    In raw text, those without a forbidden term come before all others.
+    """
     terms = glossary.in_line(line)
-    kept = ([h for h in found if not missing(h.text, terms)] for found in lists)
-    return next(filter(None, kept), lists[0])
+    kept = [[h for h in found if not missing(h.text, terms)] for found in lists]
+    kept = list(filter(None, kept)) or lists
+    if not glossary.steers:
+        return kept[0]
+    clean = ([h for h in found if not glossary.forbidden_in(line, h.text)] for found in kept)
+    return next(filter(None, clean), kept[0])
+
+
+def _is_acronym(text: str, caseless: bool, inflected: bool) -> bool:
+    """An acronym's ending is in small letters, so that `URLs` is a plural and `HTTPS` is none."""
+    if not inflected:
+        return caseless or casing.in_capitals(text)
+    return not text.isupper() and casing.in_capitals(text[:2])
 
 
 def _pair_key(source: str, target: str) -> tuple[str, str]:

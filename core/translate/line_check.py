@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mtfarm.core.text.rules import TextRules
 from mtfarm.core.translate.check import Check, Fault
 from mtfarm.core.translate.glossary import Glossary
-from mtfarm.core.translate.terms import missing
+from mtfarm.core.translate.term_places import missing
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,6 @@ class LineCheck:
         return found + self.forbidden(source, target)
 
     def forbidden(self, source: str, target: str) -> list[Fault]:
-        """Return the fault of a line that has forbidden terms, which the pipeline does not seek."""
-        if not (self.glossary and self.glossary.forbidden):
-            return []
-        found = self.glossary.forbidden.found_in(source, target, self.glossary.in_line(source))
+        """Return the fault of a line that has forbidden terms."""
+        found = self.glossary.forbidden_in(source, target) if self.glossary else []
         return [Fault("term", f"A term is forbidden: {', '.join(found[:10])}")] if found else []

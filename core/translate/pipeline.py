@@ -1,14 +1,14 @@
 """The pipeline that wraps every engine: normalize, protect, split, translate, restore, check, join.
 
 Whatever the engine does, each line gets a translation of one line, with its protected spans and
-its glossary terms. A sentence whose best translation fails the check is tried again: with its terms
-forced, from more hypotheses, in a guarded form, and in parts. If all fail, the least faulty wins.
+its glossary terms. A sentence whose best translation fails the check is tried again: for its terms,
+from more hypotheses, in a guarded form, and in parts. If all fail, the least faulty wins.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, cast
+from typing import cast
 
 import regex
 
@@ -25,7 +25,6 @@ from mtfarm.core.translate.engine import (
     Attending,
     Carries,
     Engine,
-    Forcing,
     Hypothesis,
     Spelling,
     Term,
@@ -37,8 +36,7 @@ from mtfarm.core.translate.searches import Answer, Searches, is_device_fault
 from mtfarm.core.translate.sentence_forms import Forms
 from mtfarm.core.translate.stand_ins import Reduced
 from mtfarm.core.translate.tag_removal import TaggedLine, remove_tags
-from mtfarm.core.translate.term_injection import Planted
-from mtfarm.core.translate.terms import missing
+from mtfarm.core.translate.term_retries import TermRetries, Waiting, absent
 
 #: How many hypotheses to ask for, in a second call, where the first ones are of no use.
 SECOND_NBEST = 4
@@ -81,15 +79,6 @@ class Block:
     finished: dict[int, TranslatedLine] = field(default_factory=dict)
 
 
-class _Waiting(NamedTuple):
-    """A sentence that awaits a second try, with its natural form and the first answer to that."""
-
-    candidates: Candidates
-    form: Sentence
-    terms: list[Term]
-    answer: list[Hypothesis]
-
-
 def translate_lines(
     engine: Engine,
     lines: Sequence[str],
@@ -121,7 +110,7 @@ class Pipeline:
             self._plain = Searches(cast(Attending, engine).without_links(), nbest)
         #: Each sentence's options, or the reason why it has none.
         self._outcomes: dict[Sentence, list[Option] | str] = {}
-        self._waiting: dict[Sentence, _Waiting] = {}
+        self._waiting: dict[Sentence, Waiting] = {}
         #: The source and the translation of each sentence that passed the check at once.
         self._passed = set[tuple[str, str] | None]()
         self._errors: dict[Sentence, Exception] = {}
@@ -169,12 +158,12 @@ class Pipeline:
                     f"The engine failed with {type(answer).__name__}: {answer}"
                 )
                 continue
-            candidates = Candidates(sentence, self._rules)
-            if not _absent(answer, terms) and candidates.add(form, terms, answer):
+            candidates = Candidates(sentence, self._rules, self._glossary)
+            if not absent(answer, terms) and candidates.add(form, terms, answer):
                 self._outcomes[sentence] = candidates.best()
                 self._passed.add(candidates.passed)
             else:
-                self._waiting[sentence] = _Waiting(candidates, form, terms, answer)
+                self._waiting[sentence] = Waiting(candidates, form, terms, answer)
         for place, (line, parts) in enumerate(zip(block.lines, block.segmented, strict=True)):
             if result := self._joined(block, line, parts):
                 block.finished[place] = result
@@ -184,7 +173,11 @@ class Pipeline:
         if self._errors and len(self._errors) == len(self._outcomes) and not self._waiting:
             raise next(iter(self._errors.values()))
         waiting = list(self._waiting.values())
-        self._force_terms([own for own in waiting if _absent(own.answer, own.terms)])
+        if self._glossary:
+            retries = TermRetries(
+                self._engine, self._rules, self._glossary, self._ask, self._reduced
+            )
+            retries.settle(waiting, self._nbest)
         if self._nbest < SECOND_NBEST:
             self._try([(own, form) for own, form, *_ in waiting if self._may_gain(own)])
         guarded = (
@@ -271,22 +264,6 @@ class Pipeline:
             if not any(line.failure for line in own):
                 candidates.add_parts([line.hypotheses[0] for line in own])
 
-    def _force_terms(self, waiting: list[_Waiting]) -> None:
-        """Translate under constraint these sentences, whose first answers lack a term."""
-        if self._engine.carries is Carries.EVERYTHING:
-            for candidates, form, terms, answer in waiting:
-                forcing = cast(Forcing, self._engine)
-                forced = forcing.constrain(form.text, terms, self._nbest, form.pairs)
-                candidates.add(form, terms, forced or answer)
-            return
-        marks = self._engine.carries is Carries.PLACEHOLDERS and not self._rules.verbatim
-        planted = [Planted(w.form, _absent(w.answer, w.terms), marks=marks) for w in waiting]
-        found = self._ask([own.sentence for own in planted], self._nbest)
-        for (candidates, form, terms, answer), own in zip(waiting, planted, strict=True):
-            if isinstance(second := found[own.sentence], list):
-                answer = list(map(own.restore, second))
-            candidates.add(form, terms, answer)
-
     def _joined(
         self, block: Block, line: str, parts: list[Sentence | Masked]
     ) -> TranslatedLine | None:
@@ -323,11 +300,6 @@ def _places_pairs(engine: Engine, convention: Convention) -> bool:
     """Links join space-separated words, so without spaces a model's own marks place tags better."""
     spaced = spaces_words(convention.source_lang) and spaces_words(convention.target_lang)
     return not spaced and engine.carries is not Carries.NOTHING
-
-
-def _absent(answer: list[Hypothesis], terms: list[Term]) -> list[Term]:
-    """The terms that the best hypothesis lacks."""
-    return missing(answer[0].text, terms) if terms and answer else []
 
 
 def _marks_needed(text: str, alphabet: Alphabet) -> int:

@@ -55,6 +55,12 @@ class Reduced:
         links = sorted({(self._origins[source], target) for source, target in links})
         return replace(hypothesis, text=text, links=links)
 
+    def as_written(self, translation: str) -> str:
+        """Return a translation with marks as the engine would have written it."""
+        if not self._stand_ins:
+            return translation
+        return MARK.sub(lambda mark: self._stand_ins.get(mark[0], ""), translation)
+
     def _reduce(self, text: str) -> str:
         def stand_in(mark: re.Match[str]) -> str:
             found = self._stand_ins[mark[0]]

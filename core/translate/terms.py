@@ -1,47 +1,26 @@
-"""Whether a translation has a glossary's terms, and putting in those that it lacks.
-
-Texts are compared as keys: their words and signs, without capitals, spaces or typography.
-"""
+"""Editing a translation for a glossary: its terms' capitals, and putting in those it lacks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import regex
 
 from mtfarm.core.text import casing
-from mtfarm.core.text.marks import MARKS
+from mtfarm.core.text.inflection import in_case_of
+from mtfarm.core.text.languages import base_language
 from mtfarm.core.text.masking import MARK
-from mtfarm.core.text.spans import UNSPACED, UNSPACED_CHARACTER
-from mtfarm.core.text.typography import INVISIBLE, typographic_key
+from mtfarm.core.text.spans import UNSPACED_CHARACTER
 from mtfarm.core.text.whitespace import SPACED_WORD
 from mtfarm.core.translate.engine import Hypothesis, Term
 from mtfarm.core.translate.line_links import Links, relink
 from mtfarm.core.translate.tag_placement import best_span
+from mtfarm.core.translate.term_places import Form, missing, places_of
 
-_LETTERS = rf"[\w--[{UNSPACED}]]++"
-#: A character of a script without spaces, a word, or a visible sign.
-TOKEN = regex.compile(
-    rf"(?V1)[{UNSPACED}]\p{{M}}*|{_LETTERS}(?:[{INVISIBLE}]++{_LETTERS})*+|[^\s{INVISIBLE}]"
-)
+_INNER_CAPITAL = regex.compile(r"\p{L}*\p{Ll}\p{Lu}")
 
 #: A text without the punctuation at its ends.
 CORE = regex.compile(r"\w(?:.*\w)?")
-
-Key = tuple[str, ...]
-
-
-def key_of(tokens: list[regex.Match[str]], spans: Sequence[str] = ()) -> Key:
-    """A mark counts as its span."""
-    names = dict(zip(MARKS, spans, strict=False))
-    return tuple(_token_key(names.get(token[0], token[0])) for token in tokens)
-
-
-def _token_key(token: str) -> str:
-    if token.isascii():
-        return token.lower()
-    token = '"' if token in ("«", "»") else typographic_key(token)
-    return token.replace("İ", "i").replace("ı", "i").casefold()
 
 
 def capitalized(target: str, lang: str) -> str:
@@ -49,27 +28,36 @@ def capitalized(target: str, lang: str) -> str:
     return casing.capitalize(target, lang) if target.split()[0].islower() else target
 
 
-def missing(text: str, terms: Sequence[Term]) -> list[Term]:
-    """The terms that the text lacks. A term that comes twice must be there twice."""
-    return [term for term, place in places_of(text, terms) if not place]
-
-
 def respelled(text: str, terms: Sequence[Term], source: str, lang: str) -> str:
-    """The text with each term in its target's case, and a capital first if the source has one."""
-    places = (place for _, place in places_of(text, terms) if place)
-    for start, end, target in sorted(places, reverse=True):
-        first = CORE.search(source)
-        if not CORE.search(text[:start]) and first and first[0][0].isupper():
-            target = capitalized(target, lang)
-        text = text[:start] + target + text[end:]
-    return text
+    """The text with each term in its target's case, and a capital first if the source has one.
+
+    An inflected term keeps its letters, and takes only such capitals as that of `iPhone`.
+    """
+    opening, first = CORE.search(text), CORE.search(source)
+    parts, done = list[str](), 0
+    for start, end, target, form in sorted(place for _, place in places_of(text, terms) if place):
+        written = text[start:end]
+        if form is not Form.LISTED:
+            if form is Form.COMPOUND or not _INNER_CAPITAL.match(target):
+                continue
+            target = in_case_of(target, written)
+        elif base_language(lang) == "de" and terms[0].lang and written == capitalized(target, lang):
+            continue  # A verb or an adjective has a capital where it serves as a noun.
+        if first and not (opening and opening.start() < start):
+            # A source that starts with a placeholder does not show whether a capital is due.
+            model = written if MARK.search(source, 0, first.start()) else ""
+            if first[0][0].isupper() or model[:1].isupper():
+                target = capitalized(target, lang)
+        parts += text[done:start], target
+        done = end
+    return "".join(parts) + text[done:]
 
 
 def substituted(hypothesis: Hypothesis, source: str, terms: Sequence[Term]) -> Hypothesis:
     """The last resort: each missing term in place of the words that are linked to it."""
     for term in missing(hypothesis.text, terms):
         old, links = hypothesis.text, hypothesis.links
-        kept = [place[:2] for _, place in places_of(old, terms) if place]
+        kept = [(place.start, place.end) for _, place in places_of(old, terms) if place]
         new = _replaced(hypothesis, source, term, kept) or _inserted(old, source, term, kept)
         hypothesis = replace(hypothesis, text=new, links=links and relink(links, old, new))
     return hypothesis
@@ -80,7 +68,7 @@ def with_term_links(links: Links, source: str, text: str, terms: Sequence[Term])
     found, linked = set(links), {j for _, j in links}
     for term, place in places_of(text, terms):
         ours = _words_at(source, term.start, term.end)
-        theirs = _words_at(text, *place[:2]) if place else []
+        theirs = _words_at(text, place.start, place.end) if place else []
         found.update((i, j) for i in ours for j in theirs if j not in linked)
     return sorted(found)
 
@@ -117,38 +105,6 @@ def _inserted(text: str, source: str, term: Term, kept: list[tuple[int, int]]) -
     at = min([0, *characters, *words], key=lambda at: abs(at - ideal))
     space = "" if at in characters else " "
     return text[:at] + term.targets[0] + space + text[at:]
-
-
-def places_of(
-    text: str, terms: Sequence[Term]
-) -> Iterator[tuple[Term, tuple[int, int, str] | None]]:
-    """Each term, with where the text has it and as which target. Longer targets choose first."""
-    tokens = list(TOKEN.finditer(text))
-    keys, taken = key_of(tokens), set[int]()
-
-    wanted = {
-        target: key_of(list(TOKEN.finditer(target)))
-        for target in {target for term in terms for target in term.targets}
-    }
-    # Where each target starts in the text, the last place first. A place is looked at only once.
-    starts: dict[Key, list[int]] = {key: [] for key in wanted.values()}
-    for length in {len(key) for key in starts}:
-        for first in reversed(range(len(keys) - length + 1)):
-            if (found := starts.get(keys[first : first + length])) is not None:
-                found.append(first)
-
-    def take(term: Term) -> tuple[int, int, str] | None:
-        for target in term.targets:
-            free = starts[key := wanted[target]]
-            while free:
-                place = range(first := free.pop(), first + len(key))
-                if taken.isdisjoint(place):
-                    taken.update(place)
-                    return tokens[first].start(), tokens[place[-1]].end(), target
-        return None
-
-    for term in sorted(terms, key=lambda term: -len(term.targets[0])):
-        yield term, take(term)
 
 
 def _words_at(text: str, start: int, end: int) -> list[int]:

@@ -15,3 +15,5 @@ class Penalties(Feature):
         unknown[len(options.entries) :] = [
             UNKNOWN_PENALTY if option.unknown else 0 for option in options.given
         ]
+        if options.avoided is not None:
+            unknown[: len(options.entries)] = UNKNOWN_PENALTY * options.avoided

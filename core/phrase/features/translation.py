@@ -1,4 +1,4 @@
-"""The phrase table's scores. They are 0 for a word that is copied or forced."""
+"""The phrase table's scores. They are 0 for a word that is copied, or forced without scores."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -19,3 +19,6 @@ class TableScores(Feature):
     def score(self, options: Options, values: Values) -> None:
         scores = options.table.arrays.scores.take(options.entries, axis=0)
         values[:, : len(scores)] = scores.T
+        for n, option in enumerate(options.given, len(scores)):
+            if option.scores:
+                values[:, n] = option.scores

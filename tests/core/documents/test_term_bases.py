@@ -84,7 +84,10 @@ def test_each_dialect_forbids_a_term(tmp_path, note, forbidden):
     [
         ("The file", "Die Datei oder FEILE", "Feile"),
         ("The files", "Die Feile", "Feile"),
-        ("The files", "Die Feilen in {feile} und feile.txt", None),
+        ("The files", "Die Feilen", "Feile"),
+        ("The files", "Die Dateien in {feile} und feile.txt", None),
+        ("The nail files", "Die Nagel-Feilen", None),
+        ("The tabs", "Die Karten", "Karte"),
         ("The nail file", "Die Nagel-Feile", None),
         ("The tab", "Der Reiter auf der Karte", "Karte"),
         ("The maps", "Die Karte", None),

@@ -4,7 +4,7 @@ from mtfarm.core.text.convention import Convention
 from mtfarm.core.translate.engine import Carries, Hypothesis
 from mtfarm.core.translate.glossary import Glossary
 from mtfarm.core.translate.pipeline import translate_lines
-from mtfarm.core.translate.terms import missing
+from mtfarm.core.translate.term_places import missing
 
 FORM = Convention("en", "es")
 TERMS = [
@@ -24,7 +24,10 @@ TERMS = [
 @pytest.mark.parametrize(
     ("line", "targets"),
     [
-        ("a file, not files or a profile", ["archivo"]),
+        ("a file, not filing, a filer or a profile", ["archivo"]),
+        ("files on file systems", ["archivos", "sistemas de archivos"]),
+        ("the Files menu and the FILES object", ["Archivos", "ARCHIVOS"]),
+        ("its ITS", []),
         ("the file  system", ["sistema de archivos"]),
         ("the file system call table", ["archivo", "tabla de llamadas"]),
         ("Open the File menu on a Phone", ["Archivo", "iPhone"]),
@@ -44,7 +47,8 @@ def test_terms_match_whole_words_longest_first_and_follow_capitals(line, targets
 def test_any_target_will_do_but_each_occurrence_needs_its_own():
     terms = Glossary(TERMS, FORM).in_line("a file and a file")
     assert not missing("un Fichero y un archivo", terms)
-    assert len(missing("un archivo y dos archivos", terms)) == 1
+    assert not missing("un archivo y dos archivos", terms)
+    assert len(missing("un archivo y un archivador", terms)) == 1
 
 
 class Stubborn:

@@ -17,7 +17,7 @@ from mtfarm.core.translate.engine import Carries, Hypothesis
 from mtfarm.core.translate.glossary import Glossary
 from mtfarm.core.translate.memory import Memory, merge_memories, write_memory
 from mtfarm.core.translate.pipeline import translate_lines
-from mtfarm.core.translate.terms import missing
+from mtfarm.core.translate.term_places import missing
 
 RAW, STORED = Convention("en", "de"), TextRules("en", "de")
 
