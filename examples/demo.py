@@ -31,7 +31,9 @@ with mtfarm.connect() as farm:
         print(farm.plan(corpus, minutes=minutes), "Ctrl-C pauses it.", sep="\n", flush=True)
     test = farm.get(system.stats["test"])
 
-    rows = zip(test.source, farm.translate(system, test), test.target, strict=True)
+    # The final system has learned the held-out pairs too, so these come from the one before it.
+    scored = farm.get(system.stats["scored"])
+    rows = zip(test.source, farm.translate(scored, test), test.target, strict=True)
     sentences = [row for row in rows if 6 <= len(row[0].split()) <= 12]
     print("\nFive held-out sentences, drawn at random:\n")
     for source, output, reference in random.Random(1).sample(sentences, 5):

@@ -42,7 +42,8 @@ class AutomaticCalls(Calls):
     ) -> System:
         """Clean a corpus, train and combine what the time allows, and give the best system.
 
-        It holds out `dev` and `test` unless they are given. `engines` are among "phrase", "hiero"
+        It holds out `dev` and `test` unless they are given. After scoring, the winner's tables
+        learn what was held out, but never what was given. `engines` are among "phrase", "hiero"
         and "neural", and `init` is a neural system to fine-tune. `.stats["why"]` says why it won.
 
         A list of corpora gives a system with those `pairs`, which are trained side by side within

@@ -13,6 +13,7 @@ from mtfarm.cli.options import Command, Encoding, Home, Priority, Project, outpu
 from mtfarm.cli.summary import printer_beside, tell
 from mtfarm.cli.systems import place_options, system_named
 from mtfarm.core.auto.budget import AutoSettings
+from mtfarm.core.auto.choice import SCORED_BEFORE
 from mtfarm.core.documents.formats import FORMATS, format_of
 from mtfarm.core.errors import InputError, NoPairs
 
@@ -198,6 +199,8 @@ def _say_scores(system: "mtfarm.System", plan: str, say: Callable[[str], None]) 
             f"{session.wait(stats['test']).stats['lines']:,} test pairs, by the {stats['chosen']} "
             f"system. Cleaning dropped {sum(stats['dropped'].values()):,}."
         )
+    if any(row.get("taken_back") for row in system.stats["pairs"]):
+        lines.append(SCORED_BEFORE)
     say("\n".join(lines))
 
 

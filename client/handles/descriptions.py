@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from importlib.metadata import version
 
+from mtfarm.core.auto.choice import SCORED_BEFORE
 from mtfarm.db import results, views
 from mtfarm.db.recipes import Steps, machine_seconds
 from mtfarm.session import Session
@@ -78,17 +79,23 @@ def local_time(seconds: float | None) -> str | None:
 
 
 def _scores(session: Session, labels: results.Labels, job_id: str) -> list[Json]:
-    return results.scores(session.database, labels, results.Search(), _scored_as(session, job_id))
+    scored = _scored_as(session, job_id)
+    rows = results.scores(session.database, labels, results.Search(), scored)
+    return [row | {"warnings": row["warnings"] + scored.get(row["system_id"], [])} for row in rows]
 
 
-def _scored_as(session: Session, job_id: str) -> list[str]:
-    """A system from `train` has the scores of the one that it chose, and a bundle its members'."""
+def _scored_as(session: Session, job_id: str) -> dict[str, list[str]]:
+    """Return the jobs whose scores count as this one's, each with any warning to add to them.
+
+    A system from `train` has the scores of the one that it chose, and a bundle its members'.
+    """
     job = views.job(session.database, job_id)
     stats = job.stats or {}
     if results.pairs_of(job):
-        members = (row["id"] for row in stats.get("pairs", ()))
-        return [same for member in members for same in _scored_as(session, member)]
-    return [job_id, stats["system"]] if "candidates" in stats else [job_id]
+        members = (_scored_as(session, row["id"]) for row in stats.get("pairs", ()))
+        return {same: warnings for member in members for same, warnings in member.items()}
+    before = {stats["scored"]: [SCORED_BEFORE]} if stats.get("taken_back") else {}
+    return before | ({job_id: [], stats["system"]: []} if "candidates" in stats else {job_id: []})
 
 
 def _by_queue(seconds: Mapping[str, float]) -> dict[str, float]:

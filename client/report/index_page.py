@@ -5,6 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
+from mtfarm.core.auto.choice import SCORED_BEFORE
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.compression import inner_suffix
 from mtfarm.core.text.language_pairs import Pair
@@ -19,7 +20,7 @@ _PAGE = """<!doctype html>
 <title>{title}</title>
 <style>{css}</style>
 <h1>{title}</h1>
-<p class="quiet">Each pair has its own dev and test sets, so the rows do not compare.</p>
+<p class="quiet">Each pair has its own dev and test sets, so the rows do not compare.{note}</p>
 <table>
 <tr><th>Report</th><th>Chosen system</th><th>BLEU on dev</th><th>BLEU on test</th></tr>
 {rows}
@@ -43,4 +44,6 @@ def write_index(system: Handle, index: Path, draft: Path) -> None:
         cells += [f"{row[key]:.2f}" for key in ("dev_bleu", "test_bleu")]
         rows.append(f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>")
     css = (files("mtfarm.report") / "report.css").read_text("utf-8")
-    write_lines(draft, [_PAGE.format(title=escape(system._label), css=css, rows="\n".join(rows))])
+    note = f" {SCORED_BEFORE}" * any(row.get("taken_back") for row in system.stats["pairs"])
+    page = _PAGE.format(title=escape(system._label), css=css, note=note, rows="\n".join(rows))
+    write_lines(draft, [page])

@@ -40,6 +40,10 @@ _AMPLE_EPOCHS, _BRNN_EPOCHS = 30, 8
 #: this share of the time, and only on so few words that its grammar stays small.
 _HIERO_SHARE, _HIERO_WORDS = 0.1, 1_000_000
 
+#: The tables are built again with the held-out pairs on at most so many words, beyond which those
+#: are under a hundredth of the corpus. Where networks want the time, it gets at most this share.
+_TAKE_BACK_WORDS, _TAKE_BACK_SHARE = 10_000_000, 0.1
+
 #: However short the time, this many thousand words are used.
 _LEAST_SIZE = 50
 
@@ -104,6 +108,8 @@ class Plan:
     reasons: tuple[str, ...]
     #: What it leaves out for lack of time or workers, and how to get that.
     warnings: tuple[str, ...] = field(default=(), metadata={"legacy": ()})
+    #: What building the tables again with the held-out pairs is expected to take, or 0 for never.
+    take_back_seconds: int = field(default=0, metadata={"legacy": 0})
 
     def __str__(self) -> str:
         return "\n".join(self.reasons)
@@ -112,7 +118,8 @@ class Plan:
 class Budget:
     """Plans for a corpus of this size. With `init`, the neural system starts from a trained one.
 
-    It has an equal share of the farm, among the trainings that run `side_by_side`.
+    It has an equal share of the farm, among the trainings that run `side_by_side`. It `holds_out`
+    pairs unless it is given both dev and test.
     """
 
     def __init__(
@@ -123,8 +130,9 @@ class Budget:
         farm: Capacity,
         init: bool,
         side_by_side: int = 1,
+        holds_out: bool = True,
     ) -> None:
-        self.settings, self.farm, self.init = settings, farm, init
+        self.settings, self.farm, self.init, self.holds_out = settings, farm, init, holds_out
         self.seconds = 60 * (settings.minutes or math.inf)
         self.cores = min(max(farm.cores, 1) / side_by_side, _MOST_CORES)
         self.gpus = farm.gpus / side_by_side
@@ -140,6 +148,7 @@ class Budget:
         self.warnings: list[str] = []
         #: `pair`, `size` and `dev` are thousands of words: in a pair, in the corpus, and in dev.
         self.pair = max(words, 1) / pairs / 1000
+        self.all_pairs = pairs
         self.pairs = self._pairs_within(self.seconds / 4 * self.cores / _PREPARE, pairs)
         if self.pairs < pairs:
             self.reasons.append(f"There is time to read only {self.pairs:,} random pairs of them.")
@@ -162,6 +171,8 @@ class Budget:
                 self._plan_second_table(engine)
             elif engine in _TABLE:
                 self._plan_table(engine)
+        take_back, ending = self._taking_back() if self.holds_out else (0, "")
+        self.left -= take_back
         shares = self._shares() if self.settings.trains_networks else {}
         if shares and not self.farm.gpus and self.farm.cores > 1:
             # The first model trains on while the phrase-based system shares its cores.
@@ -175,6 +186,9 @@ class Budget:
             self.reasons.append("A combination of the systems.")
         if rescoring or combining:
             self.reasons.append("Of those, the cheapest that none beats significantly on dev.")
+        if take_back and models:
+            ending += " Neural models do not, since no dev set would be left to check them on."
+        self.reasons += [ending] if ending else []
         return Plan(
             pairs=self.pairs,
             dev_pairs=self.dev_pairs,
@@ -185,6 +199,7 @@ class Budget:
             combining_seconds=round(combining),
             reasons=tuple(self.reasons),
             warnings=tuple(self.warnings),
+            take_back_seconds=take_back,
         )
 
     def _plan_table(self, engine: str) -> None:
@@ -214,6 +229,23 @@ class Budget:
     def _table_seconds(self, engine: str) -> float:
         training = _TABLE[engine] * self.phrase_pairs * self.pair
         return (training + _TUNE[engine] * self.dev) / self.cores
+
+    def _taking_back(self) -> tuple[int, str]:
+        """Return the seconds for learning the held-out pairs, or 0, and the plan's sentence."""
+        never = "The held-out pairs are not learned, since"
+        if not self.tables:
+            return 0, f"{never} no dev set would be left to check the network on."
+        if 1000 * self.size > _TAKE_BACK_WORDS:
+            return 0, f"{never} they add little to over {_TAKE_BACK_WORDS:,} words."
+        seconds = math.ceil(sum(map(_TABLE.__getitem__, self.tables)) * self.size / self.cores)
+        idle = 0 if self.settings.trains_networks else self.left - self.phrase_seconds
+        affordable = max(_TAKE_BACK_SHARE * self.seconds, idle)
+        if self.phrase_pairs < self.all_pairs or seconds > affordable:
+            return 0, f"{never} there is no time to build the tables again."
+        return (
+            seconds,
+            f"After scoring, the tables learn the held-out pairs: about {_time(seconds)}.",
+        )
 
     def _shares(self) -> dict[str, float]:
         """The seconds of each neural model."""

@@ -6,6 +6,9 @@ from typing import Any
 #: A gain counts if chance would give it less often than this.
 SIGNIFICANCE = 0.05
 
+#: What is said beside the scores of a system that has since been built again from all pairs.
+SCORED_BEFORE = "The scores are from before the held-out pairs were learned."
+
 
 def choose(
     names: Sequence[str], tables: Sequence[Sequence[Mapping[str, Any]]]

@@ -5,9 +5,10 @@ import toy_text
 
 import mtfarm
 from mtfarm.core.auto.budget import AutoSettings, Budget, Capacity
+from mtfarm.core.select.dropped_data import lost_in_cleaning
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:.*(discounts|left out|barely learned|no (word )?links)"
+    "ignore:.*(discounts|left out|barely learned|no (word )?links|too few for good)"
 )
 
 PAIRS = toy_text.pairs(200)
@@ -53,7 +54,10 @@ def test_a_table_s_alignment_tells_of_the_pairs_that_have_no_links(warm, write):
 
 def test_train_warns_of_what_cleaning_and_aligning_lose_but_not_of_duplicates(warm, write):
     distinct = list(dict.fromkeys(PAIRS))[:90]
-    assert not losses(warm.train(add(warm, write, distinct * 2), engines="phrase"))
+    names = [
+        (name, name) for name in ["OK", "PDF", "URL", "Status", "Tags", "Admin", "Menu", "Blog"]
+    ]
+    assert not losses(warm.train(add(warm, write, distinct * 2 + names), engines="phrase"))
     # These have few enough words for cleaning, and too many tokens for alignment.
     listed = [
         tuple(" ".join(f"({word})" for word in side.split()[:180]) for side in pair)
@@ -64,6 +68,15 @@ def test_train_warns_of_what_cleaning_and_aligning_lose_but_not_of_duplicates(wa
     with pytest.warns(UserWarning, match=r"10 of the 100 pairs \(10%\) were left.*10 overlong"):
         best = warm.train(corpus, dev=dev, test=dev, engines="phrase").wait()
     assert any("10 pairs have no word links" in text for text in best.stats["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("names", "sentences", "lost"), [(8, 0, None), (8, 3, None), (8, 4, 4), (40, 0, 40)]
+)
+def test_names_that_are_the_same_in_both_languages_are_no_loss(names, sentences, lost):
+    copies = ["Google Maps"] * names + ["This page was never translated."] * sentences
+    found = lost_in_cleaning({"untranslated": len(copies)}, 100 - len(copies), copies)
+    assert [text.split(" (")[0] for text in found] == [f"{lost} of the 100 pairs"] * bool(lost)
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,10 @@ from toy_text import ENGLISH, GERMAN, pairs
 import mtfarm
 from mtfarm import InputError, cli
 from mtfarm.core.auto.budget import AutoSettings, Budget, Capacity
+from mtfarm.core.auto.choice import SCORED_BEFORE
 from mtfarm.core.text.language_pairs import choose_pair
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*estimate the discounts")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(estimate the discounts|too few for good)")
 
 DUTCH = ["rood", "blauw", "hond", "kat", "huis", "boom", "klein", "oud", "vogel", "vis"]
 SWEDISH = ["röd", "blå", "hund", "katt", "hus", "träd", "liten", "gammal", "fågel", "fisk"]
@@ -62,11 +63,14 @@ def test_a_project_is_trained_and_used_under_one_name(warm, command, tmp_path, w
     assert "none is left to train on" in said
     assert "toys lacks sv" in said
     assert "mtfarm translate toys one --in-place" in said
+    assert SCORED_BEFORE in said
+    assert SCORED_BEFORE in (tmp_path / "r.html").read_text()
     assert 'href="r.en-nl.html"' in (tmp_path / "r.html").read_text()
     assert "Chose phrase" in (tmp_path / "r.en-nl.html").read_text()
 
     system = warm.get("toys")
     assert system.pairs == [("en", "de"), ("en", "nl")]
+    assert all(row["taken_back"] for row in system.stats["pairs"])
     assert system.id in command(f"{train} de,nl")
     dutch = system.pair("EN", "nl_BE")
     assert (dutch.pairs, dutch.pair("en", "nl")) == ([("en", "nl")], dutch)

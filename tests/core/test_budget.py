@@ -3,6 +3,7 @@ from itertools import product
 import pytest
 
 from mtfarm.core.auto.budget import AutoSettings, Budget, Capacity
+from mtfarm.core.auto.small_corpus import MIN_WORDS, with_advice
 from mtfarm.core.errors import InputError
 
 LAPTOP, FARM = Capacity(2, 0, 2), Capacity(32, 4, 8)
@@ -48,7 +49,7 @@ def test_one_device_s_models_and_the_last_steps_fit_the_minutes(size, minutes, f
         seconds = (
             60 * sum(found.models.values()) + found.rescoring_seconds + found.combining_seconds
         )
-        assert seconds <= 60 * minutes
+        assert seconds + found.take_back_seconds <= 60 * minutes
         assert found.phrase_pairs or found.models
 
 
@@ -65,6 +66,44 @@ def test_one_device_s_models_and_the_last_steps_fit_the_minutes(size, minutes, f
 )
 def test_a_grammar_is_built_where_it_pays(size, minutes, engines, tables):
     assert plan(size, minutes, engines=tuple(engines.split())).tables == tuple(tables.split())
+
+
+@pytest.mark.parametrize(
+    ("size", "minutes", "engines", "refusal"),
+    [
+        (TINY, 1, "phrase hiero neural", None),
+        (CAPTIONS, 10, "phrase hiero neural", None),
+        (NEWS, None, "phrase hiero neural", None),
+        (NEWS, 15, "phrase", None),
+        (NEWS, 15, "phrase neural", "no time"),
+        (NEWS, 3, "phrase", "no time"),
+        ((5_000_000, 10**8), None, "phrase", "add little"),
+        (CAPTIONS, 10, "neural", "no dev set"),
+    ],
+)
+def test_held_out_pairs_are_taken_back_where_that_is_cheap(size, minutes, engines, refusal):
+    found = plan(size, minutes, engines=tuple(engines.split()))
+    assert bool(found.take_back_seconds) == (refusal is None)
+    assert (refusal or "the tables learn") in found.reasons[-1]
+
+
+def test_taking_back_comes_out_of_the_networks_time_unless_nothing_is_held_out():
+    taking, given = (
+        Budget(*CAPTIONS, AutoSettings(10), LAPTOP, False, holds_out=holds_out).plan()
+        for holds_out in (True, False)
+    )
+    gained = 60 * (given.models["neural"] - taking.models["neural"])
+    assert gained == pytest.approx(taking.take_back_seconds, abs=1) != 0
+    assert (given.take_back_seconds, "held-out" in str(given)) == (0, False)
+
+
+def test_a_small_corpus_is_told_what_to_start_from():
+    found = plan(TINY, 10)
+    assert with_advice(found, MIN_WORDS, ("en", "pl")) == found
+    (advice,) = (advised := with_advice(found, 6000, ("en", "pl"))).warnings
+    assert advice == advised.reasons[-1]
+    assert "--langs en pl --name pretrained-pl`" in advice
+    assert "--langs en pl --init pretrained-pl`" in advice
 
 
 def test_engines_limit_the_members():

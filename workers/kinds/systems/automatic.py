@@ -1,6 +1,7 @@
 """From a corpus to the best system, in stages that each plan the next.
 
     train → clean → train_members → the systems → rescore_members → combine_members → choose
+          → take_back → the tables again, with the held-out pairs → conclude
 
 The plan depends on the farm, so `train` makes it once. The time spent is that in which any job has
 run since it `started`, so a pause does not count. A system that would be late is skipped.
@@ -13,7 +14,8 @@ from typing import Any, Self, TypeVar
 
 from mtfarm.core.align.settings import MAX_WORDS
 from mtfarm.core.auto.budget import ENGINES, RESCORING_NBEST, AutoSettings, Budget, Capacity, Plan
-from mtfarm.core.auto.choice import choose
+from mtfarm.core.auto.choice import SCORED_BEFORE, choose
+from mtfarm.core.auto.small_corpus import with_advice
 from mtfarm.core.errors import InputError
 from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.neural.settings import NeuralLmSettings, TrainSettings
@@ -34,15 +36,22 @@ from mtfarm.workers.kinds.lm.neural import PrepareNeuralLm, TrainNeuralLm, lost_
 from mtfarm.workers.kinds.nmt.training import neural_system
 from mtfarm.workers.kinds.smt.hiero import hiero_system
 from mtfarm.workers.kinds.smt.phrase import phrase_system
+from mtfarm.workers.kinds.systems.rebuilt import RebuiltCombination, RebuiltRescoring, RebuiltTable
 from mtfarm.workers.kinds.tune.combination import prepare_confusion
 from mtfarm.workers.kinds.tune.rescoring import Rescore
 from mtfarm.workers.kinds.tune.weights import Tune
+from mtfarm.workers.records import read_records
 
 MIN_PAIRS = 20
 
 _TABLES: dict[str, Callable[[Input], Job]] = {"phrase": phrase_system, "hiero": hiero_system}
 _ROLES = {"neural": DIRECT, "brnn": LM, "channel": CHANNEL}
 _TRANSLATING = "side", "translate", "evaluate"
+_BUILDING_TABLES = (
+    *("side", "fingerprint", "encode_corpus", "align", "train_lm"),
+    *("prepare_table", "train_table", "train_phrase"),
+    *("prepare_grammar", "train_grammar", "train_hiero"),
+)
 _Stage = TypeVar("_Stage", bound="Stage")
 
 
@@ -86,8 +95,13 @@ class Train(Job):
         words, size = source["words"], sum(chunk["file"]["size"] for chunk in source["chunks"])
         if not source["tokenized"] and not spaces_words(source["lang"]):
             words = size // 6
-        init = bool(self.init)
-        return Budget(source["lines"], words, self.settings, farm, init, self.side_by_side).plan()
+        init, holds_out = bool(self.init), not (self.dev and self.test)
+        size = source["lines"], words
+        plan = Budget(*size, self.settings, farm, init, self.side_by_side, holds_out).plan()
+        # A pretrained model reads only raw text.
+        if init or source["tokenized"]:
+            return plan
+        return with_advice(plan, words, self.corpus.traits.langs)
 
 
 def cleaned(corpus: Input) -> Job:
@@ -100,9 +114,7 @@ class TrainMembers(Job):
     title = "planning"
     self_contained = True
     plans = (
-        *("split", "exclude", "sample", "side", "add_corpus", "fingerprint", "encode_corpus"),
-        *("align", "train_lm", "prepare_table", "train_table", "train_phrase", "tune"),
-        *("prepare_grammar", "train_grammar", "train_hiero"),
+        *("split", "exclude", "sample", "add_corpus", *_BUILDING_TABLES, "tune"),
         *("prepare_nmt", "train_nmt", "prepare_neural_lm", "train_neural_lm", "rescore_members"),
     )
 
@@ -133,26 +145,39 @@ class TrainMembers(Job):
                 back = reversed_corpus(train), reversed_corpus(dev)
                 jobs[name] = neural_system(*back, TrainSettings(**settings))
         cleaning = context.inputs.stats(self.cleaned)
-        lost = lost_in_cleaning(cleaning["dropped"], cleaning["lines"])
+        records = read_records(context.store, context.inputs[self.cleaned]["dropped"])
+        copies = (source for _, reason, source, _ in records if reason == "untranslated")
+        lost = lost_in_cleaning(cleaning["dropped"], cleaning["lines"], copies)
         warnings = [*plan.warnings, *cleaning["warnings"], *lost]
         notes = {"dropped": cleaning["dropped"], "warnings": warnings, "skipped": []}
         titled = tuple(context.titled(job, name) for name, job in jobs.items())
+        pool = self._pool if plan.take_back_seconds else None
+        notes |= {"held_out": sum(self._held_out(context))} if pool else {}
         return RescoreMembers(
-            tuple(jobs), titled, dev, test, self.settings, plan, self.started, notes
+            tuple(jobs), titled, dev, test, self.settings, plan, self.started, notes, pool=pool
         )
 
-    def _parts(self, context: Context) -> tuple[Input, Input, Input]:
-        """Return train, dev and test. A given dev set that is too large for the time is sampled."""
-        pool, seed = self.cleaned, self.settings.seed
-        pairs, wanted = context.inputs.stats(pool)["lines"], self.plan.dev_pairs
-        if given := tuple(part for part in (self.dev, self.test) if part):
-            pool = Exclude(pool, given)
-        if len(given) < 2 and pairs < MIN_PAIRS:
+    @property
+    def _pool(self) -> Input:
+        """What may be learned: the clean pairs, less the sources of a given dev or test."""
+        given = tuple(part for part in (self.dev, self.test) if part)
+        return Exclude(self.cleaned, given) if given else self.cleaned
+
+    def _held_out(self, context: Context) -> tuple[int, ...]:
+        """Return the sizes of dev and test, or of whichever of them is not given."""
+        missing = [self.dev, self.test].count(None)
+        pairs = context.inputs.stats(self.cleaned)["lines"]
+        if missing and pairs < MIN_PAIRS:
             raise InputError(
                 f"The corpus has {pairs} clean pairs, and holding out dev and test needs "
                 f"{MIN_PAIRS}. Give more, or give dev= and test=."
             )
-        sizes = (min(wanted, pairs // 10),) * (2 - len(given))
+        return (min(self.plan.dev_pairs, pairs // 10),) * missing
+
+    def _parts(self, context: Context) -> tuple[Input, Input, Input]:
+        """Return train, dev and test. A given dev set that is too large for the time is sampled."""
+        pool, seed, wanted = self._pool, self.settings.seed, self.plan.dev_pairs
+        sizes = self._held_out(context)
         train, *held = (
             [Split(pool, sizes, seed, n) for n in range(len(sizes) + 1)] if sizes else [pool]
         )
@@ -181,6 +206,8 @@ class Stage(Job):
     plan: Plan
     started: float
     notes: Json
+    #: The training pairs and the held-out ones together, if the plan takes those back.
+    pool: Input | None = field(default=None, kw_only=True, metadata={"legacy": None})
 
     @property
     def by_name(self) -> dict[str, Input]:
@@ -192,6 +219,7 @@ class Stage(Job):
 
     def adding(self, name: str, job: Job, seconds: float, context: Context) -> Self:
         """Add a system, unless making it would overrun the time limit by more than a tenth."""
+        seconds += self.plan.take_back_seconds
         if context.farm["busy"] + seconds > 1.1 * 60 * (self.settings.minutes or math.inf):
             return replace(self, notes=self.notes | {"skipped": [*self.notes["skipped"], name]})
         return replace(
@@ -199,7 +227,8 @@ class Stage(Job):
         )
 
     def then(self, stage: type[_Stage], *more: Any) -> _Stage:
-        return stage(*(getattr(self, own.name) for own in fields(Stage)), *more)
+        shared = (getattr(self, own.name) for own in fields(Stage) if not own.kw_only)
+        return stage(*shared, *more, pool=self.pool)
 
 
 @dataclass(frozen=True)
@@ -238,7 +267,7 @@ class CombineMembers(Stage):
 class CompareMembers(Stage):
     kind = "compare_members"
     title = "scoring"
-    plans = (*_TRANSLATING, "choose")
+    plans = (*_TRANSLATING, "choose", "take_back")
 
     def run(self, context: Context) -> Job:
         """Evaluate on test, and on dev with each system as the baseline of those after it."""
@@ -250,7 +279,8 @@ class CompareMembers(Stage):
         bleu = scoring(self.dev, "bleu")
         on_dev = tuple(evaluation(systems[n:], self.dev, bleu) for n in range(len(systems)))
         on_test = evaluation(systems, self.test, scoring(self.test, "bleu", "chrf"))
-        return self.then(Choose, on_dev, context.titled(on_test, "scores on test"))
+        choice = self.then(Choose, on_dev, context.titled(on_test, "scores on test"))
+        return self.then(TakeBack, choice) if self.pool else choice
 
 
 @dataclass(frozen=True)
@@ -287,6 +317,8 @@ class Choose(Stage):
             "dev_bleu": candidates[chosen]["dev_bleu"],
             "test_bleu": candidates[chosen]["test_bleu"],
             "system": jobs[chosen].id,
+            "scored": jobs[chosen].id,
+            "taken_back": 0,
             "evaluation": self.on_test.id,
             "dev": self.dev.id,
             "test": self.test.id,
@@ -307,3 +339,65 @@ class Choose(Stage):
                     f"{unlinked:,} pairs have no word links, and so gave no phrases. Alignment "
                     f"leaves out those with over {MAX_WORDS} tokens on a side."
                 )
+
+
+@dataclass(frozen=True)
+class TakeBack(Stage):
+    """Builds the chosen system's tables again from the whole `pool`. Its networks stay the same."""
+
+    kind = "take_back"
+    title = "planning"
+    plans = (
+        *_BUILDING_TABLES,
+        *("rebuilt_table", "rebuilt_rescoring", "rebuilt_combination", "conclude"),
+    )
+
+    choice: Input
+
+    def run(self, context: Context) -> Result | Job:
+        assert self.pool
+        stats = context.inputs.stats(self.choice)
+        if stats["chosen"] == "neural":
+            why = (
+                "It has not learned the held-out pairs, since a network is not trained again. "
+                "Give the corpus as a memory to use them."
+            )
+            return Result(context.inputs[self.choice], stats | {"why": [*stats["why"], why]})
+        final = self._rebuilt(stats["chosen"], self.pool, context)
+        return Conclude(self.choice, final, self.notes["held_out"])
+
+    def _rebuilt(self, name: str, pool: Input, context: Context) -> Input:
+        tuned = self.by_name[name]
+        if name in _TABLES:
+            untuned = context.titled(_TABLES[name](pool), f"{name} on all pairs, untuned")
+            job: Job = RebuiltTable(tuned, untuned)
+        elif name == "rescored":
+            job = RebuiltRescoring(tuned, self._rebuilt(self.plan.tables[0], pool, context))
+        elif name == "combined":
+            members = (self._rebuilt(own, pool, context) for own in self.systems if own != name)
+            job = RebuiltCombination(tuned, tuple(members))
+        else:
+            return tuned
+        return context.titled(job, f"{name} on all pairs")
+
+
+@dataclass(frozen=True)
+class Conclude(Job):
+    """Its result is the `final` system, with the scores of the `choice` that it was built from."""
+
+    kind = "conclude"
+    title = "adding"
+    self_contained = True
+
+    choice: Input
+    final: Input
+    held_out: int
+
+    def run(self, context: Context) -> Result:
+        stats = context.inputs.stats(self.choice)
+        why = (
+            f"Its tables were then built again, with {self.held_out:,} more pairs. {SCORED_BEFORE}"
+        )
+        print(why)
+        more = {"system": self.final.id, "taken_back": self.held_out, "why": [*stats["why"], why]}
+        return Result(context.inputs[self.final], stats | more)

@@ -7,7 +7,7 @@ from mtfarm.core.text.language_pairs import joint_langs
 from mtfarm.workers.job import Input, Inputs, InstantJob, Json, Result, Traits
 
 #: The stats of a member that its row of `pairs` repeats, if it has them.
-_FIGURES = ("chosen", "dev_bleu", "test_bleu", "glossary", "memory")
+_FIGURES = ("chosen", "dev_bleu", "test_bleu", "taken_back", "glossary", "memory")
 
 
 @dataclass(frozen=True)
