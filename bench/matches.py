@@ -3,8 +3,8 @@
     MTFARM_TEST_DATA=… python bench/matches.py [quality documents index] [--test] [--segments N]
 
 The system is phrase-based, trained on the memory of python-docs-update alone and briefly tuned. A
-line's band is that of its nearest source in the memory, by the edit similarity of the words between
-spaces. The index is of the memory grown as `scale.py` grows a corpus.
+line's band is that of its nearest source in the memory, by the edit similarity of lowercased words
+between spaces. The index is of the memory grown as `scale.py` grows a corpus.
 """
 
 import tempfile
@@ -40,7 +40,7 @@ def lines_of(name: str) -> list[str]:
     return list(read_lines(file_of(name)))
 
 
-def nearest(lines: list[str], sources: list[str], words=str.split) -> np.ndarray:
+def nearest(lines: list[str], sources: list[str], words) -> np.ndarray:
     """Each line's best similarity, by brute force. Each word is spelled as one character."""
     letters: dict[str, str] = {}
 
@@ -63,7 +63,7 @@ def scored(texts: list[str], references: list[str], chosen) -> str:
 
 def quality(farm, plain, guided, part: str) -> None:
     sources, references = (lines_of(f"{part}.{lang}") for lang in LANGS)
-    best = nearest(sources, lines_of("memory.en"))
+    best = nearest(sources, lines_of("memory.en"), lambda text: text.lower().split())
     for name, system in ("No memory", plain), ("Near matches", guided):
         texts = farm.translate(system, sources).lines()
         for band, (low, high) in BANDS.items():

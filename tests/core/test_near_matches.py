@@ -66,6 +66,7 @@ def test_sentences_match_where_both_sides_have_as_many(tmp_path):
     assert finder.matches("Wait for us here. Open the big blue door.") == [
         ("Open the big blue door.", ("Open the big red door.", "Abra el portón rojo.", 0.8))
     ]
+    assert list(finder.indexes[0].sources()) == [source for source, _ in pairs]
     assert finder.best("Then sit down.").similarity == 1
     assert finder.best("Close the small old door.") is None
     ((part, match),) = finder.matches(line := "Open the big blue door. Then sit down.")

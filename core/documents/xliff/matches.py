@@ -25,11 +25,9 @@ def show_matches(
     document: Document, xliff: Xliff, unit: Unit, drafted: Mapping[Segment, LaterMatch]
 ) -> None:
     """Register the edits that give these segments of a unit their matches, and no earlier ones."""
-    stale = [node for segment in drafted for node in _own_nodes(unit, segment)]
+    stale = [node for segment, node in _own_nodes(unit) if segment in drafted]
     text, holder = xliff.file.text, unit.node.first("matches")
-
-    def remove(node: Node, after: int) -> None:
-        document.edit(after + len(text[after : node.start].rstrip()), node.end, str)
+    indent = _space_before(text, unit.node.all()[0])
 
     def elements(name: str) -> list[str]:
         found = ((segment, match) for segment, later in drafted.items() if (match := later()))
@@ -38,14 +36,14 @@ def show_matches(
     def module() -> str:
         if not (own := "".join(elements("mtc:match"))):
             return ""
-        return f'{_indent(text, unit)}<mtc:matches xmlns:mtc="{_MODULE}">{own}</mtc:matches>'
+        return f'{indent}<mtc:matches xmlns:mtc="{_MODULE}">{own}</mtc:matches>'
 
     def beside(name: str, indent: str) -> str:
         return "".join(indent + own for own in elements(name))
 
     if not xliff.version_2:
         last = unit.node.all("source", "seg-source", "target")[-1]
-        name, indent = _prefix(text, unit.node) + "alt-trans", _indent(text, unit)
+        name = _prefix(text, unit.node) + "alt-trans"
         document.edit(last.end, last.end, partial(beside, name, indent))
     elif holder and set(holder.all()) - set(stale):
         name = _prefix(text, holder) + "match"
@@ -54,17 +52,18 @@ def show_matches(
         document.edit(unit.node.inner, unit.node.inner, module)
         stale = [holder] if holder else []
     for node in stale:
-        remove(node, unit.node.inner)
+        document.edit(node.start - len(_space_before(text, node)), node.end, str)
 
 
-def shown_match(unit: Unit, segment: Segment) -> NearMatch | None:
-    """Return the match that `show_matches` wrote for a segment."""
-    for node in _own_nodes(unit, segment):
+def shown_matches(unit: Unit) -> dict[Segment, NearMatch]:
+    """Return the matches that `show_matches` wrote for a unit's segments."""
+    found = {}
+    for segment, node in _own_nodes(unit):
         percent, sides = node.get("similarity") or node.get("match-quality"), node.all()
         if percent.isdecimal() and len(percent) < 4 and len(sides) == 2:
             source, target = ("".join(side.itertext()) for side in sides)
-            return NearMatch(source, target, int(percent) / 100)
-    return None
+            found[segment] = NearMatch(source, target, int(percent) / 100)
+    return found
 
 
 def id_of(unit: Unit, segment: Segment) -> str:
@@ -72,13 +71,16 @@ def id_of(unit: Unit, segment: Segment) -> str:
     return segment.entry.get("id") or f"{_ORIGIN}{segment.entry.start - unit.node.start}"
 
 
-def _own_nodes(unit: Unit, segment: Segment) -> list[Node]:
+def _own_nodes(unit: Unit) -> list[tuple[Segment, Node]]:
+    """Return the unit's matches that mtfarm wrote, each after its segment."""
     if holder := unit.node.first("matches"):
-        nodes = [own for own in holder.all() if own.get("ref") == f"#{id_of(unit, segment)}"]
+        key, nodes = "ref", holder.all()
+        segments = {f"#{id_of(unit, own)}": own for own in unit.segments}
     else:
-        mid = segment.source.get("mid")
-        nodes = [own for own in unit.node.all("alt-trans") if own.get("mid") == mid]
-    return [own for own in nodes if own.get("origin") == _ORIGIN]
+        key, nodes = "mid", unit.node.all("alt-trans")
+        segments = {own.source.get("mid"): own for own in unit.segments}
+    ours = (node for node in nodes if node.get("origin") == _ORIGIN)
+    return [(segments[node.get(key)], node) for node in ours if node.get(key) in segments]
 
 
 def _element(xliff: Xliff, name: str, unit: Unit, segment: Segment, match: NearMatch) -> str:
@@ -99,7 +101,6 @@ def _prefix(text: str, node: Node) -> str:
     return name_in(text[node.start : node.inner]).removesuffix(node.name)
 
 
-def _indent(text: str, unit: Unit) -> str:
-    """Return the line break and spaces before the unit's first element."""
-    before = text[unit.node.inner : unit.node.all()[0].start]
+def _space_before(text: str, node: Node) -> str:
+    before = text[max(node.start - 200, 0) : node.start]
     return before[len(before.rstrip()) :]

@@ -8,7 +8,7 @@ from mtfarm.core.documents.document import Document, Later, Message, has_words
 from mtfarm.core.documents.files import File
 from mtfarm.core.documents.formats import Merged
 from mtfarm.core.documents.segments.inline import Part
-from mtfarm.core.documents.xliff.matches import shown_match
+from mtfarm.core.documents.xliff.matches import shown_matches
 from mtfarm.core.documents.xliff.sizes import limits_in
 from mtfarm.core.documents.xliff.states import Origin, States, Status
 from mtfarm.core.documents.xliff.targets import Draft, Writer
@@ -98,11 +98,12 @@ def merge(new: File, old: File, langs: tuple[str, str]) -> Merged:
     file, kept, _ = joined(given, Xliff(old))
     states, drafts = States(given), dict[tuple[str, ...], Draft]()
     for unit in given.units:
+        matches = shown_matches(unit)
         for segment in unit.segments:
             if segment.target and states.status(segment) in (Status.DRAFT, Status.MATCHED):
                 content, origin = given.content(segment.target), states.origin(segment) or 0
                 later = partial(str, content), partial(Origin, origin)
-                drafts[_key(unit, segment)] = Draft(*later, partial(shown_match, unit, segment))
+                drafts[_key(unit, segment)] = Draft(*later, partial(matches.get, segment))
     document, xliff = Document(file, (langs[0], lang or langs[1])), Xliff(file)
     write_into(document, xliff.file)
     Writer(document, xliff, States(xliff)).fill(lambda *place: drafts.get(_key(*place)))

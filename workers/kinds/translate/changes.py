@@ -95,8 +95,7 @@ class TranslateChanges(Translate):
 
     def _from_drafts(self, tree: Json, shards: list[Shard]) -> list[Job]:
         sources = DraftSources(self.system, self.source, tuple(shards))
-        engine = Drafter({key: value for key, value in tree.items() if key != "memory"})
-        drafts = TranslateChanges(engine, sources, self.nbest)
+        drafts = TranslateChanges(Drafter.of(self.system, tree), sources, self.nbest)
         return [
             RememberDrafts(self.system, shard, drafts, sources=sources, number=number)
             for number, shard in enumerate(shards)

@@ -5,10 +5,12 @@ is named by its tree, so it is the same whatever the memory holds, and no line i
 """
 
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 from mtfarm.core.systems import system_of
 from mtfarm.core.systems.base import Task, Translated
 from mtfarm.core.systems.recall import Recall
+from mtfarm.db.store import digest_of
 from mtfarm.workers.context import Context
 from mtfarm.workers.job import Input, Inputs, InstantJob, Job, Json, Result, Traits
 from mtfarm.workers.kinds.systems.guidance import RememberShard
@@ -19,21 +21,32 @@ from mtfarm.workers.texts import ChunkWriter, manifest
 
 @dataclass(frozen=True)
 class Drafter(InstantJob):
-    """It is no `product`, so that naming a system's files here does not keep them from `gc`."""
+    """A system without its memory, named by the `digest` of that alone.
+
+    Its only input is the first system that asked for it, whose files it follows if they are remade.
+    """
 
     kind = "drafter"
     title = "preparing"
 
-    system_tree: Json
+    digest: str
+    system: Input | None = field(default=None, metadata={"keyed": False})
+
+    @classmethod
+    def of(cls, system: Input, tree: Json) -> Self:
+        return cls(digest_of(_without_memory(tree)), system)
 
     @property
     def traits(self) -> Traits:
-        form = system_of(self.system_tree).convention
-        langs = form.source_lang, form.target_lang
-        return Traits(langs, form.tokenized, form.lowercase, engine=self.system_tree["engine"])
+        return self.system.traits if self.system else Traits()
 
     def derive(self, inputs: Inputs) -> Result:
-        return Result(self.system_tree, {})
+        system, *_ = inputs.refs().values()
+        return Result(_without_memory(inputs[system]), {})
+
+
+def _without_memory(tree: Json) -> Json:
+    return {key: value for key, value in tree.items() if key != "memory"}
 
 
 @dataclass(frozen=True)
