@@ -196,7 +196,7 @@ class TableDecoder(ABC):
 
 
 def _given(forced: Sequence[Forced], split: Split, words: Tokenizer) -> list[Given]:
-    given, free = [], 0
+    given, free = list[Given](), 0
     for span in sorted(forced, key=lambda span: span.start):
         if not free <= span.start < span.end <= len(split.tokens):
             raise InputError(
