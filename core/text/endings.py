@@ -272,6 +272,10 @@ OTHERS: dict[str, tuple[Row, ...]] = {
         Row("/", "e em en es"),
         Row(f"{_DE_ADJECTIVE}/", "er"),
         Row("e/", "m"),
+        # A term may list an adjective with its ending: `neues Dokument`, `Reisender`.
+        Row(f"{_DE_ADJECTIVE}/e", "er"),
+        Row(f"{_DE_ADJECTIVE}/er", "e em en es"),
+        Row(".../es", "e em en er"),
     ),
     "nl": (
         *(Row("en", "- t d de te den ten", change) for change in ("", "a>aa e>ee o>oo u>uu")),

@@ -62,6 +62,10 @@ pl usunąć usuń usunięto
 pl zapisać zapisz zapisano
 de löschen löscht lösche | löschung
 de rot rote roter rotes
+de neues neue neuem neuen neuer
+de reisender reisende reisenden
+de rote roter roten rotes
+de drucker | drucke
 de druck | drucker
 es eliminar elimina elimine eliminado | eliminación
 es mostrar muestra
