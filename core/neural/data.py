@@ -35,7 +35,6 @@ from mtfarm.core.io.host import Host
 from mtfarm.core.jit.arrays import growing_array, save_pieces
 from mtfarm.core.neural.added_characters import MAX_ADDED, Added
 from mtfarm.core.neural.copying import has_marks, marked_pair
-from mtfarm.core.neural.pretrained.lost_letters import lost_letters
 from mtfarm.core.neural.shards import Shard, shards_of
 from mtfarm.core.neural.stored_vocabulary import load_pieces
 from mtfarm.core.neural.units import Units
@@ -125,6 +124,8 @@ def with_missing_characters(kept: Pieces, texts: Iterable[Path], target_lang: st
 
     added = kept.added | Added(*map(missing, sides, (True, False)))
     if added.target and not takes_marks(kept):
+        from mtfarm.core.neural.pretrained.lost_letters import lost_letters  # It loads Babel.
+
         letters = lost_letters(target_lang, lambda letter: not kept.lacks(letter, source=False))
         added |= Added(target="".join(letter.own for letter in letters))
     return kept.with_characters(added)

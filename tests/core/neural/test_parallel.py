@@ -80,7 +80,9 @@ def test_two_ranks_learn_as_one_does_and_resume_exactly(toy, tmp_path, monkeypat
     toy.train(recipe, tmp_path / "resumed", Pausing(tmp_path / "checkpoint"))
     weights = [load_file(tmp_path / run / "weights.safetensors") for run in ("two", "resumed")]
     torch.testing.assert_close(*weights, rtol=0, atol=0.01 * torch.cuda.is_available())
-    assert not [p for p in psutil.Process().children() if training.__name__ in p.cmdline()]
+    # An earlier test's child may be a zombie, which has no command line.
+    commands = (child.as_dict(["cmdline"])["cmdline"] for child in psutil.Process().children())
+    assert not [command for command in commands if training.__name__ in (command or ())]
 
 
 @pytest.fixture

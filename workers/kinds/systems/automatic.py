@@ -21,6 +21,10 @@ from mtfarm.core.metrics.settings import ScoreSettings
 from mtfarm.core.neural.settings import NeuralLmSettings, TrainSettings
 from mtfarm.core.select.dropped_data import LOSS_SHARE, lost_in_cleaning
 from mtfarm.core.select.settings import CleanSettings
+from mtfarm.core.systems import engine_named
+from mtfarm.core.systems.confusion import ConfusionSystem
+from mtfarm.core.systems.network import NetworkSystem
+from mtfarm.core.systems.rescored import RescoredSystem
 from mtfarm.core.systems.scorer import CHANNEL, DIRECT, LM
 from mtfarm.core.text.convention import BOUNDARIES
 from mtfarm.core.text.languages import spaces_words
@@ -357,7 +361,7 @@ class TakeBack(Stage):
     def run(self, context: Context) -> Result | Job:
         assert self.pool
         stats = context.inputs.stats(self.choice)
-        if stats["chosen"] == "neural":
+        if issubclass(engine_named(context.inputs[self.choice]["engine"]), NetworkSystem):
             why = (
                 "It has not learned the held-out pairs, since a network is not trained again. "
                 "Give the corpus as a memory to use them."
@@ -368,12 +372,13 @@ class TakeBack(Stage):
 
     def _rebuilt(self, name: str, pool: Input, context: Context) -> Input:
         tuned = self.by_name[name]
+        engine = engine_named(tuned.traits.engine or "")
         if name in _TABLES:
             untuned = context.titled(_TABLES[name](pool), f"{name} on all pairs, untuned")
             job: Job = RebuiltTable(tuned, untuned)
-        elif name == "rescored":
+        elif issubclass(engine, RescoredSystem):
             job = RebuiltRescoring(tuned, self._rebuilt(self.plan.tables[0], pool, context))
-        elif name == "combined":
+        elif issubclass(engine, ConfusionSystem):
             members = (self._rebuilt(own, pool, context) for own in self.systems if own != name)
             job = RebuiltCombination(tuned, tuple(members))
         else:
