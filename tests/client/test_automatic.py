@@ -132,12 +132,12 @@ def check_rebuilding_within_each_winner(farm, systems, write, folder):
     pool, plan = (farm.get("train") + new)._ref, SimpleNamespace(tables=("phrase",))
     models = tuple(system._ref for system in systems.values())
     stage = TakeBack(
-        tuple(systems), models, None, None, None, plan, 0, {"held_out": 3}, None, pool=pool
+        tuple(systems), models, None, None, None, plan, 0, {"held_out": 3}, Ref("c"), pool=pool
     )
 
     def run(chosen):
         stats = {"chosen": chosen, "why": []}
-        inputs = SimpleNamespace(stats=lambda _: stats)
+        inputs = Inputs({"c": (systems[chosen]._result, stats)})
         return stage.run(SimpleNamespace(inputs=inputs, titled=lambda job, _: job)).final
 
     phrase, rescored, combined = (

@@ -1,5 +1,6 @@
 """Compiled catalogues give what the PO files give from which `msgfmt` made them."""
 
+import shutil
 import struct
 import subprocess
 
@@ -33,6 +34,8 @@ msgstr "Strona %Id"
 
 
 def compiled(text, *options):
+    if not shutil.which("msgfmt"):
+        pytest.skip("needs GNU gettext")
     command = ["msgfmt", *options, "-o", "-", "-"]
     return subprocess.run(command, input=text, capture_output=True, check=True).stdout
 

@@ -1,6 +1,7 @@
 """Filling and updating catalogues, against what GNU gettext's tools write and accept."""
 
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -11,6 +12,8 @@ from mtfarm.core.documents.gettext import po
 from mtfarm.core.documents.gettext.po_syntax import Catalogue
 from mtfarm.core.errors import InputError
 from mtfarm.core.text.plural_rules import usual_plural_forms
+
+pytestmark = pytest.mark.skipif(not shutil.which("msgfmt"), reason="needs GNU gettext")
 
 LANGS = ("en", "pl")
 THREE = usual_plural_forms("pl").text

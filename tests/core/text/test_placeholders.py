@@ -2,6 +2,7 @@
 
 import random
 import re
+import shutil
 import string
 import subprocess
 
@@ -90,6 +91,9 @@ def test_each_placeholder_is_parsed_and_protected_whole(flag):
 
 
 def test_msgfmt_accepts_whatever_an_engine_answers():
+    if not shutil.which("msgfmt"):
+        pytest.skip("needs GNU gettext")
+
     def entry(flag, source, target):
         context = chance.getrandbits(64)
         return f'#, {flag}-format\nmsgctxt "{context}"\nmsgid "{source}"\nmsgstr "{target}"\n\n'
