@@ -110,7 +110,8 @@ def _accepted(line: str, answer: str, rules: TextRules) -> str | None:
         return None
     text = localized(line, marked.translate(dict(zip(map(ord, MARKS), spans, strict=False))), rules)
     check = Check(line, rules)
-    lost = check.losses(text) or any(fault.kind == "omission" for fault in check.faults(text))
+    faults = check.faults(text)
+    lost = faults and (any(fault.kind == "omission" for fault in faults) or check.losses(text))
     return None if lost else text
 
 
